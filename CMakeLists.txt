@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The C++ of weft. The Makefile runs this inside the build root.
+cmake_minimum_required(VERSION 3.25)
+project(weft LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Guest memory is read as whatever type the contract says is there, hence no strict aliasing.
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
+                    -fno-strict-aliasing)
+
+option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(WEFT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# weft_layer(FOLDER [LAYER...]) makes a library of a folder. Its headers are reached through a
+# folder of the build's that holds a link to it and nothing else, so a layer cannot include one that
+# it does not depend on.
+function(weft_layer folder)
+  get_filename_component(name ${folder} NAME)
+  set(view ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${name} SYMBOLIC)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(scope INTERFACE)
+  if(sources)
+    set(scope PUBLIC)
+    add_library(${name} STATIC ${sources})
+  else()
+    add_library(${name} INTERFACE)
+  endif()
+  target_include_directories(${name} ${scope} ${view})
+  target_link_libraries(${name} ${scope} ${ARGN})
+endfunction()
+
+# The programs are static, so that they run on a host with an older C library than the root's.
+function(weft_program name folder source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../${folder})
+  target_link_options(${name} PRIVATE -static)
+endfunction()
+
+add_library(contract INTERFACE)
+target_include_directories(contract INTERFACE include)
+
+weft_layer(firmware/wire)
+weft_layer(firmware/link wire)
+weft_layer(firmware/management link)
+weft_layer(firmware/switch management)
+weft_layer(firmware/hca management contract)
+weft_layer(firmware/fabric hca switch)
+weft_layer(qemu/device fabric)
+
+if(WEFT_SANITIZE)
+  add_subdirectory(tests/unit)
+else()
+  # A packet passes through small functions in several layers, which inlining across files joins up.
+  set_target_properties(link management switch hca PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  weft_program(weft-fabric libexec qemu/device/main.cpp device)
+  set_target_properties(weft-fabric PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  #LAB
+endif()

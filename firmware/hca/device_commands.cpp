@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Commands about the HCA as a whole and about its ports.
+#include "hca/commands.hpp"
+#include "management/agents.hpp"
+#include "management/port_info.hpp"
+
+namespace weft::hca {
+
+using management::EndPort;
+using wire::PortInfo;
+
+weft_cmd_status query_device(Command<weft_device_info> command) {
+    const management::Node& node = command.resources.node;
+    const management::Identity& identity = node.identity();
+    command.body = {
+        .node_guid = raw(identity.guid),
+        .system_guid = raw(identity.system_guid),
+        .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC | WEFT_CAP_MIGRATION,
+        .vendor_id = identity.vendor_id,
+        .doorbell_stride = sizeof(weft_doorbell_page),
+        .max_contexts = static_cast<uint32_t>(command.resources.host.doorbell_pages.size()),
+        .max_qps = limits::qps,
+        .max_cqs = limits::cqs,
+        .max_srqs = limits::srqs,
+        .max_keys = limits::keys,
+        .max_multicast_groups = limits::multicast_groups,
+        .max_multicast_qps = limits::multicast_qps,
+        .max_message = max_message,
+        .max_fast_pages = limits::fast_pages,
+        .pkeys = EndPort::pkey_capacity,
+        .gids = EndPort::guid_capacity,
+        .ports = static_cast<uint8_t>(node.port_count()),
+        .max_eqs = limits::event_queues,
+        .max_log_wq_depth = limits::log_work_queue_depth,
+        .max_log_cq_depth = limits::log_completion_queue_depth,
+        .max_read_depth = limits::read_depth,
+        .ack_delay = limits::ack_delay,
+    };
+    identity.description.copy(reinterpret_cast<char*>(command.body.description), sizeof command.body.description);
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status set_description(Command<weft_description> command) {
+    const auto& text = command.body.text;
+    command.resources.node.set_description({std::begin(text), std::ranges::find(text, 0)});
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status query_counters(Command<weft_counters> command) {
+    command.body = {};
+    std::ranges::copy(command.resources.egress(command.object).counters, command.body.value);
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status query_clock(Command<weft_clock> command) {
+    command.body.nanoseconds = command.resources.scheduler.now().count();
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status query_port(Command<weft_port_info> command) {
+    management::Node& node = command.resources.node;
+    const PortInfo info = management::describe_port(node, command.object);
+    const link::Rates rate = node.port(command.object).active();
+    command.body = {
+        .capability_mask = info.get(PortInfo::capabilities),
+        .capability_mask2 = info.get(PortInfo::capabilities2),
+        .lid = raw(info.get(PortInfo::lid)),
+        .sm_lid = raw(info.get(PortInfo::sm_lid)),
+        .pkey_violations = info.get(PortInfo::pkey_violations),
+        .qkey_violations = info.get(PortInfo::qkey_violations),
+        .lmc = info.get(PortInfo::lmc),
+        .sm_sl = info.get(PortInfo::sm_sl),
+        .state = raw(info.get(PortInfo::state)),
+        .physical_state = raw(info.get(PortInfo::physical_state)),
+        .width = rate.widths,
+        .speed = rate.speeds,
+        .max_mtu = raw(info.get(PortInfo::mtu_cap)),
+        .active_mtu = raw(info.get(PortInfo::neighbor_mtu)),
+        .vl_cap = static_cast<uint8_t>(info.get(PortInfo::vl_cap)),
+        .subnet_timeout = info.get(PortInfo::subnet_timeout),
+        .gid_prefix = info.get(PortInfo::gid_prefix),
+    };
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status modify_port(Command<weft_modify_port> command) {
+    // These announce services that run on the host. The other bits describe the HCA itself.
+    constexpr uint32_t host_capabilities = wire::is_sm | wire::is_connection_management_supported |
+                                           wire::is_snmp_tunneling_supported | wire::is_device_management_supported |
+                                           wire::is_vendor_class_supported | wire::is_boot_management_supported;
+    const auto [flags, set, clear, reserved] = command.body;
+    if (((set | clear) & ~host_capabilities) != 0 ||
+        (flags & ~(WEFT_PORT_START | WEFT_PORT_STOP | WEFT_PORT_CLEAR_QKEY_VIOLATIONS)) != 0) {
+        return WEFT_CMD_BAD_PARAMETER;
+    }
+    management::Node& node = command.resources.node;
+    EndPort& end = node.end_port(command.object);
+    const uint32_t capabilities = (end.capabilities | set) & ~clear;
+    if (std::exchange(end.capabilities, capabilities) != capabilities) {
+        node.traps().capabilities_changed(command.object);
+    }
+    if ((flags & WEFT_PORT_CLEAR_QKEY_VIOLATIONS) != 0) {
+        end.qkey_violations = 0;
+    }
+    if ((flags & (WEFT_PORT_START | WEFT_PORT_STOP)) != 0) {
+        node.port(command.object).set_powered((flags & WEFT_PORT_START) != 0);
+    }
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status query_pkey(Command<weft_table_entry> command) {
+    if (command.body.index >= EndPort::pkey_capacity) {
+        return WEFT_CMD_BAD_PARAMETER;
+    }
+    command.body.pkey = raw(command.resources.node.end_port(command.object).pkeys[command.body.index]);
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status query_gid(Command<weft_table_entry> command) {
+    if (command.body.index >= EndPort::guid_capacity) {
+        return WEFT_CMD_BAD_PARAMETER;
+    }
+    const Gid gid = command.resources.node.end_port(command.object).gid(command.body.index);
+    boost::endian::store_big_u64(&command.body.gid[0], gid.id == 0 ? 0 : gid.prefix);
+    boost::endian::store_big_u64(&command.body.gid[8], gid.id);
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status process_mad(Command<weft_mad> command) {
+    using management::Outcome;
+    const auto data = as_writable_bytes(std::span{command.body.data});
+    wire::Mad mad;
+    std::ranges::copy(data, mad.bytes().begin());
+    const Outcome outcome = management::process(command.resources.node, {mad, command.object},
+                                                (command.body.flags & WEFT_MAD_IGNORE_MKEY) == 0);
+    std::ranges::copy(mad.bytes(), data.begin());
+    command.body.flags = (outcome == Outcome::consumed ? WEFT_MAD_CONSUMED : 0) |
+                         (outcome == Outcome::responded ? WEFT_MAD_REPLY : 0);
+    return WEFT_CMD_OK;
+}
+
+} // namespace weft::hca

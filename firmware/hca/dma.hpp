@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Moves payload between packets and registered memory. Each function returns false if a key does not
+// allow the access or the memory is gone.
+#pragma once
+
+#include "hca/keys.hpp"
+#include "wire/payload.hpp"
+
+namespace weft::hca {
+
+/// Makes `payload` refer to the bytes at `address`.
+bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size, wire::Payload& payload);
+
+/// Part of a packet's payload on its way to memory.
+struct Piece {
+    const wire::Payload& payload;
+    uint32_t offset;
+    uint32_t size;
+    /// Programs spin on the end of a message, so its last word is stored last, and whole.
+    bool ends_message;
+};
+
+bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece);
+
+/// The scatter-gather list of a work request, which is one message's worth of local memory.
+class Buffers {
+  public:
+    /// Copies the list out of a queue entry. `count` is at most WEFT_MAX_SGE.
+    void load(const std::byte* entries, unsigned count) {
+        length_ = 0;
+        for (weft_sge& sge : std::span{entries_}.first(count)) {
+            snapshot(&sge, entries, sizeof sge);
+            entries += sizeof sge;
+            length_ += sge.length;
+        }
+    }
+
+    [[nodiscard]] uint64_t length() const { return length_; }
+
+    // `offset` is in the message. The caller keeps within length().
+    bool gather(const Keys& keys, Right right, uint32_t offset, uint32_t size, wire::Payload& payload) const;
+    [[nodiscard]] bool scatter(const Keys& keys, Right right, uint32_t offset, const wire::Payload& payload, bool ends_message) const;
+
+  private:
+    template <class Function> bool for_each_part(uint32_t offset, uint32_t size, Function function) const;
+
+    uint64_t length_ = 0;
+    std::array<weft_sge, WEFT_MAX_SGE> entries_{};
+};
+
+} // namespace weft::hca

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Doorbells. Software rings by storing to its context's doorbell page, which is plain memory, so the
+// HCA has to look. It looks only at the contexts that are awake, and tells the others that it does
+// not; they then write to their wake page as well.
+//
+// No ring is lost. Software stores the bell, fences, and loads `awake`. The HCA stores `awake` = 0,
+// fences, and loads the bells. Whichever fence comes second, the load after it sees the other side's
+// store: either software wakes the HCA, or the HCA's last look finds the bell.
+#pragma once
+
+#include "hca/limits.hpp"
+#include "hca/table.hpp"
+#include "link/scheduler.hpp"
+
+#include <span>
+#include <weft/registers.h>
+
+namespace weft::hca {
+
+/// One user of the HCA, such as a process. It can ring the queues that were made in it, and no others.
+class Context : public link::ListHook {
+  public:
+    explicit Context(weft_doorbell_page& page);
+
+    /// Returns the bell that will call `listener`. When all are taken, queues share them.
+    uint16_t listen(link::Task& listener);
+
+    uint32_t users = 0;
+
+  private:
+    friend class Doorbells;
+    bool answer();
+    bool answer_last();
+
+    weft_doorbell_page& page_;
+    std::vector<link::List<link::Task>> listeners_; ///< for each bell
+    uint32_t bells_given_ = 0;
+    link::Time last_rung_{};
+};
+
+class Doorbells {
+  public:
+    Doorbells() = default;
+    Doorbells(const Doorbells&) = delete;
+    Doorbells& operator=(const Doorbells&) = delete;
+    ~Doorbells();
+
+    void wake(uint32_t context, link::Time now);
+    /// Looks at the contexts that are awake. Returns whether any had rung.
+    bool poll(link::Time now);
+    /// Stops looking at any. Returns whether the last look found a ring.
+    bool sleep();
+
+    Table<Context, limits::contexts> contexts;
+
+  private:
+    link::List<Context> awake_;
+};
+
+} // namespace weft::hca

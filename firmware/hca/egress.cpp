@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/egress.hpp"
+
+namespace weft::hca {
+
+using namespace wire;
+
+bool is_valid(const weft_address& address) {
+    return address.sl < 16 && address.gid_index < management::EndPort::guid_capacity &&
+           address.pkey_index < management::EndPort::pkey_capacity && (address.flags & ~WEFT_ADDRESS_GRH) == 0;
+}
+
+Gid load_gid(std::span<const uint8_t, 16> bytes) {
+    return {boost::endian::load_big_u64(bytes.data()), boost::endian::load_big_u64(&bytes[8])};
+}
+
+link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index) {
+    link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
+    const bool global = (to.flags & WEFT_ADDRESS_GRH) != 0;
+    Lrh lrh;
+    lrh.set(Lrh::sl, to.sl);
+    lrh.set(Lrh::next_header, global ? NextHeader::grh : NextHeader::bth);
+    lrh.set(Lrh::dlid, Lid{to.dlid});
+    lrh.set(Lrh::slid, Lid{to.dlid} == Lid::permissive ? Lid::permissive : end_.lid_for(to.path_bits));
+    packet->lrh = lrh;
+    if (global) {
+        Grh& grh = packet->grh;
+        grh.set(Grh::version, Grh::ip_version);
+        grh.set(Grh::traffic_class, to.traffic_class);
+        grh.set(Grh::flow_label, to.flow_label);
+        grh.set(Grh::next_header, Grh::bth_follows);
+        grh.set(Grh::hop_limit, to.hop_limit);
+        grh.set_gids(end_.gid(to.gid_index), load_gid(to.dgid));
+    }
+    packet->bth = {};
+    packet->bth.set(Bth::pkey, end_.pkeys[pkey_index]);
+    return packet;
+}
+
+/// A switch never sends a packet back the way it came, so what is for this port must not leave it.
+void Egress::send(link::PacketPtr packet) {
+    packet->seal();
+    const Lid destination = packet->lrh.get(Lrh::dlid);
+    if (end_.owns(destination)) {
+        loopback_.push(std::move(packet));
+        scheduler_.soon(server_);
+        return;
+    }
+    if (is_multicast(destination)) {
+        loopback_.push(scheduler_.packets().clone(*packet));
+        scheduler_.soon(server_);
+    }
+    port_.send(std::move(packet));
+}
+
+void Egress::wait(Sender& sender, unsigned lane) {
+    if (!sender.is_linked()) {
+        waiting_[lane].push_back(sender);
+        waiting_lanes_ |= 1U << lane;
+        if (lane != serving_) {
+            scheduler_.soon(server_);
+        }
+    }
+}
+
+void Egress::drained() {
+    if (waiting_lanes_ != 0) {
+        scheduler_.soon(server_);
+    }
+}
+
+void Egress::serve() {
+    loop_back();
+    for (unsigned lanes = waiting_lanes_; lanes != 0; lanes &= lanes - 1) {
+        serve_lane(std::countr_zero(lanes));
+    }
+}
+
+void Egress::serve_lane(unsigned lane) {
+    constexpr unsigned burst = 16;
+    link::List<Sender>& senders = waiting_[lane];
+    serving_ = lane;
+    while (!senders.empty() && has_room(lane)) {
+        if (!scheduler_.has_allowance()) {
+            scheduler_.next_turn(server_);
+            break;
+        }
+        Sender& sender = senders.front();
+        senders.pop_front();
+        burst_left_ = burst;
+        sender.send();
+        loop_back();
+    }
+    serving_ = no_lane;
+    if (senders.empty()) {
+        waiting_lanes_ &= ~(1U << lane);
+    }
+}
+
+void Egress::loop_back() {
+    while (!loopback_.empty()) {
+        node_.receive(port_, loopback_.pop());
+    }
+}
+
+} // namespace weft::hca

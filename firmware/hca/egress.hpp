@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The way out of one HCA port. QPs with something to send take turns here, lane by lane, and make a
+// packet only when the lane has room for it. So the HCA holds next to no data: a slow fabric leaves
+// it in the sender's memory.
+#pragma once
+
+#include "management/node.hpp"
+
+#include <weft/commands.h>
+
+namespace weft::hca {
+
+/// The requester or the responder of a QP.
+class Sender : public link::ListHook {
+  public:
+    virtual ~Sender() = default;
+    /// Sends packets for as long as there are any and Egress::admit() agrees.
+    virtual void send() = 0;
+};
+
+class Egress {
+  public:
+    /// In place of a service level, for QP0.
+    static constexpr unsigned management_level = 16;
+
+    Egress(management::Node& node, unsigned port)
+        : node_(node), scheduler_(node.scheduler()), port_(node.port(port)), end_(node.end_port(port)) {}
+
+    [[nodiscard]] link::Port& port() const { return port_; }
+    [[nodiscard]] management::EndPort& end_port() const { return end_; }
+
+    /// Has `sender.send()` called when its turn comes.
+    void request(Sender& sender, unsigned level) { wait(sender, lane_for(level)); }
+
+    /// Whether the sender may make a packet now. If not, it has been queued for another turn.
+    bool admit(Sender& sender, unsigned level) {
+        const unsigned lane = lane_for(level);
+        if (lane == serving_ && burst_left_ != 0 && has_room(lane) && scheduler_.may_inject()) {
+            --burst_left_;
+            return true;
+        }
+        wait(sender, lane);
+        return false;
+    }
+
+    /// Starts a packet with its LRH, its GRH if the address asks for one, and its P_Key.
+    link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index);
+    void send(link::PacketPtr packet);
+    void drained();
+
+    std::array<uint64_t, WEFT_COUNTERS> counters{};
+
+  private:
+    static constexpr unsigned no_lane = 16;
+
+    [[nodiscard]] unsigned lane_for(unsigned level) const {
+        return level == management_level ? management_lane : port_.lane_for(0, level);
+    }
+    [[nodiscard]] bool has_room(unsigned lane) const {
+        constexpr uint32_t queue_limit = 16;
+        return lane >= link::data_lanes || port_.queued(lane) < queue_limit;
+    }
+    void wait(Sender& sender, unsigned lane);
+    void serve();
+    void serve_lane(unsigned lane);
+    void loop_back();
+
+    management::Node& node_;
+    link::Scheduler& scheduler_;
+    link::Port& port_;
+    management::EndPort& end_;
+    std::array<link::List<Sender>, 16> waiting_;
+    unsigned waiting_lanes_ = 0; ///< a mask
+    unsigned serving_ = no_lane;
+    unsigned burst_left_ = 0;
+    link::PacketQueue loopback_;
+    link::Task server_{[this] { serve(); }};
+};
+
+/// Whether every index in the address is within its table.
+bool is_valid(const weft_address& address);
+
+Gid load_gid(std::span<const uint8_t, 16> bytes);
+
+} // namespace weft::hca

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A host channel adapter. Towards the fabric it is a node with ports; towards its host it is the
+// registers and doorbells of include/weft/registers.h.
+//
+// An HCA needs no host. Without one, its ports are up and its agents answer the subnet manager.
+#pragma once
+
+#include "hca/resources.hpp"
+
+namespace weft::hca {
+
+class Hca final : public management::Node {
+  public:
+    Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports, link::Rates rates);
+
+    // The host's side. Call these between the scheduler's turns only.
+
+    /// From now on the ports stay dark until a driver starts them. `host` must outlive its use here.
+    void plug_into(Host* host);
+    /// Destroys all that the driver made. Afterwards the HCA touches no host memory.
+    void reset();
+    [[nodiscard]] uint32_t read_register(uint32_t offset) const;
+    void write_register(uint32_t offset, uint32_t value);
+    /// Null until a driver has enabled the HCA.
+    [[nodiscard]] Doorbells* doorbells() { return resources_ ? &resources_->doorbells : nullptr; }
+
+    // The fabric's side.
+
+    void receive(link::Port& port, link::PacketPtr packet) override;
+    void state_changed(link::Port& port, link::PortState previous) override;
+    void drained(link::Port& port) override;
+    void originate(unsigned port, link::PacketPtr packet) override;
+    void changed(unsigned port, management::Change what) override;
+
+  private:
+    void run_commands();
+    void deliver(Egress& port, const link::Packet& packet);
+    void deliver_multicast(Egress& port, const link::Packet& packet);
+
+    Host* host_ = nullptr;
+    std::unique_ptr<Resources> resources_;
+    uint64_t command_queue_ = 0;
+    uint32_t commands_done_ = 0;
+    bool fatal_ = false;
+};
+
+} // namespace weft::hca

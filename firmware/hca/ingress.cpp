@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The HCA's side towards the fabric: checks where a packet is addressed, and finds who it is for.
+#include "hca/hca.hpp"
+#include "management/agents.hpp"
+
+namespace weft::hca {
+namespace {
+
+using namespace wire;
+
+bool is_addressed_to(const management::EndPort& end, const link::Packet& packet) {
+    const Lid lid = packet.lrh.get(Lrh::dlid);
+    if (packet.lrh.get(Lrh::vl) == management_lane) {
+        return packet.bth.get(Bth::destination) == Qpn::smi && (lid == Lid::permissive || end.owns(lid));
+    }
+    if (is_multicast(lid)) {
+        return packet.has_grh() && packet.bth.get(Bth::destination) == Qpn::multicast;
+    }
+    return end.owns(lid) && (!packet.has_grh() || end.owns(packet.grh.dgid()));
+}
+
+} // namespace
+
+void Hca::receive(link::Port& port, link::PacketPtr packet) {
+    const Qpn destination = packet->bth.get(Bth::destination);
+    const bool special = destination <= Qpn::gsi;
+    if (!is_addressed_to(end_port(port.number()), *packet) || (special && !management::is_well_formed(*packet))) {
+        ++port.counters.receive_errors;
+        return;
+    }
+    if ((special && management::receive(*this, port.number(), *packet)) || !resources_) {
+        return;
+    }
+    if (destination == Qpn::multicast) {
+        deliver_multicast(resources_->egress(port.number()), *packet);
+    } else {
+        deliver(resources_->egress(port.number()), *packet);
+    }
+}
+
+void Hca::deliver(Egress& port, const link::Packet& packet) {
+    const Qpn destination = packet.bth.get(Bth::destination);
+    QueuePair* qp = nullptr;
+    if (raw(destination) >= WEFT_FIRST_QPN) {
+        qp = resources_->qps.find(raw(destination));
+    } else if (destination <= Qpn::gsi) {
+        qp = resources_->qps.find(special_qp_number(port.port().number(), destination));
+    }
+    if (qp != nullptr) {
+        qp->receive(port, packet);
+    } else {
+        ++port.counters[WEFT_COUNTER_UNDELIVERABLE];
+    }
+}
+
+void Hca::deliver_multicast(Egress& port, const link::Packet& packet) {
+    const auto group = resources_->multicast_groups.find(packet.grh.dgid());
+    if (!packet.has_grh() || group == resources_->multicast_groups.end()) {
+        return;
+    }
+    const bool looped_back = port.end_port().owns(packet.lrh.get(Lrh::slid));
+    for (const Use<QueuePair>& qp : group->second) {
+        const bool own_echo = looped_back && raw(packet.deth.get(Deth::source)) == qp->number();
+        if (&qp->egress() == &port && !(own_echo && qp->has_flag(WEFT_QP_NO_MULTICAST_LOOPBACK))) {
+            qp->receive(port, packet);
+        }
+    }
+}
+
+void Hca::drained(link::Port& port) {
+    if (resources_) {
+        resources_->egress(port.number()).drained();
+    }
+}
+
+void Hca::originate(unsigned port, link::PacketPtr packet) {
+    if (resources_) {
+        resources_->egress(port).send(std::move(packet));
+    } else {
+        this->port(port).send(std::move(packet));
+    }
+}
+
+} // namespace weft::hca

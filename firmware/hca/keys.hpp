@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Memory protection. Every byte that the HCA reads or writes for a work request is named by a key,
+// and the key's region or window says who may touch which addresses, and how.
+#pragma once
+
+#include "hca/limits.hpp"
+#include "hca/pages.hpp"
+#include "hca/table.hpp"
+#include "wire/types.hpp"
+
+namespace weft::hca {
+
+/// Who is asking, and for what. No access bit at all is a local read.
+struct Right {
+    uint32_t pd;
+    uint32_t qp;
+    uint32_t access;
+
+    [[nodiscard]] bool is_remote() const { return (access & ~uint32_t{WEFT_ACCESS_LOCAL_WRITE}) != 0; }
+};
+
+/// A memory region, or a window onto part of one.
+struct Region {
+    Key key{};
+    weft_key_type type = WEFT_KEY_REGION;
+    bool valid = false;
+    uint32_t pd = 0;
+    uint32_t access = 0;
+    uint64_t iova = 0; ///< the address that users of the key give to the first byte
+    uint64_t length = 0;
+    uint64_t start = 0; ///< of that byte in `pages`
+    Pages pages;
+
+    uint32_t users = 0;       ///< the windows that are bound to this region
+    Region* parent = nullptr; ///< the region that this window is bound to
+    uint32_t qp = 0;          ///< the only QP that may use this window of type 2
+    uint64_t table = 0;       ///< where this fast region keeps its page list
+    uint32_t max_pages = 0;
+
+    [[nodiscard]] bool is_window() const { return type == WEFT_KEY_WINDOW_1 || type == WEFT_KEY_WINDOW_2; }
+    [[nodiscard]] bool covers(uint64_t address, uint64_t size) const {
+        return address >= iova && address - iova <= length && size <= length - (address - iova);
+    }
+    std::span<std::byte> at(uint64_t address, bool writing) { return pages.at(address - iova + start, writing); }
+};
+
+class Keys {
+  public:
+    explicit Keys(HostMemory& memory) : memory_(memory) {}
+
+    /// The region of a valid key that grants `right`, whatever the addresses; or null.
+    [[nodiscard]] Region* find(Key key, Right right) const {
+        Region* region = regions_.find(raw(key) >> WEFT_KEY_SHIFT);
+        if (region == nullptr || region->key != key || !region->valid || region->pd != right.pd ||
+            (region->access & right.access) != right.access) {
+            return nullptr;
+        }
+        if (region->is_window() && (!right.is_remote() || (region->type == WEFT_KEY_WINDOW_2 && region->qp != right.qp))) {
+            return nullptr;
+        }
+        return region;
+    }
+
+    [[nodiscard]] Region* find(Key key, Right right, uint64_t address, uint64_t size) const {
+        Region* region = find(key, right);
+        return region != nullptr && region->covers(address, size) ? region : nullptr;
+    }
+
+    weft_cmd_status create(Key key, const weft_create_key& request);
+    weft_cmd_status destroy(Key key);
+
+    // Work requests that change keys. Each says whether it succeeded; `by` is the QP's identity.
+    bool register_fast(const weft_register_segment& request, Right by);
+    bool bind(const weft_bind_segment& request, Right by);
+    bool invalidate(Key key, Right by);
+
+  private:
+    [[nodiscard]] Region* owned(Key key, Right by) const;
+
+    HostMemory& memory_;
+    Table<Region, limits::keys> regions_;
+};
+
+} // namespace weft::hca

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// How much of everything an HCA has. The driver learns these from WEFT_CMD_QUERY_DEVICE.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::hca::limits {
+
+constexpr uint32_t contexts = 1024;
+constexpr uint32_t event_queues = 9; ///< one for asynchronous events, the rest for completions
+constexpr uint32_t qps = 1U << 17;
+constexpr uint32_t cqs = 1U << 17;
+constexpr uint32_t srqs = 1U << 16;
+constexpr uint32_t keys = 1U << 18;
+constexpr uint32_t multicast_groups = 1024;
+constexpr uint32_t multicast_qps = 256;
+constexpr unsigned log_work_queue_depth = 15;
+constexpr unsigned log_completion_queue_depth = 20;
+constexpr unsigned read_depth = 16;
+constexpr unsigned fast_pages = 512;
+constexpr unsigned ports = 2;
+
+/// The shortest transport timeout, as a code: 4 ms. A QP that asks for less gets this.
+constexpr unsigned ack_delay = 10;
+
+} // namespace weft::hca::limits

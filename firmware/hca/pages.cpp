@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/pages.hpp"
+
+#include <algorithm>
+
+namespace weft::hca {
+
+bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
+    if (layout.levels > WEFT_MAX_LEVELS || layout.page_shift < WEFT_MIN_PAGE_SHIFT ||
+        layout.page_shift > WEFT_MAX_PAGE_SHIFT || layout.offset >> layout.page_shift != 0 ||
+        layout.root % sizeof(uint64_t) != 0) {
+        return false;
+    }
+    const uint64_t reach = layout.levels == 0 ? UINT64_MAX - layout.root
+                                              : uint64_t{1} << (layout.page_shift + (layout.levels * WEFT_TABLE_SHIFT));
+    return layout.offset <= reach && length <= reach - layout.offset;
+}
+
+bool Pages::walk(uint64_t offset) {
+    constexpr uint64_t table_mask = (1U << WEFT_TABLE_SHIFT) - 1;
+    uint64_t address = layout_.root;
+    for (unsigned level = layout_.levels; level-- > 0;) {
+        const uint64_t index = offset >> (layout_.page_shift + (level * WEFT_TABLE_SHIFT)) & table_mask;
+        const auto* entry = memory_->object<const uint64_t>(address + (index * sizeof(uint64_t)));
+        if (entry == nullptr) {
+            return false;
+        }
+        snapshot(&address, reinterpret_cast<const std::byte*>(entry), sizeof address);
+    }
+
+    // The translation starts at a 4 KiB boundary, so that it also serves the bytes just before.
+    const uint64_t start = offset & ~(HostMemory::page_size - 1);
+    const uint64_t page_size = uint64_t{1} << layout_.page_shift;
+    const uint64_t within = layout_.levels == 0 ? start : start & (page_size - 1);
+    HostMemory::Range range = memory_->find(address + within);
+    if (address % HostMemory::page_size != 0 || range.bytes.empty()) {
+        return false;
+    }
+    if (layout_.levels != 0) {
+        range.bytes = range.bytes.first(std::min<uint64_t>(range.bytes.size(), page_size - within));
+    }
+    recent_ = {start, range.bytes, range.writable};
+    epoch_ = memory_->epoch();
+    return true;
+}
+
+} // namespace weft::hca

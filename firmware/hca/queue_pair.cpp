@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/resources.hpp"
+#include "hca/transport/datagram.hpp"
+
+namespace weft::hca {
+namespace {
+
+using namespace wire;
+
+Service service_of(const weft_create_qp& request) {
+    switch (request.type) {
+    case WEFT_QP_RC:
+        return Service::rc;
+    case WEFT_QP_UC:
+        return Service::uc;
+    case WEFT_QP_XRC_INITIATOR:
+    case WEFT_QP_XRC_TARGET:
+        return Service::xrc;
+    default:
+        return Service::ud;
+    }
+}
+
+/// The peer may use any of its LIDs; a subnet has one LMC, so ours says which bits may differ.
+bool came_by(const weft_address& path, const Egress& port, const link::Packet& packet) {
+    return path.port == port.port().number() &&
+           (raw(packet.lrh.get(Lrh::slid)) ^ path.dlid) >> port.end_port().lmc == 0;
+}
+
+} // namespace
+
+QueuePair::QueuePair(Resources& resources, uint32_t number, const weft_create_qp& request, Links links)
+    : resources_(resources), number_(number), service_(service_of(request)), created_(request),
+      context_(links.context), send_cq_(links.send_cq), recv_cq_(links.recv_cq), srq_(links.srq) {
+    if (context_) {
+        bell_ = context_->listen(doorbell_);
+    }
+    reset();
+}
+
+void QueuePair::reset() {
+    const auto port = static_cast<uint8_t>(number_ < WEFT_FIRST_QPN ? (number_ / 2) + 1 : 1);
+    attributes_ = {.path = {.port = port}, .mtu = raw(Mtu::b256)};
+    egress_ = &resources_.egress(port);
+    established_ = false;
+    finisher_.unlink();
+
+    HostMemory& memory = resources_.host.memory;
+    if (has_send_queue(created_)) {
+        requester_.emplace(*this, Ring{memory, created_.send_ring}, *send_cq_.get());
+    }
+    if (can_receive(created_)) {
+        std::optional<ReceiveQueue> own;
+        if (has_recv_queue(created_)) {
+            own.emplace(Ring{memory, created_.recv_ring}, created_.pd);
+        }
+        Receiver& receiver = receiver_.emplace(*this, std::move(own), srq_.get(), recv_cq_.get());
+        if (!is_datagram()) {
+            responder_.emplace(*this, receiver);
+        }
+    }
+}
+
+void QueuePair::ring() {
+    if (state() == WEFT_QPS_ERROR || state() == WEFT_QPS_SQE) {
+        finish_later();
+    } else if (requester_) {
+        requester_->wake();
+    }
+}
+
+void QueuePair::finish_later() { resources_.scheduler.at_end_of_turn(finisher_); }
+
+void QueuePair::finish_turn() {
+    if (requester_) {
+        requester_->finish_turn();
+    }
+    if (receiver_ && state() == WEFT_QPS_ERROR) {
+        receiver_->flush();
+    }
+}
+
+void QueuePair::complete(CompletionQueue* cq, weft_cqe completion, bool solicited) {
+    completion.qpn = number_;
+    if (!cq->push(completion, solicited)) {
+        fail_with_event(WEFT_EVENT_QP_FATAL);
+    }
+}
+
+link::PacketPtr QueuePair::make_packet(Operation operation, Psn psn) const {
+    link::PacketPtr packet = egress_->make_packet(attributes_.path, attributes_.path.pkey_index);
+    packet->bth.set(Bth::opcode, opcode(service_, operation));
+    packet->bth.set(Bth::migrated, attributes_.migration == WEFT_MIGRATED);
+    packet->bth.set(Bth::destination, Qpn{attributes_.remote_qpn});
+    packet->bth.set(Bth::psn, psn);
+    return packet;
+}
+
+/// Automatic path migration. Both ends clear the BTH's migration bit once they have an alternate
+/// path, and are armed when they see the other's cleared. Setting it again says "I have moved".
+bool QueuePair::accept_path(const Egress& port, const link::Packet& packet) {
+    const bool peer_migrated = packet.bth.get(Bth::migrated);
+    if (attributes_.migration == WEFT_MIGRATION_ARMED && peer_migrated) {
+        if (came_by(attributes_.alternate, port, packet)) {
+            return migrate();
+        }
+        resources_.raise(WEFT_EVENT_QP_MIGRATION_ERROR, number_);
+        return false;
+    }
+    if (!came_by(attributes_.path, port, packet)) {
+        return false;
+    }
+    if (attributes_.migration == WEFT_MIGRATION_REARM && !peer_migrated) {
+        attributes_.migration = WEFT_MIGRATION_ARMED;
+    }
+    return true;
+}
+
+void QueuePair::receive(Egress& port, const link::Packet& packet) {
+    const Traits traits = packet.traits();
+    if (state() < WEFT_QPS_RTR || state() == WEFT_QPS_ERROR || !traits.defined() ||
+        wire::service_of(packet.opcode()) != service_ || (is_datagram() ? &port != egress_ : !accept_path(port, packet))) {
+        ++port.counters[WEFT_COUNTER_UNDELIVERABLE];
+        return;
+    }
+    if (is_datagram() && receiver_) {
+        receive_datagram(*this, *receiver_, packet);
+        return;
+    }
+    management::EndPort& end = port.end_port();
+    if (!may_talk(end.pkeys[attributes_.path.pkey_index], packet.bth.get(Bth::pkey))) {
+        management::count_violation(end.pkey_violations);
+    } else if (traits(is_response)) {
+        if (requester_) {
+            requester_->receive(packet);
+        }
+    } else if (responder_) {
+        // The connection manager's last message may be lost or late; the first packet stands in for it.
+        if (state() == WEFT_QPS_RTR && !std::exchange(established_, true)) {
+            resources_.raise(WEFT_EVENT_QP_ESTABLISHED, number_);
+        }
+        responder_->receive(packet);
+    }
+}
+
+} // namespace weft::hca

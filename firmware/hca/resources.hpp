@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Everything that a driver has made in an HCA. A reset destroys it all; a host with no driver has none.
+#pragma once
+
+#include "hca/egress.hpp"
+#include "hca/queue_pair.hpp"
+
+#include <deque>
+#include <map>
+
+namespace weft::hca {
+
+/// What an HCA is plugged into.
+struct Host {
+    HostMemory memory;
+    std::span<weft_doorbell_page> doorbell_pages; ///< at most limits::contexts
+    std::function<void(unsigned vector)> interrupt;
+};
+
+/// Members refer to those above them, so they are destroyed from the bottom up.
+struct Resources {
+    Resources(management::Node& owner, Host& slot) : node(owner), scheduler(owner.scheduler()), host(slot), keys(slot.memory) {
+        for (unsigned port = 1; port <= node.port_count(); ++port) {
+            egresses.emplace_back(node, port);
+        }
+    }
+
+    /// Raises an asynchronous event, if the driver has made the queue for them.
+    void raise(weft_event_type type, uint32_t object) const {
+        if (EventQueue* queue = eqs.find(0)) {
+            queue->raise(type, object);
+        }
+    }
+
+    /// Before a key stops being valid in the middle of a turn.
+    void settle_payloads() const { scheduler.packets().settle(&node); }
+
+    /// Makes a payload of a few bytes that are not in a packet, so that they can be scattered.
+    const wire::Payload& as_payload(std::span<const std::byte> bytes) {
+        scratch.clear();
+        scratch.borrow(bytes);
+        return scratch;
+    }
+
+    Egress& egress(unsigned port) { return egresses[port - 1]; }
+
+    management::Node& node;
+    link::Scheduler& scheduler;
+    Host& host;
+    wire::Payload scratch;
+    std::deque<Egress> egresses;
+    Keys keys;
+    Doorbells doorbells;
+    Table<EventQueue, limits::event_queues> eqs;
+    Table<CompletionQueue, limits::cqs> cqs;
+    Table<SharedReceiveQueue, limits::srqs> srqs;
+    Table<QueuePair, limits::qps> qps;
+    std::map<Gid, std::vector<Use<QueuePair>>> multicast_groups;
+};
+
+} // namespace weft::hca

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/transport/datagram.hpp"
+
+#include "hca/resources.hpp"
+
+namespace weft::hca {
+namespace {
+
+using namespace wire;
+
+/// Only privileged software may know such a Q_Key, so in a work request the bit means "the QP's own".
+constexpr uint32_t controlled_qkey = 1U << 31;
+
+Qpn number_on_wire(const QueuePair& qp) {
+    return Qpn{qp.number() < WEFT_FIRST_QPN ? qp.number() % 2 : qp.number()};
+}
+
+/// The index of the P_Key that lets the packet in. QP0 is outside partitions and QP1 is in all.
+std::optional<uint16_t> partition_of(const QueuePair& qp, const link::Packet& packet) {
+    const management::EndPort& end = qp.egress().end_port();
+    const PKey pkey = packet.bth.get(Bth::pkey);
+    const uint16_t own = qp.attributes().path.pkey_index;
+    if (qp.type() == WEFT_QP_GSI) {
+        return end.find_partition(pkey);
+    }
+    return qp.type() == WEFT_QP_SMI || may_talk(end.pkeys[own], pkey) ? std::optional{own} : std::nullopt;
+}
+
+} // namespace
+
+weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request) {
+    if (!is_valid(request.address)) {
+        return WEFT_WC_LOCAL_QP_OPERATION;
+    }
+    return request.length <= bytes(qp.egress().port().settings.neighbor_mtu) ? WEFT_WC_SUCCESS : WEFT_WC_LOCAL_LENGTH;
+}
+
+link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, Operation operation, Psn psn) {
+    const weft_qp_attr& attributes = qp.attributes();
+    const weft_send_wqe& wqe = request.wqe;
+    link::PacketPtr packet = qp.egress().make_packet(
+        request.address, qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index);
+    if (qp.type() == WEFT_QP_SMI) {
+        packet->lrh.set(Lrh::vl, management_lane);
+    }
+    packet->bth.set(Bth::opcode, opcode(Service::ud, operation));
+    packet->bth.set(Bth::destination, Qpn{wqe.remote_qpn});
+    packet->bth.set(Bth::psn, psn);
+    packet->deth.set(Deth::qkey, QKey{(wqe.qkey & controlled_qkey) != 0 ? attributes.qkey : wqe.qkey});
+    packet->deth.set(Deth::source, number_on_wire(qp));
+    return packet;
+}
+
+void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet) {
+    Egress& port = qp.egress();
+    const auto partition = partition_of(qp, packet);
+    if (!partition) {
+        management::count_violation(port.end_port().pkey_violations);
+        return;
+    }
+    if (qp.type() != WEFT_QP_SMI && packet.deth.get(Deth::qkey) != QKey{qp.attributes().qkey}) {
+        management::count_violation(port.end_port().qkey_violations);
+        return;
+    }
+    if (!receiver.hold()) {
+        port.port().counters.vl15_dropped += qp.type() == WEFT_QP_SMI ? 1 : 0;
+        return;
+    }
+    // The buffer's first 40 bytes are the GRH's, whether or not there is one.
+    weft_wc_status status = WEFT_WC_SUCCESS;
+    if (packet.has_grh()) {
+        status = receiver.fill(0, qp.resources().as_payload(packet.grh.bytes()), false);
+    }
+    if (status == WEFT_WC_SUCCESS) {
+        status = receiver.fill(Grh::size, packet.payload, true);
+    }
+    if (status != WEFT_WC_SUCCESS) {
+        receiver.fail(status);
+        return;
+    }
+    receiver.complete(packet, {.opcode = WEFT_WC_OP_RECV,
+                               .flags = static_cast<uint8_t>(packet.has_grh() ? WEFT_WC_WITH_GRH : 0),
+                               .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
+                               .src_qpn = raw(packet.deth.get(Deth::source)),
+                               .pkey_index = *partition});
+}
+
+} // namespace weft::hca

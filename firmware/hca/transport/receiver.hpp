@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The receive that a QP is filling: takes it from the right queue, puts data in it and completes it.
+// Connected and datagram QPs share this.
+#pragma once
+
+#include "hca/receive_queue.hpp"
+
+namespace weft::hca {
+
+class QueuePair;
+
+class Receiver {
+  public:
+    /// A QP has its own queue or a shared one; an XRC target has neither, and no CQ.
+    Receiver(QueuePair& qp, std::optional<ReceiveQueue> own, SharedReceiveQueue* shared, CompletionQueue* cq)
+        : qp_(qp), own_(std::move(own)), shared_(shared), cq_(cq) {}
+
+    [[nodiscard]] bool is_holding() const { return receive_.is_held(); }
+
+    /// Makes sure that a receive is held, and says whether one is. An unreliable QP reuses the one
+    /// whose message broke off. `named` is the queue that an XRC request asks for.
+    bool hold(SharedReceiveQueue* named = nullptr);
+
+    weft_wc_status fill(uint32_t offset, const wire::Payload& data, bool ends_message);
+
+    /// Completes the held receive. The message's last packet supplies what `completion` leaves out.
+    void complete(const link::Packet& last, weft_cqe completion);
+
+    /// Fails the QP. The held receive will complete with this status.
+    void fail(weft_wc_status status);
+    void flush();
+
+    /// For an ACK: how many receives are posted.
+    unsigned credit_code();
+
+  private:
+    void release(weft_cqe completion, bool solicited);
+
+    QueuePair& qp_;
+    std::optional<ReceiveQueue> own_;
+    SharedReceiveQueue* shared_;
+    CompletionQueue* cq_;
+    weft_wc_status failure_ = WEFT_WC_FLUSHED;
+    bool last_wqe_reported_ = false;
+    Receive receive_;
+};
+
+} // namespace weft::hca

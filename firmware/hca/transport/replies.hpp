@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a reliable responder owes the requester: responses to reads and atomics, in the order of their
+// PSNs, and after them at most one ACK or NAK. A later ACK replaces an earlier one that has not left
+// yet, since it says all that the earlier did.
+#pragma once
+
+#include "hca/egress.hpp"
+#include "hca/transport/receiver.hpp"
+
+#include <boost/circular_buffer.hpp>
+
+namespace weft::hca {
+
+class Replies final : public Sender {
+  public:
+    struct Response {
+        Psn psn{}; ///< of its next packet
+        uint32_t msn = 0;
+        bool is_atomic = false;
+        bool started = false;
+        uint64_t original = 0; ///< what an atomic found
+        // What a read has left to send. Memory is read, and the key checked, as each packet leaves.
+        Right right{};
+        Key key{};
+        uint32_t length = 0;
+        uint64_t address = 0;
+    };
+
+    Replies(QueuePair& qp, Receiver& receiver) : qp_(qp), receiver_(receiver) {}
+
+    /// Makes room for responses, before any packet can need it.
+    void start() { responses_.set_capacity(limits::read_depth); }
+    [[nodiscard]] size_t responses() const { return responses_.size(); }
+
+    void respond(const Response& response);
+    /// The requester has gone back to `psn`, and will ask again for all that follows.
+    void forget_from(Psn psn, Psn expected);
+    void acknowledge(Psn psn, uint32_t msn, wire::AckKind kind = wire::AckKind::ack, unsigned code = 0);
+    [[nodiscard]] bool has_nak() const { return ack_ && ack_->aeth.get(wire::Aeth::kind) != wire::AckKind::ack; }
+
+    void send() override;
+
+  private:
+    struct Ack {
+        Psn psn;
+        wire::Aeth aeth;
+    };
+
+    void wake();
+    void send_response(Response& response);
+    void send_with(link::PacketPtr packet, wire::Aeth aeth);
+
+    QueuePair& qp_;
+    Receiver& receiver_;
+    boost::circular_buffer<Response> responses_;
+    std::optional<Ack> ack_;
+};
+
+} // namespace weft::hca

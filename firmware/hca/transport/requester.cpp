@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/resources.hpp"
+#include "hca/transport/datagram.hpp"
+
+namespace weft::hca {
+namespace {
+
+using namespace wire;
+
+/// How far the requester runs ahead of acknowledgements, in packets. It bounds what one loss wastes.
+constexpr uint32_t window = 1024;
+
+/// A long message asks for an ACK this often, so that the window keeps moving.
+constexpr uint32_t ack_interval = 256;
+
+} // namespace
+
+void Requester::start(Psn first) {
+    messages_.resize(std::min(ring_.depth(), max_messages));
+    unacknowledged_ = sending_ = sent_ = unassigned_ = ack_requested_ = first;
+}
+
+bool Requester::is_running() const { return qp_.state() == WEFT_QPS_RTS || qp_.state() == WEFT_QPS_SQD; }
+
+void Requester::wake() {
+    waiting_ = false;
+    if (!qp_.is_datagram()) {
+        level_ = qp_.attributes().path.sl;
+    }
+    qp_.egress().request(*this, level_);
+}
+
+void Requester::send() {
+    while (is_running() && !backing_off_ && (loaded_ || load())) {
+        waiting_ = must_wait();
+        if (waiting_ || !qp_.egress().admit(*this, level_)) {
+            return;
+        }
+        if (next_ == begun_) {
+            begin(request_.verb->kind == Verb::local ? execute_locally() : WEFT_WC_SUCCESS);
+        }
+        if (next_ != begun_ && loaded_) {
+            transmit(message(next_));
+        }
+    }
+}
+
+/// Reads entry `next_` into `request_`, if there is one that can be sent.
+bool Requester::load() {
+    for (; next_ != begun_; ++next_) {
+        if (message(next_).status != WEFT_WC_SUCCESS) {
+            return false;
+        }
+        if (message(next_).packets != 0) { // a retry does not repeat local operations
+            loaded_ = reload(next_, request_);
+            return loaded_;
+        }
+    }
+    waiting_ = begun_ - oldest_ == messages_.size();
+    if (waiting_ || qp_.state() != WEFT_QPS_RTS) {
+        return false;
+    }
+    std::byte* entry = ring_.entry(next_);
+    if (entry == nullptr) {
+        qp_.fail_with_event(WEFT_EVENT_QP_FATAL);
+        return false;
+    }
+    if (!ring_.is_posted(entry, next_)) {
+        return false;
+    }
+    weft_wc_status status = request_.load(entry, ring_.stride(), qp_.service());
+    if (status == WEFT_WC_SUCCESS && qp_.is_datagram()) {
+        status = check_datagram(qp_, request_);
+        level_ = qp_.type() == WEFT_QP_SMI ? Egress::management_level : request_.address.sl % 16;
+    }
+    loaded_ = status == WEFT_WC_SUCCESS;
+    if (!loaded_) {
+        begin(status);
+    }
+    return loaded_;
+}
+
+/// Reads an entry for a second time. Software must not have changed it, but may have.
+bool Requester::reload(uint32_t index, WorkRequest& request) {
+    Message& known = message(index);
+    const std::byte* entry = ring_.entry(index);
+    if (entry == nullptr || request.load(entry, ring_.stride(), qp_.service()) != WEFT_WC_SUCCESS ||
+        request.wqe.opcode != known.opcode || request.length != known.length) {
+        abandon(known, WEFT_WC_LOCAL_QP_OPERATION);
+        return false;
+    }
+    return true;
+}
+
+bool Requester::must_wait() const {
+    if (qp_.is_reliable() && (sending_ - unacknowledged_ >= window || sending_ == probe_end_)) {
+        return true;
+    }
+    if (next_ != begun_) {
+        return false;
+    }
+    if (qp_.state() != WEFT_QPS_RTS) {
+        return true;
+    }
+    // Earlier messages may still need the key for a retry.
+    if (request_.wqe.opcode == WEFT_OP_LOCAL_INV) {
+        return !is_idle();
+    }
+    if (request_.has_flag(WEFT_SEND_FENCE)) {
+        return responses_awaited_ != 0;
+    }
+    return request_.verb->kind == Verb::awaits_response &&
+           responses_awaited_ >= std::max<uint32_t>(qp_.attributes().read_depth, 1);
+}
+
+/// Gives `request_` its place in the order of completions, and its PSNs.
+void Requester::begin(weft_wc_status status) {
+    const Verb& verb = *request_.verb;
+    uint32_t packets = 0;
+    if (status == WEFT_WC_SUCCESS && verb.kind != Verb::local) {
+        packets = qp_.is_datagram() ? 1 : packets_for(request_.length, qp_.mtu());
+        responses_awaited_ += verb.kind == Verb::awaits_response ? 1 : 0;
+        if (verb.needs_receive && ++receives_needed_ > receives_reported_) {
+            probe_end_ = unassigned_ + (verb.completion == WEFT_WC_OP_SEND ? 1 : packets);
+        }
+    }
+    Message& begun = message(begun_++);
+    begun = {.first = unassigned_,
+             .packets = packets,
+             .length = request_.length,
+             .opcode = request_.wqe.opcode,
+             .status = WEFT_WC_SUCCESS,
+             .signaled = request_.has_flag(WEFT_SEND_SIGNALED) || qp_.has_flag(WEFT_QP_SIGNAL_ALL)};
+    unassigned_ = begun.end();
+    if (status != WEFT_WC_SUCCESS) {
+        abandon(begun, status);
+    } else if (packets == 0) {
+        ++next_;
+        loaded_ = false;
+        acknowledge(unacknowledged_);
+    }
+}
+
+weft_wc_status Requester::execute_locally() {
+    Resources& resources = qp_.resources();
+    switch (request_.wqe.opcode) {
+    case WEFT_OP_REGISTER:
+        if (!qp_.has_flag(WEFT_QP_PRIVILEGED)) {
+            return WEFT_WC_LOCAL_QP_OPERATION;
+        }
+        return resources.keys.register_fast(request_.registration, qp_.right()) ? WEFT_WC_SUCCESS : WEFT_WC_BIND;
+    case WEFT_OP_BIND:
+        resources.settle_payloads();
+        return resources.keys.bind(request_.bind, qp_.right()) ? WEFT_WC_SUCCESS : WEFT_WC_BIND;
+    default:
+        resources.settle_payloads();
+        return resources.keys.invalidate(Key{request_.wqe.invalidate_key}, qp_.right()) ? WEFT_WC_SUCCESS : WEFT_WC_BIND;
+    }
+}
+
+/// Sends the packet of `message` whose PSN is `sending_`.
+void Requester::transmit(Message& message) {
+    const Verb& verb = *request_.verb;
+    const uint32_t position = sending_ - message.first;
+    const uint32_t offset = position << log_bytes(qp_.mtu());
+    // A request for a response is one packet, however many PSNs the response will use.
+    const bool last = verb.kind == Verb::awaits_response || position + 1 == message.packets;
+
+    link::PacketPtr packet = make_packet(verb.operation(position == 0, last));
+    add_headers(*packet, offset);
+    if ((verb.kind == Verb::carries_data || message.opcode == WEFT_OP_ATOMIC_WRITE) &&
+        !add_payload(*packet, offset, last ? message.length - offset : bytes(qp_.mtu()))) {
+        abandon(message, WEFT_WC_LOCAL_PROTECTION);
+        return;
+    }
+    packet->bth.set(Bth::solicited, last && verb.needs_receive && request_.has_flag(WEFT_SEND_SOLICITED));
+
+    const bool is_new = sending_ == sent_;
+    sending_ = last ? message.end() : sending_ + 1;
+    sent_ = is_new ? sending_ : sent_;
+    if (!qp_.is_reliable()) {
+        qp_.finish_later();
+    } else if (last || (position + 1) % ack_interval == 0 || sending_ == probe_end_) {
+        packet->bth.set(Bth::ack_request, true);
+        ack_requested_ = sending_;
+        if (!timer_.is_running()) {
+            start_timer();
+        }
+    }
+    if (last) {
+        ++next_;
+        loaded_ = false;
+    }
+    qp_.egress().send(std::move(packet));
+}
+
+link::PacketPtr Requester::make_packet(Operation operation) const {
+    return qp_.is_datagram() ? make_datagram(qp_, request_, operation, sending_) : qp_.make_packet(operation, sending_);
+}
+
+void Requester::add_headers(link::Packet& packet, uint32_t offset) const {
+    const weft_send_wqe& wqe = request_.wqe;
+    const Traits has = packet.traits();
+    if (has(has_reth)) { // a read that is retried asks only for the rest
+        packet.reth.set(Reth::address, wqe.remote_addr + offset);
+        packet.reth.set(Reth::key, Key{wqe.rkey});
+        packet.reth.set(Reth::length, has(has_feth) ? request_.flush.length : request_.length - offset);
+    }
+    if (has(has_immediate)) {
+        packet.immediate.set(Immediate::data, boost::endian::big_to_native(wqe.imm));
+    } else if (has(has_ieth)) {
+        packet.immediate.set(Immediate::key, Key{wqe.invalidate_key});
+    } else if (has(has_atomic_eth)) {
+        packet.atomic.set(AtomicEth::address, wqe.remote_addr);
+        packet.atomic.set(AtomicEth::key, Key{wqe.rkey});
+        packet.atomic.set(AtomicEth::swap_add, request_.atomic.swap_add);
+        packet.atomic.set(AtomicEth::compare, request_.atomic.compare);
+    } else if (has(has_feth)) {
+        packet.feth.set(Feth::placement, request_.flush.placement);
+        packet.feth.set(Feth::selectivity, request_.flush.selectivity);
+    }
+    if (has(has_xrceth)) {
+        packet.xrceth.set(XrcEth::srqn, wqe.srqn);
+    }
+}
+
+bool Requester::add_payload(link::Packet& packet, uint32_t offset, uint32_t size) {
+    if (!request_.has_flag(WEFT_SEND_INLINE)) {
+        return request_.buffers.gather(qp_.resources().keys, qp_.right(), offset, size, packet.payload);
+    }
+    const std::byte* entry = ring_.entry(next_);
+    return entry != nullptr && packet.payload.borrow({entry + request_.data_offset + offset, size});
+}
+
+/// The QP fails when the messages before this one have completed.
+void Requester::abandon(Message& message, weft_wc_status status) {
+    message.status = status;
+    loaded_ = false;
+    if (qp_.is_reliable()) {
+        acknowledge(unacknowledged_);
+    } else {
+        qp_.finish_later();
+    }
+}
+
+} // namespace weft::hca

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/resources.hpp"
+#include "wire/codes.hpp"
+
+namespace weft::hca {
+namespace {
+
+using namespace wire;
+
+constexpr uint8_t retry_rnr_forever = 7;
+
+weft_wc_status status_of(Nak nak) {
+    switch (nak) {
+    case Nak::invalid_request:
+        return WEFT_WC_REMOTE_INVALID_REQUEST;
+    case Nak::access:
+        return WEFT_WC_REMOTE_ACCESS;
+    case Nak::operation:
+        return WEFT_WC_REMOTE_OPERATION;
+    default:
+        return WEFT_WC_BAD_RESPONSE;
+    }
+}
+
+} // namespace
+
+void Requester::receive(const link::Packet& packet) {
+    if (!is_running() || !is_outstanding(packet.psn())) {
+        return; // a duplicate, or a ghost from an earlier connection
+    }
+    if (packet.operation() == Operation::acknowledge) {
+        receive_ack(packet);
+    } else {
+        receive_response(packet);
+    }
+}
+
+/// An ACK covers its own PSN and all before. A NAK covers those before, and names the one at fault.
+void Requester::receive_ack(const link::Packet& packet) {
+    const AckKind kind = packet.aeth.get(Aeth::kind);
+    const unsigned code = packet.aeth.get(Aeth::code);
+    if (!acknowledge(kind == AckKind::ack ? packet.psn() + 1 : packet.psn())) {
+        response_missing();
+    } else if (kind == AckKind::ack) {
+        note_credits(packet.aeth);
+    } else if (kind == AckKind::receiver_not_ready) {
+        wait_for_receiver(code);
+    } else if (static_cast<Nak>(code) == Nak::sequence) {
+        qp_.count(WEFT_COUNTER_SEQUENCE_NAKS);
+        retry();
+    } else {
+        abandon(message(oldest_), status_of(static_cast<Nak>(code)));
+    }
+}
+
+void Requester::receive_response(const link::Packet& packet) {
+    if (!acknowledge(packet.psn())) {
+        response_missing();
+        return;
+    }
+    Message& answered = message(oldest_);
+    if (answered_index_ != oldest_ && !reload(oldest_, answered_)) {
+        return;
+    }
+    answered_index_ = oldest_;
+    if (const weft_wc_status status = place_response(answered, packet); status != WEFT_WC_SUCCESS) {
+        abandon(answered, status);
+        return;
+    }
+    unacknowledged_ = unacknowledged_ + 1;
+    acknowledge(unacknowledged_);
+    made_progress();
+    if (packet.traits()(has_aeth)) {
+        note_credits(packet.aeth);
+    }
+}
+
+weft_wc_status Requester::place_response(const Message& message, const link::Packet& packet) {
+    Resources& resources = qp_.resources();
+    const bool is_atomic = message.opcode == WEFT_OP_COMPARE_SWAP || message.opcode == WEFT_OP_FETCH_ADD;
+    const bool last = packet.psn() + 1 == message.end();
+    const uint32_t offset = (packet.psn() - message.first) << log_bytes(qp_.mtu());
+    const uint32_t size = message.opcode == WEFT_OP_READ ? std::min(message.length - offset, bytes(qp_.mtu())) : 0;
+    if (answered_.verb->kind != Verb::awaits_response || packet.traits()(has_atomic_ack_eth) != is_atomic ||
+        packet.traits()(ends_message) != last || packet.payload.size() != size) {
+        return WEFT_WC_BAD_RESPONSE;
+    }
+    const uint64_t original = packet.atomic_ack.get(AtomicAckEth::original);
+    const Payload& data = is_atomic ? resources.as_payload(as_bytes(std::span{&original, 1})) : packet.payload;
+    return answered_.buffers.scatter(resources.keys, qp_.right(WEFT_ACCESS_LOCAL_WRITE), offset, data, last)
+               ? WEFT_WC_SUCCESS
+               : WEFT_WC_LOCAL_PROTECTION;
+}
+
+/// Completes the messages whose PSNs lie before `end`. Returns false if it has to stop short, at a
+/// message that has failed or whose response has not come.
+bool Requester::acknowledge(Psn end) {
+    const Psn before = unacknowledged_;
+    bool reached = true;
+    for (; oldest_ != begun_; ++oldest_) {
+        const Message& oldest = message(oldest_);
+        const Verb& verb = verb_of(oldest.opcode);
+        if (oldest.status != WEFT_WC_SUCCESS) {
+            qp_.fail_send();
+            return false;
+        }
+        const uint32_t left = oldest.end() - unacknowledged_;
+        if (left != 0 && verb.kind == Verb::awaits_response) {
+            reached = end == unacknowledged_;
+            break;
+        }
+        if (end - unacknowledged_ < left) {
+            unacknowledged_ = end;
+            break;
+        }
+        unacknowledged_ = oldest.end();
+        responses_awaited_ -= verb.kind == Verb::awaits_response ? 1 : 0;
+        receives_needed_ -= verb.needs_receive ? 1 : 0;
+        if (oldest.signaled) {
+            complete(oldest, oldest_, WEFT_WC_SUCCESS);
+        }
+    }
+    if (unacknowledged_ != before) {
+        made_progress();
+    }
+    if (is_idle()) {
+        answered_index_.reset();
+        qp_.send_queue_drained();
+    }
+    return reached && is_running();
+}
+
+void Requester::complete(const Message& message, uint32_t index, uint8_t status) {
+    qp_.complete(&cq_,
+                 {.opcode = static_cast<uint8_t>(verb_of(message.opcode).completion),
+                  .status = status,
+                  .byte_len = message.length,
+                  .cookie = ring_.cookie(),
+                  .tag = static_cast<uint16_t>(index)},
+                 false);
+}
+
+void Requester::note_credits(Aeth aeth) {
+    const unsigned code = aeth.get(Aeth::code);
+    receives_reported_ = code == no_credit_count ? UINT32_MAX : receive_credits[code];
+}
+
+void Requester::made_progress() {
+    retries_ = rnr_retries_ = 0;
+    retrying_ = false;
+    const uint32_t outstanding = sent_ - unacknowledged_;
+    // An acknowledgement of the first attempt can overtake a retry.
+    if (sending_ - unacknowledged_ > outstanding || next_ - oldest_ > begun_ - oldest_) {
+        rewind();
+    }
+    if (probe_end_ && (*probe_end_ - 1) - unacknowledged_ >= unassigned_ - unacknowledged_) {
+        probe_end_.reset();
+    }
+    backing_off_ = false;
+    if (is_outstanding(ack_requested_ - 1)) {
+        start_timer();
+    } else {
+        timer_.stop();
+    }
+    if (waiting_) {
+        wake();
+    }
+}
+
+/// The responder had no receive posted, and says how long to wait before trying again.
+void Requester::wait_for_receiver(unsigned timer_code) {
+    if (backing_off_) {
+        return;
+    }
+    qp_.count(WEFT_COUNTER_RNR_NAKS);
+    const uint8_t allowed = qp_.attributes().rnr_retry;
+    if (allowed != retry_rnr_forever && rnr_retries_++ >= allowed) {
+        abandon(message(oldest_), WEFT_WC_RNR_RETRY_EXCEEDED);
+        return;
+    }
+    rewind();
+    retries_ = 0;
+    backing_off_ = waiting_ = true;
+    qp_.resources().scheduler.start(timer_, rnr_delay(timer_code));
+}
+
+/// The responder has answered something later than a read or atomic, so that response was lost.
+void Requester::response_missing() {
+    if (is_running() && !retrying_) {
+        qp_.count(WEFT_COUNTER_IMPLIED_NAKS);
+        retry();
+    }
+}
+
+void Requester::retry() {
+    if (retries_++ >= qp_.attributes().retry_count) {
+        if (!qp_.migrate()) {
+            abandon(message(oldest_), WEFT_WC_RETRY_EXCEEDED);
+            return;
+        }
+        retries_ = 0;
+    }
+    retrying_ = true;
+    backing_off_ = false;
+    start_timer();
+    rewind();
+}
+
+void Requester::rewind() {
+    next_ = oldest_;
+    sending_ = unacknowledged_;
+    loaded_ = false;
+    wake();
+}
+
+void Requester::start_timer() {
+    if (const unsigned code = qp_.attributes().timeout; code != 0) {
+        qp_.resources().scheduler.start(timer_, timeout_of(std::max(code, limits::ack_delay)));
+    } else {
+        timer_.stop(); // 0 waits for ever
+    }
+}
+
+void Requester::timer_expired() {
+    if (std::exchange(backing_off_, false)) {
+        wake();
+    } else if (is_running() && !is_idle()) {
+        qp_.count(WEFT_COUNTER_ACK_TIMEOUTS);
+        retry();
+    }
+}
+
+void Requester::finish_turn() {
+    if (!qp_.is_reliable()) {
+        acknowledge(sending_);
+    }
+    if (qp_.state() == WEFT_QPS_ERROR || qp_.state() == WEFT_QPS_SQE) {
+        flush();
+    }
+}
+
+/// The message at fault, if there is one, is the oldest. All after it complete as flushed.
+void Requester::flush() {
+    for (bool first = true; oldest_ != begun_; ++oldest_, first = false) {
+        const Message& oldest = message(oldest_);
+        const bool at_fault = first && oldest.status != WEFT_WC_SUCCESS;
+        if (at_fault) {
+            qp_.count(WEFT_COUNTER_REQUESTER_ERRORS);
+        }
+        complete(oldest, oldest_, at_fault ? oldest.status : uint8_t{WEFT_WC_FLUSHED});
+    }
+    for (uint32_t count = 0; count < ring_.depth(); ++count, ++oldest_) {
+        std::byte* entry = ring_.entry(oldest_);
+        if (entry == nullptr || !ring_.is_posted(entry, oldest_)) {
+            break;
+        }
+        weft_send_wqe wqe;
+        snapshot(&wqe, entry, sizeof wqe);
+        complete({.opcode = wqe.opcode}, oldest_, WEFT_WC_FLUSHED);
+    }
+    next_ = begun_ = oldest_;
+    unacknowledged_ = unassigned_ = sent_ = sending_;
+    receives_needed_ = 0;
+    loaded_ = false;
+    timer_.stop();
+}
+
+} // namespace weft::hca

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/resources.hpp"
+
+namespace weft::hca {
+
+using namespace wire;
+
+void Responder::start(Psn first) {
+    expected_ = first;
+    if (qp_.is_reliable()) {
+        replies_.start();
+        atomic_results_.set_capacity(limits::read_depth);
+    }
+}
+
+void Responder::receive(const link::Packet& packet) {
+    if (qp_.is_reliable()) {
+        receive_reliable(packet);
+    } else {
+        receive_unreliable(packet);
+    }
+}
+
+void Responder::receive_reliable(const link::Packet& packet) {
+    if (is_before(packet.psn(), expected_)) {
+        receive_duplicate(packet);
+        return;
+    }
+    if (packet.psn() != expected_) {
+        if (!std::exchange(nak_sent_, true)) {
+            qp_.count(WEFT_COUNTER_OUT_OF_SEQUENCE);
+            replies_.acknowledge(expected_, msn_, AckKind::nak, raw(Nak::sequence));
+        }
+        return;
+    }
+    const Verdict verdict = execute(packet);
+    nak_sent_ = verdict != Verdict::done;
+    if (verdict != Verdict::done) {
+        refuse(packet, verdict);
+        return;
+    }
+    const bool is_read = packet.operation() == Operation::read_request;
+    expected_ = expected_ + (is_read ? packets_for(packet.reth.get(Reth::length), qp_.mtu()) : 1);
+    msn_ += packet.traits()(ends_message) ? 1 : 0;
+    if (packet.traits()(is_send | is_write) && (packet.bth.get(Bth::ack_request) || replies_.has_nak())) {
+        replies_.acknowledge(packet.psn(), msn_);
+    }
+}
+
+void Responder::receive_unreliable(const link::Packet& packet) {
+    if (packet.psn() != expected_) {
+        qp_.count(WEFT_COUNTER_OUT_OF_SEQUENCE);
+    }
+    if (packet.psn() != expected_ || packet.traits()(starts_message)) {
+        in_progress_ = InProgress::nothing;
+    }
+    expected_ = packet.psn() + 1;
+    const Verdict verdict = execute(packet);
+    if (verdict == Verdict::bad_receive) {
+        receiver_.fail(receive_status_);
+    } else if (verdict != Verdict::done) {
+        in_progress_ = InProgress::nothing;
+    }
+}
+
+void Responder::receive_duplicate(const link::Packet& packet) {
+    qp_.count(WEFT_COUNTER_DUPLICATE_REQUESTS);
+    if (packet.traits()(is_send | is_write)) {
+        if (!replies_.has_nak()) {
+            replies_.acknowledge(expected_ - 1, msn_);
+        }
+        return;
+    }
+    replies_.forget_from(packet.psn(), expected_);
+    if (packet.operation() == Operation::read_request) {
+        // Reading changes nothing, so it is simply done again.
+        const uint32_t packets = packets_for(packet.reth.get(Reth::length), qp_.mtu());
+        if (packets <= expected_ - packet.psn() && find_target(packet)) {
+            if (const Verdict verdict = read(packet); verdict != Verdict::done) {
+                refuse(packet, verdict);
+            }
+        }
+    } else if (!packet.traits()(has_atomic_eth)) {
+        replies_.respond({.psn = packet.psn(), .msn = msn_});
+    } else if (const auto saved = std::find_if(atomic_results_.rbegin(), atomic_results_.rend(),
+                                               [&](const auto& result) { return result.first == packet.psn(); });
+               saved != atomic_results_.rend()) {
+        replies_.respond({.psn = packet.psn(), .msn = msn_, .is_atomic = true, .original = saved->second});
+    }
+}
+
+/// Anything but a missing receive ends the connection. The error is reported in the receive that the
+/// message was using if there is one, and otherwise as an event.
+void Responder::refuse(const link::Packet& packet, Verdict verdict) {
+    if (verdict == Verdict::not_ready && qp_.state() != WEFT_QPS_ERROR) {
+        replies_.acknowledge(packet.psn(), msn_, AckKind::receiver_not_ready, qp_.attributes().rnr_timer);
+        return;
+    }
+    Nak nak = Nak::operation;
+    weft_wc_status status = receive_status_;
+    weft_event_type event = WEFT_EVENT_QP_REQUEST_ERROR;
+    if (verdict == Verdict::denied) {
+        nak = Nak::access;
+        status = WEFT_WC_LOCAL_ACCESS;
+        event = WEFT_EVENT_QP_ACCESS_ERROR;
+    } else if (verdict == Verdict::invalid) {
+        nak = Nak::invalid_request;
+        status = WEFT_WC_REMOTE_INVALID_REQUEST;
+    } else if (status == WEFT_WC_LOCAL_LENGTH) {
+        nak = Nak::invalid_request;
+    }
+    replies_.acknowledge(packet.psn(), msn_, AckKind::nak, raw(nak));
+    if (receiver_.is_holding()) {
+        receiver_.fail(status);
+    } else {
+        qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);
+        qp_.fail_with_event(event);
+    }
+}
+
+} // namespace weft::hca

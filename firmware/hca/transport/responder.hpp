@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The responder of a connected QP: executes the other end's requests, once each and in order.
+//
+// It expects one PSN. On a reliable QP, a later PSN means that something was lost, and gets a NAK;
+// an earlier one means that an answer was lost, and gets the answer again. On an unreliable QP, a
+// gap just costs the message that it falls in.
+#pragma once
+
+#include "hca/transport/replies.hpp"
+
+namespace weft::hca {
+
+class Responder {
+  public:
+    Responder(QueuePair& qp, Receiver& receiver) : qp_(qp), receiver_(receiver), replies_(qp, receiver) {}
+
+    void start(Psn first);
+    void receive(const link::Packet& packet);
+    [[nodiscard]] Psn expected_psn() const { return expected_; }
+
+  private:
+    enum class Verdict : uint8_t {
+        done,
+        not_ready, ///< no receive is posted
+        invalid,   ///< the request breaks the protocol, or the QP does not allow it
+        denied,    ///< its key does not allow it
+        bad_receive, ///< the receive cannot take it; see `receive_status_`
+    };
+    enum class InProgress : uint8_t { nothing, send, write };
+
+    void receive_reliable(const link::Packet& packet);
+    void receive_unreliable(const link::Packet& packet);
+    void receive_duplicate(const link::Packet& packet);
+    void refuse(const link::Packet& packet, Verdict verdict);
+
+    Verdict execute(const link::Packet& packet);
+    bool find_target(const link::Packet& packet);
+    [[nodiscard]] bool is_in_sequence(const link::Packet& packet) const;
+    [[nodiscard]] bool allows(uint32_t access) const;
+    [[nodiscard]] Right right(uint32_t access) const;
+    Verdict send(const link::Packet& packet);
+    Verdict write(const link::Packet& packet);
+    Verdict read(const link::Packet& packet);
+    Verdict atomic(const link::Packet& packet);
+    Verdict atomic_write(const link::Packet& packet);
+    Verdict flush(const link::Packet& packet);
+    Verdict find_word(Key key, uint64_t address, uint32_t access, uint64_t*& word);
+    void complete_receive(const link::Packet& last, weft_wc_opcode opcode);
+
+    QueuePair& qp_;
+    Receiver& receiver_;
+    Replies replies_;
+    Psn expected_{};
+    uint32_t msn_ = 0;
+    bool nak_sent_ = false; ///< one is enough; what was already on its way is dropped quietly
+
+    InProgress in_progress_ = InProgress::nothing;
+    uint32_t received_ = 0; ///< bytes of that message
+    wire::Reth destination_; ///< of that write
+    weft_wc_status receive_status_ = WEFT_WC_SUCCESS;
+    SharedReceiveQueue* target_ = nullptr; ///< that the XRC packet being executed names
+
+    /// An atomic must not be executed twice, so a duplicate gets the first result.
+    boost::circular_buffer<std::pair<Psn, uint64_t>> atomic_results_;
+};
+
+} // namespace weft::hca

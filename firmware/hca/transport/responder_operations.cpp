@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What the responder does for each kind of request, once its PSN is the expected one.
+#include "hca/resources.hpp"
+
+namespace weft::hca {
+
+using namespace wire;
+
+Responder::Verdict Responder::execute(const link::Packet& packet) {
+    const Traits traits = packet.traits();
+    if (!is_in_sequence(packet) || !find_target(packet)) {
+        return Verdict::invalid;
+    }
+    if (traits(is_write)) {
+        return write(packet);
+    }
+    if (traits(is_send)) {
+        return send(packet);
+    }
+    if (replies_.responses() >= qp_.attributes().responder_depth) {
+        return Verdict::invalid;
+    }
+    switch (packet.operation()) {
+    case Operation::read_request:
+        qp_.count(WEFT_COUNTER_READ_REQUESTS);
+        return read(packet);
+    case Operation::flush:
+        return flush(packet);
+    case Operation::atomic_write:
+        return atomic_write(packet);
+    default:
+        qp_.count(WEFT_COUNTER_ATOMIC_REQUESTS);
+        return atomic(packet);
+    }
+}
+
+/// A message is first, middle, ..., last packets of one kind, and all but the last are full.
+bool Responder::is_in_sequence(const link::Packet& packet) const {
+    const Traits traits = packet.traits();
+    InProgress needed = InProgress::nothing;
+    if (!traits(starts_message)) {
+        needed = traits(is_send) ? InProgress::send : InProgress::write;
+    }
+    const uint32_t size = packet.payload.size();
+    return in_progress_ == needed && (traits(ends_message) ? size <= bytes(qp_.mtu()) : size == bytes(qp_.mtu()));
+}
+
+bool Responder::find_target(const link::Packet& packet) {
+    if (!packet.traits()(has_xrceth)) {
+        return true;
+    }
+    target_ = qp_.resources().srqs.find(packet.xrceth.get(XrcEth::srqn));
+    return target_ != nullptr && target_->xrc_cq && target_->xrcd == qp_.xrcd();
+}
+
+bool Responder::allows(uint32_t access) const { return (qp_.attributes().access & access) == access; }
+
+/// An XRC target belongs to no protection domain; it borrows that of the queue that a request names.
+Right Responder::right(uint32_t access) const {
+    Right result = qp_.right(access);
+    if (target_ != nullptr) {
+        result.pd = target_->queue.pd();
+    }
+    return result;
+}
+
+Responder::Verdict Responder::send(const link::Packet& packet) {
+    const Traits traits = packet.traits();
+    if (traits(starts_message)) {
+        if (!receiver_.hold(target_)) {
+            return Verdict::not_ready;
+        }
+        in_progress_ = InProgress::send;
+        received_ = 0;
+    } else if (!receiver_.is_holding()) {
+        return Verdict::invalid;
+    }
+    receive_status_ = receiver_.fill(received_, packet.payload, traits(ends_message));
+    if (receive_status_ != WEFT_WC_SUCCESS) {
+        return Verdict::bad_receive;
+    }
+    received_ += packet.payload.size();
+    if (traits(has_ieth)) {
+        qp_.resources().settle_payloads();
+        if (!qp_.resources().keys.invalidate(packet.immediate.get(Immediate::key), right(0))) {
+            return Verdict::denied;
+        }
+    }
+    if (traits(ends_message)) {
+        in_progress_ = InProgress::nothing;
+        complete_receive(packet, WEFT_WC_OP_RECV);
+    }
+    return Verdict::done;
+}
+
+Responder::Verdict Responder::write(const link::Packet& packet) {
+    const Traits traits = packet.traits();
+    const Keys& keys = qp_.resources().keys;
+    const Right writing = right(WEFT_ACCESS_REMOTE_WRITE);
+    if (traits(has_immediate) && !receiver_.hold(target_)) {
+        return Verdict::not_ready;
+    }
+    if (traits(starts_message)) {
+        destination_ = packet.reth;
+        received_ = 0;
+    }
+    const Key key = destination_.get(Reth::key);
+    const uint64_t address = destination_.get(Reth::address);
+    const uint32_t length = destination_.get(Reth::length);
+    const uint32_t size = packet.payload.size();
+    if (!allows(writing.access) || length > max_message ||
+        (traits(ends_message) ? size != length - received_ : size >= length - received_)) {
+        return Verdict::invalid;
+    }
+    // The whole range is checked before its first byte is written. An empty write needs no key.
+    const bool starts_long_write = traits(starts_message) && !traits(ends_message);
+    if ((starts_long_write && keys.find(key, writing, address, length) == nullptr) ||
+        (size != 0 && !scatter(keys, writing, key, address + received_, {packet.payload, 0, size, traits(ends_message)}))) {
+        return Verdict::denied;
+    }
+    received_ += size;
+    in_progress_ = traits(ends_message) ? InProgress::nothing : InProgress::write;
+    if (traits(ends_message)) {
+        qp_.count(WEFT_COUNTER_WRITE_REQUESTS);
+    }
+    if (traits(has_immediate)) {
+        complete_receive(packet, WEFT_WC_OP_RECV_WRITE_IMM);
+    }
+    return Verdict::done;
+}
+
+void Responder::complete_receive(const link::Packet& last, weft_wc_opcode opcode) {
+    receiver_.complete(last, {.opcode = static_cast<uint8_t>(opcode),
+                              .byte_len = received_,
+                              .src_qpn = qp_.attributes().remote_qpn,
+                              .pkey_index = qp_.attributes().path.pkey_index});
+}
+
+Responder::Verdict Responder::read(const link::Packet& packet) {
+    const Replies::Response response{.psn = packet.psn(),
+                                     .msn = msn_ + 1,
+                                     .right = right(WEFT_ACCESS_REMOTE_READ),
+                                     .key = packet.reth.get(Reth::key),
+                                     .length = packet.reth.get(Reth::length),
+                                     .address = packet.reth.get(Reth::address)};
+    if (!allows(WEFT_ACCESS_REMOTE_READ) || response.length > max_message) {
+        return Verdict::invalid;
+    }
+    if (response.length != 0 &&
+        qp_.resources().keys.find(response.key, response.right, response.address, response.length) == nullptr) {
+        return Verdict::denied;
+    }
+    replies_.respond(response);
+    return Verdict::done;
+}
+
+Responder::Verdict Responder::find_word(Key key, uint64_t address, uint32_t access, uint64_t*& word) {
+    if (!allows(access) || address % sizeof *word != 0) {
+        return Verdict::invalid;
+    }
+    Region* region = qp_.resources().keys.find(key, right(access), address, sizeof *word);
+    word = region == nullptr ? nullptr : reinterpret_cast<uint64_t*>(region->at(address, true).data());
+    if (word == nullptr) {
+        return Verdict::denied;
+    }
+    return reinterpret_cast<uintptr_t>(word) % sizeof *word == 0 ? Verdict::done : Verdict::invalid;
+}
+
+Responder::Verdict Responder::atomic(const link::Packet& packet) {
+    const AtomicEth& header = packet.atomic;
+    uint64_t* word = nullptr;
+    const Verdict verdict = find_word(header.get(AtomicEth::key), header.get(AtomicEth::address), WEFT_ACCESS_REMOTE_ATOMIC, word);
+    if (verdict != Verdict::done) {
+        return verdict;
+    }
+    uint64_t original = header.get(AtomicEth::compare);
+    if (packet.operation() == Operation::fetch_add) {
+        original = std::atomic_ref{*word}.fetch_add(header.get(AtomicEth::swap_add));
+    } else {
+        std::atomic_ref{*word}.compare_exchange_strong(original, header.get(AtomicEth::swap_add));
+    }
+    atomic_results_.push_back({packet.psn(), original});
+    replies_.respond({.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = original});
+    return Verdict::done;
+}
+
+/// Like a flush, it is answered with an empty read response.
+Responder::Verdict Responder::atomic_write(const link::Packet& packet) {
+    uint64_t value = 0;
+    if (packet.payload.size() != sizeof value || packet.reth.get(Reth::length) != sizeof value) {
+        return Verdict::invalid;
+    }
+    uint64_t* word = nullptr;
+    const Verdict verdict = find_word(packet.reth.get(Reth::key), packet.reth.get(Reth::address), WEFT_ACCESS_REMOTE_WRITE, word);
+    if (verdict == Verdict::done) {
+        packet.payload.read(0, as_writable_bytes(std::span{&value, 1}));
+        store_release(*word, value);
+        replies_.respond({.psn = packet.psn(), .msn = msn_ + 1});
+    }
+    return verdict;
+}
+
+/// Earlier writes are in host memory already, so a fence makes them visible everywhere.
+Responder::Verdict Responder::flush(const link::Packet& packet) {
+    const unsigned placement = packet.feth.get(Feth::placement);
+    const unsigned selectivity = packet.feth.get(Feth::selectivity);
+    const uint32_t access = ((placement & WEFT_FLUSH_GLOBAL) != 0 ? WEFT_ACCESS_FLUSH_GLOBAL : 0) |
+                            ((placement & WEFT_FLUSH_PERSISTENT) != 0 ? WEFT_ACCESS_FLUSH_PERSISTENT : 0);
+    if (access == 0 || selectivity > WEFT_FLUSH_REGION) {
+        return Verdict::invalid;
+    }
+    const Region* region = qp_.resources().keys.find(packet.reth.get(Reth::key), right(access));
+    if (region == nullptr ||
+        (selectivity == WEFT_FLUSH_RANGE && !region->covers(packet.reth.get(Reth::address), packet.reth.get(Reth::length)))) {
+        return Verdict::denied;
+    }
+    full_fence();
+    replies_.respond({.psn = packet.psn(), .msn = msn_ + 1});
+    return Verdict::done;
+}
+
+} // namespace weft::hca

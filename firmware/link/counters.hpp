@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a port counts. The performance agent reports these.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::link {
+
+struct Counters {
+    uint64_t transmit_words = 0; ///< of four bytes, from the LRH to the ICRC
+    uint64_t receive_words = 0;
+    uint64_t transmit_packets = 0;
+    uint64_t receive_packets = 0;
+    uint64_t unicast_transmit_packets = 0;
+    uint64_t unicast_receive_packets = 0;
+    uint64_t multicast_transmit_packets = 0;
+    uint64_t multicast_receive_packets = 0;
+    uint64_t transmit_wait = 0;     ///< nanoseconds with data queued and no credit to send it
+    uint64_t transmit_discards = 0; ///< the port was not ready, or the packet too long for the link
+    uint64_t receive_errors = 0;    ///< malformed, misaddressed, or on a lane that is not in use
+    uint64_t relay_errors = 0;      ///< a switch had nowhere to send it
+    uint64_t vl15_dropped = 0;
+    uint64_t link_downs = 0;
+};
+
+} // namespace weft::link

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Link-level flow control, the reason that InfiniBand drops nothing under load. A lane may send only
+// what the buffer at the other end of the cable has room for, counted in 64-byte blocks. The room
+// comes back when the packet leaves that buffer: forwarded, consumed or discarded.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+namespace weft::link {
+
+constexpr uint32_t block_size = 64;
+
+class Credits {
+  public:
+    /// Each lane's receive buffer: 128 KiB, the most that the 12-bit credit field can offer.
+    static constexpr uint32_t buffer_blocks = 2048;
+
+    [[nodiscard]] uint32_t available() const { return available_; }
+
+    /// If the answer is no, `resume` is called when some credit returns.
+    [[nodiscard]] bool cover(uint32_t blocks, const std::function<void()>& resume) {
+        if (blocks <= available_) {
+            return true;
+        }
+        waiter_ = &resume;
+        return false;
+    }
+
+  private:
+    friend class CreditLoan;
+
+    uint32_t available_ = buffer_blocks;
+    const std::function<void()>* waiter_ = nullptr;
+};
+
+/// The buffer space that one packet occupies. The packet carries it, so credit cannot leak.
+class CreditLoan {
+  public:
+    /// Moves the packet into another buffer, freeing its place in the previous one.
+    void take(Credits& credits, uint32_t blocks) {
+        repay();
+        credits.available_ -= blocks;
+        from_ = &credits;
+        blocks_ = blocks;
+    }
+
+    void repay() {
+        if (Credits* credits = std::exchange(from_, nullptr)) {
+            credits->available_ += blocks_;
+            if (const auto* waiter = std::exchange(credits->waiter_, nullptr)) {
+                (*waiter)();
+            }
+        }
+    }
+
+  private:
+    Credits* from_ = nullptr;
+    uint32_t blocks_ = 0;
+};
+
+} // namespace weft::link

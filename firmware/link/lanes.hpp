@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The sending side of a port's virtual lanes. Each lane has its own queue and its own credits, so
+// one that is stuck does not hold up the others. Nothing here looks inside a packet.
+#pragma once
+
+#include "link/arbiter.hpp"
+#include "link/packet.hpp"
+
+#include <bit>
+
+namespace weft::link {
+
+constexpr unsigned data_lanes = 8;
+
+class Lanes {
+  public:
+    /// `resume` is called when credit returns to a lane that was waiting for it.
+    explicit Lanes(std::function<void()> resume) : resume_(std::move(resume)) {}
+
+    [[nodiscard]] bool has_data() const { return occupied_ != 0; }
+    [[nodiscard]] uint32_t queued(unsigned lane) const { return data_[lane].queue.size(); }
+    [[nodiscard]] uint32_t credits(unsigned lane) const { return data_[lane].credits.available(); }
+
+    void push(unsigned lane, PacketPtr packet) {
+        if (lane == management_lane) {
+            management_.push(std::move(packet));
+        } else {
+            data_[lane].queue.push(std::move(packet));
+            occupied_ |= 1U << lane;
+        }
+    }
+
+    /// The next packet to go on the wire, already charged to its lane; or none.
+    PacketPtr pop(Arbiter& arbiter) {
+        if (!management_.empty()) {
+            return management_.pop();
+        }
+        const unsigned ready = ready_lanes(arbiter.served());
+        if (ready == 0) {
+            return nullptr;
+        }
+        const bool contended = !std::has_single_bit(ready);
+        const unsigned lane = contended ? arbiter.pick(ready) : std::countr_zero(ready);
+        PacketPtr packet = take(lane);
+        packet->credit.take(data_[lane].credits, packet->blocks);
+        if (contended) {
+            arbiter.charge(packet->blocks);
+        }
+        return packet;
+    }
+
+    /// Returns how many packets were queued.
+    uint32_t discard_all() {
+        uint32_t count = 0;
+        for (; !management_.empty(); ++count) {
+            management_.pop();
+        }
+        for (; has_data(); ++count) {
+            take(std::countr_zero(occupied_));
+        }
+        return count;
+    }
+
+  private:
+    struct Lane {
+        PacketQueue queue;
+        Credits credits;
+    };
+
+    unsigned ready_lanes(unsigned among) {
+        unsigned ready = 0;
+        for (unsigned left = occupied_ & among; left != 0; left &= left - 1) {
+            const unsigned lane = std::countr_zero(left);
+            if (data_[lane].credits.cover(data_[lane].queue.front().blocks, resume_)) {
+                ready |= 1U << lane;
+            }
+        }
+        return ready;
+    }
+
+    PacketPtr take(unsigned lane) {
+        PacketPtr packet = data_[lane].queue.pop();
+        if (data_[lane].queue.empty()) {
+            occupied_ &= ~(1U << lane);
+        }
+        return packet;
+    }
+
+    unsigned occupied_ = 0; ///< the data lanes that have packets queued, as a mask
+    PacketQueue management_;
+    std::array<Lane, data_lanes> data_;
+    std::function<void()> resume_;
+};
+
+} // namespace weft::link

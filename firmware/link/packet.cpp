@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "link/packet.hpp"
+
+namespace weft::link {
+
+void PacketPool::grow() {
+    spares_ = all_.emplace_back(std::make_unique<Packet>()).get();
+    spares_->pool = this;
+}
+
+PacketPtr PacketPool::clone(const Packet& original) {
+    PacketPtr copy = make();
+    static_cast<wire::Headers&>(*copy) = original;
+    copy->blocks = original.blocks;
+    copy->payload.borrow_all(original.payload);
+    copy->payload.own();
+    return copy;
+}
+
+void PacketPool::settle(const void* lender) {
+    for (Packet* packet : borrowers_) {
+        if (packet->lender == lender) {
+            packet->payload.own();
+        }
+    }
+}
+
+void PacketPool::settle_all() {
+    for (Packet* packet : borrowers_) {
+        packet->payload.own();
+    }
+    borrowers_.clear();
+}
+
+void PacketPool::forgive_credit() {
+    for (const auto& packet : all_) {
+        packet->credit = {};
+    }
+}
+
+} // namespace weft::link

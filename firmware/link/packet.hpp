@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A packet in flight, the pool that recycles packets, and a queue of them.
+#pragma once
+
+#include "link/credits.hpp"
+#include "wire/headers.hpp"
+#include "wire/payload.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace weft::link {
+
+class PacketPool;
+
+struct Packet : wire::Headers {
+    Packet* next = nullptr; ///< in a queue or among the pool's spares
+    PacketPool* pool = nullptr;
+    CreditLoan credit;
+    const void* lender = nullptr; ///< whose memory the payload refers to
+    uint32_t blocks = 0;          ///< its size for flow control
+    wire::Payload payload;
+
+    /// Completes the headers of a packet that is otherwise ready to send.
+    void seal() {
+        set_lengths(payload.size());
+        blocks = ((lrh.get(wire::Lrh::words) * 4) + wire::vcrc_size + block_size - 1) / block_size;
+    }
+};
+
+struct Recycle {
+    void operator()(Packet* packet) const;
+};
+
+/// Letting go of one discards the packet and returns its credit.
+using PacketPtr = std::unique_ptr<Packet, Recycle>;
+
+/// Allocates only when more packets are in flight than ever before.
+class PacketPool {
+  public:
+    /// The new packet has no payload, and its headers are stale.
+    PacketPtr make() {
+        if (spares_ == nullptr) {
+            grow();
+        }
+        return PacketPtr{std::exchange(spares_, spares_->next)};
+    }
+
+    /// A packet whose payload will refer to the memory of `lender`.
+    PacketPtr make_borrower(const void* lender) {
+        PacketPtr packet = make();
+        packet->lender = lender;
+        borrowers_.push_back(packet.get());
+        return packet;
+    }
+
+    PacketPtr clone(const Packet& original);
+
+    /// Gives every packet that refers to the memory of `lender` a copy of its own.
+    void settle(const void* lender);
+    void settle_all();
+
+    /// Forgets what packets owe, before the lanes that they owe it to are destroyed.
+    void forgive_credit();
+
+  private:
+    friend Recycle;
+    void grow();
+
+    std::vector<std::unique_ptr<Packet>> all_;
+    Packet* spares_ = nullptr;
+    std::vector<Packet*> borrowers_; ///< this turn's; some have been recycled since
+};
+
+inline void Recycle::operator()(Packet* packet) const {
+    packet->credit.repay();
+    packet->payload.clear();
+    packet->lender = nullptr;
+    packet->next = std::exchange(packet->pool->spares_, packet);
+}
+
+class PacketQueue {
+  public:
+    PacketQueue() = default;
+    PacketQueue(const PacketQueue&) = delete;
+    PacketQueue& operator=(const PacketQueue&) = delete;
+    ~PacketQueue() {
+        while (!empty()) {
+            pop();
+        }
+    }
+
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    [[nodiscard]] uint32_t size() const { return size_; }
+    [[nodiscard]] const Packet& front() const { return *head_; }
+
+    void push(PacketPtr owned) {
+        Packet* packet = owned.release();
+        (empty() ? head_ : tail_->next) = packet;
+        tail_ = packet;
+        ++size_;
+    }
+
+    PacketPtr pop() {
+        --size_;
+        return PacketPtr{std::exchange(head_, head_->next)};
+    }
+
+  private:
+    Packet* head_ = nullptr;
+    Packet* tail_ = nullptr;
+    uint32_t size_ = 0;
+};
+
+} // namespace weft::link

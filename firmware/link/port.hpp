@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A physical port: one end of a cable. It trains the link, keeps the port state, and moves packets
+// from its lanes to the node at the other end. HCAs and switches have the same ports.
+#pragma once
+
+#include "link/counters.hpp"
+#include "link/lanes.hpp"
+#include "link/rate.hpp"
+#include "link/scheduler.hpp"
+#include "wire/attributes.hpp"
+
+namespace weft::link {
+
+using wire::PhysicalState;
+using wire::PortState;
+
+class Port;
+
+/// The node that a port belongs to.
+class PortOwner {
+  public:
+    virtual ~PortOwner() = default;
+    virtual void receive(Port& port, PacketPtr packet) = 0;
+    virtual void state_changed(Port& port, PortState previous) = 0;
+    /// The port's queues have become shorter.
+    virtual void drained(Port& /*port*/) {}
+};
+
+/// The lane of each of the sixteen service levels, four bits each, SL 0 in the top four.
+enum class SlToVl : uint64_t {};
+
+class Port {
+  public:
+    /// What the subnet manager sets.
+    struct Settings {
+        Rates enabled; ///< takes effect when the link next trains
+        Mtu neighbor_mtu = Mtu::b4096;
+        uint8_t operational_lanes = data_lanes; ///< a power of two
+        // Thresholds, kept so that the subnet manager reads back what it wrote.
+        uint8_t stall_count = 0;
+        uint8_t head_of_queue_life = 0;
+        uint8_t local_physical_errors = 0;
+        uint8_t overrun_errors = 0;
+    };
+
+    Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates supported);
+
+    [[nodiscard]] unsigned number() const { return number_; }
+    [[nodiscard]] Port* peer() const { return peer_; }
+    [[nodiscard]] PortState state() const { return state_; }
+    [[nodiscard]] PhysicalState physical_state() const;
+    [[nodiscard]] Rates supported() const { return supported_; }
+    [[nodiscard]] Rates active() const { return active_; }
+
+    /// Plugs a cable into this port and `other`.
+    void connect(Port& other);
+    void disconnect();
+    /// An HCA's port is dark until its driver starts it.
+    void set_powered(bool powered);
+    void set_disabled(bool disabled);
+    /// Takes the link down and, if both ends are willing, up again in the Init state.
+    void retrain();
+
+    /// The state machine as the subnet manager sees it.
+    [[nodiscard]] bool may_enter(PortState next) const;
+    void enter(PortState next);
+
+    /// The SL-to-VL table for packets that came in by port `input`; an HCA's own use 0.
+    [[nodiscard]] SlToVl sl_to_vl(unsigned input) const {
+        return input < sl_to_vl_.size() ? sl_to_vl_[input] : default_sl_to_vl();
+    }
+    void set_sl_to_vl(unsigned input, SlToVl table);
+    [[nodiscard]] unsigned lane_for(unsigned input, unsigned sl) const {
+        return raw(sl_to_vl(input)) >> (60 - (4 * sl)) & 15;
+    }
+
+    /// Queues a packet, or counts it as discarded if it may not leave. A packet on the management
+    /// lane stays on it; any other moves to the lane of its service level.
+    void send(PacketPtr packet, unsigned input = 0);
+
+    [[nodiscard]] uint32_t queued(unsigned lane) const { return lanes_ ? lanes_->queued(lane) : 0; }
+    [[nodiscard]] uint32_t credits(unsigned lane) const {
+        return lanes_ ? lanes_->credits(lane) : Credits::buffer_blocks;
+    }
+
+    /// The counters, with the wait that is still going on added in.
+    [[nodiscard]] Counters& current_counters();
+
+    Settings settings;
+    Arbiter arbiter;
+    Counters counters;
+
+  private:
+    [[nodiscard]] SlToVl default_sl_to_vl() const {
+        return SlToVl{0x0123456789abcdef & (uint64_t{0x1111111111111111} * (settings.operational_lanes - 1U))};
+    }
+    [[nodiscard]] bool is_willing() const { return powered_ && !disabled_; }
+    void train();
+    void drop_link();
+    void set_state(PortState next);
+    void transmit();
+    void arrive(PacketPtr packet);
+
+    Scheduler& scheduler_;
+    PortOwner& owner_;
+    Port* peer_ = nullptr;
+    std::unique_ptr<Lanes> lanes_; ///< made on first use: most ports of a large fabric stay idle
+    std::vector<SlToVl> sl_to_vl_; ///< likewise
+    Task transmitter_{[this] { transmit(); }};
+    std::optional<Time> waiting_since_;
+    unsigned number_;
+    Rates supported_;
+    Rates active_{.widths = x4, .speeds = sdr};
+    PortState state_ = PortState::down;
+    bool powered_ = true;
+    bool disabled_ = false;
+};
+
+} // namespace weft::link

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Runs the firmware, in turns. The firmware owns no thread and no clock: the caller says what time
+// it is, and learns when to come back.
+//
+// A turn lets senders inject a bounded number of packets, moves them until they have arrived or are
+// stuck, and fires the timers that are due. Whatever is still in flight then gets its own copy of
+// its payload, so no reference to a host's memory outlives a turn. That is why everything that takes
+// memory away (deregistration, unmapping, reset) is safe between turns with no further care.
+#pragma once
+
+#include "link/packet.hpp"
+
+#include <boost/intrusive/list.hpp>
+#include <boost/intrusive/set.hpp>
+#include <chrono>
+#include <functional>
+#include <optional>
+
+namespace weft::link {
+
+/// Since an instant of the caller's choice.
+using Time = std::chrono::nanoseconds;
+
+/// Membership of one list at a time, which ends by itself when the member is destroyed.
+using ListHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+template <class T> using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+
+/// Work that can be asked for any number of times and then runs once.
+class Task : public ListHook {
+  public:
+    explicit Task(std::function<void()> work) : work_(std::move(work)) {}
+    void operator()() const { work_(); }
+
+  private:
+    std::function<void()> work_;
+};
+
+class Timer : public boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+  public:
+    explicit Timer(std::function<void()> work) : work_(std::move(work)) {}
+    [[nodiscard]] bool is_running() const { return deadline_ != never; }
+    /// As cheap as starting: the timer stays queued and is skipped when its turn comes.
+    void stop() { deadline_ = never; }
+    friend bool operator<(const Timer& a, const Timer& b) { return a.queued_for_ < b.queued_for_; }
+
+  private:
+    friend class Scheduler;
+    static constexpr Time never = Time::max();
+
+    std::function<void()> work_;
+    Time deadline_ = never;
+    Time queued_for_ = never; ///< at most deadline_: restarting a timer does not requeue it
+};
+
+class Scheduler {
+  public:
+    /// Runs one turn. Returns when the next is due, which is `now` if work is left over.
+    std::optional<Time> run_turn(Time now);
+
+    /// For work that is done between turns, such as commands.
+    void advance_clock(Time now);
+
+    [[nodiscard]] Time now() const { return now_; }
+    [[nodiscard]] PacketPool& packets() { return packets_; }
+    [[nodiscard]] bool has_work() const { return !ready_.empty() || !next_turn_.empty() || !closing_.empty(); }
+
+    void soon(Task& task) { add(ready_, task); }
+    void next_turn(Task& task) { add(next_turn_, task); }
+    /// After payloads have been settled, so the task may hand buffers back to their owner.
+    void at_end_of_turn(Task& task) { add(closing_, task); }
+
+    void start(Timer& timer, Time delay) {
+        timer.deadline_ = timer_now() + delay;
+        if (!timer.is_linked() || timer.deadline_ < timer.queued_for_) {
+            requeue(timer);
+        }
+    }
+
+    [[nodiscard]] bool has_allowance() const { return allowance_ != 0; }
+    /// Takes one packet's worth of this turn's allowance, if any is left.
+    [[nodiscard]] bool may_inject() {
+        if (allowance_ == 0) {
+            return false;
+        }
+        --allowance_;
+        return true;
+    }
+
+  private:
+    static void add(List<Task>& list, Task& task) {
+        if (!task.is_linked()) {
+            list.push_back(task);
+        }
+    }
+    static void run_all(List<Task>& tasks);
+    [[nodiscard]] Time timer_now() const { return now_ - stalled_; }
+    void requeue(Timer& timer);
+    void fire_timers();
+
+    PacketPool packets_;
+    List<Task> ready_;
+    List<Task> next_turn_;
+    List<Task> closing_;
+    boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
+    Time now_{};
+    Time stalled_{}; ///< hidden from timers; see advance_clock()
+    bool backlog_ = false;
+    unsigned allowance_ = 0;
+};
+
+} // namespace weft::link

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A switch: it looks up each packet's destination LID and queues the packet on an output port.
+//
+// A queued packet keeps its place in the input port's buffer until it leaves. So a full output holds
+// back the inputs that feed it, and they their senders: congestion spreads, but nothing is dropped.
+#pragma once
+
+#include "switch/forwarding_table.hpp"
+
+namespace weft::switching {
+
+class Switch final : public management::Node {
+  public:
+    static constexpr unsigned max_ports = 254;
+
+    Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports, link::Rates rates);
+
+    void receive(link::Port& input, link::PacketPtr packet) override;
+    void state_changed(link::Port& port, link::PortState previous) override;
+    void originate(unsigned port, link::PacketPtr packet) override;
+    wire::MadStatus own_attribute(management::Request request) override;
+
+  private:
+    bool forward(unsigned input, link::PacketPtr packet);
+    bool replicate(unsigned input, link::PacketPtr packet);
+    void manage(link::Port& input, const link::Packet& packet);
+    wire::MadStatus switch_info(management::Request request);
+
+    LinearTable linear_;
+    MulticastTable multicast_;
+    uint8_t lifetime_ = 0;
+    bool port_state_changed_ = false; ///< tells a light sweep that a heavy one is needed
+};
+
+} // namespace weft::switching

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Management datagrams: 256 bytes that get or set one attribute of a node.
+#pragma once
+
+#include "wire/layout.hpp"
+#include "wire/types.hpp"
+
+#include <algorithm>
+
+namespace weft::wire {
+
+enum class MadClass : uint8_t { subnet = 0x01, performance = 0x04, subnet_directed = 0x81 };
+
+enum class Method : uint8_t { get = 0x01, set = 0x02, trap = 0x05, trap_repress = 0x07, response = 0x81 };
+
+enum class MadStatus : uint16_t {
+    ok = 0,
+    bad_version = 1 << 2,
+    unsupported = 3 << 2, ///< this method on this attribute
+    invalid_field = 7 << 2,
+};
+
+/// The attributes of the two subnet management classes.
+enum class SmAttribute : uint16_t {
+    notice = 0x02,
+    node_description = 0x10,
+    node_info = 0x11,
+    switch_info = 0x12,
+    guid_info = 0x14,
+    port_info = 0x15,
+    pkey_table = 0x16,
+    sl_to_vl_table = 0x17,
+    vl_arbitration_table = 0x18,
+    linear_forwarding_table = 0x19,
+    multicast_forwarding_table = 0x1b,
+    sm_info = 0x20,
+};
+
+enum class PmAttribute : uint16_t {
+    class_port_info = 0x01,
+    port_counters = 0x12,
+    port_counters_extended = 0x1d,
+};
+
+struct Mad : Layout<Mad, 256> {
+    static constexpr Field<unsigned, 0, 8> base_version{};
+    static constexpr Field<MadClass, 8, 8> mad_class{};
+    static constexpr Field<unsigned, 16, 8> class_version{};
+    static constexpr Field<Method, 24, 8> method{};
+    static constexpr Field<MadStatus, 33, 15> status{};
+    static constexpr Field<uint64_t, 64, 64> transaction{};
+    static constexpr Field<SmAttribute, 128, 16> sm_attribute{};
+    static constexpr Field<PmAttribute, 128, 16> pm_attribute{};
+    static constexpr Field<uint32_t, 160, 32> modifier{};
+    static constexpr Field<uint64_t, 192, 64> mkey{};
+
+    // A directed-route SMP carries its own route, so that it can travel before any LID exists.
+    static constexpr Field<bool, 32, 1> returning{};
+    static constexpr Field<unsigned, 48, 8> hop_pointer{};
+    static constexpr Field<unsigned, 56, 8> hop_count{};
+    static constexpr Field<Lid, 256, 16> directed_slid{};
+    static constexpr Field<Lid, 272, 16> directed_dlid{};
+
+    static constexpr unsigned max_hops = 63;
+    [[nodiscard]] auto initial_path() { return bytes().subspan<128, 64>(); }
+    [[nodiscard]] auto return_path() { return bytes().subspan<192, 64>(); }
+
+    [[nodiscard]] bool is_directed() const { return get(mad_class) == MadClass::subnet_directed; }
+    [[nodiscard]] bool is_smp() const { return is_directed() || get(mad_class) == MadClass::subnet; }
+
+    /// Subnet and performance management both keep the attribute here.
+    static constexpr size_t data_offset = 64;
+    [[nodiscard]] auto smp_data() { return bytes().subspan<data_offset, 64>(); }
+
+    template <class Attribute> [[nodiscard]] Attribute attribute() const {
+        Attribute value;
+        std::ranges::copy(bytes().subspan<data_offset, Attribute::size>(), value.bytes().begin());
+        return value;
+    }
+
+    template <class Attribute> void set_attribute(const Attribute& value) {
+        std::ranges::copy(value.bytes(), bytes().subspan<data_offset, Attribute::size>().begin());
+    }
+
+    /// For an SMP whose attribute is a block of a table: entry `index` of that block.
+    template <class T> [[nodiscard]] T entry(size_t index) const {
+        const auto* at = reinterpret_cast<const unsigned char*>(&bytes()[data_offset + (index * sizeof(T))]);
+        return boost::endian::endian_load<T, sizeof(T), boost::endian::order::big>(at);
+    }
+
+    template <class T> void set_entry(size_t index, T value) {
+        auto* at = reinterpret_cast<unsigned char*>(&bytes()[data_offset + (index * sizeof(T))]);
+        boost::endian::endian_store<T, sizeof(T), boost::endian::order::big>(at, value);
+    }
+
+    template <class T> static constexpr size_t entries = 64 / sizeof(T);
+};
+
+} // namespace weft::wire

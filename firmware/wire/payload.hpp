@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A packet's payload. It starts as references into the sender's memory, so that the one copy is the
+// one into the receiver's. A packet that must outlive those references takes a copy of its own.
+#pragma once
+
+#include "wire/types.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+#include <span>
+
+namespace weft::wire {
+
+class Payload {
+  public:
+    static constexpr uint32_t capacity = bytes(Mtu::b4096);
+
+    [[nodiscard]] uint32_t size() const { return size_; }
+
+    void clear() { size_ = count_ = 0; }
+
+    /// Appends a reference. Returns false if the payload is full.
+    bool borrow(std::span<const std::byte> bytes) {
+        if (count_ == fragments_.size() || bytes.size() > capacity - size_) {
+            return false;
+        }
+        fragments_[count_++] = bytes;
+        size_ += static_cast<uint32_t>(bytes.size());
+        return true;
+    }
+
+    /// Replaces the references with a copy of what they refer to.
+    void own() {
+        if (count_ == 0) {
+            return;
+        }
+        if (!storage_) {
+            storage_ = std::make_unique<Storage>();
+        }
+        if (fragments_[0].data() != storage_->data()) {
+            const auto copy = std::span{*storage_}.first(size_);
+            read(0, copy);
+            fragments_[0] = copy;
+            count_ = 1;
+        }
+    }
+
+    void assign(std::span<const std::byte> bytes) {
+        clear();
+        borrow(bytes);
+        own();
+    }
+
+    /// Refers to the bytes of `other`, for as long as they last.
+    void borrow_all(const Payload& other) {
+        std::copy_n(other.fragments_.begin(), other.count_, fragments_.begin());
+        count_ = other.count_;
+        size_ = other.size_;
+    }
+
+    /// Fills `out` from `offset` on. The caller keeps within size().
+    void read(size_t offset, std::span<std::byte> out) const {
+        for (const auto* fragment = fragments_.data(); !out.empty(); ++fragment) {
+            if (offset >= fragment->size()) {
+                offset -= fragment->size();
+                continue;
+            }
+            const size_t length = std::min(fragment->size() - offset, out.size());
+            // The two overlap when a port sends to itself from and to one buffer.
+            std::memmove(out.data(), fragment->data() + offset, length);
+            out = out.subspan(length);
+            offset = 0;
+        }
+    }
+
+  private:
+    using Storage = std::array<std::byte, capacity>;
+
+    uint32_t size_ = 0;
+    uint32_t count_ = 0;
+    /// Enough for sixteen scatter-gather entries that each cross a page.
+    std::array<std::span<const std::byte>, 32> fragments_;
+    std::unique_ptr<Storage> storage_; ///< made on first use, and kept for the packet's next life
+};
+
+} // namespace weft::wire

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: ((GPL-2.0-only WITH Linux-syscall-note) OR BSD-2-Clause) */
+/*
+ * What the weft driver and its provider add to the verbs system calls.
+ *
+ * Every struct has one layout on 32 and 64 bits and grows only at its end.
+ * Reserved fields must be zero.
+ */
+#ifndef WEFT_ABI_USER_H
+#define WEFT_ABI_USER_H
+
+#include <linux/types.h>
+
+#define WEFT_UVERBS_ABI_VERSION	1
+
+struct weft_alloc_ucontext_resp {
+	__aligned_u64 doorbell_mmap_offset;
+	__aligned_u64 wake_mmap_offset;
+	__u32 max_wr;
+	__u32 max_cqe;
+};
+
+/*
+ * A zeroed, page-aligned queue in the caller's memory: the ring, then the
+ * queue record. The device returns the cookie in the queue's completions.
+ */
+struct weft_user_ring {
+	__aligned_u64 addr;
+	__aligned_u64 cookie;
+	__u8 log_depth;
+	__u8 log_stride;
+	__u8 reserved[6];
+};
+
+struct weft_create_cq_req {
+	struct weft_user_ring ring;
+};
+
+struct weft_create_cq_resp {
+	__u32 bell;
+	__u32 reserved;
+};
+
+struct weft_resize_cq_req {
+	struct weft_user_ring ring;
+};
+
+struct weft_create_srq_req {
+	struct weft_user_ring ring;
+};
+
+struct weft_create_srq_resp {
+	__u32 srqn;
+	__u32 reserved;
+};
+
+/* A ring that the QP does not have is ignored. */
+struct weft_create_qp_req {
+	struct weft_user_ring send_ring;
+	struct weft_user_ring recv_ring;
+};
+
+struct weft_create_qp_resp {
+	__u32 bell;
+	__u32 reserved;
+};
+
+#endif /* WEFT_ABI_USER_H */

@@ -1,0 +1,450 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The weft HCA's commands: everything that is not posting or polling.
+ *
+ * Software chooses the number of each object that it creates, below the limit
+ * that WEFT_CMD_QUERY_DEVICE reports. Reserved fields are zero.
+ */
+#ifndef WEFT_COMMANDS_H
+#define WEFT_COMMANDS_H
+
+#include "queues.h"
+
+#define WEFT_CMDQ_LOG_DEPTH	3
+#define WEFT_MAD_SIZE		256
+
+/*
+ * QP0 and QP1 of port p have the numbers 2 * (p - 1) and 2 * (p - 1) + 1
+ * between software and the device. Other QPs start here.
+ */
+#define WEFT_FIRST_QPN		16
+
+/* A key is the number of a region or window, then eight bits of software's choice. */
+#define WEFT_KEY_SHIFT		8
+
+enum weft_cmd_opcode {
+	WEFT_CMD_QUERY_DEVICE		= 0x01,
+	WEFT_CMD_SET_DESCRIPTION	= 0x02,
+	WEFT_CMD_QUERY_COUNTERS		= 0x03,
+	WEFT_CMD_QUERY_CLOCK		= 0x04,
+
+	WEFT_CMD_QUERY_PORT		= 0x10,
+	WEFT_CMD_MODIFY_PORT		= 0x11,
+	WEFT_CMD_QUERY_PKEY		= 0x12,
+	WEFT_CMD_QUERY_GID		= 0x13,
+	WEFT_CMD_MAD			= 0x14,
+
+	WEFT_CMD_CREATE_CONTEXT		= 0x20,
+	WEFT_CMD_DESTROY_CONTEXT	= 0x21,
+	WEFT_CMD_CREATE_EQ		= 0x22,
+
+	WEFT_CMD_CREATE_KEY		= 0x30,
+	WEFT_CMD_DESTROY_KEY		= 0x31,
+
+	WEFT_CMD_CREATE_CQ		= 0x40,
+	WEFT_CMD_DESTROY_CQ		= 0x41,
+	WEFT_CMD_MODERATE_CQ		= 0x42,
+	WEFT_CMD_RESIZE_CQ		= 0x43,
+
+	WEFT_CMD_CREATE_SRQ		= 0x50,
+	WEFT_CMD_DESTROY_SRQ		= 0x51,
+	WEFT_CMD_ARM_SRQ		= 0x52,
+	WEFT_CMD_QUERY_SRQ		= 0x53,
+
+	WEFT_CMD_CREATE_QP		= 0x60,
+	WEFT_CMD_DESTROY_QP		= 0x61,
+	WEFT_CMD_MODIFY_QP		= 0x62,
+	WEFT_CMD_QUERY_QP		= 0x63,
+	WEFT_CMD_ATTACH_MULTICAST	= 0x64,
+	WEFT_CMD_DETACH_MULTICAST	= 0x65,
+};
+
+enum weft_cmd_status {
+	WEFT_CMD_PENDING		= 0,
+	WEFT_CMD_OK			= 1,
+	WEFT_CMD_BAD_OPCODE		= 2,
+	WEFT_CMD_BAD_PARAMETER		= 3,
+	WEFT_CMD_BAD_OBJECT		= 4,	/* missing, or its number is taken */
+	WEFT_CMD_BAD_STATE		= 5,
+	WEFT_CMD_IN_USE			= 6,
+	WEFT_CMD_NO_RESOURCES		= 7,
+};
+
+#define WEFT_TABLE_SHIFT	9	/* a page table has 512 entries */
+#define WEFT_MAX_LEVELS		3
+#define WEFT_MIN_PAGE_SHIFT	12
+#define WEFT_MAX_PAGE_SHIFT	30
+
+/**
+ * struct weft_pages - host memory, as the device finds it
+ * @root: with no levels, the bus address of contiguous memory; else that of
+ *	the top table, whose __le64 entries are the bus addresses of the next
+ *	level's tables or, at the last level, of pages
+ * @offset: where the first byte is, from the start of the first page
+ * @levels: how many tables lie between @root and a page
+ * @page_shift: log2 of the size of a page
+ * @reserved: zero
+ *
+ * The tables stay in host memory, unchanged, for as long as the object exists.
+ */
+struct weft_pages {
+	__le64 root;
+	__le32 offset;
+	__u8 levels;
+	__u8 page_shift;
+	__le16 reserved;
+};
+
+static_assert(sizeof(struct weft_pages) == 16);
+
+/* A queue's memory, which starts zeroed and at the start of a page. */
+struct weft_ring {
+	struct weft_pages pages;
+	__le64 cookie;
+	__u8 log_depth;
+	__u8 log_stride;
+	__u8 reserved[6];
+};
+
+static_assert(sizeof(struct weft_ring) == 32);
+
+enum weft_capabilities {
+	WEFT_CAP_ATOMICS		= 1 << 0,	/* with atomic write */
+	WEFT_CAP_FLUSH			= 1 << 1,
+	WEFT_CAP_WINDOWS		= 1 << 2,
+	WEFT_CAP_XRC			= 1 << 3,
+	WEFT_CAP_MIGRATION		= 1 << 4,
+};
+
+/* The result of WEFT_CMD_QUERY_DEVICE. */
+struct weft_device_info {
+	__le64 node_guid;
+	__le64 system_guid;
+	__le64 capabilities;
+	__le32 vendor_id;
+	__le32 doorbell_stride;		/* between contexts' pages in their BARs */
+	__le32 max_contexts;
+	__le32 max_qps;
+	__le32 max_cqs;
+	__le32 max_srqs;
+	__le32 max_keys;
+	__le32 max_multicast_groups;
+	__le32 max_multicast_qps;	/* in one group */
+	__le32 max_message;
+	__le16 max_fast_pages;
+	__le16 pkeys;
+	__u8 gids;
+	__u8 ports;
+	__u8 max_eqs;
+	__u8 max_log_wq_depth;
+	__u8 max_log_cq_depth;
+	__u8 max_read_depth;
+	__u8 ack_delay;
+	__u8 reserved[5];
+	__u8 description[64];
+};
+
+static_assert(sizeof(struct weft_device_info) == 144);
+
+struct weft_description {
+	__u8 text[64];
+};
+
+static_assert(sizeof(struct weft_description) == 64);
+
+/* Indexes the result of WEFT_CMD_QUERY_COUNTERS, whose object is a port. */
+enum weft_counter {
+	WEFT_COUNTER_WRITE_REQUESTS,
+	WEFT_COUNTER_READ_REQUESTS,
+	WEFT_COUNTER_ATOMIC_REQUESTS,
+	WEFT_COUNTER_DUPLICATE_REQUESTS,
+	WEFT_COUNTER_OUT_OF_SEQUENCE,
+	WEFT_COUNTER_OUT_OF_BUFFER,
+	WEFT_COUNTER_SEQUENCE_NAKS,
+	WEFT_COUNTER_IMPLIED_NAKS,
+	WEFT_COUNTER_RNR_NAKS,
+	WEFT_COUNTER_ACK_TIMEOUTS,
+	WEFT_COUNTER_REQUESTER_ERRORS,
+	WEFT_COUNTER_RESPONDER_ERRORS,
+	WEFT_COUNTER_UNDELIVERABLE,
+	WEFT_COUNTERS,
+};
+
+struct weft_counters {
+	__le64 value[32];
+};
+
+static_assert(sizeof(struct weft_counters) == 256);
+
+struct weft_clock {
+	__le64 nanoseconds;
+};
+
+static_assert(sizeof(struct weft_clock) == 8);
+
+/* The result of WEFT_CMD_QUERY_PORT, coded as in the PortInfo attribute. */
+struct weft_port_info {
+	__le32 capability_mask;
+	__le16 capability_mask2;
+	__le16 lid;
+	__le16 sm_lid;
+	__le16 pkey_violations;
+	__le16 qkey_violations;
+	__u8 lmc;
+	__u8 sm_sl;
+	__u8 state;
+	__u8 physical_state;
+	__u8 width;
+	__u8 speed;			/* one bit: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR */
+	__u8 max_mtu;
+	__u8 active_mtu;
+	__u8 vl_cap;
+	__u8 subnet_timeout;
+	__le64 gid_prefix;
+};
+
+static_assert(sizeof(struct weft_port_info) == 32);
+
+enum weft_port_flags {
+	WEFT_PORT_START			= 1 << 0,	/* let the link train */
+	WEFT_PORT_STOP			= 1 << 1,
+	WEFT_PORT_CLEAR_QKEY_VIOLATIONS	= 1 << 2,
+};
+
+struct weft_modify_port {
+	__le32 flags;
+	__le32 set_capabilities;
+	__le32 clear_capabilities;
+	__le32 reserved;
+};
+
+static_assert(sizeof(struct weft_modify_port) == 16);
+
+/* WEFT_CMD_QUERY_PKEY and WEFT_CMD_QUERY_GID: @index in, one of the others out. */
+struct weft_table_entry {
+	__le16 index;
+	__le16 pkey;
+	__le32 reserved;
+	__u8 gid[16];
+};
+
+static_assert(sizeof(struct weft_table_entry) == 24);
+
+enum weft_mad_flags {
+	WEFT_MAD_IGNORE_MKEY		= 1 << 0,	/* in */
+	WEFT_MAD_CONSUMED		= 1 << 1,	/* out: an agent took it */
+	WEFT_MAD_REPLY			= 1 << 2,	/* out: @data is the response */
+};
+
+/* Offers a management datagram to the agents of the port that is the object. */
+struct weft_mad {
+	__le32 flags;
+	__le32 reserved;
+	__u8 data[WEFT_MAD_SIZE];
+};
+
+static_assert(sizeof(struct weft_mad) == 264);
+
+/* Event queue n interrupts on MSI-X vector n. Queue 0 gets the asynchronous events. */
+struct weft_create_eq {
+	struct weft_ring ring;
+};
+
+static_assert(sizeof(struct weft_create_eq) == 32);
+
+enum weft_key_type {
+	WEFT_KEY_REGION		= 0,
+	WEFT_KEY_PHYSICAL	= 1,	/* addresses are bus addresses */
+	WEFT_KEY_FAST		= 2,	/* free until WEFT_OP_REGISTER */
+	WEFT_KEY_WINDOW_1	= 3,
+	WEFT_KEY_WINDOW_2	= 4,
+};
+
+/*
+ * The object is the whole key. For WEFT_KEY_FAST, @pages.root is where the
+ * device may keep a table of @max_pages entries.
+ */
+struct weft_create_key {
+	struct weft_pages pages;
+	__le64 iova;
+	__le64 length;
+	__le32 pd;
+	__le32 access;
+	__le16 max_pages;
+	__u8 type;
+	__u8 reserved[5];
+};
+
+static_assert(sizeof(struct weft_create_key) == 48);
+
+/* @bell is a result. WEFT_CMD_RESIZE_CQ takes this too, and reads only @ring. */
+struct weft_create_cq {
+	struct weft_ring ring;
+	__le32 context;
+	__le16 bell;
+	__u8 eq;
+	__u8 reserved;
+};
+
+static_assert(sizeof(struct weft_create_cq) == 40);
+
+/* Holds an event back until @count completions wait or @microseconds have passed. */
+struct weft_moderate_cq {
+	__le16 count;
+	__le16 microseconds;
+};
+
+static_assert(sizeof(struct weft_moderate_cq) == 4);
+
+enum weft_srq_flags {
+	WEFT_SRQ_XRC		= 1 << 0,	/* @xrcd and @cq apply */
+};
+
+struct weft_create_srq {
+	struct weft_ring ring;
+	__le32 pd;
+	__le32 flags;
+	__le32 xrcd;
+	__le32 cq;
+};
+
+static_assert(sizeof(struct weft_create_srq) == 48);
+
+/* For WEFT_CMD_ARM_SRQ, and from WEFT_CMD_QUERY_SRQ. Zero is not armed. */
+struct weft_srq_limit {
+	__le32 limit;
+};
+
+static_assert(sizeof(struct weft_srq_limit) == 4);
+
+enum weft_qp_type {
+	WEFT_QP_SMI		= 0,
+	WEFT_QP_GSI		= 1,
+	WEFT_QP_RC		= 2,
+	WEFT_QP_UC		= 3,
+	WEFT_QP_UD		= 4,
+	WEFT_QP_XRC_INITIATOR	= 5,	/* has a send queue only */
+	WEFT_QP_XRC_TARGET	= 6,	/* has no queue */
+};
+
+enum weft_qp_flags {
+	WEFT_QP_SIGNAL_ALL	= 1 << 0,
+	WEFT_QP_USE_SRQ		= 1 << 1,	/* @srq replaces @recv_ring */
+	WEFT_QP_PRIVILEGED	= 1 << 2,	/* may post WEFT_OP_REGISTER */
+	WEFT_QP_NO_MULTICAST_LOOPBACK = 1 << 3,
+	WEFT_QP_ALL_FLAGS	= 0xf,
+};
+
+/* @bell is a result. */
+struct weft_create_qp {
+	struct weft_ring send_ring;
+	struct weft_ring recv_ring;
+	__le32 context;
+	__le32 pd;
+	__le32 send_cq;
+	__le32 recv_cq;
+	__le32 srq;
+	__le32 xrcd;
+	__le32 flags;
+	__le16 bell;
+	__u8 type;
+	__u8 reserved;
+};
+
+static_assert(sizeof(struct weft_create_qp) == 96);
+
+enum weft_qp_state {
+	WEFT_QPS_RESET,
+	WEFT_QPS_INIT,
+	WEFT_QPS_RTR,
+	WEFT_QPS_RTS,
+	WEFT_QPS_SQD,
+	WEFT_QPS_SQE,
+	WEFT_QPS_ERROR,
+};
+
+enum weft_migration_state {
+	WEFT_MIGRATED,
+	WEFT_MIGRATION_REARM,
+	WEFT_MIGRATION_ARMED,
+};
+
+/* Which fields of struct weft_qp_attr a WEFT_CMD_MODIFY_QP sets. */
+enum weft_qp_attr_mask {
+	WEFT_ATTR_STATE			= 1 << 0,
+	WEFT_ATTR_NOTIFY_DRAINED	= 1 << 2,
+	WEFT_ATTR_ACCESS		= 1 << 3,
+	WEFT_ATTR_PKEY_INDEX		= 1 << 4,	/* path.pkey_index */
+	WEFT_ATTR_PORT			= 1 << 5,	/* path.port */
+	WEFT_ATTR_QKEY			= 1 << 6,
+	WEFT_ATTR_PATH			= 1 << 7,	/* the rest of path */
+	WEFT_ATTR_MTU			= 1 << 8,
+	WEFT_ATTR_TIMEOUT		= 1 << 9,
+	WEFT_ATTR_RETRY_COUNT		= 1 << 10,
+	WEFT_ATTR_RNR_RETRY		= 1 << 11,
+	WEFT_ATTR_RECV_PSN		= 1 << 12,
+	WEFT_ATTR_READ_DEPTH		= 1 << 13,
+	WEFT_ATTR_ALTERNATE		= 1 << 14,	/* with alternate_timeout */
+	WEFT_ATTR_RNR_TIMER		= 1 << 15,
+	WEFT_ATTR_SEND_PSN		= 1 << 16,
+	WEFT_ATTR_RESPONDER_DEPTH	= 1 << 17,
+	WEFT_ATTR_MIGRATION		= 1 << 18,
+	WEFT_ATTR_REMOTE_QPN		= 1 << 20,
+	WEFT_ATTR_ALL			= 0x17fffd,
+};
+
+/* For WEFT_CMD_MODIFY_QP, and from WEFT_CMD_QUERY_QP. Codes are InfiniBand's. */
+struct weft_qp_attr {
+	struct weft_address path;
+	struct weft_address alternate;
+	__le32 mask;
+	__le32 access;
+	__le32 qkey;
+	__le32 remote_qpn;
+	__le32 send_psn;
+	__le32 recv_psn;
+	__u8 state;
+	__u8 mtu;
+	__u8 timeout;
+	__u8 alternate_timeout;
+	__u8 retry_count;
+	__u8 rnr_retry;
+	__u8 rnr_timer;
+	__u8 read_depth;
+	__u8 responder_depth;
+	__u8 migration;
+	__u8 notify_drained;
+	__u8 draining;			/* a result */
+	__le32 reserved;
+};
+
+static_assert(sizeof(struct weft_qp_attr) == 104);
+
+/* The object is the QP that joins or leaves. */
+struct weft_multicast {
+	__u8 gid[16];
+};
+
+static_assert(sizeof(struct weft_multicast) == 16);
+
+/**
+ * struct weft_cmd - an entry of the command queue, which is one aligned 4 KiB
+ * @phase: see weft_phase()
+ * @opcode: enum weft_cmd_opcode
+ * @status: software writes WEFT_CMD_PENDING; the device replaces it, last
+ * @reserved: zero
+ * @object: the number of the object or port that the command is about
+ * @body: the opcode's struct; results replace it
+ */
+struct weft_cmd {
+	__u8 phase;
+	__u8 opcode;
+	__u8 status;
+	__u8 reserved;
+	__le32 object;
+	__u8 body[504];
+};
+
+static_assert(sizeof(struct weft_cmd) == 512);
+
+#endif

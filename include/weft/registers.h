@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The weft HCA as a PCI function: identity, BARs, registers and doorbells.
+ *
+ * This header, commands.h and queues.h are the whole contract between the
+ * device and software. Documentation/device.rst gives the rules for using it.
+ */
+#ifndef WEFT_REGISTERS_H
+#define WEFT_REGISTERS_H
+
+#include <linux/types.h>
+#ifdef __KERNEL__
+#include <linux/build_bug.h>
+#else
+#include <assert.h>
+#endif
+
+#define WEFT_PCI_VENDOR		0x1af4
+#define WEFT_PCI_DEVICE		0x10f7
+
+/* Software must refuse another major version. A minor version only adds. */
+#define WEFT_VERSION_MAJOR	1
+#define WEFT_VERSION_MINOR	0
+
+enum weft_bar {
+	WEFT_BAR_REGISTERS	= 0,
+	WEFT_BAR_DOORBELLS	= 2,	/* a doorbell page for each context */
+	WEFT_BAR_WAKE		= 4,	/* a wake page for each context */
+};
+
+/* Offsets in WEFT_BAR_REGISTERS. Every register is 32 bits wide. */
+enum weft_register {
+	WEFT_REG_VERSION	= 0x00,
+	WEFT_REG_STATUS		= 0x04,
+	WEFT_REG_CONTROL	= 0x08,
+	WEFT_REG_CMDQ_ADDR_LO	= 0x10,
+	WEFT_REG_CMDQ_ADDR_HI	= 0x14,
+	WEFT_REG_CMDQ_DOORBELL	= 0x18,
+	WEFT_REG_MSIX_TABLE	= 0x2000,
+	WEFT_REG_MSIX_PBA	= 0x3000,
+	WEFT_REGISTERS_SIZE	= 0x4000,
+};
+
+#define WEFT_VERSION_MAJOR_MASK	0xffff0000u
+#define WEFT_VERSION_MINOR_MASK	0x0000ffffu
+
+enum weft_status_bits {
+	WEFT_STATUS_ENABLED	= 1 << 0,
+	WEFT_STATUS_FATAL	= 1 << 1,	/* only a reset clears it */
+};
+
+enum weft_control {
+	WEFT_CONTROL_RESET	= 1,
+	WEFT_CONTROL_ENABLE	= 2,
+};
+
+#define WEFT_DOORBELL_GROUPS	62
+#define WEFT_DOORBELL_GROUP_SHIFT 6
+#define WEFT_DOORBELLS		(WEFT_DOORBELL_GROUPS << WEFT_DOORBELL_GROUP_SHIFT)
+
+/**
+ * struct weft_doorbell_page - how a context tells the device about new work
+ * @group: software stores 1 here after storing to a bell of that group
+ * @reserved0: ignored
+ * @awake: stored by the device; while it is 0, ringing must be followed by a
+ *	write to the context's wake page
+ * @reserved1: ignored
+ * @bell: software stores 1 to the bell that the device gave the queue
+ *
+ * Ringing is idempotent and takes only plain stores, so it needs no lock and
+ * cannot overflow.
+ */
+struct weft_doorbell_page {
+	__u8 group[WEFT_DOORBELL_GROUPS];
+	__u8 reserved0[2];
+	__u8 awake;
+	__u8 reserved1[63];
+	__u8 bell[WEFT_DOORBELLS];
+};
+
+static_assert(sizeof(struct weft_doorbell_page) == 4096);
+
+/* What software writes to the first 32 bits of a wake page. */
+enum weft_wake {
+	WEFT_WAKE_DOORBELL	= 1,
+};
+
+#endif

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "device/control.hpp"
+
+#include "device/status.hpp"
+
+#include <nlohmann/json.hpp>
+#include <sys/socket.h>
+
+namespace weft::device {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t max_request = 65536;
+
+json execute(fabric::Fabric& fabric, const json& request) {
+    if (request.is_object() && request.contains("command") && request["command"] == "status") {
+        return describe(fabric);
+    }
+    return {{"error", "unknown request"}};
+}
+
+/// Node descriptions are anybody's bytes, so they may not be UTF-8.
+std::string as_line(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n'; }
+
+} // namespace
+
+ControlServer::ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket, fabric::Fabric& fabric)
+    : reactor_(reactor), fabric_(fabric), listener_(reactor, posix::listen_at(socket), [this] { accept_client(); }) {}
+
+void ControlServer::accept_client() {
+    if (posix::Fd socket{accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+        std::optional<Connection>& client = clients_.emplace_back();
+        client.emplace(reactor_, std::move(socket), [this, &client] { answer(client.value()); });
+    }
+}
+
+void ControlServer::answer(Connection& client) {
+    for (;;) {
+        const std::string_view input{reinterpret_cast<const char*>(client.input().data()), client.input().size()};
+        const size_t end = input.find('\n');
+        if (end == std::string_view::npos) {
+            if (input.size() > max_request) {
+                client.close();
+            }
+            return;
+        }
+        const std::string reply = as_line(execute(fabric_, json::parse(input.substr(0, end), nullptr, false)));
+        client.consume(end + 1);
+        client.write(as_bytes(std::span{reply}));
+    }
+}
+
+void ControlServer::flush() {
+    clients_.remove_if([](std::optional<Connection>& client) {
+        if (client) {
+            client->flush();
+        }
+        return !client || client->is_closed();
+    });
+}
+
+json ask(const std::filesystem::path& socket, const json& request) {
+    const posix::Fd connection = posix::connect_to(socket);
+    const timeval patience{.tv_sec = 10};
+    setsockopt(connection.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const std::string line = as_line(request);
+    posix::check(send(connection.get(), line.data(), line.size(), MSG_NOSIGNAL), "asking the fabric");
+    std::string reply;
+    while (!reply.ends_with('\n')) {
+        std::array<char, 16384> buffer{};
+        const ssize_t size = posix::check(recv(connection.get(), buffer.data(), buffer.size(), 0), "waiting for the fabric");
+        if (size == 0) {
+            throw std::runtime_error("the fabric has stopped");
+        }
+        reply.append(buffer.data(), size);
+    }
+    json answer = json::parse(reply);
+    if (answer.contains("error")) {
+        throw std::runtime_error(answer["error"].get<std::string>());
+    }
+    return answer;
+}
+
+} // namespace weft::device

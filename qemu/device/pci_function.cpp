@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "device/pci_function.hpp"
+
+#include <fcntl.h>
+#include <linux/vfio.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace weft::device {
+namespace {
+
+/// Sealed, because a client that shrank the file would make our own accesses fault.
+posix::Fd make_doorbell_file() {
+    posix::Fd file{posix::check(memfd_create("weft-doorbells", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create")};
+    posix::check(ftruncate(file.get(), static_cast<off_t>(bar_size(WEFT_BAR_DOORBELLS))), "ftruncate");
+    posix::check(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), "F_ADD_SEALS");
+    return file;
+}
+
+bool is_within(uint32_t region, uint64_t offset, size_t size) {
+    const uint64_t limit = PciFunction::region_size(region);
+    return size != 0 && offset < limit && size <= limit - offset;
+}
+
+} // namespace
+
+PciFunction::PciFunction(hca::Hca& adapter, PciId id)
+    : adapter_(adapter), id_(id), config_(id), doorbell_file_(make_doorbell_file()),
+      doorbells_(doorbell_file_, bar_size(WEFT_BAR_DOORBELLS), true) {
+    host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()), hca::limits::contexts};
+    host_.interrupt = [this](unsigned vector) {
+        if (vectors_[vector]) {
+            eventfd_write(vectors_[vector].get(), 1);
+        }
+    };
+    adapter_.plug_into(&host_);
+    reset();
+}
+
+PciFunction::~PciFunction() { adapter_.plug_into(nullptr); }
+
+void PciFunction::reset() {
+    adapter_.reset();
+    config_ = ConfigSpace{id_};
+    host_.memory.set_enabled(false);
+}
+
+uint64_t PciFunction::region_size(uint32_t region) {
+    return region == VFIO_PCI_CONFIG_REGION_INDEX ? ConfigSpace::size : bar_size(region);
+}
+
+bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> out) {
+    if (!is_within(region, offset, out.size())) {
+        return false;
+    }
+    if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
+        config_.read(offset, out);
+    } else if (region == WEFT_BAR_DOORBELLS) {
+        std::ranges::copy(doorbells_.bytes().subspan(offset, out.size()), out.begin());
+    } else if (region == WEFT_BAR_REGISTERS && out.size() == 4 && offset % 4 == 0) {
+        const uint32_t value = adapter_.read_register(static_cast<uint32_t>(offset));
+        std::memcpy(out.data(), &value, sizeof value);
+    } else {
+        std::ranges::fill(out, std::byte{0});
+    }
+    return true;
+}
+
+bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::byte> data) {
+    if (!is_within(region, offset, data.size())) {
+        return false;
+    }
+    if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
+        const bool was_bus_master = config_.is_bus_master();
+        if (config_.write(offset, data)) {
+            reset();
+        } else if (config_.is_bus_master() != was_bus_master) {
+            host_.memory.set_enabled(config_.is_bus_master());
+        }
+    } else if (region == WEFT_BAR_DOORBELLS) {
+        std::ranges::copy(data, doorbells_.bytes().subspan(offset).begin());
+    } else if (data.size() == 4 && offset % 4 == 0) {
+        uint32_t value = 0;
+        std::memcpy(&value, data.data(), sizeof value);
+        write_word(region, offset, value);
+    } // As on PCI, a write that the device does not decode is not an error; it just does nothing.
+    return true;
+}
+
+void PciFunction::write_word(uint32_t region, uint64_t offset, uint32_t value) {
+    if (region == WEFT_BAR_REGISTERS) {
+        adapter_.write_register(static_cast<uint32_t>(offset), value);
+    } else if (hca::Doorbells* doorbells = adapter_.doorbells(); doorbells != nullptr && value == WEFT_WAKE_DOORBELL) {
+        doorbells->wake(static_cast<uint32_t>(offset / sizeof(weft_doorbell_page)), adapter_.scheduler().now());
+    }
+}
+
+} // namespace weft::device

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// An HCA as one guest's PCI function: configuration space, BARs, interrupts and DMA. It lasts as long
+// as that guest's QEMU stays connected, and takes all that the guest made with it when it goes.
+#pragma once
+
+#include "device/config_space.hpp"
+#include "device/dma_maps.hpp"
+#include "hca/hca.hpp"
+
+namespace weft::device {
+
+class PciFunction {
+  public:
+    PciFunction(hca::Hca& adapter, PciId id);
+    PciFunction(const PciFunction&) = delete;
+    PciFunction& operator=(const PciFunction&) = delete;
+    ~PciFunction();
+
+    /// Regions are numbered as in VFIO: the BARs, then configuration space. Zero if there is none.
+    [[nodiscard]] static uint64_t region_size(uint32_t region);
+    /// The file behind the doorbell BAR, which the guest maps as plain memory.
+    [[nodiscard]] const posix::Fd& doorbell_file() const { return doorbell_file_; }
+
+    // Each returns false for an access that is out of bounds.
+    bool read(uint32_t region, uint64_t offset, std::span<std::byte> out);
+    bool write(uint32_t region, uint64_t offset, std::span<const std::byte> data);
+    void reset();
+
+    [[nodiscard]] DmaMaps& dma() { return dma_; }
+    /// An eventfd for each MSI-X vector.
+    [[nodiscard]] std::span<posix::Fd> vectors() { return vectors_; }
+
+  private:
+    void write_word(uint32_t region, uint64_t offset, uint32_t value);
+
+    hca::Hca& adapter_;
+    PciId id_;
+    ConfigSpace config_;
+    posix::Fd doorbell_file_;
+    posix::Mapping doorbells_;
+    std::array<posix::Fd, hca::limits::event_queues> vectors_;
+    hca::Host host_;
+    DmaMaps dma_{host_.memory};
+};
+
+} // namespace weft::device

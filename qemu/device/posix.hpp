@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Owners for file descriptors and mappings, and Unix sockets by path.
+#pragma once
+
+#include <cerrno>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace weft::posix {
+
+/// Returns a system call's result, or throws std::system_error with `what` and errno.
+template <class Result> Result check(Result result, const std::string& what) {
+    if (result < 0) {
+        throw std::system_error(errno, std::generic_category(), what);
+    }
+    return result;
+}
+
+class Fd {
+  public:
+    Fd() = default;
+    explicit Fd(int fd) : fd_(fd) {}
+    Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Fd& operator=(Fd other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~Fd();
+
+    [[nodiscard]] int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+  private:
+    int fd_ = -1;
+};
+
+Fd open(const std::filesystem::path& path, int flags);
+
+/// A shared mapping of the start of a file.
+class Mapping {
+  public:
+    Mapping(const Fd& file, size_t size, bool writable);
+    Mapping(const Mapping&) = delete;
+    Mapping& operator=(const Mapping&) = delete;
+    ~Mapping();
+
+    [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+  private:
+    std::span<std::byte> bytes_;
+};
+
+/// A non-blocking listener, which replaces whatever had the name.
+Fd listen_at(const std::filesystem::path& path);
+/// A blocking connection.
+Fd connect_to(const std::filesystem::path& path);
+/// A descriptor that becomes readable when one of these signals arrives, in place of their actions.
+Fd catch_signals(std::initializer_list<int> signals);
+
+} // namespace weft::posix

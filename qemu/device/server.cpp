@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "device/server.hpp"
+
+#include <format>
+#include <sys/socket.h>
+
+namespace weft::device {
+namespace {
+
+/// While polling, how long a trapped access may wait to be noticed. Looking is a system call.
+constexpr link::Time socket_interval = std::chrono::microseconds{10};
+
+link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+} // namespace
+
+std::string adapter_socket_name(size_t adapter) { return std::format("hca{}.sock", adapter); }
+
+Server::Slot::Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket)
+    : adapter(hca), listener(server.reactor_, posix::listen_at(socket), [this, &server] { server.accept_client(*this); }) {
+    adapter.plug_into(nullptr);
+}
+
+Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder, const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
+    : fabric_(fabric), id_(id), policy_(std::move(policy)), control_(reactor_, folder / control_socket_name, fabric) {
+    for (const size_t index : adapters) {
+        slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
+    }
+}
+
+void Server::accept_client(Slot& slot) {
+    posix::Fd socket{accept4(slot.listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)};
+    if (socket && (!slot.session || slot.session->connection().is_closed())) {
+        slot.session.reset();
+        slot.session = std::make_unique<Session>(reactor_, std::move(socket), slot.adapter, id_);
+    }
+}
+
+template <class Function> bool Server::any_doorbells(Function look) {
+    bool rung = false;
+    for (const Slot& slot : slots_) {
+        if (hca::Doorbells* doorbells = slot.adapter.doorbells()) {
+            rung |= look(*doorbells);
+        }
+    }
+    return rung;
+}
+
+/// QEMU posts no writes to a device with a mappable BAR, so a vCPU waits for each reply.
+unsigned Server::blocked_vcpus() const {
+    return static_cast<unsigned>(std::ranges::count_if(
+        slots_, [](const Slot& slot) { return slot.session && slot.session->connection().has_output(); }));
+}
+
+/// Returns whether a QEMU has gone.
+bool Server::send_replies() {
+    bool gone = false;
+    for (Slot& slot : slots_) {
+        if (slot.session) {
+            slot.session->connection().flush();
+            if (slot.session->connection().is_closed()) {
+                slot.session.reset();
+                gone = true;
+            }
+        }
+    }
+    control_.flush();
+    return gone;
+}
+
+void Server::run(posix::Fd stop) {
+    bool stopping = false;
+    const posix::Reactor::Watch stopper{reactor_, std::move(stop), [&] { stopping = true; }};
+    link::Scheduler& scheduler = fabric_.scheduler();
+    link::Time deadline{};
+    link::Time next_socket_check{};
+    bool dispatched = false;
+
+    while (!stopping) {
+        const link::Time now = read_clock();
+        const bool rung = any_doorbells([now](hca::Doorbells& doorbells) { return doorbells.poll(now); });
+        if (rung || dispatched || now >= deadline || scheduler.has_work()) {
+            const bool busy = rung || scheduler.has_work();
+            deadline = scheduler.run_turn(now).value_or(link::Time::max());
+            if (busy) {
+                policy_.note_work(now);
+            }
+        }
+        // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
+        const bool awake = scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
+                           any_doorbells([](hca::Doorbells& doorbells) { return doorbells.sleep(); });
+        if (std::exchange(dispatched, false) && send_replies()) {
+            deadline = now; // the switch has a trap to send about the guest that has gone
+        }
+        if (awake && now < next_socket_check) {
+            continue;
+        }
+        next_socket_check = now + socket_interval;
+        std::optional<link::Time> timeout;
+        if (awake || deadline != link::Time::max()) {
+            timeout = awake ? link::Time{} : deadline - now;
+        }
+        if (reactor_.wait(timeout)) {
+            scheduler.advance_clock(read_clock());
+            reactor_.dispatch();
+            dispatched = true;
+        }
+    }
+}
+
+} // namespace weft::device

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs.
+#pragma once
+
+#include "device/control.hpp"
+#include "device/poll_policy.hpp"
+#include "device/session.hpp"
+
+namespace weft::device {
+
+/// The sockets' names in the server's folder. `adapter` is the HCA's index in the topology.
+std::string adapter_socket_name(size_t adapter);
+constexpr const char* control_socket_name = "fabric.sock";
+
+class Server {
+  public:
+    /// Offers the HCAs with these indexes to QEMUs. The others run with no host.
+    Server(fabric::Fabric& fabric, const std::filesystem::path& folder, const std::vector<size_t>& adapters, PciId id, PollPolicy policy);
+
+    /// Returns when `stop` becomes readable.
+    void run(posix::Fd stop);
+
+  private:
+    /// Where one QEMU at a time can plug in an HCA.
+    struct Slot {
+        Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket);
+
+        hca::Hca& adapter;
+        std::unique_ptr<Session> session;
+        posix::Reactor::Watch listener;
+    };
+
+    void accept_client(Slot& slot);
+    template <class Function> bool any_doorbells(Function look);
+    [[nodiscard]] unsigned blocked_vcpus() const;
+    bool send_replies();
+
+    fabric::Fabric& fabric_;
+    PciId id_;
+    PollPolicy policy_;
+    posix::Reactor reactor_;
+    std::list<Slot> slots_;
+    ControlServer control_; ///< answers only once run() has begun, when every socket is there
+};
+
+} // namespace weft::device

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The state of a fabric's nodes and cabled ports, as "weft status --json" shows it.
+#pragma once
+
+#include "fabric/fabric.hpp"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace weft::device {
+
+nlohmann::json describe(fabric::Fabric& fabric);
+
+} // namespace weft::device
