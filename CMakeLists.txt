@@ -68,5 +68,14 @@ else()
   set_target_properties(link management switch hca PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   weft_program(weft-fabric libexec qemu/device/main.cpp device)
   set_target_properties(weft-fabric PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-  #LAB
+
+  weft_layer(qemu/lab device)
+  weft_layer(tools/cli lab)
+  target_compile_definitions(cli PUBLIC CLI11_COMPILE)
+  target_precompile_headers(cli PRIVATE <CLI/CLI.hpp> <nlohmann/json.hpp> <format> <regex>)
+  weft_program(weft bin tools/cli/main.cpp cli)
+  # None of this is on a packet's way, and it is half of the compiler's time.
+  foreach(target lab cli weft)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
 endif()

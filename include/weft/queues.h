@@ -253,6 +253,21 @@ static inline __u8 weft_recv_log_stride(__u32 sges)
 			 WEFT_MIN_LOG_RECV_STRIDE);
 }
 
+/* How many SGEs, or inline bytes, an entry has room for after @header bytes. */
+static inline __u32 weft_sge_room(__u8 log_stride, __u32 header)
+{
+	__u32 room = ((1u << log_stride) - header) / sizeof(struct weft_sge);
+
+	return room < WEFT_MAX_SGE ? room : WEFT_MAX_SGE;
+}
+
+static inline __u32 weft_inline_room(__u8 log_stride, __u32 header)
+{
+	__u32 room = (1u << log_stride) - header;
+
+	return room < WEFT_MAX_INLINE ? room : WEFT_MAX_INLINE;
+}
+
 enum weft_wc_status {
 	WEFT_WC_SUCCESS			= 0,
 	WEFT_WC_LOCAL_LENGTH		= 1,
@@ -334,13 +349,11 @@ struct weft_cqe {
 
 static_assert(sizeof(struct weft_cqe) == 64);
 
-/* The high four bits of an event's type say what its object number names. */
+/* An event's object is the number of the CQ, QP, SRQ or port that its type names. */
 enum weft_event_type {
-	WEFT_EVENT_CQ			= 0x10,
 	WEFT_EVENT_CQ_COMPLETION	= 0x10,
 	WEFT_EVENT_CQ_ERROR		= 0x11,
 
-	WEFT_EVENT_QP			= 0x20,
 	WEFT_EVENT_QP_FATAL		= 0x20,
 	WEFT_EVENT_QP_REQUEST_ERROR	= 0x21,
 	WEFT_EVENT_QP_ACCESS_ERROR	= 0x22,
@@ -350,11 +363,9 @@ enum weft_event_type {
 	WEFT_EVENT_QP_MIGRATION_ERROR	= 0x26,
 	WEFT_EVENT_QP_LAST_WQE		= 0x27,
 
-	WEFT_EVENT_SRQ			= 0x30,
 	WEFT_EVENT_SRQ_ERROR		= 0x30,
 	WEFT_EVENT_SRQ_LIMIT		= 0x31,
 
-	WEFT_EVENT_PORT			= 0x40,
 	WEFT_EVENT_PORT_ACTIVE		= 0x40,
 	WEFT_EVENT_PORT_ERROR		= 0x41,
 	WEFT_EVENT_PORT_LID		= 0x42,
@@ -362,8 +373,6 @@ enum weft_event_type {
 	WEFT_EVENT_PORT_GID		= 0x44,
 	WEFT_EVENT_PORT_SM		= 0x45,
 	WEFT_EVENT_PORT_REREGISTER	= 0x46,
-
-	WEFT_EVENT_OBJECT_MASK		= 0xf0,
 };
 
 struct weft_eqe {

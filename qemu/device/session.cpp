@@ -163,7 +163,11 @@ int Session::describe_irq(Request& request) {
     if (!request.take(info) || info.index >= VFIO_PCI_NUM_IRQS) {
         return EINVAL;
     }
-    const auto count = static_cast<uint32_t>(info.index == VFIO_PCI_MSIX_IRQ_INDEX ? function_.vectors().size() : 0);
+    // QEMU warns unless it is offered the interrupt for PCIe errors, which this device never has.
+    uint32_t count = info.index == VFIO_PCI_ERR_IRQ_INDEX ? 1 : 0;
+    if (info.index == VFIO_PCI_MSIX_IRQ_INDEX) {
+        count = static_cast<uint32_t>(function_.vectors().size());
+    }
     request.put(vfio_irq_info{.argsz = sizeof info, .flags = VFIO_IRQ_INFO_EVENTFD, .index = info.index, .count = count});
     return 0;
 }
@@ -175,7 +179,7 @@ int Session::set_irqs(Request& request) {
         return EINVAL;
     }
     if (set.index != VFIO_PCI_MSIX_IRQ_INDEX) {
-        return set.count == 0 ? 0 : EINVAL;
+        return set.count == 0 || set.index == VFIO_PCI_ERR_IRQ_INDEX ? 0 : EINVAL;
     }
     if (set.count != 0) { // else it is about them all
         if ((set.flags & VFIO_IRQ_SET_DATA_EVENTFD) == 0 || set.start >= vectors.size() || set.count > vectors.size() - set.start) {

@@ -12,11 +12,17 @@
 
 #define WEFT_UVERBS_ABI_VERSION	1
 
-struct weft_alloc_ucontext_resp {
-	__aligned_u64 doorbell_mmap_offset;
-	__aligned_u64 wake_mmap_offset;
-	__u32 max_wr;
-	__u32 max_cqe;
+/*
+ * The pages that a context maps, as offsets in pages. They are fixed so that
+ * a process that imports a context can map them too.
+ */
+enum weft_mmap_page {
+	WEFT_MMAP_DOORBELL_PAGE,
+	WEFT_MMAP_WAKE_PAGE,
+};
+
+struct weft_query_device_resp {
+	__aligned_u64 clock;	/* what a completion's timestamp would be now */
 };
 
 /*

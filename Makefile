@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Everything is built inside a cached Debian 13 root; see Documentation/development.rst.
+
+image := $(shell qemu/guest/image path)
+in_root := qemu/guest/enter '$(image)/root' --bind '$(CURDIR)' '$(CURDIR)' --chdir '$(CURDIR)' \
+	--unsetenv MAKEFLAGS --unsetenv MAKELEVEL --
+guest_make := $(in_root) make -s -j$(shell nproc) -f qemu/guest/Makefile
+pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
+
+.NOTPARALLEL:
+.PHONY: all root demo test test-unit test-lab test-long bench lint format docs clean
+
+all: root build/release/build.ninja
+	@$(in_root) ninja -C build/release
+	@$(guest_make)
+	@rm -rf build/share/weft/recipe
+	@cp -r qemu/guest/image qemu/guest/enter qemu/guest/recipe build/share/weft/
+
+# What was built in another root is of no use in this one.
+root:
+	@qemu/guest/install-host-tools bubblewrap=bwrap mmdebstrap=mmdebstrap uidmap=newuidmap \
+		debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+	@qemu/guest/image build
+	@cmp -s '$(image)/id' build/image-id || { rm -rf build; mkdir build; cp '$(image)/id' build/image-id; }
+
+build/release/build.ninja: | root
+	@$(in_root) cmake -S . -B build/release -G Ninja --log-level=WARNING
+
+build/sanitize/build.ninja: | root
+	@$(in_root) cmake -S . -B build/sanitize -G Ninja --log-level=WARNING \
+		-DCMAKE_BUILD_TYPE=Debug -DWEFT_SANITIZE=ON
+
+demo: all
+	@build/bin/weft run --lab demo -- tools/demo
+
+test: test-unit test-lab
+
+test-unit: root build/sanitize/build.ninja
+	@$(in_root) ninja -C build/sanitize
+	@$(in_root) timeout 600 build/sanitize/tests/unit/unit-tests --gtest_brief=1 \
+		--gtest_output=xml:build/unit-tests.xml
+
+test-lab test-long: all
+	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest
+	@$(guest_make) selftests
+	@$(pytest) tests/lab -m '$(if $(filter test-long,$@),long,not long)' $(PYTEST_FLAGS)
+
+bench: all
+	@qemu/guest/install-host-tools python3=/usr/bin/python3
+	@$(in_root) ninja -C build/release limits
+	@/usr/bin/python3 tests/bench/bench.py
+
+lint: all docs
+	@$(guest_make) sparse
+	@$(in_root) tests/lint
+
+format: root
+	@$(in_root) tests/lint --format
+
+docs: root
+	@$(in_root) sphinx-build -q -W -b html Documentation build/html
+
+clean:
+	rm -rf build

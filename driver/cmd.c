@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The command queue. Commands are quick, so they are polled for, one at a time. */
+#include <linux/iopoll.h>
+
+#include "weft.h"
+
+#define WEFT_CMDQ_SIZE		(sizeof(struct weft_cmd) << WEFT_CMDQ_LOG_DEPTH)
+#define WEFT_CMD_POLL_US	20
+#define WEFT_CMD_TIMEOUT_US	(30 * USEC_PER_SEC)
+
+static void weft_reset(struct weft_dev *dev)
+{
+	writel(WEFT_CONTROL_RESET, dev->regs + WEFT_REG_CONTROL);
+	/* The reset is over when a read that follows it returns. */
+	readl(dev->regs + WEFT_REG_STATUS);
+}
+
+static void weft_stop_locked(struct weft_dev *dev)
+{
+	dev->cmdq.dead = true;
+	weft_reset(dev);
+	pci_clear_master(dev->pdev);
+}
+
+/* Afterwards the device touches no memory, and every command fails. */
+void weft_stop_device(struct weft_dev *dev)
+{
+	guard(mutex)(&dev->cmdq.lock);
+	weft_stop_locked(dev);
+}
+
+int weft_cmdq_init(struct weft_dev *dev)
+{
+	struct weft_dma_page *page = &dev->cmdq.page;
+
+	page->cpu = dma_alloc_coherent(&dev->pdev->dev, WEFT_CMDQ_SIZE, &page->dma, GFP_KERNEL);
+	if (!page->cpu)
+		return -ENOMEM;
+	mutex_init(&dev->cmdq.lock);
+
+	weft_reset(dev);
+	pci_set_master(dev->pdev);
+	writel(lower_32_bits(page->dma), dev->regs + WEFT_REG_CMDQ_ADDR_LO);
+	writel(upper_32_bits(page->dma), dev->regs + WEFT_REG_CMDQ_ADDR_HI);
+	writel(WEFT_CONTROL_ENABLE, dev->regs + WEFT_REG_CONTROL);
+	if (readl(dev->regs + WEFT_REG_STATUS) != WEFT_STATUS_ENABLED) {
+		weft_cmdq_cleanup(dev);
+		return dev_err_probe(&dev->pdev->dev, -EIO, "the device does not start\n");
+	}
+	return 0;
+}
+
+void weft_cmdq_cleanup(struct weft_dev *dev)
+{
+	weft_stop_device(dev);
+	mutex_destroy(&dev->cmdq.lock);
+	dma_free_coherent(&dev->pdev->dev, WEFT_CMDQ_SIZE, dev->cmdq.page.cpu, dev->cmdq.page.dma);
+}
+
+static int weft_cmd_errno(u8 status)
+{
+	switch (status) {
+	case WEFT_CMD_OK:
+		return 0;
+	case WEFT_CMD_BAD_OPCODE:
+		return -EOPNOTSUPP;
+	case WEFT_CMD_IN_USE:
+		return -EBUSY;
+	case WEFT_CMD_NO_RESOURCES:
+		return -ENOMEM;
+	default:
+		return -EINVAL;
+	}
+}
+
+static u8 weft_cmd_status(const struct weft_cmd *cmd)
+{
+	return READ_ONCE(cmd->status);
+}
+
+/**
+ * weft_cmd() - execute a command
+ * @dev: the device
+ * @opcode: the command
+ * @object: the number of what it is about
+ * @body: its parameters, which its results replace
+ * @size: of @body
+ *
+ * Return: 0, -EIO if the device has been stopped, or why the device refused.
+ */
+int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void *body,
+	     size_t size)
+{
+	struct weft_cmdq *cmdq = &dev->cmdq;
+	struct weft_cmd *cmd;
+	u8 status;
+
+	guard(mutex)(&cmdq->lock);
+	if (cmdq->dead)
+		return -EIO;
+
+	cmd = cmdq->page.cpu + cmdq->produced * sizeof(*cmd) % WEFT_CMDQ_SIZE;
+	cmd->opcode = opcode;
+	cmd->status = WEFT_CMD_PENDING;
+	cmd->object = cpu_to_le32(object);
+	memcpy_and_pad(cmd->body, sizeof(cmd->body), body, size, 0);
+	dma_wmb();
+	WRITE_ONCE(cmd->phase, weft_phase(cmdq->produced++, WEFT_CMDQ_LOG_DEPTH));
+	writel(1, dev->regs + WEFT_REG_CMDQ_DOORBELL);
+
+	if (readx_poll_timeout(weft_cmd_status, cmd, status, status != WEFT_CMD_PENDING,
+			       WEFT_CMD_POLL_US, WEFT_CMD_TIMEOUT_US)) {
+		dev_err(&dev->pdev->dev, "command %#x timed out; stopping the device\n", opcode);
+		weft_stop_locked(dev);
+		return -EIO;
+	}
+	dma_rmb();
+
+	if (status == WEFT_CMD_OK)
+		memcpy(body, cmd->body, size);
+	else
+		dev_dbg(&dev->pdev->dev, "command %#x on %#x: status %u\n", opcode, object, status);
+	return weft_cmd_errno(status);
+}
+
+/* A stopped device has forgotten all its objects, so then there is nothing left to do. */
+int weft_cmd_destroy(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object)
+{
+	int err = weft_cmd(dev, opcode, object, NULL, 0);
+
+	return err == -EIO ? 0 : err;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Gives older kernels the newest one's interfaces. No source of the driver refers to this. */
+#ifndef WEFT_COMPAT_H
+#define WEFT_COMPAT_H
+
+#include <linux/slab.h>
+#include <rdma/ib_umem.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/uverbs_ioctl.h>
+
+#include "probes.h"
+
+#ifndef kvzalloc_objs
+#define kvzalloc_objs(object, count) kvcalloc(count, sizeof(object), GFP_KERNEL)
+#endif
+
+#ifndef kzalloc_obj
+#define kzalloc_obj(object) kzalloc(sizeof(object), GFP_KERNEL)
+#endif
+
+#ifndef WEFT_HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
+#ifndef WEFT_HAVE_DMAH
+static void *const dmah;
+#define weft_reg_user_mr(pd, start, length, iova, access, handle, udata) \
+	weft_reg_user_mr(pd, start, length, iova, access, udata)
+#endif
+
+#ifndef WEFT_HAVE_RESIZE_USER_CQ
+#define resize_user_cq resize_cq
+#define weft_resize_cq(cq, count, udata) weft_resize_cq(cq, int cqe, udata)
+#endif
+
+#ifndef WEFT_HAVE_ROBUST_UDATA
+/* A neighbouring flag, which is harmless to set while the driver has no ID. */
+#define uverbs_robust_udata uverbs_no_driver_id_binding
+#endif
+
+#ifndef WEFT_HAVE_UDATA_HELPERS
+static inline int weft_compat_udata_in(struct ib_udata *udata, void *req, size_t size, size_t least)
+{
+	int err;
+
+	if (udata->inlen < least)
+		return -EINVAL;
+	err = copy_struct_from_user(req, size, udata->inbuf, udata->inlen);
+	return err == -E2BIG ? -EOPNOTSUPP : err;
+}
+
+static inline int weft_compat_udata_out(struct ib_udata *udata, const void *resp, size_t size)
+{
+	size = min(size, udata->outlen);
+	if (clear_user(udata->outbuf + size, udata->outlen - size))
+		return -EFAULT;
+	return ib_copy_to_udata(udata, (void *)resp, size);
+}
+
+static inline int weft_compat_in_empty(struct ib_udata *udata)
+{
+	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+static inline int weft_compat_out_empty(struct ib_udata *udata)
+{
+	return udata && clear_user(udata->outbuf, udata->outlen) ? -EFAULT : 0;
+}
+
+#undef ib_copy_validate_udata_in
+#undef ib_respond_udata
+#define ib_copy_validate_udata_in(udata, req, last) \
+	weft_compat_udata_in(udata, &(req), sizeof(req), offsetofend(typeof(req), last))
+#define ib_respond_udata(udata, resp) weft_compat_udata_out(udata, &(resp), sizeof(resp))
+#define ib_is_udata_in_empty weft_compat_in_empty
+#define ib_respond_empty_udata weft_compat_out_empty
+#define ib_no_udata_io(udata) (weft_compat_in_empty(udata) ?: weft_compat_out_empty(udata))
+#endif
+
+#endif

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Completion queues. */
+#include "weft.h"
+
+static_assert((int)WEFT_WC_RNR_RETRY_EXCEEDED == IB_WC_RNR_RETRY_EXC_ERR &&
+	      (int)WEFT_WC_FLUSHED == IB_WC_WR_FLUSH_ERR &&
+	      (int)WEFT_WC_OP_ATOMIC_WRITE == IB_WC_ATOMIC_WRITE &&
+	      (int)WEFT_WC_OP_RECV_WRITE_IMM == IB_WC_RECV_RDMA_WITH_IMM);
+
+static int weft_cq_queue_init(struct weft_dev *dev, struct weft_queue *queue, u32 depth,
+			      const struct weft_user_ring *user)
+{
+	if (!depth || depth > BIT(dev->info.max_log_cq_depth))
+		return -EINVAL;
+	return weft_queue_init(dev, queue, depth, ilog2(sizeof(struct weft_cqe)), user);
+}
+
+static int weft_cq_start(struct weft_dev *dev, struct weft_cq *cq, u32 vector,
+			 struct ib_udata *udata)
+{
+	struct weft_create_cq cmd = {
+		.ring = weft_queue_describe(&cq->queue),
+		.context = cpu_to_le32(weft_context_number(udata)),
+		.eq = vector % dev->ibdev.num_comp_vectors + 1,
+	};
+	struct weft_create_cq_resp resp = {};
+	int err;
+
+	err = weft_cmd(dev, WEFT_CMD_CREATE_CQ, cq->object.number, &cmd, sizeof(cmd));
+	if (err || !udata)
+		return err;
+
+	resp.bell = le16_to_cpu(cmd.bell);
+	err = ib_respond_udata(udata, resp);
+	if (err)
+		weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
+	return err;
+}
+
+int weft_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		   struct uverbs_attr_bundle *attrs)
+{
+	struct ib_udata *udata = attrs ? &attrs->driver_udata : NULL;
+	struct weft_dev *dev = to_weft_dev(ibcq->device);
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	struct weft_create_cq_req req;
+	int err;
+
+	/* Every completion has a timestamp, asked for or not. */
+	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+		return -EOPNOTSUPP;
+
+	err = udata ? ib_copy_validate_udata_in(udata, req, ring) : 0;
+	if (err)
+		return err;
+
+	err = weft_cq_queue_init(dev, &cq->queue, attr->cqe, udata ? &req.ring : NULL);
+	if (err)
+		return err;
+	ibcq->cqe = weft_queue_depth(&cq->queue);
+	spin_lock_init(&cq->lock);
+	mutex_init(&cq->resize_lock);
+
+	err = weft_object_add(&dev->cqs, &cq->object);
+	if (err)
+		goto err_queue;
+
+	err = weft_cq_start(dev, cq, attr->comp_vector, udata);
+	if (err)
+		goto err_object;
+	return 0;
+
+err_object:
+	weft_object_remove(&dev->cqs, &cq->object);
+err_queue:
+	weft_queue_cleanup(dev, &cq->queue);
+	return err;
+}
+
+int weft_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct weft_dev *dev = to_weft_dev(ibcq->device);
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	int err;
+
+	err = ib_no_udata_io(udata) ?: weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
+	if (err)
+		return err;
+
+	weft_object_remove(&dev->cqs, &cq->object);
+	weft_queue_cleanup(dev, &cq->queue);
+	return 0;
+}
+
+int weft_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
+{
+	struct weft_moderate_cq cmd = { cpu_to_le16(count), cpu_to_le16(period) };
+
+	return weft_cmd(to_weft_dev(ibcq->device), WEFT_CMD_MODERATE_CQ,
+			to_weft_cq(ibcq)->object.number, &cmd, sizeof(cmd));
+}
+
+int weft_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
+{
+	struct weft_dev *dev = to_weft_dev(ibcq->device);
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	struct weft_create_cq cmd = {};
+	struct weft_resize_cq_req req;
+	struct weft_queue queue;
+	int err;
+
+	if (!udata)
+		return -EOPNOTSUPP;
+
+	err = ib_copy_validate_udata_in(udata, req, ring) ?: ib_respond_empty_udata(udata) ?:
+	      weft_cq_queue_init(dev, &queue, cqe, &req.ring);
+	if (err)
+		return err;
+
+	guard(mutex)(&cq->resize_lock);
+	cmd.ring = weft_queue_describe(&queue);
+	err = weft_cmd(dev, WEFT_CMD_RESIZE_CQ, cq->object.number, &cmd, sizeof(cmd));
+	if (!err) {
+		swap(cq->queue, queue);
+		ibcq->cqe = weft_queue_depth(&cq->queue);
+	}
+	weft_queue_cleanup(dev, &queue);
+	return err;
+}
+
+static void weft_read_receive(const struct weft_cqe *cqe, struct ib_wc *wc)
+{
+	if (cqe->flags & WEFT_WC_WITH_GRH)
+		wc->wc_flags |= IB_WC_GRH;
+	if (cqe->flags & WEFT_WC_WITH_IMM) {
+		wc->wc_flags |= IB_WC_WITH_IMM;
+		wc->ex.imm_data = cqe->imm;
+	} else if (cqe->flags & WEFT_WC_WITH_INV) {
+		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
+		wc->ex.invalidate_rkey = le32_to_cpu(cqe->invalidated_key);
+	}
+	wc->src_qp = le32_to_cpu(cqe->src_qpn);
+	wc->slid = le16_to_cpu(cqe->slid);
+	wc->pkey_index = le16_to_cpu(cqe->pkey_index);
+	wc->sl = cqe->sl;
+	wc->dlid_path_bits = cqe->path_bits;
+}
+
+static bool weft_read_cqe(struct weft_dev *dev, const struct weft_cqe *cqe, struct ib_wc *wc)
+{
+	struct weft_object *object;
+	struct weft_qp *qp;
+
+	/* No reference is needed: a QP's completions are purged, under our lock, before it goes. */
+	object = xa_load(&dev->qps.xa, le32_to_cpu(cqe->qpn));
+	if (!object)
+		return false;
+	qp = container_of(object, struct weft_qp, object);
+
+	*wc = (struct ib_wc){
+		.qp = &qp->ibqp,
+		.status = cqe->status,
+		.opcode = cqe->opcode == WEFT_WC_OP_REGISTER ? IB_WC_REG_MR : cqe->opcode,
+		.byte_len = le32_to_cpu(cqe->byte_len),
+		.port_num = qp->ibqp.port,
+	};
+	if (cqe->opcode & WEFT_WC_OP_RECV) {
+		wc->wr_id = weft_recv_done(qp, le16_to_cpu(cqe->tag));
+		weft_read_receive(cqe, wc);
+	} else {
+		wc->wr_id = weft_send_done(&qp->sq, le16_to_cpu(cqe->tag));
+	}
+	return true;
+}
+
+int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
+{
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	const struct weft_cqe *cqe;
+	int polled = 0;
+
+	guard(spinlock_irqsave)(&cq->lock);
+	while (polled < count && (cqe = weft_queue_peek(&cq->queue, cq->consumed))) {
+		if (weft_read_cqe(to_weft_dev(ibcq->device), cqe, &wc[polled]))
+			polled++;
+		cq->consumed++;
+	}
+	weft_queue_consume(&cq->queue, cq->consumed);
+	return polled;
+}
+
+int weft_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	struct weft_cq *cq = to_weft_cq(ibcq);
+
+	if ((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED)
+		WRITE_ONCE(cq->queue.record->armed_solicited, 1);
+	else
+		WRITE_ONCE(cq->queue.record->armed, 1);
+	/* Pairs with the device's barrier between writing a completion and reading @armed. */
+	mb();
+
+	return flags & IB_CQ_REPORT_MISSED_EVENTS &&
+	       weft_queue_peek(&cq->queue, READ_ONCE(cq->consumed));
+}
+
+/* Removes the completions of a QP that the device has let go of. The others keep their order. */
+void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp)
+{
+	struct weft_cqe *cqe, *to;
+	u32 index, removed = 0;
+
+	guard(spinlock_irqsave)(&cq->lock);
+	for (index = cq->consumed; weft_queue_peek(&cq->queue, index); index++)
+		;
+	while (index-- != cq->consumed) {
+		cqe = weft_queue_entry(&cq->queue, index);
+		if (le32_to_cpu(cqe->qpn) == qp->object.number) {
+			if (cqe->opcode & WEFT_WC_OP_RECV)
+				weft_recv_done(qp, le16_to_cpu(cqe->tag));
+			removed++;
+		} else if (removed) {
+			to = weft_queue_entry(&cq->queue, index + removed);
+			*to = *cqe;
+			to->phase = weft_phase(index + removed, cq->queue.log_depth);
+		}
+	}
+	cq->consumed += removed;
+	weft_queue_consume(&cq->queue, cq->consumed);
+}

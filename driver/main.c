@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Binding to the PCI function, and letting go of it. */
+#include <linux/bitfield.h>
+#include <linux/module.h>
+
+#include "weft.h"
+
+static int weft_map_bars(struct weft_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	int err;
+
+	err = pcim_enable_device(pdev);
+	if (err)
+		return err;
+
+	err = pcim_iomap_regions(pdev, BIT(WEFT_BAR_REGISTERS) | BIT(WEFT_BAR_DOORBELLS) |
+				 BIT(WEFT_BAR_WAKE), KBUILD_MODNAME);
+	if (err)
+		return err;
+
+	/* WEFT_KERNEL_CONTEXT has the first page of each. */
+	dev->regs = pcim_iomap_table(pdev)[WEFT_BAR_REGISTERS];
+	dev->doorbells = pcim_iomap_table(pdev)[WEFT_BAR_DOORBELLS];
+	dev->wake = pcim_iomap_table(pdev)[WEFT_BAR_WAKE];
+	return 0;
+}
+
+static int weft_pci_init(struct weft_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	u32 major;
+	int err;
+
+	err = weft_map_bars(dev);
+	if (err)
+		return err;
+
+	major = FIELD_GET(WEFT_VERSION_MAJOR_MASK, readl(dev->regs + WEFT_REG_VERSION));
+	if (major != WEFT_VERSION_MAJOR)
+		return dev_err_probe(&pdev->dev, -ENODEV, "unknown device version %u\n", major);
+
+	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
+	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
+	return 0;
+}
+
+static int weft_query_limits(struct weft_dev *dev)
+{
+	struct weft_device_info *info = &dev->info;
+	int err;
+
+	err = weft_cmd(dev, WEFT_CMD_QUERY_DEVICE, 0, info, sizeof(*info));
+	if (err)
+		return err;
+
+	/* Otherwise a process could map another's doorbells with its own. */
+	if (!PAGE_ALIGNED(le32_to_cpu(info->doorbell_stride)))
+		return dev_err_probe(&dev->pdev->dev, -ENODEV, "doorbells are less than a page apart\n");
+
+	ida_init(&dev->contexts);
+	ida_init(&dev->domains);
+	weft_objects_init(&dev->keys, 1, le32_to_cpu(info->max_keys));
+	weft_objects_init(&dev->cqs, 0, le32_to_cpu(info->max_cqs));
+	weft_objects_init(&dev->srqs, 0, le32_to_cpu(info->max_srqs));
+	weft_objects_init(&dev->qps, WEFT_FIRST_QPN, le32_to_cpu(info->max_qps));
+	return 0;
+}
+
+static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct weft_dev *dev;
+	int err;
+
+	dev = ib_alloc_device(weft_dev, ibdev);
+	if (!dev)
+		return -ENOMEM;
+	dev->pdev = pdev;
+	pci_set_drvdata(pdev, dev);
+
+	err = weft_pci_init(dev) ?: weft_cmdq_init(dev);
+	if (err)
+		goto err_dealloc;
+
+	err = weft_query_limits(dev) ?:
+	      weft_cmd(dev, WEFT_CMD_CREATE_CONTEXT, WEFT_KERNEL_CONTEXT, NULL, 0) ?:
+	      weft_eqs_init(dev);
+	if (err)
+		goto err_cmdq;
+
+	err = weft_register_device(dev);
+	if (err)
+		goto err_eqs;
+
+	/* Last, so that the core hears of every change to a port. */
+	err = weft_start_ports(dev);
+	if (err)
+		goto err_unregister;
+	return 0;
+
+err_unregister:
+	ib_unregister_device(&dev->ibdev);
+err_eqs:
+	weft_eqs_cleanup(dev);
+err_cmdq:
+	weft_cmdq_cleanup(dev);
+err_dealloc:
+	ib_dealloc_device(&dev->ibdev);
+	return err;
+}
+
+static void weft_remove(struct pci_dev *pdev)
+{
+	struct weft_dev *dev = pci_get_drvdata(pdev);
+
+	ib_unregister_device(&dev->ibdev);
+	weft_eqs_cleanup(dev);
+	weft_cmdq_cleanup(dev);
+	ib_dealloc_device(&dev->ibdev);
+}
+
+static void weft_shutdown(struct pci_dev *pdev)
+{
+	weft_stop_device(pci_get_drvdata(pdev));
+}
+
+static const struct pci_device_id weft_pci_ids[] = {
+	{ PCI_DEVICE(WEFT_PCI_VENDOR, WEFT_PCI_DEVICE) },
+	{}
+};
+MODULE_DEVICE_TABLE(pci, weft_pci_ids);
+
+static struct pci_driver weft_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = weft_pci_ids,
+	.probe = weft_probe,
+	.remove = weft_remove,
+	.shutdown = weft_shutdown,
+};
+module_pci_driver(weft_driver);
+
+MODULE_DESCRIPTION("weft InfiniBand HCA driver");
+MODULE_LICENSE("Dual BSD/GPL");

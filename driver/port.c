@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Ports: their attributes, tables and counters, and the way to their management agents. */
+#include <rdma/ib_mad.h>
+
+#include "weft.h"
+
+static int weft_change_port(struct weft_dev *dev, u32 port, u32 flags, u32 set, u32 clear)
+{
+	struct weft_modify_port cmd = {
+		.flags = cpu_to_le32(flags),
+		.set_capabilities = cpu_to_le32(set),
+		.clear_capabilities = cpu_to_le32(clear),
+	};
+
+	return weft_cmd(dev, WEFT_CMD_MODIFY_PORT, port, &cmd, sizeof(cmd));
+}
+
+int weft_start_ports(struct weft_dev *dev)
+{
+	u32 port;
+	int err;
+
+	rdma_for_each_port(&dev->ibdev, port) {
+		err = weft_change_port(dev, port, WEFT_PORT_START, 0, 0);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int weft_modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port_modify *attr)
+{
+	u32 flags = 0;
+
+	if (mask & ~(IB_PORT_SHUTDOWN | IB_PORT_RESET_QKEY_CNTR))
+		return -EOPNOTSUPP;
+	if (mask & IB_PORT_SHUTDOWN)
+		flags |= WEFT_PORT_STOP;
+	if (mask & IB_PORT_RESET_QKEY_CNTR)
+		flags |= WEFT_PORT_CLEAR_QKEY_VIOLATIONS;
+
+	return weft_change_port(to_weft_dev(ibdev), port, flags, attr->set_port_cap_mask,
+				attr->clr_port_cap_mask);
+}
+
+int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
+{
+	struct weft_dev *dev = to_weft_dev(ibdev);
+	struct weft_port_info info = {};
+	int err;
+
+	err = weft_cmd(dev, WEFT_CMD_QUERY_PORT, port, &info, sizeof(info));
+	if (err)
+		return err;
+
+	*attr = (struct ib_port_attr){
+		.state = info.state,
+		.phys_state = info.physical_state,
+		.lid = le16_to_cpu(info.lid),
+		.lmc = info.lmc,
+		.sm_lid = le16_to_cpu(info.sm_lid),
+		.sm_sl = info.sm_sl,
+		.subnet_prefix = le64_to_cpu(info.gid_prefix),
+		.subnet_timeout = info.subnet_timeout,
+		.port_cap_flags = le32_to_cpu(info.capability_mask),
+		.port_cap_flags2 = le16_to_cpu(info.capability_mask2),
+		.bad_pkey_cntr = le16_to_cpu(info.pkey_violations),
+		.qkey_viol_cntr = le16_to_cpu(info.qkey_violations),
+		.active_width = info.width,
+		.active_speed = info.speed,
+		.max_mtu = info.max_mtu,
+		.active_mtu = info.active_mtu,
+		.max_vl_num = info.vl_cap,
+		.max_msg_sz = le32_to_cpu(dev->info.max_message),
+		.gid_tbl_len = dev->info.gids,
+		.pkey_tbl_len = le16_to_cpu(dev->info.pkeys),
+	};
+	return 0;
+}
+
+int weft_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *result)
+{
+	struct weft_dev *dev = to_weft_dev(ibdev);
+
+	result->gid_tbl_len = dev->info.gids;
+	result->pkey_tbl_len = le16_to_cpu(dev->info.pkeys);
+	result->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	result->max_mad_size = IB_MGMT_MAD_SIZE;
+	return 0;
+}
+
+int weft_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
+{
+	struct weft_table_entry cmd = { .index = cpu_to_le16(index) };
+	int err;
+
+	err = weft_cmd(to_weft_dev(ibdev), WEFT_CMD_QUERY_PKEY, port, &cmd, sizeof(cmd));
+	*pkey = le16_to_cpu(cmd.pkey);
+	return err;
+}
+
+int weft_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *gid)
+{
+	struct weft_table_entry cmd = { .index = cpu_to_le16(index) };
+	int err;
+
+	err = weft_cmd(to_weft_dev(ibdev), WEFT_CMD_QUERY_GID, port, &cmd, sizeof(cmd));
+	memcpy(gid->raw, cmd.gid, sizeof(gid->raw));
+	return err;
+}
+
+/*
+ * The device's agents take their requests off the wire themselves, so those
+ * that come here are from this host: a local SMP, or sysfs reading counters.
+ */
+static bool weft_is_for_agents(const struct ib_mad_hdr *hdr)
+{
+	if (hdr->method & IB_MGMT_METHOD_RESP)
+		return false;
+	return hdr->mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED ||
+	       hdr->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE ||
+	       hdr->mgmt_class == IB_MGMT_CLASS_PERF_MGMT;
+}
+
+int weft_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
+		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
+		     size_t *out_size, u16 *out_pkey_index)
+{
+	struct weft_mad cmd = {};
+
+	if (!weft_is_for_agents(&in->mad_hdr))
+		return IB_MAD_RESULT_SUCCESS;
+
+	if (flags & IB_MAD_IGNORE_MKEY)
+		cmd.flags = cpu_to_le32(WEFT_MAD_IGNORE_MKEY);
+	memcpy(cmd.data, in, sizeof(cmd.data));
+	if (weft_cmd(to_weft_dev(ibdev), WEFT_CMD_MAD, port, &cmd, sizeof(cmd)))
+		return IB_MAD_RESULT_FAILURE;
+
+	if (cmd.flags & cpu_to_le32(WEFT_MAD_REPLY)) {
+		memcpy(out, cmd.data, sizeof(cmd.data));
+		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
+	}
+	if (cmd.flags & cpu_to_le32(WEFT_MAD_CONSUMED))
+		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
+	return IB_MAD_RESULT_SUCCESS;
+}
+
+/* Where another driver counts the same thing, its name is used, for the tools that know it. */
+static const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
+	[WEFT_COUNTER_WRITE_REQUESTS].name = "rx_write_requests",
+	[WEFT_COUNTER_READ_REQUESTS].name = "rx_read_requests",
+	[WEFT_COUNTER_ATOMIC_REQUESTS].name = "rx_atomic_requests",
+	[WEFT_COUNTER_DUPLICATE_REQUESTS].name = "duplicate_request",
+	[WEFT_COUNTER_OUT_OF_SEQUENCE].name = "out_of_sequence",
+	[WEFT_COUNTER_OUT_OF_BUFFER].name = "out_of_buffer",
+	[WEFT_COUNTER_SEQUENCE_NAKS].name = "packet_seq_err",
+	[WEFT_COUNTER_IMPLIED_NAKS].name = "implied_nak_seq_err",
+	[WEFT_COUNTER_RNR_NAKS].name = "rnr_nak_retry_err",
+	[WEFT_COUNTER_ACK_TIMEOUTS].name = "local_ack_timeout_err",
+	[WEFT_COUNTER_REQUESTER_ERRORS].name = "req_errors",
+	[WEFT_COUNTER_RESPONDER_ERRORS].name = "resp_errors",
+	[WEFT_COUNTER_UNDELIVERABLE].name = "rx_undeliverable",
+};
+
+struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port)
+{
+	return rdma_alloc_hw_stats_struct(weft_counter_names, WEFT_COUNTERS,
+					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+}
+
+int weft_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
+{
+	struct weft_counters cmd = {};
+	int i, err;
+
+	err = weft_cmd(to_weft_dev(ibdev), WEFT_CMD_QUERY_COUNTERS, port, &cmd, sizeof(cmd));
+	if (err)
+		return err;
+
+	for (i = 0; i < WEFT_COUNTERS; i++)
+		stats->value[i] = le64_to_cpu(cmd.value[i]);
+	return WEFT_COUNTERS;
+}

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Polling and arming completion queues. */
+#include "weft.h"
+
+static_assert((int)WEFT_WC_RNR_RETRY_EXCEEDED == IBV_WC_RNR_RETRY_EXC_ERR &&
+	      (int)WEFT_WC_OP_ATOMIC_WRITE == IBV_WC_ATOMIC_WRITE &&
+	      (int)WEFT_WC_OP_RECV_WRITE_IMM == IBV_WC_RECV_RDMA_WITH_IMM &&
+	      (int)WEFT_WC_WITH_INV == IBV_WC_WITH_INV, "completions are used untranslated");
+
+/* Frees a completed entry, and the unsignaled ones before it. */
+static uint64_t weft_send_done(struct weft_sq *sq, uint16_t tag)
+{
+	uint32_t tail = atomic_load_explicit(&sq->tail, memory_order_relaxed);
+	uint64_t wr_id = sq->wr_ids[tag & sq->queue.mask];
+
+	atomic_store_explicit(&sq->tail, tail + (uint16_t)(tag - tail) + 1, memory_order_release);
+	return wr_id;
+}
+
+static uint64_t weft_recv_done(struct weft_rq *rq, uint16_t tag)
+{
+	uint64_t wr_id = rq->slots[tag].wr_id;
+	uint32_t tail;
+
+	if (rq->shared)
+		weft_lock(&rq->lock);
+	tail = atomic_load_explicit(&rq->tail, memory_order_relaxed);
+	rq->slots[tail & rq->queue.mask].free_tag = tag;
+	atomic_store_explicit(&rq->tail, tail + 1, memory_order_release);
+	if (rq->shared)
+		weft_unlock(&rq->lock);
+	return wr_id;
+}
+
+/* The cookie is the queue that the work request came from. */
+static void *weft_cqe_queue(const struct weft_cqe *cqe)
+{
+	return (void *)(uintptr_t)le64toh(cqe->cookie);
+}
+
+static uint64_t weft_retire(const struct weft_cqe *cqe)
+{
+	if (cqe->opcode & WEFT_WC_OP_RECV)
+		return weft_recv_done(weft_cqe_queue(cqe), le16toh(cqe->tag));
+	return weft_send_done(weft_cqe_queue(cqe), le16toh(cqe->tag));
+}
+
+/* Lets the device reuse the entries that have been read. */
+static void weft_cq_release(struct weft_cq *cq)
+{
+	weft_store(cq->queue.record->consumed, htole32(cq->consumed));
+}
+
+/* One field holds either; the key is in host order and the data in the network's. */
+static __be32 weft_cqe_imm(const struct weft_cqe *cqe)
+{
+	if (cqe->flags & WEFT_WC_WITH_INV)
+		return (__force __be32)le32toh(cqe->invalidated_key);
+	return cqe->imm;
+}
+
+static void weft_read_cqe(const struct weft_cqe *cqe, struct ibv_wc *wc)
+{
+	wc->wr_id = weft_retire(cqe);
+	wc->status = cqe->status;
+	wc->opcode = cqe->opcode;
+	wc->vendor_err = 0;
+	wc->byte_len = le32toh(cqe->byte_len);
+	wc->qp_num = le32toh(cqe->qpn);
+	wc->wc_flags = cqe->flags;
+	if (cqe->opcode & WEFT_WC_OP_RECV) {
+		wc->imm_data = weft_cqe_imm(cqe);
+		wc->src_qp = le32toh(cqe->src_qpn);
+		wc->pkey_index = le16toh(cqe->pkey_index);
+		wc->slid = le16toh(cqe->slid);
+		wc->sl = cqe->sl;
+		wc->dlid_path_bits = cqe->path_bits;
+	}
+}
+
+int weft_poll_cq(struct ibv_cq *ibcq, int count, struct ibv_wc *wc)
+{
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	const struct weft_cqe *cqe;
+	int polled = 0;
+
+	weft_lock(&cq->lock);
+	while (polled < count && (cqe = weft_queue_peek(&cq->queue, cq->consumed))) {
+		weft_read_cqe(cqe, &wc[polled++]);
+		cq->consumed++;
+	}
+	if (polled)
+		weft_cq_release(cq);
+	weft_unlock(&cq->lock);
+	return polled;
+}
+
+int weft_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
+{
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	struct weft_queue_record *record;
+	uint32_t first;
+	bool missed;
+
+	/* Not the CQ's lock, which the caller holds if it is between start_poll and end_poll. */
+	pthread_mutex_lock(&cq->resize_lock);
+	record = cq->queue.record;
+	if (solicited_only)
+		weft_store(record->armed_solicited, 1);
+	else
+		weft_store(record->armed, 1);
+	/* Pairs with the device's fence between writing a completion and reading "armed". */
+	weft_fence();
+
+	/* A completion that has been neither polled nor announced is owed an event too. */
+	first = le32toh(weft_load(record->consumed));
+	if (le32toh(weft_load(record->notified)) - first <= cq->queue.mask + 1)
+		first = le32toh(weft_load(record->notified));
+	missed = weft_queue_peek(&cq->queue, first);
+	pthread_mutex_unlock(&cq->resize_lock);
+
+	if (missed)
+		weft_ring_doorbell(ibcq->context, cq->bell);
+	return 0;
+}
+
+/*
+ * Removes the completions of a QP or of a shared receive queue that the device
+ * has let go of. The others keep their order. No user's QP has number 0.
+ */
+void weft_cq_purge(struct ibv_cq *ibcq, uint32_t qpn, const struct weft_rq *rq)
+{
+	struct weft_cq *cq = to_weft_cq(ibcq);
+	uint32_t index, removed = 0;
+
+	weft_lock(&cq->lock);
+	for (index = cq->consumed; weft_queue_peek(&cq->queue, index); index++)
+		;
+	while (index-- != cq->consumed) {
+		struct weft_cqe *cqe = weft_queue_entry(&cq->queue, index);
+		struct weft_cqe *to = weft_queue_entry(&cq->queue, index + removed);
+
+		if (le32toh(cqe->qpn) == qpn || weft_cqe_queue(cqe) == rq) {
+			weft_retire(cqe);
+			removed++;
+		} else if (removed) {
+			*to = *cqe;
+			to->phase = weft_phase(index + removed, cq->queue.log_depth);
+		}
+	}
+	cq->consumed += removed;
+	weft_cq_release(cq);
+	weft_unlock(&cq->lock);
+}
+
+static struct weft_cq *weft_cq_of(struct ibv_cq_ex *ex)
+{
+	return container_of(ex, struct weft_cq, vcq.cq_ex);
+}
+
+static int weft_next_poll(struct ibv_cq_ex *ex)
+{
+	struct weft_cq *cq = weft_cq_of(ex);
+	const struct weft_cqe *cqe = weft_queue_peek(&cq->queue, cq->consumed);
+
+	if (!cqe)
+		return ENOENT;
+	/* The one before is finished with. A caller may post as it polls, and never end. */
+	weft_cq_release(cq);
+	cq->consumed++;
+	cq->current = cqe;
+	ex->wr_id = weft_retire(cqe);
+	ex->status = cqe->status;
+	return 0;
+}
+
+static int weft_start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
+{
+	int err;
+
+	if (attr->comp_mask)
+		return EINVAL;
+
+	weft_lock(&weft_cq_of(ex)->lock);
+	err = weft_next_poll(ex);
+	if (err)
+		weft_unlock(&weft_cq_of(ex)->lock);
+	return err;
+}
+
+static void weft_end_poll(struct ibv_cq_ex *ex)
+{
+	weft_cq_release(weft_cq_of(ex));
+	weft_unlock(&weft_cq_of(ex)->lock);
+}
+
+#define WEFT_READER(type, name, value)				\
+static type weft_read_##name(struct ibv_cq_ex *ex)		\
+{								\
+	const struct weft_cqe *cqe = weft_cq_of(ex)->current;	\
+								\
+	return (value);						\
+}
+
+WEFT_READER(enum ibv_wc_opcode, opcode, cqe->opcode)
+WEFT_READER(uint32_t, byte_len, le32toh(cqe->byte_len))
+WEFT_READER(__be32, imm_data, weft_cqe_imm(cqe))
+WEFT_READER(uint32_t, qp_num, le32toh(cqe->qpn))
+WEFT_READER(uint32_t, src_qp, le32toh(cqe->src_qpn))
+WEFT_READER(unsigned int, wc_flags, cqe->flags)
+WEFT_READER(uint32_t, slid, le16toh(cqe->slid))
+WEFT_READER(uint8_t, sl, cqe->sl)
+WEFT_READER(uint8_t, dlid_path_bits, cqe->path_bits)
+WEFT_READER(uint64_t, completion_ts, le64toh(cqe->timestamp))
+
+/* The status says all that the device knows. */
+static uint32_t weft_read_vendor_err(struct ibv_cq_ex *ex)
+{
+	return 0;
+}
+
+void weft_cq_set_ops(struct ibv_cq_ex *cq)
+{
+	cq->start_poll = weft_start_poll;
+	cq->next_poll = weft_next_poll;
+	cq->end_poll = weft_end_poll;
+	cq->read_opcode = weft_read_opcode;
+	cq->read_vendor_err = weft_read_vendor_err;
+	cq->read_byte_len = weft_read_byte_len;
+	cq->read_imm_data = weft_read_imm_data;
+	cq->read_qp_num = weft_read_qp_num;
+	cq->read_src_qp = weft_read_src_qp;
+	cq->read_wc_flags = weft_read_wc_flags;
+	cq->read_slid = weft_read_slid;
+	cq->read_sl = weft_read_sl;
+	cq->read_dlid_path_bits = weft_read_dlid_path_bits;
+	cq->read_completion_ts = weft_read_completion_ts;
+}

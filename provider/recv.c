@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Receive queues, a QP's own or shared. */
+#include "weft.h"
+
+int weft_rq_init(struct weft_rq *rq, struct ibv_pd *pd, uint32_t max_wr, uint32_t max_sge)
+{
+	int err;
+
+	if (max_wr > to_weft_context(pd->context)->max_wr || max_sge > WEFT_MAX_SGE)
+		return EINVAL;
+
+	err = weft_queue_init(&rq->queue, pd->context, pd, max_wr, weft_recv_log_stride(max_sge));
+	if (err)
+		return err;
+	rq->slots = calloc(rq->queue.mask + 1, sizeof(*rq->slots));
+	if (!rq->slots)
+		return ENOMEM;
+
+	rq->max_sge = weft_sge_room(rq->queue.log_stride, sizeof(struct weft_recv_wqe));
+	weft_lock_init(&rq->lock, pd);
+	weft_rq_reset(rq);
+	return 0;
+}
+
+/* Also for one whose weft_rq_init() failed, or never ran. */
+void weft_rq_cleanup(struct weft_rq *rq)
+{
+	free(rq->slots);
+	weft_queue_cleanup(&rq->queue);
+}
+
+void weft_rq_reset(struct weft_rq *rq)
+{
+	uint32_t i;
+
+	memset(rq->queue.entries, 0, rq->queue.size);
+	rq->head = 0;
+	rq->tail = 0;
+	for (i = 0; i <= rq->queue.mask; i++)
+		rq->slots[i].free_tag = i;
+}
+
+static int weft_rq_post_one(struct weft_rq *rq, const struct ibv_recv_wr *wr)
+{
+	struct weft_recv_wqe *wqe = weft_queue_entry(&rq->queue, rq->head);
+	uint16_t tag;
+
+	if (unlikely((uint32_t)wr->num_sge > rq->max_sge))
+		return EINVAL;
+	if (unlikely(rq->head - atomic_load_explicit(&rq->tail, memory_order_acquire) > rq->queue.mask))
+		return ENOMEM;
+
+	tag = rq->slots[rq->head & rq->queue.mask].free_tag;
+	rq->slots[tag].wr_id = wr->wr_id;
+	wqe->num_sge = wr->num_sge;
+	wqe->tag = htole16(tag);
+	weft_set_sges((struct weft_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
+	weft_queue_publish(&rq->queue, rq->head++);
+	return 0;
+}
+
+static int weft_rq_post(struct weft_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	int err = 0;
+
+	weft_lock(&rq->lock);
+	while (wr && !(err = weft_rq_post_one(rq, wr)))
+		wr = wr->next;
+	weft_unlock(&rq->lock);
+	if (unlikely(err))
+		*bad = wr;
+	return err;
+}
+
+int weft_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	struct weft_qp *qp = to_weft_qp(ibqp);
+	int err;
+
+	if (unlikely(!qp->rq.slots || ibqp->state == IBV_QPS_RESET)) {
+		*bad = wr;
+		return EINVAL;
+	}
+	err = weft_rq_post(&qp->rq, wr, bad);
+
+	/* Pairs with the device's fence between setting "flushing" and looking for receives. */
+	weft_fence();
+	if (unlikely(weft_load(qp->rq.queue.record->flushing)))
+		weft_ring_doorbell(ibqp->context, qp->bell);
+	return err;
+}
+
+int weft_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	return weft_rq_post(&to_weft_srq(ibsrq)->rq, wr, bad);
+}

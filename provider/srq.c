@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Making, changing and destroying shared receive queues. */
+#include "weft.h"
+
+struct ibv_srq *weft_create_srq_ex(struct ibv_context *ibctx, struct ibv_srq_init_attr_ex *attr)
+{
+	struct uweft_create_srq_resp resp = {};
+	struct uweft_create_srq cmd = {};
+	struct weft_srq *srq;
+	int err;
+
+	if (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && attr->srq_type == IBV_SRQT_TM)
+		return weft_fail(NULL, EOPNOTSUPP);
+	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD))
+		return weft_fail(NULL, EINVAL);
+
+	srq = calloc(1, sizeof(*srq));
+	if (!srq)
+		return NULL;
+	srq->rq.shared = true;
+	err = weft_rq_init(&srq->rq, attr->pd, attr->attr.max_wr, attr->attr.max_sge);
+	cmd.ring = weft_queue_describe(&srq->rq.queue, &srq->rq);
+	err = err ?: ibv_cmd_create_srq_ex(ibctx, &srq->vsrq, attr, &cmd.ibv_cmd, sizeof(cmd),
+					   &resp.ibv_resp, sizeof(resp));
+	if (err) {
+		weft_rq_cleanup(&srq->rq);
+		return weft_fail(srq, err);
+	}
+	srq->number = resp.srqn;
+	return &srq->vsrq.srq;
+}
+
+struct ibv_srq *weft_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
+{
+	struct ibv_srq_init_attr_ex ex = {
+		.srq_context = attr->srq_context,
+		.attr = attr->attr,
+		.comp_mask = IBV_SRQ_INIT_ATTR_PD,
+		.pd = pd,
+	};
+	struct ibv_srq *srq = weft_create_srq_ex(pd->context, &ex);
+
+	attr->attr = ex.attr;
+	return srq;
+}
+
+int weft_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
+{
+	struct ibv_modify_srq cmd;
+
+	return ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd, sizeof(cmd));
+}
+
+int weft_query_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr)
+{
+	struct ibv_query_srq cmd;
+
+	return ibv_cmd_query_srq(ibsrq, attr, &cmd, sizeof(cmd));
+}
+
+int weft_get_srq_num(struct ibv_srq *ibsrq, uint32_t *number)
+{
+	*number = to_weft_srq(ibsrq)->number;
+	return 0;
+}
+
+int weft_destroy_srq(struct ibv_srq *ibsrq)
+{
+	struct weft_srq *srq = to_weft_srq(ibsrq);
+	int err = ibv_cmd_destroy_srq(ibsrq);
+
+	if (err)
+		return err;
+	/* Another kind's completions went with its QPs. */
+	if (srq->vsrq.srq_type == IBV_SRQT_XRC)
+		weft_cq_purge(srq->vsrq.cq, 0, &srq->rq);
+	weft_rq_cleanup(&srq->rq);
+	free(srq);
+	return 0;
+}

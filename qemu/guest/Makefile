@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# What weft adds to a guest, as an initramfs for each kernel: weft.ko, the provider, and overlay/.
+# It is kept apart from the guests' disk so that an edit costs seconds. Runs in the build root.
+
+top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/../..)
+out := $(top)/build/guest
+kernels := stable latest
+rdma_core := /usr/src/rdma-core
+release = $(notdir $(realpath /usr/lib/weft/kernels/$1))
+initramfs = $(top)/build/share/weft/initramfs-$(call release,$1).cpio
+
+contract := $(wildcard $(top)/include/weft/*.h $(top)/include/uapi/rdma/*.h)
+driver_sources := $(shell find $(top)/driver -type f)
+provider_sources := $(wildcard $(top)/provider/*.c)
+provider_abi := $(shell sed -n 's/^\#define IBVERBS_PABI_VERSION //p' $(rdma_core)/build/include/config.h)
+provider := $(out)/libweft-rdmav$(provider_abi).so
+selftests := $(patsubst $(top)/tests/selftests/%.c,$(top)/build/selftests/%,\
+	$(wildcard $(top)/tests/selftests/*_test.c))
+selftest_support := $(filter-out %_test.c,$(wildcard $(top)/tests/selftests/*.[ch]))
+
+warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare
+provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
+	-isystem $(rdma_core)/build/include
+selftest_flags := -std=gnu11 -D_GNU_SOURCE -isystem /usr/src/linux-tools/tools/testing/selftests
+kbuild = $(MAKE) -s -C /usr/lib/weft/kernels/$1/build M=$(out)/driver-$1 \
+	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
+
+.DELETE_ON_ERROR:
+.PHONY: all selftests sparse
+
+all: $(foreach kernel,$(kernels),$(call initramfs,$(kernel)))
+selftests: $(selftests)
+
+# Kbuild writes beside its sources, so each kernel gets a folder of links to them.
+$(out)/driver-%/weft.ko: $(driver_sources) $(contract)
+	@echo "  building weft.ko for Linux $(call release,$*)"
+	@mkdir -p $(@D) && cp -rsf $(top)/driver/. $(@D)
+	+@$(call kbuild,$*) modules && touch $@
+
+$(out)/include/kernel-abi/weft-abi.h: $(top)/include/uapi/rdma/weft-abi.h
+	@mkdir -p $(@D)
+	@python3 $(rdma_core)/buildlib/make_abi_structs.py $< $@
+
+$(provider): $(provider_sources) $(wildcard $(top)/provider/*.h) $(contract) \
+		$(out)/include/kernel-abi/weft-abi.h
+	@echo "  building the provider"
+	@$(CC) -O2 -g -fPIC -shared -fvisibility=hidden -fno-strict-aliasing $(warnings) \
+		-Wmissing-prototypes -Wshadow $(provider_flags) -o $@ $(provider_sources) \
+		-Wl,--no-undefined -libverbs
+
+define initramfs_rule
+$(call initramfs,$1): $(out)/driver-$1/weft.ko $(provider) $(top)/qemu/guest/pack-initramfs \
+		$(top)/qemu/guest/init $(shell find $(top)/qemu/guest/overlay)
+	@$(top)/qemu/guest/pack-initramfs $(call release,$1) $$< $(provider) $$@
+endef
+$(foreach kernel,$(kernels),$(eval $(call initramfs_rule,$(kernel))))
+
+$(top)/build/selftests/%: $(top)/tests/selftests/%.c $(selftest_support)
+	@mkdir -p $(@D)
+	@$(CC) -O2 -g $(warnings) $(selftest_flags) -o $@ $(filter %.c,$^) -libverbs -pthread
+
+sparse: all
+	+$(call kbuild,latest) C=2 W=1 CF="-Wsparse-error" modules
+	for source in $(provider_sources); do \
+		cgcc -no-compile -Wsparse-error $(provider_flags) $$source || exit; done
+	for source in $(wildcard $(top)/tests/selftests/*.c); do \
+		cgcc -no-compile -Wsparse-error $(selftest_flags) $$source || exit; done

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "lab/keeper.hpp"
+
+#include "device/reactor.hpp"
+#include "device/server.hpp"
+#include "lab/guest_settings.hpp"
+#include "lab/machine.hpp"
+#include "lab/qemu.hpp"
+#include "lab/text.hpp"
+
+#include <csignal>
+#include <fcntl.h>
+#include <list>
+#include <sys/file.h>
+#include <sys/inotify.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace weft::lab {
+namespace {
+
+using namespace std::chrono_literals;
+using posix::Fd;
+
+class Keeper {
+  public:
+    Keeper(const Lab& lab, const Plan& plan, Fd tether);
+    void run();
+
+  private:
+    void start_fabric();
+    bool tend();
+    void check(std::optional<Process>& process, std::string_view name);
+    void reap_orphans();
+
+    const Lab& lab_;
+    const Plan& plan_;
+    bool stopping_ = false;
+    Fd signals_ = posix::catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
+    Fd changes_{posix::check(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "inotify_init1")};
+    Fd tether_;
+    std::optional<Process> fabric_;
+    std::optional<Process> hub_;
+    std::list<Machine> machines_;
+};
+
+Fd duplicate(const Fd& fd) { return Fd{posix::check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "dup")}; }
+
+Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether) : lab_(lab), plan_(plan), tether_(std::move(tether)) {
+    posix::check(inotify_add_watch(changes_.get(), lab.folder().c_str(), IN_MODIFY), "watching " + lab.folder().string());
+    start_fabric();
+    if (const auto command = hub_command(lab, plan)) {
+        hub_.emplace(*command, Process::Options{});
+    }
+    for (const Guest& guest : plan.guests) {
+        machines_.emplace_back(lab, plan, guest);
+    }
+}
+
+void Keeper::start_fabric() {
+    Arguments command{installation() / "libexec/weft-fabric", plan_.topology, "--sockets", lab_.folder()};
+    for (const Guest& guest : plan_.guests) {
+        append(command, {"--vm", guest.name});
+    }
+    Process& fabric = fabric_.emplace(command, Process::Options{});
+    // QEMU gives up at once if its HCA's socket is not there yet.
+    const Path last_socket = lab_.folder() / device::adapter_socket_name(plan_.guests.back().adapters.back());
+    while (!std::filesystem::exists(last_socket)) {
+        if (fabric.wait_for(2ms)) {
+            throw Failure(Status::lab, "the fabric did not start:\n{}", last_lines(read_file(lab_.log()), 10));
+        }
+    }
+}
+
+void Keeper::run() {
+    posix::Reactor reactor;
+    const posix::Reactor::Watch signals{reactor, duplicate(signals_), [this] {
+                                            while (const int number = take_signal(signals_)) {
+                                                stopping_ |= number != SIGCHLD;
+                                            }
+                                        }};
+    const posix::Reactor::Watch changes{reactor, duplicate(changes_), [this] {
+                                            std::array<char, 4096> events{};
+                                            while (read(changes_.get(), events.data(), events.size()) > 0) {
+                                            }
+                                        }};
+    bool released = false;
+    std::optional<posix::Reactor::Watch> tether;
+    tether.emplace(reactor, duplicate(tether_), [&] {
+        char byte = 0;
+        released = read(tether_.get(), &byte, 1) == 1;
+        stopping_ |= !released;
+    });
+    while (!stopping_) {
+        reactor.wait(tend() ? std::optional{100ms} : std::nullopt);
+        reactor.dispatch();
+        if (released) {
+            tether.reset();
+        }
+    }
+}
+
+bool Keeper::tend() {
+    check(fabric_, "fabric");
+    check(hub_, "Ethernet hub");
+    bool soon = false;
+    for (Machine& machine : machines_) {
+        soon |= machine.tend();
+    }
+    reap_orphans();
+    return soon;
+}
+
+void Keeper::check(std::optional<Process>& process, std::string_view name) {
+    if (const std::optional<int> status = process ? process->wait_for(0ms) : std::nullopt) {
+        lab_.record_failure({}, {Status::lab, R"(the lab's {} ended with status {}; "weft logs" may say why, and "weft down" clears up)", name, *status});
+        process.reset();
+    }
+}
+
+/// What ran under bubblewrap becomes our child when bubblewrap is killed.
+void Keeper::reap_orphans() {
+    for (siginfo_t info{}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
+        const pid_t child = info.si_pid;
+        if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
+            std::ranges::any_of(machines_, [=](const Machine& machine) { return machine.owns(child); })) {
+            return; // it has only just ended, and its SIGCHLD brings us back
+        }
+        waitpid(child, nullptr, 0);
+    }
+}
+
+/// Lets go of the caller's terminal, folder and descriptors, so that nothing of theirs waits for us.
+void detach(const Lab& lab, std::array<int, 2> keep) {
+    setsid();
+    prctl(PR_SET_NAME, "weft-keeper");
+    std::filesystem::current_path("/");
+    dup2(posix::open("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+    dup2(posix::open(lab.log(), O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    std::ranges::sort(keep);
+    close_range(STDERR_FILENO + 1, keep[0] - 1, 0);
+    close_range(keep[0] + 1, keep[1] - 1, 0);
+    close_range(keep[1] + 1, ~0U, 0);
+}
+
+[[noreturn]] void keep(const Lab& lab, const Plan& plan, const Fd& lock, Fd tether) noexcept {
+    try {
+        detach(lab, {lock.get(), tether.get()});
+        adopt_orphans();
+        // "weft image prune" leaves an image alone while this is held.
+        const Fd image = posix::open(plan.image.folder, O_RDONLY);
+        flock(image.get(), LOCK_SH);
+        Keeper{lab, plan, std::move(tether)}.run();
+    } catch (const std::exception& error) {
+        lab.record_failure({}, {Status::lab, "{}", error.what()});
+    }
+    kill_descendants();
+    _exit(0);
+}
+
+} // namespace
+
+void Tether::release() { posix::check(send(socket_.get(), "", 1, MSG_NOSIGNAL), "the lab has ended"); }
+
+Tether start_keeper(const Lab& lab, const Plan& plan) {
+    const Fd lock = lab.claim(plan);
+    write_guest_settings(lab, plan);
+    std::array<int, 2> ends{};
+    posix::check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    Fd ours{ends[0]};
+    Fd theirs{ends[1]};
+    const pid_t keeper = posix::check(fork(), "fork");
+    if (keeper == 0) {
+        keep(lab, plan, lock, std::move(theirs));
+    }
+    lab.set_keeper(keeper);
+    return Tether{std::move(ours)};
+}
+
+} // namespace weft::lab

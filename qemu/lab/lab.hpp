@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A lab, by name: the private folder through which its keeper and the weft command share its state.
+//
+// A lab is running exactly while its lock is held. The kernel drops the lock when the keeper ends in
+// any way, so nothing that a crash leaves behind can be mistaken for a lab.
+#pragma once
+
+#include "lab/failure.hpp"
+#include "lab/plan.hpp"
+
+namespace weft::lab {
+
+class Lab {
+  public:
+    explicit Lab(std::string name);
+    /// Those that are running.
+    static std::vector<Lab> all();
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    [[nodiscard]] const Path& folder() const { return folder_; }
+
+    [[nodiscard]] Path log() const { return folder_ / "lab.log"; }
+    [[nodiscard]] Path guest_file(const std::string& guest, const std::string& suffix) const { return folder_ / (guest + suffix); }
+    /// How QEMU and SSH, which run in the image's root, see that file.
+    static std::string inside(const std::string& guest, const std::string& suffix) { return "/lab/" + guest + suffix; }
+    [[nodiscard]] Arguments bind_inside() const { return {"--bind", folder_, "/lab"}; }
+
+    // A guest's files, by suffix.
+    static constexpr const char* console_log = ".console.log";
+    static constexpr const char* console_socket = ".console.sock";
+    static constexpr const char* qemu_log = ".qemu.log";
+    static constexpr const char* serial_socket = ".serial.sock";
+    static constexpr const char* ssh_socket = ".ssh.sock"; ///< exists while the guest answers
+
+    [[nodiscard]] bool is_running() const;
+    /// Takes the lock, and replaces what an earlier lab of this name left. Throws if one is running.
+    [[nodiscard]] posix::Fd claim(const Plan& plan) const;
+    /// Of the running lab, or of one whose logs are still here. Throws if there is neither.
+    [[nodiscard]] Plan plan() const;
+
+    void set_keeper(pid_t keeper) const;
+    /// Returns when all of the lab's processes are gone. The logs stay.
+    void stop() const;
+    void remove() const;
+
+    /// `part` is a guest's name, or empty for the lab as a whole. Only its first failure is kept.
+    void record_failure(const std::string& part, const Failure& failure) const;
+    [[nodiscard]] std::optional<Failure> failure(const std::string& part) const;
+    /// Throws if the lab is not running or has failed, or if `guest` has, when one is named.
+    void check(const std::string& guest = {}) const;
+    [[nodiscard]] bool answers(const std::string& guest) const;
+    /// Of a running lab: "starting", "running", or "failed" if any part of it has.
+    [[nodiscard]] std::string state(const Plan& plan) const;
+
+  private:
+    [[nodiscard]] Path lock_file() const;
+    [[nodiscard]] posix::Fd try_lock() const;
+
+    std::string name_;
+    Path folder_;
+};
+
+} // namespace weft::lab

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// One guest, as its keeper looks after it: its QEMU, its console, and the SSH connection to it.
+#pragma once
+
+#include "lab/lab.hpp"
+
+#include <fstream>
+
+namespace weft::lab {
+
+class Machine {
+  public:
+    Machine(const Lab& lab, const Plan& plan, const Guest& guest);
+
+    /// Acts on new console output and on processes that have ended. Returns whether it wants to be
+    /// called again shortly, even if neither happens.
+    bool tend();
+    /// The processes that it will reap itself.
+    [[nodiscard]] bool owns(pid_t process) const;
+
+  private:
+    using Clock = std::chrono::steady_clock;
+
+    void read_console();
+    void read_line(std::string_view line);
+    void tend_connection();
+    void disconnect();
+    void fail(const Failure& failure);
+    [[nodiscard]] std::string console_tail(size_t lines) const;
+
+    const Lab& lab_;
+    const Plan& plan_;
+    const Guest& guest_;
+    posix::Fd qemu_log_;
+    std::ifstream console_;
+    std::string partial_line_;
+    std::optional<Process> qemu_;
+    std::optional<Process> ssh_;
+    std::optional<Clock::time_point> connect_at_;
+    std::optional<Clock::time_point> report_panic_at_;
+};
+
+} // namespace weft::lab

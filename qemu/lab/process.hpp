@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Child processes. None outlives the process that started it, however that one ends.
+#pragma once
+
+#include "device/posix.hpp"
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+namespace weft::lab {
+
+using Arguments = std::vector<std::string>;
+
+inline void append(Arguments& to, const Arguments& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+class Process {
+  public:
+    struct Options {
+        int input = -1; ///< -1 inherits
+        int output = -1;
+        int errors = -1;
+        Arguments environment;   ///< NAME=VALUE, added to ours
+        bool own_session = false; ///< so that Ctrl-C does not reach it
+    };
+
+    /// A program that cannot be run says so on its standard error, and exits with 126 or 127.
+    Process(const Arguments& arguments, const Options& options);
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+    ~Process();
+
+    [[nodiscard]] pid_t id() const { return id_; }
+    void signal(int number) const;
+
+    /// The exit status, or 128 plus the signal that ended it; nothing if it is still running by then.
+    std::optional<int> wait_for(std::chrono::milliseconds patience);
+    int wait();
+
+  private:
+    pid_t id_;
+    posix::Fd handle_;
+    std::optional<int> status_;
+};
+
+struct Captured {
+    int status;
+    std::string output; ///< both streams
+};
+
+Captured capture(const Arguments& arguments);
+
+/// Makes orphaned descendants our children, so that kill_descendants() can find them.
+void adopt_orphans();
+/// Returns when they are all gone.
+void kill_descendants();
+
+/// The next signal that posix::catch_signals() has caught, or 0.
+int take_signal(const posix::Fd& signals);
+
+} // namespace weft::lab

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Waiting for a lab: until its guests answer and, if it has a subnet manager, its ports are Active.
+#pragma once
+
+#include "lab/lab.hpp"
+
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+
+namespace weft::lab {
+
+/// The nodes and ports of the lab's fabric, as device::describe() gives them.
+nlohmann::json ask_fabric(const Lab& lab);
+
+/// Throws the first failure of the lab or of any guest.
+void check_all(const Lab& lab, const Plan& plan);
+
+struct Waiting {
+    bool for_active_ports = true;
+    std::function<void(const std::string&)> progress;
+    std::function<void()> each_look; ///< may throw to end the wait
+};
+
+/// Gives up with a Failure if the lab fails, or gets nowhere for minutes.
+void wait_until_ready(const Lab& lab, const Plan& plan, const Waiting& waiting);
+void wait_for_guest(const Lab& lab, const Guest& guest);
+
+} // namespace weft::lab

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Running commands in a guest. The keeper holds one SSH connection to each, over a serial port, and
+// every command is a session on it: it needs no network, and no handshake on an emulated CPU.
+#pragma once
+
+#include "lab/lab.hpp"
+
+namespace weft::lab {
+
+/// The keeper's connection.
+Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& guest);
+
+/// A session on it. `options` are ssh's, and `script` is for the guest's shell.
+Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest, const Arguments& options, const std::string& script);
+
+struct GuestCommand {
+    Arguments command;
+    Arguments environment; ///< NAME=VALUE
+    std::string user = "root";
+    bool terminal = false;
+};
+
+/// Runs a command with our standard streams, passes signals on to it, and returns its exit status.
+/// Throws if the guest or the lab fails first.
+int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest, const GuestCommand& request);
+
+} // namespace weft::lab

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Whole files as text, and text that must stay text in a shell or on a terminal.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace weft::lab {
+
+/// Empty if the file does not exist.
+std::string read_file(const std::filesystem::path& path);
+/// Readers see the old contents or the new, never a part.
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+std::string_view last_lines(std::string_view text, size_t count);
+
+/// A line that a POSIX shell splits into exactly these words.
+std::string shell_words(const std::vector<std::string>& words);
+
+/// Replaces control characters, other than newlines and tabs if `multiline`, so that text from a
+/// guest cannot drive the user's terminal.
+std::string printable(std::string_view text, bool multiline = false);
+
+} // namespace weft::lab

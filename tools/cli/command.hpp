@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// How a subcommand joins the weft command, and what the subcommands share.
+#pragma once
+
+#include "lab/lab.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+namespace weft::cli {
+
+struct Invocation {
+    std::string lab_name = "default";
+    bool json = false;
+    lab::Arguments trailing; ///< all that follows "--", untouched by option parsing
+    int status = 0;
+
+    [[nodiscard]] lab::Lab lab() const { return lab::Lab{lab_name}; }
+    /// Throws a usage error that shows `example` if there is nothing after "--".
+    const lab::Arguments& command(std::string_view example) const;
+};
+
+/// Adds a subcommand that works on one lab, so takes --lab. The action returns the exit status.
+CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary, std::function<int()> action);
+CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary, std::function<int()> action);
+void add_lab_option(CLI::App& command, Invocation& invocation);
+void add_json_flag(CLI::App& command, Invocation& invocation);
+/// An option that may be repeated, with one value each time.
+CLI::Option* add_list(CLI::App& command, const std::string& name, lab::Arguments& values, const std::string& type, const std::string& help);
+
+void print_json(const nlohmann::json& value);
+/// Aligned columns on standard output. Cells may be anybody's text.
+void print_table(const std::vector<std::vector<std::string>>& rows);
+void say(const std::string& progress);
+
+// One in each of the other files.
+void add_up(CLI::App& app, Invocation& invocation);
+void add_run(CLI::App& app, Invocation& invocation);
+void add_exec(CLI::App& app, Invocation& invocation);
+void add_shell(CLI::App& app, Invocation& invocation);
+void add_console(CLI::App& app, Invocation& invocation);
+void add_logs(CLI::App& app, Invocation& invocation);
+void add_wait(CLI::App& app, Invocation& invocation);
+void add_status(CLI::App& app, Invocation& invocation);
+void add_list_labs(CLI::App& app, Invocation& invocation);
+void add_down(CLI::App& app, Invocation& invocation);
+void add_doctor(CLI::App& app, Invocation& invocation);
+void add_image(CLI::App& app, Invocation& invocation);
+
+} // namespace weft::cli

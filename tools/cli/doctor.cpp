@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/command.hpp"
+#include "lab/host_checks.hpp"
+
+namespace weft::cli {
+namespace {
+
+int examine(const Invocation& invocation) {
+    lab::Wishes wishes;
+    if (const char* accelerator = std::getenv("WEFT_ACCEL"); accelerator != nullptr && *accelerator != 0) {
+        wishes.accelerator = accelerator;
+    }
+    nlohmann::json checks = nlohmann::json::array();
+    std::vector<std::vector<std::string>> rows;
+    bool ready = true;
+    for (const lab::Finding& finding : examine_host(lab::Plan::from(wishes))) {
+        ready &= finding.ok;
+        checks.push_back({{"name", finding.name}, {"ok", finding.ok}, {"detail", finding.detail},
+                          {"fix", finding.ok ? nlohmann::json() : nlohmann::json(finding.fix)}});
+        rows.push_back({finding.ok ? "ok" : "PROBLEM", finding.name, finding.detail});
+        if (!finding.ok) {
+            rows.push_back({"", "", "To fix it: " + finding.fix});
+        }
+    }
+    invocation.json ? print_json({{"ready", ready}, {"checks", checks}}) : print_table(rows);
+    return ready ? 0 : 1;
+}
+
+} // namespace
+
+void add_doctor(CLI::App& app, Invocation& invocation) {
+    add_json_flag(add_command(app, invocation, "doctor", "Check that this machine can run a lab; exits with 1 if not",
+                              [&invocation] { return examine(invocation); }), invocation);
+}
+
+} // namespace weft::cli

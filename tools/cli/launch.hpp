@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What "up", "run" and "wait" share: a lab's options, and waiting for it under a time limit.
+#pragma once
+
+#include "cli/command.hpp"
+#include "lab/keeper.hpp"
+
+namespace weft::cli {
+
+class TimeLimit {
+  public:
+    void add_to(CLI::App& command, const std::string& help);
+    /// Reads the option, and starts the clock.
+    void start();
+    /// Throws once the time is up.
+    void check() const;
+
+  private:
+    std::string text_;
+    std::optional<std::chrono::steady_clock::time_point> end_;
+};
+
+/// Thrown when a signal asks us to stop, so that the lab is down by the time we have.
+struct Interrupted {
+    int signal;
+};
+
+class Launch {
+  public:
+    void add_to(CLI::App& command);
+
+    /// Starts the lab, waits for it unless told not to, and calls `use`. The lab is left running only
+    /// if `use` releases it.
+    int with_lab(const lab::Lab& lab, const std::function<int(const lab::Plan&, lab::Tether&)>& use);
+
+    /// Throws if a signal has come or the time is up.
+    void check() const;
+
+    TimeLimit limit;
+
+  private:
+    lab::Wishes wishes_;
+    bool no_wait_ = false;
+    posix::Fd signals_;
+};
+
+} // namespace weft::cli

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/command.hpp"
+#include "lab/text.hpp"
+
+namespace weft::cli {
+namespace {
+
+using namespace lab;
+
+int show_logs(const Invocation& invocation, const std::string& node) {
+    const Lab lab = invocation.lab();
+    const Plan plan = lab.plan();
+    nlohmann::json logs = nlohmann::json::array();
+    const auto add = [&](const nlohmann::json& guest, const std::string& source, const Path& file) {
+        logs.push_back({{"node", guest}, {"source", source}, {"text", read_file(file)}});
+    };
+    if (node.empty()) {
+        add(nullptr, "lab", lab.log());
+    }
+    for (const Guest& guest : node.empty() ? plan.guests : std::vector{plan.guest(node)}) {
+        add(guest.name, "qemu", lab.guest_file(guest.name, Lab::qemu_log));
+        add(guest.name, "console", lab.guest_file(guest.name, Lab::console_log));
+    }
+    if (invocation.json) {
+        print_json({{"logs", logs}});
+        return 0;
+    }
+    for (const auto& log : logs) {
+        const auto text = log["text"].get<std::string>();
+        if (!text.empty()) {
+            const std::string owner = log["node"].is_null() ? "" : log["node"].get<std::string>() + ' ';
+            std::cout << "==> " << owner << log["source"].get<std::string>() << " <==\n"
+                      << printable(text, true) << (text.ends_with('\n') ? "" : "\n");
+        }
+    }
+    return 0;
+}
+
+} // namespace
+
+void add_logs(CLI::App& app, Invocation& invocation) {
+    const auto node = std::make_shared<std::string>();
+    CLI::App& command = add_lab_command(app, invocation, "logs", "Print what the lab's processes and its guests' consoles have said",
+                                        [=, &invocation] { return show_logs(invocation, *node); });
+    command.add_option("node", *node, "Only this guest's")->type_name("");
+    add_json_flag(command, invocation);
+}
+
+} // namespace weft::cli

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The weft command.
+#include "cli/command.hpp"
+
+#include <fcntl.h>
+
+namespace {
+
+using namespace weft;
+
+/// A closed standard stream would otherwise be taken by the first file that we open.
+void occupy_standard_streams() {
+    for (int fd = 0; fd <= 2; ++fd) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            open("/dev/null", O_RDWR);
+        }
+    }
+}
+
+/// CLI11's own messages do not say where help is, and name a missing subcommand before a wrong one.
+[[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    const std::vector<std::string> unknown = app.remaining(true);
+    std::string cause = error.what();
+    if (!unknown.empty()) {
+        cause = std::format("{} \"{}\"", unknown.front().starts_with('-') ? "unknown option" : "unexpected", unknown.front());
+    }
+    throw lab::Failure(lab::Status::usage, "{}; see \"weft {}--help\"", cause, chosen.empty() ? "" : chosen.front()->get_name() + ' ');
+}
+
+int run(std::span<char*> arguments) {
+    cli::Invocation invocation;
+    const auto separator = std::ranges::find(arguments, std::string_view{"--"});
+    if (separator != arguments.end()) {
+        invocation.trailing.assign(separator + 1, arguments.end());
+    }
+    if (const char* name = std::getenv("WEFT_LAB"); name != nullptr && *name != 0) {
+        invocation.lab_name = name;
+    }
+
+    CLI::App app{"An InfiniBand cluster in software.", "weft"};
+    app.require_subcommand(1);
+    cli::add_lab_option(app, invocation);
+    for (const auto add : {cli::add_up, cli::add_run, cli::add_exec, cli::add_shell, cli::add_console, cli::add_logs, cli::add_wait,
+                           cli::add_status, cli::add_list_labs, cli::add_down, cli::add_doctor, cli::add_image}) {
+        add(app, invocation);
+    }
+    try {
+        app.parse(static_cast<int>(separator - arguments.begin()), arguments.data());
+    } catch (const CLI::Success& help) {
+        return app.exit(help);
+    } catch (const CLI::ParseError& error) {
+        refuse(app, error);
+    }
+    return invocation.status;
+}
+
+} // namespace
+
+int main(int argc, char** argv) try {
+    occupy_standard_streams();
+    return run({argv, static_cast<size_t>(argc)});
+} catch (const lab::Failure& failure) {
+    std::cerr << "weft: " << failure.what() << '\n';
+    return static_cast<int>(failure.status());
+} catch (const std::exception& error) {
+    std::cerr << "weft: " << error.what() << '\n';
+    return static_cast<int>(lab::Status::lab);
+}

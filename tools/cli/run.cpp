@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/launch.hpp"
+#include "lab/readiness.hpp"
+
+#include <csignal>
+
+namespace weft::cli {
+namespace {
+
+using namespace lab;
+using namespace std::chrono_literals;
+
+/// The command finds this weft on its PATH, and this lab by default.
+Arguments environment_for(const Lab& lab) {
+    const char* path = std::getenv("PATH");
+    return {"WEFT_LAB=" + lab.name(), std::format("PATH={}:{}", (installation() / "bin").string(), path != nullptr ? path : "/usr/bin:/bin")};
+}
+
+/// A panic ends the run at once. A guest that is powered off may have been meant to be.
+void check_lab(const Lab& lab, const Plan& plan) {
+    for (const Guest& guest : plan.guests) {
+        if (const auto failure = lab.failure(guest.name); failure && failure->status() == Status::panic) {
+            throw Failure{*failure};
+        }
+    }
+    if (const auto failure = lab.failure({})) {
+        throw Failure{*failure};
+    }
+}
+
+int supervise(Process& command, const Launch& launch, const Lab& lab, const Plan& plan) try {
+    for (;;) {
+        const std::optional<int> status = command.wait_for(50ms);
+        // A "weft exec" that has just passed a panic on has shown its trace too.
+        if (status == static_cast<int>(Status::panic)) {
+            return *status;
+        }
+        check_lab(lab, plan);
+        if (status) {
+            return *status;
+        }
+        launch.check();
+    }
+} catch (...) {
+    command.signal(SIGTERM);
+    command.wait_for(2s);
+    throw;
+}
+
+int run(Launch& launch, const Invocation& invocation) {
+    const Arguments& arguments = invocation.command("weft run -- weft exec node1 -- ibstat");
+    const Lab lab = invocation.lab();
+    adopt_orphans();
+    // Whatever happens, and after the lab has stopped.
+    const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};
+    return launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
+        Process command{arguments, {.environment = environment_for(lab)}};
+        const int status = supervise(command, launch, lab, plan);
+        lab.stop();
+        if (status == 0) { // after a failure, "weft logs" still works
+            lab.remove();
+        }
+        return status;
+    });
+}
+
+} // namespace
+
+void add_run(CLI::App& app, Invocation& invocation) {
+    const auto launch = std::make_shared<Launch>();
+    CLI::App& command = add_lab_command(app, invocation, "run", "Start a lab, run a command on the host, and stop the lab whatever happens",
+                                        [=, &invocation] { return run(*launch, invocation); });
+    command.usage("Usage: weft run [OPTIONS] [topology] -- COMMAND...");
+    launch->add_to(command);
+    launch->limit.add_to(command, "For the start and the command together");
+}
+
+} // namespace weft::cli
