@@ -74,6 +74,8 @@ else()
   target_compile_definitions(cli PUBLIC CLI11_COMPILE)
   target_precompile_headers(cli PRIVATE <CLI/CLI.hpp> <nlohmann/json.hpp> <format> <regex>)
   weft_program(weft bin tools/cli/main.cpp cli)
+  weft_program(limits libexec tests/bench/limits.cpp)
+  set_target_properties(limits PROPERTIES EXCLUDE_FROM_ALL ON)
   # None of this is on a packet's way, and it is half of the compiler's time.
   foreach(target lab cli weft)
     target_compile_options(${target} PRIVATE -O0)

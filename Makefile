@@ -28,7 +28,7 @@ build/release/build.ninja: | root
 
 build/sanitize/build.ninja: | root
 	@$(in_root) cmake -S . -B build/sanitize -G Ninja --log-level=WARNING \
-		-DCMAKE_BUILD_TYPE=Debug -DWEFT_SANITIZE=ON
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWEFT_SANITIZE=ON
 
 demo: all
 	@build/bin/weft run --lab demo -- tools/demo
@@ -42,13 +42,13 @@ test-unit: root build/sanitize/build.ninja
 
 test-lab test-long: all
 	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest
-	@$(guest_make) selftests
+	@$(guest_make) test-programs
 	@$(pytest) tests/lab -m '$(if $(filter test-long,$@),long,not long)' $(PYTEST_FLAGS)
 
 bench: all
 	@qemu/guest/install-host-tools python3=/usr/bin/python3
 	@$(in_root) ninja -C build/release limits
-	@/usr/bin/python3 tests/bench/bench.py
+	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py
 
 lint: all docs
 	@$(guest_make) sparse

@@ -14,22 +14,23 @@ driver_sources := $(shell find $(top)/driver -type f)
 provider_sources := $(wildcard $(top)/provider/*.c)
 provider_abi := $(shell sed -n 's/^\#define IBVERBS_PABI_VERSION //p' $(rdma_core)/build/include/config.h)
 provider := $(out)/libweft-rdmav$(provider_abi).so
-selftests := $(patsubst $(top)/tests/selftests/%.c,$(top)/build/selftests/%,\
-	$(wildcard $(top)/tests/selftests/*_test.c))
+test_sources := $(wildcard $(top)/tests/selftests/*_test.c $(top)/tests/lab/programs/*.c)
 selftest_support := $(filter-out %_test.c,$(wildcard $(top)/tests/selftests/*.[ch]))
 
-warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare
+warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
+	-Wno-missing-field-initializers
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
-selftest_flags := -std=gnu11 -D_GNU_SOURCE -isystem /usr/src/linux-tools/tools/testing/selftests
+selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests \
+	-isystem /usr/src/linux-tools/tools/testing/selftests
 kbuild = $(MAKE) -s -C /usr/lib/weft/kernels/$1/build M=$(out)/driver-$1 \
 	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
 
 .DELETE_ON_ERROR:
-.PHONY: all selftests sparse
+.PHONY: all test-programs sparse
 
 all: $(foreach kernel,$(kernels),$(call initramfs,$(kernel)))
-selftests: $(selftests)
+test-programs: $(patsubst $(top)/%.c,$(top)/build/%,$(test_sources))
 
 # Kbuild writes beside its sources, so each kernel gets a folder of links to them.
 $(out)/driver-%/weft.ko: $(driver_sources) $(contract)
@@ -55,7 +56,7 @@ $(call initramfs,$1): $(out)/driver-$1/weft.ko $(provider) $(top)/qemu/guest/pac
 endef
 $(foreach kernel,$(kernels),$(eval $(call initramfs_rule,$(kernel))))
 
-$(top)/build/selftests/%: $(top)/tests/selftests/%.c $(selftest_support)
+$(top)/build/tests/%: $(top)/tests/%.c $(selftest_support)
 	@mkdir -p $(@D)
 	@$(CC) -O2 -g $(warnings) $(selftest_flags) -o $@ $(filter %.c,$^) -libverbs -pthread
 
@@ -63,5 +64,5 @@ sparse: all
 	+$(call kbuild,latest) C=2 W=1 CF="-Wsparse-error" modules
 	for source in $(provider_sources); do \
 		cgcc -no-compile -Wsparse-error $(provider_flags) $$source || exit; done
-	for source in $(wildcard $(top)/tests/selftests/*.c); do \
+	for source in $(test_sources) $(filter %.c,$(selftest_support)); do \
 		cgcc -no-compile -Wsparse-error $(selftest_flags) $$source || exit; done

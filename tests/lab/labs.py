@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Drives labs through the weft command, for the tests and the benchmark."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+TOP = Path(__file__).resolve().parents[2]
+WEFT = TOP / "build/bin/weft"
+PATIENCE = 600
+PERFTEST_PORT = 18515
+
+
+def eventually(condition: Callable[[], object], what: str) -> None:
+    end = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < end, f"gave up waiting for {what}"
+        time.sleep(0.1)
+
+
+def processes_of(text: str) -> dict[int, str]:
+    """The command lines that mention the text, and those of their descendants."""
+    found: dict[int, str] = {}
+    for process in sorted(Path("/proc").glob("[0-9]*"), key=lambda path: int(path.name)):
+        with contextlib.suppress(OSError):
+            line = (process / "cmdline").read_bytes().decode(errors="replace").replace("\0", " ")
+            parent = int((process / "stat").read_text().rpartition(")")[2].split()[1])
+            if line and (text in line or parent in found):
+                found[int(process.name)] = line
+    return found
+
+
+class Lab:
+    def __init__(self, name: str) -> None:
+        self.name = f"{name}-{os.getpid()}"
+
+    def command(self, *arguments: object) -> list[str]:
+        return [str(WEFT), "--lab", self.name, *map(str, arguments)]
+
+    def weft(self, *arguments: object, **options: Any) -> subprocess.CompletedProcess[Any]:
+        options.setdefault("text", True)
+        options.setdefault("input", "" if options["text"] else b"")
+        return subprocess.run(
+            self.command(*arguments), capture_output=True, timeout=PATIENCE, **options
+        )
+
+    def must(self, *arguments: object) -> str:
+        result = self.weft(*arguments)
+        assert result.returncode == 0, f"{arguments}: {result.stdout}{result.stderr}"
+        return str(result.stdout)
+
+    @contextlib.contextmanager
+    def up(self, *options: object) -> Iterator[Lab]:
+        try:
+            self.must("up", "--accel", "tcg", *options)
+            yield self
+        finally:
+            self.must("down")
+
+    def sh(self, node: str, script: str) -> str:
+        return self.must("exec", node, "--", "sh", "-ec", script)
+
+    @contextlib.contextmanager
+    def background(self, node: str, script: str) -> Iterator[subprocess.Popen[str]]:
+        """Runs a script for as long as the block lasts."""
+        with subprocess.Popen(
+            self.command("exec", node, "--", "sh", "-ec", script),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        ) as process:
+            try:
+                yield process
+            finally:
+                for _ in range(2):  # the second signal kills
+                    process.terminate()
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(5)
+
+    def wait_for_listener(self, node: str, port: int) -> None:
+        listening = re.compile(f":{port:04X} [0:]+ 0A ")
+        eventually(
+            lambda: listening.search(self.sh(node, "cat /proc/net/tcp /proc/net/tcp6")),
+            f"a listener on {node}:{port}",
+        )
+
+    def pair(self, script: str, port: int = PERFTEST_PORT) -> tuple[str, str]:
+        """Runs a server on node1, then on node2 with "node1" appended. Returns what each said."""
+        with self.background("node1", script) as server:
+            self.wait_for_listener("node1", port)
+            client = self.sh("node2", f"{script} node1")
+            output = server.communicate(timeout=PATIENCE)[0]
+            assert server.returncode == 0, output
+        return output, client
+
+    def status(self) -> Any:
+        return json.loads(self.weft("status", "--json").stdout)
+
+    def port(self, node: str, number: int = 1) -> Any:
+        ports = next(each["ports"] for each in self.status()["nodes"] if each["name"] == node)
+        return next(port for port in ports if port["port"] == number)
+
+    @contextlib.contextmanager
+    def crossing(self) -> Iterator[dict[str, int]]:
+        """Fills in how many bytes the switch sent to each of the first two hosts meanwhile."""
+
+        def read() -> dict[str, int]:
+            return {
+                f"node{host}": self.port("switch1", host)["counters"]["transmit_bytes"]
+                for host in (1, 2)
+            }
+
+        before = read()
+        crossed: dict[str, int] = {}
+        yield crossed
+        crossed.update({node: count - before[node] for node, count in read().items()})
+
+    def processes(self) -> dict[int, str]:
+        return processes_of(self.name)
+
+    def process(self, program: str) -> int:
+        """The id of the lab's process whose command line starts with the pattern."""
+        return next(pid for pid, line in self.processes().items() if re.match(program, line))
+
+
+def perftest_rows(output: str) -> list[list[float]]:
+    """The lines of figures in perftest's report; each starts with the message's size."""
+    lines = (line.split() for line in output.splitlines() if re.match(r" ?\d+\s+\d+\s+\d", line))
+    return [[float(word) for word in words] for words in lines]

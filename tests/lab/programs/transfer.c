@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Moves seeded random bytes between two guests and checks them.
+ *
+ * usage: transfer bytes|quiet [SERVER]    with no SERVER, it is the server
+ *
+ * The two ends keep in step over TCP, but no payload goes that way: each
+ * computes from the seed what must have arrived.
+ */
+#include <err.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "verbs.h"
+
+#define LARGEST (64 << 20)
+#define SLACK 16384
+#define GUARD 0xa5
+#define GRH 40
+#define PORT "18515"
+
+static struct end end;
+static bool client;
+static int peer;
+static uint8_t *expected;
+static uint64_t random_state = 2026;
+static unsigned long long moved[2]; /* to the server, and to the client */
+
+static void join(const char *server)
+{
+	struct addrinfo *found, hints = { AI_PASSIVE, AF_INET, SOCK_STREAM };
+	int on = 1;
+
+	must(!getaddrinfo(server, PORT, &hints, &found), "getaddrinfo");
+	peer = socket(AF_INET, SOCK_STREAM, 0);
+	setsockopt(peer, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	if (server) {
+		must(!connect(peer, found->ai_addr, found->ai_addrlen), "connect");
+	} else {
+		must(!bind(peer, found->ai_addr, found->ai_addrlen) && !listen(peer, 1), "listen");
+		peer = accept(peer, NULL, NULL);
+	}
+	setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+}
+
+static void exchange(void *data, size_t size)
+{
+	must(write(peer, data, size) == size && recv(peer, data, size, MSG_WAITALL) == size,
+	     "the other end has gone");
+}
+
+static void meet(void)
+{
+	char byte = 0;
+
+	exchange(&byte, 1);
+}
+
+static void connect_qp(enum ibv_qp_type type, enum ibv_mtu mtu)
+{
+	struct address address;
+
+	end.init.qp_type = type;
+	end.attr.path_mtu = mtu;
+	end_make_qp(&end);
+	address = end_address(&end);
+	exchange(&address, sizeof(address));
+	end_connect(&end, address);
+	meet();
+}
+
+/* Three SGEs that cover the bytes, cut at places that only this end knows. */
+static void split(struct ibv_sge *sges, size_t offset, size_t length, uint64_t seed)
+{
+	size_t first = next_random(&seed) % (length + 1);
+	size_t second = next_random(&seed) % (length - first + 1);
+
+	sges[0] = end_sge(&end, offset, first);
+	sges[1] = end_sge(&end, offset + first, second);
+	sges[2] = end_sge(&end, offset + first + second, length - first - second);
+}
+
+static void check_receive(enum ibv_wr_opcode opcode, size_t length, uint32_t imm)
+{
+	bool has_imm = opcode != IBV_WR_SEND;
+	struct ibv_wc wc;
+
+	if (!next_completion(end.cq, &wc, PATIENCE_MS) || wc.status || wc.byte_len != length ||
+	    !!(wc.wc_flags & IBV_WC_WITH_IMM) != has_imm || (has_imm && wc.imm_data != htobe32(imm)))
+		errx(1, "opcode %d, %zu bytes: a wrong receive completion", opcode, length);
+}
+
+static void transfer(enum ibv_wr_opcode opcode, size_t length)
+{
+	/* Odd, and a few bytes before the end of a page. */
+	size_t offsets[2] = { 4095 - next_random(&random_state) % 32 * 2,
+			      8191 - next_random(&random_state) % 32 * 2 };
+	uint64_t seed = next_random(&random_state);
+	size_t grh = end.init.qp_type == IBV_QPT_UD ? GRH : 0;
+	bool uses_receive = opcode != IBV_WR_RDMA_WRITE && opcode != IBV_WR_RDMA_READ;
+	bool target = client == (opcode == IBV_WR_RDMA_READ);
+	uint8_t *at = end.buffer + offsets[client];
+	struct ibv_sge sges[3];
+	struct ibv_send_wr wr;
+
+	if (target)
+		memset(at - 1, GUARD, length + 2);
+	fill_random(target ? expected : at, length, seed);
+	if (client)
+		split(sges, offsets[1], length, seed + 1);
+	else
+		split(sges, offsets[0] - grh, length + grh, seed + 2);
+	if (!client && uses_receive)
+		must(!post_recv(&end, 0, sges, 3), "ibv_post_recv");
+	meet();
+
+	if (client) {
+		wr = end_request(&end, opcode, sges, 3);
+		wr.imm_data = htobe32(seed);
+		if (!grh)
+			wr.wr.rdma.remote_addr += offsets[0];
+		if (opcode != IBV_WR_RDMA_READ && length <= 64 && seed & 1)
+			wr.send_flags |= IBV_SEND_INLINE;
+		if (post_send(&end, wr) || next_status(&end))
+			errx(1, "opcode %d, %zu bytes: the request failed", opcode, length);
+	}
+	meet();
+	if (!client && uses_receive)
+		check_receive(opcode, length + grh, seed);
+	if (target && (memcmp(at, expected, length) || at[-1] != GUARD || at[length] != GUARD))
+		errx(1, "opcode %d, %zu bytes: the wrong bytes arrived", opcode, length);
+	moved[opcode == IBV_WR_RDMA_READ] += length;
+}
+
+static void transfer_each_way(size_t length)
+{
+	transfer(IBV_WR_SEND, length);
+	transfer(IBV_WR_SEND_WITH_IMM, length);
+	if (end.init.qp_type == IBV_QPT_UD)
+		return;
+	transfer(IBV_WR_RDMA_WRITE_WITH_IMM, length);
+	/* On UC the sender's completion would not say that these have arrived. */
+	if (end.init.qp_type == IBV_QPT_RC) {
+		transfer(IBV_WR_RDMA_WRITE, length);
+		transfer(IBV_WR_RDMA_READ, length);
+	}
+}
+
+static void transfer_up_to(enum ibv_qp_type type, enum ibv_mtu mtu, size_t largest)
+{
+	size_t packet = 128 << mtu;
+
+	connect_qp(type, mtu);
+	transfer_each_way(0);
+	for (size_t length = packet - 1; length <= packet + 1 && length <= largest; length++)
+		transfer_each_way(length);
+	for (size_t length = 1; length < largest; length *= 4)
+		transfer_each_way(length + next_random(&random_state) % length);
+	transfer_each_way(largest);
+}
+
+static void test_bytes(void)
+{
+	for (enum ibv_mtu mtu = IBV_MTU_256; mtu < IBV_MTU_4096; mtu++)
+		transfer_up_to(IBV_QPT_RC, mtu, 1 << 18);
+	transfer_up_to(IBV_QPT_RC, IBV_MTU_4096, LARGEST);
+	transfer_up_to(IBV_QPT_UC, IBV_MTU_1024, 1 << 20);
+	transfer_up_to(IBV_QPT_UD, IBV_MTU_4096, 4096);
+}
+
+#define ROUNDS 100000
+
+/* The test counts the system calls between the two marks. Each message is its own number. */
+static void test_quiet(void)
+{
+	uint64_t *slots;
+	struct ibv_sge sge;
+	struct ibv_wc wc;
+
+	connect_qp(IBV_QPT_RC, IBV_MTU_4096);
+	slots = (uint64_t *)end.buffer;
+	for (uint64_t i = 0; i < ROUNDS; i++)
+		slots[i] = client ? i : UINT64_MAX;
+	meet();
+
+	access("quiet begins", F_OK);
+	for (uint64_t posted = 0, done = 0; done < ROUNDS; done += ibv_poll_cq(end.cq, 1, &wc)) {
+		if (done && wc.status)
+			errx(1, "request %lu failed", done);
+		if (posted == ROUNDS || posted - done == 64)
+			continue;
+		sge = end_sge(&end, posted++ * sizeof(*slots), sizeof(*slots));
+		must(!(client ? post_send(&end, end_request(&end, IBV_WR_SEND, &sge, 1)) :
+				post_recv(&end, 0, &sge, 1)), "posting");
+	}
+	access("quiet ends", F_OK);
+
+	for (uint64_t i = 0; i < ROUNDS; i++)
+		must(slots[i] == i, "the wrong bytes arrived");
+	moved[0] = ROUNDS * sizeof(*slots);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2)
+		errx(2, "usage: transfer bytes|quiet [SERVER]");
+	client = argc > 2;
+	expected = malloc(LARGEST);
+	end_open(&end, LARGEST + SLACK);
+	join(argv[2]);
+	if (!strcmp(argv[1], "quiet"))
+		test_quiet();
+	else
+		test_bytes();
+	meet();
+	printf("%llu %llu\n", moved[0], moved[1]);
+	return 0;
+}

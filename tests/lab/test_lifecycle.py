@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Starting and ending labs, in every way that can go wrong."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from labs import eventually, processes_of
+
+SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        ("up --vms node1", 2, 'unknown option "--vms"'),
+        ("upp", 2, 'unexpected "upp"'),
+        ("up ring:4", 2, "use star:N"),
+        ("up star:255", 2, "from 1 to 254 hosts"),
+        ("up --vm node3", 2, 'no node "node3"'),
+        ("up --vm switch1", 2, "is a switch"),
+        ("up star:5 --sm node5", 2, "node5 has no VM"),
+        ("up --memory lots", 2, "not a size"),
+        ("up --memory 64M", 2, "too little"),
+        ("up --memory 900T", 125, "lower --memory"),
+        ("up --cpus 0", 2, "--cpus"),
+        ("up --kernel 6.1", 2, "neither"),
+        ("up --accel xen", 2, "neither"),
+        ("up --share /nonesuch", 2, "not a folder"),
+        ("up --share /usr", 2, "would hide"),
+        ("up --lab ../x", 2, "bad lab name"),
+        ("run", 2, 'after "--"'),
+        ("run --timeout soon -- true", 2, "not a time"),
+        ("exec node1 --env A -- true", 2, "not NAME=VALUE"),
+        ("exec node1 -- true", 125, 'start it with "weft up"'),
+        ("logs", 125, "not running"),
+    ],
+)
+def test_a_mistake_gets_one_message(own_lab, arguments, status, words):
+    result = own_lab.weft(*arguments.split())
+    assert (result.returncode, result.stdout) == (status, "")
+    assert words in result.stderr and result.stderr.count("weft: ") == 1
+
+
+def test_a_missing_tool_is_named_with_its_fix(own_lab, tmp_path):
+    for tool in "dirname", "readlink", "cat", "sha256sum", "cut":
+        (tmp_path / tool).symlink_to(f"/usr/bin/{tool}")
+    environment = {**os.environ, "PATH": str(tmp_path)}
+    result = own_lab.weft("up", env=environment)
+    assert result.returncode == 125 and "apt-get install bubblewrap" in result.stderr
+    doctor = own_lab.weft("doctor", "--json", env=environment)
+    assert doctor.returncode == 1 and not json.loads(doctor.stdout)["checks"][0]["ok"]
+    assert json.loads(own_lab.must("doctor", "--json"))["ready"]
+
+
+def test_prune_keeps_only_the_current_image(own_lab, tmp_path):
+    environment = {**os.environ, "WEFT_CACHE": str(tmp_path)}
+    current = own_lab.weft("image", "path", env=environment).stdout.strip()
+    os.mkdir(current)
+    (tmp_path / "image-old").mkdir()
+    assert own_lab.weft("image", "prune", env=environment).returncode == 0
+    assert list(map(str, tmp_path.glob("image-*"))) == [current]
+
+
+def test_a_qemu_that_does_not_start_is_quoted(own_lab):
+    result = own_lab.weft("up", *SMALL, "--qemu-arg", "-nonesuch")
+    assert result.returncode == 125 and "-nonesuch: invalid option" in result.stderr
+    assert own_lab.processes() == {}
+
+
+def test_a_guest_that_does_not_boot_is_explained(own_lab):
+    wrong_id = ["--qemu-arg=-global", "--qemu-arg=vfio-user-pci.x-pci-device-id=0x10f0"]
+    result = own_lab.weft("up", *SMALL, *wrong_id)
+    assert result.returncode == 125 and "failed to boot, while finding the HCA" in result.stderr
+    assert "weft: boot failed" in own_lab.must("logs")
+
+
+def test_run_passes_the_status_on_and_leaves_nothing(own_lab):
+    script = f"(sleep 1000; : {own_lab.name}) >/dev/null 2>&1 & weft exec node1 -- sh -c 'exit 42'"
+    assert own_lab.weft("run", *SMALL, "--", "sh", "-c", script).returncode == 42
+    assert own_lab.processes() == {}
+
+
+def test_run_has_a_time_limit(own_lab):
+    result = own_lab.weft("run", *SMALL, "--no-wait", "--timeout", "1s", "--", "sleep", "1000")
+    assert result.returncode == 124 and "time limit" in result.stderr
+    assert own_lab.processes() == {}
+
+
+def test_a_panic_is_shown_with_its_trace(own_lab):
+    script = "weft exec node1 -- sh -c 'echo c >/proc/sysrq-trigger' 2>/dev/null; sleep 1000"
+    result = own_lab.weft("run", *SMALL, "--", "sh", "-c", script)
+    assert result.returncode == 123
+    assert "Kernel panic" in result.stderr and "sysrq_handle_crash" in result.stderr
+
+
+def test_without_a_subnet_manager_ports_wait_for_one(own_lab):
+    own_lab.must("up", *SMALL, "--sm", "none")
+    assert own_lab.port("node1")["state"] == "Init"
+    assert own_lab.weft("wait", "--active", "--timeout", "1").returncode == 124
+    own_lab.sh("node1", "opensm --once")
+    own_lab.must("wait", "--active")
+
+    os.kill(own_lab.process(r"\S*weft-fabric"), signal.SIGKILL)
+    eventually(lambda: own_lab.status()["state"] == "failed", "the failure to show")
+    result = own_lab.weft("exec", "node1", "--", "true")
+    assert result.returncode == 125 and "fabric ended with status 137" in result.stderr
+
+
+@pytest.mark.parametrize("victim, number", [("up", 2), ("up", 9), ("keeper", 9)])
+def test_an_interrupted_start_leaves_nothing_and_the_next_works(own_lab, victim, number):
+    with subprocess.Popen(own_lab.command("up", *SMALL), stderr=subprocess.DEVNULL) as up:
+        eventually(
+            lambda: any(line.startswith("qemu-") for line in own_lab.processes().values()), "QEMU"
+        )
+        started = own_lab.processes()
+        with open(f"/proc/{up.pid}/task/{up.pid}/children") as children:
+            os.kill(up.pid if victim == "up" else int(children.read()), number)
+        assert up.wait(60) != 0
+    eventually(lambda: not started.keys() & processes_of("").keys(), "its processes to end")
+    own_lab.must("up", *SMALL)
+    assert own_lab.port("node1")["state"] == "Active"
