@@ -64,10 +64,10 @@ weft_layer(qemu/device fabric)
 if(WEFT_SANITIZE)
   add_subdirectory(tests/unit)
 else()
-  # A packet passes through small functions in several layers, which inlining across files joins up.
-  set_target_properties(link management switch hca PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
   weft_program(weft-fabric libexec qemu/device/main.cpp device)
-  set_target_properties(weft-fabric PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  # A packet passes through small functions in several layers, which inlining across files joins up.
+  set_target_properties(link management switch hca weft-fabric
+                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
   weft_layer(qemu/lab device)
   weft_layer(tools/cli lab)

@@ -27,7 +27,8 @@ static struct rdma_user_mmap_entry *weft_offer_page(struct weft_ucontext *contex
 
 	entry->address = pci_resource_start(dev->pdev, bar) +
 			 context->number * le32_to_cpu(dev->info.doorbell_stride);
-	if (rdma_user_mmap_entry_insert_exact(&context->ibucontext, &entry->rdma, PAGE_SIZE, page)) {
+	if (rdma_user_mmap_entry_insert_exact(&context->ibucontext, &entry->rdma, PAGE_SIZE,
+					      page)) {
 		kfree(entry);
 		return NULL;
 	}

@@ -2,10 +2,10 @@
 /* Completion queues. */
 #include "weft.h"
 
-static_assert((int)WEFT_WC_RNR_RETRY_EXCEEDED == IB_WC_RNR_RETRY_EXC_ERR &&
-	      (int)WEFT_WC_FLUSHED == IB_WC_WR_FLUSH_ERR &&
-	      (int)WEFT_WC_OP_ATOMIC_WRITE == IB_WC_ATOMIC_WRITE &&
-	      (int)WEFT_WC_OP_RECV_WRITE_IMM == IB_WC_RECV_RDMA_WITH_IMM);
+WEFT_ASSERT_SAME(WEFT_WC_RNR_RETRY_EXCEEDED, IB_WC_RNR_RETRY_EXC_ERR);
+WEFT_ASSERT_SAME(WEFT_WC_FLUSHED, IB_WC_WR_FLUSH_ERR);
+WEFT_ASSERT_SAME(WEFT_WC_OP_ATOMIC_WRITE, IB_WC_ATOMIC_WRITE);
+WEFT_ASSERT_SAME(WEFT_WC_OP_RECV_WRITE_IMM, IB_WC_RECV_RDMA_WITH_IMM);
 
 static int weft_cq_queue_init(struct weft_dev *dev, struct weft_queue *queue, u32 depth,
 			      const struct weft_user_ring *user)
@@ -83,7 +83,8 @@ int weft_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	struct weft_cq *cq = to_weft_cq(ibcq);
 	int err;
 
-	err = ib_no_udata_io(udata) ?: weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
+	err = ib_no_udata_io(udata) ?:
+	      weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
 	if (err)
 		return err;
 

@@ -56,7 +56,7 @@ static int weft_query_limits(struct weft_dev *dev)
 
 	/* Otherwise a process could map another's doorbells with its own. */
 	if (!PAGE_ALIGNED(le32_to_cpu(info->doorbell_stride)))
-		return dev_err_probe(&dev->pdev->dev, -ENODEV, "doorbells are less than a page apart\n");
+		return dev_err_probe(&dev->pdev->dev, -ENODEV, "doorbells share a page\n");
 
 	ida_init(&dev->contexts);
 	ida_init(&dev->domains);

@@ -194,7 +194,8 @@ int weft_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct weft_qp *qp = to_weft_qp(ibqp);
 	int err;
 
-	err = ib_no_udata_io(udata) ?: weft_cmd_destroy(dev, WEFT_CMD_DESTROY_QP, qp->object.number);
+	err = ib_no_udata_io(udata) ?:
+	      weft_cmd_destroy(dev, WEFT_CMD_DESTROY_QP, qp->object.number);
 	if (err)
 		return err;
 

@@ -2,10 +2,11 @@
 /* Setting and reading a queue pair's state and attributes. */
 #include "weft.h"
 
-static_assert((int)WEFT_QPS_ERROR == IB_QPS_ERR && (int)WEFT_MIGRATION_ARMED == IB_MIG_ARMED &&
-	      (int)WEFT_ATTR_NOTIFY_DRAINED == IB_QP_EN_SQD_ASYNC_NOTIFY &&
-	      (int)WEFT_ATTR_REMOTE_QPN == IB_QP_DEST_QPN &&
-	      WEFT_ATTR_ALL == (IB_QP_ATTR_STANDARD_BITS & ~(IB_QP_CUR_STATE | IB_QP_CAP)));
+WEFT_ASSERT_SAME(WEFT_QPS_ERROR, IB_QPS_ERR);
+WEFT_ASSERT_SAME(WEFT_MIGRATION_ARMED, IB_MIG_ARMED);
+WEFT_ASSERT_SAME(WEFT_ATTR_NOTIFY_DRAINED, IB_QP_EN_SQD_ASYNC_NOTIFY);
+WEFT_ASSERT_SAME(WEFT_ATTR_REMOTE_QPN, IB_QP_DEST_QPN);
+WEFT_ASSERT_SAME(WEFT_ATTR_ALL, IB_QP_ATTR_STANDARD_BITS & ~(IB_QP_CUR_STATE | IB_QP_CAP));
 
 /* The device checks the values, and reads only the fields that the mask names. */
 static void weft_attr_from_ib(struct weft_qp_attr *cmd, const struct ib_qp_attr *attr, int mask)

@@ -77,10 +77,11 @@ static int weft_rq_post(struct weft_rq *rq, const struct ib_recv_wr *wr,
 
 	guard(spinlock_irqsave)(&rq->lock);
 	for (; wr; wr = wr->next) {
+		/* Pairs with the store in weft_rq_release(). */
+		u32 posted = rq->head - smp_load_acquire(&rq->tail);
 		bool too_long = (u32)wr->num_sge > rq->max_sge;
 
-		/* Pairs with the store in weft_rq_release(). */
-		if (too_long || rq->head - smp_load_acquire(&rq->tail) == weft_queue_depth(&rq->queue)) {
+		if (too_long || posted == weft_queue_depth(&rq->queue)) {
 			*bad = wr;
 			return too_long ? -EINVAL : -ENOMEM;
 		}

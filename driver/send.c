@@ -2,8 +2,9 @@
 /* Send queues: their memory, and posting to the kernel's. */
 #include "weft.h"
 
-static_assert((int)WEFT_OP_SEND_INV == IB_WR_SEND_WITH_INV && (int)WEFT_OP_REGISTER == IB_WR_REG_MR &&
-	      (int)WEFT_SEND_INLINE == IB_SEND_INLINE);
+WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IB_WR_SEND_WITH_INV);
+WEFT_ASSERT_SAME(WEFT_OP_REGISTER, IB_WR_REG_MR);
+WEFT_ASSERT_SAME(WEFT_SEND_INLINE, IB_SEND_INLINE);
 
 int weft_sq_init(struct weft_dev *dev, struct weft_sq *sq, const struct ib_qp_init_attr *attr,
 		 const struct weft_user_ring *user)

@@ -27,7 +27,7 @@
 #define WEFT_DRIVER_ID		RDMA_DRIVER_UNKNOWN
 
 #define WEFT_KERNEL_CONTEXT	0
-#define WEFT_MAX_DOMAINS	(1 << 20)
+#define WEFT_MAX_DOMAINS	SZ_1M
 
 struct weft_dma_page {
 	void *cpu;

@@ -2,6 +2,7 @@
 /* Making, changing and destroying completion queues. */
 #include "weft.h"
 
+#define WEFT_CQ_INIT_ATTRS (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
 #define WEFT_WC_FIELDS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)
 
 static int weft_cq_queue_init(struct weft_queue *queue, struct ibv_context *ibctx,
@@ -21,7 +22,7 @@ struct ibv_cq_ex *weft_create_cq_ex(struct ibv_context *ibctx, struct ibv_cq_ini
 	struct weft_cq *cq;
 	int err;
 
-	if (!check_comp_mask(attr->comp_mask, IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
+	if (!check_comp_mask(attr->comp_mask, WEFT_CQ_INIT_ATTRS) ||
 	    !check_comp_mask(attr->wc_flags, WEFT_WC_FIELDS) ||
 	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
 		return weft_fail(NULL, EOPNOTSUPP);

@@ -2,10 +2,10 @@
 /* Polling and arming completion queues. */
 #include "weft.h"
 
-static_assert((int)WEFT_WC_RNR_RETRY_EXCEEDED == IBV_WC_RNR_RETRY_EXC_ERR &&
-	      (int)WEFT_WC_OP_ATOMIC_WRITE == IBV_WC_ATOMIC_WRITE &&
-	      (int)WEFT_WC_OP_RECV_WRITE_IMM == IBV_WC_RECV_RDMA_WITH_IMM &&
-	      (int)WEFT_WC_WITH_INV == IBV_WC_WITH_INV, "completions are used untranslated");
+WEFT_ASSERT_SAME(WEFT_WC_RNR_RETRY_EXCEEDED, IBV_WC_RNR_RETRY_EXC_ERR);
+WEFT_ASSERT_SAME(WEFT_WC_OP_ATOMIC_WRITE, IBV_WC_ATOMIC_WRITE);
+WEFT_ASSERT_SAME(WEFT_WC_OP_RECV_WRITE_IMM, IBV_WC_RECV_RDMA_WITH_IMM);
+WEFT_ASSERT_SAME(WEFT_WC_WITH_INV, IBV_WC_WITH_INV);
 
 /* Frees a completed entry, and the unsignaled ones before it. */
 static uint64_t weft_send_done(struct weft_sq *sq, uint16_t tag)
@@ -194,24 +194,60 @@ static void weft_end_poll(struct ibv_cq_ex *ex)
 	weft_unlock(&weft_cq_of(ex)->lock);
 }
 
-#define WEFT_READER(type, name, value)				\
-static type weft_read_##name(struct ibv_cq_ex *ex)		\
-{								\
-	const struct weft_cqe *cqe = weft_cq_of(ex)->current;	\
-								\
-	return (value);						\
+static const struct weft_cqe *weft_current(struct ibv_cq_ex *ex)
+{
+	return weft_cq_of(ex)->current;
 }
 
-WEFT_READER(enum ibv_wc_opcode, opcode, cqe->opcode)
-WEFT_READER(uint32_t, byte_len, le32toh(cqe->byte_len))
-WEFT_READER(__be32, imm_data, weft_cqe_imm(cqe))
-WEFT_READER(uint32_t, qp_num, le32toh(cqe->qpn))
-WEFT_READER(uint32_t, src_qp, le32toh(cqe->src_qpn))
-WEFT_READER(unsigned int, wc_flags, cqe->flags)
-WEFT_READER(uint32_t, slid, le16toh(cqe->slid))
-WEFT_READER(uint8_t, sl, cqe->sl)
-WEFT_READER(uint8_t, dlid_path_bits, cqe->path_bits)
-WEFT_READER(uint64_t, completion_ts, le64toh(cqe->timestamp))
+static enum ibv_wc_opcode weft_read_opcode(struct ibv_cq_ex *ex)
+{
+	return weft_current(ex)->opcode;
+}
+
+static uint32_t weft_read_byte_len(struct ibv_cq_ex *ex)
+{
+	return le32toh(weft_current(ex)->byte_len);
+}
+
+static __be32 weft_read_imm_data(struct ibv_cq_ex *ex)
+{
+	return weft_cqe_imm(weft_current(ex));
+}
+
+static uint32_t weft_read_qp_num(struct ibv_cq_ex *ex)
+{
+	return le32toh(weft_current(ex)->qpn);
+}
+
+static uint32_t weft_read_src_qp(struct ibv_cq_ex *ex)
+{
+	return le32toh(weft_current(ex)->src_qpn);
+}
+
+static unsigned int weft_read_wc_flags(struct ibv_cq_ex *ex)
+{
+	return weft_current(ex)->flags;
+}
+
+static uint32_t weft_read_slid(struct ibv_cq_ex *ex)
+{
+	return le16toh(weft_current(ex)->slid);
+}
+
+static uint8_t weft_read_sl(struct ibv_cq_ex *ex)
+{
+	return weft_current(ex)->sl;
+}
+
+static uint8_t weft_read_dlid_path_bits(struct ibv_cq_ex *ex)
+{
+	return weft_current(ex)->path_bits;
+}
+
+static uint64_t weft_read_completion_ts(struct ibv_cq_ex *ex)
+{
+	return le64toh(weft_current(ex)->timestamp);
+}
 
 /* The status says all that the device knows. */
 static uint32_t weft_read_vendor_err(struct ibv_cq_ex *ex)

@@ -50,7 +50,8 @@ static int weft_sq_init(struct weft_sq *sq, const struct ibv_qp_init_attr_ex *at
 		return EINVAL;
 
 	log_stride = weft_send_log_stride(datagram, cap->max_send_sge, cap->max_inline_data);
-	err = weft_queue_init(&sq->queue, attr->pd->context, attr->pd, cap->max_send_wr, log_stride);
+	err = weft_queue_init(&sq->queue, attr->pd->context, attr->pd, cap->max_send_wr,
+			      log_stride);
 	if (err)
 		return err;
 

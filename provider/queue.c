@@ -21,7 +21,8 @@ static void *weft_queue_alloc(struct weft_queue *queue, size_t page_size)
 		}
 	}
 
-	memory = mmap(NULL, queue->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memory = mmap(NULL, queue->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		      -1, 0);
 	if (memory == MAP_FAILED)
 		return NULL;
 	if (ibv_dontfork_range(memory, queue->size)) {

@@ -43,11 +43,12 @@ void weft_rq_reset(struct weft_rq *rq)
 static int weft_rq_post_one(struct weft_rq *rq, const struct ibv_recv_wr *wr)
 {
 	struct weft_recv_wqe *wqe = weft_queue_entry(&rq->queue, rq->head);
+	uint32_t tail = atomic_load_explicit(&rq->tail, memory_order_acquire);
 	uint16_t tag;
 
 	if (unlikely((uint32_t)wr->num_sge > rq->max_sge))
 		return EINVAL;
-	if (unlikely(rq->head - atomic_load_explicit(&rq->tail, memory_order_acquire) > rq->queue.mask))
+	if (unlikely(rq->head - tail > rq->queue.mask))
 		return ENOMEM;
 
 	tag = rq->slots[rq->head & rq->queue.mask].free_tag;

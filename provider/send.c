@@ -8,7 +8,7 @@ static int weft_set_data(const struct weft_sq *sq, struct weft_send_wqe *wqe,
 	const struct ibv_sge *sge;
 	int err;
 
-	/* Programs set the flag on whatever they post, and hardware ignores it where it cannot apply. */
+	/* Programs set the flag on all that they post; hardware ignores it where it must. */
 	if (!(wr->send_flags & IBV_SEND_INLINE) || wr->opcode == IBV_WR_RDMA_READ ||
 	    weft_wqe_is_atomic(wqe))
 		return weft_wqe_set_sges(sq, wqe, wr->sg_list, wr->num_sge);
@@ -91,7 +91,9 @@ int weft_bind_mw(struct ibv_qp *ibqp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 		.wr_id = bind->wr_id,
 		.opcode = IBV_WR_BIND_MW,
 		.send_flags = bind->send_flags,
-		.bind_mw = { .mw = mw, .rkey = ibv_inc_rkey(mw->rkey), .bind_info = bind->bind_info },
+		.bind_mw.mw = mw,
+		.bind_mw.rkey = ibv_inc_rkey(mw->rkey),
+		.bind_mw.bind_info = bind->bind_info,
 	};
 	int err = weft_post_send(ibqp, &wr, &bad);
 

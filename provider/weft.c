@@ -34,7 +34,8 @@ static int weft_query_rt_values(struct ibv_context *ibctx, struct ibv_values_ex 
 	if (!check_comp_mask(values->comp_mask, IBV_VALUES_MASK_RAW_CLOCK))
 		return EINVAL;
 
-	err = ibv_cmd_query_device_any(ibctx, NULL, &attr, sizeof(attr), &resp.ibv_resp, &resp_size);
+	err = ibv_cmd_query_device_any(ibctx, NULL, &attr, sizeof(attr), &resp.ibv_resp,
+				       &resp_size);
 	/* The raw clock is a count of cycles, which by custom goes whole in tv_nsec. */
 	values->raw_clock = (struct timespec){ .tv_nsec = resp.clock };
 	return err;

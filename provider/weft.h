@@ -80,7 +80,7 @@ struct weft_sq {
 	struct weft_queue queue;
 	struct weft_lock lock;
 	uint32_t head;
-	_Atomic uint32_t tail;
+	atomic_uint tail;
 	uint64_t *wr_ids;
 	uint32_t max_sge;
 	uint32_t max_inline;
@@ -102,7 +102,7 @@ struct weft_rq {
 	struct weft_queue queue;
 	struct weft_lock lock;
 	uint32_t head;
-	_Atomic uint32_t tail;
+	atomic_uint tail;
 	struct weft_rq_slot {
 		uint64_t wr_id;
 		uint16_t free_tag;

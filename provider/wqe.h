@@ -5,20 +5,22 @@
 
 #include "weft.h"
 
-static_assert((int)WEFT_OP_SEND_INV == IBV_WR_SEND_WITH_INV &&
-	      (int)WEFT_OP_ATOMIC_WRITE == IBV_WR_ATOMIC_WRITE &&
-	      (int)WEFT_SEND_INLINE == IBV_SEND_INLINE, "work requests are used untranslated");
+WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IBV_WR_SEND_WITH_INV);
+WEFT_ASSERT_SAME(WEFT_OP_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
+WEFT_ASSERT_SAME(WEFT_SEND_INLINE, IBV_SEND_INLINE);
 
 /* Starts entry number index. It is not the device's until it is published. */
 static inline int weft_wqe_begin(struct weft_qp *qp, uint32_t index, uint64_t wr_id,
-				 unsigned int opcode, unsigned int flags, struct weft_send_wqe **wqe)
+				 unsigned int opcode, unsigned int flags,
+				 struct weft_send_wqe **wqe)
 {
 	struct weft_sq *sq = &qp->sq;
+	uint32_t tail = atomic_load_explicit(&sq->tail, memory_order_acquire);
 
 	if (unlikely(opcode >= 32 || !(sq->opcodes >> opcode & 1) || flags & ~WEFT_SEND_ALL ||
 		     qp->vqp.qp.state < IBV_QPS_RTS))
 		return EINVAL;
-	if (unlikely(index - atomic_load_explicit(&sq->tail, memory_order_acquire) > sq->queue.mask))
+	if (unlikely(index - tail > sq->queue.mask))
 		return ENOMEM;
 
 	sq->wr_ids[index & sq->queue.mask] = wr_id;
@@ -43,7 +45,8 @@ static inline void weft_wqe_set_datagram(struct weft_send_wqe *wqe, struct ibv_a
 	*(struct weft_address *)(wqe + 1) = to_weft_ah(ah)->address;
 }
 
-static inline void weft_wqe_set_atomic(struct weft_send_wqe *wqe, uint64_t swap_add, uint64_t compare)
+static inline void weft_wqe_set_atomic(struct weft_send_wqe *wqe, uint64_t swap_add,
+				       uint64_t compare)
 {
 	struct weft_atomic_segment *segment = (void *)(wqe + 1);
 

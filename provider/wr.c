@@ -102,7 +102,8 @@ static void weft_wr_set_inline_data(struct ibv_qp_ex *ex, void *addr, size_t len
 	weft_wr_set_inline_data_list(ex, 1, &buffer);
 }
 
-static void weft_wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+static void weft_wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn,
+				uint32_t qkey)
 {
 	struct weft_send_wqe *wqe = weft_wr_current(&weft_qp_of(ex)->sq);
 

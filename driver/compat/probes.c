@@ -4,9 +4,9 @@
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
-long weft_probe(struct ib_device_ops *ops);
+long weft_probe(const struct ib_device_ops *ops);
 
-long weft_probe(struct ib_device_ops *ops)
+long weft_probe(const struct ib_device_ops *ops)
 {
 #if defined(PROBE_UMEM_GET_VA)
 	return !ib_umem_get_va(NULL, 0, 0, 0);

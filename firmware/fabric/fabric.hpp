@@ -19,8 +19,12 @@ class Fabric {
 
     /// Nodes have the indexes that they have in the topology.
     [[nodiscard]] management::Node& node(size_t index) const { return *nodes_[index]; }
-    [[nodiscard]] hca::Hca& adapter(size_t index) const { return dynamic_cast<hca::Hca&>(node(index)); }
-    [[nodiscard]] link::Port& port(Topology::End end) const { return node(end.node).port(end.port); }
+    [[nodiscard]] hca::Hca& adapter(size_t index) const {
+        return dynamic_cast<hca::Hca&>(node(index));
+    }
+    [[nodiscard]] link::Port& port(Topology::End end) const {
+        return node(end.node).port(end.port);
+    }
 
   private:
     Topology topology_;

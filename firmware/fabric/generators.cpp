@@ -23,14 +23,16 @@ management::Identity make_identity(Guid guid, Guid system, std::string descripti
 size_t add_switch(Topology& topology, unsigned number, unsigned ports) {
     const std::string name = std::format("switch{}", number);
     const Guid guid = make_guid(2, number);
-    topology.nodes.push_back({wire::NodeType::switch_node, name, make_identity(guid, guid, name), ports});
+    topology.nodes.push_back(
+        {wire::NodeType::switch_node, name, make_identity(guid, guid, name), ports});
     return topology.nodes.size() - 1;
 }
 
 size_t add_adapter(Topology& topology, unsigned host) {
     const std::string name = std::format("node{}", host);
     const Guid guid = make_guid(1, host);
-    topology.nodes.push_back({wire::NodeType::channel_adapter, name, make_identity(guid, guid, name + " HCA-1")});
+    topology.nodes.push_back(
+        {wire::NodeType::channel_adapter, name, make_identity(guid, guid, name + " HCA-1")});
     return topology.nodes.size() - 1;
 }
 
@@ -49,13 +51,16 @@ Topology star(unsigned hosts) {
 Topology generate(std::string_view specification) {
     constexpr std::string_view prefix = "star:";
     if (!specification.starts_with(prefix)) {
-        throw std::invalid_argument(std::format("unknown topology \"{}\"; use star:N, such as star:2", specification));
+        throw std::invalid_argument(
+            std::format("unknown topology \"{}\"; use star:N, such as star:2", specification));
     }
     unsigned hosts = 0;
-    const auto result = std::from_chars(specification.begin() + prefix.size(), specification.end(), hosts);
+    const auto result =
+        std::from_chars(specification.begin() + prefix.size(), specification.end(), hosts);
     if (result.ptr != specification.end() || hosts < 1 || hosts > switching::Switch::max_ports) {
-        throw std::invalid_argument(std::format("bad topology \"{}\": a star has from 1 to {} hosts", specification,
-                                                switching::Switch::max_ports));
+        throw std::invalid_argument(
+            std::format("bad topology \"{}\": a star has from 1 to {} hosts", specification,
+                        switching::Switch::max_ports));
     }
     return star(hosts);
 }

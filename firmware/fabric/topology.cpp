@@ -13,7 +13,8 @@ std::optional<Guid> parse_guid(std::string_view text) {
     uint64_t value = 0;
     const char* end = digits.data() + digits.size();
     const auto result = std::from_chars(digits.data(), end, value, 16);
-    return result.ec == std::errc{} && result.ptr == end ? std::optional{Guid{value}} : std::nullopt;
+    return result.ec == std::errc{} && result.ptr == end ? std::optional{Guid{value}}
+                                                         : std::nullopt;
 }
 
 } // namespace

@@ -4,7 +4,9 @@
 namespace weft::hca {
 namespace {
 
-template <class Body> weft_cmd_status call(weft_cmd_status (*handler)(Command<Body>), Resources& resources, weft_cmd& command) {
+template <class Body>
+weft_cmd_status call(weft_cmd_status (*handler)(Command<Body>), Resources& resources,
+                     weft_cmd& command) {
     static_assert(sizeof(Body) <= sizeof command.body);
     Body body;
     std::memcpy(&body, command.body, sizeof body);
@@ -15,7 +17,8 @@ template <class Body> weft_cmd_status call(weft_cmd_status (*handler)(Command<Bo
 
 weft_cmd_status execute_on_port(Resources& resources, weft_cmd& command) {
     const auto run = [&](auto handler) {
-        return resources.node.has_port(command.object) ? call(handler, resources, command) : WEFT_CMD_BAD_OBJECT;
+        return resources.node.has_port(command.object) ? call(handler, resources, command)
+                                                       : WEFT_CMD_BAD_OBJECT;
     };
     switch (command.opcode) {
         // clang-format off

@@ -3,7 +3,8 @@
 
 namespace weft::hca {
 
-CompletionQueue::CompletionQueue(link::Scheduler& scheduler, uint32_t number, Ring ring, Context& context, Events events)
+CompletionQueue::CompletionQueue(link::Scheduler& scheduler, uint32_t number, Ring ring,
+                                 Context& context, Events events)
     : scheduler_(scheduler), number_(number), ring_(ring), events_(events), context_(&context),
       bell_(context.listen(doorbell_)) {}
 
@@ -40,7 +41,8 @@ bool CompletionQueue::push(weft_cqe completion, bool solicited) {
 /// An armed queue gives an event for completions that software has neither polled nor been told of,
 /// even ones that came before it was armed.
 void CompletionQueue::notify(bool timed_out) {
-    full_fence(); // between the completions and `armed`; software has one between `armed` and polling
+    full_fence(); // between the completions and `armed`; software has one between `armed` and
+                  // polling
     weft_queue_record* record = ring_.record();
     if (record == nullptr) {
         return;

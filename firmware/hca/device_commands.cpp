@@ -15,7 +15,8 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
     command.body = {
         .node_guid = raw(identity.guid),
         .system_guid = raw(identity.system_guid),
-        .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC | WEFT_CAP_MIGRATION,
+        .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC |
+                        WEFT_CAP_MIGRATION,
         .vendor_id = identity.vendor_id,
         .doorbell_stride = sizeof(weft_doorbell_page),
         .max_contexts = static_cast<uint32_t>(command.resources.host.doorbell_pages.size()),
@@ -36,7 +37,8 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .max_read_depth = limits::read_depth,
         .ack_delay = limits::ack_delay,
     };
-    identity.description.copy(reinterpret_cast<char*>(command.body.description), sizeof command.body.description);
+    identity.description.copy(reinterpret_cast<char*>(command.body.description),
+                              sizeof command.body.description);
     return WEFT_CMD_OK;
 }
 
@@ -85,9 +87,10 @@ weft_cmd_status query_port(Command<weft_port_info> command) {
 
 weft_cmd_status modify_port(Command<weft_modify_port> command) {
     // These announce services that run on the host. The other bits describe the HCA itself.
-    constexpr uint32_t host_capabilities = wire::is_sm | wire::is_connection_management_supported |
-                                           wire::is_snmp_tunneling_supported | wire::is_device_management_supported |
-                                           wire::is_vendor_class_supported | wire::is_boot_management_supported;
+    constexpr uint32_t host_capabilities =
+        wire::is_sm | wire::is_connection_management_supported | wire::is_snmp_tunneling_supported |
+        wire::is_device_management_supported | wire::is_vendor_class_supported |
+        wire::is_boot_management_supported;
     const auto [flags, set, clear, reserved] = command.body;
     if (((set | clear) & ~host_capabilities) != 0 ||
         (flags & ~(WEFT_PORT_START | WEFT_PORT_STOP | WEFT_PORT_CLEAR_QKEY_VIOLATIONS)) != 0) {
@@ -112,7 +115,8 @@ weft_cmd_status query_pkey(Command<weft_table_entry> command) {
     if (command.body.index >= EndPort::pkey_capacity) {
         return WEFT_CMD_BAD_PARAMETER;
     }
-    command.body.pkey = raw(command.resources.node.end_port(command.object).pkeys[command.body.index]);
+    command.body.pkey =
+        raw(command.resources.node.end_port(command.object).pkeys[command.body.index]);
     return WEFT_CMD_OK;
 }
 

@@ -10,7 +10,8 @@ void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint
     payload.read(offset, std::span{word}.first(to.size()));
     const std::byte* from = word.data();
     const auto store = [&]<class T>(T value) {
-        if (to.size() < sizeof value || reinterpret_cast<uintptr_t>(to.data()) % sizeof value != 0) {
+        if (to.size() < sizeof value ||
+            reinterpret_cast<uintptr_t>(to.data()) % sizeof value != 0) {
             return false;
         }
         std::memcpy(&value, from, sizeof value);
@@ -25,7 +26,8 @@ void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint
 
 } // namespace
 
-bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size, wire::Payload& payload) {
+bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size,
+            wire::Payload& payload) {
     Region* region = keys.find(key, right, address, size);
     if (region == nullptr) {
         return false;
@@ -69,7 +71,8 @@ bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece pie
     return true;
 }
 
-template <class Function> bool Buffers::for_each_part(uint32_t offset, uint32_t size, Function function) const {
+template <class Function>
+bool Buffers::for_each_part(uint32_t offset, uint32_t size, Function function) const {
     for (const weft_sge* sge = entries_.data(); size != 0; ++sge) {
         if (offset >= sge->length) {
             offset -= sge->length;
@@ -85,13 +88,15 @@ template <class Function> bool Buffers::for_each_part(uint32_t offset, uint32_t 
     return true;
 }
 
-bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t size, wire::Payload& payload) const {
+bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,
+                     wire::Payload& payload) const {
     return for_each_part(offset, size, [&](Key key, uint64_t address, uint32_t part) {
         return hca::gather(keys, right, key, address, part, payload);
     });
 }
 
-bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire::Payload& payload, bool ends_message) const {
+bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire::Payload& payload,
+                      bool ends_message) const {
     uint32_t done = 0;
     return for_each_part(offset, payload.size(), [&](Key key, uint64_t address, uint32_t part) {
         const Piece piece{payload, done, part, ends_message && done + part == payload.size()};

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Moves payload between packets and registered memory. Each function returns false if a key does not
-// allow the access or the memory is gone.
+// Moves payload between packets and registered memory. Each function returns false if a key does
+// not allow the access or the memory is gone.
 #pragma once
 
 #include "hca/keys.hpp"
@@ -9,7 +9,8 @@
 namespace weft::hca {
 
 /// Makes `payload` refer to the bytes at `address`.
-bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size, wire::Payload& payload);
+bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size,
+            wire::Payload& payload);
 
 /// Part of a packet's payload on its way to memory.
 struct Piece {
@@ -38,11 +39,14 @@ class Buffers {
     [[nodiscard]] uint64_t length() const { return length_; }
 
     // `offset` is in the message. The caller keeps within length().
-    bool gather(const Keys& keys, Right right, uint32_t offset, uint32_t size, wire::Payload& payload) const;
-    [[nodiscard]] bool scatter(const Keys& keys, Right right, uint32_t offset, const wire::Payload& payload, bool ends_message) const;
+    bool gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,
+                wire::Payload& payload) const;
+    [[nodiscard]] bool scatter(const Keys& keys, Right right, uint32_t offset,
+                               const wire::Payload& payload, bool ends_message) const;
 
   private:
-    template <class Function> bool for_each_part(uint32_t offset, uint32_t size, Function function) const;
+    template <class Function>
+    bool for_each_part(uint32_t offset, uint32_t size, Function function) const;
 
     uint64_t length_ = 0;
     std::array<weft_sge, WEFT_MAX_SGE> entries_{};

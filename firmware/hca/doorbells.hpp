@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Doorbells. Software rings by storing to its context's doorbell page, which is plain memory, so the
-// HCA has to look. It looks only at the contexts that are awake, and tells the others that it does
-// not; they then write to their wake page as well.
+// Doorbells. Software rings by storing to its context's doorbell page, which is plain memory, so
+// the HCA has to look. It looks only at the contexts that are awake, and tells the others that it
+// does not; they then write to their wake page as well.
 //
 // No ring is lost. Software stores the bell, fences, and loads `awake`. The HCA stores `awake` = 0,
-// fences, and loads the bells. Whichever fence comes second, the load after it sees the other side's
-// store: either software wakes the HCA, or the HCA's last look finds the bell.
+// fences, and loads the bells. Whichever fence comes second, the load after it sees the other
+// side's store: either software wakes the HCA, or the HCA's last look finds the bell.
 #pragma once
 
 #include "hca/limits.hpp"
@@ -17,7 +17,8 @@
 
 namespace weft::hca {
 
-/// One user of the HCA, such as a process. It can ring the queues that were made in it, and no others.
+/// One user of the HCA, such as a process. It can ring the queues that were made in it, and no
+/// others.
 class Context : public link::ListHook {
   public:
     explicit Context(weft_doorbell_page& page);

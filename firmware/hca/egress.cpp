@@ -7,7 +7,8 @@ using namespace wire;
 
 bool is_valid(const weft_address& address) {
     return address.sl < 16 && address.gid_index < management::EndPort::guid_capacity &&
-           address.pkey_index < management::EndPort::pkey_capacity && (address.flags & ~WEFT_ADDRESS_GRH) == 0;
+           address.pkey_index < management::EndPort::pkey_capacity &&
+           (address.flags & ~WEFT_ADDRESS_GRH) == 0;
 }
 
 Gid load_gid(std::span<const uint8_t, 16> bytes) {
@@ -21,7 +22,8 @@ link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index)
     lrh.set(Lrh::sl, to.sl);
     lrh.set(Lrh::next_header, global ? NextHeader::grh : NextHeader::bth);
     lrh.set(Lrh::dlid, Lid{to.dlid});
-    lrh.set(Lrh::slid, Lid{to.dlid} == Lid::permissive ? Lid::permissive : end_.lid_for(to.path_bits));
+    lrh.set(Lrh::slid,
+            Lid{to.dlid} == Lid::permissive ? Lid::permissive : end_.lid_for(to.path_bits));
     packet->lrh = lrh;
     if (global) {
         Grh& grh = packet->grh;

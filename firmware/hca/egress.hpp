@@ -24,7 +24,8 @@ class Egress {
     static constexpr unsigned management_level = 16;
 
     Egress(management::Node& node, unsigned port)
-        : node_(node), scheduler_(node.scheduler()), port_(node.port(port)), end_(node.end_port(port)) {}
+        : node_(node), scheduler_(node.scheduler()), port_(node.port(port)),
+          end_(node.end_port(port)) {}
 
     [[nodiscard]] link::Port& port() const { return port_; }
     [[nodiscard]] management::EndPort& end_port() const { return end_; }

@@ -14,7 +14,8 @@ void EventQueue::raise(weft_event_type type, uint32_t object) {
 bool EventQueue::write(Event event) {
     weft_queue_record* record = ring_.record();
     if (record == nullptr || produced_ - load_acquire(record->consumed) >= ring_.depth() ||
-        !ring_.publish(produced_, weft_eqe{.type = static_cast<uint8_t>(event.first), .object = event.second})) {
+        !ring_.publish(produced_, weft_eqe{.type = static_cast<uint8_t>(event.first),
+                                           .object = event.second})) {
         return false;
     }
     ++produced_;

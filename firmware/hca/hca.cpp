@@ -6,7 +6,8 @@
 
 namespace weft::hca {
 
-Hca::Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports, link::Rates rates)
+Hca::Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
+         link::Rates rates)
     : Node(scheduler, wire::NodeType::channel_adapter, std::move(identity), ports, rates) {}
 
 void Hca::plug_into(Host* host) {
@@ -52,7 +53,8 @@ void Hca::write_register(uint32_t offset, uint32_t value) {
         command_queue_ = (command_queue_ & ~low_half) | (value & ~(HostMemory::page_size - 1));
     } else if (offset == WEFT_REG_CMDQ_ADDR_HI) {
         command_queue_ = (command_queue_ & low_half) | uint64_t{value} << 32;
-    } else if (offset == WEFT_REG_CONTROL && value == WEFT_CONTROL_ENABLE && host_ != nullptr && !fatal_) {
+    } else if (offset == WEFT_REG_CONTROL && value == WEFT_CONTROL_ENABLE && host_ != nullptr &&
+               !fatal_) {
         resources_ = std::make_unique<Resources>(*this, *host_);
     }
 }
@@ -87,8 +89,8 @@ void Hca::state_changed(link::Port& port, link::PortState previous) {
 }
 
 void Hca::changed(unsigned port, management::Change what) {
-    constexpr std::array events{WEFT_EVENT_PORT_LID, WEFT_EVENT_PORT_PKEY, WEFT_EVENT_PORT_GID, WEFT_EVENT_PORT_SM,
-                                WEFT_EVENT_PORT_REREGISTER};
+    constexpr std::array events{WEFT_EVENT_PORT_LID, WEFT_EVENT_PORT_PKEY, WEFT_EVENT_PORT_GID,
+                                WEFT_EVENT_PORT_SM, WEFT_EVENT_PORT_REREGISTER};
     if (resources_) {
         resources_->raise(events[raw(what)], port);
     }

@@ -11,11 +11,13 @@ namespace weft::hca {
 
 class Hca final : public management::Node {
   public:
-    Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports, link::Rates rates);
+    Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
+        link::Rates rates);
 
     // The host's side. Call these between the scheduler's turns only.
 
-    /// From now on the ports stay dark until a driver starts them. `host` must outlive its use here.
+    /// From now on the ports stay dark until a driver starts them. `host` must outlive its use
+    /// here.
     void plug_into(Host* host);
     /// Destroys all that the driver made. Afterwards the HCA touches no host memory.
     void reset();

@@ -5,7 +5,8 @@ namespace weft::hca {
 
 bool HostMemory::map(Range range) {
     const uint64_t last = range.address + range.bytes.size() - 1;
-    if (range.bytes.empty() || last < range.address || (range.address | range.bytes.size()) % page_size != 0) {
+    if (range.bytes.empty() || last < range.address ||
+        (range.address | range.bytes.size()) % page_size != 0) {
         return false;
     }
     const auto next = ranges_.lower_bound(range.address);

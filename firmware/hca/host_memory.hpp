@@ -14,9 +14,12 @@
 
 namespace weft::hca {
 
-static_assert(std::endian::native == std::endian::little, "the contract's __le fields are used as they are");
+static_assert(std::endian::native == std::endian::little,
+              "the contract's __le fields are used as they are");
 
-template <class T> T load_acquire(T& shared) { return std::atomic_ref{shared}.load(std::memory_order_acquire); }
+template <class T> T load_acquire(T& shared) {
+    return std::atomic_ref{shared}.load(std::memory_order_acquire);
+}
 
 template <class T> void store_release(T& shared, std::type_identity_t<T> value) {
     std::atomic_ref{shared}.store(value, std::memory_order_release);
@@ -63,7 +66,9 @@ class HostMemory {
     template <class T> T* object(uint64_t address, size_t count = 1) {
         const Range range = find(address);
         const bool fits = address % alignof(T) == 0 && range.bytes.size() / sizeof(T) >= count;
-        return fits && (range.writable || std::is_const_v<T>) ? reinterpret_cast<T*>(range.bytes.data()) : nullptr;
+        return fits && (range.writable || std::is_const_v<T>)
+                   ? reinterpret_cast<T*>(range.bytes.data())
+                   : nullptr;
     }
 
   private:

@@ -11,7 +11,8 @@ using namespace wire;
 bool is_addressed_to(const management::EndPort& end, const link::Packet& packet) {
     const Lid lid = packet.lrh.get(Lrh::dlid);
     if (packet.lrh.get(Lrh::vl) == management_lane) {
-        return packet.bth.get(Bth::destination) == Qpn::smi && (lid == Lid::permissive || end.owns(lid));
+        return packet.bth.get(Bth::destination) == Qpn::smi &&
+               (lid == Lid::permissive || end.owns(lid));
     }
     if (is_multicast(lid)) {
         return packet.has_grh() && packet.bth.get(Bth::destination) == Qpn::multicast;
@@ -24,7 +25,8 @@ bool is_addressed_to(const management::EndPort& end, const link::Packet& packet)
 void Hca::receive(link::Port& port, link::PacketPtr packet) {
     const Qpn destination = packet->bth.get(Bth::destination);
     const bool special = destination <= Qpn::gsi;
-    if (!is_addressed_to(end_port(port.number()), *packet) || (special && !management::is_well_formed(*packet))) {
+    if (!is_addressed_to(end_port(port.number()), *packet) ||
+        (special && !management::is_well_formed(*packet))) {
         ++port.counters.receive_errors;
         return;
     }

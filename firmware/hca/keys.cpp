@@ -93,8 +93,8 @@ Region* Keys::owned(Key key, Right by) const {
 
 bool Keys::register_fast(const weft_register_segment& request, Right by) {
     Region* region = owned(Key{request.key}, by);
-    if (region == nullptr || region->type != WEFT_KEY_FAST || region->valid || !is_consistent(request.access) ||
-        request.page_shift > WEFT_MAX_PAGE_SHIFT) {
+    if (region == nullptr || region->type != WEFT_KEY_FAST || region->valid ||
+        !is_consistent(request.access) || request.page_shift > WEFT_MAX_PAGE_SHIFT) {
         return false;
     }
     const uint64_t page_mask = (uint64_t{1} << request.page_shift) - 1;
@@ -123,19 +123,22 @@ bool Keys::register_fast(const weft_register_segment& request, Right by) {
 
 bool Keys::bind(const weft_bind_segment& request, Right by) {
     Region* window = owned(Key{request.key}, by);
-    if (window == nullptr || !window->is_window() || number_of(Key{request.new_key}) != number_of(window->key)) {
+    if (window == nullptr || !window->is_window() ||
+        number_of(Key{request.new_key}) != number_of(window->key)) {
         return false;
     }
     // Type 1 is rebound at will, and unbound by a length of zero. Type 2 must be invalidated first.
     const bool type1 = window->type == WEFT_KEY_WINDOW_1;
-    if (type1 ? (request.access & WEFT_ACCESS_ZERO_BASED) != 0 : window->valid || request.length == 0) {
+    if (type1 ? (request.access & WEFT_ACCESS_ZERO_BASED) != 0
+              : window->valid || request.length == 0) {
         return false;
     }
     Region* parent = nullptr;
     if (request.length != 0) {
         parent = find(Key{request.region_key}, by, request.addr, request.length);
         if (parent == nullptr || (parent->access & WEFT_ACCESS_BIND) == 0 ||
-            ((request.access & remote_changes) != 0 && (parent->access & WEFT_ACCESS_LOCAL_WRITE) == 0)) {
+            ((request.access & remote_changes) != 0 &&
+             (parent->access & WEFT_ACCESS_LOCAL_WRITE) == 0)) {
             return false;
         }
     }

@@ -16,7 +16,9 @@ struct Right {
     uint32_t qp;
     uint32_t access;
 
-    [[nodiscard]] bool is_remote() const { return (access & ~uint32_t{WEFT_ACCESS_LOCAL_WRITE}) != 0; }
+    [[nodiscard]] bool is_remote() const {
+        return (access & ~uint32_t{WEFT_ACCESS_LOCAL_WRITE}) != 0;
+    }
 };
 
 /// A memory region, or a window onto part of one.
@@ -37,11 +39,15 @@ struct Region {
     uint64_t table = 0;       ///< where this fast region keeps its page list
     uint32_t max_pages = 0;
 
-    [[nodiscard]] bool is_window() const { return type == WEFT_KEY_WINDOW_1 || type == WEFT_KEY_WINDOW_2; }
+    [[nodiscard]] bool is_window() const {
+        return type == WEFT_KEY_WINDOW_1 || type == WEFT_KEY_WINDOW_2;
+    }
     [[nodiscard]] bool covers(uint64_t address, uint64_t size) const {
         return address >= iova && address - iova <= length && size <= length - (address - iova);
     }
-    std::span<std::byte> at(uint64_t address, bool writing) { return pages.at(address - iova + start, writing); }
+    std::span<std::byte> at(uint64_t address, bool writing) {
+        return pages.at(address - iova + start, writing);
+    }
 };
 
 class Keys {
@@ -55,7 +61,8 @@ class Keys {
             (region->access & right.access) != right.access) {
             return nullptr;
         }
-        if (region->is_window() && (!right.is_remote() || (region->type == WEFT_KEY_WINDOW_2 && region->qp != right.qp))) {
+        if (region->is_window() &&
+            (!right.is_remote() || (region->type == WEFT_KEY_WINDOW_2 && region->qp != right.qp))) {
             return nullptr;
         }
         return region;

@@ -16,7 +16,8 @@ bool is_work_ring(const weft_ring& ring, unsigned min_log_stride) {
     return Ring::is_valid(ring, limits::log_work_queue_depth, min_log_stride, WEFT_MAX_LOG_STRIDE);
 }
 
-template <class T, uint32_t Limit> weft_cmd_status destroy(Table<T, Limit>& table, uint32_t number) {
+template <class T, uint32_t Limit>
+weft_cmd_status destroy(Table<T, Limit>& table, uint32_t number) {
     const T* object = table.find(number);
     if (object == nullptr) {
         return WEFT_CMD_BAD_OBJECT;
@@ -37,12 +38,15 @@ weft_cmd_status with(const Table<T, Limit>& table, uint32_t number, Function fun
 bool is_valid(const weft_create_qp& request, uint32_t number, unsigned ports) {
     const bool special = request.type <= WEFT_QP_GSI;
     return request.type <= WEFT_QP_XRC_TARGET && (request.flags & ~WEFT_QP_ALL_FLAGS) == 0 &&
-           (special ? number / 2 < ports && number % 2 == request.type : number >= WEFT_FIRST_QPN) &&
-           (!has_send_queue(request) || is_work_ring(request.send_ring, WEFT_MIN_LOG_SEND_STRIDE)) &&
+           (special ? number / 2 < ports && number % 2 == request.type
+                    : number >= WEFT_FIRST_QPN) &&
+           (!has_send_queue(request) ||
+            is_work_ring(request.send_ring, WEFT_MIN_LOG_SEND_STRIDE)) &&
            (!has_recv_queue(request) || is_work_ring(request.recv_ring, WEFT_MIN_LOG_RECV_STRIDE));
 }
 
-std::optional<QueuePair::Links> find_links(const Resources& resources, const weft_create_qp& request) {
+std::optional<QueuePair::Links> find_links(const Resources& resources,
+                                           const weft_create_qp& request) {
     bool found = true;
     const auto find = [&found](bool needed, const auto& table, uint32_t number) {
         auto* object = needed ? table.find(number) : nullptr;
@@ -62,7 +66,8 @@ std::optional<QueuePair::Links> find_links(const Resources& resources, const wef
 
 weft_cmd_status create_context(Command<NoBody> command) {
     auto& [resources, number, body] = command;
-    if (!resources.doorbells.contexts.is_free(number) || number >= resources.host.doorbell_pages.size()) {
+    if (!resources.doorbells.contexts.is_free(number) ||
+        number >= resources.host.doorbell_pages.size()) {
         return WEFT_CMD_BAD_OBJECT;
     }
     resources.doorbells.contexts.emplace(number, resources.host.doorbell_pages[number]);
@@ -78,7 +83,8 @@ weft_cmd_status create_eq(Command<weft_create_eq> command) {
     if (!resources.eqs.is_free(number)) {
         return WEFT_CMD_BAD_OBJECT;
     }
-    if (!Ring::is_valid(request.ring, limits::log_completion_queue_depth, log_eqe_size, log_eqe_size)) {
+    if (!Ring::is_valid(request.ring, limits::log_completion_queue_depth, log_eqe_size,
+                        log_eqe_size)) {
         return WEFT_CMD_BAD_PARAMETER;
     }
     resources.eqs.emplace(number, resources.scheduler, Ring{resources.host.memory, request.ring},
@@ -90,27 +96,33 @@ weft_cmd_status create_key(Command<weft_create_key> command) {
     return command.resources.keys.create(Key{command.object}, command.body);
 }
 
-weft_cmd_status destroy_key(Command<NoBody> command) { return command.resources.keys.destroy(Key{command.object}); }
+weft_cmd_status destroy_key(Command<NoBody> command) {
+    return command.resources.keys.destroy(Key{command.object});
+}
 
 weft_cmd_status create_cq(Command<weft_create_cq> command) {
     auto& [resources, number, request] = command;
     Context* context = resources.doorbells.contexts.find(request.context);
     EventQueue* completions = resources.eqs.find(request.eq);
     EventQueue* errors = resources.eqs.find(0);
-    if (!resources.cqs.is_free(number) || context == nullptr || completions == nullptr || errors == nullptr) {
+    if (!resources.cqs.is_free(number) || context == nullptr || completions == nullptr ||
+        errors == nullptr) {
         return WEFT_CMD_BAD_OBJECT;
     }
     if (!is_cq_ring(request.ring)) {
         return WEFT_CMD_BAD_PARAMETER;
     }
-    request.bell = resources.cqs
-                       .emplace(number, resources.scheduler, number, Ring{resources.host.memory, request.ring}, *context,
-                                CompletionQueue::Events{*completions, *errors})
-                       .bell();
+    request.bell =
+        resources.cqs
+            .emplace(number, resources.scheduler, number, Ring{resources.host.memory, request.ring},
+                     *context, CompletionQueue::Events{*completions, *errors})
+            .bell();
     return WEFT_CMD_OK;
 }
 
-weft_cmd_status destroy_cq(Command<NoBody> command) { return destroy(command.resources.cqs, command.object); }
+weft_cmd_status destroy_cq(Command<NoBody> command) {
+    return destroy(command.resources.cqs, command.object);
+}
 
 weft_cmd_status moderate_cq(Command<weft_moderate_cq> command) {
     return with(command.resources.cqs, command.object, [&](CompletionQueue& cq) {
@@ -122,7 +134,9 @@ weft_cmd_status moderate_cq(Command<weft_moderate_cq> command) {
 weft_cmd_status resize_cq(Command<weft_create_cq> command) {
     return with(command.resources.cqs, command.object, [&](CompletionQueue& cq) {
         const weft_ring& ring = command.body.ring;
-        return is_cq_ring(ring) && cq.resize({command.resources.host.memory, ring}) ? WEFT_CMD_OK : WEFT_CMD_BAD_PARAMETER;
+        return is_cq_ring(ring) && cq.resize({command.resources.host.memory, ring})
+                   ? WEFT_CMD_OK
+                   : WEFT_CMD_BAD_PARAMETER;
     });
 }
 
@@ -137,14 +151,16 @@ weft_cmd_status create_srq(Command<weft_create_srq> command) {
     if ((request.flags != 0 && !xrc) || !is_work_ring(request.ring, WEFT_MIN_LOG_RECV_STRIDE)) {
         return WEFT_CMD_BAD_PARAMETER;
     }
-    SharedReceiveQueue& srq =
-        resources.srqs.emplace(number, number, ReceiveQueue{{resources.host.memory, request.ring}, request.pd}, *events);
+    SharedReceiveQueue& srq = resources.srqs.emplace(
+        number, number, ReceiveQueue{{resources.host.memory, request.ring}, request.pd}, *events);
     srq.xrc_cq = Use{cq};
     srq.xrcd = request.xrcd;
     return WEFT_CMD_OK;
 }
 
-weft_cmd_status destroy_srq(Command<NoBody> command) { return destroy(command.resources.srqs, command.object); }
+weft_cmd_status destroy_srq(Command<NoBody> command) {
+    return destroy(command.resources.srqs, command.object);
+}
 
 weft_cmd_status arm_srq(Command<weft_srq_limit> command) {
     return with(command.resources.srqs, command.object, [&](SharedReceiveQueue& srq) {
@@ -176,10 +192,13 @@ weft_cmd_status create_qp(Command<weft_create_qp> command) {
     return WEFT_CMD_OK;
 }
 
-weft_cmd_status destroy_qp(Command<NoBody> command) { return destroy(command.resources.qps, command.object); }
+weft_cmd_status destroy_qp(Command<NoBody> command) {
+    return destroy(command.resources.qps, command.object);
+}
 
 weft_cmd_status modify_qp(Command<weft_qp_attr> command) {
-    return with(command.resources.qps, command.object, [&](QueuePair& qp) { return qp.modify(command.body); });
+    return with(command.resources.qps, command.object,
+                [&](QueuePair& qp) { return qp.modify(command.body); });
 }
 
 weft_cmd_status query_qp(Command<weft_qp_attr> command) {
@@ -214,8 +233,9 @@ weft_cmd_status attach_multicast(Command<weft_multicast> command) {
 weft_cmd_status detach_multicast(Command<weft_multicast> command) {
     auto& groups = command.resources.multicast_groups;
     const auto group = groups.find(load_gid(command.body.gid));
-    if (group == groups.end() ||
-        std::erase_if(group->second, [&](const auto& qp) { return qp->number() == command.object; }) == 0) {
+    if (group == groups.end() || std::erase_if(group->second, [&](const auto& qp) {
+                                     return qp->number() == command.object;
+                                 }) == 0) {
         return WEFT_CMD_BAD_PARAMETER;
     }
     if (group->second.empty()) {

@@ -11,8 +11,10 @@ bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
         layout.root % sizeof(uint64_t) != 0) {
         return false;
     }
-    const uint64_t reach = layout.levels == 0 ? UINT64_MAX - layout.root
-                                              : uint64_t{1} << (layout.page_shift + (layout.levels * WEFT_TABLE_SHIFT));
+    const uint64_t reach = layout.levels == 0
+                               ? UINT64_MAX - layout.root
+                               : uint64_t{1}
+                                     << (layout.page_shift + (layout.levels * WEFT_TABLE_SHIFT));
     return layout.offset <= reach && length <= reach - layout.offset;
 }
 
@@ -20,7 +22,8 @@ bool Pages::walk(uint64_t offset) {
     constexpr uint64_t table_mask = (1U << WEFT_TABLE_SHIFT) - 1;
     uint64_t address = layout_.root;
     for (unsigned level = layout_.levels; level-- > 0;) {
-        const uint64_t index = offset >> (layout_.page_shift + (level * WEFT_TABLE_SHIFT)) & table_mask;
+        const uint64_t index =
+            offset >> (layout_.page_shift + (level * WEFT_TABLE_SHIFT)) & table_mask;
         const auto* entry = memory_->object<const uint64_t>(address + (index * sizeof(uint64_t)));
         if (entry == nullptr) {
             return false;

@@ -21,7 +21,8 @@ class Pages {
     /// From `offset` for as far as memory is contiguous; empty if the access faults.
     std::span<std::byte> at(uint64_t offset, bool writing) {
         offset += layout_.offset;
-        if ((offset - recent_.address >= recent_.bytes.size() || epoch_ != memory_->epoch()) && !walk(offset)) {
+        if ((offset - recent_.address >= recent_.bytes.size() || epoch_ != memory_->epoch()) &&
+            !walk(offset)) {
             return {};
         }
         if (writing && !recent_.writable) {

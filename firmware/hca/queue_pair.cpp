@@ -29,7 +29,8 @@ bool came_by(const weft_address& path, const Egress& port, const link::Packet& p
 
 } // namespace
 
-QueuePair::QueuePair(Resources& resources, uint32_t number, const weft_create_qp& request, Links links)
+QueuePair::QueuePair(Resources& resources, uint32_t number, const weft_create_qp& request,
+                     Links links)
     : resources_(resources), number_(number), service_(service_of(request)), created_(request),
       context_(links.context), send_cq_(links.send_cq), recv_cq_(links.recv_cq), srq_(links.srq) {
     if (context_) {
@@ -119,7 +120,8 @@ bool QueuePair::accept_path(const Egress& port, const link::Packet& packet) {
 void QueuePair::receive(Egress& port, const link::Packet& packet) {
     const Traits traits = packet.traits();
     if (state() < WEFT_QPS_RTR || state() == WEFT_QPS_ERROR || !traits.defined() ||
-        wire::service_of(packet.opcode()) != service_ || (is_datagram() ? &port != egress_ : !accept_path(port, packet))) {
+        wire::service_of(packet.opcode()) != service_ ||
+        (is_datagram() ? &port != egress_ : !accept_path(port, packet))) {
         ++port.counters[WEFT_COUNTER_UNDELIVERABLE];
         return;
     }
@@ -135,7 +137,8 @@ void QueuePair::receive(Egress& port, const link::Packet& packet) {
             requester_->receive(packet);
         }
     } else if (responder_) {
-        // The connection manager's last message may be lost or late; the first packet stands in for it.
+        // The connection manager's last message may be lost or late; the first packet stands in for
+        // it.
         if (state() == WEFT_QPS_RTR && !std::exchange(established_, true)) {
             resources_.raise(WEFT_EVENT_QP_ESTABLISHED, number_);
         }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A queue pair: one end of a conversation. Its requester works through the send queue, and its
-// responder serves the other end's requests. This class holds what they share: state, path and queues.
+// responder serves the other end's requests. This class holds what they share: state, path and
+// queues.
 #pragma once
 
 #include "hca/transport/requester.hpp"
@@ -26,14 +27,18 @@ class QueuePair {
     [[nodiscard]] uint32_t number() const { return number_; }
     [[nodiscard]] weft_qp_type type() const { return static_cast<weft_qp_type>(created_.type); }
     [[nodiscard]] wire::Service service() const { return service_; }
-    [[nodiscard]] bool is_reliable() const { return service_ == wire::Service::rc || service_ == wire::Service::xrc; }
+    [[nodiscard]] bool is_reliable() const {
+        return service_ == wire::Service::rc || service_ == wire::Service::xrc;
+    }
     [[nodiscard]] bool is_datagram() const { return service_ == wire::Service::ud; }
     [[nodiscard]] bool has_flag(weft_qp_flags flag) const { return (created_.flags & flag) != 0; }
     [[nodiscard]] uint32_t xrcd() const { return created_.xrcd; }
     [[nodiscard]] uint16_t bell() const { return bell_; }
     [[nodiscard]] Right right(uint32_t access = 0) const { return {created_.pd, number_, access}; }
     [[nodiscard]] const weft_qp_attr& attributes() const { return attributes_; }
-    [[nodiscard]] weft_qp_state state() const { return static_cast<weft_qp_state>(attributes_.state); }
+    [[nodiscard]] weft_qp_state state() const {
+        return static_cast<weft_qp_state>(attributes_.state);
+    }
     [[nodiscard]] Mtu mtu() const { return Mtu{attributes_.mtu}; }
     [[nodiscard]] Egress& egress() const { return *egress_; }
     void count(weft_counter counter) const { ++egress_->counters[counter]; }
@@ -93,7 +98,9 @@ class QueuePair {
 constexpr bool has_send_queue(const weft_create_qp& qp) { return qp.type != WEFT_QP_XRC_TARGET; }
 constexpr bool can_receive(const weft_create_qp& qp) { return qp.type != WEFT_QP_XRC_INITIATOR; }
 constexpr bool has_recv_cq(const weft_create_qp& qp) { return qp.type < WEFT_QP_XRC_INITIATOR; }
-constexpr bool has_recv_queue(const weft_create_qp& qp) { return has_recv_cq(qp) && (qp.flags & WEFT_QP_USE_SRQ) == 0; }
+constexpr bool has_recv_queue(const weft_create_qp& qp) {
+    return has_recv_cq(qp) && (qp.flags & WEFT_QP_USE_SRQ) == 0;
+}
 
 /// The number that the driver uses for QP0 or QP1 of a port.
 constexpr uint32_t special_qp_number(unsigned port, Qpn qpn) { return ((port - 1) * 2) + raw(qpn); }

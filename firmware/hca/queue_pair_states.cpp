@@ -14,21 +14,26 @@ struct Transition {
     uint32_t may_set;
 };
 
-constexpr uint32_t at_init = WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PORT | WEFT_ATTR_QKEY | WEFT_ATTR_ACCESS;
-constexpr uint32_t while_running =
-    WEFT_ATTR_QKEY | WEFT_ATTR_ACCESS | WEFT_ATTR_ALTERNATE | WEFT_ATTR_RNR_TIMER | WEFT_ATTR_MIGRATION;
-constexpr uint32_t for_requester = WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT | WEFT_ATTR_RNR_RETRY | WEFT_ATTR_READ_DEPTH;
-constexpr uint32_t for_responder = WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PATH | WEFT_ATTR_RESPONDER_DEPTH;
+constexpr uint32_t at_init =
+    WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PORT | WEFT_ATTR_QKEY | WEFT_ATTR_ACCESS;
+constexpr uint32_t while_running = WEFT_ATTR_QKEY | WEFT_ATTR_ACCESS | WEFT_ATTR_ALTERNATE |
+                                   WEFT_ATTR_RNR_TIMER | WEFT_ATTR_MIGRATION;
+constexpr uint32_t for_requester =
+    WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT | WEFT_ATTR_RNR_RETRY | WEFT_ATTR_READ_DEPTH;
+constexpr uint32_t for_responder =
+    WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PATH | WEFT_ATTR_RESPONDER_DEPTH;
 
 constexpr std::array transitions{
     Transition{WEFT_QPS_RESET, WEFT_QPS_INIT, at_init},
     Transition{WEFT_QPS_INIT, WEFT_QPS_INIT, at_init},
     Transition{WEFT_QPS_INIT, WEFT_QPS_RTR,
-               while_running | for_responder | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN},
+               while_running | for_responder | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN |
+                   WEFT_ATTR_RECV_PSN},
     Transition{WEFT_QPS_RTR, WEFT_QPS_RTS, while_running | for_requester | WEFT_ATTR_SEND_PSN},
     Transition{WEFT_QPS_RTS, WEFT_QPS_RTS, while_running},
     Transition{WEFT_QPS_RTS, WEFT_QPS_SQD, WEFT_ATTR_NOTIFY_DRAINED},
-    Transition{WEFT_QPS_SQD, WEFT_QPS_SQD, while_running | for_requester | for_responder | WEFT_ATTR_PORT},
+    Transition{WEFT_QPS_SQD, WEFT_QPS_SQD,
+               while_running | for_requester | for_responder | WEFT_ATTR_PORT},
     Transition{WEFT_QPS_SQD, WEFT_QPS_RTS, while_running},
     Transition{WEFT_QPS_SQE, WEFT_QPS_RTS, while_running},
 };
@@ -82,9 +87,10 @@ bool is_valid(const weft_qp_attr& a, const management::Node& node, bool sets_alt
     const bool needs_alternate = sets_alternate || a.migration != WEFT_MIGRATED;
     return hca::is_valid(a.path) && node.has_port(a.path.port) &&
            (!needs_alternate || (hca::is_valid(a.alternate) && node.has_port(a.alternate.port))) &&
-           weft::is_valid(Mtu{a.mtu}) && a.timeout < 32 && a.alternate_timeout < 32 && a.rnr_timer < 32 &&
-           a.retry_count < 8 && a.rnr_retry < 8 && a.read_depth <= limits::read_depth &&
-           a.responder_depth <= limits::read_depth && a.migration <= WEFT_MIGRATION_ARMED;
+           weft::is_valid(Mtu{a.mtu}) && a.timeout < 32 && a.alternate_timeout < 32 &&
+           a.rnr_timer < 32 && a.retry_count < 8 && a.rnr_retry < 8 &&
+           a.read_depth <= limits::read_depth && a.responder_depth <= limits::read_depth &&
+           a.migration <= WEFT_MIGRATION_ARMED;
 }
 
 } // namespace
@@ -93,7 +99,8 @@ weft_cmd_status QueuePair::modify(const weft_qp_attr& change) {
     const weft_qp_state from = state();
     const weft_qp_attr next = merge(attributes_, change);
     const auto may_set = allowed(from, next.state);
-    if (!may_set || (from == WEFT_QPS_SQD && next.state == WEFT_QPS_SQD && attributes_.draining != 0)) {
+    if (!may_set ||
+        (from == WEFT_QPS_SQD && next.state == WEFT_QPS_SQD && attributes_.draining != 0)) {
         return WEFT_CMD_BAD_STATE;
     }
     if ((change.mask & ~(*may_set | WEFT_ATTR_STATE)) != 0 ||
@@ -101,7 +108,8 @@ weft_cmd_status QueuePair::modify(const weft_qp_attr& change) {
         (number_ < WEFT_FIRST_QPN && next.path.port != attributes_.path.port)) {
         return WEFT_CMD_BAD_PARAMETER;
     }
-    const bool forced_migration = attributes_.migration == WEFT_MIGRATION_ARMED && next.migration == WEFT_MIGRATED;
+    const bool forced_migration =
+        attributes_.migration == WEFT_MIGRATION_ARMED && next.migration == WEFT_MIGRATED;
     attributes_ = next;
     egress_ = &resources_.egress(attributes_.path.port);
     if (forced_migration) {
@@ -127,7 +135,8 @@ void QueuePair::enter(weft_qp_state from, const weft_qp_attr& change) {
         requester_->wake();
     } else if (state() == WEFT_QPS_SQD && from == WEFT_QPS_RTS) {
         attributes_.draining = 1;
-        attributes_.notify_drained = (change.mask & WEFT_ATTR_NOTIFY_DRAINED) != 0 ? change.notify_drained : 0;
+        attributes_.notify_drained =
+            (change.mask & WEFT_ATTR_NOTIFY_DRAINED) != 0 ? change.notify_drained : 0;
         if (!requester_ || requester_->is_idle()) {
             send_queue_drained();
         }
@@ -142,7 +151,8 @@ weft_qp_attr QueuePair::query() const {
 }
 
 void QueuePair::send_queue_drained() {
-    if (state() == WEFT_QPS_SQD && std::exchange(attributes_.draining, 0) != 0 && attributes_.notify_drained != 0) {
+    if (state() == WEFT_QPS_SQD && std::exchange(attributes_.draining, 0) != 0 &&
+        attributes_.notify_drained != 0) {
         resources_.raise(WEFT_EVENT_QP_DRAINED, number_);
     }
 }

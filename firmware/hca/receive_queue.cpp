@@ -16,7 +16,8 @@ ReceiveQueue::Taken ReceiveQueue::take(Receive& receive) {
 
     weft_recv_wqe wqe;
     snapshot(&wqe, entry, sizeof wqe);
-    receive.malformed = wqe.num_sge > WEFT_MAX_SGE || sizeof wqe + (wqe.num_sge * sizeof(weft_sge)) > ring_.stride();
+    receive.malformed = wqe.num_sge > WEFT_MAX_SGE ||
+                        sizeof wqe + (wqe.num_sge * sizeof(weft_sge)) > ring_.stride();
     receive.buffers.load(entry + sizeof wqe, receive.malformed ? 0 : wqe.num_sge);
     receive.cookie = ring_.cookie();
     receive.pd = pd_;
@@ -38,7 +39,8 @@ uint32_t ReceiveQueue::available() {
 void ReceiveQueue::start_flushing() {
     if (weft_queue_record* record = ring_.record()) {
         store_release(record->flushing, 1);
-        full_fence(); // before looking for receives; software has one between posting and `flushing`
+        full_fence(); // before looking for receives; software has one between posting and
+                      // `flushing`
     }
 }
 

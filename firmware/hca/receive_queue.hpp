@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Receive queues: a QP's own, or one that many QPs share. Posting to them needs no doorbell, because
-// the HCA has no reason to look until a message arrives.
+// Receive queues: a QP's own, or one that many QPs share. Posting to them needs no doorbell,
+// because the HCA has no reason to look until a message arrives.
 #pragma once
 
 #include "hca/completion_queue.hpp"

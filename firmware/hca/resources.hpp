@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Everything that a driver has made in an HCA. A reset destroys it all; a host with no driver has none.
+// Everything that a driver has made in an HCA. A reset destroys it all; a host with no driver has
+// none.
 #pragma once
 
 #include "hca/egress.hpp"
@@ -19,7 +20,8 @@ struct Host {
 
 /// Members refer to those above them, so they are destroyed from the bottom up.
 struct Resources {
-    Resources(management::Node& owner, Host& slot) : node(owner), scheduler(owner.scheduler()), host(slot), keys(slot.memory) {
+    Resources(management::Node& owner, Host& slot)
+        : node(owner), scheduler(owner.scheduler()), host(slot), keys(slot.memory) {
         for (unsigned port = 1; port <= node.port_count(); ++port) {
             egresses.emplace_back(node, port);
         }

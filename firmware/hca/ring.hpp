@@ -20,8 +20,9 @@ class Ring {
         return layout.log_depth <= max_log_depth && layout.log_stride >= min_log_stride &&
                layout.log_stride <= max_log_stride && layout.log_depth + layout.log_stride >= 6 &&
                layout.pages.offset == 0 &&
-               Pages::is_valid(layout.pages, (uint64_t{1} << (layout.log_depth + layout.log_stride)) +
-                                                 sizeof(weft_queue_record));
+               Pages::is_valid(layout.pages,
+                               (uint64_t{1} << (layout.log_depth + layout.log_stride)) +
+                                   sizeof(weft_queue_record));
     }
 
     [[nodiscard]] uint32_t depth() const { return 1U << log_depth_; }
@@ -35,7 +36,8 @@ class Ring {
     }
 
     weft_queue_record* record() {
-        return reinterpret_cast<weft_queue_record*>(record_.at(uint64_t{depth()} << log_stride_, true).data());
+        return reinterpret_cast<weft_queue_record*>(
+            record_.at(uint64_t{depth()} << log_stride_, true).data());
     }
 
     /// Whether software has finished writing `entry` as number `index`.
@@ -51,7 +53,8 @@ class Ring {
         }
         value.phase = phase(index);
         const auto words = std::bit_cast<std::array<uint64_t, sizeof value / 8>>(value);
-        std::ranges::copy(std::span{words}.template subspan<1>(), reinterpret_cast<uint64_t*>(to) + 1);
+        std::ranges::copy(std::span{words}.template subspan<1>(),
+                          reinterpret_cast<uint64_t*>(to) + 1);
         store_release(*reinterpret_cast<uint64_t*>(to), words[0]);
         return true;
     }

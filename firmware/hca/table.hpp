@@ -14,7 +14,9 @@ template <class T, uint32_t Limit> class Table {
         return number < objects_.size() ? objects_[number].get() : nullptr;
     }
 
-    [[nodiscard]] bool is_free(uint32_t number) const { return number < Limit && find(number) == nullptr; }
+    [[nodiscard]] bool is_free(uint32_t number) const {
+        return number < Limit && find(number) == nullptr;
+    }
 
     /// The number must be free.
     template <class... Arguments> T& emplace(uint32_t number, Arguments&&... arguments) {
@@ -31,7 +33,8 @@ template <class T, uint32_t Limit> class Table {
     std::vector<std::unique_ptr<T>> objects_;
 };
 
-/// A pointer that keeps its target from being destroyed, by counting itself in the target's `users`.
+/// A pointer that keeps its target from being destroyed, by counting itself in the target's
+/// `users`.
 template <class T> class Use {
   public:
     Use() = default;

@@ -7,7 +7,7 @@ namespace weft::link {
 
 Arbiter::Arbiter() {
     Entries equal;
-    for (uint8_t lane = 0; Entry& entry : equal) {
+    for (uint8_t lane = 0; Entry & entry : equal) {
         entry = {.lane = lane++, .weight = 64};
     }
     program(low, equal);
@@ -25,7 +25,8 @@ void Arbiter::program(Priority priority, const Entries& entries) {
 
 unsigned Arbiter::pick(unsigned ready) {
     constexpr uint8_t no_limit = 255;
-    const bool low_is_due = high_limit != no_limit && high_blocks_ > high_limit * (4096 / block_size);
+    const bool low_is_due =
+        high_limit != no_limit && high_blocks_ > high_limit * (4096 / block_size);
     const bool high_is_ready = (ready & tables_[high].lanes) != 0;
     const bool low_is_ready = (ready & tables_[low].lanes) != 0;
     picked_ = high_is_ready && !(low_is_due && low_is_ready) ? high : low;

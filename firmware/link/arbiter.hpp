@@ -21,7 +21,9 @@ class Arbiter {
     /// Until it is programmed, every lane has an equal share.
     Arbiter();
 
-    [[nodiscard]] const Entries& entries(Priority priority) const { return tables_[priority].entries; }
+    [[nodiscard]] const Entries& entries(Priority priority) const {
+        return tables_[priority].entries;
+    }
     void program(Priority priority, const Entries& entries);
 
     /// In units of 4 KiB; 0 allows one packet and 255 is no limit.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Link-level flow control, the reason that InfiniBand drops nothing under load. A lane may send only
-// what the buffer at the other end of the cable has room for, counted in 64-byte blocks. The room
-// comes back when the packet leaves that buffer: forwarded, consumed or discarded.
+// Link-level flow control, the reason that InfiniBand drops nothing under load. A lane may send
+// only what the buffer at the other end of the cable has room for, counted in 64-byte blocks. The
+// room comes back when the packet leaves that buffer: forwarded, consumed or discarded.
 #pragma once
 
 #include <cstdint>

@@ -92,7 +92,8 @@ class Port {
 
   private:
     [[nodiscard]] SlToVl default_sl_to_vl() const {
-        return SlToVl{0x0123456789abcdef & (uint64_t{0x1111111111111111} * (settings.operational_lanes - 1U))};
+        return SlToVl{0x0123456789abcdef &
+                      (uint64_t{0x1111111111111111} * (settings.operational_lanes - 1U))};
     }
     [[nodiscard]] bool is_willing() const { return powered_ && !disabled_; }
     void train();

@@ -4,8 +4,8 @@
 //
 // A turn lets senders inject a bounded number of packets, moves them until they have arrived or are
 // stuck, and fires the timers that are due. Whatever is still in flight then gets its own copy of
-// its payload, so no reference to a host's memory outlives a turn. That is why everything that takes
-// memory away (deregistration, unmapping, reset) is safe between turns with no further care.
+// its payload, so no reference to a host's memory outlives a turn. That is why everything that
+// takes memory away (deregistration, unmapping, reset) is safe between turns with no further care.
 #pragma once
 
 #include "link/packet.hpp"
@@ -22,8 +22,10 @@ namespace weft::link {
 using Time = std::chrono::nanoseconds;
 
 /// Membership of one list at a time, which ends by itself when the member is destroyed.
-using ListHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
-template <class T> using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+using ListHook =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+template <class T>
+using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
 
 /// Work that can be asked for any number of times and then runs once.
 class Task : public ListHook {
@@ -35,7 +37,8 @@ class Task : public ListHook {
     std::function<void()> work_;
 };
 
-class Timer : public boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+class Timer : public boost::intrusive::set_base_hook<
+                  boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
   public:
     explicit Timer(std::function<void()> work) : work_(std::move(work)) {}
     [[nodiscard]] bool is_running() const { return deadline_ != never; }
@@ -62,7 +65,9 @@ class Scheduler {
 
     [[nodiscard]] Time now() const { return now_; }
     [[nodiscard]] PacketPool& packets() { return packets_; }
-    [[nodiscard]] bool has_work() const { return !ready_.empty() || !next_turn_.empty() || !closing_.empty(); }
+    [[nodiscard]] bool has_work() const {
+        return !ready_.empty() || !next_turn_.empty() || !closing_.empty();
+    }
 
     void soon(Task& task) { add(ready_, task); }
     void next_turn(Task& task) { add(next_turn_, task); }

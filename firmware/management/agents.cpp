@@ -24,7 +24,8 @@ bool is_for_agents(const Node& node, const Mad& mad) {
         return true;
     }
     // Managers ask each other for SMInfo, and a host may be running one.
-    return is_get_or_set(mad) && (node.is_switch() || mad.get(Mad::sm_attribute) != SmAttribute::sm_info);
+    return is_get_or_set(mad) &&
+           (node.is_switch() || mad.get(Mad::sm_attribute) != SmAttribute::sm_info);
 }
 
 link::PacketPtr make_packet(link::PacketPool& pool, const Mad& mad, Lid source, Lid destination) {
@@ -61,7 +62,8 @@ void receive_smp(Node& node, unsigned arrival, Mad& smp, Lid sender) {
         return;
     }
     const bool came_directed = smp.is_directed() && smp.get(Mad::directed_dlid) == Lid::permissive;
-    send_smp(node, arrival, smp, came_directed ? next_hop(smp, arrival) : Hop{.kind = Hop::by_lid, .lid = sender});
+    send_smp(node, arrival, smp,
+             came_directed ? next_hop(smp, arrival) : Hop{.kind = Hop::by_lid, .lid = sender});
 }
 
 /// The general services, on QP1, obey partitions and Q_Keys as any datagram does.
@@ -73,8 +75,8 @@ void receive_general(Node& node, unsigned arrival, Mad& mad, const link::Packet&
         return;
     }
     process(node, {mad, arrival});
-    link::PacketPtr response =
-        make_packet(node.scheduler().packets(), mad, request.lrh.get(Lrh::dlid), request.lrh.get(Lrh::slid));
+    link::PacketPtr response = make_packet(node.scheduler().packets(), mad,
+                                           request.lrh.get(Lrh::dlid), request.lrh.get(Lrh::slid));
     response->lrh.set(Lrh::sl, request.lrh.get(Lrh::sl));
     if (request.has_grh()) {
         response->lrh.set(Lrh::next_header, NextHeader::grh);
@@ -119,7 +121,8 @@ Outcome process(Node& node, Request request, bool check_mkey) {
     }
     MadStatus status = MadStatus::bad_version;
     if (mad.get(Mad::base_version) == 1 && mad.get(Mad::class_version) == 1) {
-        status = mad.is_smp() ? subnet_agent(node, request, check_mkey) : performance_agent(node, request);
+        status = mad.is_smp() ? subnet_agent(node, request, check_mkey)
+                              : performance_agent(node, request);
     }
     mad.set(Mad::method, Method::response);
     mad.set(Mad::status, status);

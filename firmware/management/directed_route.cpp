@@ -6,11 +6,14 @@ namespace {
 
 using wire::Mad;
 
-Hop by_port(std::byte port) { return {.kind = Hop::by_port, .port = std::to_integer<unsigned>(port)}; }
+Hop by_port(std::byte port) {
+    return {.kind = Hop::by_port, .port = std::to_integer<unsigned>(port)};
+}
 
 /// The directed part has ended; a LID other than the permissive one says that the route goes on.
 Hop leave_directed_part(Lid lid) {
-    return lid == Lid::permissive ? Hop{.kind = Hop::arrived} : Hop{.kind = Hop::by_lid, .lid = lid};
+    return lid == Lid::permissive ? Hop{.kind = Hop::arrived}
+                                  : Hop{.kind = Hop::by_lid, .lid = lid};
 }
 
 Hop outward(Mad& smp, unsigned pointer, unsigned count, unsigned arrival) {

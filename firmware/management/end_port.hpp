@@ -40,7 +40,9 @@ struct EndPort {
     [[nodiscard]] Lid lid_for(uint8_t path_bits) const {
         return static_cast<Lid>(raw(lid) | (path_bits & path_mask()));
     }
-    [[nodiscard]] bool owns(Lid other) const { return lid != Lid::none && raw(other) >> lmc == raw(lid) >> lmc; }
+    [[nodiscard]] bool owns(Lid other) const {
+        return lid != Lid::none && raw(other) >> lmc == raw(lid) >> lmc;
+    }
 
     [[nodiscard]] Gid gid(unsigned index) const { return {gid_prefix, raw(guids[index])}; }
     [[nodiscard]] bool owns(Gid other) const {
@@ -50,8 +52,10 @@ struct EndPort {
 
     /// The index of a P_Key of this port that may talk to `other`.
     [[nodiscard]] std::optional<uint16_t> find_partition(PKey other) const {
-        const auto* found = std::ranges::find_if(pkeys, [other](PKey own) { return may_talk(own, other); });
-        return found == pkeys.end() ? std::nullopt : std::optional{static_cast<uint16_t>(found - pkeys.begin())};
+        const auto* found =
+            std::ranges::find_if(pkeys, [other](PKey own) { return may_talk(own, other); });
+        return found == pkeys.end() ? std::nullopt
+                                    : std::optional{static_cast<uint16_t>(found - pkeys.begin())};
     }
 };
 

@@ -14,8 +14,10 @@ constexpr uint32_t adapter_capabilities =
 
 } // namespace
 
-Node::Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, unsigned ports, link::Rates rates)
-    : scheduler_(scheduler), type_(type), identity_(std::move(identity)), end_ports_(is_switch() ? 1 : ports) {
+Node::Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, unsigned ports,
+           link::Rates rates)
+    : scheduler_(scheduler), type_(type), identity_(std::move(identity)),
+      end_ports_(is_switch() ? 1 : ports) {
     for (unsigned number = 1; number <= ports; ++number) {
         ports_.push_back(std::make_unique<link::Port>(scheduler, *this, number, rates));
         reset_end_port(number);
@@ -23,10 +25,10 @@ Node::Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, u
 }
 
 void Node::reset_end_port(unsigned number) {
-        EndPort& end = end_port(number);
-        end = {};
-        end.guids[0] = Guid{raw(identity_.guid) + (is_switch() ? 0 : number)};
-        end.capabilities = common_capabilities | (is_switch() ? 0 : adapter_capabilities);
+    EndPort& end = end_port(number);
+    end = {};
+    end.guids[0] = Guid{raw(identity_.guid) + (is_switch() ? 0 : number)};
+    end.capabilities = common_capabilities | (is_switch() ? 0 : adapter_capabilities);
 }
 
 void Node::set_description(std::string text) {

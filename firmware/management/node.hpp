@@ -35,7 +35,8 @@ struct Request {
 
 class Node : public link::PortOwner {
   public:
-    Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, unsigned ports, link::Rates rates);
+    Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, unsigned ports,
+         link::Rates rates);
 
     [[nodiscard]] link::Scheduler& scheduler() const { return scheduler_; }
     [[nodiscard]] wire::NodeType type() const { return type_; }
@@ -45,17 +46,23 @@ class Node : public link::PortOwner {
 
     /// Physical ports are numbered from 1.
     [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports_.size()); }
-    [[nodiscard]] bool has_port(unsigned number) const { return number >= 1 && number <= port_count(); }
+    [[nodiscard]] bool has_port(unsigned number) const {
+        return number >= 1 && number <= port_count();
+    }
     [[nodiscard]] link::Port& port(unsigned number) const { return *ports_[number - 1]; }
     /// The end port that is reached through a physical port.
-    [[nodiscard]] EndPort& end_port(unsigned number) { return end_ports_[is_switch() ? 0 : number - 1]; }
+    [[nodiscard]] EndPort& end_port(unsigned number) {
+        return end_ports_[is_switch() ? 0 : number - 1];
+    }
     [[nodiscard]] Traps& traps() { return traps_; }
 
     /// Sends a packet from this node's agents to its destination LID, as from the given port.
     virtual void originate(unsigned port, link::PacketPtr packet) = 0;
     virtual void changed(unsigned /*port*/, Change /*what*/) {}
     /// Answers for the attributes that only this kind of node has.
-    virtual wire::MadStatus own_attribute(Request /*request*/) { return wire::MadStatus::unsupported; }
+    virtual wire::MadStatus own_attribute(Request /*request*/) {
+        return wire::MadStatus::unsupported;
+    }
 
   protected:
     /// Forgets all that the subnet manager and the host have set.

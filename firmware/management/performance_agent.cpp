@@ -13,7 +13,8 @@ template <class Attribute> class Report {
     Report(Attribute& attribute, Counters& counters, uint32_t clear)
         : attribute_(attribute), counters_(counters), clear_(clear) {}
 
-    template <class Field> void operator()(unsigned bit, Field field, uint64_t Counters::* counter) const {
+    template <class Field>
+    void operator()(unsigned bit, Field field, uint64_t Counters::* counter) const {
         if ((clear_ >> bit & 1) != 0) {
             counters_.*counter = 0;
         }
@@ -29,7 +30,8 @@ template <class Attribute> class Report {
 void fill(PortCounters& out, const PortCounters& asked, Counters& counters, bool is_set) {
     using A = PortCounters;
     out.set(A::select2, asked.get(A::select2));
-    const Report report{out, counters, is_set ? asked.get(A::select) | asked.get(A::select2) << 16 : 0};
+    const Report report{out, counters,
+                        is_set ? asked.get(A::select) | asked.get(A::select2) << 16 : 0};
     report(2, A::link_downs, &Counters::link_downs);
     report(3, A::receive_errors, &Counters::receive_errors);
     report(5, A::relay_errors, &Counters::relay_errors);
@@ -42,7 +44,8 @@ void fill(PortCounters& out, const PortCounters& asked, Counters& counters, bool
     report(16, A::transmit_wait, &Counters::transmit_wait);
 }
 
-void fill(PortCountersExtended& out, const PortCountersExtended& asked, Counters& counters, bool is_set) {
+void fill(PortCountersExtended& out, const PortCountersExtended& asked, Counters& counters,
+          bool is_set) {
     using A = PortCountersExtended;
     const Report report{out, counters, is_set ? asked.get(A::select) : 0};
     report(0, A::transmit_words, &Counters::transmit_words);

@@ -14,7 +14,8 @@ constexpr unsigned response_time = 16;
 /// PortInfo counts lanes as 1 for one, 2 for two, 3 for four and 4 for eight.
 constexpr unsigned lanes_code(unsigned lanes) { return std::bit_width(lanes); }
 
-void describe_rates(PortInfo& info, link::Rates supported, link::Rates enabled, link::Rates active) {
+void describe_rates(PortInfo& info, link::Rates supported, link::Rates enabled,
+                    link::Rates active) {
     info.set(PortInfo::width_supported, supported.widths);
     info.set(PortInfo::width_enabled, enabled.widths);
     info.set(PortInfo::width_active, active.widths);
@@ -75,7 +76,8 @@ void describe_end_port(PortInfo& info, const EndPort& end, link::Rates supported
 }
 
 /// In a set, 0 leaves a mask alone and all ones selects everything that is supported.
-std::optional<unsigned> select(unsigned wanted, unsigned all_ones, unsigned supported, unsigned current) {
+std::optional<unsigned> select(unsigned wanted, unsigned all_ones, unsigned supported,
+                               unsigned current) {
     if (wanted == 0) {
         return current;
     }
@@ -90,11 +92,13 @@ std::optional<link::Rates> requested_rates(const PortInfo& info, const link::Por
     const link::Rates has = port.supported();
     const link::Rates now = port.settings.enabled;
     const auto widths = select(info.get(PortInfo::width_enabled), 255, has.widths, now.widths);
-    const auto legacy = select(info.get(PortInfo::speed_enabled), 15, has.speeds & legacy_speeds, now.speeds & legacy_speeds);
+    const auto legacy = select(info.get(PortInfo::speed_enabled), 15, has.speeds & legacy_speeds,
+                               now.speeds & legacy_speeds);
     const unsigned wanted = info.get(PortInfo::extended_speed_enabled);
     const auto extended = wanted == no_extended_speeds
                               ? std::optional{0U}
-                              : select(wanted, 31, has.speeds >> extended_speed_shift, now.speeds >> extended_speed_shift);
+                              : select(wanted, 31, has.speeds >> extended_speed_shift,
+                                       now.speeds >> extended_speed_shift);
     if (!widths || !legacy || !extended) {
         return std::nullopt;
     }
@@ -103,18 +107,21 @@ std::optional<link::Rates> requested_rates(const PortInfo& info, const link::Por
 }
 
 /// The settings that a set asks for, or nothing if any part of it is invalid.
-std::optional<link::Port::Settings> requested_settings(const PortInfo& info, const link::Port& port) {
+std::optional<link::Port::Settings> requested_settings(const PortInfo& info,
+                                                       const link::Port& port) {
     const auto rates = requested_rates(info, port);
     const Mtu mtu = info.get(PortInfo::neighbor_mtu);
     const unsigned lanes = info.get(PortInfo::operational_vls);
     if (!rates || !is_valid(mtu) || lanes > lanes_code(link::data_lanes) ||
-        !port.may_enter(info.get(PortInfo::state)) || info.get(PortInfo::physical_state) > PhysicalState::disabled) {
+        !port.may_enter(info.get(PortInfo::state)) ||
+        info.get(PortInfo::physical_state) > PhysicalState::disabled) {
         return std::nullopt;
     }
     return link::Port::Settings{
         .enabled = *rates,
         .neighbor_mtu = mtu,
-        .operational_lanes = lanes == 0 ? port.settings.operational_lanes : static_cast<uint8_t>(1U << (lanes - 1)),
+        .operational_lanes =
+            lanes == 0 ? port.settings.operational_lanes : static_cast<uint8_t>(1U << (lanes - 1)),
         .stall_count = info.get(PortInfo::vl_stall_count),
         .head_of_queue_life = info.get(PortInfo::head_of_queue_life),
         .local_physical_errors = info.get(PortInfo::local_physical_errors),
@@ -157,7 +164,8 @@ void set_link(link::Port& port, const link::Port::Settings& settings, const Port
     port.settings = settings;
     port.arbiter.high_limit = info.get(PortInfo::vl_high_limit);
     port.enter(info.get(PortInfo::state));
-    if (const PhysicalState wanted = info.get(PortInfo::physical_state); wanted != PhysicalState::no_change) {
+    if (const PhysicalState wanted = info.get(PortInfo::physical_state);
+        wanted != PhysicalState::no_change) {
         port.set_disabled(wanted == PhysicalState::disabled);
     }
 }
@@ -213,14 +221,16 @@ MadStatus port_info(Node& node, Request request) {
     if (number > node.port_count()) {
         return MadStatus::invalid_field;
     }
-    // Each port of an HCA has its own M_Key, so one cannot be set, or its key read, through another.
+    // Each port of an HCA has its own M_Key, so one cannot be set, or its key read, through
+    // another.
     const bool through_other_port = !node.is_switch() && number != request.arrival;
     const auto wanted = request.mad.attribute<PortInfo>();
     const bool valid = !request.is_set() || (!through_other_port && set_port(node, number, wanted));
 
     PortInfo info = describe_port(node, number);
     info.set(PortInfo::local_port, request.arrival);
-    info.set(PortInfo::client_reregister, request.is_set() && wanted.get(PortInfo::client_reregister));
+    info.set(PortInfo::client_reregister,
+             request.is_set() && wanted.get(PortInfo::client_reregister));
     if (through_other_port) {
         info.set(PortInfo::mkey, 0);
     }

@@ -13,7 +13,8 @@ MadStatus node_description(Node& node, Request request) {
         return MadStatus::unsupported;
     }
     const auto out = request.mad.smp_data();
-    const std::string_view text = std::string_view{node.identity().description}.substr(0, out.size());
+    const std::string_view text =
+        std::string_view{node.identity().description}.substr(0, out.size());
     std::ranges::fill(out, std::byte{0});
     std::ranges::copy(as_bytes(std::span{text}), out.begin());
     return MadStatus::ok;
@@ -42,7 +43,8 @@ MadStatus node_info(Node& node, Request request) {
 
 /// Gets or sets a table that is one block long. Its first `fixed` entries cannot be changed.
 template <class Entry>
-MadStatus end_port_table(Node& node, Request request, std::span<Entry, Mad::entries<Entry>> table, size_t fixed, Change change) {
+MadStatus end_port_table(Node& node, Request request, std::span<Entry, Mad::entries<Entry>> table,
+                         size_t fixed, Change change) {
     if (request.modifier() != 0) {
         return MadStatus::invalid_field;
     }
@@ -61,11 +63,13 @@ MadStatus end_port_table(Node& node, Request request, std::span<Entry, Mad::entr
 }
 
 MadStatus guid_info(Node& node, Request request) {
-    return end_port_table<Guid>(node, request, node.end_port(request.arrival).guids, 1, Change::gids);
+    return end_port_table<Guid>(node, request, node.end_port(request.arrival).guids, 1,
+                                Change::gids);
 }
 
 MadStatus pkey_table(Node& node, Request request) {
-    return end_port_table<PKey>(node, request, node.end_port(request.arrival).pkeys, 0, Change::pkeys);
+    return end_port_table<PKey>(node, request, node.end_port(request.arrival).pkeys, 0,
+                                Change::pkeys);
 }
 
 /// A switch has a table for each pair of ports. An HCA has one for each port.
@@ -95,7 +99,7 @@ MadStatus vl_arbitration_table(Node& node, Request request) {
     const Arbiter::Priority priority = block == high_block ? Arbiter::high : Arbiter::low;
     if (request.is_set()) {
         Arbiter::Entries entries;
-        for (size_t at = 0; Arbiter::Entry& entry : entries) {
+        for (size_t at = 0; Arbiter::Entry & entry : entries) {
             entry.lane = request.mad.entry<uint8_t>(at++) & 15;
             entry.weight = request.mad.entry<uint8_t>(at++);
         }
@@ -151,8 +155,10 @@ MadStatus subnet_agent(Node& node, Request request, bool guard_mkey) {
     const bool hide_mkey = guard_mkey && attribute == SmAttribute::port_info && end.mkey != 0 &&
                            end.mkey_protection != 0 && request.mad.get(Mad::mkey) != end.mkey;
 
-    const auto* handler = std::ranges::find(handlers, attribute, &decltype(handlers)::value_type::first);
-    const MadStatus status = handler == handlers.end() ? node.own_attribute(request) : handler->second(node, request);
+    const auto* handler =
+        std::ranges::find(handlers, attribute, &decltype(handlers)::value_type::first);
+    const MadStatus status =
+        handler == handlers.end() ? node.own_attribute(request) : handler->second(node, request);
     if (hide_mkey) {
         auto info = request.mad.attribute<PortInfo>();
         info.set(PortInfo::mkey, 0);

@@ -37,7 +37,8 @@ void Traps::local_change(unsigned port, bool description) {
 
 void Traps::raise(unsigned port, wire::TrapNumber number, wire::NoticeType type, Notice notice) {
     const EndPort& end = node_.end_port(port);
-    if (end.sm_lid == Lid::none || (!node_.is_switch() && node_.port(port).state() < link::PortState::armed)) {
+    if (end.sm_lid == Lid::none ||
+        (!node_.is_switch() && node_.port(port).state() < link::PortState::armed)) {
         return;
     }
     notice.set(Notice::generic, true);

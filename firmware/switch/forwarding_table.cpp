@@ -9,7 +9,8 @@ using wire::MadStatus;
 
 /// Gets or sets one block, whose entry i is table[first + i * stride].
 template <class Entry>
-void access_block(management::Request request, std::vector<Entry>& table, size_t first, size_t stride, Entry unset) {
+void access_block(management::Request request, std::vector<Entry>& table, size_t first,
+                  size_t stride, Entry unset) {
     constexpr size_t count = Mad::entries<Entry>;
     if (request.is_set()) {
         table.resize(std::max(table.size(), first + ((count - 1) * stride) + 1), unset);

@@ -44,7 +44,9 @@ class MulticastTable {
   private:
     static constexpr unsigned ports_per_mask = 16;
 
-    [[nodiscard]] size_t index(size_t group, unsigned position) const { return (group * masks_per_lid_) + position; }
+    [[nodiscard]] size_t index(size_t group, unsigned position) const {
+        return (group * masks_per_lid_) + position;
+    }
 
     unsigned masks_per_lid_;
     std::vector<uint16_t> masks_; ///< only as long as has been written

@@ -7,8 +7,10 @@ namespace weft::switching {
 
 using namespace wire;
 
-Switch::Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports, link::Rates rates)
-    : Node(scheduler, NodeType::switch_node, std::move(identity), ports, rates), multicast_(ports) {}
+Switch::Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
+               link::Rates rates)
+    : Node(scheduler, NodeType::switch_node, std::move(identity), ports, rates), multicast_(ports) {
+}
 
 void Switch::receive(link::Port& input, link::PacketPtr packet) {
     const Lid destination = packet->lrh.get(Lrh::dlid);
@@ -34,8 +36,8 @@ bool Switch::forward(unsigned input, link::PacketPtr packet) {
     return true;
 }
 
-/// The original, which holds the input's credit, joins the longest queue. So the slowest member of a
-/// group paces the sender, and the copies cannot pile up.
+/// The original, which holds the input's credit, joins the longest queue. So the slowest member of
+/// a group paces the sender, and the copies cannot pile up.
 bool Switch::replicate(unsigned input, link::PacketPtr packet) {
     if (packet->lrh.get(Lrh::vl) == management_lane) {
         return false;
@@ -64,7 +66,8 @@ bool Switch::replicate(unsigned input, link::PacketPtr packet) {
 }
 
 void Switch::manage(link::Port& input, const link::Packet& packet) {
-    const bool taken = packet.bth.get(Bth::destination) <= Qpn::gsi && management::receive(*this, input.number(), packet);
+    const bool taken = packet.bth.get(Bth::destination) <= Qpn::gsi &&
+                       management::receive(*this, input.number(), packet);
     if (!taken && packet.lrh.get(Lrh::vl) == management_lane) {
         ++input.counters.vl15_dropped;
     }
@@ -92,7 +95,8 @@ MadStatus Switch::own_attribute(management::Request request) {
 
 MadStatus Switch::switch_info(management::Request request) {
     const auto wanted = request.mad.attribute<SwitchInfo>();
-    const bool valid = !request.is_set() || raw(wanted.get(SwitchInfo::linear_top)) < LinearTable::capacity;
+    const bool valid =
+        !request.is_set() || raw(wanted.get(SwitchInfo::linear_top)) < LinearTable::capacity;
     if (request.is_set() && valid) {
         linear_.top = wanted.get(SwitchInfo::linear_top);
         lifetime_ = wanted.get(SwitchInfo::lifetime);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A switch: it looks up each packet's destination LID and queues the packet on an output port.
 //
-// A queued packet keeps its place in the input port's buffer until it leaves. So a full output holds
-// back the inputs that feed it, and they their senders: congestion spreads, but nothing is dropped.
+// A queued packet keeps its place in the input port's buffer until it leaves. So a full output
+// holds back the inputs that feed it, and they their senders: congestion spreads, but nothing is
+// dropped.
 #pragma once
 
 #include "switch/forwarding_table.hpp"
@@ -13,7 +14,8 @@ class Switch final : public management::Node {
   public:
     static constexpr unsigned max_ports = 254;
 
-    Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports, link::Rates rates);
+    Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
+           link::Rates rates);
 
     void receive(link::Port& input, link::PacketPtr packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;

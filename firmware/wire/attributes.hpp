@@ -26,7 +26,13 @@ struct NodeInfo : Layout<NodeInfo, 64> {
 /// The link layer's state. The subnet manager takes a port from Init to Armed to Active.
 enum class PortState : uint8_t { no_change = 0, down = 1, init = 2, armed = 3, active = 4 };
 
-enum class PhysicalState : uint8_t { no_change = 0, sleep = 1, polling = 2, disabled = 3, link_up = 5 };
+enum class PhysicalState : uint8_t {
+    no_change = 0,
+    sleep = 1,
+    polling = 2,
+    disabled = 3,
+    link_up = 5
+};
 
 /// Bits of PortInfo's capability mask.
 enum Capability : uint32_t {

@@ -125,7 +125,8 @@ inline constexpr auto transport_header_size = table_by_opcode([](Opcode code) {
         size_if(has_immediate | has_ieth, Immediate::size));
 });
 
-/// Room for every header. The LRH and the opcode say which of them a packet has; the rest are stale.
+/// Room for every header. The LRH and the opcode say which of them a packet has; the rest are
+/// stale.
 struct Headers {
     Lrh lrh;
     Bth bth;

@@ -48,8 +48,12 @@ template <class Self, size_t Bytes> class Layout {
         }
     }
 
-    [[nodiscard]] std::span<std::byte, Bytes> bytes() { return as_writable_bytes(std::span{words_}); }
-    [[nodiscard]] std::span<const std::byte, Bytes> bytes() const { return as_bytes(std::span{words_}); }
+    [[nodiscard]] std::span<std::byte, Bytes> bytes() {
+        return as_writable_bytes(std::span{words_});
+    }
+    [[nodiscard]] std::span<const std::byte, Bytes> bytes() const {
+        return as_bytes(std::span{words_});
+    }
 
   private:
     static constexpr uint32_t swap(uint64_t value) {

@@ -11,7 +11,13 @@ namespace weft::wire {
 
 enum class MadClass : uint8_t { subnet = 0x01, performance = 0x04, subnet_directed = 0x81 };
 
-enum class Method : uint8_t { get = 0x01, set = 0x02, trap = 0x05, trap_repress = 0x07, response = 0x81 };
+enum class Method : uint8_t {
+    get = 0x01,
+    set = 0x02,
+    trap = 0x05,
+    trap_repress = 0x07,
+    response = 0x81
+};
 
 enum class MadStatus : uint16_t {
     ok = 0,
@@ -66,7 +72,9 @@ struct Mad : Layout<Mad, 256> {
     [[nodiscard]] auto return_path() { return bytes().subspan<192, 64>(); }
 
     [[nodiscard]] bool is_directed() const { return get(mad_class) == MadClass::subnet_directed; }
-    [[nodiscard]] bool is_smp() const { return is_directed() || get(mad_class) == MadClass::subnet; }
+    [[nodiscard]] bool is_smp() const {
+        return is_directed() || get(mad_class) == MadClass::subnet;
+    }
 
     /// Subnet and performance management both keep the attribute here.
     static constexpr size_t data_offset = 64;
@@ -84,7 +92,8 @@ struct Mad : Layout<Mad, 256> {
 
     /// For an SMP whose attribute is a block of a table: entry `index` of that block.
     template <class T> [[nodiscard]] T entry(size_t index) const {
-        const auto* at = reinterpret_cast<const unsigned char*>(&bytes()[data_offset + (index * sizeof(T))]);
+        const auto* at =
+            reinterpret_cast<const unsigned char*>(&bytes()[data_offset + (index * sizeof(T))]);
         return boost::endian::endian_load<T, sizeof(T), boost::endian::order::big>(at);
     }
 

@@ -17,7 +17,9 @@ enum class Guid : uint64_t {};
 /// A local identifier: the address that the subnet manager gives a port, and switches route by.
 enum class Lid : uint16_t { none = 0, first_multicast = 0xc000, permissive = 0xffff };
 
-constexpr bool is_multicast(Lid lid) { return lid >= Lid::first_multicast && lid != Lid::permissive; }
+constexpr bool is_multicast(Lid lid) {
+    return lid >= Lid::first_multicast && lid != Lid::permissive;
+}
 
 /// A global identifier: a subnet's prefix, then a GUID.
 struct Gid {
@@ -71,7 +73,9 @@ constexpr Psn operator+(Psn psn, uint32_t count) { return Psn{(raw(psn) + count)
 constexpr Psn operator-(Psn psn, uint32_t count) { return Psn{(raw(psn) - count) & mask24}; }
 
 /// How many packets it takes to get from `earlier` to `later`.
-constexpr uint32_t operator-(Psn later, Psn earlier) { return (raw(later) - raw(earlier)) & mask24; }
+constexpr uint32_t operator-(Psn later, Psn earlier) {
+    return (raw(later) - raw(earlier)) & mask24;
+}
 
 /// The half of the number space before the expected PSN is the past; the rest is the future.
 constexpr bool is_before(Psn psn, Psn expected) {

@@ -63,8 +63,10 @@ enum weft_access {
 
 /*
  * Opcodes, flags and statuses below have the values of Linux's verbs ABI, so
- * that posting and polling translate nothing.
+ * that posting and polling translate nothing. Code that relies on it says so.
  */
+#define WEFT_ASSERT_SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs))
+
 enum weft_opcode {
 	WEFT_OP_WRITE		= 0,
 	WEFT_OP_WRITE_IMM	= 1,

@@ -21,7 +21,8 @@ ssize_t send_some(int socket, std::span<std::byte> bytes, int fd) {
     if (fd >= 0) {
         message.msg_control = &control;
         message.msg_controllen = CMSG_SPACE(sizeof fd);
-        const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        const cmsghdr header{
+            .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         std::memcpy(control.bytes.data(), &header, sizeof header);
         std::memcpy(&control.bytes[CMSG_LEN(0)], &fd, sizeof fd);
     }
@@ -31,10 +32,12 @@ ssize_t send_some(int socket, std::span<std::byte> bytes, int fd) {
 } // namespace
 
 Connection::Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input)
-    : on_input_(std::move(on_input)), watch_(reactor, std::move(socket), [this] { has_output() ? flush() : read(); }) {}
+    : on_input_(std::move(on_input)),
+      watch_(reactor, std::move(socket), [this] { has_output() ? flush() : read(); }) {}
 
 void Connection::read() {
-    std::copy(input_.begin() + static_cast<ptrdiff_t>(consumed_), input_.begin() + static_cast<ptrdiff_t>(filled_), input_.begin());
+    std::copy(input_.begin() + static_cast<ptrdiff_t>(consumed_),
+              input_.begin() + static_cast<ptrdiff_t>(filled_), input_.begin());
     filled_ -= consumed_;
     fds_position_ -= fds_.empty() ? 0 : consumed_;
     consumed_ = 0;
@@ -42,7 +45,10 @@ void Connection::read() {
 
     iovec part{&input_[filled_], read_size};
     ControlBuffer control;
-    msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    msghdr message{.msg_iov = &part,
+                   .msg_iovlen = 1,
+                   .msg_control = &control,
+                   .msg_controllen = sizeof control};
     const ssize_t size = recvmsg(watch_.fd(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size <= 0) {
         closed_ |= size == 0 || errno != EAGAIN;
@@ -50,7 +56,8 @@ void Connection::read() {
     }
     filled_ += size;
     // The kernel ends a read after the bytes that carry descriptors, so they go with the last byte.
-    if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+    if (const cmsghdr* header = CMSG_FIRSTHDR(&message);
+        header != nullptr && header->cmsg_type == SCM_RIGHTS) {
         fds_.clear();
         fds_position_ = filled_ - 1;
         for (size_t at = CMSG_LEN(0); at < header->cmsg_len; at += sizeof(int)) {
@@ -80,7 +87,8 @@ void Connection::flush() {
         const bool with_fd = !output_fds_.empty() && output_fds_.front().first == 0;
         const size_t next = with_fd ? 1 : 0;
         const size_t size = next < output_fds_.size() ? output_fds_[next].first : output_.size();
-        const ssize_t sent = send_some(watch_.fd(), std::span{output_}.first(size), with_fd ? output_fds_.front().second : -1);
+        const ssize_t sent = send_some(watch_.fd(), std::span{output_}.first(size),
+                                       with_fd ? output_fds_.front().second : -1);
         if (sent < 0) {
             closed_ = errno != EAGAIN;
             break;

@@ -17,7 +17,9 @@ class Connection {
     [[nodiscard]] bool is_closed() const { return closed_; }
     void close() { closed_ = true; }
 
-    [[nodiscard]] std::span<const std::byte> input() const { return std::span{input_}.subspan(consumed_, filled_ - consumed_); }
+    [[nodiscard]] std::span<const std::byte> input() const {
+        return std::span{input_}.subspan(consumed_, filled_ - consumed_);
+    }
     /// Drops the start of input(), and returns the descriptors that were sent with those bytes.
     std::vector<posix::Fd> consume(size_t size);
 

@@ -21,12 +21,16 @@ json execute(fabric::Fabric& fabric, const json& request) {
 }
 
 /// Node descriptions are anybody's bytes, so they may not be UTF-8.
-std::string as_line(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n'; }
+std::string as_line(const json& value) {
+    return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
+}
 
 } // namespace
 
-ControlServer::ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket, fabric::Fabric& fabric)
-    : reactor_(reactor), fabric_(fabric), listener_(reactor, posix::listen_at(socket), [this] { accept_client(); }) {}
+ControlServer::ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket,
+                             fabric::Fabric& fabric)
+    : reactor_(reactor), fabric_(fabric),
+      listener_(reactor, posix::listen_at(socket), [this] { accept_client(); }) {}
 
 void ControlServer::accept_client() {
     if (posix::Fd socket{accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
@@ -37,7 +41,8 @@ void ControlServer::accept_client() {
 
 void ControlServer::answer(Connection& client) {
     for (;;) {
-        const std::string_view input{reinterpret_cast<const char*>(client.input().data()), client.input().size()};
+        const std::string_view input{reinterpret_cast<const char*>(client.input().data()),
+                                     client.input().size()};
         const size_t end = input.find('\n');
         if (end == std::string_view::npos) {
             if (input.size() > max_request) {
@@ -45,7 +50,8 @@ void ControlServer::answer(Connection& client) {
             }
             return;
         }
-        const std::string reply = as_line(execute(fabric_, json::parse(input.substr(0, end), nullptr, false)));
+        const std::string reply =
+            as_line(execute(fabric_, json::parse(input.substr(0, end), nullptr, false)));
         client.consume(end + 1);
         client.write(as_bytes(std::span{reply}));
     }
@@ -65,11 +71,13 @@ json ask(const std::filesystem::path& socket, const json& request) {
     const timeval patience{.tv_sec = 10};
     setsockopt(connection.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     const std::string line = as_line(request);
-    posix::check(send(connection.get(), line.data(), line.size(), MSG_NOSIGNAL), "asking the fabric");
+    posix::check(send(connection.get(), line.data(), line.size(), MSG_NOSIGNAL),
+                 "asking the fabric");
     std::string reply;
     while (!reply.ends_with('\n')) {
         std::array<char, 16384> buffer{};
-        const ssize_t size = posix::check(recv(connection.get(), buffer.data(), buffer.size(), 0), "waiting for the fabric");
+        const ssize_t size = posix::check(recv(connection.get(), buffer.data(), buffer.size(), 0),
+                                          "waiting for the fabric");
         if (size == 0) {
             throw std::runtime_error("the fabric has stopped");
         }

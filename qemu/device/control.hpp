@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The fabric's control socket, through which the weft command asks about it. A request and its answer
-// are each one line of JSON. This is between weft's own processes, and not a public interface.
+// The fabric's control socket, through which the weft command asks about it. A request and its
+// answer are each one line of JSON. This is between weft's own processes, and not a public
+// interface.
 #pragma once
 
 #include "device/connection.hpp"
@@ -13,7 +14,8 @@ namespace weft::device {
 
 class ControlServer {
   public:
-    ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket, fabric::Fabric& fabric);
+    ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket,
+                  fabric::Fabric& fabric);
 
     /// Sends the answers that are waiting, and forgets the clients that have gone.
     void flush();

@@ -6,8 +6,9 @@
 
 namespace weft::device {
 
-int DmaMaps::map(const posix::Fd& file, uint64_t offset, uint64_t address, uint64_t size, bool writable) {
-    struct stat status {};
+int DmaMaps::map(const posix::Fd& file, uint64_t offset, uint64_t address, uint64_t size,
+                 bool writable) {
+    struct stat status{};
     if (fstat(file.get(), &status) != 0 || offset % hca::HostMemory::page_size != 0 ||
         offset > static_cast<uint64_t>(status.st_size) || size > status.st_size - offset) {
         return EINVAL;
@@ -24,7 +25,8 @@ int DmaMaps::map(const posix::Fd& file, uint64_t offset, uint64_t address, uint6
     std::shared_ptr<posix::Mapping> mapping = files_[id].lock();
     try {
         if (!mapping) {
-            files_[id] = mapping = std::make_shared<posix::Mapping>(file, status.st_size, file_is_writable);
+            files_[id] = mapping =
+                std::make_shared<posix::Mapping>(file, status.st_size, file_is_writable);
         }
     } catch (const std::system_error& error) {
         return error.code().value();

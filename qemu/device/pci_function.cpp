@@ -12,8 +12,10 @@ namespace {
 
 /// Sealed, because a client that shrank the file would make our own accesses fault.
 posix::Fd make_doorbell_file() {
-    posix::Fd file{posix::check(memfd_create("weft-doorbells", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create")};
-    posix::check(ftruncate(file.get(), static_cast<off_t>(bar_size(WEFT_BAR_DOORBELLS))), "ftruncate");
+    posix::Fd file{posix::check(memfd_create("weft-doorbells", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+                                "memfd_create")};
+    posix::check(ftruncate(file.get(), static_cast<off_t>(bar_size(WEFT_BAR_DOORBELLS))),
+                 "ftruncate");
     posix::check(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), "F_ADD_SEALS");
     return file;
 }
@@ -28,7 +30,8 @@ bool is_within(uint32_t region, uint64_t offset, size_t size) {
 PciFunction::PciFunction(hca::Hca& adapter, PciId id)
     : adapter_(adapter), id_(id), config_(id), doorbell_file_(make_doorbell_file()),
       doorbells_(doorbell_file_, bar_size(WEFT_BAR_DOORBELLS), true) {
-    host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()), hca::limits::contexts};
+    host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()),
+                            hca::limits::contexts};
     host_.interrupt = [this](unsigned vector) {
         if (vectors_[vector]) {
             eventfd_write(vectors_[vector].get(), 1);
@@ -91,8 +94,10 @@ bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::b
 void PciFunction::write_word(uint32_t region, uint64_t offset, uint32_t value) {
     if (region == WEFT_BAR_REGISTERS) {
         adapter_.write_register(static_cast<uint32_t>(offset), value);
-    } else if (hca::Doorbells* doorbells = adapter_.doorbells(); doorbells != nullptr && value == WEFT_WAKE_DOORBELL) {
-        doorbells->wake(static_cast<uint32_t>(offset / sizeof(weft_doorbell_page)), adapter_.scheduler().now());
+    } else if (hca::Doorbells* doorbells = adapter_.doorbells();
+               doorbells != nullptr && value == WEFT_WAKE_DOORBELL) {
+        doorbells->wake(static_cast<uint32_t>(offset / sizeof(weft_doorbell_page)),
+                        adapter_.scheduler().now());
     }
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// An HCA as one guest's PCI function: configuration space, BARs, interrupts and DMA. It lasts as long
-// as that guest's QEMU stays connected, and takes all that the guest made with it when it goes.
+// An HCA as one guest's PCI function: configuration space, BARs, interrupts and DMA. It lasts as
+// long as that guest's QEMU stays connected, and takes all that the guest made with it when it
+// goes.
 #pragma once
 
 #include "device/config_space.hpp"

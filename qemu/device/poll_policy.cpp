@@ -30,7 +30,8 @@ PollPolicy PollPolicy::for_this_host() {
     cpu_set_t allowed;
     posix::check(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
     const auto loadavg = std::make_shared<posix::Fd>(posix::open("/proc/loadavg", O_RDONLY));
-    return {static_cast<unsigned>(CPU_COUNT(&allowed)), [loadavg] { return count_runnable(*loadavg); }};
+    return {static_cast<unsigned>(CPU_COUNT(&allowed)),
+            [loadavg] { return count_runnable(*loadavg); }};
 }
 
 } // namespace weft::device

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Whether the fabric should poll doorbells or sleep until a guest wakes it.
 //
-// Polling answers a doorbell in a fraction of a microsecond, against tens for a wake-up. But it needs
-// a core of its own. A poller that shares one holds up the very guest that it is waiting for, and
-// once it is preempted, doorbells wait milliseconds for it. So it polls only while work has come
-// recently and the host has a core to spare.
+// Polling answers a doorbell in a fraction of a microsecond, against tens for a wake-up. But it
+// needs a core of its own. A poller that shares one holds up the very guest that it is waiting for,
+// and once it is preempted, doorbells wait milliseconds for it. So it polls only while work has
+// come recently and the host has a core to spare.
 #pragma once
 
 #include <chrono>
@@ -17,14 +17,16 @@ class PollPolicy {
     using Time = std::chrono::nanoseconds;
 
     /// `runnable` counts the threads on the host that want a core, this one included.
-    PollPolicy(unsigned cores, std::function<unsigned()> runnable) : cores_(cores), runnable_(std::move(runnable)) {}
+    PollPolicy(unsigned cores, std::function<unsigned()> runnable)
+        : cores_(cores), runnable_(std::move(runnable)) {}
 
     /// For the machine that this is running on.
     static PollPolicy for_this_host();
 
     void note_work(Time now) { polls_until_ = now + patience; }
 
-    /// `blocked` is how many vCPUs are waiting for our reply. They will want a core when they get it.
+    /// `blocked` is how many vCPUs are waiting for our reply. They will want a core when they get
+    /// it.
     bool should_poll(Time now, unsigned blocked) {
         if (now >= polls_until_) {
             return false;

@@ -14,10 +14,12 @@ namespace weft::posix {
 namespace {
 
 /// A socket's address has room for 107 bytes, so it names the folder by a descriptor.
-Fd unix_socket(const std::filesystem::path& path, int flags, int (*action)(int, const sockaddr*, socklen_t)) {
+Fd unix_socket(const std::filesystem::path& path, int flags,
+               int (*action)(int, const sockaddr*, socklen_t)) {
     const Fd folder = open(path.parent_path(), O_PATH);
     sockaddr_un address{.sun_family = AF_UNIX};
-    std::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}", folder.get(), path.filename().string());
+    std::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}",
+                     folder.get(), path.filename().string());
     Fd result{check(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "socket")};
     check(action(result.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), path);
     return result;
@@ -31,10 +33,13 @@ Fd::~Fd() {
     }
 }
 
-Fd open(const std::filesystem::path& path, int flags) { return Fd{check(::open(path.c_str(), flags | O_CLOEXEC, 0600), path)}; }
+Fd open(const std::filesystem::path& path, int flags) {
+    return Fd{check(::open(path.c_str(), flags | O_CLOEXEC, 0600), path)};
+}
 
 Mapping::Mapping(const Fd& file, size_t size, bool writable) {
-    void* start = mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);
+    void* start =
+        mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);
     check(start == MAP_FAILED ? -1 : 0, "mmap");
     bytes_ = {static_cast<std::byte*>(start), size};
 }

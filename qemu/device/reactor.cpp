@@ -28,10 +28,14 @@ void Reactor::Watch::wait_for(uint32_t events) {
 Reactor::Reactor() : epoll_(check(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")) {}
 
 bool Reactor::wait(std::optional<std::chrono::nanoseconds> timeout) {
-    const int64_t nanoseconds = std::max<int64_t>(timeout.value_or(std::chrono::nanoseconds{}).count(), 0);
-    const timespec limit{.tv_sec = nanoseconds / std::nano::den, .tv_nsec = nanoseconds % std::nano::den};
-    const int count = epoll_pwait2(epoll_.get(), events_.data(), static_cast<int>(events_.size()), timeout ? &limit : nullptr, nullptr);
-    ready_ = std::span{events_}.first(count < 0 && errno == EINTR ? 0 : check(count, "epoll_pwait2"));
+    const int64_t nanoseconds =
+        std::max<int64_t>(timeout.value_or(std::chrono::nanoseconds{}).count(), 0);
+    const timespec limit{.tv_sec = nanoseconds / std::nano::den,
+                         .tv_nsec = nanoseconds % std::nano::den};
+    const int count = epoll_pwait2(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
+                                   timeout ? &limit : nullptr, nullptr);
+    ready_ =
+        std::span{events_}.first(count < 0 && errno == EINTR ? 0 : check(count, "epoll_pwait2"));
     return !ready_.empty();
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Waits for descriptors and calls their handlers. Waiting and dispatching are separate steps, so that
-// the fabric's loop can poll doorbells and read the clock in between.
+// Waits for descriptors and calls their handlers. Waiting and dispatching are separate steps, so
+// that the fabric's loop can poll doorbells and read the clock in between.
 #pragma once
 
 #include "device/posix.hpp"
@@ -15,7 +15,8 @@ namespace weft::posix {
 
 class Reactor {
   public:
-    /// Calls its handler whenever the descriptor is ready. A handler may destroy any watch but its own.
+    /// Calls its handler whenever the descriptor is ready. A handler may destroy any watch but its
+    /// own.
     class Watch {
       public:
         Watch(Reactor& reactor, Fd fd, std::function<void()> handler);

@@ -17,12 +17,15 @@ link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epo
 std::string adapter_socket_name(size_t adapter) { return std::format("hca{}.sock", adapter); }
 
 Server::Slot::Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket)
-    : adapter(hca), listener(server.reactor_, posix::listen_at(socket), [this, &server] { server.accept_client(*this); }) {
+    : adapter(hca), listener(server.reactor_, posix::listen_at(socket),
+                             [this, &server] { server.accept_client(*this); }) {
     adapter.plug_into(nullptr);
 }
 
-Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder, const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
-    : fabric_(fabric), id_(id), policy_(std::move(policy)), control_(reactor_, folder / control_socket_name, fabric) {
+Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
+               const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
+    : fabric_(fabric), id_(id), policy_(std::move(policy)),
+      control_(reactor_, folder / control_socket_name, fabric) {
     for (const size_t index : adapters) {
         slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
     }
@@ -48,8 +51,9 @@ template <class Function> bool Server::any_doorbells(Function look) {
 
 /// QEMU posts no writes to a device with a mappable BAR, so a vCPU waits for each reply.
 unsigned Server::blocked_vcpus() const {
-    return static_cast<unsigned>(std::ranges::count_if(
-        slots_, [](const Slot& slot) { return slot.session && slot.session->connection().has_output(); }));
+    return static_cast<unsigned>(std::ranges::count_if(slots_, [](const Slot& slot) {
+        return slot.session && slot.session->connection().has_output();
+    }));
 }
 
 /// Returns whether a QEMU has gone.
@@ -78,7 +82,8 @@ void Server::run(posix::Fd stop) {
 
     while (!stopping) {
         const link::Time now = read_clock();
-        const bool rung = any_doorbells([now](hca::Doorbells& doorbells) { return doorbells.poll(now); });
+        const bool rung =
+            any_doorbells([now](hca::Doorbells& doorbells) { return doorbells.poll(now); });
         if (rung || dispatched || now >= deadline || scheduler.has_work()) {
             const bool busy = rung || scheduler.has_work();
             deadline = scheduler.run_turn(now).value_or(link::Time::max());
@@ -87,8 +92,9 @@ void Server::run(posix::Fd stop) {
             }
         }
         // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
-        const bool awake = scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
-                           any_doorbells([](hca::Doorbells& doorbells) { return doorbells.sleep(); });
+        const bool awake =
+            scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
+            any_doorbells([](hca::Doorbells& doorbells) { return doorbells.sleep(); });
         if (std::exchange(dispatched, false) && send_replies()) {
             deadline = now; // the switch has a trap to send about the guest that has gone
         }

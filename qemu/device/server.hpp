@@ -15,7 +15,8 @@ constexpr const char* control_socket_name = "fabric.sock";
 class Server {
   public:
     /// Offers the HCAs with these indexes to QEMUs. The others run with no host.
-    Server(fabric::Fabric& fabric, const std::filesystem::path& folder, const std::vector<size_t>& adapters, PciId id, PollPolicy policy);
+    Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
+           const std::vector<size_t>& adapters, PciId id, PollPolicy policy);
 
     /// Returns when `stop` becomes readable.
     void run(posix::Fd stop);

@@ -30,11 +30,14 @@ struct Session::Request {
         return std::span{reply}.last(size);
     }
 
-    template <class T> void put(const T& value) { std::memcpy(extend_reply(sizeof value).data(), &value, sizeof value); }
+    template <class T> void put(const T& value) {
+        std::memcpy(extend_reply(sizeof value).data(), &value, sizeof value);
+    }
 };
 
 Session::Session(posix::Reactor& reactor, posix::Fd socket, hca::Hca& adapter, PciId id)
-    : function_(adapter, id), connection_(reactor, std::move(socket), [this] { read_requests(); }) {}
+    : function_(adapter, id), connection_(reactor, std::move(socket), [this] { read_requests(); }) {
+}
 
 void Session::read_requests() {
     while (connection_.input().size() >= sizeof(Header)) {
@@ -42,21 +45,24 @@ void Session::read_requests() {
         Header header{};
         std::memcpy(&header, input.data(), sizeof header);
         if (header.size < sizeof header || header.size > max_message) {
-            std::cerr << "closing a vfio-user connection: a message claims " << header.size << " bytes\n";
+            std::cerr << "closing a vfio-user connection: a message claims " << header.size
+                      << " bytes\n";
             connection_.close();
             return;
         }
         if (input.size() < header.size) {
             return;
         }
-        Request request{input.first(header.size).subspan(sizeof header), connection_.consume(header.size), reply_};
+        Request request{input.first(header.size).subspan(sizeof header),
+                        connection_.consume(header.size), reply_};
         answer(header, request);
     }
 }
 
 void Session::answer(const Header& header, Request& request) {
     reply_.assign(sizeof header, std::byte{});
-    const int failure = (header.flags & type_mask) == 0 ? dispatch(header.command, request) : EINVAL;
+    const int failure =
+        (header.flags & type_mask) == 0 ? dispatch(header.command, request) : EINVAL;
     if ((header.flags & no_reply) != 0) {
         return;
     }
@@ -106,8 +112,10 @@ int Session::negotiate(Request& request) {
     if (!request.take(version) || version.major != 0) {
         return ENOTSUP;
     }
-    const nlohmann::json capabilities{
-        {"capabilities", {{"max_msg_fds", hca::limits::event_queues}, {"max_data_xfer_size", max_data}, {"pgsizes", hca::HostMemory::page_size}}}};
+    const nlohmann::json capabilities{{"capabilities",
+                                       {{"max_msg_fds", hca::limits::event_queues},
+                                        {"max_data_xfer_size", max_data},
+                                        {"pgsizes", hca::HostMemory::page_size}}}};
     const std::string text = capabilities.dump();
     request.put(Version{0, 0});
     std::memcpy(request.extend_reply(text.size() + 1).data(), text.c_str(), text.size() + 1);
@@ -124,20 +132,24 @@ int Session::map(Request& request) {
     if (request.fds.empty()) {
         return 0;
     }
-    return function_.dma().map(request.fds[0], range.offset, range.address, range.size, (range.flags & VFIO_DMA_MAP_FLAG_WRITE) != 0);
+    return function_.dma().map(request.fds[0], range.offset, range.address, range.size,
+                               (range.flags & VFIO_DMA_MAP_FLAG_WRITE) != 0);
 }
 
 int Session::unmap(Request& request) {
     DmaUnmap range{};
-    if (!request.take(range) || (range.flags & ~VFIO_DMA_UNMAP_FLAG_ALL) != 0 || (range.flags == 0 && range.size == 0)) {
+    if (!request.take(range) || (range.flags & ~VFIO_DMA_UNMAP_FLAG_ALL) != 0 ||
+        (range.flags == 0 && range.size == 0)) {
         return EINVAL;
     }
     request.put(range);
-    return range.flags != 0 ? function_.dma().unmap(0, UINT64_MAX) : function_.dma().unmap(range.address, range.address + range.size - 1);
+    return range.flags != 0 ? function_.dma().unmap(0, UINT64_MAX)
+                            : function_.dma().unmap(range.address, range.address + range.size - 1);
 }
 
 int Session::describe_device(Request& request) {
-    request.put(DeviceInfo{sizeof(DeviceInfo), VFIO_DEVICE_FLAGS_PCI | VFIO_DEVICE_FLAGS_RESET, VFIO_PCI_NUM_REGIONS, VFIO_PCI_NUM_IRQS});
+    request.put(DeviceInfo{sizeof(DeviceInfo), VFIO_DEVICE_FLAGS_PCI | VFIO_DEVICE_FLAGS_RESET,
+                           VFIO_PCI_NUM_REGIONS, VFIO_PCI_NUM_IRQS});
     return 0;
 }
 
@@ -146,7 +158,8 @@ int Session::describe_region(Request& request) {
     if (!request.take(info) || info.index >= VFIO_PCI_NUM_REGIONS) {
         return EINVAL;
     }
-    info = {.argsz = sizeof info, .index = info.index, .size = PciFunction::region_size(info.index)};
+    info = {
+        .argsz = sizeof info, .index = info.index, .size = PciFunction::region_size(info.index)};
     if (info.size != 0) {
         info.flags = VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE;
     }
@@ -168,21 +181,24 @@ int Session::describe_irq(Request& request) {
     if (info.index == VFIO_PCI_MSIX_IRQ_INDEX) {
         count = static_cast<uint32_t>(function_.vectors().size());
     }
-    request.put(vfio_irq_info{.argsz = sizeof info, .flags = VFIO_IRQ_INFO_EVENTFD, .index = info.index, .count = count});
+    request.put(vfio_irq_info{
+        .argsz = sizeof info, .flags = VFIO_IRQ_INFO_EVENTFD, .index = info.index, .count = count});
     return 0;
 }
 
 int Session::set_irqs(Request& request) {
     SetIrqs set{};
     std::span<posix::Fd> vectors = function_.vectors();
-    if (!request.take(set) || set.index >= VFIO_PCI_NUM_IRQS || (set.flags & VFIO_IRQ_SET_ACTION_TRIGGER) == 0) {
+    if (!request.take(set) || set.index >= VFIO_PCI_NUM_IRQS ||
+        (set.flags & VFIO_IRQ_SET_ACTION_TRIGGER) == 0) {
         return EINVAL;
     }
     if (set.index != VFIO_PCI_MSIX_IRQ_INDEX) {
         return set.count == 0 || set.index == VFIO_PCI_ERR_IRQ_INDEX ? 0 : EINVAL;
     }
     if (set.count != 0) { // else it is about them all
-        if ((set.flags & VFIO_IRQ_SET_DATA_EVENTFD) == 0 || set.start >= vectors.size() || set.count > vectors.size() - set.start) {
+        if ((set.flags & VFIO_IRQ_SET_DATA_EVENTFD) == 0 || set.start >= vectors.size() ||
+            set.count > vectors.size() - set.start) {
             return EINVAL;
         }
         vectors = vectors.subspan(set.start, set.count);
@@ -202,12 +218,14 @@ int Session::set_irqs(Request& request) {
 
 int Session::access_region(Request& request, bool writing) {
     RegionAccess access{};
-    if (!request.take(access) || access.count > max_data || request.body.size() != (writing ? access.count : 0)) {
+    if (!request.take(access) || access.count > max_data ||
+        request.body.size() != (writing ? access.count : 0)) {
         return EINVAL;
     }
     request.put(access);
-    const bool done = writing ? function_.write(access.region, access.offset, request.body)
-                              : function_.read(access.region, access.offset, request.extend_reply(access.count));
+    const bool done =
+        writing ? function_.write(access.region, access.offset, request.body)
+                : function_.read(access.region, access.offset, request.extend_reply(access.count));
     return done ? 0 : EINVAL;
 }
 

@@ -20,10 +20,14 @@ const char* name_of(link::PhysicalState state) {
 }
 
 json describe(const link::Counters& counters) {
-    return {{"transmit_bytes", counters.transmit_words * 4}, {"receive_bytes", counters.receive_words * 4},
-            {"transmit_packets", counters.transmit_packets}, {"receive_packets", counters.receive_packets},
-            {"transmit_discards", counters.transmit_discards}, {"receive_errors", counters.receive_errors},
-            {"relay_errors", counters.relay_errors},           {"link_downs", counters.link_downs}};
+    return {{"transmit_bytes", counters.transmit_words * 4},
+            {"receive_bytes", counters.receive_words * 4},
+            {"transmit_packets", counters.transmit_packets},
+            {"receive_packets", counters.receive_packets},
+            {"transmit_discards", counters.transmit_discards},
+            {"receive_errors", counters.receive_errors},
+            {"relay_errors", counters.relay_errors},
+            {"link_downs", counters.link_downs}};
 }
 
 json describe(fabric::Fabric& fabric, fabric::Topology::End end, fabric::Topology::End peer) {

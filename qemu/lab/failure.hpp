@@ -19,7 +19,8 @@ class Failure : public std::runtime_error {
   public:
     template <class... Arguments>
     Failure(Status status, std::format_string<Arguments...> message, Arguments&&... arguments)
-        : runtime_error(std::format(message, std::forward<Arguments>(arguments)...)), status_(status) {}
+        : runtime_error(std::format(message, std::forward<Arguments>(arguments)...)),
+          status_(status) {}
 
     [[nodiscard]] Status status() const { return status_; }
 

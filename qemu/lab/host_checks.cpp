@@ -19,12 +19,15 @@ Finding judge(std::string name, bool ok, std::string detail, std::string fix) {
 
 Finding tool(const std::string& command, const std::string& package) {
     const Captured found = capture({"/bin/sh", "-c", "command -v " + command});
-    return judge(command, found.status == 0, found.status == 0 ? found.output : command + " is not installed", "sudo apt-get install " + package);
+    return judge(command, found.status == 0,
+                 found.status == 0 ? found.output : command + " is not installed",
+                 "sudo apt-get install " + package);
 }
 
 std::string namespace_fix() {
     if (read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1')) {
-        return "AppArmor denies user namespaces; give /usr/bin/bwrap and /usr/bin/mmdebstrap a profile with \"userns,\", or on a "
+        return "AppArmor denies user namespaces; give /usr/bin/bwrap and /usr/bin/mmdebstrap a "
+               "profile with \"userns,\", or on a "
                "throwaway machine run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0";
     }
     if (read_file("/proc/sys/kernel/unprivileged_userns_clone").starts_with('0')) {
@@ -33,25 +36,31 @@ std::string namespace_fix() {
     if (read_file("/proc/sys/user/max_user_namespaces").starts_with('0')) {
         return "sudo sysctl user.max_user_namespaces=1024";
     }
-    return "allow user, mount and network namespaces; in a container, its seccomp and AppArmor profiles must";
+    return "allow user, mount and network namespaces; in a container, its seccomp and AppArmor "
+           "profiles must";
 }
 
 Finding namespaces() {
     const Captured tried = capture({"bwrap", "--unshare-net", "--ro-bind", "/", "/", "true"});
-    return judge("namespaces", tried.status == 0, tried.status == 0 ? "bubblewrap can make them" : tried.output, namespace_fix());
+    return judge("namespaces", tried.status == 0,
+                 tried.status == 0 ? "bubblewrap can make them" : tried.output, namespace_fix());
 }
 
 Finding memory(const Plan& plan) {
     constexpr uint64_t emulator_mib = 200;
     const std::string text = read_file("/proc/meminfo");
     std::smatch match;
-    uint64_t available = std::regex_search(text, match, std::regex{R"(MemAvailable:\s*(\d+))"}) ? std::stoull(match[1]) >> 10 : 0;
-    if (const std::string limit = read_file("/sys/fs/cgroup/memory.max"); !limit.empty() && std::isdigit(limit[0]) != 0) {
+    uint64_t available = std::regex_search(text, match, std::regex{R"(MemAvailable:\s*(\d+))"})
+                             ? std::stoull(match[1]) >> 10
+                             : 0;
+    if (const std::string limit = read_file("/sys/fs/cgroup/memory.max");
+        !limit.empty() && std::isdigit(limit[0]) != 0) {
         available = std::min<uint64_t>(available, std::stoull(limit) >> 20);
     }
     const uint64_t needed = plan.guests.size() * (plan.memory_mib + emulator_mib);
     return judge("memory", needed <= available,
-                 std::format("{} guests of {} MiB need {} MiB, and {} MiB is available", plan.guests.size(), plan.memory_mib, needed, available),
+                 std::format("{} guests of {} MiB need {} MiB, and {} MiB is available",
+                             plan.guests.size(), plan.memory_mib, needed, available),
                  "free some memory, lower --memory, or choose fewer guests with --vm");
 }
 
@@ -59,17 +68,21 @@ Finding subordinate_ids() {
     const std::string user = capture({"id", "-un"}).output;
     const auto lists = [&](const char* file) {
         const std::string text = '\n' + read_file(file);
-        return text.find('\n' + user + ':') != std::string::npos || text.find(std::format("\n{}:", geteuid())) != std::string::npos;
+        return text.find('\n' + user + ':') != std::string::npos ||
+               text.find(std::format("\n{}:", geteuid())) != std::string::npos;
     };
     const bool ok = lists("/etc/subuid") && lists("/etc/subgid");
-    return judge("subordinate ids", ok, std::format("{} {} in /etc/subuid and /etc/subgid", user, ok ? "is" : "is not"),
-                 "sudo usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 " + user);
+    return judge("subordinate ids", ok,
+                 std::format("{} {} in /etc/subuid and /etc/subgid", user, ok ? "is" : "is not"),
+                 "sudo usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 " +
+                     user);
 }
 
 Finding archive_keys() {
     const Path stem = "/usr/share/keyrings/debian-archive-trixie-automatic";
     const bool ok = fs::exists(stem.string() + ".gpg") || fs::exists(stem.string() + ".pgp");
-    return judge("archive keys", ok, ok ? "Debian 13's are installed" : "the host lacks Debian 13's archive keys",
+    return judge("archive keys", ok,
+                 ok ? "Debian 13's are installed" : "the host lacks Debian 13's archive keys",
                  "install debian-archive-keyring 2023.3+deb12u2, 2025.1 or later");
 }
 
@@ -79,13 +92,18 @@ Finding disk_space(Path folder) {
         folder = folder.parent_path();
     }
     const uint64_t available = fs::space(folder).available >> 30;
-    return judge("disk", available >= needed_gib, std::format("building the image takes {} GiB, and {} has {} GiB", needed_gib, folder.string(), available),
+    return judge("disk", available >= needed_gib,
+                 std::format("building the image takes {} GiB, and {} has {} GiB", needed_gib,
+                             folder.string(), available),
                  "run \"weft image prune\", or set WEFT_CACHE to a folder with more room");
 }
 
 Finding driver(const Image& image, const std::string& kernel) {
     const bool ok = fs::exists(image.initramfs(kernel));
-    return judge("driver", ok, std::format("weft.ko is {}built for Linux {}", ok ? "" : "not ", image.kernel_release(kernel)), "run \"make\" in weft's checkout");
+    return judge("driver", ok,
+                 std::format("weft.ko is {}built for Linux {}", ok ? "" : "not ",
+                             image.kernel_release(kernel)),
+                 "run \"make\" in weft's checkout");
 }
 
 void require(const std::vector<Finding>& findings) {
@@ -104,10 +122,13 @@ std::vector<Finding> examine_host(const Plan& plan) {
     findings.push_back(memory(plan));
     if (plan.accelerator == "kvm") {
         const bool ok = access("/dev/kvm", R_OK | W_OK) == 0;
-        findings.push_back(judge("kvm", ok, ok ? "/dev/kvm is usable" : "you cannot use /dev/kvm", "join the group kvm, or use --accel tcg"));
+        findings.push_back(judge("kvm", ok, ok ? "/dev/kvm is usable" : "you cannot use /dev/kvm",
+                                 "join the group kvm, or use --accel tcg"));
     }
     const Image image = Image::locate();
-    findings.push_back({"image", true, image.exists() ? image.folder.string() : "not built yet; the first \"weft up\" builds it"});
+    findings.push_back({"image", true,
+                        image.exists() ? image.folder.string()
+                                       : "not built yet; the first \"weft up\" builds it"});
     if (image.exists()) {
         for (const std::string kernel : {"stable", "latest"}) {
             if (std::ranges::count(plan.guests, kernel, &Guest::kernel) != 0) {
@@ -116,7 +137,8 @@ std::vector<Finding> examine_host(const Plan& plan) {
         }
         return findings;
     }
-    findings.insert(findings.end(), {tool("mmdebstrap", "mmdebstrap"), archive_keys(), disk_space(image.folder)});
+    findings.insert(findings.end(),
+                    {tool("mmdebstrap", "mmdebstrap"), archive_keys(), disk_space(image.folder)});
     if (geteuid() != 0) {
         findings.insert(findings.end(), {tool("newuidmap", "uidmap"), subordinate_ids()});
     }

@@ -5,14 +5,18 @@
 
 namespace weft::lab {
 
-Path installation() { return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+Path installation() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
 
 Path image_script() { return installation() / "share/weft/image"; }
 
 Image Image::locate() {
     const Captured result = capture({image_script(), "path"});
     if (result.status != 0) {
-        throw Failure(Status::lab, "{}\nweft's own files are incomplete; run \"make\" in its checkout", result.output);
+        throw Failure(Status::lab,
+                      "{}\nweft's own files are incomplete; run \"make\" in its checkout",
+                      result.output);
     }
     return {result.output};
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The files that come with the weft command, and the cached image that holds QEMU and the guests' disk.
+// The files that come with the weft command, and the cached image that holds QEMU and the guests'
+// disk.
 #pragma once
 
 #include "lab/process.hpp"

@@ -48,8 +48,10 @@ class Keeper {
 
 Fd duplicate(const Fd& fd) { return Fd{posix::check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "dup")}; }
 
-Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether) : lab_(lab), plan_(plan), tether_(std::move(tether)) {
-    posix::check(inotify_add_watch(changes_.get(), lab.folder().c_str(), IN_MODIFY), "watching " + lab.folder().string());
+Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
+    : lab_(lab), plan_(plan), tether_(std::move(tether)) {
+    posix::check(inotify_add_watch(changes_.get(), lab.folder().c_str(), IN_MODIFY),
+                 "watching " + lab.folder().string());
     start_fabric();
     if (const auto command = hub_command(lab, plan)) {
         hub_.emplace(*command, Process::Options{});
@@ -60,16 +62,19 @@ Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether) : lab_(lab), plan_(p
 }
 
 void Keeper::start_fabric() {
-    Arguments command{installation() / "libexec/weft-fabric", plan_.topology, "--sockets", lab_.folder()};
+    Arguments command{installation() / "libexec/weft-fabric", plan_.topology, "--sockets",
+                      lab_.folder()};
     for (const Guest& guest : plan_.guests) {
         append(command, {"--vm", guest.name});
     }
     Process& fabric = fabric_.emplace(command, Process::Options{});
     // QEMU gives up at once if its HCA's socket is not there yet.
-    const Path last_socket = lab_.folder() / device::adapter_socket_name(plan_.guests.back().adapters.back());
+    const Path last_socket =
+        lab_.folder() / device::adapter_socket_name(plan_.guests.back().adapters.back());
     while (!std::filesystem::exists(last_socket)) {
         if (fabric.wait_for(2ms)) {
-            throw Failure(Status::lab, "the fabric did not start:\n{}", last_lines(read_file(lab_.log()), 10));
+            throw Failure(Status::lab, "the fabric did not start:\n{}",
+                          last_lines(read_file(lab_.log()), 10));
         }
     }
 }
@@ -81,11 +86,12 @@ void Keeper::run() {
                                                 stopping_ |= number != SIGCHLD;
                                             }
                                         }};
-    const posix::Reactor::Watch changes{reactor, duplicate(changes_), [this] {
-                                            std::array<char, 4096> events{};
-                                            while (read(changes_.get(), events.data(), events.size()) > 0) {
-                                            }
-                                        }};
+    const posix::Reactor::Watch changes{
+        reactor, duplicate(changes_), [this] {
+            std::array<char, 4096> events{};
+            while (read(changes_.get(), events.data(), events.size()) > 0) {
+            }
+        }};
     bool released = false;
     std::optional<posix::Reactor::Watch> tether;
     tether.emplace(reactor, duplicate(tether_), [&] {
@@ -115,24 +121,31 @@ bool Keeper::tend() {
 
 void Keeper::check(std::optional<Process>& process, std::string_view name) {
     if (const std::optional<int> status = process ? process->wait_for(0ms) : std::nullopt) {
-        lab_.record_failure({}, {Status::lab, R"(the lab's {} ended with status {}; "weft logs" may say why, and "weft down" clears up)", name, *status});
+        lab_.record_failure(
+            {},
+            {Status::lab,
+             R"(the lab's {} ended with status {}; "weft logs" may say why, and "weft down" clears up)",
+             name, *status});
         process.reset();
     }
 }
 
 /// What ran under bubblewrap becomes our child when bubblewrap is killed.
 void Keeper::reap_orphans() {
-    for (siginfo_t info{}; waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
+    for (siginfo_t info{};
+         waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
         const pid_t child = info.si_pid;
         if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
-            std::ranges::any_of(machines_, [=](const Machine& machine) { return machine.owns(child); })) {
+            std::ranges::any_of(machines_,
+                                [=](const Machine& machine) { return machine.owns(child); })) {
             return; // it has only just ended, and its SIGCHLD brings us back
         }
         waitpid(child, nullptr, 0);
     }
 }
 
-/// Lets go of the caller's terminal, folder and descriptors, so that nothing of theirs waits for us.
+/// Lets go of the caller's terminal, folder and descriptors, so that nothing of theirs waits for
+/// us.
 void detach(const Lab& lab, std::array<int, 2> keep) {
     setsid();
     prctl(PR_SET_NAME, "weft-keeper");
@@ -163,7 +176,9 @@ void detach(const Lab& lab, std::array<int, 2> keep) {
 
 } // namespace
 
-void Tether::release() { posix::check(send(socket_.get(), "", 1, MSG_NOSIGNAL), "the lab has ended"); }
+void Tether::release() {
+    posix::check(send(socket_.get(), "", 1, MSG_NOSIGNAL), "the lab has ended");
+}
 
 Tether start_keeper(const Lab& lab, const Plan& plan) {
     const Fd lock = lab.claim(plan);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The keeper is the process that a lab's others are children of: the fabric, the QEMUs and their SSH
-// connections. It records how they fail, and they end when it does.
+// The keeper is the process that a lab's others are children of: the fabric, the QEMUs and their
+// SSH connections. It records how they fail, and they end when it does.
 #pragma once
 
 #include "lab/lab.hpp"

@@ -22,14 +22,19 @@ constexpr const char* failure_suffix = ".failure";
 /// The same for a login, a cron job and sudo -u, which $XDG_RUNTIME_DIR is not.
 Path state_folder() {
     const char* chosen = std::getenv("WEFT_STATE");
-    Path folder = chosen != nullptr && *chosen != 0 ? fs::absolute(chosen) : Path{std::format("/tmp/weft-{}", geteuid())};
+    Path folder = chosen != nullptr && *chosen != 0 ? fs::absolute(chosen)
+                                                    : Path{std::format("/tmp/weft-{}", geteuid())};
     if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
-        throw Failure(Status::lab, "cannot make {} for labs' state: {}", folder.string(), std::generic_category().message(errno));
+        throw Failure(Status::lab, "cannot make {} for labs' state: {}", folder.string(),
+                      std::generic_category().message(errno));
     }
-    struct stat status {};
+    struct stat status{};
     posix::check(lstat(folder.c_str(), &status), folder);
     if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 077) != 0) {
-        throw Failure(Status::lab, "{} is not a folder that only you can reach; remove it, or set WEFT_STATE to one that is", folder.string());
+        throw Failure(Status::lab,
+                      "{} is not a folder that only you can reach; remove it, or set WEFT_STATE to "
+                      "one that is",
+                      folder.string());
     }
     return folder;
 }
@@ -38,7 +43,10 @@ Path state_folder() {
 
 Lab::Lab(std::string name) : name_(std::move(name)) {
     if (!std::regex_match(name_, std::regex{"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"})) {
-        throw Failure(Status::usage, R"(bad lab name "{}"; use up to 64 letters, digits, "_", "." and "-", not starting with the last two)", printable(name_));
+        throw Failure(
+            Status::usage,
+            R"(bad lab name "{}"; use up to 64 letters, digits, "_", "." and "-", not starting with the last two)",
+            printable(name_));
     }
     folder_ = state_folder() / (name_ + ".lab");
 }
@@ -59,24 +67,23 @@ Path Lab::lock_file() const { return folder_.parent_path() / (name_ + lock_suffi
 
 bool Lab::is_running() const {
     const posix::Fd file{open(lock_file().c_str(), O_RDONLY | O_CLOEXEC)};
-    struct flock lock {
-        .l_type = F_WRLCK
-    };
+    struct flock lock{.l_type = F_WRLCK};
     return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 posix::Fd Lab::try_lock() const {
     posix::Fd file = posix::open(lock_file(), O_RDWR | O_CREAT);
-    struct flock lock {
-        .l_type = F_WRLCK
-    };
+    struct flock lock{.l_type = F_WRLCK};
     return fcntl(file.get(), F_OFD_SETLK, &lock) == 0 ? std::move(file) : posix::Fd{};
 }
 
 posix::Fd Lab::claim(const Plan& plan) const {
     posix::Fd lock = try_lock();
     if (!lock) {
-        throw Failure(Status::lab, R"(the lab "{0}" is already running; end it with "weft down --lab {0}", or choose another --lab)", name_);
+        throw Failure(
+            Status::lab,
+            R"(the lab "{0}" is already running; end it with "weft down --lab {0}", or choose another --lab)",
+            name_);
     }
     fs::remove_all(folder_);
     fs::create_directory(folder_);
@@ -87,7 +94,8 @@ posix::Fd Lab::claim(const Plan& plan) const {
 Plan Lab::plan() const {
     const std::string bytes = read_file(folder_ / "plan");
     if (bytes.empty()) {
-        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with "weft up")", name_);
+        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with "weft up")",
+                      name_);
     }
     return Plan::deserialize(bytes);
 }
@@ -99,7 +107,8 @@ void Lab::stop() const {
     const auto patience_ends = std::chrono::steady_clock::now() + 20s;
     while (is_running()) {
         if (const std::string keeper = read_file(folder_ / "keeper"); !keeper.empty()) {
-            kill(std::stoi(keeper), std::chrono::steady_clock::now() < patience_ends ? SIGTERM : SIGKILL);
+            kill(std::stoi(keeper),
+                 std::chrono::steady_clock::now() < patience_ends ? SIGTERM : SIGKILL);
         }
         std::this_thread::sleep_for(20ms);
     }
@@ -115,13 +124,16 @@ void Lab::remove() const {
 
 void Lab::record_failure(const std::string& part, const Failure& failure) const {
     if (!this->failure(part)) {
-        write_file(guest_file(part, failure_suffix), static_cast<char>(failure.status()) + std::string{failure.what()});
+        write_file(guest_file(part, failure_suffix),
+                   static_cast<char>(failure.status()) + std::string{failure.what()});
     }
 }
 
 std::optional<Failure> Lab::failure(const std::string& part) const {
     const std::string record = read_file(guest_file(part, failure_suffix));
-    return record.empty() ? std::nullopt : std::optional{Failure(static_cast<Status>(record[0]), "{}", record.substr(1))};
+    return record.empty()
+               ? std::nullopt
+               : std::optional{Failure(static_cast<Status>(record[0]), "{}", record.substr(1))};
 }
 
 void Lab::check(const std::string& guest) const {
@@ -132,17 +144,25 @@ void Lab::check(const std::string& guest) const {
         }
     }
     if (!running) {
-        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with "weft up")", name_);
+        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with "weft up")",
+                      name_);
     }
 }
 
-bool Lab::answers(const std::string& guest) const { return fs::exists(guest_file(guest, ssh_socket)); }
+bool Lab::answers(const std::string& guest) const {
+    return fs::exists(guest_file(guest, ssh_socket));
+}
 
 std::string Lab::state(const Plan& plan) const {
-    if (failure({}) || std::ranges::any_of(plan.guests, [this](const Guest& guest) { return failure(guest.name).has_value(); })) {
+    if (failure({}) || std::ranges::any_of(plan.guests, [this](const Guest& guest) {
+            return failure(guest.name).has_value();
+        })) {
         return "failed";
     }
-    return std::ranges::all_of(plan.guests, [this](const Guest& guest) { return answers(guest.name); }) ? "running" : "starting";
+    return std::ranges::all_of(plan.guests,
+                               [this](const Guest& guest) { return answers(guest.name); })
+               ? "running"
+               : "starting";
 }
 
 } // namespace weft::lab

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A lab, by name: the private folder through which its keeper and the weft command share its state.
 //
-// A lab is running exactly while its lock is held. The kernel drops the lock when the keeper ends in
-// any way, so nothing that a crash leaves behind can be mistaken for a lab.
+// A lab is running exactly while its lock is held. The kernel drops the lock when the keeper ends
+// in any way, so nothing that a crash leaves behind can be mistaken for a lab.
 #pragma once
 
 #include "lab/failure.hpp"
@@ -20,9 +20,13 @@ class Lab {
     [[nodiscard]] const Path& folder() const { return folder_; }
 
     [[nodiscard]] Path log() const { return folder_ / "lab.log"; }
-    [[nodiscard]] Path guest_file(const std::string& guest, const std::string& suffix) const { return folder_ / (guest + suffix); }
+    [[nodiscard]] Path guest_file(const std::string& guest, const std::string& suffix) const {
+        return folder_ / (guest + suffix);
+    }
     /// How QEMU and SSH, which run in the image's root, see that file.
-    static std::string inside(const std::string& guest, const std::string& suffix) { return "/lab/" + guest + suffix; }
+    static std::string inside(const std::string& guest, const std::string& suffix) {
+        return "/lab/" + guest + suffix;
+    }
     [[nodiscard]] Arguments bind_inside() const { return {"--bind", folder_, "/lab"}; }
 
     // A guest's files, by suffix.
@@ -33,7 +37,8 @@ class Lab {
     static constexpr const char* ssh_socket = ".ssh.sock"; ///< exists while the guest answers
 
     [[nodiscard]] bool is_running() const;
-    /// Takes the lock, and replaces what an earlier lab of this name left. Throws if one is running.
+    /// Takes the lock, and replaces what an earlier lab of this name left. Throws if one is
+    /// running.
     [[nodiscard]] posix::Fd claim(const Plan& plan) const;
     /// Of the running lab, or of one whose logs are still here. Throws if there is neither.
     [[nodiscard]] Plan plan() const;

@@ -26,24 +26,32 @@ std::string_view kernel_message(std::string_view line) {
 } // namespace
 
 Machine::Machine(const Lab& lab, const Plan& plan, const Guest& guest)
-    : lab_(lab), plan_(plan), guest_(guest), qemu_log_(posix::open(lab.guest_file(guest.name, Lab::qemu_log), O_WRONLY | O_CREAT | O_APPEND)) {
+    : lab_(lab), plan_(plan), guest_(guest),
+      qemu_log_(
+          posix::open(lab.guest_file(guest.name, Lab::qemu_log), O_WRONLY | O_CREAT | O_APPEND)) {
     write_file(lab.guest_file(guest.name, Lab::console_log), "");
     console_.open(lab.guest_file(guest.name, Lab::console_log));
-    qemu_.emplace(guest_command(lab, plan, guest), Process::Options{.output = qemu_log_.get(), .errors = qemu_log_.get()});
+    qemu_.emplace(guest_command(lab, plan, guest),
+                  Process::Options{.output = qemu_log_.get(), .errors = qemu_log_.get()});
 }
 
-bool Machine::owns(pid_t process) const { return (qemu_ && qemu_->id() == process) || (ssh_ && ssh_->id() == process); }
+bool Machine::owns(pid_t process) const {
+    return (qemu_ && qemu_->id() == process) || (ssh_ && ssh_->id() == process);
+}
 
 bool Machine::tend() {
     const std::optional<int> status = qemu_ ? qemu_->wait_for(0ms) : std::nullopt;
     read_console();
     if (report_panic_at_ && (status || Clock::now() >= *report_panic_at_)) {
-        fail({Status::panic, "{0}'s kernel panicked:\n{1}\n\"weft logs {0}\" has all of its console", guest_.name, console_tail(80)});
+        fail({Status::panic,
+              "{0}'s kernel panicked:\n{1}\n\"weft logs {0}\" has all of its console", guest_.name,
+              console_tail(80)});
     } else if (status == 0) {
         fail({Status::lab, "{} has powered off", guest_.name});
     } else if (status) {
         const std::string said = read_file(lab_.guest_file(guest_.name, Lab::qemu_log));
-        fail({Status::lab, "{}'s QEMU ended with status {}{}{}", guest_.name, *status, said.empty() ? "" : ":\n", printable(last_lines(said, 10), true)});
+        fail({Status::lab, "{}'s QEMU ended with status {}{}{}", guest_.name, *status,
+              said.empty() ? "" : ":\n", printable(last_lines(said, 10), true)});
     }
     tend_connection();
     return connect_at_ || report_panic_at_;
@@ -64,14 +72,16 @@ void Machine::read_line(std::string_view line) {
     constexpr std::string_view boot_failed = "weft: boot failed: ";
     const std::string_view message = kernel_message(line);
     if (message.starts_with("Kernel panic - not syncing")) {
-        report_panic_at_ = Clock::now() + 2s; // time for the trace, in case its last line never comes
+        report_panic_at_ =
+            Clock::now() + 2s; // time for the trace, in case its last line never comes
     } else if (message.starts_with("---[ end Kernel panic")) {
         report_panic_at_ = Clock::now();
     } else if (message.starts_with("reboot: ")) {
         disconnect();
     } else if (line.starts_with(boot_failed)) {
-        fail({Status::lab, "{0} failed to boot, while {1}:\n{2}\n\"weft logs {0}\" has all of its console", guest_.name,
-              printable(line.substr(boot_failed.size())), console_tail(15)});
+        fail({Status::lab,
+              "{0} failed to boot, while {1}:\n{2}\n\"weft logs {0}\" has all of its console",
+              guest_.name, printable(line.substr(boot_failed.size())), console_tail(15)});
     } else if (line.find("weft: ready") != std::string_view::npos) {
         disconnect();
         connect_at_ = Clock::now();
@@ -104,7 +114,8 @@ void Machine::fail(const Failure& failure) {
 }
 
 std::string Machine::console_tail(size_t lines) const {
-    return printable(last_lines(read_file(lab_.guest_file(guest_.name, Lab::console_log)), lines), true);
+    return printable(last_lines(read_file(lab_.guest_file(guest_.name, Lab::console_log)), lines),
+                     true);
 }
 
 } // namespace weft::lab

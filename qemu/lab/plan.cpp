@@ -22,7 +22,8 @@ std::string host_named(const Topology& topology, const std::string& node) {
     const Topology::Node* found = topology.find(node);
     if (found == nullptr) {
         const std::vector<std::string> hosts = topology.hosts();
-        throw Failure(Status::usage, "the topology has no node \"{}\"; its hosts are {} to {}", node, hosts.front(), hosts.back());
+        throw Failure(Status::usage, "the topology has no node \"{}\"; its hosts are {} to {}",
+                      node, hosts.front(), hosts.back());
     }
     if (found->is_switch()) {
         throw Failure(Status::usage, "\"{}\" is a switch, and only a host can have a VM", node);
@@ -39,8 +40,10 @@ std::vector<Guest> choose_guests(const Topology& topology, const Arguments& want
     }
     std::vector<Guest> guests;
     for (unsigned number = 1; const std::string& host : hosts) {
-        if (names.empty() ? hosts.size() <= few || number <= 2 : std::ranges::count(names, host) != 0) {
-            guests.push_back({.name = host, .number = number, .adapters = topology.adapters_of(host)});
+        if (names.empty() ? hosts.size() <= few || number <= 2
+                          : std::ranges::count(names, host) != 0) {
+            guests.push_back(
+                {.name = host, .number = number, .adapters = topology.adapters_of(host)});
         }
         ++number;
     }
@@ -49,14 +52,17 @@ std::vector<Guest> choose_guests(const Topology& topology, const Arguments& want
 
 /// A choice for one node beats a choice for all, whatever their order.
 void choose_kernels(Plan& plan, Arguments choices) {
-    std::ranges::stable_partition(choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });
+    std::ranges::stable_partition(
+        choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });
     for (const std::string& choice : choices) {
         const size_t equals = choice.rfind('=');
         const std::string kernel = choice.substr(equals + 1);
         if (kernel != "stable" && kernel != "latest") {
-            throw Failure(Status::usage, R"(--kernel: "{}" is neither "stable" nor "latest")", kernel);
+            throw Failure(Status::usage, R"(--kernel: "{}" is neither "stable" nor "latest")",
+                          kernel);
         }
-        const Guest* only = equals == std::string::npos ? nullptr : &plan.guest(choice.substr(0, equals));
+        const Guest* only =
+            equals == std::string::npos ? nullptr : &plan.guest(choice.substr(0, equals));
         for (Guest& guest : plan.guests) {
             if (only == nullptr || only == &guest) {
                 guest.kernel = kernel;
@@ -68,13 +74,21 @@ void choose_kernels(Plan& plan, Arguments choices) {
 uint64_t parse_memory(const std::string& text) {
     constexpr uint64_t least_mib = 256;
     std::smatch parts;
-    if (!std::regex_match(text, parts, std::regex{R"((\d{1,9}(?:\.\d{1,9})?) ?(?:([MGT])(?:i?B)?)?)", std::regex::icase})) {
+    if (!std::regex_match(
+            text, parts,
+            std::regex{R"((\d{1,9}(?:\.\d{1,9})?) ?(?:([MGT])(?:i?B)?)?)", std::regex::icase})) {
         throw Failure(Status::usage, "--memory: \"{}\" is not a size such as 512M or 2G", text);
     }
-    const size_t unit = parts[2].matched ? std::string_view{"MGT"}.find(static_cast<char>(std::toupper(*parts[2].first))) : 0;
-    const auto mib = static_cast<uint64_t>(std::stod(parts[1]) * static_cast<double>(1U << (10 * unit)));
+    const size_t unit =
+        parts[2].matched
+            ? std::string_view{"MGT"}.find(static_cast<char>(std::toupper(*parts[2].first)))
+            : 0;
+    const auto mib =
+        static_cast<uint64_t>(std::stod(parts[1]) * static_cast<double>(1U << (10 * unit)));
     if (mib < least_mib) {
-        throw Failure(Status::usage, "--memory: {} MiB is too little for a guest to boot; give it at least {}M", mib, least_mib);
+        throw Failure(Status::usage,
+                      "--memory: {} MiB is too little for a guest to boot; give it at least {}M",
+                      mib, least_mib);
     }
     return mib;
 }
@@ -87,11 +101,15 @@ Share parse_share(std::string text) {
     std::error_code error;
     const Path folder = std::filesystem::canonical(text, error);
     if (error || !std::filesystem::is_directory(folder)) {
-        throw Failure(Status::usage, "--share: \"{}\" is not a folder{}", text, error ? ": " + error.message() : "");
+        throw Failure(Status::usage, "--share: \"{}\" is not a folder{}", text,
+                      error ? ": " + error.message() : "");
     }
-    for (const char* system : {"/", "/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/usr/bin", "/usr/lib", "/usr/sbin", "/var"}) {
+    for (const char* system : {"/", "/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/usr/bin",
+                               "/usr/lib", "/usr/sbin", "/var"}) {
         if (folder == system) {
-            throw Failure(Status::usage, "--share: {} would hide the guest's own; share a folder inside it", system);
+            throw Failure(Status::usage,
+                          "--share: {} would hide the guest's own; share a folder inside it",
+                          system);
         }
     }
     return {folder, read_only};
@@ -107,10 +125,13 @@ Plan Plan::from(const Wishes& wishes) {
               .qemu_arguments = wishes.qemu_arguments,
               .accelerator = wishes.accelerator};
     if (plan.accelerator != "tcg" && plan.accelerator != "kvm") {
-        throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")", plan.accelerator);
+        throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
+                      plan.accelerator);
     }
     if (wishes.subnet_manager != "none") {
-        plan.subnet_manager = wishes.subnet_manager.empty() ? plan.guests.front().name : plan.guest(wishes.subnet_manager).name;
+        plan.subnet_manager = wishes.subnet_manager.empty()
+                                  ? plan.guests.front().name
+                                  : plan.guest(wishes.subnet_manager).name;
     }
     choose_kernels(plan, wishes.kernels);
     std::ranges::transform(wishes.shares, std::back_inserter(plan.shares), parse_share);
@@ -130,13 +151,16 @@ const Guest& Plan::guest(const std::string& node) const {
 }
 
 bool Plan::is_shared(const Path& path) const {
-    return std::ranges::any_of(shares, [&](const Share& share) { return std::ranges::mismatch(share.folder, path).in1 == share.folder.end(); });
+    return std::ranges::any_of(shares, [&](const Share& share) {
+        return std::ranges::mismatch(share.folder, path).in1 == share.folder.end();
+    });
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, guests, subnet_manager, shares, memory_mib, cpus, qemu_arguments, accelerator, image)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, guests, subnet_manager, shares, memory_mib, cpus,
+                                   qemu_arguments, accelerator, image)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {
@@ -145,6 +169,8 @@ std::string Plan::serialize() const {
     return bytes;
 }
 
-Plan Plan::deserialize(const std::string& bytes) { return nlohmann::json::from_cbor(bytes).get<Plan>(); }
+Plan Plan::deserialize(const std::string& bytes) {
+    return nlohmann::json::from_cbor(bytes).get<Plan>();
+}
 
 } // namespace weft::lab

@@ -21,7 +21,8 @@ struct Wishes {
 
 struct Guest {
     std::string name;
-    unsigned number = 0; ///< its place among the topology's hosts, from 1; its addresses end in this
+    unsigned number =
+        0; ///< its place among the topology's hosts, from 1; its addresses end in this
     std::string kernel = "stable";
     std::vector<size_t> adapters; ///< indexes in the topology
 };

@@ -47,7 +47,8 @@ namespace {
     argv.push_back(nullptr);
     execvp(argv[0], argv.data());
     const int error = errno;
-    std::cerr << "weft: cannot run " << arguments[0] << ": " << std::generic_category().message(error) << '\n';
+    std::cerr << "weft: cannot run " << arguments[0] << ": "
+              << std::generic_category().message(error) << '\n';
     _exit(error == ENOENT ? 127 : 126);
 }
 
@@ -59,7 +60,8 @@ Process::Process(const Arguments& arguments, const Options& options) {
     if (id_ == 0) {
         become(arguments, options, parent);
     }
-    handle_ = posix::Fd{static_cast<int>(posix::check(syscall(SYS_pidfd_open, id_, 0), "pidfd_open"))};
+    handle_ =
+        posix::Fd{static_cast<int>(posix::check(syscall(SYS_pidfd_open, id_, 0), "pidfd_open"))};
 }
 
 Process::~Process() {
@@ -69,11 +71,15 @@ Process::~Process() {
     }
 }
 
-void Process::signal(int number) const { syscall(SYS_pidfd_send_signal, handle_.get(), number, nullptr, 0); }
+void Process::signal(int number) const {
+    syscall(SYS_pidfd_send_signal, handle_.get(), number, nullptr, 0);
+}
 
 std::optional<int> Process::wait_for(std::chrono::milliseconds patience) {
     pollfd ended{.fd = handle_.get(), .events = POLLIN};
-    return status_ || poll(&ended, 1, static_cast<int>(patience.count())) == 1 ? std::optional{wait()} : std::nullopt;
+    return status_ || poll(&ended, 1, static_cast<int>(patience.count())) == 1
+               ? std::optional{wait()}
+               : std::nullopt;
 }
 
 int Process::wait() {
@@ -88,7 +94,9 @@ int Process::wait() {
 Captured capture(const Arguments& arguments) {
     const posix::Fd nothing = posix::open("/dev/null", O_RDONLY);
     const posix::Fd output{posix::check(memfd_create("output", MFD_CLOEXEC), "memfd_create")};
-    const int status = Process{arguments, {.input = nothing.get(), .output = output.get(), .errors = output.get()}}.wait();
+    const int status =
+        Process{arguments, {.input = nothing.get(), .output = output.get(), .errors = output.get()}}
+            .wait();
     std::string text = read_file(std::format("/proc/self/fd/{}", output.get()));
     text.erase(text.find_last_not_of('\n') + 1);
     return {status, text};

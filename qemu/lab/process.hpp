@@ -12,7 +12,9 @@ namespace weft::lab {
 
 using Arguments = std::vector<std::string>;
 
-inline void append(Arguments& to, const Arguments& more) { to.insert(to.end(), more.begin(), more.end()); }
+inline void append(Arguments& to, const Arguments& more) {
+    to.insert(to.end(), more.begin(), more.end());
+}
 
 class Process {
   public:
@@ -20,7 +22,7 @@ class Process {
         int input = -1; ///< -1 inherits
         int output = -1;
         int errors = -1;
-        Arguments environment;   ///< NAME=VALUE, added to ours
+        Arguments environment;    ///< NAME=VALUE, added to ours
         bool own_session = false; ///< so that Ctrl-C does not reach it
     };
 
@@ -33,7 +35,8 @@ class Process {
     [[nodiscard]] pid_t id() const { return id_; }
     void signal(int number) const;
 
-    /// The exit status, or 128 plus the signal that ended it; nothing if it is still running by then.
+    /// The exit status, or 128 plus the signal that ended it; nothing if it is still running by
+    /// then.
     std::optional<int> wait_for(std::chrono::milliseconds patience);
     int wait();
 

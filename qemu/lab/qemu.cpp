@@ -10,12 +10,15 @@ namespace {
 constexpr const char* emulator = "qemu-system-x86_64";
 constexpr const char* ethernet_socket = ".ethernet.sock";
 
-Arguments bare_emulator(const std::string& name) { return {emulator, "-name", name, "-nodefaults", "-no-user-config", "-display", "none"}; }
+Arguments bare_emulator(const std::string& name) {
+    return {emulator, "-name", name, "-nodefaults", "-no-user-config", "-display", "none"};
+}
 
 bool needs_hub(const Plan& plan) { return plan.guests.size() > 2; }
 
 std::string cable(const std::string& id, const Guest& named_after, bool listens) {
-    return std::format("stream,id={},addr.type=unix,addr.path={},{}", id, Lab::inside(named_after.name, ethernet_socket),
+    return std::format("stream,id={},addr.type=unix,addr.path={},{}", id,
+                       Lab::inside(named_after.name, ethernet_socket),
                        listens ? "server=on" : "server=off,reconnect-ms=200");
 }
 
@@ -25,50 +28,72 @@ Arguments machine(const Plan& plan) {
             "-accel", emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
             // Five-level paging only lengthens every emulated page walk.
             "-cpu", emulated ? "max,la57=off" : "host",
-            // With one possible CPU, TCG drops the locks from atomic instructions, which the HCA races with.
+            // With one possible CPU, TCG drops the locks from atomic instructions, which the HCA
+            // races with.
             "-smp", std::format("{},maxcpus={}", plan.cpus, std::max(plan.cpus, 2U)),
             // Shared, so that the fabric can map it.
-            "-object", std::format("memory-backend-memfd,id=ram,size={}M,share=on", plan.memory_mib)};
+            "-object",
+            std::format("memory-backend-memfd,id=ram,size={}M,share=on", plan.memory_mib)};
 }
 
 Arguments boot(const Guest& guest) {
-    return {"-kernel", std::format("/usr/lib/weft/kernels/{}/vmlinuz", guest.kernel),
-            "-initrd", "/initramfs",
-            // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
-            "-append", std::format("console=ttyS0 loglevel=5 hostname={} mitigations=off nokaslr init_on_alloc=0 audit=0 "
-                                   "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable", guest.name),
-            "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on",
-            "-device", "virtio-blk-pci,drive=disk"};
+    return {
+        "-kernel", std::format("/usr/lib/weft/kernels/{}/vmlinuz", guest.kernel), "-initrd",
+        "/initramfs",
+        // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
+        "-append",
+        std::format(
+            "console=ttyS0 loglevel=5 hostname={} mitigations=off nokaslr init_on_alloc=0 audit=0 "
+            "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable",
+            guest.name),
+        "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on", "-device",
+        "virtio-blk-pci,drive=disk"};
 }
 
 Arguments serial_ports(const Guest& guest) {
-    return {"-chardev", std::format("socket,id=console,server=on,wait=off,path={},logfile={},logappend=on",
-                                    Lab::inside(guest.name, Lab::console_socket), Lab::inside(guest.name, Lab::console_log)),
-            "-serial", "chardev:console",
-            "-chardev", "socket,id=ssh,server=on,wait=off,path=" + Lab::inside(guest.name, Lab::serial_socket),
-            "-device", "virtio-serial-pci,max_ports=2",
-            "-device", "virtserialport,chardev=ssh"};
+    return {"-chardev",
+            std::format("socket,id=console,server=on,wait=off,path={},logfile={},logappend=on",
+                        Lab::inside(guest.name, Lab::console_socket),
+                        Lab::inside(guest.name, Lab::console_log)),
+            "-serial",
+            "chardev:console",
+            "-chardev",
+            "socket,id=ssh,server=on,wait=off,path=" + Lab::inside(guest.name, Lab::serial_socket),
+            "-device",
+            "virtio-serial-pci,max_ports=2",
+            "-device",
+            "virtserialport,chardev=ssh"};
 }
 
 Arguments ethernet(const Plan& plan, const Guest& guest) {
     const Guest& first = plan.guests.front();
-    return {"-netdev", needs_hub(plan) ? cable("lan", guest, false) : cable("lan", first, &guest == &first),
-            "-device", std::format("virtio-net-pci,netdev=lan,romfile=,mac=02:77:00:00:{:02x}:{:02x}", guest.number / 256, guest.number % 256)};
+    return {"-netdev",
+            needs_hub(plan) ? cable("lan", guest, false) : cable("lan", first, &guest == &first),
+            "-device",
+            std::format("virtio-net-pci,netdev=lan,romfile=,mac=02:77:00:00:{:02x}:{:02x}",
+                        guest.number / 256, guest.number % 256)};
 }
 
 Arguments adapters(const Guest& guest) {
     Arguments line;
     for (unsigned slot = 1; const size_t adapter : guest.adapters) {
-        append(line, {"-device", std::format("pcie-root-port,id=slot{0},chassis={0},x-speed=32,x-width=16", slot),
-                      "-device", std::format(R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
-                                             slot, Lab::inside(device::adapter_socket_name(adapter), ""))});
+        append(
+            line,
+            {"-device",
+             std::format("pcie-root-port,id=slot{0},chassis={0},x-speed=32,x-width=16", slot),
+             "-device",
+             std::format(
+                 R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
+                 slot, Lab::inside(device::adapter_socket_name(adapter), ""))});
         ++slot;
     }
     return line;
 }
 
 Arguments folder(const std::string& tag, const std::string& path, bool read_only) {
-    return {"-virtfs", std::format("local,mount_tag={},path={},security_model=none,multidevs=remap{}", tag, path, read_only ? ",readonly=on" : "")};
+    return {"-virtfs",
+            std::format("local,mount_tag={},path={},security_model=none,multidevs=remap{}", tag,
+                        path, read_only ? ",readonly=on" : "")};
 }
 
 } // namespace
@@ -76,20 +101,23 @@ Arguments folder(const std::string& tag, const std::string& path, bool read_only
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.
     Arguments binds = lab.bind_inside();
-    append(binds, {"--ro-bind", plan.image.disk(), "/disk", "--ro-bind", plan.image.initramfs(guest.kernel), "/initramfs"});
+    append(binds, {"--ro-bind", plan.image.disk(), "/disk", "--ro-bind",
+                   plan.image.initramfs(guest.kernel), "/initramfs"});
     if (plan.accelerator == "kvm") {
         append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
     }
     Arguments line = bare_emulator(guest.name);
-    for (const Arguments& part : {machine(plan), boot(guest), serial_ports(guest), ethernet(plan, guest), adapters(guest),
-                                  folder("lab", Lab::inside(settings_folder, ""), true)}) {
+    for (const Arguments& part :
+         {machine(plan), boot(guest), serial_ports(guest), ethernet(plan, guest), adapters(guest),
+          folder("lab", Lab::inside(settings_folder, ""), true)}) {
         append(line, part);
     }
     for (size_t index = 0; const Share& share : plan.shares) {
         const std::string tag = std::format("share{}", index++);
         const char* bind = share.read_only ? "--ro-bind" : "--bind";
         // Also under /host, for the files that --qemu-arg names.
-        append(binds, {bind, share.folder, "/" + tag, bind, share.folder, "/host" + share.folder.string()});
+        append(binds, {bind, share.folder, "/" + tag, bind, share.folder,
+                       "/host" + share.folder.string()});
         append(line, folder(tag, "/" + tag, share.read_only));
     }
     append(line, plan.qemu_arguments);
@@ -104,7 +132,8 @@ std::optional<Arguments> hub_command(const Lab& lab, const Plan& plan) {
     append(line, {"-machine", "none", "-accel", "tcg,tb-size=1"});
     for (const Guest& guest : plan.guests) {
         const std::string id = std::format("cable{}", guest.number);
-        append(line, {"-netdev", cable(id, guest, true), "-netdev", std::format("hubport,id={0}-port,hubid=0,netdev={0}", id)});
+        append(line, {"-netdev", cable(id, guest, true), "-netdev",
+                      std::format("hubport,id={0}-port,hubid=0,netdev={0}", id)});
     }
     return plan.image.enter(lab.bind_inside(), line);
 }

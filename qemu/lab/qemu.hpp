@@ -8,8 +8,8 @@ namespace weft::lab {
 
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest);
 
-/// The guests' private Ethernet is made of Unix sockets. Two are cabled straight to each other. More
-/// need a hub, which is one more QEMU, with no machine in it.
+/// The guests' private Ethernet is made of Unix sockets. Two are cabled straight to each other.
+/// More need a hub, which is one more QEMU, with no machine in it.
 std::optional<Arguments> hub_command(const Lab& lab, const Plan& plan);
 
 } // namespace weft::lab

@@ -16,7 +16,8 @@ using namespace std::chrono_literals;
 constexpr std::chrono::seconds patience = 300s;
 
 bool eventually(const std::function<bool()>& condition) {
-    for (const auto end = std::chrono::steady_clock::now() + patience; !condition(); std::this_thread::sleep_for(50ms)) {
+    for (const auto end = std::chrono::steady_clock::now() + patience; !condition();
+         std::this_thread::sleep_for(50ms)) {
         if (std::chrono::steady_clock::now() > end) {
             return false;
         }
@@ -30,7 +31,8 @@ std::string first_inactive_port(const Lab& lab) {
     for (const auto& node : fabric["nodes"]) {
         for (const auto& port : node["ports"]) {
             if (port["state"] != "Active") {
-                return std::format("{}:{} is {}", node["name"].get<std::string>(), port["port"].get<int>(), port["state"].get<std::string>());
+                return std::format("{}:{} is {}", node["name"].get<std::string>(),
+                                   port["port"].get<int>(), port["state"].get<std::string>());
             }
         }
     }
@@ -39,14 +41,20 @@ std::string first_inactive_port(const Lab& lab) {
 
 void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {
     if (!eventually([&] { return check(), lab.answers(guest.name); })) {
-        throw Failure(Status::lab, "{0} has not answered in {1}. Its console ends:\n{2}\n\"weft logs {0}\" has all of it", guest.name, patience,
-                      printable(last_lines(read_file(lab.guest_file(guest.name, Lab::console_log)), 15), true));
+        throw Failure(
+            Status::lab,
+            "{0} has not answered in {1}. Its console ends:\n{2}\n\"weft logs {0}\" has all of it",
+            guest.name, patience,
+            printable(last_lines(read_file(lab.guest_file(guest.name, Lab::console_log)), 15),
+                      true));
     }
 }
 
 } // namespace
 
-nlohmann::json ask_fabric(const Lab& lab) { return device::ask(lab.folder() / device::control_socket_name, {{"command", "status"}}); }
+nlohmann::json ask_fabric(const Lab& lab) {
+    return device::ask(lab.folder() / device::control_socket_name, {{"command", "status"}});
+}
 
 void check_all(const Lab& lab, const Plan& plan) {
     for (const Guest& guest : plan.guests) {
@@ -72,7 +80,10 @@ void wait_until_ready(const Lab& lab, const Plan& plan, const Waiting& waiting) 
     }
     std::string inactive;
     if (!eventually([&] { return check(), (inactive = first_inactive_port(lab)).empty(); })) {
-        throw Failure(Status::lab, "after {}, {}, not Active; if a subnet manager is running, see its guest's /var/log/opensm.log", patience, inactive);
+        throw Failure(Status::lab,
+                      "after {}, {}, not Active; if a subnet manager is running, see its guest's "
+                      "/var/log/opensm.log",
+                      patience, inactive);
     }
     waiting.progress("every cabled port is Active");
 }

@@ -20,7 +20,10 @@ constexpr int ssh_failed = 255;
 constexpr size_t longest_script = 130'000;
 
 Arguments ssh(const Guest& guest) {
-    return {"ssh", "-F", "none", "-l", "root", "-e", "none", "-S", Lab::inside(guest.name, Lab::ssh_socket), "-o", "BatchMode=yes"};
+    return {"ssh",  "-F",           "none",
+            "-l",   "root",         "-e",
+            "none", "-S",           Lab::inside(guest.name, Lab::ssh_socket),
+            "-o",   "BatchMode=yes"};
 }
 
 std::string script_for(const Plan& plan, const GuestCommand& request, const std::string& id) {
@@ -32,7 +35,10 @@ std::string script_for(const Plan& plan, const GuestCommand& request, const std:
     append(words, request.command);
     std::string script = shell_words(words) + "; . /usr/lib/weft/exec";
     if (script.size() > longest_script) {
-        throw Failure(Status::usage, "the command takes {} bytes once quoted, and the limit is {}; pass long input by a stream or a --share", script.size(), longest_script);
+        throw Failure(Status::usage,
+                      "the command takes {} bytes once quoted, and the limit is {}; pass long "
+                      "input by a stream or a --share",
+                      script.size(), longest_script);
     }
     return script;
 }
@@ -42,14 +48,18 @@ std::string script_for(const Plan& plan, const GuestCommand& request, const std:
 Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     Arguments line = ssh(guest);
     // Only this user can reach the socket, so there is nobody for a host key to rule out.
-    append(line, {"-M", "-N", "-i", Lab::inside(key_file, ""), "-o", "LogLevel=ERROR", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
-                  "-o", "ProxyCommand=socat -b 65536 - UNIX-CONNECT:" + Lab::inside(guest.name, Lab::serial_socket), "guest"});
+    append(line, {"-M", "-N", "-i", Lab::inside(key_file, ""), "-o", "LogLevel=ERROR", "-o",
+                  "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "-o",
+                  "ProxyCommand=socat -b 65536 - UNIX-CONNECT:" +
+                      Lab::inside(guest.name, Lab::serial_socket),
+                  "guest"});
     Arguments binds = lab.bind_inside();
     append(binds, {"--setenv", "SHELL", "/bin/sh"});
     return plan.image.enter(binds, line);
 }
 
-Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest, const Arguments& options, const std::string& script) {
+Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest,
+                              const Arguments& options, const std::string& script) {
     Arguments line = ssh(guest);
     append(line, options);
     // Without the keeper's connection, ssh would try to make one of its own.
@@ -57,7 +67,8 @@ Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& gue
     return plan.image.enter(lab.bind_inside(), line);
 }
 
-int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest, const GuestCommand& request) {
+int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
+                 const GuestCommand& request) {
     std::random_device random;
     const std::string id = std::format("{:08x}{:08x}", random(), random());
     const std::string script = script_for(plan, request, id);
@@ -65,29 +76,37 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest, const Gue
 
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
     // With a terminal, ssh must stay in its session to learn its size, and Ctrl-C is just a key.
-    Process session{ssh_session_command(lab, plan, guest, {request.terminal ? "-tt" : "-T"}, script), {.own_session = !request.terminal}};
+    Process session{
+        ssh_session_command(lab, plan, guest, {request.terminal ? "-tt" : "-T"}, script),
+        {.own_session = !request.terminal}};
     bool signalled = false;
     std::optional<int> status;
     while (!(status = session.wait_for(50ms))) {
         lab.check(guest.name);
         if (const int number = take_signal(signals)) {
-            // A second signal means that the first did not work. The command may not have started yet.
+            // A second signal means that the first did not work. The command may not have started
+            // yet.
             const int sent = std::exchange(signalled, true) ? SIGKILL : number;
-            capture(ssh_session_command(lab, plan, guest, {"-T"},
-                                        std::format("for try in 1 2 3 4 5; do [ -s /run/weft/exec-{0} ] || sleep 0.2; done; "
-                                                    "read -r group </run/weft/exec-{0} && kill -{1} -$group", id, sent)));
+            capture(ssh_session_command(
+                lab, plan, guest, {"-T"},
+                std::format(
+                    "for try in 1 2 3 4 5; do [ -s /run/weft/exec-{0} ] || sleep 0.2; done; "
+                    "read -r group </run/weft/exec-{0} && kill -{1} -$group",
+                    id, sent)));
             if (sent == SIGKILL) {
                 return 128 + number;
             }
         }
     }
     // Either the command's own status, or the guest has gone; the keeper soon knows which.
-    if (status == ssh_failed && capture(ssh_session_command(lab, plan, guest, {"-O", "check"}, "")).status != 0) {
+    if (status == ssh_failed &&
+        capture(ssh_session_command(lab, plan, guest, {"-O", "check"}, "")).status != 0) {
         for (int attempt = 0; attempt < 10; ++attempt) {
             lab.check(guest.name);
             std::this_thread::sleep_for(100ms);
         }
-        throw Failure(Status::lab, "the connection to {} was lost before the command ended", guest.name);
+        throw Failure(Status::lab, "the connection to {} was lost before the command ended",
+                      guest.name);
     }
     return *status;
 }

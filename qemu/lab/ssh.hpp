@@ -11,7 +11,8 @@ namespace weft::lab {
 Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& guest);
 
 /// A session on it. `options` are ssh's, and `script` is for the guest's shell.
-Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest, const Arguments& options, const std::string& script);
+Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest,
+                              const Arguments& options, const std::string& script);
 
 struct GuestCommand {
     Arguments command;

@@ -18,7 +18,8 @@ std::string read_file(const std::filesystem::path& path) {
 void write_file(const std::filesystem::path& path, std::string_view text) {
     const std::filesystem::path draft = path.string() + ".new";
     if (!(std::ofstream{draft, std::ios::binary} << text << std::flush)) {
-        throw Failure(Status::lab, "cannot write {}: {}", path.string(), std::generic_category().message(errno));
+        throw Failure(Status::lab, "cannot write {}: {}", path.string(),
+                      std::generic_category().message(errno));
     }
     std::filesystem::rename(draft, path);
 }

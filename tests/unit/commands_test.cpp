@@ -17,12 +17,20 @@ TEST_F(Commands, BadOnesAreRefusedAndTheNextWorks) {
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_PORT, 2), WEFT_CMD_BAD_OBJECT);
     EXPECT_EQ(a.status_of(WEFT_CMD_DESTROY_QP, 999), WEFT_CMD_BAD_OBJECT);
     EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CONTEXT, 4), WEFT_CMD_BAD_OBJECT);
-    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CQ, from.cq.number, weft_create_cq{from.cq.ring}), WEFT_CMD_BAD_OBJECT);
-    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CQ, hca::limits::cqs, weft_create_cq{from.cq.ring}), WEFT_CMD_BAD_OBJECT);
-    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CQ, 0, weft_create_cq{a.make_queue(4, 5).ring}), WEFT_CMD_BAD_PARAMETER);
-    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_PKEY, 1, weft_table_entry{.index = 32}), WEFT_CMD_BAD_PARAMETER);
-    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_KEY, 256, weft_create_key{.pages = {.levels = 1, .page_shift = 12}, .length = (2 << 20) + 1}), WEFT_CMD_BAD_PARAMETER);
-    EXPECT_EQ(a.command<weft_device_info>(WEFT_CMD_QUERY_DEVICE, 0).node_guid, raw(a.adapter.identity().guid));
+    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CQ, from.cq.number, weft_create_cq{from.cq.ring}),
+              WEFT_CMD_BAD_OBJECT);
+    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CQ, hca::limits::cqs, weft_create_cq{from.cq.ring}),
+              WEFT_CMD_BAD_OBJECT);
+    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_CQ, 0, weft_create_cq{a.make_queue(4, 5).ring}),
+              WEFT_CMD_BAD_PARAMETER);
+    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_PKEY, 1, weft_table_entry{.index = 32}),
+              WEFT_CMD_BAD_PARAMETER);
+    EXPECT_EQ(a.status_of(WEFT_CMD_CREATE_KEY, 256,
+                          weft_create_key{.pages = {.levels = 1, .page_shift = 12},
+                                          .length = (2 << 20) + 1}),
+              WEFT_CMD_BAD_PARAMETER);
+    EXPECT_EQ(a.command<weft_device_info>(WEFT_CMD_QUERY_DEVICE, 0).node_guid,
+              raw(a.adapter.identity().guid));
 }
 
 TEST_F(Commands, WhatIsInUseCannotBeDestroyed) {
@@ -36,10 +44,16 @@ TEST_F(Commands, WhatIsInUseCannotBeDestroyed) {
 
 TEST_F(Commands, ABadModificationChangesNothing) {
     const Qp qp = a.make_qp(WEFT_QP_RC, from.cq);
-    const auto modify = [&](weft_qp_attr change) { return a.status_of(WEFT_CMD_MODIFY_QP, qp.number, change); };
+    const auto modify = [&](weft_qp_attr change) {
+        return a.status_of(WEFT_CMD_MODIFY_QP, qp.number, change);
+    };
     EXPECT_EQ(modify({.mask = WEFT_ATTR_STATE, .state = WEFT_QPS_RTS}), WEFT_CMD_BAD_STATE);
-    EXPECT_EQ(modify({.path = {.port = 2}, .mask = WEFT_ATTR_STATE | WEFT_ATTR_PORT, .state = WEFT_QPS_INIT}), WEFT_CMD_BAD_PARAMETER);
-    EXPECT_EQ(modify({.mask = WEFT_ATTR_STATE | WEFT_ATTR_SEND_PSN, .state = WEFT_QPS_INIT}), WEFT_CMD_BAD_PARAMETER);
+    EXPECT_EQ(modify({.path = {.port = 2},
+                      .mask = WEFT_ATTR_STATE | WEFT_ATTR_PORT,
+                      .state = WEFT_QPS_INIT}),
+              WEFT_CMD_BAD_PARAMETER);
+    EXPECT_EQ(modify({.mask = WEFT_ATTR_STATE | WEFT_ATTR_SEND_PSN, .state = WEFT_QPS_INIT}),
+              WEFT_CMD_BAD_PARAMETER);
     EXPECT_EQ(a.query(qp).state, WEFT_QPS_RESET);
 }
 
@@ -49,15 +63,20 @@ TEST_F(Commands, RandomOnesAndRandomWorkHarmOnlyTheirOwnHost) {
     for (int round = 0; round < 20000; ++round) {
         std::array<uint8_t, 128> body{};
         for (unsigned changes = random() % 24; changes != 0; --changes) {
-            body.at(random() % body.size()) = static_cast<uint8_t>(random() % (random() % 2 == 0 ? 24 : 256));
+            body.at(random() % body.size()) =
+                static_cast<uint8_t>(random() % (random() % 2 == 0 ? 24 : 256));
         }
-        ASSERT_NE(a.status_of(static_cast<uint8_t>(random() % 0x68), random() % 24, body), WEFT_CMD_PENDING);
+        ASSERT_NE(a.status_of(static_cast<uint8_t>(random() % 0x68), random() % 24, body),
+                  WEFT_CMD_PENDING);
     }
     for (unsigned round = 0; round < 2000; ++round) {
-        from.qp = round == 0 ? a.make_qp(WEFT_QP_RC, a.make_cq(12), {.flags = WEFT_QP_PRIVILEGED}) : from.qp;
-        Send send = request(static_cast<weft_opcode>(random() % 34), random() % 3000).with(std::array<uint32_t, 4>{});
+        from.qp = round == 0 ? a.make_qp(WEFT_QP_RC, a.make_cq(12), {.flags = WEFT_QP_PRIVILEGED})
+                             : from.qp;
+        Send send = request(static_cast<weft_opcode>(random() % 34), random() % 3000)
+                        .with(std::array<uint32_t, 4>{});
         send.extra.resize(random() % 2 == 0 ? 0 : 16);
-        as_writable_bytes(std::span{&send.wqe, 1})[random() % sizeof send.wqe] = static_cast<std::byte>(random());
+        as_writable_bytes(std::span{&send.wqe, 1})[random() % sizeof send.wqe] =
+            static_cast<std::byte>(random());
         a.set_state(from.qp, WEFT_QPS_RESET);
         b.set_state(to.qp, WEFT_QPS_RESET);
         std::memset(from.qp.sends.entries, 0, 1024);
@@ -67,7 +86,9 @@ TEST_F(Commands, RandomOnesAndRandomWorkHarmOnlyTheirOwnHost) {
         post(send);
         run();
     }
-    EXPECT_EQ(ask(b.adapter, make_smp(wire::Method::get, wire::SmAttribute::node_info)).get(wire::Mad::method), wire::Method::response);
+    EXPECT_EQ(ask(b.adapter, make_smp(wire::Method::get, wire::SmAttribute::node_info))
+                  .get(wire::Mad::method),
+              wire::Method::response);
 }
 
 TEST_F(Commands, AResetForgetsEverythingAndDarkensThePort) {
@@ -85,6 +106,7 @@ TEST_F(Commands, ACommandQueueThatIsNotThereIsFatal) {
 
 TEST_F(Commands, AContextCannotRingAnothersQueue) {
     connect();
+    run();
     a.command(WEFT_CMD_CREATE_CONTEXT, 1);
     post(request(WEFT_OP_WRITE, 8));
     a.host.doorbell_pages[0] = {};
@@ -202,14 +224,16 @@ TEST_F(Notification, AnOverrunBreaksTheCqAndItsQp) {
         post(request(WEFT_OP_WRITE, 8));
     }
     run();
-    EXPECT_THAT(a.events(), ElementsAre(testing::Pair(WEFT_EVENT_CQ_ERROR, from.cq.number), testing::Pair(WEFT_EVENT_QP_FATAL, from.qp.number)));
+    EXPECT_THAT(a.events(), ElementsAre(testing::Pair(WEFT_EVENT_CQ_ERROR, from.cq.number),
+                                        testing::Pair(WEFT_EVENT_QP_FATAL, from.qp.number)));
     EXPECT_EQ(Driver::poll(from.cq).size(), 2);
 }
 
 TEST_F(Notification, AFullEventQueueLosesNothing) {
     const Srq srq = a.make_srq();
     for (int count = 0; count < 20; ++count) {
-        a.set_state(a.make_qp(WEFT_QP_RC, from.cq, {.srq = srq.number, .flags = WEFT_QP_USE_SRQ}), WEFT_QPS_ERROR);
+        a.set_state(a.make_qp(WEFT_QP_RC, from.cq, {.srq = srq.number, .flags = WEFT_QP_USE_SRQ}),
+                    WEFT_QPS_ERROR);
     }
     run();
     EXPECT_EQ(a.events().size(), 16);

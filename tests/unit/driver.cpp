@@ -8,14 +8,17 @@ namespace {
 
 template <class Entry> std::vector<Entry> consume(Queue& queue) {
     std::vector<Entry> entries;
-    for (; *queue.entry() == std::byte{weft_phase(queue.index, queue.ring.log_depth)}; ++queue.index) {
+    for (; *queue.entry() == std::byte{weft_phase(queue.index, queue.ring.log_depth)};
+         ++queue.index) {
         std::memcpy(&entries.emplace_back(), queue.entry(), sizeof(Entry));
     }
     queue.record().consumed = queue.index;
     return entries;
 }
 
-template <class Header> void produce(Queue& queue, Header header, std::span<const std::byte> extra, std::span<const weft_sge> sges) {
+template <class Header>
+void produce(Queue& queue, Header header, std::span<const std::byte> extra,
+             std::span<const weft_sge> sges) {
     header.phase = weft_phase(queue.index, queue.ring.log_depth);
     std::byte* at = std::ranges::copy(as_bytes(std::span{&header, 1}), queue.entry()).out;
     std::ranges::copy(as_bytes(sges), std::ranges::copy(extra, at).out);
@@ -24,9 +27,12 @@ template <class Header> void produce(Queue& queue, Header header, std::span<cons
 
 } // namespace
 
-Driver::Driver(hca::Hca& hca) : adapter(hca), memory_(std::make_unique_for_overwrite<Page[]>(memory_size / sizeof(Page))) { // NOLINT(*-avoid-c-arrays)
+Driver::Driver(hca::Hca& hca)
+    : adapter(hca), memory_(std::make_unique_for_overwrite<Page[]>(
+                        memory_size / sizeof(Page))) { // NOLINT(*-avoid-c-arrays)
     host.memory.map({base, {memory_[0].bytes.data(), memory_size}, true});
-    host.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_pages_.data()), doorbell_pages_.size()};
+    host.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_pages_.data()),
+                           doorbell_pages_.size()};
     host.interrupt = [this](unsigned) { ++interrupts; };
     adapter.plug_into(&host);
 
@@ -54,7 +60,9 @@ weft_cmd_status Driver::execute(uint8_t opcode, uint32_t object, std::span<std::
     return static_cast<weft_cmd_status>(entry.status);
 }
 
-void Driver::require_ok(uint8_t opcode, weft_cmd_status status) { ASSERT_EQ(status, WEFT_CMD_OK) << "command " << int{opcode}; }
+void Driver::require_ok(uint8_t opcode, weft_cmd_status status) {
+    ASSERT_EQ(status, WEFT_CMD_OK) << "command " << int{opcode};
+}
 
 std::span<std::byte> Driver::allocate(size_t size) {
     const std::span bytes{memory_[allocated_].bytes.data(), size};
@@ -66,11 +74,17 @@ std::span<std::byte> Driver::allocate(size_t size) {
     return bytes;
 }
 
-uint64_t Driver::address_of(const void* pointer) const { return base + (static_cast<const std::byte*>(pointer) - memory_[0].bytes.data()); }
+uint64_t Driver::address_of(const void* pointer) const {
+    return base + (static_cast<const std::byte*>(pointer) - memory_[0].bytes.data());
+}
 
 Queue Driver::make_queue(uint8_t log_depth, uint8_t log_stride) {
-    std::byte* entries = allocate((size_t{1} << (log_depth + log_stride)) + sizeof(weft_queue_record)).data();
-    return {entries, {.pages = {.root = address_of(entries), .page_shift = 12}, .log_depth = log_depth, .log_stride = log_stride}};
+    std::byte* entries =
+        allocate((size_t{1} << (log_depth + log_stride)) + sizeof(weft_queue_record)).data();
+    return {entries,
+            {.pages = {.root = address_of(entries), .page_shift = 12},
+             .log_depth = log_depth,
+             .log_stride = log_stride}};
 }
 
 uint32_t Driver::make_key(weft_create_key request) {
@@ -83,14 +97,19 @@ uint32_t Driver::make_key(weft_create_key request) {
 Region Driver::make_region(size_t size, uint32_t access, uint32_t domain) {
     const std::span<std::byte> bytes = allocate(size);
     auto* root = reinterpret_cast<uint64_t*>(allocate(sizeof(Page)).data());
-    auto* leaves = reinterpret_cast<uint64_t*>(allocate(((size / sizeof(Page)) + 1) * sizeof(uint64_t)).data());
+    auto* leaves = reinterpret_cast<uint64_t*>(
+        allocate(((size / sizeof(Page)) + 1) * sizeof(uint64_t)).data());
     for (size_t page = 0; page * sizeof(Page) < size; ++page) {
         leaves[page] = address_of(&bytes[page * sizeof(Page)]);
         root[page / 512] = address_of(&leaves[page / 512 * 512]);
     }
     const uint64_t iova = 0x7f00'0000'0000;
     return {bytes, iova,
-            make_key({.pages = {.root = address_of(root), .levels = 2, .page_shift = 12}, .iova = iova, .length = size, .pd = domain, .access = access})};
+            make_key({.pages = {.root = address_of(root), .levels = 2, .page_shift = 12},
+                      .iova = iova,
+                      .length = size,
+                      .pd = domain,
+                      .access = access})};
 }
 
 Cq Driver::make_cq(uint8_t log_depth) {
@@ -107,7 +126,9 @@ Srq Driver::make_srq(weft_create_srq request) {
 }
 
 Qp Driver::make_qp(weft_qp_type type, const Cq& cq, weft_create_qp request) {
-    Qp qp{.number = type <= WEFT_QP_GSI ? uint32_t{type} : next_number_++, .sends = make_queue(9, 9), .receives = make_queue(9, 9)};
+    Qp qp{.number = type <= WEFT_QP_GSI ? uint32_t{type} : next_number_++,
+          .sends = make_queue(9, 9),
+          .receives = make_queue(9, 9)};
     request.send_ring = qp.sends.ring;
     request.recv_ring = qp.receives.ring;
     request.pd = pd;
@@ -118,17 +139,20 @@ Qp Driver::make_qp(weft_qp_type type, const Cq& cq, weft_create_qp request) {
 }
 
 void Driver::set_state(const Qp& qp, weft_qp_state state) {
-    command(WEFT_CMD_MODIFY_QP, qp.number, weft_qp_attr{.mask = WEFT_ATTR_STATE, .state = static_cast<uint8_t>(state)});
+    command(WEFT_CMD_MODIFY_QP, qp.number,
+            weft_qp_attr{.mask = WEFT_ATTR_STATE, .state = static_cast<uint8_t>(state)});
 }
 
 void Driver::post(Qp& qp, Send send) {
-    send.wqe.num_sge = send.sges.empty() ? send.wqe.num_sge : static_cast<uint8_t>(send.sges.size());
+    send.wqe.num_sge =
+        send.sges.empty() ? send.wqe.num_sge : static_cast<uint8_t>(send.sges.size());
     produce(qp.sends, send.wqe, send.extra, send.sges);
     ring(qp.bell);
 }
 
 void Driver::post_receive(Queue& queue, const std::vector<weft_sge>& sges, uint16_t tag) {
-    produce(queue, weft_recv_wqe{.num_sge = static_cast<uint8_t>(sges.size()), .tag = tag}, {}, sges);
+    produce(queue, weft_recv_wqe{.num_sge = static_cast<uint8_t>(sges.size()), .tag = tag}, {},
+            sges);
 }
 
 void Driver::ring(uint16_t bell, uint32_t context) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A driver for tests: it works an HCA through its registers, doorbells and queues, as a guest would.
+// A driver for tests: it works an HCA through its registers, doorbells and queues, as a guest
+// would.
 #pragma once
 
 #include "hca/hca.hpp"
@@ -13,9 +14,12 @@ struct Queue {
     weft_ring ring{};
     uint32_t index = 0; ///< the next to post or to poll
 
-    [[nodiscard]] std::byte* entry() const { return entries + ((index % (1U << ring.log_depth)) << ring.log_stride); }
+    [[nodiscard]] std::byte* entry() const {
+        return entries + ((index % (1U << ring.log_depth)) << ring.log_stride);
+    }
     [[nodiscard]] weft_queue_record& record() const {
-        return *reinterpret_cast<weft_queue_record*>(entries + (size_t{1} << (ring.log_depth + ring.log_stride)));
+        return *reinterpret_cast<weft_queue_record*>(
+            entries + (size_t{1} << (ring.log_depth + ring.log_stride)));
     }
 };
 
@@ -40,7 +44,9 @@ struct Region {
     uint64_t address = 0;
     uint32_t key = 0;
 
-    [[nodiscard]] weft_sge sge(uint32_t offset, size_t length) const { return {address + offset, static_cast<uint32_t>(length), key}; }
+    [[nodiscard]] weft_sge sge(uint32_t offset, size_t length) const {
+        return {address + offset, static_cast<uint32_t>(length), key};
+    }
 };
 
 struct Send {
@@ -55,8 +61,9 @@ struct Send {
     }
 };
 
-constexpr uint32_t all_access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE | WEFT_ACCESS_REMOTE_READ |
-                                WEFT_ACCESS_REMOTE_ATOMIC | WEFT_ACCESS_BIND | WEFT_ACCESS_FLUSH_GLOBAL;
+constexpr uint32_t all_access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE |
+                                WEFT_ACCESS_REMOTE_READ | WEFT_ACCESS_REMOTE_ATOMIC |
+                                WEFT_ACCESS_BIND | WEFT_ACCESS_FLUSH_GLOBAL;
 
 class Driver {
   public:
@@ -73,7 +80,8 @@ class Driver {
     template <class Body> weft_cmd_status try_command(uint8_t opcode, uint32_t object, Body& body) {
         return execute(opcode, object, as_writable_bytes(std::span{&body, 1}));
     }
-    template <class Body = uint8_t> weft_cmd_status status_of(uint8_t opcode, uint32_t object, Body body = {}) {
+    template <class Body = uint8_t>
+    weft_cmd_status status_of(uint8_t opcode, uint32_t object, Body body = {}) {
         return try_command(opcode, object, body);
     }
     /// Must succeed. Returns the results.

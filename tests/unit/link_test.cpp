@@ -38,7 +38,8 @@ class Link : public testing::Test, public PortOwner {
     }
 
     [[nodiscard]] auto held_on(unsigned lane) const {
-        return std::ranges::count_if(held, [=](const PacketPtr& packet) { return packet->lrh.get(Lrh::vl) == lane; });
+        return std::ranges::count_if(
+            held, [=](const PacketPtr& packet) { return packet->lrh.get(Lrh::vl) == lane; });
     }
 
     std::array<std::byte, 1000> data{}; ///< with its headers and CRCs, 17 blocks

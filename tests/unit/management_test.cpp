@@ -11,7 +11,10 @@ class Manager : public Subnet {
   public:
     explicit Manager(bool configured = true) : Subnet(configured) {
         for (const Qp& qp : qps) {
-            a.command(WEFT_CMD_MODIFY_QP, qp.number, weft_qp_attr{.mask = WEFT_ATTR_STATE | WEFT_ATTR_QKEY, .qkey = raw(QKey::gsi), .state = WEFT_QPS_INIT});
+            a.command(WEFT_CMD_MODIFY_QP, qp.number,
+                      weft_qp_attr{.mask = WEFT_ATTR_STATE | WEFT_ATTR_QKEY,
+                                   .qkey = raw(QKey::gsi),
+                                   .state = WEFT_QPS_INIT});
             a.set_state(qp, WEFT_QPS_RTR);
             a.set_state(qp, WEFT_QPS_RTS);
         }
@@ -21,7 +24,10 @@ class Manager : public Subnet {
     std::optional<Mad> exchange(const Mad& mad, Lid lid) {
         const uint32_t qpn = mad.is_smp() ? 0 : 1;
         std::ranges::copy(mad.bytes(), region.bytes.begin());
-        a.post(qps.at(qpn), Send{{.opcode = WEFT_OP_SEND, .qkey = raw(QKey::gsi), .remote_qpn = qpn}, {region.sge(0, Mad::size)}}.with(weft_address{.dlid = raw(lid)}));
+        a.post(qps.at(qpn),
+               Send{{.opcode = WEFT_OP_SEND, .qkey = raw(QKey::gsi), .remote_qpn = qpn},
+                    {region.sge(0, Mad::size)}}
+                   .with(weft_address{.dlid = raw(lid)}));
         return listen(qpn);
     }
 
@@ -46,7 +52,8 @@ class Manager : public Subnet {
         mad.set(Mad::hop_pointer, 1);
         mad.set(Mad::directed_slid, Lid::permissive);
         mad.set(Mad::directed_dlid, Lid::permissive);
-        std::ranges::transform(path, mad.initial_path().begin() + 1, [](int port) { return static_cast<std::byte>(port); });
+        std::ranges::transform(path, mad.initial_path().begin() + 1,
+                               [](int port) { return static_cast<std::byte>(port); });
         return exchange(mad, Lid::permissive);
     }
 
@@ -69,7 +76,8 @@ TEST_F(Discovery, DirectedRoutesReachEveryNodeBeforeAnyLidExists) {
 
     for (const int host : {2, 3}) { // with a driver, and without
         Mad reply = directed(node_info, {1, host}).value();
-        EXPECT_EQ(reply.attribute<NodeInfo>().get(NodeInfo::node_guid), fabric.node(host).identity().guid);
+        EXPECT_EQ(reply.attribute<NodeInfo>().get(NodeInfo::node_guid),
+                  fabric.node(host).identity().guid);
         EXPECT_TRUE(reply.get(Mad::returning));
         EXPECT_EQ(reply.get(Mad::hop_pointer), 1);
         EXPECT_EQ(reply.return_path()[1], std::byte{1});
@@ -95,7 +103,8 @@ TEST_F(Discovery, APortGoesActiveOnlyByWayOfArmed) {
     EXPECT_EQ(b.command<weft_port_info>(WEFT_CMD_QUERY_PORT, 1).lid, 0);
     EXPECT_EQ(set_state(PortState::armed), MadStatus::ok);
     EXPECT_EQ(set_state(PortState::active), MadStatus::ok);
-    EXPECT_THAT(b.events(), testing::ElementsAre(testing::Pair(WEFT_EVENT_PORT_LID, 1), testing::Pair(WEFT_EVENT_PORT_ACTIVE, 1)));
+    EXPECT_THAT(b.events(), testing::ElementsAre(testing::Pair(WEFT_EVENT_PORT_LID, 1),
+                                                 testing::Pair(WEFT_EVENT_PORT_ACTIVE, 1)));
     hub().port(2).disconnect();
     EXPECT_THAT(b.events(), one_event(WEFT_EVENT_PORT_ERROR, 1));
 }
@@ -104,7 +113,9 @@ TEST_F(Manager, TheSwitchForwardsByItsTableAlone) {
     EXPECT_TRUE(exchange(node_info, Lid{3}));
     EXPECT_TRUE(exchange(node_info, Lid{switch_lid}));
 
-    Mad routes = exchange(make_smp(Method::get, SmAttribute::linear_forwarding_table), Lid{switch_lid}).value();
+    Mad routes =
+        exchange(make_smp(Method::get, SmAttribute::linear_forwarding_table), Lid{switch_lid})
+            .value();
     routes.set(Mad::method, Method::set);
     routes.set_entry<uint8_t>(3, 2);
     EXPECT_EQ(exchange(routes, Lid{switch_lid}).value().get(Mad::status), MadStatus::ok);
@@ -115,11 +126,14 @@ TEST_F(Manager, TheSwitchForwardsByItsTableAlone) {
 }
 
 TEST_F(Manager, BadRequestsGetTheirStatus) {
-    const auto status = [&](const Mad& mad) { return exchange(mad, Lid{switch_lid}).value().get(Mad::status); };
+    const auto status = [&](const Mad& mad) {
+        return exchange(mad, Lid{switch_lid}).value().get(Mad::status);
+    };
     EXPECT_EQ(status(make_smp(Method::get, SmAttribute{0xff90})), MadStatus::unsupported);
     EXPECT_EQ(status(make_smp(Method::set, SmAttribute::node_info)), MadStatus::unsupported);
     EXPECT_EQ(status(make_smp(Method::get, SmAttribute::port_info, 9)), MadStatus::invalid_field);
-    EXPECT_EQ(status(make_smp(Method::set, SmAttribute::linear_forwarding_table, 768)), MadStatus::invalid_field);
+    EXPECT_EQ(status(make_smp(Method::set, SmAttribute::linear_forwarding_table, 768)),
+              MadStatus::invalid_field);
     Mad newer = node_info;
     newer.set(Mad::class_version, 2);
     EXPECT_EQ(status(newer), MadStatus::bad_version);
@@ -134,15 +148,18 @@ TEST_F(Manager, ChangesToAPortReachItsDriver) {
     Mad pkeys = make_smp(Method::set, SmAttribute::pkey_table);
     pkeys.set_entry(1, PKey{0x8005});
     ask(b.adapter, pkeys);
-    EXPECT_THAT(b.events(), testing::ElementsAre(testing::Pair(WEFT_EVENT_PORT_GID, 1), testing::Pair(WEFT_EVENT_PORT_SM, 1),
-                                                 testing::Pair(WEFT_EVENT_PORT_REREGISTER, 1), testing::Pair(WEFT_EVENT_PORT_PKEY, 1)));
+    EXPECT_THAT(b.events(), testing::ElementsAre(testing::Pair(WEFT_EVENT_PORT_GID, 1),
+                                                 testing::Pair(WEFT_EVENT_PORT_SM, 1),
+                                                 testing::Pair(WEFT_EVENT_PORT_REREGISTER, 1),
+                                                 testing::Pair(WEFT_EVENT_PORT_PKEY, 1)));
     EXPECT_EQ(b.command(WEFT_CMD_QUERY_PKEY, 1, weft_table_entry{.index = 1}).pkey, 0x8005);
 }
 
 TEST_F(Manager, ATrapIsRepeatedUntilItIsRepressed) {
     change_port(hub(), 0, [](PortInfo& info) { info.set(PortInfo::sm_lid, Lid{1}); });
     hub().port(3).disconnect();
-    EXPECT_EQ(listen().value().attribute<Notice>().get(Notice::number), TrapNumber::link_state_changed);
+    EXPECT_EQ(listen().value().attribute<Notice>().get(Notice::number),
+              TrapNumber::link_state_changed);
     Mad trap = listen(0, 1s).value();
     trap.set(Mad::method, Method::trap_repress);
     EXPECT_FALSE(exchange(trap, Lid{switch_lid}));
@@ -187,7 +204,11 @@ TEST_F(Manager, CountersCountWordsAndCanBeCleared) {
     EXPECT_EQ(counters.get(PortCounters::transmit_packets), 1);
     EXPECT_EQ(counters.get(PortCounters::receive_words), (8 + 12 + 8 + 256 + 4) / 4);
     mad.set(Mad::method, Method::set);
-    EXPECT_EQ(exchange(mad, Lid{switch_lid}).value().attribute<PortCounters>().get(PortCounters::receive_words), 0);
+    EXPECT_EQ(exchange(mad, Lid{switch_lid})
+                  .value()
+                  .attribute<PortCounters>()
+                  .get(PortCounters::receive_words),
+              0);
 }
 
 } // namespace

@@ -42,12 +42,16 @@ TEST_P(EveryMtu, MovesExactlyTheMessageInFullPackets) {
         ASSERT_THAT(perform(request(opcode, length)), succeeded());
         EXPECT_TRUE(regions_agree(length));
         EXPECT_EQ(target.bytes[length], beyond);
-        EXPECT_EQ((opcode == WEFT_OP_READ ? tap.received : tap.sent).size(), std::max(1U, (length + mtu - 1) / mtu));
+        EXPECT_EQ((opcode == WEFT_OP_READ ? tap.received : tap.sent).size(),
+                  std::max(1U, (length + mtu - 1) / mtu));
     }
     EXPECT_EQ(a.adapter.port(1).credits(0), link::Credits::buffer_blocks);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryMtu, testing::Combine(testing::Range(1, 6), testing::Values(WEFT_OP_SEND, WEFT_OP_WRITE, WEFT_OP_READ)));
+INSTANTIATE_TEST_SUITE_P(, EveryMtu,
+                         testing::Combine(testing::Range(1, 6),
+                                          testing::Values(WEFT_OP_SEND, WEFT_OP_WRITE,
+                                                          WEFT_OP_READ)));
 
 TEST_F(Requester, AWriteWithImmediateDataIsFirstMiddleLastAndOneAck) {
     connect();
@@ -79,13 +83,15 @@ TEST_F(Requester, GathersAndScattersSixteenOddPieces) {
     for (uint32_t piece = 0; piece < WEFT_MAX_SGE; ++piece) {
         send.sges.push_back(from.region.sge((piece * 8192) + 4090, piece * 37UL));
         pieces.push_back(to.region.sge((piece * 8192) + 4001, (15 - piece) * 37UL));
-        std::ranges::copy(from.region.bytes.subspan((piece * 8192) + 4090, piece * 37UL), std::back_inserter(sent));
+        std::ranges::copy(from.region.bytes.subspan((piece * 8192) + 4090, piece * 37UL),
+                          std::back_inserter(sent));
     }
     Driver::post_receive(to.qp.receives, pieces);
     ASSERT_THAT(perform(send), succeeded());
     std::vector<std::byte> received;
     for (const weft_sge& piece : pieces) {
-        std::ranges::copy(to.region.bytes.subspan(piece.addr - to.region.address, piece.length), std::back_inserter(received));
+        std::ranges::copy(to.region.bytes.subspan(piece.addr - to.region.address, piece.length),
+                          std::back_inserter(received));
     }
     EXPECT_EQ(received, sent);
 }
@@ -138,12 +144,15 @@ TEST_F(Requester, AnAtomicWhoseAnswerIsLostIsNotRepeated) {
     auto& word = *reinterpret_cast<uint64_t*>(to.region.bytes.data());
     word = 40;
     tap.meddle = drop_nth(1, false);
-    ASSERT_THAT(perform(request(WEFT_OP_FETCH_ADD, 8).with(weft_atomic_segment{.swap_add = 2}), 1s), succeeded());
+    ASSERT_THAT(perform(request(WEFT_OP_FETCH_ADD, 8).with(weft_atomic_segment{.swap_add = 2}), 1s),
+                succeeded());
     EXPECT_EQ(word, 42);
     EXPECT_EQ(*reinterpret_cast<uint64_t*>(from.region.bytes.data()), 40);
-    perform(request(WEFT_OP_COMPARE_SWAP, 8).with(weft_atomic_segment{.swap_add = 7, .compare = 41}));
+    perform(
+        request(WEFT_OP_COMPARE_SWAP, 8).with(weft_atomic_segment{.swap_add = 7, .compare = 41}));
     EXPECT_EQ(word, 42);
-    perform(request(WEFT_OP_COMPARE_SWAP, 8).with(weft_atomic_segment{.swap_add = 7, .compare = 42}));
+    perform(
+        request(WEFT_OP_COMPARE_SWAP, 8).with(weft_atomic_segment{.swap_add = 7, .compare = 42}));
     EXPECT_EQ(word, 7);
 }
 
@@ -152,7 +161,8 @@ TEST_F(Requester, GivesUpAfterItsRetriesAndFlushesTheRest) {
     connect();
     tap.meddle = [](link::PacketPtr& packet, bool) { packet.reset(); };
     post(request(WEFT_OP_WRITE, 8));
-    EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8), 1s), ElementsAre(WEFT_WC_RETRY_EXCEEDED, WEFT_WC_FLUSHED));
+    EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8), 1s),
+                ElementsAre(WEFT_WC_RETRY_EXCEEDED, WEFT_WC_FLUSHED));
     EXPECT_EQ(tap.sent.size(), 2 * 3);
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), ElementsAre(WEFT_WC_FLUSHED));
 }
@@ -201,7 +211,9 @@ TEST_F(Requester, WithoutEndToEndCreditSendsOnlyAFirstPacket) {
 TEST_F(Requester, KeepsToItsReadDepthAndFences) {
     settings.read_depth = 2;
     connect();
-    tap.meddle = [](link::PacketPtr& packet, bool from_host) { packet = from_host ? std::move(packet) : nullptr; };
+    tap.meddle = [](link::PacketPtr& packet, bool from_host) {
+        packet = from_host ? std::move(packet) : nullptr;
+    };
     for (int count = 0; count < 3; ++count) {
         post(request(WEFT_OP_READ, 8));
     }
@@ -211,7 +223,9 @@ TEST_F(Requester, KeepsToItsReadDepthAndFences) {
     EXPECT_EQ(tap.sent.size(), 2);
     size_t responses_before_write = 0;
     tap.received.clear();
-    tap.meddle = [&](link::PacketPtr& packet, bool) { responses_before_write += packet->traits()(is_write) ? tap.received.size() : 0; };
+    tap.meddle = [&](link::PacketPtr& packet, bool) {
+        responses_before_write += packet->traits()(is_write) ? tap.received.size() : 0;
+    };
     run(1s);
     EXPECT_EQ(Driver::poll(from.cq).size(), 4);
     EXPECT_EQ(responses_before_write, 3);
@@ -220,7 +234,8 @@ TEST_F(Requester, KeepsToItsReadDepthAndFences) {
 TEST_F(Requester, ABadEntryFailsInItsTurnAndOnlyItsOwnQp) {
     connect();
     Qp bystander = from.qp;
-    const auto status_of = [&](const std::function<void(Send&)>& spoil, weft_opcode opcode = WEFT_OP_WRITE) {
+    const auto status_of = [&](const std::function<void(Send&)>& spoil,
+                               weft_opcode opcode = WEFT_OP_WRITE) {
         connect();
         Send bad = request(opcode, 8);
         spoil(bad);
@@ -232,12 +247,19 @@ TEST_F(Requester, ABadEntryFailsInItsTurnAndOnlyItsOwnQp) {
     };
     EXPECT_EQ(status_of([](Send& bad) { bad.wqe.opcode = 99; }), WEFT_WC_LOCAL_QP_OPERATION);
     EXPECT_EQ(status_of([](Send& bad) { bad.sges.resize(17); }), WEFT_WC_LOCAL_QP_OPERATION);
-    EXPECT_EQ(status_of([](Send& bad) { bad.wqe.opcode = WEFT_OP_REGISTER; }), WEFT_WC_LOCAL_QP_OPERATION);
-    EXPECT_EQ(status_of([](Send& bad) { bad.sges[0].length = max_message + 1; }), WEFT_WC_LOCAL_LENGTH);
+    EXPECT_EQ(status_of([](Send& bad) { bad.wqe.opcode = WEFT_OP_REGISTER; }),
+              WEFT_WC_LOCAL_QP_OPERATION);
+    EXPECT_EQ(status_of([](Send& bad) { bad.sges[0].length = max_message + 1; }),
+              WEFT_WC_LOCAL_LENGTH);
     EXPECT_EQ(status_of([](Send& bad) { bad.sges[0].lkey ^= 1; }), WEFT_WC_LOCAL_PROTECTION);
-    EXPECT_EQ(status_of([](Send& bad) { bad.sges[0].addr += region_size - 7; }), WEFT_WC_LOCAL_PROTECTION);
-    EXPECT_EQ(status_of([&](Send& bad) { bad.sges[0] = a.make_region(8, all_access, 8).sge(0, 8); }), WEFT_WC_LOCAL_PROTECTION);
-    EXPECT_EQ(status_of([&](Send& bad) { bad.sges[0] = a.make_region(8, 0).sge(0, 8); }, WEFT_OP_READ), WEFT_WC_LOCAL_PROTECTION);
+    EXPECT_EQ(status_of([](Send& bad) { bad.sges[0].addr += region_size - 7; }),
+              WEFT_WC_LOCAL_PROTECTION);
+    EXPECT_EQ(
+        status_of([&](Send& bad) { bad.sges[0] = a.make_region(8, all_access, 8).sge(0, 8); }),
+        WEFT_WC_LOCAL_PROTECTION);
+    EXPECT_EQ(
+        status_of([&](Send& bad) { bad.sges[0] = a.make_region(8, 0).sge(0, 8); }, WEFT_OP_READ),
+        WEFT_WC_LOCAL_PROTECTION);
     a.post(bystander, request(WEFT_OP_WRITE, 8));
     run();
     EXPECT_THAT(statuses(Driver::poll(from.cq)), succeeded());
@@ -265,7 +287,10 @@ TEST_F(Requester, DrainsInSqdAndResumes) {
     connect();
     post(request(WEFT_OP_SEND, 8));
     run();
-    a.command(WEFT_CMD_MODIFY_QP, from.qp.number, weft_qp_attr{.mask = WEFT_ATTR_STATE | WEFT_ATTR_NOTIFY_DRAINED, .state = WEFT_QPS_SQD, .notify_drained = 1});
+    a.command(WEFT_CMD_MODIFY_QP, from.qp.number,
+              weft_qp_attr{.mask = WEFT_ATTR_STATE | WEFT_ATTR_NOTIFY_DRAINED,
+                           .state = WEFT_QPS_SQD,
+                           .notify_drained = 1});
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), IsEmpty());
     EXPECT_EQ(a.query(from.qp).draining, 1);
     post_receive();
@@ -282,13 +307,18 @@ class Migration : public Pair {
     /// The alternate path differs in its service level. The responder's may also name a wrong peer.
     void arm(uint16_t responders_peer) {
         connect();
-        for (const auto& [end, peer] : {std::pair{&from, to.lid}, std::pair{&to, responders_peer}}) {
+        for (const auto& [end, peer] :
+             {std::pair{&from, to.lid}, std::pair{&to, responders_peer}}) {
             end->driver.command(WEFT_CMD_MODIFY_QP, end->qp.number,
-                                weft_qp_attr{.alternate = {.dlid = peer, .sl = 1, .port = 1}, .mask = WEFT_ATTR_ALTERNATE | WEFT_ATTR_MIGRATION,
-                                             .alternate_timeout = 14, .migration = WEFT_MIGRATION_REARM});
+                                weft_qp_attr{.alternate = {.dlid = peer, .sl = 1, .port = 1},
+                                             .mask = WEFT_ATTR_ALTERNATE | WEFT_ATTR_MIGRATION,
+                                             .alternate_timeout = 14,
+                                             .migration = WEFT_MIGRATION_REARM});
         }
         perform(request(WEFT_OP_WRITE, 0));
-        tap.meddle = [](link::PacketPtr& packet, bool) { packet = packet->lrh.get(Lrh::sl) == 0 ? nullptr : std::move(packet); };
+        tap.meddle = [](link::PacketPtr& packet, bool) {
+            packet = packet->lrh.get(Lrh::sl) == 0 ? nullptr : std::move(packet);
+        };
     }
 };
 
@@ -304,7 +334,8 @@ TEST_F(Migration, MovesBothEndsWhenThePathFails) {
 TEST_F(Migration, IsRefusedFromTheWrongPlace) {
     arm(3);
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8), 2s), ElementsAre(WEFT_WC_RETRY_EXCEEDED));
-    EXPECT_THAT(b.events(), testing::Contains(testing::Pair(WEFT_EVENT_QP_MIGRATION_ERROR, to.qp.number)));
+    EXPECT_THAT(b.events(),
+                testing::Contains(testing::Pair(WEFT_EVENT_QP_MIGRATION_ERROR, to.qp.number)));
 }
 
 class Lossy : public Pair, public testing::WithParamInterface<unsigned> {};
@@ -327,13 +358,17 @@ TEST_P(Lossy, EveryRequestIsExecutedOnceAndCompletesInOrder) {
     std::vector<std::byte> expected_to(to.region.bytes.begin(), to.region.bytes.end());
     size_t receives = 0;
     for (uint32_t offset = 0; offset < count * slice; offset += slice) {
-        const weft_opcode opcode = std::array{WEFT_OP_SEND, WEFT_OP_WRITE, WEFT_OP_WRITE_IMM, WEFT_OP_READ, WEFT_OP_FETCH_ADD}.at(random() % 5);
-        const size_t length = opcode == WEFT_OP_FETCH_ADD ? 8 : random() % (random() % 2 == 0 ? slice : 300);
+        const weft_opcode opcode = std::array{WEFT_OP_SEND, WEFT_OP_WRITE, WEFT_OP_WRITE_IMM,
+                                              WEFT_OP_READ, WEFT_OP_FETCH_ADD}
+                                       .at(random() % 5);
+        const size_t length =
+            opcode == WEFT_OP_FETCH_ADD ? 8 : random() % (random() % 2 == 0 ? slice : 300);
         Send send = request(opcode, length);
         send.sges[0].addr += offset;
         send.wqe.remote_addr += offset;
         const bool fetches = opcode == WEFT_OP_READ || opcode == WEFT_OP_FETCH_ADD;
-        std::memcpy(&(fetches ? expected_from : expected_to)[offset], &(fetches ? expected_to : expected_from)[offset], length);
+        std::memcpy(&(fetches ? expected_from : expected_to)[offset],
+                    &(fetches ? expected_to : expected_from)[offset], length);
         if (opcode == WEFT_OP_FETCH_ADD) {
             send.with(weft_atomic_segment{.swap_add = 1});
             ++*reinterpret_cast<uint64_t*>(&expected_to[offset]);

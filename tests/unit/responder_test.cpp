@@ -52,7 +52,8 @@ TEST_F(Responder, RefusesMoreReadsThanItsDepth) {
     settings.responder_depth = 1;
     connect();
     post(request(WEFT_OP_READ, 8));
-    EXPECT_THAT(perform(request(WEFT_OP_READ, 8)), ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_REMOTE_INVALID_REQUEST));
+    EXPECT_THAT(perform(request(WEFT_OP_READ, 8)),
+                ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_REMOTE_INVALID_REQUEST));
 }
 
 TEST_F(Responder, RefusesAMiddlePacketWithNoFirst) {
@@ -73,8 +74,10 @@ TEST_F(Responder, BothEndsHearOfABadReceive) {
         EXPECT_THAT(perform(send), ElementsAre(requesters));
         EXPECT_THAT(statuses(Driver::poll(to.cq)), ElementsAre(responders, WEFT_WC_FLUSHED));
     };
-    check(to.region.sge(0, 1999), request(WEFT_OP_SEND, 2000), WEFT_WC_REMOTE_INVALID_REQUEST, WEFT_WC_LOCAL_LENGTH);
-    check(b.make_region(8, 0).sge(0, 8), request(WEFT_OP_SEND, 8), WEFT_WC_REMOTE_OPERATION, WEFT_WC_LOCAL_PROTECTION);
+    check(to.region.sge(0, 1999), request(WEFT_OP_SEND, 2000), WEFT_WC_REMOTE_INVALID_REQUEST,
+          WEFT_WC_LOCAL_LENGTH);
+    check(b.make_region(8, 0).sge(0, 8), request(WEFT_OP_SEND, 8), WEFT_WC_REMOTE_OPERATION,
+          WEFT_WC_LOCAL_PROTECTION);
     Send write = request(WEFT_OP_WRITE_IMM, 8);
     write.wqe.rkey ^= 1;
     check({}, write, WEFT_WC_REMOTE_ACCESS, WEFT_WC_LOCAL_ACCESS);
@@ -85,8 +88,13 @@ TEST_F(Responder, ReportsItsFirstPacketInRtr) {
     b.set_state(to.qp, WEFT_QPS_RESET);
     b.set_state(to.qp, WEFT_QPS_INIT);
     b.command(WEFT_CMD_MODIFY_QP, to.qp.number,
-              weft_qp_attr{.path = {.dlid = 1}, .mask = WEFT_ATTR_STATE | WEFT_ATTR_PATH | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN | WEFT_ATTR_ACCESS,
-                           .access = all_access, .remote_qpn = from.qp.number, .recv_psn = settings.send_psn, .state = WEFT_QPS_RTR});
+              weft_qp_attr{.path = {.dlid = 1},
+                           .mask = WEFT_ATTR_STATE | WEFT_ATTR_PATH | WEFT_ATTR_REMOTE_QPN |
+                                   WEFT_ATTR_RECV_PSN | WEFT_ATTR_ACCESS,
+                           .access = all_access,
+                           .remote_qpn = from.qp.number,
+                           .recv_psn = settings.send_psn,
+                           .state = WEFT_QPS_RTR});
     post(request(WEFT_OP_WRITE, 8));
     EXPECT_EQ(perform(request(WEFT_OP_WRITE, 8)).size(), 2);
     EXPECT_THAT(b.events(), one_event(WEFT_EVENT_QP_ESTABLISHED, to.qp.number));
@@ -98,10 +106,12 @@ TEST_F(Responder, TouchesNoMemoryOnceItsRegionOrQpIsDestroyed) {
         post(request(WEFT_OP_WRITE, region_size));
         a.adapter.doorbells()->poll(now);
         fabric.scheduler().run_turn(now); // a quarter of it
-        b.command(region ? WEFT_CMD_DESTROY_KEY : WEFT_CMD_DESTROY_QP, region ? to.region.key : to.qp.number);
+        b.command(region ? WEFT_CMD_DESTROY_KEY : WEFT_CMD_DESTROY_QP,
+                  region ? to.region.key : to.qp.number);
         std::memset(to.region.bytes.data(), 0, region_size);
         run(1s);
-        EXPECT_THAT(statuses(Driver::poll(from.cq)), ElementsAre(region ? WEFT_WC_REMOTE_ACCESS : WEFT_WC_RETRY_EXCEEDED));
+        EXPECT_THAT(statuses(Driver::poll(from.cq)),
+                    ElementsAre(region ? WEFT_WC_REMOTE_ACCESS : WEFT_WC_RETRY_EXCEEDED));
         EXPECT_EQ(std::ranges::count(to.region.bytes, std::byte{0}), region_size);
     }
 }
@@ -111,7 +121,8 @@ TEST_F(Responder, MemoryThatIsUnmappedFailsTheAccess) {
     ASSERT_TRUE(b.host.memory.map({0x1000, extra, true}));
     connect();
     Send write = request(WEFT_OP_WRITE, 8);
-    write.wqe.rkey = b.make_key({.pd = Driver::pd, .access = all_access, .type = WEFT_KEY_PHYSICAL});
+    write.wqe.rkey =
+        b.make_key({.pd = Driver::pd, .access = all_access, .type = WEFT_KEY_PHYSICAL});
     write.wqe.remote_addr = 0x1000;
     EXPECT_THAT(perform(write), succeeded());
     ASSERT_TRUE(b.host.memory.unmap(0x1000, 0x1fff));
@@ -127,9 +138,18 @@ TEST_F(Responder, AFastRegionWorksFromRegistrationUntilInvalidation) {
     auto* list = reinterpret_cast<uint64_t*>(b.allocate(64).data());
     list[0] = b.address_of(&to.region.bytes[4096]);
     list[1] = b.address_of(to.region.bytes.data());
-    const uint32_t key = b.make_key({.pages = {.root = b.address_of(&list[4])}, .pd = Driver::pd, .max_pages = 2, .type = WEFT_KEY_FAST}) + 1;
+    const uint32_t key = b.make_key({.pages = {.root = b.address_of(&list[4])},
+                                     .pd = Driver::pd,
+                                     .max_pages = 2,
+                                     .type = WEFT_KEY_FAST}) +
+                         1;
     b.post(to.qp, Send{{.opcode = WEFT_OP_REGISTER}}.with(
-                      weft_register_segment{.iova = 4092, .length = 8, .page_list = b.address_of(list), .key = key, .access = all_access, .page_shift = 12}));
+                      weft_register_segment{.iova = 4092,
+                                            .length = 8,
+                                            .page_list = b.address_of(list),
+                                            .key = key,
+                                            .access = all_access,
+                                            .page_shift = 12}));
     run();
 
     Send write = request(WEFT_OP_WRITE, 8);
@@ -150,8 +170,9 @@ TEST_F(Responder, AFastRegionWorksFromRegistrationUntilInvalidation) {
 TEST_F(Responder, AWindowGrantsOnlyItsPartAndHoldsItsRegion) {
     connect();
     const uint32_t key = b.make_key({.pd = Driver::pd, .type = WEFT_KEY_WINDOW_2});
-    const Send bind = Send{{.opcode = WEFT_OP_BIND, .flags = WEFT_SEND_SIGNALED}}.with(
-        weft_bind_segment{to.region.address, 100, key, key + 1, to.region.key, WEFT_ACCESS_REMOTE_WRITE});
+    const Send bind =
+        Send{{.opcode = WEFT_OP_BIND, .flags = WEFT_SEND_SIGNALED}}.with(weft_bind_segment{
+            to.region.address, 100, key, key + 1, to.region.key, WEFT_ACCESS_REMOTE_WRITE});
     b.post(to.qp, bind);
     run();
     EXPECT_EQ(b.status_of(WEFT_CMD_DESTROY_KEY, to.region.key), WEFT_CMD_IN_USE);
@@ -202,13 +223,16 @@ TEST_F(Shared, KeepsItsReceivesWhenAQpFails) {
 }
 
 TEST_F(Shared, FailsItsQpsIfItsMemoryIsGone) {
-    b.command(WEFT_CMD_CREATE_SRQ, 1, weft_create_srq{.ring = {.pages = {.page_shift = 12}, .log_depth = 1, .log_stride = 5}});
+    b.command(
+        WEFT_CMD_CREATE_SRQ, 1,
+        weft_create_srq{.ring = {.pages = {.page_shift = 12}, .log_depth = 1, .log_stride = 5}});
     to.qp = b.make_qp(WEFT_QP_RC, to.cq, {.srq = 1, .flags = WEFT_QP_USE_SRQ});
     from.qp = a.make_qp(WEFT_QP_RC, from.cq);
     bring_up(from, to);
     bring_up(to, from);
     EXPECT_THAT(perform(request(WEFT_OP_SEND, 8)), ElementsAre(WEFT_WC_REMOTE_OPERATION));
-    EXPECT_THAT(b.events(), ElementsAre(testing::Pair(WEFT_EVENT_SRQ_ERROR, 1), testing::Pair(WEFT_EVENT_QP_FATAL, to.qp.number),
+    EXPECT_THAT(b.events(), ElementsAre(testing::Pair(WEFT_EVENT_SRQ_ERROR, 1),
+                                        testing::Pair(WEFT_EVENT_QP_FATAL, to.qp.number),
                                         testing::Pair(WEFT_EVENT_QP_LAST_WQE, to.qp.number)));
 }
 
@@ -218,11 +242,13 @@ TEST_F(Responder, XrcReachesOnlyTheQueuesOfItsDomain) {
     bring_up(from, to);
     bring_up(to, from);
     for (const uint32_t xrcd : {5, 6}) {
-        Srq srq = b.make_srq({.pd = Driver::pd, .flags = WEFT_SRQ_XRC, .xrcd = xrcd, .cq = to.cq.number});
+        Srq srq =
+            b.make_srq({.pd = Driver::pd, .flags = WEFT_SRQ_XRC, .xrcd = xrcd, .cq = to.cq.number});
         Driver::post_receive(srq, {to.region.sge(0, 3000)});
         Send send = request(WEFT_OP_SEND, 3000);
         send.wqe.srqn = srq.number;
-        EXPECT_THAT(perform(send), ElementsAre(xrcd == 5 ? WEFT_WC_SUCCESS : WEFT_WC_REMOTE_INVALID_REQUEST));
+        EXPECT_THAT(perform(send),
+                    ElementsAre(xrcd == 5 ? WEFT_WC_SUCCESS : WEFT_WC_REMOTE_INVALID_REQUEST));
     }
     EXPECT_THAT(statuses(Driver::poll(to.cq)), succeeded());
     EXPECT_TRUE(regions_agree(3000));
@@ -238,8 +264,10 @@ TEST_F(Unreliable, ADatagramLeavesRoomForAGrhAndSaysWhereItCameFrom) {
         const weft_cqe received = Driver::poll(to.cq).at(0);
         EXPECT_EQ(received.byte_len, 4136);
         EXPECT_EQ(received.flags, address.flags == 0 ? 0 : WEFT_WC_WITH_GRH);
-        EXPECT_EQ(std::tuple(received.slid, received.sl, received.src_qpn), std::tuple(1, 3, from.qp.number));
-        EXPECT_TRUE(std::ranges::equal(from.region.bytes.first(4096), to.region.bytes.subspan(40, 4096)));
+        EXPECT_EQ(std::tuple(received.slid, received.sl, received.src_qpn),
+                  std::tuple(1, 3, from.qp.number));
+        EXPECT_TRUE(
+            std::ranges::equal(from.region.bytes.first(4096), to.region.bytes.subspan(40, 4096)));
     }
     EXPECT_TRUE(std::ranges::equal(tap.sent.at(1).grh.bytes(), to.region.bytes.first(40)));
 }
@@ -263,7 +291,8 @@ TEST_F(Unreliable, AFailedSendStopsOnlyTheSendQueue) {
     post_receive();
     post(datagram(8));
     post(datagram(4097));
-    EXPECT_THAT(perform(datagram(8)), ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_LOCAL_LENGTH, WEFT_WC_FLUSHED));
+    EXPECT_THAT(perform(datagram(8)),
+                ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_LOCAL_LENGTH, WEFT_WC_FLUSHED));
     EXPECT_EQ(a.query(from.qp).state, WEFT_QPS_SQE);
     a.set_state(from.qp, WEFT_QPS_RTS);
     post_receive();
@@ -297,7 +326,8 @@ TEST_F(Unreliable, MulticastReachesTheMembersThatTheSwitchKnows) {
     send.wqe.remote_qpn = raw(Qpn::multicast);
     EXPECT_EQ(perform(send).size(), 2); // the sender is a member too
     EXPECT_THAT(statuses(Driver::poll(to.cq)), succeeded());
-    EXPECT_TRUE(std::ranges::equal(from.region.bytes.first(100), to.region.bytes.subspan(1040, 100)));
+    EXPECT_TRUE(
+        std::ranges::equal(from.region.bytes.first(100), to.region.bytes.subspan(1040, 100)));
     EXPECT_EQ(hub().port(3).counters.multicast_transmit_packets, 1);
     EXPECT_THAT(tap.received, IsEmpty());
 }
@@ -306,12 +336,16 @@ TEST_F(Unreliable, UcLosesOnlyTheMessageThatHasAGap) {
     connect(WEFT_QP_UC);
     post_receive(region_size, 1);
     post_receive(region_size, 2);
-    tap.meddle = [this](link::PacketPtr& packet, bool) { packet = tap.sent.size() == 2 ? nullptr : std::move(packet); };
+    tap.meddle = [this](link::PacketPtr& packet, bool) {
+        packet = tap.sent.size() == 2 ? nullptr : std::move(packet);
+    };
     post(request(WEFT_OP_SEND, 3000));
-    EXPECT_THAT(perform(request(WEFT_OP_SEND, 5000)), ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_SUCCESS));
+    EXPECT_THAT(perform(request(WEFT_OP_SEND, 5000)),
+                ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_SUCCESS));
     const std::vector<weft_cqe> received = Driver::poll(to.cq);
     ASSERT_EQ(received.size(), 1);
-    EXPECT_EQ(std::pair(received[0].tag, received[0].byte_len), (std::pair<uint16_t, uint32_t>(1, 5000)));
+    EXPECT_EQ(std::pair(received[0].tag, received[0].byte_len),
+              (std::pair<uint16_t, uint32_t>(1, 5000)));
     EXPECT_TRUE(regions_agree(5000));
     EXPECT_THAT(tap.received, IsEmpty());
 }

@@ -30,7 +30,8 @@ class Client : public testing::Test {
     Client() {
         std::array<int, 2> ends{};
         socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
-        session = std::make_unique<Session>(reactor, posix::Fd{ends[0]}, fabric.adapter(1), PciId{});
+        session =
+            std::make_unique<Session>(reactor, posix::Fd{ends[0]}, fabric.adapter(1), PciId{});
         client = std::make_unique<Connection>(reactor, posix::Fd{ends[1]}, [] {});
         EXPECT_EQ(call(Command::get_info, DeviceInfo{}), EINVAL);
         EXPECT_EQ(call(Command::version, Version{0, 1}), 0);
@@ -47,7 +48,9 @@ class Client : public testing::Test {
 
     /// Returns the reply's error, and keeps its body.
     uint32_t call(Command command, std::span<const std::byte> body, int fd = -1) {
-        Header header{.id = 7, .command = command, .size = static_cast<uint32_t>(sizeof header + body.size())};
+        Header header{.id = 7,
+                      .command = command,
+                      .size = static_cast<uint32_t>(sizeof header + body.size())};
         client->write(as_bytes(std::span{&header, 1}), fd);
         client->write(body);
         exchange();
@@ -56,7 +59,8 @@ class Client : public testing::Test {
             return ETIMEDOUT;
         }
         std::memcpy(&header, input.data(), sizeof header);
-        EXPECT_EQ(std::tuple(header.id, header.command, header.size), std::tuple(7, command, input.size()));
+        EXPECT_EQ(std::tuple(header.id, header.command, header.size),
+                  std::tuple(7, command, input.size()));
         answer.assign(input.begin() + sizeof header, input.end());
         fds = client->consume(input.size());
         return header.error;
@@ -73,7 +77,9 @@ class Client : public testing::Test {
         return result.value;
     }
 
-    void write(uint32_t region, uint64_t offset, uint32_t value) { EXPECT_EQ(call(Command::region_write, Access{{offset, region, 4}, value}), 0); }
+    void write(uint32_t region, uint64_t offset, uint32_t value) {
+        EXPECT_EQ(call(Command::region_write, Access{{offset, region, 4}, value}), 0);
+    }
 
     /// Shares 64 KiB at bus address 0, with the command queue at its start, and enables the HCA.
     std::span<std::byte> enable() {
@@ -115,10 +121,15 @@ TEST_F(Client, GetsAFileForTheDoorbellsOnly) {
 TEST_F(Client, RunsCommandsAndGetsAnInterrupt) {
     const std::span<std::byte> memory = enable();
     const posix::Fd vector{eventfd(0, 0)};
-    EXPECT_EQ(call(Command::set_irqs, SetIrqs{0, VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER, VFIO_PCI_MSIX_IRQ_INDEX, 0, 1}, vector.get()), 0);
+    EXPECT_EQ(call(Command::set_irqs,
+                   SetIrqs{0, VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER,
+                           VFIO_PCI_MSIX_IRQ_INDEX, 0, 1},
+                   vector.get()),
+              0);
     auto& command = *reinterpret_cast<weft_cmd*>(memory.data());
     command = {.phase = 1, .opcode = WEFT_CMD_CREATE_EQ};
-    *reinterpret_cast<weft_ring*>(command.body) = {.pages = {.root = 4096, .page_shift = 12}, .log_depth = 3, .log_stride = 3};
+    *reinterpret_cast<weft_ring*>(command.body) = {
+        .pages = {.root = 4096, .page_shift = 12}, .log_depth = 3, .log_stride = 3};
     reinterpret_cast<weft_queue_record*>(&memory[4096 + 64])->armed = 1;
     write(0, WEFT_REG_CMDQ_DOORBELL, 1);
     EXPECT_EQ(command.status, WEFT_CMD_OK);
@@ -153,10 +164,16 @@ TEST_F(Client, BadRequestsAreRefusedAndTheNextIsAnswered) {
     EXPECT_EQ(call(Command::region_read, RegionAccess{0, 1, 4}), EINVAL);
     EXPECT_EQ(call(Command::region_read, RegionAccess{0, WEFT_BAR_DOORBELLS, UINT32_MAX}), EINVAL);
     EXPECT_EQ(call(Command::region_write, RegionAccess{0, 0, 4}), EINVAL);
-    EXPECT_EQ(call(Command::set_irqs, SetIrqs{0, VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER, VFIO_PCI_MSIX_IRQ_INDEX, 8, 2}), EINVAL);
-    EXPECT_EQ(call(Command::dma_map, DmaMap{.flags = 3, .address = 1 << 20, .size = 1 << 20}, ram.get()), EINVAL); // past the file
-    EXPECT_EQ(call(Command::dma_map, DmaMap{.flags = 3, .address = 4096, .size = 4096}, ram.get()), EINVAL);       // overlaps
-    EXPECT_EQ(call(Command::dma_unmap, DmaUnmap{.address = 4096, .size = 4096}), EINVAL);                          // splits
+    EXPECT_EQ(
+        call(Command::set_irqs, SetIrqs{0, VFIO_IRQ_SET_DATA_EVENTFD | VFIO_IRQ_SET_ACTION_TRIGGER,
+                                        VFIO_PCI_MSIX_IRQ_INDEX, 8, 2}),
+        EINVAL);
+    EXPECT_EQ(
+        call(Command::dma_map, DmaMap{.flags = 3, .address = 1 << 20, .size = 1 << 20}, ram.get()),
+        EINVAL); // past the file
+    EXPECT_EQ(call(Command::dma_map, DmaMap{.flags = 3, .address = 4096, .size = 4096}, ram.get()),
+              EINVAL); // overlaps
+    EXPECT_EQ(call(Command::dma_unmap, DmaUnmap{.address = 4096, .size = 4096}), EINVAL); // splits
     EXPECT_EQ(read(0, WEFT_REG_STATUS), WEFT_STATUS_ENABLED);
     EXPECT_EQ(call(Command::dma_unmap, DmaUnmap{.size = 65536}), 0);
     write(0, WEFT_REG_CMDQ_DOORBELL, 1);
@@ -167,8 +184,11 @@ TEST_F(Client, RandomRequestsAreAllAnswered) {
     std::mt19937 random{1};
     for (int round = 0; round < 5000; ++round) {
         std::vector<std::byte> body(random() % 40);
-        std::ranges::generate(body, [&] { return static_cast<std::byte>(random() % 4 == 0 ? random() % 10 : 0); });
-        ASSERT_NE(call(static_cast<Command>(random() % 15), std::span<const std::byte>{body}, random() % 4 == 0 ? ram.get() : -1), ETIMEDOUT);
+        std::ranges::generate(
+            body, [&] { return static_cast<std::byte>(random() % 4 == 0 ? random() % 10 : 0); });
+        ASSERT_NE(call(static_cast<Command>(random() % 15), std::span<const std::byte>{body},
+                       random() % 4 == 0 ? ram.get() : -1),
+                  ETIMEDOUT);
     }
 }
 
@@ -190,7 +210,8 @@ TEST_F(Client, ASenselessLengthEndsTheConnection) {
 }
 
 TEST(PollPolicy, PollsOnlyAfterRecentWorkAndWithACoreToSpare) {
-    const auto polls = [](unsigned cores, unsigned runnable, unsigned blocked, PollPolicy::Time since_work) {
+    const auto polls = [](unsigned cores, unsigned runnable, unsigned blocked,
+                          PollPolicy::Time since_work) {
         PollPolicy policy{cores, [=] { return runnable; }};
         policy.note_work(1s);
         return policy.should_poll(1s + since_work, blocked);

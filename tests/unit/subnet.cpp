@@ -34,8 +34,10 @@ Mad ask(management::Node& node, Mad mad, unsigned port) {
     return mad;
 }
 
-MadStatus change_port(management::Node& node, unsigned port, const std::function<void(PortInfo&)>& change) {
-    auto info = ask(node, make_smp(Method::get, SmAttribute::port_info, port), port).attribute<PortInfo>();
+MadStatus change_port(management::Node& node, unsigned port,
+                      const std::function<void(PortInfo&)>& change) {
+    auto info =
+        ask(node, make_smp(Method::get, SmAttribute::port_info, port), port).attribute<PortInfo>();
     info.set(PortInfo::state, PortState::no_change);
     info.set(PortInfo::physical_state, PhysicalState::no_change);
     change(info);
@@ -73,7 +75,8 @@ Subnet::Subnet(bool configured) {
     change_port(hub(), 0, [](PortInfo& info) { info.set(PortInfo::lid, Lid{switch_lid}); });
     for (uint8_t host = 1; host <= 3; ++host) {
         routes.set_entry(host, host);
-        change_port(fabric.node(host), 1, [=](PortInfo& info) { info.set(PortInfo::lid, Lid{host}); });
+        change_port(fabric.node(host), 1,
+                    [=](PortInfo& info) { info.set(PortInfo::lid, Lid{host}); });
     }
     ask(hub(), routes);
     SwitchInfo info;
@@ -140,12 +143,17 @@ void Pair::bring_up(const End& end, const End& peer) {
         end.driver.command(WEFT_CMD_MODIFY_QP, end.qp.number, attributes);
     };
     step(WEFT_QPS_INIT, WEFT_ATTR_PORT | WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_ACCESS | WEFT_ATTR_QKEY);
-    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN | WEFT_ATTR_RNR_TIMER | WEFT_ATTR_RESPONDER_DEPTH);
-    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT | WEFT_ATTR_RNR_RETRY | WEFT_ATTR_READ_DEPTH);
+    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN |
+                           WEFT_ATTR_RNR_TIMER | WEFT_ATTR_RESPONDER_DEPTH);
+    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT |
+                           WEFT_ATTR_RNR_RETRY | WEFT_ATTR_READ_DEPTH);
 }
 
 Send Pair::request(weft_opcode opcode, size_t length) const {
-    return {{.opcode = static_cast<uint8_t>(opcode), .flags = WEFT_SEND_SIGNALED, .remote_addr = to.region.address, .rkey = to.region.key},
+    return {{.opcode = static_cast<uint8_t>(opcode),
+             .flags = WEFT_SEND_SIGNALED,
+             .remote_addr = to.region.address,
+             .rkey = to.region.key},
             {from.region.sge(0, length)}};
 }
 
@@ -162,6 +170,8 @@ std::vector<int> Pair::perform(const Send& send, link::Time duration) {
     return statuses(Driver::poll(from.cq));
 }
 
-bool Pair::regions_agree(size_t length) const { return std::memcmp(from.region.bytes.data(), to.region.bytes.data(), length) == 0; }
+bool Pair::regions_agree(size_t length) const {
+    return std::memcmp(from.region.bytes.data(), to.region.bytes.data(), length) == 0;
+}
 
 } // namespace weft::test

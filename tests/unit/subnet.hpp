@@ -16,12 +16,15 @@ using namespace std::chrono_literals;
 /// Sits in a cable. It sees every packet, and can drop, change or hold it.
 class Tap final : public link::PortOwner {
   public:
-    explicit Tap(link::Scheduler& scheduler) : host_side(scheduler, *this, 1, {}), switch_side(scheduler, *this, 2, {}) {}
+    explicit Tap(link::Scheduler& scheduler)
+        : host_side(scheduler, *this, 1, {}), switch_side(scheduler, *this, 2, {}) {}
 
     void receive(link::Port& port, link::PacketPtr packet) override;
     void state_changed(link::Port& /*port*/, link::PortState /*previous*/) override {}
     /// Sends a packet on, as if it had just come from the host or from the switch.
-    void pass(link::PacketPtr packet, bool from_host) { (from_host ? switch_side : host_side).send(std::move(packet)); }
+    void pass(link::PacketPtr packet, bool from_host) {
+        (from_host ? switch_side : host_side).send(std::move(packet));
+    }
 
     link::Port host_side;
     link::Port switch_side;
@@ -35,12 +38,14 @@ wire::Mad make_smp(wire::Method method, wire::SmAttribute attribute, uint32_t mo
 
 /// Gives the MAD straight to a node's agents. Returns the response.
 wire::Mad ask(management::Node& node, wire::Mad mad, unsigned port = 1);
-wire::MadStatus change_port(management::Node& node, unsigned port, const std::function<void(wire::PortInfo&)>& change);
+wire::MadStatus change_port(management::Node& node, unsigned port,
+                            const std::function<void(wire::PortInfo&)>& change);
 
 std::vector<std::byte> random_bytes(size_t size, unsigned seed);
 std::vector<int> statuses(const std::vector<weft_cqe>& completions);
 
-/// Hosts a and b have drivers, and LIDs 1 and 2. The third host has none, and LID 3; the switch has 9.
+/// Hosts a and b have drivers, and LIDs 1 and 2. The third host has none, and LID 3; the switch
+/// has 9.
 class Subnet : public testing::Test {
   public:
     static constexpr uint16_t switch_lid = 9;
@@ -83,18 +88,31 @@ class Pair : public Subnet {
     [[nodiscard]] Send request(weft_opcode opcode, size_t length) const;
     [[nodiscard]] Send datagram(size_t length, weft_address address = {.dlid = 2}) const;
     void post(const Send& send) { a.post(from.qp, send); }
-    void post_receive(size_t length = region_size, uint16_t tag = 0) { Driver::post_receive(to.qp.receives, {to.region.sge(0, length)}, tag); }
+    void post_receive(size_t length = region_size, uint16_t tag = 0) {
+        Driver::post_receive(to.qp.receives, {to.region.sge(0, length)}, tag);
+    }
     /// Posts, runs, and returns the statuses of the requester's completions.
     std::vector<int> perform(const Send& send, link::Time duration = 1us);
     [[nodiscard]] bool regions_agree(size_t length) const;
 
-    weft_qp_attr settings{.access = all_access, .qkey = qkey, .send_psn = 0xfffff0, .recv_psn = 0xfffff0, .mtu = raw(Mtu::b1024), .timeout = 14,
-                          .retry_count = 7, .rnr_retry = 7, .rnr_timer = 12, .read_depth = 4, .responder_depth = 4};
+    weft_qp_attr settings{.access = all_access,
+                          .qkey = qkey,
+                          .send_psn = 0xfffff0,
+                          .recv_psn = 0xfffff0,
+                          .mtu = raw(Mtu::b1024),
+                          .timeout = 14,
+                          .retry_count = 7,
+                          .rnr_retry = 7,
+                          .rnr_timer = 12,
+                          .read_depth = 4,
+                          .responder_depth = 4};
     End from{a, 1};
     End to{b, 2};
 };
 
 inline auto succeeded() { return testing::ElementsAre(WEFT_WC_SUCCESS); }
-inline auto one_event(int type, uint32_t object) { return testing::ElementsAre(testing::Pair(type, object)); }
+inline auto one_event(int type, uint32_t object) {
+    return testing::ElementsAre(testing::Pair(type, object));
+}
 
 } // namespace weft::test

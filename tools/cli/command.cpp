@@ -7,39 +7,51 @@ namespace weft::cli {
 
 const lab::Arguments& Invocation::command(std::string_view example) const {
     if (trailing.empty()) {
-        throw lab::Failure(lab::Status::usage, R"(give the command after "--", as in: {})", example);
+        throw lab::Failure(lab::Status::usage, R"(give the command after "--", as in: {})",
+                           example);
     }
     return trailing;
 }
 
-CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary, std::function<int()> action) {
+CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,
+                      const std::string& summary, std::function<int()> action) {
     CLI::App& command = *app.add_subcommand(name, summary);
     command.callback([&invocation, name, action = std::move(action)] {
         if (!invocation.trailing.empty() && name != "exec" && name != "run") {
-            throw lab::Failure(lab::Status::usage, R"("weft {}" takes no command after "--"; "weft exec" and "weft run" do)", name);
+            throw lab::Failure(
+                lab::Status::usage,
+                R"("weft {}" takes no command after "--"; "weft exec" and "weft run" do)", name);
         }
         invocation.status = action();
     });
     return command;
 }
 
-CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary, std::function<int()> action) {
+CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name,
+                          const std::string& summary, std::function<int()> action) {
     CLI::App& command = add_command(app, invocation, name, summary, std::move(action));
     add_lab_option(command, invocation);
     return command;
 }
 
 void add_lab_option(CLI::App& command, Invocation& invocation) {
-    command.add_option("--lab", invocation.lab_name, "Which lab (default: $WEFT_LAB, or \"default\")")->type_name("NAME");
+    command
+        .add_option("--lab", invocation.lab_name, "Which lab (default: $WEFT_LAB, or \"default\")")
+        ->type_name("NAME");
 }
 
-void add_json_flag(CLI::App& command, Invocation& invocation) { command.add_flag("--json", invocation.json, "Print JSON"); }
+void add_json_flag(CLI::App& command, Invocation& invocation) {
+    command.add_flag("--json", invocation.json, "Print JSON");
+}
 
-CLI::Option* add_list(CLI::App& command, const std::string& name, lab::Arguments& values, const std::string& type, const std::string& help) {
+CLI::Option* add_list(CLI::App& command, const std::string& name, lab::Arguments& values,
+                      const std::string& type, const std::string& help) {
     return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
-void print_json(const nlohmann::json& value) { std::cout << value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n'; }
+void print_json(const nlohmann::json& value) {
+    std::cout << value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+}
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {
     std::vector<size_t> widths;

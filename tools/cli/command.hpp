@@ -22,12 +22,15 @@ struct Invocation {
 };
 
 /// Adds a subcommand that works on one lab, so takes --lab. The action returns the exit status.
-CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary, std::function<int()> action);
-CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary, std::function<int()> action);
+CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name,
+                          const std::string& summary, std::function<int()> action);
+CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,
+                      const std::string& summary, std::function<int()> action);
 void add_lab_option(CLI::App& command, Invocation& invocation);
 void add_json_flag(CLI::App& command, Invocation& invocation);
 /// An option that may be repeated, with one value each time.
-CLI::Option* add_list(CLI::App& command, const std::string& name, lab::Arguments& values, const std::string& type, const std::string& help);
+CLI::Option* add_list(CLI::App& command, const std::string& name, lab::Arguments& values,
+                      const std::string& type, const std::string& help);
 
 void print_json(const nlohmann::json& value);
 /// Aligned columns on standard output. Cells may be anybody's text.

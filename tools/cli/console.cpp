@@ -14,11 +14,15 @@ int attach(const Lab& lab, const std::string& node) {
     lab.check(guest.name);
     const bool terminal = isatty(STDIN_FILENO) != 0;
     if (terminal) {
-        say(std::format("this is {}'s serial console; press Enter for a shell, and Ctrl-] to leave", guest.name));
+        say(std::format("this is {}'s serial console; press Enter for a shell, and Ctrl-] to leave",
+                        guest.name));
     }
-    return Process{plan.image.enter(lab.bind_inside(), {"socat", terminal ? "STDIO,rawer,escape=0x1d" : "STDIO",
-                                                        "UNIX-CONNECT:" + Lab::inside(guest.name, Lab::console_socket) + ",retry=50,interval=0.1"}),
-                   {}}
+    return Process{
+        plan.image.enter(lab.bind_inside(),
+                         {"socat", terminal ? "STDIO,rawer,escape=0x1d" : "STDIO",
+                          "UNIX-CONNECT:" + Lab::inside(guest.name, Lab::console_socket) +
+                              ",retry=50,interval=0.1"}),
+        {}}
         .wait();
 }
 
@@ -26,8 +30,11 @@ int attach(const Lab& lab, const std::string& node) {
 
 void add_console(CLI::App& app, Invocation& invocation) {
     const auto node = std::make_shared<std::string>();
-    add_lab_command(app, invocation, "console", "Attach to a guest's serial console", [=, &invocation] { return attach(invocation.lab(), *node); })
-        .add_option("node", *node, "The guest")->type_name("")->required();
+    add_lab_command(app, invocation, "console", "Attach to a guest's serial console",
+                    [=, &invocation] { return attach(invocation.lab(), *node); })
+        .add_option("node", *node, "The guest")
+        ->type_name("")
+        ->required();
 }
 
 } // namespace weft::cli

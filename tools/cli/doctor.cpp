@@ -7,7 +7,8 @@ namespace {
 
 int examine(const Invocation& invocation) {
     lab::Wishes wishes;
-    if (const char* accelerator = std::getenv("WEFT_ACCEL"); accelerator != nullptr && *accelerator != 0) {
+    if (const char* accelerator = std::getenv("WEFT_ACCEL");
+        accelerator != nullptr && *accelerator != 0) {
         wishes.accelerator = accelerator;
     }
     nlohmann::json checks = nlohmann::json::array();
@@ -15,7 +16,9 @@ int examine(const Invocation& invocation) {
     bool ready = true;
     for (const lab::Finding& finding : examine_host(lab::Plan::from(wishes))) {
         ready &= finding.ok;
-        checks.push_back({{"name", finding.name}, {"ok", finding.ok}, {"detail", finding.detail},
+        checks.push_back({{"name", finding.name},
+                          {"ok", finding.ok},
+                          {"detail", finding.detail},
                           {"fix", finding.ok ? nlohmann::json() : nlohmann::json(finding.fix)}});
         rows.push_back({finding.ok ? "ok" : "PROBLEM", finding.name, finding.detail});
         if (!finding.ok) {
@@ -29,8 +32,10 @@ int examine(const Invocation& invocation) {
 } // namespace
 
 void add_doctor(CLI::App& app, Invocation& invocation) {
-    add_json_flag(add_command(app, invocation, "doctor", "Check that this machine can run a lab; exits with 1 if not",
-                              [&invocation] { return examine(invocation); }), invocation);
+    add_json_flag(add_command(app, invocation, "doctor",
+                              "Check that this machine can run a lab; exits with 1 if not",
+                              [&invocation] { return examine(invocation); }),
+                  invocation);
 }
 
 } // namespace weft::cli

@@ -4,12 +4,13 @@
 namespace weft::cli {
 
 void add_down(CLI::App& app, Invocation& invocation) {
-    add_lab_command(app, invocation, "down", "Stop a lab, if it is running, and remove its logs", [&invocation] {
-        const lab::Lab lab = invocation.lab();
-        lab.stop();
-        lab.remove();
-        return 0;
-    });
+    add_lab_command(app, invocation, "down", "Stop a lab, if it is running, and remove its logs",
+                    [&invocation] {
+                        const lab::Lab lab = invocation.lab();
+                        lab.stop();
+                        lab.remove();
+                        return 0;
+                    });
 }
 
 } // namespace weft::cli

@@ -29,9 +29,10 @@ class Launch {
   public:
     void add_to(CLI::App& command);
 
-    /// Starts the lab, waits for it unless told not to, and calls `use`. The lab is left running only
-    /// if `use` releases it.
-    int with_lab(const lab::Lab& lab, const std::function<int(const lab::Plan&, lab::Tether&)>& use);
+    /// Starts the lab, waits for it unless told not to, and calls `use`. The lab is left running
+    /// only if `use` releases it.
+    int with_lab(const lab::Lab& lab,
+                 const std::function<int(const lab::Plan&, lab::Tether&)>& use);
 
     /// Throws if a signal has come or the time is up.
     void check() const;

@@ -14,7 +14,10 @@ int list_labs(const Invocation& invocation) {
         const std::string state = lab.state(plan);
         lab::Arguments guests;
         std::ranges::transform(plan.guests, std::back_inserter(guests), &lab::Guest::name);
-        labs.push_back({{"name", lab.name()}, {"state", state}, {"topology", plan.topology}, {"guests", guests}});
+        labs.push_back({{"name", lab.name()},
+                        {"state", state},
+                        {"topology", plan.topology},
+                        {"guests", guests}});
         rows.push_back({lab.name(), state, plan.topology, boost::join(guests, " ")});
     }
     invocation.json ? print_json({{"labs", labs}}) : print_table(rows);
@@ -24,7 +27,9 @@ int list_labs(const Invocation& invocation) {
 } // namespace
 
 void add_list_labs(CLI::App& app, Invocation& invocation) {
-    add_json_flag(add_command(app, invocation, "list", "List your running labs", [&invocation] { return list_labs(invocation); }), invocation);
+    add_json_flag(add_command(app, invocation, "list", "List your running labs",
+                              [&invocation] { return list_labs(invocation); }),
+                  invocation);
 }
 
 } // namespace weft::cli

@@ -28,7 +28,8 @@ int show_logs(const Invocation& invocation, const std::string& node) {
     for (const auto& log : logs) {
         const auto text = log["text"].get<std::string>();
         if (!text.empty()) {
-            const std::string owner = log["node"].is_null() ? "" : log["node"].get<std::string>() + ' ';
+            const std::string owner =
+                log["node"].is_null() ? "" : log["node"].get<std::string>() + ' ';
             std::cout << "==> " << owner << log["source"].get<std::string>() << " <==\n"
                       << printable(text, true) << (text.ends_with('\n') ? "" : "\n");
         }
@@ -40,8 +41,10 @@ int show_logs(const Invocation& invocation, const std::string& node) {
 
 void add_logs(CLI::App& app, Invocation& invocation) {
     const auto node = std::make_shared<std::string>();
-    CLI::App& command = add_lab_command(app, invocation, "logs", "Print what the lab's processes and its guests' consoles have said",
-                                        [=, &invocation] { return show_logs(invocation, *node); });
+    CLI::App& command =
+        add_lab_command(app, invocation, "logs",
+                        "Print what the lab's processes and its guests' consoles have said",
+                        [=, &invocation] { return show_logs(invocation, *node); });
     command.add_option("node", *node, "Only this guest's")->type_name("");
     add_json_flag(command, invocation);
 }

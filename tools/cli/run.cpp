@@ -13,13 +13,15 @@ using namespace std::chrono_literals;
 /// The command finds this weft on its PATH, and this lab by default.
 Arguments environment_for(const Lab& lab) {
     const char* path = std::getenv("PATH");
-    return {"WEFT_LAB=" + lab.name(), std::format("PATH={}:{}", (installation() / "bin").string(), path != nullptr ? path : "/usr/bin:/bin")};
+    return {"WEFT_LAB=" + lab.name(), std::format("PATH={}:{}", (installation() / "bin").string(),
+                                                  path != nullptr ? path : "/usr/bin:/bin")};
 }
 
 /// A panic ends the run at once. A guest that is powered off may have been meant to be.
 void check_lab(const Lab& lab, const Plan& plan) {
     for (const Guest& guest : plan.guests) {
-        if (const auto failure = lab.failure(guest.name); failure && failure->status() == Status::panic) {
+        if (const auto failure = lab.failure(guest.name);
+            failure && failure->status() == Status::panic) {
             throw Failure{*failure};
         }
     }
@@ -68,8 +70,10 @@ int run(Launch& launch, const Invocation& invocation) {
 
 void add_run(CLI::App& app, Invocation& invocation) {
     const auto launch = std::make_shared<Launch>();
-    CLI::App& command = add_lab_command(app, invocation, "run", "Start a lab, run a command on the host, and stop the lab whatever happens",
-                                        [=, &invocation] { return run(*launch, invocation); });
+    CLI::App& command =
+        add_lab_command(app, invocation, "run",
+                        "Start a lab, run a command on the host, and stop the lab whatever happens",
+                        [=, &invocation] { return run(*launch, invocation); });
     command.usage("Usage: weft run [OPTIONS] [topology] -- COMMAND...");
     launch->add_to(command);
     launch->limit.add_to(command, "For the start and the command together");

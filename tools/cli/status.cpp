@@ -8,7 +8,9 @@ namespace {
 using namespace lab;
 using nlohmann::json;
 
-json message_of(const std::optional<Failure>& failure) { return failure ? json(failure->what()) : json(); }
+json message_of(const std::optional<Failure>& failure) {
+    return failure ? json(failure->what()) : json();
+}
 
 json describe_guest(const Lab& lab, const Plan& plan, const Guest& guest) {
     const std::optional<Failure> failure = lab.failure(guest.name);
@@ -24,7 +26,8 @@ json describe_guest(const Lab& lab, const Plan& plan, const Guest& guest) {
 }
 
 json describe(const Lab& lab) {
-    json status{{"name", lab.name()}, {"state", "down"}, {"topology", nullptr}, {"failure", nullptr}, {"guests", json::array()}, {"nodes", json::array()}};
+    json status{{"name", lab.name()}, {"state", "down"},         {"topology", nullptr},
+                {"failure", nullptr}, {"guests", json::array()}, {"nodes", json::array()}};
     if (!lab.is_running()) {
         return status;
     }
@@ -61,16 +64,21 @@ void print(const json& status) {
     }
     std::vector<std::vector<std::string>> rows{{}, {"GUEST", "STATE", "KERNEL", "OPENSM"}};
     for (const json& guest : status["guests"]) {
-        rows.push_back({text_of(guest["name"]), text_of(guest["state"]), text_of(guest["kernel"]), guest["subnet_manager"] == true ? "yes" : ""});
+        rows.push_back({text_of(guest["name"]), text_of(guest["state"]), text_of(guest["kernel"]),
+                        guest["subnet_manager"] == true ? "yes" : ""});
     }
     print_table(rows);
     rows = {{}, {"PORT", "STATE", "LID", "LINK", "PEER", "SENT", "RECEIVED", "DESCRIPTION"}};
     for (const json& node : status["nodes"]) {
         for (const json& port : node["ports"]) {
-            rows.push_back({text_of(node["name"]) + ':' + text_of(port["port"]), text_of(port["state"]), text_of(port["lid"]),
-                            port["width"].is_null() ? "-" : text_of(port["width"]) + ' ' + text_of(port["speed"]),
-                            text_of(port["peer"]["node"]) + ':' + text_of(port["peer"]["port"]), text_of(port["counters"]["transmit_bytes"]),
-                            text_of(port["counters"]["receive_bytes"]), text_of(node["description"])});
+            rows.push_back(
+                {text_of(node["name"]) + ':' + text_of(port["port"]), text_of(port["state"]),
+                 text_of(port["lid"]),
+                 port["width"].is_null() ? "-"
+                                         : text_of(port["width"]) + ' ' + text_of(port["speed"]),
+                 text_of(port["peer"]["node"]) + ':' + text_of(port["peer"]["port"]),
+                 text_of(port["counters"]["transmit_bytes"]),
+                 text_of(port["counters"]["receive_bytes"]), text_of(node["description"])});
         }
     }
     print_table(rows);
@@ -86,11 +94,15 @@ void print(const json& status) {
 } // namespace
 
 void add_status(CLI::App& app, Invocation& invocation) {
-    add_json_flag(add_lab_command(app, invocation, "status", "Show a lab's guests and ports; exits with 1 if it is down or has failed", [&invocation] {
-                      const json status = describe(invocation.lab());
-                      invocation.json ? print_json(status) : print(status);
-                      return status["state"] == "down" || status["state"] == "failed" ? 1 : 0;
-                  }), invocation);
+    add_json_flag(
+        add_lab_command(app, invocation, "status",
+                        "Show a lab's guests and ports; exits with 1 if it is down or has failed",
+                        [&invocation] {
+                            const json status = describe(invocation.lab());
+                            invocation.json ? print_json(status) : print(status);
+                            return status["state"] == "down" || status["state"] == "failed" ? 1 : 0;
+                        }),
+        invocation);
 }
 
 } // namespace weft::cli

@@ -10,14 +10,18 @@ void add_wait(CLI::App& app, Invocation& invocation) {
         bool active = false;
     };
     const auto options = std::make_shared<Options>();
-    CLI::App& command = add_lab_command(app, invocation, "wait", "Wait until a lab is ready, as \"up\" does", [=, &invocation] {
-        options->limit.start();
-        const lab::Lab lab = invocation.lab();
-        const lab::Plan plan = lab.plan();
-        wait_until_ready(lab, plan, {options->active || !plan.subnet_manager.empty(), say, [&] { options->limit.check(); }});
-        return 0;
-    });
-    command.add_flag("--active", options->active, "Wait for Active ports even with --sm none, for a subnet manager of your own");
+    CLI::App& command = add_lab_command(
+        app, invocation, "wait", "Wait until a lab is ready, as \"up\" does", [=, &invocation] {
+            options->limit.start();
+            const lab::Lab lab = invocation.lab();
+            const lab::Plan plan = lab.plan();
+            wait_until_ready(lab, plan, {options->active || !plan.subnet_manager.empty(), say, [&] {
+                                             options->limit.check();
+                                         }});
+            return 0;
+        });
+    command.add_flag("--active", options->active,
+                     "Wait for Active ports even with --sm none, for a subnet manager of your own");
     options->limit.add_to(command, "How long to wait");
 }
 

@@ -8,7 +8,8 @@ namespace {
 
 using namespace wire;
 
-/// Only privileged software may know such a Q_Key, so in a work request the bit means "the QP's own".
+/// Only privileged software may know such a Q_Key, so in a work request the bit means "the QP's
+/// own".
 constexpr uint32_t controlled_qkey = 1U << 31;
 
 Qpn number_on_wire(const QueuePair& qp) {
@@ -23,7 +24,8 @@ std::optional<uint16_t> partition_of(const QueuePair& qp, const link::Packet& pa
     if (qp.type() == WEFT_QP_GSI) {
         return end.find_partition(pkey);
     }
-    return qp.type() == WEFT_QP_SMI || may_talk(end.pkeys[own], pkey) ? std::optional{own} : std::nullopt;
+    return qp.type() == WEFT_QP_SMI || may_talk(end.pkeys[own], pkey) ? std::optional{own}
+                                                                      : std::nullopt;
 }
 
 } // namespace
@@ -32,21 +34,25 @@ weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request) {
     if (!is_valid(request.address)) {
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
-    return request.length <= bytes(qp.egress().port().settings.neighbor_mtu) ? WEFT_WC_SUCCESS : WEFT_WC_LOCAL_LENGTH;
+    return request.length <= bytes(qp.egress().port().settings.neighbor_mtu) ? WEFT_WC_SUCCESS
+                                                                             : WEFT_WC_LOCAL_LENGTH;
 }
 
-link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, Operation operation, Psn psn) {
+link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, Operation operation,
+                              Psn psn) {
     const weft_qp_attr& attributes = qp.attributes();
     const weft_send_wqe& wqe = request.wqe;
     link::PacketPtr packet = qp.egress().make_packet(
-        request.address, qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index);
+        request.address,
+        qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index);
     if (qp.type() == WEFT_QP_SMI) {
         packet->lrh.set(Lrh::vl, management_lane);
     }
     packet->bth.set(Bth::opcode, opcode(Service::ud, operation));
     packet->bth.set(Bth::destination, Qpn{wqe.remote_qpn});
     packet->bth.set(Bth::psn, psn);
-    packet->deth.set(Deth::qkey, QKey{(wqe.qkey & controlled_qkey) != 0 ? attributes.qkey : wqe.qkey});
+    packet->deth.set(Deth::qkey,
+                     QKey{(wqe.qkey & controlled_qkey) != 0 ? attributes.qkey : wqe.qkey});
     packet->deth.set(Deth::source, number_on_wire(qp));
     return packet;
 }
@@ -78,11 +84,12 @@ void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
         receiver.fail(status);
         return;
     }
-    receiver.complete(packet, {.opcode = WEFT_WC_OP_RECV,
-                               .flags = static_cast<uint8_t>(packet.has_grh() ? WEFT_WC_WITH_GRH : 0),
-                               .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
-                               .src_qpn = raw(packet.deth.get(Deth::source)),
-                               .pkey_index = *partition});
+    receiver.complete(packet,
+                      {.opcode = WEFT_WC_OP_RECV,
+                       .flags = static_cast<uint8_t>(packet.has_grh() ? WEFT_WC_WITH_GRH : 0),
+                       .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
+                       .src_qpn = raw(packet.deth.get(Deth::source)),
+                       .pkey_index = *partition});
 }
 
 } // namespace weft::hca

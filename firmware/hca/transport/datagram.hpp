@@ -8,7 +8,8 @@
 namespace weft::hca {
 
 weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request);
-link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, wire::Operation operation, Psn psn);
+link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request,
+                              wire::Operation operation, Psn psn);
 void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet);
 
 } // namespace weft::hca

@@ -32,7 +32,8 @@ weft_wc_status Receiver::fill(uint32_t offset, const Payload& data, bool ends_me
     if (receive_.malformed) {
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
-    if (uint64_t{offset} + data.size() > std::min<uint64_t>(receive_.buffers.length(), max_message)) {
+    if (uint64_t{offset} + data.size() >
+        std::min<uint64_t>(receive_.buffers.length(), max_message)) {
         return WEFT_WC_LOCAL_LENGTH;
     }
     const Right right{receive_.pd, qp_.number(), WEFT_ACCESS_LOCAL_WRITE};
@@ -74,15 +75,19 @@ void Receiver::flush() {
     }
     if (own_) {
         own_->start_flushing();
-        for (uint32_t count = 0; count < own_->depth() && own_->take(receive_) == ReceiveQueue::Taken::yes; ++count) {
+        for (uint32_t count = 0;
+             count < own_->depth() && own_->take(receive_) == ReceiveQueue::Taken::yes; ++count) {
             release({.opcode = WEFT_WC_OP_RECV, .status = WEFT_WC_FLUSHED}, false);
         }
     } else if (!std::exchange(last_wqe_reported_, true)) {
-        // A shared queue's receives stay for other QPs. The owner learns that this one takes no more.
+        // A shared queue's receives stay for other QPs. The owner learns that this one takes no
+        // more.
         qp_.resources().raise(WEFT_EVENT_QP_LAST_WQE, qp_.number());
     }
 }
 
-unsigned Receiver::credit_code() { return own_ ? wire::credit_code(own_->available()) : no_credit_count; }
+unsigned Receiver::credit_code() {
+    return own_ ? wire::credit_code(own_->available()) : no_credit_count;
+}
 
 } // namespace weft::hca

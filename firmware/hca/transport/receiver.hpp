@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The receive that a QP is filling: takes it from the right queue, puts data in it and completes it.
-// Connected and datagram QPs share this.
+// The receive that a QP is filling: takes it from the right queue, puts data in it and completes
+// it. Connected and datagram QPs share this.
 #pragma once
 
 #include "hca/receive_queue.hpp"
@@ -12,7 +12,8 @@ class QueuePair;
 class Receiver {
   public:
     /// A QP has its own queue or a shared one; an XRC target has neither, and no CQ.
-    Receiver(QueuePair& qp, std::optional<ReceiveQueue> own, SharedReceiveQueue* shared, CompletionQueue* cq)
+    Receiver(QueuePair& qp, std::optional<ReceiveQueue> own, SharedReceiveQueue* shared,
+             CompletionQueue* cq)
         : qp_(qp), own_(std::move(own)), shared_(shared), cq_(cq) {}
 
     [[nodiscard]] bool is_holding() const { return receive_.is_held(); }

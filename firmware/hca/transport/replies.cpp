@@ -65,10 +65,12 @@ void Replies::send_response(Response& response) {
     const uint32_t size = std::min(response.length, bytes(qp_.mtu()));
     const bool last = size == response.length;
     link::PacketPtr packet = qp_.make_packet(
-        response.is_atomic ? Operation::atomic_acknowledge : read_response(!response.started, last), response.psn);
+        response.is_atomic ? Operation::atomic_acknowledge : read_response(!response.started, last),
+        response.psn);
     if (response.is_atomic) {
         packet->atomic_ack.set(AtomicAckEth::original, response.original);
-    } else if (size != 0 && !gather(qp_.resources().keys, response.right, response.key, response.address, size, packet->payload)) {
+    } else if (size != 0 && !gather(qp_.resources().keys, response.right, response.key,
+                                    response.address, size, packet->payload)) {
         acknowledge(response.psn, response.msn, AckKind::nak, raw(Nak::access));
         responses_.clear();
         qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a reliable responder owes the requester: responses to reads and atomics, in the order of their
-// PSNs, and after them at most one ACK or NAK. A later ACK replaces an earlier one that has not left
-// yet, since it says all that the earlier did.
+// What a reliable responder owes the requester: responses to reads and atomics, in the order of
+// their PSNs, and after them at most one ACK or NAK. A later ACK replaces an earlier one that has
+// not left yet, since it says all that the earlier did.
 #pragma once
 
 #include "hca/egress.hpp"
@@ -35,8 +35,11 @@ class Replies final : public Sender {
     void respond(const Response& response);
     /// The requester has gone back to `psn`, and will ask again for all that follows.
     void forget_from(Psn psn, Psn expected);
-    void acknowledge(Psn psn, uint32_t msn, wire::AckKind kind = wire::AckKind::ack, unsigned code = 0);
-    [[nodiscard]] bool has_nak() const { return ack_ && ack_->aeth.get(wire::Aeth::kind) != wire::AckKind::ack; }
+    void acknowledge(Psn psn, uint32_t msn, wire::AckKind kind = wire::AckKind::ack,
+                     unsigned code = 0);
+    [[nodiscard]] bool has_nak() const {
+        return ack_ && ack_->aeth.get(wire::Aeth::kind) != wire::AckKind::ack;
+    }
 
     void send() override;
 

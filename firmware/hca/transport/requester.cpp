@@ -7,7 +7,8 @@ namespace {
 
 using namespace wire;
 
-/// How far the requester runs ahead of acknowledgements, in packets. It bounds what one loss wastes.
+/// How far the requester runs ahead of acknowledgements, in packets. It bounds what one loss
+/// wastes.
 constexpr uint32_t window = 1024;
 
 /// A long message asks for an ACK this often, so that the window keeps moving.
@@ -20,7 +21,9 @@ void Requester::start(Psn first) {
     unacknowledged_ = sending_ = sent_ = unassigned_ = ack_requested_ = first;
 }
 
-bool Requester::is_running() const { return qp_.state() == WEFT_QPS_RTS || qp_.state() == WEFT_QPS_SQD; }
+bool Requester::is_running() const {
+    return qp_.state() == WEFT_QPS_RTS || qp_.state() == WEFT_QPS_SQD;
+}
 
 void Requester::wake() {
     waiting_ = false;
@@ -148,13 +151,16 @@ weft_wc_status Requester::execute_locally() {
         if (!qp_.has_flag(WEFT_QP_PRIVILEGED)) {
             return WEFT_WC_LOCAL_QP_OPERATION;
         }
-        return resources.keys.register_fast(request_.registration, qp_.right()) ? WEFT_WC_SUCCESS : WEFT_WC_BIND;
+        return resources.keys.register_fast(request_.registration, qp_.right()) ? WEFT_WC_SUCCESS
+                                                                                : WEFT_WC_BIND;
     case WEFT_OP_BIND:
         resources.settle_payloads();
         return resources.keys.bind(request_.bind, qp_.right()) ? WEFT_WC_SUCCESS : WEFT_WC_BIND;
     default:
         resources.settle_payloads();
-        return resources.keys.invalidate(Key{request_.wqe.invalidate_key}, qp_.right()) ? WEFT_WC_SUCCESS : WEFT_WC_BIND;
+        return resources.keys.invalidate(Key{request_.wqe.invalidate_key}, qp_.right())
+                   ? WEFT_WC_SUCCESS
+                   : WEFT_WC_BIND;
     }
 }
 
@@ -173,7 +179,8 @@ void Requester::transmit(Message& message) {
         abandon(message, WEFT_WC_LOCAL_PROTECTION);
         return;
     }
-    packet->bth.set(Bth::solicited, last && verb.needs_receive && request_.has_flag(WEFT_SEND_SOLICITED));
+    packet->bth.set(Bth::solicited,
+                    last && verb.needs_receive && request_.has_flag(WEFT_SEND_SOLICITED));
 
     const bool is_new = sending_ == sent_;
     sending_ = last ? message.end() : sending_ + 1;
@@ -195,7 +202,8 @@ void Requester::transmit(Message& message) {
 }
 
 link::PacketPtr Requester::make_packet(Operation operation) const {
-    return qp_.is_datagram() ? make_datagram(qp_, request_, operation, sending_) : qp_.make_packet(operation, sending_);
+    return qp_.is_datagram() ? make_datagram(qp_, request_, operation, sending_)
+                             : qp_.make_packet(operation, sending_);
 }
 
 void Requester::add_headers(link::Packet& packet, uint32_t offset) const {
@@ -204,7 +212,8 @@ void Requester::add_headers(link::Packet& packet, uint32_t offset) const {
     if (has(has_reth)) { // a read that is retried asks only for the rest
         packet.reth.set(Reth::address, wqe.remote_addr + offset);
         packet.reth.set(Reth::key, Key{wqe.rkey});
-        packet.reth.set(Reth::length, has(has_feth) ? request_.flush.length : request_.length - offset);
+        packet.reth.set(Reth::length,
+                        has(has_feth) ? request_.flush.length : request_.length - offset);
     }
     if (has(has_immediate)) {
         packet.immediate.set(Immediate::data, boost::endian::big_to_native(wqe.imm));
@@ -226,7 +235,8 @@ void Requester::add_headers(link::Packet& packet, uint32_t offset) const {
 
 bool Requester::add_payload(link::Packet& packet, uint32_t offset, uint32_t size) {
     if (!request_.has_flag(WEFT_SEND_INLINE)) {
-        return request_.buffers.gather(qp_.resources().keys, qp_.right(), offset, size, packet.payload);
+        return request_.buffers.gather(qp_.resources().keys, qp_.right(), offset, size,
+                                       packet.payload);
     }
     const std::byte* entry = ring_.entry(next_);
     return entry != nullptr && packet.payload.borrow({entry + request_.data_offset + offset, size});

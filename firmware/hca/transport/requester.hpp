@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The requester: turns a send queue's entries into packets, and completes them.
 //
-// Each packet takes the next PSN, and a read takes one for each packet of its response. On a reliable
-// QP a message is complete when its last PSN is acknowledged. Nothing is kept for retransmission:
-// after a loss the requester goes back to the oldest unacknowledged PSN and reads the entries and
-// their data from host memory again ("go-back-N"). On an unreliable QP a message is complete when
-// it has left.
+// Each packet takes the next PSN, and a read takes one for each packet of its response. On a
+// reliable QP a message is complete when its last PSN is acknowledged. Nothing is kept for
+// retransmission: after a loss the requester goes back to the oldest unacknowledged PSN and reads
+// the entries and their data from host memory again ("go-back-N"). On an unreliable QP a message is
+// complete when it has left.
 //
 // requester.cpp sends; requester_responses.cpp handles what comes back, and what does not.
 #pragma once
@@ -49,7 +49,9 @@ class Requester final : public Sender {
 
     Message& message(uint32_t index) { return messages_[index & (messages_.size() - 1)]; }
     [[nodiscard]] bool is_running() const;
-    [[nodiscard]] bool is_outstanding(Psn psn) const { return psn - unacknowledged_ < sent_ - unacknowledged_; }
+    [[nodiscard]] bool is_outstanding(Psn psn) const {
+        return psn - unacknowledged_ < sent_ - unacknowledged_;
+    }
 
     // Sending.
     bool load();

@@ -77,17 +77,22 @@ void Requester::receive_response(const link::Packet& packet) {
 
 weft_wc_status Requester::place_response(const Message& message, const link::Packet& packet) {
     Resources& resources = qp_.resources();
-    const bool is_atomic = message.opcode == WEFT_OP_COMPARE_SWAP || message.opcode == WEFT_OP_FETCH_ADD;
+    const bool is_atomic =
+        message.opcode == WEFT_OP_COMPARE_SWAP || message.opcode == WEFT_OP_FETCH_ADD;
     const bool last = packet.psn() + 1 == message.end();
     const uint32_t offset = (packet.psn() - message.first) << log_bytes(qp_.mtu());
-    const uint32_t size = message.opcode == WEFT_OP_READ ? std::min(message.length - offset, bytes(qp_.mtu())) : 0;
-    if (answered_.verb->kind != Verb::awaits_response || packet.traits()(has_atomic_ack_eth) != is_atomic ||
-        packet.traits()(ends_message) != last || packet.payload.size() != size) {
+    const uint32_t size =
+        message.opcode == WEFT_OP_READ ? std::min(message.length - offset, bytes(qp_.mtu())) : 0;
+    if (answered_.verb->kind != Verb::awaits_response ||
+        packet.traits()(has_atomic_ack_eth) != is_atomic || packet.traits()(ends_message) != last ||
+        packet.payload.size() != size) {
         return WEFT_WC_BAD_RESPONSE;
     }
     const uint64_t original = packet.atomic_ack.get(AtomicAckEth::original);
-    const Payload& data = is_atomic ? resources.as_payload(as_bytes(std::span{&original, 1})) : packet.payload;
-    return answered_.buffers.scatter(resources.keys, qp_.right(WEFT_ACCESS_LOCAL_WRITE), offset, data, last)
+    const Payload& data =
+        is_atomic ? resources.as_payload(as_bytes(std::span{&original, 1})) : packet.payload;
+    return answered_.buffers.scatter(resources.keys, qp_.right(WEFT_ACCESS_LOCAL_WRITE), offset,
+                                     data, last)
                ? WEFT_WC_SUCCESS
                : WEFT_WC_LOCAL_PROTECTION;
 }

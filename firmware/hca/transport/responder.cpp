@@ -42,7 +42,8 @@ void Responder::receive_reliable(const link::Packet& packet) {
     const bool is_read = packet.operation() == Operation::read_request;
     expected_ = expected_ + (is_read ? packets_for(packet.reth.get(Reth::length), qp_.mtu()) : 1);
     msn_ += packet.traits()(ends_message) ? 1 : 0;
-    if (packet.traits()(is_send | is_write) && (packet.bth.get(Bth::ack_request) || replies_.has_nak())) {
+    if (packet.traits()(is_send | is_write) &&
+        (packet.bth.get(Bth::ack_request) || replies_.has_nak())) {
         replies_.acknowledge(packet.psn(), msn_);
     }
 }
@@ -82,18 +83,21 @@ void Responder::receive_duplicate(const link::Packet& packet) {
         }
     } else if (!packet.traits()(has_atomic_eth)) {
         replies_.respond({.psn = packet.psn(), .msn = msn_});
-    } else if (const auto saved = std::find_if(atomic_results_.rbegin(), atomic_results_.rend(),
-                                               [&](const auto& result) { return result.first == packet.psn(); });
+    } else if (const auto saved =
+                   std::find_if(atomic_results_.rbegin(), atomic_results_.rend(),
+                                [&](const auto& result) { return result.first == packet.psn(); });
                saved != atomic_results_.rend()) {
-        replies_.respond({.psn = packet.psn(), .msn = msn_, .is_atomic = true, .original = saved->second});
+        replies_.respond(
+            {.psn = packet.psn(), .msn = msn_, .is_atomic = true, .original = saved->second});
     }
 }
 
-/// Anything but a missing receive ends the connection. The error is reported in the receive that the
-/// message was using if there is one, and otherwise as an event.
+/// Anything but a missing receive ends the connection. The error is reported in the receive that
+/// the message was using if there is one, and otherwise as an event.
 void Responder::refuse(const link::Packet& packet, Verdict verdict) {
     if (verdict == Verdict::not_ready && qp_.state() != WEFT_QPS_ERROR) {
-        replies_.acknowledge(packet.psn(), msn_, AckKind::receiver_not_ready, qp_.attributes().rnr_timer);
+        replies_.acknowledge(packet.psn(), msn_, AckKind::receiver_not_ready,
+                             qp_.attributes().rnr_timer);
         return;
     }
     Nak nak = Nak::operation;

@@ -12,7 +12,8 @@ namespace weft::hca {
 
 class Responder {
   public:
-    Responder(QueuePair& qp, Receiver& receiver) : qp_(qp), receiver_(receiver), replies_(qp, receiver) {}
+    Responder(QueuePair& qp, Receiver& receiver)
+        : qp_(qp), receiver_(receiver), replies_(qp, receiver) {}
 
     void start(Psn first);
     void receive(const link::Packet& packet);
@@ -21,9 +22,9 @@ class Responder {
   private:
     enum class Verdict : uint8_t {
         done,
-        not_ready, ///< no receive is posted
-        invalid,   ///< the request breaks the protocol, or the QP does not allow it
-        denied,    ///< its key does not allow it
+        not_ready,   ///< no receive is posted
+        invalid,     ///< the request breaks the protocol, or the QP does not allow it
+        denied,      ///< its key does not allow it
         bad_receive, ///< the receive cannot take it; see `receive_status_`
     };
     enum class InProgress : uint8_t { nothing, send, write };
@@ -55,7 +56,7 @@ class Responder {
     bool nak_sent_ = false; ///< one is enough; what was already on its way is dropped quietly
 
     InProgress in_progress_ = InProgress::nothing;
-    uint32_t received_ = 0; ///< bytes of that message
+    uint32_t received_ = 0;  ///< bytes of that message
     wire::Reth destination_; ///< of that write
     weft_wc_status receive_status_ = WEFT_WC_SUCCESS;
     SharedReceiveQueue* target_ = nullptr; ///< that the XRC packet being executed names

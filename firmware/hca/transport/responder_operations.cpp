@@ -42,7 +42,8 @@ bool Responder::is_in_sequence(const link::Packet& packet) const {
         needed = traits(is_send) ? InProgress::send : InProgress::write;
     }
     const uint32_t size = packet.payload.size();
-    return in_progress_ == needed && (traits(ends_message) ? size <= bytes(qp_.mtu()) : size == bytes(qp_.mtu()));
+    return in_progress_ == needed &&
+           (traits(ends_message) ? size <= bytes(qp_.mtu()) : size == bytes(qp_.mtu()));
 }
 
 bool Responder::find_target(const link::Packet& packet) {
@@ -53,9 +54,12 @@ bool Responder::find_target(const link::Packet& packet) {
     return target_ != nullptr && target_->xrc_cq && target_->xrcd == qp_.xrcd();
 }
 
-bool Responder::allows(uint32_t access) const { return (qp_.attributes().access & access) == access; }
+bool Responder::allows(uint32_t access) const {
+    return (qp_.attributes().access & access) == access;
+}
 
-/// An XRC target belongs to no protection domain; it borrows that of the queue that a request names.
+/// An XRC target belongs to no protection domain; it borrows that of the queue that a request
+/// names.
 Right Responder::right(uint32_t access) const {
     Right result = qp_.right(access);
     if (target_ != nullptr) {
@@ -115,7 +119,8 @@ Responder::Verdict Responder::write(const link::Packet& packet) {
     // The whole range is checked before its first byte is written. An empty write needs no key.
     const bool starts_long_write = traits(starts_message) && !traits(ends_message);
     if ((starts_long_write && keys.find(key, writing, address, length) == nullptr) ||
-        (size != 0 && !scatter(keys, writing, key, address + received_, {packet.payload, 0, size, traits(ends_message)}))) {
+        (size != 0 && !scatter(keys, writing, key, address + received_,
+                               {packet.payload, 0, size, traits(ends_message)}))) {
         return Verdict::denied;
     }
     received_ += size;
@@ -147,19 +152,22 @@ Responder::Verdict Responder::read(const link::Packet& packet) {
         return Verdict::invalid;
     }
     if (response.length != 0 &&
-        qp_.resources().keys.find(response.key, response.right, response.address, response.length) == nullptr) {
+        qp_.resources().keys.find(response.key, response.right, response.address,
+                                  response.length) == nullptr) {
         return Verdict::denied;
     }
     replies_.respond(response);
     return Verdict::done;
 }
 
-Responder::Verdict Responder::find_word(Key key, uint64_t address, uint32_t access, uint64_t*& word) {
+Responder::Verdict Responder::find_word(Key key, uint64_t address, uint32_t access,
+                                        uint64_t*& word) {
     if (!allows(access) || address % sizeof *word != 0) {
         return Verdict::invalid;
     }
     Region* region = qp_.resources().keys.find(key, right(access), address, sizeof *word);
-    word = region == nullptr ? nullptr : reinterpret_cast<uint64_t*>(region->at(address, true).data());
+    word =
+        region == nullptr ? nullptr : reinterpret_cast<uint64_t*>(region->at(address, true).data());
     if (word == nullptr) {
         return Verdict::denied;
     }
@@ -169,7 +177,8 @@ Responder::Verdict Responder::find_word(Key key, uint64_t address, uint32_t acce
 Responder::Verdict Responder::atomic(const link::Packet& packet) {
     const AtomicEth& header = packet.atomic;
     uint64_t* word = nullptr;
-    const Verdict verdict = find_word(header.get(AtomicEth::key), header.get(AtomicEth::address), WEFT_ACCESS_REMOTE_ATOMIC, word);
+    const Verdict verdict = find_word(header.get(AtomicEth::key), header.get(AtomicEth::address),
+                                      WEFT_ACCESS_REMOTE_ATOMIC, word);
     if (verdict != Verdict::done) {
         return verdict;
     }
@@ -180,7 +189,8 @@ Responder::Verdict Responder::atomic(const link::Packet& packet) {
         std::atomic_ref{*word}.compare_exchange_strong(original, header.get(AtomicEth::swap_add));
     }
     atomic_results_.push_back({packet.psn(), original});
-    replies_.respond({.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = original});
+    replies_.respond(
+        {.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = original});
     return Verdict::done;
 }
 
@@ -191,7 +201,8 @@ Responder::Verdict Responder::atomic_write(const link::Packet& packet) {
         return Verdict::invalid;
     }
     uint64_t* word = nullptr;
-    const Verdict verdict = find_word(packet.reth.get(Reth::key), packet.reth.get(Reth::address), WEFT_ACCESS_REMOTE_WRITE, word);
+    const Verdict verdict = find_word(packet.reth.get(Reth::key), packet.reth.get(Reth::address),
+                                      WEFT_ACCESS_REMOTE_WRITE, word);
     if (verdict == Verdict::done) {
         packet.payload.read(0, as_writable_bytes(std::span{&value, 1}));
         store_release(*word, value);
@@ -204,14 +215,16 @@ Responder::Verdict Responder::atomic_write(const link::Packet& packet) {
 Responder::Verdict Responder::flush(const link::Packet& packet) {
     const unsigned placement = packet.feth.get(Feth::placement);
     const unsigned selectivity = packet.feth.get(Feth::selectivity);
-    const uint32_t access = ((placement & WEFT_FLUSH_GLOBAL) != 0 ? WEFT_ACCESS_FLUSH_GLOBAL : 0) |
-                            ((placement & WEFT_FLUSH_PERSISTENT) != 0 ? WEFT_ACCESS_FLUSH_PERSISTENT : 0);
+    const uint32_t access =
+        ((placement & WEFT_FLUSH_GLOBAL) != 0 ? WEFT_ACCESS_FLUSH_GLOBAL : 0) |
+        ((placement & WEFT_FLUSH_PERSISTENT) != 0 ? WEFT_ACCESS_FLUSH_PERSISTENT : 0);
     if (access == 0 || selectivity > WEFT_FLUSH_REGION) {
         return Verdict::invalid;
     }
     const Region* region = qp_.resources().keys.find(packet.reth.get(Reth::key), right(access));
     if (region == nullptr ||
-        (selectivity == WEFT_FLUSH_RANGE && !region->covers(packet.reth.get(Reth::address), packet.reth.get(Reth::length)))) {
+        (selectivity == WEFT_FLUSH_RANGE &&
+         !region->covers(packet.reth.get(Reth::address), packet.reth.get(Reth::length)))) {
         return Verdict::denied;
     }
     full_fence();

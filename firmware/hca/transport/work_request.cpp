@@ -14,15 +14,27 @@ constexpr uint8_t connected = reliable | bit(Service::uc);
 constexpr uint8_t any_service = connected | bit(Service::ud);
 
 constexpr Verb send(uint8_t services, Operation last, Operation only) {
-    return {Verb::carries_data, services, 0, WEFT_WC_OP_SEND, true, {Operation::send_middle, Operation::send_first, last, only}};
+    return {
+        Verb::carries_data, services, 0,
+        WEFT_WC_OP_SEND,    true,     {Operation::send_middle, Operation::send_first, last, only}};
 }
 
 constexpr Verb write(bool needs_receive, Operation last, Operation only) {
-    return {Verb::carries_data, connected, 0, WEFT_WC_OP_WRITE, needs_receive, {Operation::write_middle, Operation::write_first, last, only}};
+    return {Verb::carries_data,
+            connected,
+            0,
+            WEFT_WC_OP_WRITE,
+            needs_receive,
+            {Operation::write_middle, Operation::write_first, last, only}};
 }
 
 constexpr Verb request(Operation operation, weft_wc_opcode completion, uint8_t segment_size = 0) {
-    return {Verb::awaits_response, reliable, segment_size, completion, false, {operation, operation, operation, operation}};
+    return {Verb::awaits_response,
+            reliable,
+            segment_size,
+            completion,
+            false,
+            {operation, operation, operation, operation}};
 }
 
 constexpr Verb local(weft_wc_opcode completion, uint8_t segment_size = 0) {
@@ -38,8 +50,10 @@ constexpr auto verbs = [] {
     table[WEFT_OP_WRITE] = write(false, write_last, write_only);
     table[WEFT_OP_WRITE_IMM] = write(true, write_last_immediate, write_only_immediate);
     table[WEFT_OP_READ] = request(read_request, WEFT_WC_OP_READ);
-    table[WEFT_OP_COMPARE_SWAP] = request(compare_swap, WEFT_WC_OP_COMPARE_SWAP, sizeof(weft_atomic_segment));
-    table[WEFT_OP_FETCH_ADD] = request(fetch_add, WEFT_WC_OP_FETCH_ADD, sizeof(weft_atomic_segment));
+    table[WEFT_OP_COMPARE_SWAP] =
+        request(compare_swap, WEFT_WC_OP_COMPARE_SWAP, sizeof(weft_atomic_segment));
+    table[WEFT_OP_FETCH_ADD] =
+        request(fetch_add, WEFT_WC_OP_FETCH_ADD, sizeof(weft_atomic_segment));
     table[WEFT_OP_FLUSH] = request(flush, WEFT_WC_OP_FLUSH, sizeof(weft_flush_segment));
     table[WEFT_OP_ATOMIC_WRITE] = request(atomic_write, WEFT_WC_OP_ATOMIC_WRITE);
     table[WEFT_OP_LOCAL_INV] = local(WEFT_WC_OP_LOCAL_INV);
@@ -73,13 +87,15 @@ weft_wc_status WorkRequest::load(const std::byte* entry, uint32_t stride, Servic
     }
     const size_t segment_size = service == Service::ud ? sizeof address : verb->segment_size;
     if (segment_size != 0) {
-        snapshot(&address, entry + sizeof wqe, WEFT_MAX_SEGMENT); // the shortest entry has room for this
+        snapshot(&address, entry + sizeof wqe,
+                 WEFT_MAX_SEGMENT); // the shortest entry has room for this
     }
     data_offset = static_cast<uint32_t>(sizeof wqe + segment_size);
 
     uint64_t total = wqe.inline_length;
     if (has_flag(WEFT_SEND_INLINE)) {
-        const bool has_data = verb->kind == Verb::carries_data || wqe.opcode == WEFT_OP_ATOMIC_WRITE;
+        const bool has_data =
+            verb->kind == Verb::carries_data || wqe.opcode == WEFT_OP_ATOMIC_WRITE;
         if (!has_data || total > WEFT_MAX_INLINE || data_offset + total > stride) {
             return WEFT_WC_LOCAL_QP_OPERATION;
         }
