@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Everything is built inside a cached Debian 13 root; see Documentation/development.rst.
 
-image := $(shell qemu/guest/image path)
-in_root := qemu/guest/enter '$(image)/root' --bind '$(CURDIR)' '$(CURDIR)' --chdir '$(CURDIR)' \
-	--unsetenv MAKEFLAGS --unsetenv MAKELEVEL --
-guest_make := $(in_root) make -s -j$(shell nproc) -f qemu/guest/Makefile
+image := "$$(qemu/guest/image path)"
+enter := qemu/guest/enter $(image)/root --unsetenv MAKEFLAGS --unsetenv MAKELEVEL
+in_root := $(enter) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
+# Under a fixed path, since make and Kbuild cannot have spaces in one.
+guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) -f qemu/guest/Makefile
 pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
 
 .NOTPARALLEL:
@@ -14,14 +15,14 @@ all: root build/release/build.ninja
 	@$(in_root) ninja -C build/release
 	@$(guest_make)
 	@rm -rf build/share/weft/recipe
-	@cp -r qemu/guest/image qemu/guest/enter qemu/guest/recipe build/share/weft/
+	@cp -r $(addprefix qemu/guest/,image extend-image enter recipe) build/share/weft/
 
 # What was built in another root is of no use in this one.
 root:
 	@qemu/guest/install-host-tools bubblewrap=bwrap mmdebstrap=mmdebstrap uidmap=newuidmap \
 		debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 	@qemu/guest/image build
-	@cmp -s '$(image)/id' build/image-id || { rm -rf build; mkdir build; cp '$(image)/id' build/image-id; }
+	@cmp -s $(image)/id build/image-id || { rm -rf build; mkdir build; cp $(image)/id build/image-id; }
 
 build/release/build.ninja: | root
 	@$(in_root) cmake -S . -B build/release -G Ninja --log-level=WARNING

@@ -77,20 +77,31 @@ err_queue:
 	return err;
 }
 
-int weft_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+/* Afterwards no handler runs, so the core can safely cancel the work that handlers queue. */
+int weft_pre_destroy_cq(struct ib_cq *ibcq)
 {
 	struct weft_dev *dev = to_weft_dev(ibcq->device);
 	struct weft_cq *cq = to_weft_cq(ibcq);
 	int err;
 
-	err = ib_no_udata_io(udata) ?:
-	      weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
-	if (err)
-		return err;
+	err = weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
+	if (!err)
+		weft_object_remove(&dev->cqs, &cq->object);
+	return err;
+}
 
-	weft_object_remove(&dev->cqs, &cq->object);
-	weft_queue_cleanup(dev, &cq->queue);
-	return 0;
+void weft_post_destroy_cq(struct ib_cq *ibcq)
+{
+	weft_queue_cleanup(to_weft_dev(ibcq->device), &to_weft_cq(ibcq)->queue);
+}
+
+int weft_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	int err = ib_no_udata_io(udata) ?: weft_pre_destroy_cq(ibcq);
+
+	if (!err)
+		weft_post_destroy_cq(ibcq);
+	return err;
 }
 
 int weft_modify_cq(struct ib_cq *ibcq, u16 count, u16 period)
@@ -177,16 +188,18 @@ static bool weft_read_cqe(struct weft_dev *dev, const struct weft_cqe *cqe, stru
 int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
-	const struct weft_cqe *cqe;
+	const struct weft_cqe *entry;
 	int polled = 0;
 
 	guard(spinlock_irqsave)(&cq->lock);
-	while (polled < count && (cqe = weft_queue_peek(&cq->queue, cq->consumed))) {
-		if (weft_read_cqe(to_weft_dev(ibcq->device), cqe, &wc[polled]))
+	while (polled < count && (entry = weft_queue_peek(&cq->queue, cq->consumed))) {
+		struct weft_cqe cqe = *entry;
+
+		/* First, since freeing a work queue's entry lets another completion come. */
+		weft_queue_consume(&cq->queue, ++cq->consumed);
+		if (weft_read_cqe(to_weft_dev(ibcq->device), &cqe, &wc[polled]))
 			polled++;
-		cq->consumed++;
 	}
-	weft_queue_consume(&cq->queue, cq->consumed);
 	return polled;
 }
 

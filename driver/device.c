@@ -10,7 +10,7 @@ static void weft_query_features(u64 caps, struct ib_device_attr *attr)
 				 IB_DEVICE_CHANGE_PHY_PORT | IB_DEVICE_CURR_QP_STATE_MOD |
 				 IB_DEVICE_SHUTDOWN_PORT | IB_DEVICE_PORT_ACTIVE_EVENT |
 				 IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
-				 IB_DEVICE_MEM_MGT_EXTENSIONS;
+				 IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS;
 	attr->kernel_cap_flags = IBK_BLOCK_MULTICAST_LOOPBACK;
 
 	if (caps & WEFT_CAP_ATOMICS) {
@@ -160,9 +160,11 @@ static const struct ib_device_ops weft_device_ops = {
 	.modify_qp = weft_modify_qp,
 	.modify_srq = weft_modify_srq,
 	.poll_cq = weft_poll_cq,
+	.post_destroy_cq = weft_post_destroy_cq,
 	.post_recv = weft_post_recv,
 	.post_send = weft_post_send,
 	.post_srq_recv = weft_post_srq_recv,
+	.pre_destroy_cq = weft_pre_destroy_cq,
 	.process_mad = weft_process_mad,
 	.query_ah = weft_query_ah,
 	.query_device = weft_query_device,

@@ -222,5 +222,8 @@ int weft_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 
 int weft_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	return weft_change_group(ibqp, WEFT_CMD_DETACH_MULTICAST, gid);
+	int err = weft_change_group(ibqp, WEFT_CMD_DETACH_MULTICAST, gid);
+
+	/* A stopped device has no groups, and a QP that cannot leave one cannot be destroyed. */
+	return err == -EIO ? 0 : err;
 }

@@ -46,6 +46,7 @@ int weft_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct 
 		return err;
 	init->attr.max_wr = weft_queue_depth(&srq->rq.queue);
 	init->attr.max_sge = srq->rq.max_sge;
+	mutex_init(&srq->resize_lock);
 
 	err = weft_object_add(&dev->srqs, &srq->object);
 	if (err)
@@ -63,19 +64,53 @@ err_rq:
 	return err;
 }
 
+/* For users only: the kernel may post from any context, so its posts cannot wait for a command. */
+static int weft_resize_srq(struct weft_dev *dev, struct weft_srq *srq, u32 max_wr,
+			   struct ib_udata *udata)
+{
+	struct weft_create_srq cmd = {};
+	struct weft_modify_srq_req req;
+	struct weft_rq rq = {};
+	int err;
+
+	if (!udata)
+		return -EOPNOTSUPP;
+
+	guard(mutex)(&srq->resize_lock);
+	err = ib_copy_validate_udata_in(udata, req, ring) ?: ib_respond_empty_udata(udata) ?:
+	      weft_rq_init(dev, &rq, max_wr, srq->rq.max_sge, &req.ring);
+	if (err)
+		return err;
+
+	cmd.ring = weft_queue_describe(&rq.queue);
+	err = weft_cmd(dev, WEFT_CMD_RESIZE_SRQ, srq->object.number, &cmd, sizeof(cmd));
+	if (!err)
+		swap(srq->rq.queue, rq.queue);
+	weft_rq_cleanup(dev, &rq);
+	return err;
+}
+
 int weft_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
 		    struct ib_udata *udata)
 {
 	struct weft_srq_limit cmd = { cpu_to_le32(attr->srq_limit) };
+	struct weft_dev *dev = to_weft_dev(ibsrq->device);
+	struct weft_srq *srq = to_weft_srq(ibsrq);
 	int err;
 
-	/* Resizing is optional, and IB_DEVICE_SRQ_RESIZE is not set. */
-	err = mask & ~IB_SRQ_LIMIT ? -EINVAL : ib_no_udata_io(udata);
-	if (err || !mask)
+	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
+		return -EOPNOTSUPP;
+
+	if (!(mask & IB_SRQ_MAX_WR))
+		err = ib_no_udata_io(udata);
+	else if (mask & IB_SRQ_LIMIT && attr->srq_limit > attr->max_wr)
+		err = -EINVAL;
+	else
+		err = weft_resize_srq(dev, srq, attr->max_wr, udata);
+	if (err || !(mask & IB_SRQ_LIMIT))
 		return err;
 
-	return weft_cmd(to_weft_dev(ibsrq->device), WEFT_CMD_ARM_SRQ,
-			to_weft_srq(ibsrq)->object.number, &cmd, sizeof(cmd));
+	return weft_cmd(dev, WEFT_CMD_ARM_SRQ, srq->object.number, &cmd, sizeof(cmd));
 }
 
 int weft_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)

@@ -193,6 +193,8 @@ struct weft_srq {
 	struct ib_srq ibsrq;
 	struct weft_object object;
 	struct weft_rq rq;
+	/* Protects @rq against two resizes at once. */
+	struct mutex resize_lock;
 };
 
 struct weft_qp {
@@ -308,6 +310,8 @@ int weft_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
 /* cq.c */
 int weft_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct uverbs_attr_bundle *attrs);
+int weft_pre_destroy_cq(struct ib_cq *ibcq);
+void weft_post_destroy_cq(struct ib_cq *ibcq);
 int weft_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 int weft_modify_cq(struct ib_cq *ibcq, u16 count, u16 period);
 int weft_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata);

@@ -80,8 +80,8 @@ int weft_resize_cq(struct ibv_cq *ibcq, int cqe)
 		return err;
 
 	cmd.ring = weft_queue_describe(&queue, NULL);
-	pthread_mutex_lock(&cq->resize_lock);
 	weft_lock(&cq->lock);
+	pthread_mutex_lock(&cq->resize_lock);
 	err = ibv_cmd_resize_cq(ibcq, cqe, &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp, sizeof(resp));
 	if (!err) {
 		struct weft_queue old = cq->queue;
@@ -90,8 +90,8 @@ int weft_resize_cq(struct ibv_cq *ibcq, int cqe)
 		cq->consumed = 0;
 		queue = old;
 	}
-	weft_unlock(&cq->lock);
 	pthread_mutex_unlock(&cq->resize_lock);
+	weft_unlock(&cq->lock);
 	weft_queue_cleanup(&queue);
 	return err;
 }

@@ -19,11 +19,12 @@ static uint64_t weft_send_done(struct weft_sq *sq, uint16_t tag)
 
 static uint64_t weft_recv_done(struct weft_rq *rq, uint16_t tag)
 {
-	uint64_t wr_id = rq->slots[tag].wr_id;
+	uint64_t wr_id;
 	uint32_t tail;
 
 	if (rq->shared)
 		weft_lock(&rq->lock);
+	wr_id = rq->slots[tag].wr_id;
 	tail = atomic_load_explicit(&rq->tail, memory_order_relaxed);
 	rq->slots[tail & rq->queue.mask].free_tag = tag;
 	atomic_store_explicit(&rq->tail, tail + 1, memory_order_release);
@@ -49,6 +50,22 @@ static uint64_t weft_retire(const struct weft_cqe *cqe)
 static void weft_cq_release(struct weft_cq *cq)
 {
 	weft_store(cq->queue.record->consumed, htole32(cq->consumed));
+}
+
+/*
+ * Copies the next completion to cq->current. Its entry is released before its
+ * work request is retired, since that lets another be posted and complete.
+ */
+static bool weft_cq_take(struct weft_cq *cq)
+{
+	const struct weft_cqe *cqe = weft_queue_peek(&cq->queue, cq->consumed);
+
+	if (!cqe)
+		return false;
+	memcpy(&cq->current, cqe, offsetof(struct weft_cqe, reserved));
+	cq->consumed++;
+	weft_cq_release(cq);
+	return true;
 }
 
 /* One field holds either; the key is in host order and the data in the network's. */
@@ -81,16 +98,11 @@ static void weft_read_cqe(const struct weft_cqe *cqe, struct ibv_wc *wc)
 int weft_poll_cq(struct ibv_cq *ibcq, int count, struct ibv_wc *wc)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
-	const struct weft_cqe *cqe;
 	int polled = 0;
 
 	weft_lock(&cq->lock);
-	while (polled < count && (cqe = weft_queue_peek(&cq->queue, cq->consumed))) {
-		weft_read_cqe(cqe, &wc[polled++]);
-		cq->consumed++;
-	}
-	if (polled)
-		weft_cq_release(cq);
+	while (polled < count && weft_cq_take(cq))
+		weft_read_cqe(&cq->current, &wc[polled++]);
 	weft_unlock(&cq->lock);
 	return polled;
 }
@@ -161,16 +173,11 @@ static struct weft_cq *weft_cq_of(struct ibv_cq_ex *ex)
 static int weft_next_poll(struct ibv_cq_ex *ex)
 {
 	struct weft_cq *cq = weft_cq_of(ex);
-	const struct weft_cqe *cqe = weft_queue_peek(&cq->queue, cq->consumed);
 
-	if (!cqe)
+	if (!weft_cq_take(cq))
 		return ENOENT;
-	/* The one before is finished with. A caller may post as it polls, and never end. */
-	weft_cq_release(cq);
-	cq->consumed++;
-	cq->current = cqe;
-	ex->wr_id = weft_retire(cqe);
-	ex->status = cqe->status;
+	ex->wr_id = weft_retire(&cq->current);
+	ex->status = cq->current.status;
 	return 0;
 }
 
@@ -190,13 +197,12 @@ static int weft_start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 
 static void weft_end_poll(struct ibv_cq_ex *ex)
 {
-	weft_cq_release(weft_cq_of(ex));
 	weft_unlock(&weft_cq_of(ex)->lock);
 }
 
 static const struct weft_cqe *weft_current(struct ibv_cq_ex *ex)
 {
-	return weft_cq_of(ex)->current;
+	return &weft_cq_of(ex)->current;
 }
 
 static enum ibv_wc_opcode weft_read_opcode(struct ibv_cq_ex *ex)

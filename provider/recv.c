@@ -40,6 +40,26 @@ void weft_rq_reset(struct weft_rq *rq)
 		rq->slots[i].free_tag = i;
 }
 
+/* Makes a new, deeper queue stand where "from" does, with the same head and tail. */
+void weft_rq_copy(struct weft_rq *to, const struct weft_rq *from)
+{
+	uint32_t depth = from->queue.mask + 1, next_tag = depth, i;
+
+	for (i = 0; i < depth; i++)
+		to->slots[i].wr_id = from->slots[i].wr_id;
+	for (i = from->head; i != from->tail + to->queue.mask + 1; i++)
+		to->slots[i & to->queue.mask].free_tag =
+			i - from->tail < depth ? from->slots[i & from->queue.mask].free_tag :
+						 next_tag++;
+
+	/* A whole lap, so that each entry has the phase that the next lap will change. */
+	for (i = from->head - to->queue.mask - 1; i != from->head; i++) {
+		memcpy(weft_queue_entry(&to->queue, i), weft_queue_entry(&from->queue, i),
+		       1 << from->queue.log_stride);
+		weft_queue_publish(&to->queue, i);
+	}
+}
+
 static int weft_rq_post_one(struct weft_rq *rq, const struct ibv_recv_wr *wr)
 {
 	struct weft_recv_wqe *wqe = weft_queue_entry(&rq->queue, rq->head);

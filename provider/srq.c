@@ -44,11 +44,50 @@ struct ibv_srq *weft_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *att
 	return srq;
 }
 
+static int weft_grow_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
+{
+	struct weft_rq *rq = &to_weft_srq(ibsrq)->rq, other = {};
+	struct uweft_modify_srq cmd = {};
+	int err;
+
+	err = weft_rq_init(&other, ibsrq->pd, attr->max_wr, rq->max_sge);
+	if (!err) {
+		weft_rq_copy(&other, rq);
+		cmd.ring = weft_queue_describe(&other.queue, rq);
+		err = ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd.ibv_cmd, sizeof(cmd));
+	}
+	if (!err) {
+		struct weft_rq old = { .queue = rq->queue, .slots = rq->slots };
+
+		rq->queue = other.queue;
+		rq->slots = other.slots;
+		other = old;
+	}
+	weft_rq_cleanup(&other);
+	return err;
+}
+
+/* A queue may be larger than was asked for, so it never has to shrink. */
 int weft_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
 {
+	struct weft_rq *rq = &to_weft_srq(ibsrq)->rq;
 	struct ibv_modify_srq cmd;
+	int err;
 
-	return ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd, sizeof(cmd));
+	if (!(mask & IBV_SRQ_MAX_WR))
+		return ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd, sizeof(cmd));
+
+	weft_lock(&rq->lock);
+	if (attr->max_wr < rq->head - rq->tail)
+		err = EINVAL;
+	else if (attr->max_wr > rq->queue.mask + 1)
+		err = weft_grow_srq(ibsrq, attr, mask);
+	else
+		err = ibv_cmd_modify_srq(ibsrq, attr, mask & ~IBV_SRQ_MAX_WR, &cmd, sizeof(cmd));
+	if (!err)
+		attr->max_wr = rq->queue.mask + 1;
+	weft_unlock(&rq->lock);
+	return err;
 }
 
 int weft_query_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr)

@@ -15,6 +15,8 @@ DECLARE_DRV_CMD(uweft_resize_cq, IB_USER_VERBS_CMD_RESIZE_CQ,
 		weft_resize_cq_req, empty);
 DECLARE_DRV_CMD(uweft_create_srq, IB_USER_VERBS_CMD_CREATE_XSRQ,
 		weft_create_srq_req, weft_create_srq_resp);
+DECLARE_DRV_CMD(uweft_modify_srq, IB_USER_VERBS_CMD_MODIFY_SRQ,
+		weft_modify_srq_req, empty);
 DECLARE_DRV_CMD(uweft_create_qp, IB_USER_VERBS_EX_CMD_CREATE_QP,
 		weft_create_qp_req, weft_create_qp_resp);
 

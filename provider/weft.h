@@ -69,8 +69,8 @@ struct weft_cq {
 	/* Also protects the tails of the queues that complete here. */
 	struct weft_lock lock;
 	uint32_t consumed;
-	const struct weft_cqe *current; /* between ibv_start_poll() and ibv_end_poll() */
-	/* Keeps the queue in place while it is being armed. Taken before the lock above. */
+	struct weft_cqe current; /* a copy of the last completion taken */
+	/* Keeps the queue in place while it is being armed. Taken after the lock above. */
 	pthread_mutex_t resize_lock;
 	uint16_t bell;
 };
@@ -284,6 +284,7 @@ struct weft_user_ring weft_queue_describe(const struct weft_queue *queue, void *
 int weft_rq_init(struct weft_rq *rq, struct ibv_pd *pd, uint32_t max_wr, uint32_t max_sge);
 void weft_rq_cleanup(struct weft_rq *rq);
 void weft_rq_reset(struct weft_rq *rq);
+void weft_rq_copy(struct weft_rq *to, const struct weft_rq *from);
 int weft_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int weft_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 

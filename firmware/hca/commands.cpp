@@ -55,6 +55,7 @@ weft_cmd_status execute(Resources& resources, weft_cmd& command) {
     case WEFT_CMD_DESTROY_SRQ:      return run(destroy_srq);
     case WEFT_CMD_ARM_SRQ:          return run(arm_srq);
     case WEFT_CMD_QUERY_SRQ:        return run(query_srq);
+    case WEFT_CMD_RESIZE_SRQ:       return run(resize_srq);
     case WEFT_CMD_CREATE_QP:        return run(create_qp);
     case WEFT_CMD_DESTROY_QP:       return run(destroy_qp);
     case WEFT_CMD_MODIFY_QP:        return run(modify_qp);

@@ -42,6 +42,7 @@ weft_cmd_status create_srq(Command<weft_create_srq> command);
 weft_cmd_status destroy_srq(Command<NoBody> command);
 weft_cmd_status arm_srq(Command<weft_srq_limit> command);
 weft_cmd_status query_srq(Command<weft_srq_limit> command);
+weft_cmd_status resize_srq(Command<weft_create_srq> command);
 weft_cmd_status create_qp(Command<weft_create_qp> command);
 weft_cmd_status destroy_qp(Command<NoBody> command);
 weft_cmd_status modify_qp(Command<weft_qp_attr> command);

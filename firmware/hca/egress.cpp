@@ -73,8 +73,16 @@ void Egress::drained() {
 
 void Egress::serve() {
     loop_back();
-    for (unsigned lanes = waiting_lanes_; lanes != 0; lanes &= lanes - 1) {
-        serve_lane(std::countr_zero(lanes));
+    // Packets that loop back fill no lane, so theirs can use up a whole turn. Another then goes
+    // first.
+    const unsigned first = first_lane_;
+    for (unsigned lanes = std::rotr(waiting_lanes_, static_cast<int>(first)); lanes != 0;
+         lanes &= lanes - 1) {
+        const unsigned lane = (std::countr_zero(lanes) + first) % 32;
+        if (scheduler_.has_allowance()) {
+            first_lane_ = lane + 1;
+        }
+        serve_lane(lane);
     }
 }
 

@@ -72,6 +72,7 @@ class Egress {
     management::EndPort& end_;
     std::array<link::List<Sender>, 16> waiting_;
     unsigned waiting_lanes_ = 0; ///< a mask
+    unsigned first_lane_ = 0;
     unsigned serving_ = no_lane;
     unsigned burst_left_ = 0;
     link::PacketQueue loopback_;

@@ -61,7 +61,7 @@ void Hca::deliver_multicast(Egress& port, const link::Packet& packet) {
         return;
     }
     const bool looped_back = port.end_port().owns(packet.lrh.get(Lrh::slid));
-    for (const Use<QueuePair>& qp : group->second) {
+    for (const auto& [qp, attachments] : group->second) {
         const bool own_echo = looped_back && raw(packet.deth.get(Deth::source)) == qp->number();
         if (&qp->egress() == &port && !(own_echo && qp->has_flag(WEFT_QP_NO_MULTICAST_LOOPBACK))) {
             qp->receive(port, packet);

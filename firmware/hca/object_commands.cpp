@@ -179,6 +179,16 @@ weft_cmd_status query_srq(Command<weft_srq_limit> command) {
     });
 }
 
+weft_cmd_status resize_srq(Command<weft_create_srq> command) {
+    return with(command.resources.srqs, command.object, [&](SharedReceiveQueue& srq) {
+        if (!is_work_ring(command.body.ring, WEFT_MIN_LOG_RECV_STRIDE)) {
+            return WEFT_CMD_BAD_PARAMETER;
+        }
+        srq.queue.move_to({command.resources.host.memory, command.body.ring});
+        return WEFT_CMD_OK;
+    });
+}
+
 weft_cmd_status create_qp(Command<weft_create_qp> command) {
     auto& [resources, number, request] = command;
     if (!is_valid(request, number, resources.node.port_count())) {
@@ -219,13 +229,15 @@ weft_cmd_status attach_multicast(Command<weft_multicast> command) {
             return WEFT_CMD_NO_RESOURCES;
         }
         auto& members = groups[gid];
-        if (std::ranges::find(members, &qp, &Use<QueuePair>::get) != members.end()) {
+        if (const auto member = std::ranges::find(members, qp.number(), &Member::number);
+            member != members.end()) {
+            ++member->attachments;
             return WEFT_CMD_OK;
         }
         if (members.size() == limits::multicast_qps) {
             return WEFT_CMD_NO_RESOURCES;
         }
-        members.emplace_back(&qp);
+        members.push_back({Use{&qp}});
         return WEFT_CMD_OK;
     });
 }
@@ -233,12 +245,18 @@ weft_cmd_status attach_multicast(Command<weft_multicast> command) {
 weft_cmd_status detach_multicast(Command<weft_multicast> command) {
     auto& groups = command.resources.multicast_groups;
     const auto group = groups.find(load_gid(command.body.gid));
-    if (group == groups.end() || std::erase_if(group->second, [&](const auto& qp) {
-                                     return qp->number() == command.object;
-                                 }) == 0) {
+    if (group == groups.end()) {
         return WEFT_CMD_BAD_PARAMETER;
     }
-    if (group->second.empty()) {
+    auto& members = group->second;
+    const auto member = std::ranges::find(members, command.object, &Member::number);
+    if (member == members.end()) {
+        return WEFT_CMD_BAD_PARAMETER;
+    }
+    if (--member->attachments == 0) {
+        members.erase(member);
+    }
+    if (members.empty()) {
         groups.erase(group);
     }
     return WEFT_CMD_OK;

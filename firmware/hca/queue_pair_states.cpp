@@ -124,6 +124,9 @@ void QueuePair::enter(weft_qp_state from, const weft_qp_attr& change) {
     if (state() == WEFT_QPS_RESET) {
         reset();
     } else if (state() == WEFT_QPS_ERROR) {
+        if (responder_) {
+            responder_->stop();
+        }
         finish_later();
     } else if (state() == WEFT_QPS_RTR && responder_) {
         responder_->start(Psn{attributes_.recv_psn});

@@ -29,6 +29,10 @@ class ReceiveQueue {
     [[nodiscard]] uint32_t pd() const { return pd_; }
     [[nodiscard]] uint32_t depth() const { return ring_.depth(); }
 
+    void move_to(Ring ring) {
+        ring_ = ring;
+        counted_ = 0;
+    }
     Taken take(Receive& receive);
     /// How many receives are posted and not yet taken.
     uint32_t available();

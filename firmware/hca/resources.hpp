@@ -18,6 +18,14 @@ struct Host {
     std::function<void(unsigned vector)> interrupt;
 };
 
+/// A QP in a multicast group. It leaves when it has been detached as often as attached.
+struct Member {
+    Use<QueuePair> qp;
+    uint32_t attachments = 1;
+
+    [[nodiscard]] uint32_t number() const { return qp->number(); }
+};
+
 /// Members refer to those above them, so they are destroyed from the bottom up.
 struct Resources {
     Resources(management::Node& owner, Host& slot)
@@ -57,7 +65,7 @@ struct Resources {
     Table<CompletionQueue, limits::cqs> cqs;
     Table<SharedReceiveQueue, limits::srqs> srqs;
     Table<QueuePair, limits::qps> qps;
-    std::map<Gid, std::vector<Use<QueuePair>>> multicast_groups;
+    std::map<Gid, std::vector<Member>> multicast_groups;
 };
 
 } // namespace weft::hca

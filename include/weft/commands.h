@@ -50,6 +50,7 @@ enum weft_cmd_opcode {
 	WEFT_CMD_DESTROY_SRQ		= 0x51,
 	WEFT_CMD_ARM_SRQ		= 0x52,
 	WEFT_CMD_QUERY_SRQ		= 0x53,
+	WEFT_CMD_RESIZE_SRQ		= 0x54,
 
 	WEFT_CMD_CREATE_QP		= 0x60,
 	WEFT_CMD_DESTROY_QP		= 0x61,
@@ -300,6 +301,10 @@ enum weft_srq_flags {
 	WEFT_SRQ_XRC		= 1 << 0,	/* @xrcd and @cq apply */
 };
 
+/*
+ * WEFT_CMD_RESIZE_SRQ takes this too, and reads only @ring. Entries keep their
+ * numbers, so software first copies the posted ones to their places in it.
+ */
 struct weft_create_srq {
 	struct weft_ring ring;
 	__le32 pd;

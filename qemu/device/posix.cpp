@@ -59,7 +59,11 @@ Fd catch_signals(std::initializer_list<int> signals) {
     sigset_t set;
     sigemptyset(&set);
     for (const int signal : signals) {
-        sigaddset(&set, signal);
+        struct sigaction current{};
+        sigaction(signal, nullptr, &current);
+        if (signal != SIGHUP || current.sa_handler != SIG_IGN) { // as under nohup
+            sigaddset(&set, signal);
+        }
     }
     pthread_sigmask(SIG_BLOCK, &set, nullptr);
     return Fd{check(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};

@@ -19,6 +19,10 @@ const char* name_of(link::PhysicalState state) {
     return names.at(raw(state));
 }
 
+std::string guid_of(const management::Node& node) {
+    return std::format("{:#018x}", raw(node.identity().guid));
+}
+
 json describe(const link::Counters& counters) {
     return {{"transmit_bytes", counters.transmit_words * 4},
             {"receive_bytes", counters.receive_words * 4},
@@ -41,7 +45,10 @@ json describe(fabric::Fabric& fabric, fabric::Topology::End end, fabric::Topolog
             {"lid", raw(fabric.node(end.node).end_port(end.port).lid)},
             {"width", up ? json(widths.at(std::countr_zero(port.active().widths))) : json()},
             {"speed", up ? json(speeds.at(std::countr_zero(port.active().speeds))) : json()},
-            {"peer", {{"node", fabric.topology().nodes[peer.node].name}, {"port", peer.port}}},
+            {"peer",
+             {{"node", fabric.topology().nodes[peer.node].name},
+              {"guid", guid_of(fabric.node(peer.node))},
+              {"port", peer.port}}},
             {"counters", describe(port.counters)}};
 }
 
@@ -54,7 +61,7 @@ json describe(fabric::Fabric& fabric) {
         const management::Node& node = fabric.node(index);
         nodes.push_back({{"name", topology.nodes[index].name},
                          {"type", node.is_switch() ? "switch" : "hca"},
-                         {"guid", std::format("{:#018x}", raw(node.identity().guid))},
+                         {"guid", guid_of(node)},
                          {"description", node.identity().description},
                          {"ports", json::array()}});
     }

@@ -5,6 +5,7 @@
 #include "lab/text.hpp"
 
 #include <algorithm>
+#include <fcntl.h>
 #include <regex>
 #include <unistd.h>
 
@@ -106,6 +107,14 @@ Finding driver(const Image& image, const std::string& kernel) {
                  "run \"make\" in weft's checkout");
 }
 
+void make_if_missing(const Path& disk) {
+    constexpr uintmax_t sparse_size = uintmax_t{16} << 30;
+    if (!fs::exists(disk)) {
+        posix::open(disk, O_WRONLY | O_CREAT | O_EXCL);
+        fs::resize_file(disk, sparse_size);
+    }
+}
+
 void require(const std::vector<Finding>& findings) {
     if (const auto bad = std::ranges::find(findings, false, &Finding::ok); bad != findings.end()) {
         throw Failure(Status::lab, "{}\nTo fix it: {}", bad->detail, bad->fix);
@@ -151,6 +160,10 @@ void prepare_host(Plan& plan) {
     if (!plan.image.exists()) {
         plan.image = Image::obtain();
         require(examine_host(plan));
+    }
+    plan.system_disk = plan.image.extended_disk(plan.packages, plan.setup_scripts);
+    for (const Guest& guest : plan.guests) {
+        std::ranges::for_each(guest.disks, make_if_missing);
     }
 }
 

@@ -16,7 +16,8 @@ struct Finding {
 /// Changes nothing. What only building the image needs is skipped once there is one.
 std::vector<Finding> examine_host(const Plan& plan);
 
-/// Fills in the plan's image, building it if need be. Throws the first finding that is not ok.
+/// Fills in the plan's image and makes its disks, if need be. Throws the first finding that is not
+/// ok.
 void prepare_host(Plan& plan);
 
 } // namespace weft::lab

@@ -3,6 +3,8 @@
 
 #include "lab/failure.hpp"
 
+#include <boost/algorithm/string/join.hpp>
+
 namespace weft::lab {
 
 Path installation() {
@@ -23,10 +25,24 @@ Image Image::locate() {
 
 Image Image::obtain() {
     Image image = locate();
-    if (!image.exists() && Process{{image_script(), "build"}, {}}.wait() != 0) {
+    if (!image.exists() && run_job({image_script(), "build"}).status != 0) {
         throw Failure(Status::lab, "no lab can start without the image");
     }
     return image;
+}
+
+Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) const {
+    if (packages.empty() && scripts.empty()) {
+        return disk();
+    }
+    Arguments command{installation() / "share/weft/extend-image", folder,
+                      boost::join(packages, " ")};
+    append(command, scripts);
+    const Captured result = run_job(command);
+    if (result.status != 0) {
+        throw Failure(Status::lab, "--package or --setup failed, for the reason above");
+    }
+    return result.output;
 }
 
 std::string Image::kernel_release(const std::string& kernel) const {

@@ -26,6 +26,9 @@ struct Image {
     [[nodiscard]] bool exists() const { return std::filesystem::exists(disk()); }
     [[nodiscard]] Path disk() const { return folder / "disk.erofs"; }
 
+    /// The disk with more packages installed and scripts run, which is built once and cached.
+    [[nodiscard]] Path extended_disk(const Arguments& packages, const Arguments& scripts) const;
+
     /// `kernel` is "stable" or "latest".
     [[nodiscard]] std::string kernel_release(const std::string& kernel) const;
     /// With the driver built for that kernel.

@@ -106,6 +106,7 @@ void Keeper::run() {
             tether.reset();
         }
     }
+    std::ranges::for_each(machines_, &Machine::save_disks);
 }
 
 bool Keeper::tend() {
@@ -122,10 +123,8 @@ bool Keeper::tend() {
 void Keeper::check(std::optional<Process>& process, std::string_view name) {
     if (const std::optional<int> status = process ? process->wait_for(0ms) : std::nullopt) {
         lab_.record_failure(
-            {},
-            {Status::lab,
-             R"(the lab's {} ended with status {}; "weft logs" may say why, and "weft down" clears up)",
-             name, *status});
+            {}, {Status::lab, "the lab's {} ended with status {}; {} may say why, and {} clears up",
+                 name, *status, lab_.command("logs"), lab_.command("down")});
         process.reset();
     }
 }
@@ -166,6 +165,9 @@ void detach(const Lab& lab, std::array<int, 2> keep) {
         // "weft image prune" leaves an image alone while this is held.
         const Fd image = posix::open(plan.image.folder, O_RDONLY);
         flock(image.get(), LOCK_SH);
+        // And systemd-tmpfiles, which clears old files from /tmp, leaves the lab's alone.
+        const Fd state = posix::open(lab.folder().parent_path(), O_RDONLY);
+        flock(state.get(), LOCK_SH);
         Keeper{lab, plan, std::move(tether)}.run();
     } catch (const std::exception& error) {
         lab.record_failure({}, {Status::lab, "{}", error.what()});

@@ -80,10 +80,9 @@ posix::Fd Lab::try_lock() const {
 posix::Fd Lab::claim(const Plan& plan) const {
     posix::Fd lock = try_lock();
     if (!lock) {
-        throw Failure(
-            Status::lab,
-            R"(the lab "{0}" is already running; end it with "weft down --lab {0}", or choose another --lab)",
-            name_);
+        throw Failure(Status::lab,
+                      R"(the lab "{}" is already running; end it with {}, or choose another --lab)",
+                      name_, command("down"));
     }
     fs::remove_all(folder_);
     fs::create_directory(folder_);
@@ -94,8 +93,8 @@ posix::Fd Lab::claim(const Plan& plan) const {
 Plan Lab::plan() const {
     const std::string bytes = read_file(folder_ / "plan");
     if (bytes.empty()) {
-        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with "weft up")",
-                      name_);
+        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
+                      command("up"));
     }
     return Plan::deserialize(bytes);
 }
@@ -104,7 +103,7 @@ void Lab::set_keeper(pid_t keeper) const { write_file(folder_ / "keeper", std::t
 
 void Lab::stop() const {
     using namespace std::chrono_literals;
-    const auto patience_ends = std::chrono::steady_clock::now() + 20s;
+    const auto patience_ends = std::chrono::steady_clock::now() + 60s;
     while (is_running()) {
         if (const std::string keeper = read_file(folder_ / "keeper"); !keeper.empty()) {
             kill(std::stoi(keeper),
@@ -144,8 +143,8 @@ void Lab::check(const std::string& guest) const {
         }
     }
     if (!running) {
-        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with "weft up")",
-                      name_);
+        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
+                      command("up"));
     }
 }
 

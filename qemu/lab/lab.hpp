@@ -19,6 +19,11 @@ class Lab {
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] const Path& folder() const { return folder_; }
 
+    /// For advice in messages: a weft command about this lab, in quotes.
+    [[nodiscard]] std::string command(const std::string& words) const {
+        return std::format("\"weft {}{}\"", words, name_ == "default" ? "" : " --lab " + name_);
+    }
+
     [[nodiscard]] Path log() const { return folder_ / "lab.log"; }
     [[nodiscard]] Path guest_file(const std::string& guest, const std::string& suffix) const {
         return folder_ / (guest + suffix);

@@ -39,13 +39,18 @@ bool Machine::owns(pid_t process) const {
     return (qemu_ && qemu_->id() == process) || (ssh_ && ssh_->id() == process);
 }
 
+void Machine::save_disks() const {
+    if (!guest_.disks.empty() && lab_.answers(guest_.name)) {
+        Process{ssh_session_command(lab_, plan_, guest_, {"-T"}, "sync"), {}}.wait_for(15s);
+    }
+}
+
 bool Machine::tend() {
     const std::optional<int> status = qemu_ ? qemu_->wait_for(0ms) : std::nullopt;
     read_console();
     if (report_panic_at_ && (status || Clock::now() >= *report_panic_at_)) {
-        fail({Status::panic,
-              "{0}'s kernel panicked:\n{1}\n\"weft logs {0}\" has all of its console", guest_.name,
-              console_tail(80)});
+        fail({Status::panic, "{0}'s kernel panicked:\n{1}\n{2} has all of its console", guest_.name,
+              console_tail(80), lab_.command("logs " + guest_.name)});
     } else if (status == 0) {
         fail({Status::lab, "{} has powered off", guest_.name});
     } else if (status) {
@@ -79,9 +84,9 @@ void Machine::read_line(std::string_view line) {
     } else if (message.starts_with("reboot: ")) {
         disconnect();
     } else if (line.starts_with(boot_failed)) {
-        fail({Status::lab,
-              "{0} failed to boot, while {1}:\n{2}\n\"weft logs {0}\" has all of its console",
-              guest_.name, printable(line.substr(boot_failed.size())), console_tail(15)});
+        fail({Status::lab, "{0} failed to boot, while {1}:\n{2}\n{3} has all of its console",
+              guest_.name, printable(line.substr(boot_failed.size())), console_tail(15),
+              lab_.command("logs " + guest_.name)});
     } else if (line.find("weft: ready") != std::string_view::npos) {
         disconnect();
         connect_at_ = Clock::now();

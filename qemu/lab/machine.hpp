@@ -15,6 +15,8 @@ class Machine {
     /// Acts on new console output and on processes that have ended. Returns whether it wants to be
     /// called again shortly, even if neither happens.
     bool tend();
+    /// Has the guest write what it has cached to its disks, if it has any, before it is ended.
+    void save_disks() const;
     /// The processes that it will reap itself.
     [[nodiscard]] bool owns(pid_t process) const;
 

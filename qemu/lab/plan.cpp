@@ -4,6 +4,7 @@
 #include "fabric/topology.hpp"
 #include "lab/failure.hpp"
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <regex>
 
@@ -115,6 +116,43 @@ Share parse_share(std::string text) {
     return {folder, read_only};
 }
 
+Path existing_file(std::string_view option, const std::string& text) {
+    if (!std::filesystem::is_regular_file(text) || !std::ifstream{text}) {
+        throw Failure(Status::usage, "{}: \"{}\" is not a file that you can read", option, text);
+    }
+    return std::filesystem::absolute(text);
+}
+
+void choose_disks(Plan& plan, const Arguments& choices) {
+    for (const std::string& choice : choices) {
+        const size_t equals = choice.find('=');
+        if (equals == std::string::npos || equals + 1 == choice.size()) {
+            throw Failure(Status::usage, "--disk: \"{}\" is not NODE=FILE", choice);
+        }
+        const Path file = std::filesystem::absolute(choice.substr(equals + 1));
+        if (std::filesystem::exists(file)) {
+            existing_file("--disk", file);
+        } else if (!std::filesystem::is_directory(file.parent_path())) {
+            throw Failure(Status::usage, "--disk: there is no folder {} to make the disk in",
+                          file.parent_path().string());
+        }
+        plan.guests[&plan.guest(choice.substr(0, equals)) - plan.guests.data()].disks.push_back(
+            file);
+    }
+}
+
+/// Sorted, so that one set of packages is one cached disk.
+Arguments check_packages(Arguments names) {
+    for (const std::string& name : names) {
+        if (name.size() > 100 || !std::regex_match(name, std::regex{"[a-z0-9][a-z0-9+.-]+"})) {
+            throw Failure(Status::usage, "--package: \"{}\" is not the name of one Debian package",
+                          name);
+        }
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
 } // namespace
 
 Plan Plan::from(const Wishes& wishes) {
@@ -134,6 +172,11 @@ Plan Plan::from(const Wishes& wishes) {
                                   : plan.guest(wishes.subnet_manager).name;
     }
     choose_kernels(plan, wishes.kernels);
+    choose_disks(plan, wishes.disks);
+    plan.packages = check_packages(wishes.packages);
+    for (const std::string& script : wishes.setup_scripts) {
+        plan.setup_scripts.push_back(existing_file("--setup", script));
+    }
     std::ranges::transform(wishes.shares, std::back_inserter(plan.shares), parse_share);
     std::ranges::stable_sort(plan.shares, {}, &Share::folder);
     return plan;
@@ -156,11 +199,12 @@ bool Plan::is_shared(const Path& path) const {
     });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, disks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, guests, subnet_manager, shares, memory_mib, cpus,
-                                   qemu_arguments, accelerator, image)
+                                   qemu_arguments, accelerator, packages, setup_scripts, image,
+                                   system_disk)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

@@ -15,6 +15,9 @@ struct Wishes {
     std::string memory = "1G";
     unsigned cpus = 1;
     Arguments kernels;
+    Arguments packages;
+    Arguments setup_scripts;
+    Arguments disks;
     Arguments qemu_arguments;
     std::string accelerator = "tcg";
 };
@@ -25,6 +28,7 @@ struct Guest {
         0; ///< its place among the topology's hosts, from 1; its addresses end in this
     std::string kernel = "stable";
     std::vector<size_t> adapters; ///< indexes in the topology
+    std::vector<Path> disks;
 };
 
 struct Share {
@@ -41,7 +45,11 @@ struct Plan {
     unsigned cpus = 1;
     Arguments qemu_arguments;
     std::string accelerator;
-    Image image; ///< left for the caller to fill in, since building one takes minutes
+    Arguments packages;
+    Arguments setup_scripts;
+    // Left for prepare_host() to fill in, since building them takes minutes.
+    Image image;
+    Path system_disk;
 
     /// Throws a Failure that names what is wrong.
     static Plan from(const Wishes& wishes);

@@ -21,7 +21,7 @@ namespace {
 
 /// weft has one thread, so a forked child may allocate.
 [[noreturn]] void become(Arguments arguments, Process::Options options, pid_t parent) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, options.orphan_signal);
     if (getppid() != parent) {
         _exit(1);
     }
@@ -50,6 +50,21 @@ namespace {
     std::cerr << "weft: cannot run " << arguments[0] << ": "
               << std::generic_category().message(error) << '\n';
     _exit(error == ENOENT ? 127 : 126);
+}
+
+Captured collect(const Arguments& arguments, bool errors_too, int orphan_signal) {
+    const posix::Fd nothing = posix::open("/dev/null", O_RDONLY);
+    const posix::Fd output{posix::check(memfd_create("output", MFD_CLOEXEC), "memfd_create")};
+    const int status = Process{arguments,
+                               {.input = nothing.get(),
+                                .output = output.get(),
+                                .errors = errors_too ? output.get() : -1,
+                                .own_session = true,
+                                .orphan_signal = orphan_signal}}
+                           .wait();
+    std::string text = read_file(std::format("/proc/self/fd/{}", output.get()));
+    text.erase(text.find_last_not_of('\n') + 1);
+    return {status, text};
 }
 
 } // namespace
@@ -91,15 +106,13 @@ int Process::wait() {
     return *status_;
 }
 
-Captured capture(const Arguments& arguments) {
-    const posix::Fd nothing = posix::open("/dev/null", O_RDONLY);
-    const posix::Fd output{posix::check(memfd_create("output", MFD_CLOEXEC), "memfd_create")};
-    const int status =
-        Process{arguments, {.input = nothing.get(), .output = output.get(), .errors = output.get()}}
-            .wait();
-    std::string text = read_file(std::format("/proc/self/fd/{}", output.get()));
-    text.erase(text.find_last_not_of('\n') + 1);
-    return {status, text};
+Captured capture(const Arguments& arguments) { return collect(arguments, true, SIGKILL); }
+
+/// With no time limit, all that "timeout" does is pass a signal on to the whole process group.
+Captured run_job(const Arguments& arguments) {
+    Arguments line{"timeout", "0"};
+    append(line, arguments);
+    return collect(line, false, SIGTERM);
 }
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }

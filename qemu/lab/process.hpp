@@ -5,6 +5,7 @@
 #include "device/posix.hpp"
 
 #include <chrono>
+#include <csignal>
 #include <optional>
 #include <vector>
 
@@ -22,8 +23,9 @@ class Process {
         int input = -1; ///< -1 inherits
         int output = -1;
         int errors = -1;
-        Arguments environment;    ///< NAME=VALUE, added to ours
-        bool own_session = false; ///< so that Ctrl-C does not reach it
+        Arguments environment;       ///< NAME=VALUE, added to ours
+        bool own_session = false;    ///< so that Ctrl-C does not reach it
+        int orphan_signal = SIGKILL; ///< what it gets if we end first
     };
 
     /// A program that cannot be run says so on its standard error, and exits with 126 or 127.
@@ -48,10 +50,13 @@ class Process {
 
 struct Captured {
     int status;
-    std::string output; ///< both streams
+    std::string output;
 };
 
+/// Runs a short command, and returns what it said on both streams.
 Captured capture(const Arguments& arguments);
+/// Runs a script that starts many processes, which all end if we do. Its standard error is ours.
+Captured run_job(const Arguments& arguments);
 
 /// Makes orphaned descendants our children, so that kill_descendants() can find them.
 void adopt_orphans();

@@ -101,7 +101,9 @@ Arguments folder(const std::string& tag, const std::string& path, bool read_only
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.
     Arguments binds = lab.bind_inside();
-    append(binds, {"--ro-bind", plan.image.disk(), "/disk", "--ro-bind",
+    // In shared folders, our files then belong to the guest's "user", so it can write there too.
+    append(binds, {"--unshare-user", "--uid", "1000", "--gid", "1000"});
+    append(binds, {"--ro-bind", plan.system_disk, "/disk", "--ro-bind",
                    plan.image.initramfs(guest.kernel), "/initramfs"});
     if (plan.accelerator == "kvm") {
         append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
@@ -119,6 +121,13 @@ Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
         append(binds, {bind, share.folder, "/" + tag, bind, share.folder,
                        "/host" + share.folder.string()});
         append(line, folder(tag, "/" + tag, share.read_only));
+    }
+    for (size_t index = 0; const Path& disk : guest.disks) {
+        const std::string id = std::format("data{}", index++);
+        append(binds, {"--bind", disk, "/" + id});
+        append(line,
+               {"-drive", std::format("file=/{0},format=raw,if=none,id={0},discard=unmap", id),
+                "-device", "virtio-blk-pci,drive=" + id});
     }
     append(line, plan.qemu_arguments);
     return plan.image.enter(binds, line);

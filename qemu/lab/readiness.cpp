@@ -41,12 +41,11 @@ std::string first_inactive_port(const Lab& lab) {
 
 void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {
     if (!eventually([&] { return check(), lab.answers(guest.name); })) {
-        throw Failure(
-            Status::lab,
-            "{0} has not answered in {1}. Its console ends:\n{2}\n\"weft logs {0}\" has all of it",
-            guest.name, patience,
-            printable(last_lines(read_file(lab.guest_file(guest.name, Lab::console_log)), 15),
-                      true));
+        const std::string console = read_file(lab.guest_file(guest.name, Lab::console_log));
+        throw Failure(Status::lab,
+                      "{} has not answered in {}. Its console ends:\n{}\n{} has all of it",
+                      guest.name, patience, printable(last_lines(console, 15), true),
+                      lab.command("logs " + guest.name));
     }
 }
 

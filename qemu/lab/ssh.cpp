@@ -6,8 +6,10 @@
 #include "lab/text.hpp"
 
 #include <csignal>
+#include <fcntl.h>
 #include <random>
 #include <thread>
+#include <unistd.h>
 
 namespace weft::lab {
 namespace {
@@ -63,7 +65,10 @@ Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& gue
     Arguments line = ssh(guest);
     append(line, options);
     // Without the keeper's connection, ssh would try to make one of its own.
-    append(line, {"-q", "-o", "ProxyCommand=false", "guest", script});
+    append(line, {"-q", "-o", "ProxyCommand=false", "guest"});
+    if (!script.empty()) {
+        line.push_back(script);
+    }
     return plan.image.enter(lab.bind_inside(), line);
 }
 
@@ -75,10 +80,14 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
     wait_for_guest(lab, guest);
 
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+    // A job in the background must not take what is typed for the shell.
+    const bool in_background = isatty(STDIN_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) > 0 &&
+                               tcgetpgrp(STDIN_FILENO) != getpgrp();
+    const posix::Fd input = in_background ? posix::open("/dev/null", O_RDONLY) : posix::Fd{};
     // With a terminal, ssh must stay in its session to learn its size, and Ctrl-C is just a key.
     Process session{
         ssh_session_command(lab, plan, guest, {request.terminal ? "-tt" : "-T"}, script),
-        {.own_session = !request.terminal}};
+        {.input = input.get(), .own_session = !request.terminal}};
     bool signalled = false;
     std::optional<int> status;
     while (!(status = session.wait_for(50ms))) {
@@ -100,7 +109,7 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
     }
     // Either the command's own status, or the guest has gone; the keeper soon knows which.
     if (status == ssh_failed &&
-        capture(ssh_session_command(lab, plan, guest, {"-O", "check"}, "")).status != 0) {
+        capture(ssh_session_command(lab, plan, guest, {"-O", "check"})).status != 0) {
         for (int attempt = 0; attempt < 10; ++attempt) {
             lab.check(guest.name);
             std::this_thread::sleep_for(100ms);

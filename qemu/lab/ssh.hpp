@@ -12,7 +12,7 @@ Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& gues
 
 /// A session on it. `options` are ssh's, and `script` is for the guest's shell.
 Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest,
-                              const Arguments& options, const std::string& script);
+                              const Arguments& options, const std::string& script = {});
 
 struct GuestCommand {
     Arguments command;

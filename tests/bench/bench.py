@@ -52,7 +52,7 @@ def memcpy_mib_per_s() -> float:
 def idle_percent(lab: Lab) -> float:
     """Over a time that includes two of OpenSM's sweeps."""
     progress("the idle fabric")
-    statistics_file = Path("/proc", str(lab.process(r"\S*weft-fabric")), "schedstat")
+    statistics_file = Path("/proc", str(lab.process("weft-fabric")), "schedstat")
     start, used = time.monotonic_ns(), int(statistics_file.read_text().split()[0])
     time.sleep(20)
     used = int(statistics_file.read_text().split()[0]) - used
@@ -99,6 +99,18 @@ def main() -> None:
     print(f"weft up took {up_seconds:.1f} s. The idle fabric used {idle:.3f}% of a core.")
     figures = {"memcpy_mib_per_s": memcpy, "up_s": up_seconds, "idle_percent": idle, **devices}
     (TOP / "build/bench.json").write_text(json.dumps(figures, indent=2) + "\n")
+
+    weft, peer = ({key: each["median"] for key, each in d.items()} for d in devices.values())
+    goals = {
+        "ten times Soft-RoCE's bandwidth": weft["write_mib_per_s"] >= 10 * peer["write_mib_per_s"],
+        "lower latencies": all(weft[key] < peer[key] for key in weft if key.endswith("_us")),
+        "under 1% of a core when idle": idle < 1,
+        "up within 45 s": up_seconds <= 45,
+    }
+    print()
+    for goal, met in goals.items():
+        print(f"{'met' if met else 'MISSED':8}{goal}")
+    sys.exit(0 if all(goals.values()) else 1)
 
 
 if __name__ == "__main__":

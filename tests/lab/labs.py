@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from typing import Any
 
 TOP = Path(__file__).resolve().parents[2]
 WEFT = TOP / "build/bin/weft"
+BUILT_TESTS = shlex.quote(str(TOP / "build/tests"))
 PATIENCE = 600
 PERFTEST_PORT = 18515
 
@@ -128,8 +130,9 @@ class Lab:
         return processes_of(self.name)
 
     def process(self, program: str) -> int:
-        """The id of the lab's process whose command line starts with the pattern."""
-        return next(pid for pid, line in self.processes().items() if re.match(program, line))
+        """The id of one of the lab's processes, by the name of its program."""
+        names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in self.processes()}
+        return next(pid for pid, name in names.items() if name.startswith(program))
 
 
 def perftest_rows(output: str) -> list[list[float]]:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from labs import TOP, eventually
+from labs import BUILT_TESTS, TOP, eventually
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2"]
 SELFTESTS = sorted(path.stem for path in (TOP / "tests/selftests").glob("*_test.c"))
@@ -21,7 +21,7 @@ def test_device_files_exist_after_a_plain_boot(lab, node):
 @pytest.mark.parametrize("program", SELFTESTS)
 def test_selftest(lab, node, program):
     lab.sh(node, "echo 2 >/proc/sys/vm/nr_hugepages")
-    report = lab.sh(node, f"{TOP}/build/tests/selftests/{program} 2>&1")
+    report = lab.sh(node, f"{BUILT_TESTS}/selftests/{program} 2>&1")
     planned = int(re.search(r"^1\.\.(\d+)", report, re.MULTILINE)[1])
     assert planned > 0 and len(re.findall(r"^ok \d+ [\w.]+$", report, re.MULTILINE)) == planned
 
@@ -49,15 +49,17 @@ def test_a_killed_process_leaves_nothing_behind(lab):
 
 
 def test_a_description_is_only_text(lab):
-    lab.sh("node2", r"printf 'a\033[2J\377\"b' >/sys/class/infiniband/weft0/node_desc")
+    lab.sh("node2", r"printf 'a\033[2J\377\042b' >/sys/class/infiniband/weft0/node_desc")
     assert lab.status()["nodes"][2]["description"] == 'a\x1b[2J\ufffd"b'
     assert "a?[2J" in lab.must("status") and "\x1b" not in lab.must("status")
 
 
 def test_unloading_under_a_user_and_loading_by_pci_id(lab):
-    with lab.background("node2", "ib_send_bw -F"):
+    with lab.background("node2", "ib_send_bw -F & stdbuf -oL ibv_asyncwatch") as watcher:
         lab.wait_for_listener("node2", 18515)
+        assert "async event FD" in watcher.stdout.readline()
         lab.sh("node2", "rmmod weft; test ! -e /sys/class/infiniband/weft0")
+        assert any("IBV_EVENT_DEVICE_FATAL" in line for line in watcher.stdout)
     assert lab.port("switch1", 2)["state"] == "Down"
     lab.sh("node2", "modprobe $(cat /sys/bus/pci/devices/$(lspci -Dd ::0207 | cut -c-12)/modalias)")
     lab.must("wait")

@@ -49,7 +49,7 @@ def test_a_missing_command_or_user_is_named(lab):
 
 def test_environment_and_user(lab):
     options = ["--env", "A=x y=$z", "--env", "B=", "--user", "user"]
-    output = lab.must("exec", "node1", *options, "--", "sh", "-c", 'echo "$A|$B|$(id -un)|$PWD"')
+    output = lab.must("exec", "node1", *options, "--", "sh", "-c", 'echo "$A|$B|$(id -un)|$HOME"')
     assert output == "x y=$z||user|/home/user\n"
 
 
@@ -85,7 +85,8 @@ def test_a_shared_folder(lab):
 
 def test_guests_reach_each_other_and_nothing_else(lab):
     assert lab.sh("node1", "ssh node4 hostname; ssh node3-ib hostname") == "node4\nnode3\n"
-    assert "default" not in lab.sh("node1", "ip route")
+    with open(f"/proc/{lab.process('qemu-system')}/net/dev") as interfaces:
+        assert [line.split(":")[0].strip() for line in interfaces if ":" in line] == ["lo"]
 
 
 def test_a_node_is_named_in_any_of_three_ways(lab):

@@ -20,6 +20,13 @@ SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
         ("upp", 2, 'unexpected "upp"'),
         ("up ring:4", 2, "use star:N"),
         ("up star:255", 2, "from 1 to 254 hosts"),
+        ("up star:64,hcas=2,ports=2", 2, "from 1 to 63 hosts"),
+        ("up star:2,ports=3", 2, "from 1 to 2 ports"),
+        ("up star:2,hca=2", 2, "neither hcas=N"),
+        ("up --package a;b", 2, "not the name of one Debian package"),
+        ("up --setup /nonesuch", 2, "not a file"),
+        ("up --disk x.img", 2, "not NODE=FILE"),
+        ("up --disk node1=/nonesuch/x.img", 2, "no folder"),
         ("up --vm node3", 2, 'no node "node3"'),
         ("up --vm switch1", 2, "is a switch"),
         ("up star:5 --sm node5", 2, "node5 has no VM"),
@@ -35,7 +42,7 @@ SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
         ("run", 2, 'after "--"'),
         ("run --timeout soon -- true", 2, "not a time"),
         ("exec node1 --env A -- true", 2, "not NAME=VALUE"),
-        ("exec node1 -- true", 125, 'start it with "weft up"'),
+        ("exec node1 -- true", 125, 'start it with "weft up --lab own'),
         ("logs", 125, "not running"),
     ],
 )
@@ -104,7 +111,7 @@ def test_without_a_subnet_manager_ports_wait_for_one(own_lab):
     own_lab.sh("node1", "opensm --once")
     own_lab.must("wait", "--active")
 
-    os.kill(own_lab.process(r"\S*weft-fabric"), signal.SIGKILL)
+    os.kill(own_lab.process("weft-fabric"), signal.SIGKILL)
     eventually(lambda: own_lab.status()["state"] == "failed", "the failure to show")
     result = own_lab.weft("exec", "node1", "--", "true")
     assert result.returncode == 125 and "fabric ended with status 137" in result.stderr

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from labs import TOP, perftest_rows
+from labs import BUILT_TESTS, perftest_rows
 
-TRANSFER = TOP / "build/tests/lab/programs/transfer"
+TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ FIXTURE(pair) {
 
 FIXTURE_SETUP(pair)
 {
-	end_open(&self->a, SIZE);
-	end_open(&self->b, SIZE);
+	end_open(&self->a, 0, SIZE);
+	end_open(&self->b, 0, SIZE);
 	fill_random(self->a.buffer, SIZE, 1);
 }
 

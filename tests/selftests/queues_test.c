@@ -173,6 +173,26 @@ PAIR_TEST(extended_polling_gives_each_completion_once_with_its_time)
 	}
 }
 
+PAIR_TEST(a_full_cq_has_room_for_what_is_posted_while_polling)
+{
+	struct ibv_cq_init_attr_ex init = { 2 };
+	struct ibv_cq_ex *cq = ibv_create_cq_ex(self->a.context, &init);
+	struct ibv_poll_cq_attr attr = {};
+	struct end *a = &self->a;
+
+	a->init.send_cq = ibv_cq_ex_to_cq(cq);
+	ends_connect(a, &self->b);
+	leave_completion(a, &self->b, 0);
+	leave_completion(a, &self->b, 1);
+	ASSERT_EQ(0, ibv_start_poll(cq, &attr));
+	leave_completion(a, &self->b, 2);
+	for (int id = 0; id < 3; id++) {
+		EXPECT_EQ(id, cq->wr_id);
+		EXPECT_EQ(id == 2 ? ENOENT : 0, ibv_next_poll(cq));
+	}
+	ibv_end_poll(cq);
+}
+
 static bool notified(struct end *end, int milliseconds)
 {
 	struct pollfd ready = { .fd = end->channel->fd, .events = POLLIN };
@@ -234,6 +254,34 @@ PAIR_TEST(a_shared_queue_reports_its_limit_and_outlives_a_qp)
 	ASSERT_TRUE(next_completion(b->cq, &wc, PATIENCE_MS));
 	EXPECT_EQ(0, wc.wr_id);
 	EXPECT_EQ(IBV_EVENT_SRQ_LIMIT_REACHED, next_event(b, PATIENCE_MS));
+}
+
+PAIR_TEST(a_shared_queue_grows_with_its_receives_in_place)
+{
+	struct ibv_srq_init_attr init = { .attr = { 4, 1 } };
+	struct end *a = &self->a, *b = &self->b;
+	uint64_t posted = 0, done = 0;
+	struct ibv_sge sge;
+	struct ibv_wc wc;
+
+	b->init.srq = ibv_create_srq(b->pd, &init);
+	ends_connect(a, b);
+	for (int round = 0; round < 4; round++) {
+		do {
+			sge = end_sge(b, posted * 8, 8);
+		} while (!post_recv(b, posted, &sge, 1) && ++posted);
+		EXPECT_EQ(init.attr.max_wr, posted - done);
+
+		for (; posted - done > 2; done++) {
+			*(uint64_t *)a->buffer = done;
+			ASSERT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_SEND, 8));
+			ASSERT_TRUE(next_completion(b->cq, &wc, PATIENCE_MS));
+			EXPECT_EQ(done, wc.wr_id);
+			EXPECT_EQ(done, ((uint64_t *)b->buffer)[done]);
+		}
+		init.attr.max_wr *= 3;
+		ASSERT_EQ(0, ibv_modify_srq(b->init.srq, &init.attr, IBV_SRQ_MAX_WR));
+	}
 }
 
 #define THREADS 4

@@ -38,12 +38,13 @@ static void end_defaults(struct end *end)
 	};
 }
 
-void end_open(struct end *end, size_t size)
+void end_open(struct end *end, int device, size_t size)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
+	int count = 0;
+	struct ibv_device **devices = ibv_get_device_list(&count);
 
-	must(devices && devices[0], "finding a device");
-	*end = (struct end){ .context = ibv_open_device(devices[0]), .size = size };
+	must(device < count, "finding a device");
+	*end = (struct end){ .context = ibv_open_device(devices[device]), .size = size };
 	must(end->context, "ibv_open_device");
 	ibv_free_device_list(devices);
 

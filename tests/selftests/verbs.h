@@ -37,7 +37,7 @@ struct end {
 
 /* These end the process if a verb fails, which fails the test. */
 void must(bool ok, const char *what);
-void end_open(struct end *end, size_t size);
+void end_open(struct end *end, int device, size_t size);
 void end_make_qp(struct end *end);
 struct address end_address(const struct end *end);
 void end_connect(struct end *end, struct address peer);

@@ -283,6 +283,26 @@ TEST_F(Requester, APacketLongerThanALinksMtuIsNeverDelivered) {
     EXPECT_EQ(hub().port(2).counters.transmit_discards, 8);
 }
 
+TEST_F(Requester, LoopbackOnOneLaneStarvesNoOther) {
+    End self{a, from.lid};
+    self.qp = a.make_qp(WEFT_QP_RC, self.cq);
+    bring_up(self, self);
+    settings.path.sl = 1;
+    connect();
+    run();
+    Send long_write = request(WEFT_OP_WRITE, region_size); // four turns' worth
+    long_write.wqe.rkey = self.region.key;
+    a.post(self.qp, long_write);
+    post(request(WEFT_OP_WRITE, 8));
+    a.adapter.doorbells()->poll(now);
+    fabric.scheduler().run_turn(now);
+    fabric.scheduler().run_turn(now);
+    EXPECT_TRUE(regions_agree(8));
+    EXPECT_THAT(Driver::poll(self.cq), IsEmpty());
+    run();
+    EXPECT_THAT(statuses(Driver::poll(self.cq)), succeeded());
+}
+
 TEST_F(Requester, DrainsInSqdAndResumes) {
     connect();
     post(request(WEFT_OP_SEND, 8));

@@ -56,6 +56,40 @@ TEST_F(Responder, RefusesMoreReadsThanItsDepth) {
                 ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_REMOTE_INVALID_REQUEST));
 }
 
+TEST_F(Responder, ALateDuplicateReadUsesUpNoDepth) {
+    settings.read_depth = settings.responder_depth = 1;
+    connect();
+    link::PacketPtr duplicate;
+    tap.meddle = [&](link::PacketPtr& packet, bool from_host) {
+        if (from_host && duplicate) {
+            tap.pass(std::move(duplicate), true);
+        } else if (from_host) {
+            duplicate = fabric.scheduler().packets().clone(*packet);
+        }
+    };
+    EXPECT_THAT(perform(request(WEFT_OP_READ, 8)), succeeded());
+    EXPECT_THAT(perform(request(WEFT_OP_READ, 8)), succeeded());
+}
+
+TEST_F(Responder, StopsReadingWhenItsOwnerFailsIt) {
+    connect();
+    post(request(WEFT_OP_READ, region_size));
+    a.adapter.doorbells()->poll(now);
+    fabric.scheduler().run_turn(now);
+    b.set_state(to.qp, WEFT_QPS_ERROR);
+    run(1s);
+    EXPECT_THAT(statuses(Driver::poll(from.cq)), ElementsAre(WEFT_WC_RETRY_EXCEEDED));
+}
+
+TEST_F(Responder, DoesNotAcknowledgeASendWhoseCompletionIsLost) {
+    to.cq = b.make_cq(0);
+    connect();
+    post_receive();
+    post_receive();
+    EXPECT_THAT(perform(request(WEFT_OP_SEND, 8)), succeeded());
+    EXPECT_THAT(perform(request(WEFT_OP_SEND, 8)), ElementsAre(WEFT_WC_REMOTE_OPERATION));
+}
+
 TEST_F(Responder, RefusesAMiddlePacketWithNoFirst) {
     connect();
     tap.meddle = [](link::PacketPtr& packet, bool from_host) {
@@ -322,6 +356,9 @@ TEST_F(Unreliable, MulticastReachesTheMembersThatTheSwitchKnows) {
         end->driver.command(WEFT_CMD_ATTACH_MULTICAST, end->qp.number, weft_multicast{{0xff, 1}});
         Driver::post_receive(end->qp.receives, {end->region.sge(1000, 200)});
     }
+    b.command(WEFT_CMD_ATTACH_MULTICAST, to.qp.number,
+              weft_multicast{{0xff, 1}}); // attachments count
+    b.command(WEFT_CMD_DETACH_MULTICAST, to.qp.number, weft_multicast{{0xff, 1}});
     Send send = datagram(100, {.dlid = 0xc001, .flags = WEFT_ADDRESS_GRH, .dgid = {0xff, 1}});
     send.wqe.remote_qpn = raw(Qpn::multicast);
     EXPECT_EQ(perform(send).size(), 2); // the sender is a member too

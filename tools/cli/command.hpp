@@ -43,6 +43,7 @@ void add_run(CLI::App& app, Invocation& invocation);
 void add_exec(CLI::App& app, Invocation& invocation);
 void add_shell(CLI::App& app, Invocation& invocation);
 void add_console(CLI::App& app, Invocation& invocation);
+void add_forward(CLI::App& app, Invocation& invocation);
 void add_logs(CLI::App& app, Invocation& invocation);
 void add_wait(CLI::App& app, Invocation& invocation);
 void add_status(CLI::App& app, Invocation& invocation);

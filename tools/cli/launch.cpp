@@ -60,6 +60,13 @@ void Launch::add_to(CLI::App& command) {
         ->capture_default_str();
     add_list(command, "--kernel", wishes_.kernels, "[NODE=]stable|latest",
              "Debian 13's kernel, the default, or its newest backport");
+    add_list(command, "--package", wishes_.packages, "NAME",
+             "A Debian package to add to the guests' disk, which is then cached");
+    add_list(
+        command, "--setup", wishes_.setup_scripts, "SCRIPT",
+        "A script to run as root in the guests' disk, after the packages, before it is cached");
+    add_list(command, "--disk", wishes_.disks, "NODE=FILE",
+             "A raw disk that outlasts the lab, as /dev/vdb and on; made if it is missing");
     add_list(command, "--qemu-arg", wishes_.qemu_arguments, "ARG",
              "One more argument for each guest's QEMU");
     command.add_option("--accel", wishes_.accelerator, "How guests' CPUs run")

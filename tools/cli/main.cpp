@@ -27,6 +27,9 @@ void occupy_standard_streams() {
                             unknown.front().starts_with('-') ? "unknown option" : "unexpected",
                             unknown.front());
     }
+    if (!unknown.empty() && !chosen.empty() && chosen.front()->get_name() == "exec") {
+        cause += R"(; the command goes after "--")";
+    }
     throw lab::Failure(lab::Status::usage, "{}; see \"weft {}--help\"", cause,
                        chosen.empty() ? "" : chosen.front()->get_name() + ' ');
 }
@@ -44,9 +47,10 @@ int run(std::span<char*> arguments) {
     CLI::App app{"An InfiniBand cluster in software.", "weft"};
     app.require_subcommand(1);
     cli::add_lab_option(app, invocation);
-    for (const auto add : {cli::add_up, cli::add_run, cli::add_exec, cli::add_shell,
-                           cli::add_console, cli::add_logs, cli::add_wait, cli::add_status,
-                           cli::add_list_labs, cli::add_down, cli::add_doctor, cli::add_image}) {
+    for (const auto add :
+         {cli::add_up, cli::add_run, cli::add_exec, cli::add_shell, cli::add_console,
+          cli::add_forward, cli::add_logs, cli::add_wait, cli::add_status, cli::add_list_labs,
+          cli::add_down, cli::add_doctor, cli::add_image}) {
         add(app, invocation);
     }
     try {

@@ -26,6 +26,13 @@ Operation read_response(bool first, bool last) {
 
 void Replies::wake() { qp_.egress().request(*this, qp_.attributes().path.sl); }
 
+bool Replies::make_room(size_t depth) {
+    while (responses_.size() >= depth && !responses_.empty() && responses_.front().is_repeat) {
+        responses_.pop_front();
+    }
+    return responses_.size() < depth;
+}
+
 void Replies::respond(const Response& response) {
     if (!responses_.full()) {
         responses_.push_back(response);
@@ -71,6 +78,10 @@ void Replies::send_response(Response& response) {
         packet->atomic_ack.set(AtomicAckEth::original, response.original);
     } else if (size != 0 && !gather(qp_.resources().keys, response.right, response.key,
                                     response.address, size, packet->payload)) {
+        if (response.is_repeat) { // the key may have been given up since the first response arrived
+            responses_.pop_front();
+            return;
+        }
         acknowledge(response.psn, response.msn, AckKind::nak, raw(Nak::access));
         responses_.clear();
         qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);

@@ -17,6 +17,7 @@ class Replies final : public Sender {
         Psn psn{}; ///< of its next packet
         uint32_t msn = 0;
         bool is_atomic = false;
+        bool is_repeat = false; ///< for a duplicate request, so the requester may not need it
         bool started = false;
         uint64_t original = 0; ///< what an atomic found
         // What a read has left to send. Memory is read, and the key checked, as each packet leaves.
@@ -30,7 +31,11 @@ class Replies final : public Sender {
 
     /// Makes room for responses, before any packet can need it.
     void start() { responses_.set_capacity(limits::read_depth); }
-    [[nodiscard]] size_t responses() const { return responses_.size(); }
+    /// Whether a new request keeps within `depth` responses. It shows that old repeats are not
+    /// needed.
+    bool make_room(size_t depth);
+    /// Software has failed the QP, and may reuse its memory.
+    void abandon() { responses_.clear(); }
 
     void respond(const Response& response);
     /// The requester has gone back to `psn`, and will ask again for all that follows.

@@ -34,6 +34,10 @@ void Responder::receive_reliable(const link::Packet& packet) {
         return;
     }
     const Verdict verdict = execute(packet);
+    if (verdict == Verdict::done && qp_.state() == WEFT_QPS_ERROR) { // its completion was lost
+        replies_.acknowledge(packet.psn(), msn_, AckKind::nak, raw(Nak::operation));
+        return;
+    }
     nak_sent_ = verdict != Verdict::done;
     if (verdict != Verdict::done) {
         refuse(packet, verdict);
@@ -74,21 +78,22 @@ void Responder::receive_duplicate(const link::Packet& packet) {
     }
     replies_.forget_from(packet.psn(), expected_);
     if (packet.operation() == Operation::read_request) {
-        // Reading changes nothing, so it is simply done again.
+        // Reading changes nothing, so it is simply done again, if the key still allows it.
         const uint32_t packets = packets_for(packet.reth.get(Reth::length), qp_.mtu());
         if (packets <= expected_ - packet.psn() && find_target(packet)) {
-            if (const Verdict verdict = read(packet); verdict != Verdict::done) {
-                refuse(packet, verdict);
-            }
+            read(packet);
         }
     } else if (!packet.traits()(has_atomic_eth)) {
-        replies_.respond({.psn = packet.psn(), .msn = msn_});
+        replies_.respond({.psn = packet.psn(), .msn = msn_, .is_repeat = true});
     } else if (const auto saved =
                    std::find_if(atomic_results_.rbegin(), atomic_results_.rend(),
                                 [&](const auto& result) { return result.first == packet.psn(); });
                saved != atomic_results_.rend()) {
-        replies_.respond(
-            {.psn = packet.psn(), .msn = msn_, .is_atomic = true, .original = saved->second});
+        replies_.respond({.psn = packet.psn(),
+                          .msn = msn_,
+                          .is_atomic = true,
+                          .is_repeat = true,
+                          .original = saved->second});
     }
 }
 

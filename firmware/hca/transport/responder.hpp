@@ -17,6 +17,7 @@ class Responder {
 
     void start(Psn first);
     void receive(const link::Packet& packet);
+    void stop() { replies_.abandon(); }
     [[nodiscard]] Psn expected_psn() const { return expected_; }
 
   private:

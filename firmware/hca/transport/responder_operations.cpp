@@ -17,7 +17,7 @@ Responder::Verdict Responder::execute(const link::Packet& packet) {
     if (traits(is_send)) {
         return send(packet);
     }
-    if (replies_.responses() >= qp_.attributes().responder_depth) {
+    if (!replies_.make_room(qp_.attributes().responder_depth)) {
         return Verdict::invalid;
     }
     switch (packet.operation()) {
@@ -144,6 +144,7 @@ void Responder::complete_receive(const link::Packet& last, weft_wc_opcode opcode
 Responder::Verdict Responder::read(const link::Packet& packet) {
     const Replies::Response response{.psn = packet.psn(),
                                      .msn = msn_ + 1,
+                                     .is_repeat = packet.psn() != expected_,
                                      .right = right(WEFT_ACCESS_REMOTE_READ),
                                      .key = packet.reth.get(Reth::key),
                                      .length = packet.reth.get(Reth::length),

@@ -59,6 +59,11 @@ struct weft_create_srq_resp {
 	__u32 reserved;
 };
 
+/* Only with IB_SRQ_MAX_WR. The ring already holds the receives that are posted. */
+struct weft_modify_srq_req {
+	struct weft_user_ring ring;
+};
+
 /* A ring that the QP does not have is ignored. */
 struct weft_create_qp_req {
 	struct weft_user_ring send_ring;

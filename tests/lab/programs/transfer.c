@@ -210,7 +210,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: transfer bytes|quiet [SERVER]");
 	client = argc > 2;
 	expected = malloc(LARGEST);
-	end_open(&end, LARGEST + SLACK);
+	end_open(&end, 0, LARGEST + SLACK);
 	join(argv[2]);
 	if (!strcmp(argv[1], "quiet"))
 		test_quiet();

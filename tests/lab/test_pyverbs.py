@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""rdma-core's own test suite, as the image has it."""
+
+import re
+
+import pytest
+
+LAB_OPTIONS = ["star:1"]
+
+# Skips that a native InfiniBand device from another maker is right to have.
+RIGHT_SKIPS = re.compile(
+    r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/|ODP is not|Device memory is not"
+)
+
+
+def run_suite(lab, options):
+    """Returns how many tests passed, the skipped ones, and the summary."""
+    report = lab.sh(
+        "node1",
+        "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
+        f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
+    )
+    skips = re.findall(r"^(test\w+ \(.*\n?.* skipped .*)", report, re.MULTILINE)
+    return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, report[report.rfind("\nRan "):]
+
+
+def test_no_failure_and_no_skip_without_a_reason(lab):
+    passed, skips, summary = run_suite(lab, "--dev weft0")
+    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 118
+    assert [skip for skip in skips if not RIGHT_SKIPS.search(skip)] == []
+
+
+@pytest.mark.long
+def test_more_pass_than_on_soft_roce(module_lab):
+    ours = run_suite(module_lab, "--dev weft0")
+    module_lab.sh("node1", "modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0")
+    theirs = run_suite(module_lab, "--dev rxe0 --gid 1")
+    print(f"weft: {ours[0]} passed{ours[2]}Soft-RoCE: {theirs[0]} passed{theirs[2]}")
+    assert ours[0] > theirs[0] > 0

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""A host with two HCAs of two ports each, under a subnet manager that gives each port two LIDs."""
+
+import pytest
+
+from labs import BUILT_TESTS
+
+LAB_OPTIONS = ["star:1,hcas=2,ports=2", "--sm", "none", "--memory", "2G"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def subnet(module_lab):
+    module_lab.sh("node1", "opensm --lmc 1 --daemon")
+    module_lab.must("wait", "--active")
+
+
+def test_each_port_has_its_own_addresses(lab):
+    assert lab.sh("node1", "cat /sys/class/infiniband/*/node_desc") == "node1 HCA-1\nnode1 HCA-2\n"
+    for file in "lid", "gids/0":
+        assert len(set(lab.sh("node1", f"cat /sys/class/infiniband/*/ports/*/{file}").split())) == 4
+    assert lab.sh("node1", "cat /sys/class/infiniband/*/ports/*/lid_mask_count") == "1\n" * 4
+
+
+def test_a_ports_second_lid_reaches_it(lab):
+    lid = lab.port("node1", 2)["lid"]
+    assert "HCA-1" in lab.sh("node1", f"smpquery nodedesc {lid + 1}")
+
+
+@pytest.mark.parametrize(
+    "client, switch_port", [("-d weft0 -i 2", 2), ("-d weft1 -i 1 -g 0", 3), ("-d weft1 -i 2", 4)]
+)
+def test_traffic_takes_the_port_that_it_is_given(lab, client, switch_port):
+    def received():
+        return lab.port("switch1", switch_port)["counters"]["receive_bytes"]
+
+    before = received()
+    command = "ibv_rc_pingpong -c -e -n 100"
+    server = f"{command} -d weft0 -i 1" + (" -g 0" if "-g" in client else "")
+    with lab.background("node1", server) as process:
+        lab.wait_for_listener("node1", 18515)
+        assert "100 iters" in lab.sh("node1", f"{command} {client} localhost")
+        assert "invalid data" not in process.communicate(timeout=60)[0]
+    assert received() - before >= 100 * 4096
+
+
+def test_the_largest_sizes(lab):
+    """Between the two HCAs."""
+    before = lab.port("switch1", 3)["counters"]["transmit_bytes"]
+    lab.sh("node1", f"{BUILT_TESTS}/lab/programs/scale")
+    assert lab.port("switch1", 3)["counters"]["transmit_bytes"] - before > 2**31

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Real software between two guests: the manual's recipes, and the rest of each family."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from labs import PATIENCE, TOP, WEFT, eventually
+
+LAB_OPTIONS = ["--kernel", "node2=latest", "--memory", "2G"]
+MIB = 2**20
+
+
+def recipe(lab, name, to_node1, to_node2=0):
+    """Runs a recipe, which checks its own data. At least so many bytes must cross the switch."""
+    environment = {**os.environ, "WEFT_LAB": lab.name}
+    environment["PATH"] = f"{WEFT.parent}:{environment['PATH']}"
+    with lab.crossing() as crossed:
+        result = subprocess.run(
+            ["timeout", str(PATIENCE), TOP / "examples/recipes" / name],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+    assert result.returncode == 0, result.stdout
+    assert crossed["node1"] >= to_node1 and crossed["node2"] >= to_node2
+    return result.stdout
+
+
+def test_rping(lab):
+    recipe(lab, "connection-manager", 100 * 60000, 100 * 60000)
+
+
+@pytest.mark.parametrize(
+    "server, client, says, least",
+    [
+        ("ucmatose -C 100 -S 1000", "-s node1-ib", "return status 0", 100_000),
+        ("udaddy -C 100 -S 1000", "-s node1-ib", "return status 0", 100_000),
+        ("rstream -T v -T b -S 65536 -I 10 -C 2", "-s node1-ib", "custom", 20 * 65536),
+        ("ib_write_bw -R -F -n 100", "node1-ib", " 65536 ", 100 * 65536),
+    ],
+    ids=["ucmatose", "udaddy", "rstream", "perftest"],
+)
+def test_connection_manager(lab, server, client, says, least):
+    listening = f"rdma resource show cm_id | grep 'LISTEN.*comm {server.split()[0]}' || true"
+    with lab.crossing() as crossed, lab.background("node1", server) as process:
+        eventually(lambda: lab.sh("node1", listening), "the server")
+        output = lab.sh("node2", f"{server} {client} 2>&1")
+        output += process.communicate(timeout=PATIENCE)[0]
+    assert process.returncode == 0 and says in output and "verification failed" not in output
+    assert crossed["node1"] >= least
+
+
+def test_multicast_through_the_sa_and_the_switch(lab):
+    command = "stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
+    with lab.crossing() as crossed, lab.background("node1", f"{command} -b node1-ib") as receiver:
+        while "receiving data" not in (line := receiver.stdout.readline()):
+            assert line
+        assert "return status 0" in lab.sh("node2", f"{command} -b node2-ib -s")
+        assert receiver.wait(PATIENCE) == 0
+    assert crossed["node1"] >= 50 * 1000
+
+
+def test_qperf(lab):
+    tests = "rc_bw uc_bw ud_lat rc_rdma_read_bw rc_rdma_write_bw ver_rc_compare_swap"
+    with lab.crossing() as crossed, lab.background("node1", "qperf"):
+        lab.wait_for_listener("node1", 19765)
+        output = lab.sh("node2", f"qperf node1 -t 1 {tests} ver_rc_fetch_add 2>&1")
+        output += lab.sh("node2", "qperf node1-ib -t 1 -cm1 rc_lat 2>&1")
+    assert len(re.findall(r"(bw|latency|msg_rate) += +[1-9]", output)) == 8
+    assert min(crossed.values()) > MIB
+
+
+@pytest.mark.parametrize("kind", ["bw", "lat"])
+@pytest.mark.parametrize(
+    "operation, transport",
+    [
+        *[("send", transport) for transport in ("UC", "UD", "XRC")],
+        *[("write", transport) for transport in ("UC", "XRC")],
+        ("read", "XRC"),
+        *[("atomic", f"{transport} -A CMP_AND_SWAP") for transport in ("RC", "XRC")],
+        *[("atomic", f"{transport} -A FETCH_AND_ADD") for transport in ("RC", "XRC")],
+    ],
+)
+def test_perftest_on_other_transports(lab, operation, transport, kind):
+    size = 8 if operation == "atomic" else 2048
+    options = "" if operation == "atomic" else f"-s {size}"
+    with lab.crossing() as crossed:
+        lab.pair(f"ib_{operation}_{kind} -c {transport} {options} -n 200 -F")
+    assert crossed["node2" if operation == "read" else "node1"] >= 200 * size
+
+
+def test_ipoib(lab):
+    recipe(lab, "ipoib", 4 * 12 * MIB, 4 * 4 * MIB)
+
+
+@pytest.mark.parametrize("name", ["nvme", "iser", "srp", "nfs"])
+def test_storage(lab, name):
+    assert "err= 0" in recipe(lab, name, 15 * MIB, 15 * MIB)
+
+
+def test_ucx(lab):
+    assert recipe(lab, "ucx", 2 * 200 * 65536).count("Final:") == 2
+
+
+def test_libfabric(lab):
+    recipe(lab, "libfabric", 100 * 65536, 100 * 65536)
+
+
+def test_mpi(lab):
+    assert recipe(lab, "mpi", 5 * MIB, 5 * MIB).count("is right on 4 ranks") == 3
+
+
+def test_monitoring(lab):
+    before = lab.port("node1")["counters"]["receive_bytes"]
+    output = recipe(lab, "monitoring", 100 * 65536)
+    assert re.search(r"link weft0/1 .*state ACTIVE physical_state LINK_UP", output)
+    assert re.search(r"lqpn 1 type GSI state RTS", output)
+    assert int(re.search(r"rx_write_requests (\d+)", output)[1]) >= 100
+    assert 'node_scrape_collector_success{collector="infiniband"} 1' in output
+    received = float(re.search(r"port_data_received_bytes_total\S+ (\S+)", output)[1])
+    assert before + 100 * 65536 <= received <= lab.port("node1")["counters"]["receive_bytes"]
+
+
+def test_a_container(lab):
+    """Last, since moving the HCA takes IPoIB's address away."""
+    output = recipe(lab, "container", 1000 * 4096, 1000 * 4096)
+    assert output.count("1000 iters") == 2 and "invalid data" not in output
