@@ -17,9 +17,9 @@ static void weft_reset(struct weft_dev *dev)
 
 static void weft_stop_locked(struct weft_dev *dev)
 {
-	dev->cmdq.dead = true;
 	weft_reset(dev);
 	pci_clear_master(dev->pdev);
+	WRITE_ONCE(dev->cmdq.dead, true);
 }
 
 /* Afterwards the device touches no memory, and every command fails. */
@@ -37,6 +37,7 @@ int weft_cmdq_init(struct weft_dev *dev)
 	if (!page->cpu)
 		return -ENOMEM;
 	mutex_init(&dev->cmdq.lock);
+	INIT_WORK(&dev->flush_work, weft_flush_work);
 
 	weft_reset(dev);
 	pci_set_master(dev->pdev);
@@ -53,6 +54,7 @@ int weft_cmdq_init(struct weft_dev *dev)
 void weft_cmdq_cleanup(struct weft_dev *dev)
 {
 	weft_stop_device(dev);
+	cancel_work_sync(&dev->flush_work);
 	mutex_destroy(&dev->cmdq.lock);
 	dma_free_coherent(&dev->pdev->dev, WEFT_CMDQ_SIZE, dev->cmdq.page.cpu, dev->cmdq.page.dma);
 }
@@ -73,9 +75,11 @@ static int weft_cmd_errno(u8 status)
 	}
 }
 
-static u8 weft_cmd_status(const struct weft_cmd *cmd)
+/* A function that has been removed reads as all ones, so as fatal too. */
+static bool weft_cmd_is_over(struct weft_dev *dev, const struct weft_cmd *cmd)
 {
-	return READ_ONCE(cmd->status);
+	return READ_ONCE(cmd->status) != WEFT_CMD_PENDING ||
+	       readl(dev->regs + WEFT_REG_STATUS) & WEFT_STATUS_FATAL;
 }
 
 /**
@@ -93,6 +97,7 @@ int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void
 {
 	struct weft_cmdq *cmdq = &dev->cmdq;
 	struct weft_cmd *cmd;
+	bool over;
 	u8 status;
 
 	guard(mutex)(&cmdq->lock);
@@ -108,10 +113,13 @@ int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void
 	WRITE_ONCE(cmd->phase, weft_phase(cmdq->produced++, WEFT_CMDQ_LOG_DEPTH));
 	writel(1, dev->regs + WEFT_REG_CMDQ_DOORBELL);
 
-	if (readx_poll_timeout(weft_cmd_status, cmd, status, status != WEFT_CMD_PENDING,
-			       WEFT_CMD_POLL_US, WEFT_CMD_TIMEOUT_US)) {
-		dev_err(&dev->pdev->dev, "command %#x timed out; stopping the device\n", opcode);
+	read_poll_timeout(weft_cmd_is_over, over, over, WEFT_CMD_POLL_US, WEFT_CMD_TIMEOUT_US,
+			  false, dev, cmd);
+	status = READ_ONCE(cmd->status);
+	if (status == WEFT_CMD_PENDING) {
+		dev_err(&dev->pdev->dev, "no answer to command %#x; stopping the device\n", opcode);
 		weft_stop_locked(dev);
+		weft_report_death(dev);
 		return -EIO;
 	}
 	dma_rmb();

@@ -27,11 +27,12 @@ static int weft_cq_start(struct weft_dev *dev, struct weft_cq *cq, u32 vector,
 	int err;
 
 	err = weft_cmd(dev, WEFT_CMD_CREATE_CQ, cq->object.number, &cmd, sizeof(cmd));
-	if (err || !udata)
+	if (err)
 		return err;
+	cq->bell = le16_to_cpu(cmd.bell);
 
-	resp.bell = le16_to_cpu(cmd.bell);
-	err = ib_respond_udata(udata, resp);
+	resp.bell = cq->bell;
+	err = udata ? ib_respond_udata(udata, resp) : 0;
 	if (err)
 		weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CQ, cq->object.number);
 	return err;
@@ -188,6 +189,7 @@ static bool weft_read_cqe(struct weft_dev *dev, const struct weft_cqe *cqe, stru
 int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
+	bool dead = weft_is_dead(to_weft_dev(ibcq->device));
 	const struct weft_cqe *entry;
 	int polled = 0;
 
@@ -200,22 +202,38 @@ int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 		if (weft_read_cqe(to_weft_dev(ibcq->device), &cqe, &wc[polled]))
 			polled++;
 	}
+	if (unlikely(dead))
+		polled += weft_flush_cq(cq, count - polled, wc + polled);
 	return polled;
 }
 
+/*
+ * The device owes an event for any completion that it has not yet announced,
+ * so only those from before its last event can be missed.
+ */
 int weft_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
+	struct weft_dev *dev = to_weft_dev(ibcq->device);
 	struct weft_cq *cq = to_weft_cq(ibcq);
+	struct weft_queue_record *record = cq->queue.record;
+	u32 consumed = READ_ONCE(cq->consumed);
+	u32 announced = le32_to_cpu(READ_ONCE(record->notified)) - consumed;
+	bool solicited = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 
-	if ((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED)
-		WRITE_ONCE(cq->queue.record->armed_solicited, 1);
+	if (solicited)
+		WRITE_ONCE(record->armed_solicited, 1);
 	else
-		WRITE_ONCE(cq->queue.record->armed, 1);
+		WRITE_ONCE(record->armed, 1);
 	/* Pairs with the device's barrier between writing a completion and reading @armed. */
 	mb();
+	if (!weft_queue_peek(&cq->queue, consumed) && !weft_is_dead(dev))
+		return 0;
 
-	return flags & IB_CQ_REPORT_MISSED_EVENTS &&
-	       weft_queue_peek(&cq->queue, READ_ONCE(cq->consumed));
+	if (flags & IB_CQ_REPORT_MISSED_EVENTS && !weft_is_dead(dev) &&
+	    (solicited || (announced && announced <= weft_queue_depth(&cq->queue))))
+		return 1;
+	weft_ring_doorbell(dev, cq->bell);
+	return 0;
 }
 
 /* Removes the completions of a QP that the device has let go of. The others keep their order. */

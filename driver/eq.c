@@ -75,6 +75,15 @@ static void weft_object_event(struct weft_dev *dev, struct weft_objects *objects
 	}
 }
 
+/* The device is at work before it is registered, and while it is being unregistered. */
+void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event)
+{
+	if (ib_device_try_get(&dev->ibdev)) {
+		ib_dispatch_event(event);
+		ib_device_put(&dev->ibdev);
+	}
+}
+
 static void weft_port_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 {
 	struct ib_event event = {
@@ -83,11 +92,7 @@ static void weft_port_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 		.element.port_num = le32_to_cpu(eqe->object),
 	};
 
-	/* The ports stay up while the device is being unregistered. */
-	if (ib_device_try_get(&dev->ibdev)) {
-		ib_dispatch_event(&event);
-		ib_device_put(&dev->ibdev);
-	}
+	weft_dispatch_event(dev, &event);
 }
 
 /* Events that a later device adds are ignored. */

@@ -199,6 +199,7 @@ int weft_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (err)
 		return err;
 
+	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	weft_qp_reset_queues(qp);
 	weft_object_remove(&dev->qps, &qp->object);
 	weft_qp_cleanup_queues(dev, qp);

@@ -115,6 +115,11 @@ void weft_ring_doorbell(struct weft_dev *dev, u16 bell)
 {
 	struct weft_doorbell_page __iomem *page = dev->doorbells;
 
+	if (unlikely(weft_is_dead(dev))) {
+		schedule_work(&dev->flush_work);
+		return;
+	}
+
 	writeb(1, &page->bell[bell]);
 	writeb(1, &page->group[bell >> WEFT_DOORBELL_GROUP_SHIFT]);
 	/* Pairs with the device's barrier between clearing @awake and its last look. */

@@ -92,13 +92,15 @@ static int weft_rq_post(struct weft_rq *rq, const struct ib_recv_wr *wr,
 		wqe->num_sge = wr->num_sge;
 		wqe->tag = cpu_to_le16(tag);
 		weft_set_sges((struct weft_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
-		weft_queue_publish(&rq->queue, rq->head++);
+		weft_queue_publish(&rq->queue, rq->head);
+		WRITE_ONCE(rq->head, rq->head + 1);
 	}
 	return 0;
 }
 
 int weft_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
 {
+	struct weft_dev *dev = to_weft_dev(ibqp->device);
 	struct weft_qp *qp = to_weft_qp(ibqp);
 	int err;
 
@@ -110,8 +112,8 @@ int weft_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct
 
 	/* Pairs with the device's barrier between setting @flushing and looking for receives. */
 	mb();
-	if (READ_ONCE(qp->rq.queue.record->flushing))
-		weft_ring_doorbell(to_weft_dev(ibqp->device), qp->bell);
+	if (READ_ONCE(qp->rq.queue.record->flushing) || weft_is_dead(dev))
+		weft_ring_doorbell(dev, qp->bell);
 	return err;
 }
 

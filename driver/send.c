@@ -199,7 +199,8 @@ static int weft_post_one(struct weft_qp *qp, const struct ib_send_wr *wr)
 		return err;
 
 	sq->wr_ids[weft_queue_slot(&sq->queue, sq->head)] = wr->wr_id;
-	weft_queue_publish(&sq->queue, sq->head++);
+	weft_queue_publish(&sq->queue, sq->head);
+	WRITE_ONCE(sq->head, sq->head + 1);
 	return 0;
 }
 

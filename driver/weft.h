@@ -82,7 +82,7 @@ struct weft_eq {
 };
 
 struct weft_cmdq {
-	/* One command at a time; protects the rest. */
+	/* One command at a time; protects the rest, though anyone may read @dead. */
 	struct mutex lock;
 	struct weft_dma_page page;
 	u32 produced;
@@ -99,6 +99,7 @@ struct weft_dev {
 	struct weft_cmdq cmdq;
 	struct weft_eq *eqs;
 	unsigned int num_eqs;
+	struct work_struct flush_work;
 
 	struct ida contexts;
 	struct ida domains;
@@ -157,6 +158,7 @@ struct weft_cq {
 	u32 consumed;
 	/* Protects @queue against two resizes at once. */
 	struct mutex resize_lock;
+	u16 bell;
 };
 
 /* Entries from @tail to @head are posted, and not yet covered by a polled completion. */
@@ -220,6 +222,11 @@ struct weft_qp {
 #define to_weft_cq(p)		container_of(p, struct weft_cq, ibcq)
 #define to_weft_srq(p)		container_of(p, struct weft_srq, ibsrq)
 #define to_weft_qp(p)		container_of(p, struct weft_qp, ibqp)
+
+static inline bool weft_is_dead(struct weft_dev *dev)
+{
+	return READ_ONCE(dev->cmdq.dead);
+}
 
 static inline u32 weft_queue_depth(const struct weft_queue *queue)
 {
@@ -323,8 +330,14 @@ void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp);
 int weft_register_device(struct weft_dev *dev);
 
 /* eq.c */
+void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event);
 int weft_eqs_init(struct weft_dev *dev);
 void weft_eqs_cleanup(struct weft_dev *dev);
+
+/* flush.c */
+int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc);
+void weft_flush_work(struct work_struct *work);
+void weft_report_death(struct weft_dev *dev);
 
 /* mr.c */
 struct ib_mr *weft_get_dma_mr(struct ib_pd *ibpd, int access);

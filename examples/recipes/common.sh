@@ -30,8 +30,20 @@ ram_disks() {
 # scsi_store NODE NAME DEVICE: makes a disk that the kernel's SCSI targets can export.
 scsi_store() {
 	ram_disks "$1"
-	on "$1" "modprobe target_core_iblock
+	on "$1" "mkdir -p /etc/target; modprobe target_core_iblock
 		mkdir -p /sys/kernel/config/target/core/iblock_0/$2
 		cd /sys/kernel/config/target/core/iblock_0/$2
 		echo udev_path=$3 >control; echo 1 >enable"
+}
+
+# scsi_initiator NODE MODULE. The flag stops it asking for I/O hints, of which the target complains.
+scsi_initiator() {
+	on "$1" "modprobe scsi_mod default_dev_flags=0x400000000; modprobe -a sd_mod $2"
+}
+
+# scsi_disk NODE NAME: prints the device that the store of that name has become, once it has.
+scsi_disk() {
+	find="grep -l '^$2 *\$' /sys/block/sd*/device/model"
+	await "$1" "$find"
+	echo "/dev/$(on "$1" "$find" | cut -d/ -f4)"
 }

@@ -13,13 +13,15 @@
 namespace weft::fabric {
 namespace {
 
-/// GUIDs are locally administered, 02:..., so they are no vendor's. The low byte is left for ports.
+/// GUIDs are locally administered, so they are no vendor's. They start with 06 and not the usual 02
+/// because the kernel's SRP target uses its GUID as a service ID, and those from 02 are reserved.
+/// The low byte is left for ports.
 Guid make_guid(uint64_t kind, uint64_t number, uint64_t adapter = 0) {
-    return Guid{0x0200'0000'0000'0000 | kind << 40 | number << 16 | adapter << 8};
+    return Guid{0x0600'0000'0000'0000 | kind << 40 | number << 16 | adapter << 8};
 }
 
 management::Identity make_identity(Guid guid, Guid system, std::string description) {
-    return {guid, system, std::move(description), 0x020000, WEFT_PCI_DEVICE};
+    return {guid, system, std::move(description), 0x060000, WEFT_PCI_DEVICE};
 }
 
 size_t add_switch(Topology& topology, unsigned number, unsigned ports) {

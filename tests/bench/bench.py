@@ -18,7 +18,11 @@ MIB = 2**20
 
 # Soft-RoCE runs over the guests' virtio-net, which has jumbo frames and no switch in between.
 # GID 1 is its IPv4 address. It is slow, so it gets fewer iterations for about as many seconds.
-DEVICES = {"weft": ("-d weft0", 100), "Soft-RoCE": ("-d rxe0 -x 1 -m 4096", 1)}
+# Its transport runs in kernel threads, which a spinning perftest would starve but for "chrt".
+DEVICES = {
+    "weft": ("{} -d weft0", 100),
+    "Soft-RoCE": ("chrt --idle 0 {} -d rxe0 -x 1 -m 4096", 1),
+}
 
 
 def progress(text: str) -> None:
@@ -35,14 +39,14 @@ def perftest(lab: Lab, command: str, column: int) -> dict[str, float]:
     return repeat(lambda: perftest_rows(lab.pair(f"{command} -F")[1])[0][column])
 
 
-def measure_device(lab: Lab, options: str, scale: int) -> dict[str, dict[str, float]]:
+def measure_device(lab: Lab, form: str, scale: int) -> dict[str, dict[str, float]]:
     average, typical = 3, 4
-    bandwidth = f"ib_write_bw {options} -s {MIB} -n {100 * scale} -t 8 -N"
-    return {
-        "write_mib_per_s": perftest(lab, bandwidth, average),
-        "read_latency_us": perftest(lab, f"ib_read_lat {options} -s 8 -n {1000 * scale}", typical),
-        "send_latency_us": perftest(lab, f"ib_send_lat {options} -s 8 -n 2000", typical),
+    tests = {
+        "write_mib_per_s": (f"ib_write_bw -s {MIB} -n {100 * scale} -t 8 -N", average),
+        "read_latency_us": (f"ib_read_lat -s 8 -n {1000 * scale}", typical),
+        "send_latency_us": ("ib_send_lat -s 8 -n 2000", typical),
     }
+    return {key: perftest(lab, form.format(test), column) for key, (test, column) in tests.items()}
 
 
 def memcpy_mib_per_s() -> float:

@@ -17,7 +17,7 @@ from typing import Any
 TOP = Path(__file__).resolve().parents[2]
 WEFT = TOP / "build/bin/weft"
 BUILT_TESTS = shlex.quote(str(TOP / "build/tests"))
-PATIENCE = 600
+PATIENCE = 300
 PERFTEST_PORT = 18515
 
 

@@ -15,7 +15,7 @@ from labs import TOP, eventually
 
 SCRATCH = TOP / "build/shared, with 'odd' name"
 SCRATCH.mkdir(parents=True, exist_ok=True)
-LAB_OPTIONS = "star:5 --vm node1 --vm node3 --vm 0x0200010000040000 --sm node3".split()
+LAB_OPTIONS = "star:5 --vm node1 --vm node3 --vm 0x0600010000040000 --sm node3".split()
 LAB_OPTIONS += ["--memory", "512M", "--share", SCRATCH]
 
 
@@ -90,7 +90,7 @@ def test_guests_reach_each_other_and_nothing_else(lab):
 
 
 def test_a_node_is_named_in_any_of_three_ways(lab):
-    for name in "node3", "node3 HCA-1", "0x0200010000030000":
+    for name in "node3", "node3 HCA-1", "0x0600010000030000":
         assert lab.must("exec", name, "--", "hostname") == "node3\n"
     result = lab.weft("exec", "node2", "--", "true")
     assert result.returncode == 2 and "node2 has no VM" in result.stderr

@@ -20,7 +20,7 @@ def run_suite(lab, options):
         "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
         f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
     )
-    skips = re.findall(r"^(test\w+ \(.*\n?.* skipped .*)", report, re.MULTILINE)
+    skips = [test for test in re.split(r"\n(?=test\w+ \()", report) if "skipped " in test]
     return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, report[report.rfind("\nRan "):]
 
 

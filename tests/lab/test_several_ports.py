@@ -43,6 +43,12 @@ def test_traffic_takes_the_port_that_it_is_given(lab, client, switch_port):
     assert received() - before >= 100 * 4096
 
 
+def test_second_lids_and_failing_over_to_the_other_port(lab):
+    before = lab.port("switch1", 4)["counters"]["receive_bytes"]
+    lab.sh("node1", f"{BUILT_TESTS}/lab/programs/ports")
+    assert lab.port("switch1", 4)["counters"]["receive_bytes"] - before > 2**20
+
+
 def test_the_largest_sizes(lab):
     """Between the two HCAs."""
     before = lab.port("switch1", 3)["counters"]["transmit_bytes"]

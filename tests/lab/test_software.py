@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Real software between two guests: the manual's recipes, and the rest of each family."""
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
+import tempfile
 
 import pytest
 
@@ -17,17 +20,17 @@ def recipe(lab, name, to_node1, to_node2=0):
     """Runs a recipe, which checks its own data. At least so many bytes must cross the switch."""
     environment = {**os.environ, "WEFT_LAB": lab.name}
     environment["PATH"] = f"{WEFT.parent}:{environment['PATH']}"
-    with lab.crossing() as crossed:
-        result = subprocess.run(
-            ["timeout", str(PATIENCE), TOP / "examples/recipes" / name],
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-    assert result.returncode == 0, result.stdout
+    command = ["timeout", str(PATIENCE), TOP / "examples/recipes" / name]
+    with lab.crossing() as crossed, tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process:
+            if process.wait() != 0:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)  # the servers that it has left
+        log.seek(0)
+        output = log.read()
+    assert process.returncode == 0, output
     assert crossed["node1"] >= to_node1 and crossed["node2"] >= to_node2
-    return result.stdout
+    return output
 
 
 def test_rping(lab):
@@ -55,7 +58,7 @@ def test_connection_manager(lab, server, client, says, least):
 
 
 def test_multicast_through_the_sa_and_the_switch(lab):
-    command = "stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
+    command = "timeout 200 stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
     with lab.crossing() as crossed, lab.background("node1", f"{command} -b node1-ib") as receiver:
         while "receiving data" not in (line := receiver.stdout.readline()):
             assert line
@@ -70,7 +73,7 @@ def test_qperf(lab):
         lab.wait_for_listener("node1", 19765)
         output = lab.sh("node2", f"qperf node1 -t 1 {tests} ver_rc_fetch_add 2>&1")
         output += lab.sh("node2", "qperf node1-ib -t 1 -cm1 rc_lat 2>&1")
-    assert len(re.findall(r"(bw|latency|msg_rate) += +[1-9]", output)) == 8
+    assert len(re.findall(r"(bw|latency|msg_rate) += +[1-9]", output)) == 9
     assert min(crossed.values()) > MIB
 
 
@@ -111,7 +114,7 @@ def test_libfabric(lab):
 
 
 def test_mpi(lab):
-    assert recipe(lab, "mpi", 5 * MIB, 5 * MIB).count("is right on 4 ranks") == 3
+    assert recipe(lab, "mpi", 10 * MIB, 10 * MIB).count("is right on 4 ranks") == 6
 
 
 def test_monitoring(lab):
@@ -126,6 +129,5 @@ def test_monitoring(lab):
 
 
 def test_a_container(lab):
-    """Last, since moving the HCA takes IPoIB's address away."""
     output = recipe(lab, "container", 1000 * 4096, 1000 * 4096)
     assert output.count("1000 iters") == 2 and "invalid data" not in output

@@ -10,6 +10,13 @@ from labs import BUILT_TESTS, perftest_rows
 TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
 
 
+@pytest.mark.parametrize("command", ["ib_send_bw -n 20", "ib_write_bw -b -t 128 -n 130"])
+def test_every_size_straight_after_boot(lab, command):
+    with lab.crossing() as crossed:
+        assert len(perftest_rows(lab.pair(f"{command} -a -F")[1])) == 23
+    assert crossed["node1"] >= 20 * 2**24
+
+
 @pytest.mark.parametrize(
     "command", ["ibv_rc_pingpong", "ibv_rc_pingpong -e", "ibv_ud_pingpong", "ibv_uc_pingpong"]
 )
@@ -28,12 +35,6 @@ def test_perftest_at_every_size(lab, operation, kind):
     sizes = [2**power for power in range(1, 24)]
     assert [row[0] for row in rows] == sizes
     assert crossed["node2" if operation == "read" else "node1"] >= 100 * sum(sizes)
-
-
-def test_both_ways_with_a_deep_queue(lab):
-    with lab.crossing() as crossed:
-        lab.pair("ib_write_bw -b -t 128 -n 1000 -F")
-    assert min(crossed.values()) >= 1000 * 65536
 
 
 def test_random_bytes_up_to_64_mib_arrive_intact(lab):

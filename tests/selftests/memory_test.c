@@ -121,13 +121,19 @@ PAIR_TEST(nothing_is_written_after_a_qp_is_destroyed)
 {
 	struct ibv_sge sge = end_sge(&self->a, 0, SIZE);
 	struct end *a = &self->a, *b = &self->b;
+	int status = 0;
 
 	ends_connect(a, b);
 	for (uint32_t i = 0; i < a->init.cap.max_send_wr; i++)
 		post_send(a, end_request(a, IBV_WR_RDMA_WRITE, &sge, 1));
 	ASSERT_EQ(0, ibv_destroy_qp(b->qp));
 	memset(b->buffer, 0, SIZE);
-	usleep(QUIET_MS * 1000);
+	/* At least this one comes too late. */
+	while (post_send(a, end_request(a, IBV_WR_RDMA_WRITE, &sge, 1)) && !status)
+		status = next_status(a);
+	while (!status)
+		status = next_status(a);
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, status);
 	memset(a->buffer, 0, SIZE);
 	EXPECT_EQ(0, memcmp(a->buffer, b->buffer, SIZE));
 }

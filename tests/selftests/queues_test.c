@@ -206,6 +206,7 @@ PAIR_TEST(arming_gives_one_event_on_every_vector)
 {
 	struct end *a = &self->a;
 
+	EXPECT_GE(a->context->num_comp_vectors, 2);
 	for (int vector = 0; vector < a->context->num_comp_vectors; vector++) {
 		a->cq = ibv_create_cq(a->context, 16, NULL, a->channel, vector);
 		a->init.send_cq = a->cq;
@@ -220,6 +221,83 @@ PAIR_TEST(arming_gives_one_event_on_every_vector)
 		EXPECT_TRUE(notified(a, PATIENCE_MS));
 		EXPECT_FALSE(notified(a, QUIET_MS));
 	}
+}
+
+PAIR_TEST(moderation_holds_an_event_back)
+{
+	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { 100, 50000 } };
+	struct end *a = &self->a;
+	double start;
+
+	ends_connect(a, &self->b);
+	ASSERT_EQ(0, ibv_modify_cq(a->cq, &attr));
+	ibv_req_notify_cq(a->cq, 0);
+	start = seconds();
+	post_send(a, end_request(a, IBV_WR_RDMA_WRITE, NULL, 0));
+	EXPECT_TRUE(notified(a, PATIENCE_MS));
+	EXPECT_TRUE(seconds() - start > 0.04);
+}
+
+PAIR_TEST(a_drained_queue_is_reported_and_can_be_changed)
+{
+	struct ibv_qp_attr attr = { IBV_QPS_SQD, .en_sqd_async_notify = 1, .max_rd_atomic = 17 };
+	struct end *a = &self->a, *b = &self->b;
+
+	ends_connect(a, b);
+	ASSERT_EQ(0, ibv_modify_qp(b->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	EXPECT_EQ(IBV_EVENT_SQ_DRAINED, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(EINVAL, ibv_modify_qp(b->qp, &attr, IBV_QP_MAX_QP_RD_ATOMIC));
+	ASSERT_EQ(0, ibv_modify_qp(b->qp, &attr, IBV_QP_ACCESS_FLAGS));
+	EXPECT_EQ(IBV_WC_REM_INV_REQ_ERR, perform(a, IBV_WR_RDMA_WRITE, 8));
+	EXPECT_EQ(IBV_EVENT_QP_REQ_ERR, next_event(b, PATIENCE_MS));
+}
+
+PAIR_TEST(the_wr_interface_posts_all_or_nothing_in_a_thread_domain)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_td *td = ibv_alloc_td(a->context, &(struct ibv_td_init_attr){});
+	struct ibv_parent_domain_init_attr parent = { a->pd, td };
+	struct ibv_qp_init_attr_ex init = {
+		.send_cq = a->cq, .recv_cq = a->cq, .cap = { 4, 4, 2, 1, 256 },
+		.qp_type = IBV_QPT_RC, .pd = ibv_alloc_parent_domain(a->context, &parent),
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE,
+	};
+	struct ibv_data_buf buffers[2] = { { a->buffer, 200 }, { a->buffer + 200, 57 } };
+	struct ibv_sge sges[2] = { end_sge(a, 256, 100), end_sge(a, 356, 9000) };
+	struct ibv_qp_ex *qp;
+
+	a->qp = ibv_create_qp_ex(a->context, &init);
+	ASSERT_NE(NULL, a->qp);
+	end_make_qp(b);
+	end_connect(a, end_address(b));
+	end_connect(b, end_address(a));
+	qp = ibv_qp_to_qp_ex(a->qp);
+	qp->wr_flags = IBV_SEND_SIGNALED;
+
+	/* Too much inline; then abandoned; then posted. */
+	for (qp->wr_id = 0; qp->wr_id < 3; qp->wr_id++) {
+		ibv_wr_start(qp);
+		ibv_wr_rdma_write(qp, a->peer.rkey, a->peer.addr + 256);
+		ibv_wr_set_sge_list(qp, 2, sges);
+		ibv_wr_rdma_write(qp, a->peer.rkey, a->peer.addr);
+		ibv_wr_set_inline_data_list(qp, 2, buffers);
+		if (qp->wr_id == 1)
+			ibv_wr_abort(qp);
+		else
+			EXPECT_EQ(qp->wr_id ? 0 : ENOMEM, ibv_wr_complete(qp));
+		buffers[1].length = 56;
+	}
+	for (int i = 0; i < 2; i++) {
+		struct ibv_wc wc;
+
+		ASSERT_TRUE(next_completion(a->cq, &wc, PATIENCE_MS));
+		EXPECT_EQ(2, wc.wr_id);
+	}
+	EXPECT_EQ(0, memcmp(a->buffer, b->buffer, 9356));
+	EXPECT_EQ(EBUSY, ibv_dealloc_pd(init.pd));
+	EXPECT_EQ(EBUSY, ibv_dealloc_td(td));
+	EXPECT_EQ(0, ibv_destroy_qp(a->qp) ?: ibv_dealloc_pd(init.pd) ?: ibv_dealloc_td(td));
 }
 
 PAIR_TEST(an_overrun_is_reported)
@@ -312,12 +390,17 @@ PAIR_TEST(threads_share_a_qp)
 PAIR_TEST(sizes_past_the_limits_are_refused)
 {
 	struct ibv_qp_cap *cap = &self->a.init.cap;
+	struct ibv_srq_init_attr srq = {};
 	struct ibv_device_attr limits;
 	struct end *a = &self->a;
 
 	ASSERT_EQ(0, ibv_query_device(a->context, &limits));
 	EXPECT_GE(limits.max_qp_wr, 16384);
 	EXPECT_EQ(NULL, ibv_create_cq(a->context, limits.max_cqe + 1, NULL, NULL, 0));
+	EXPECT_EQ(EINVAL, errno);
+
+	srq.attr.max_wr = limits.max_srq_wr + 1;
+	EXPECT_EQ(NULL, ibv_create_srq(a->pd, &srq));
 	EXPECT_EQ(EINVAL, errno);
 
 	*cap = (struct ibv_qp_cap){ limits.max_qp_wr, limits.max_qp_wr, 16, 16, 256 };

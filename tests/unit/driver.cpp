@@ -27,10 +27,8 @@ void produce(Queue& queue, Header header, std::span<const std::byte> extra,
 
 } // namespace
 
-Driver::Driver(hca::Hca& hca)
-    : adapter(hca), memory_(std::make_unique_for_overwrite<Page[]>(
-                        memory_size / sizeof(Page))) { // NOLINT(*-avoid-c-arrays)
-    host.memory.map({base, {memory_[0].bytes.data(), memory_size}, true});
+Driver::Driver(hca::Hca& hca) : adapter(hca), memory_(std::make_unique_for_overwrite<Memory>()) {
+    host.memory.map({base, {(*memory_)[0].bytes.data(), memory_size}, true});
     host.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_pages_.data()),
                            doorbell_pages_.size()};
     host.interrupt = [this](unsigned) { ++interrupts; };
@@ -65,7 +63,7 @@ void Driver::require_ok(uint8_t opcode, weft_cmd_status status) {
 }
 
 std::span<std::byte> Driver::allocate(size_t size) {
-    const std::span bytes{memory_[allocated_].bytes.data(), size};
+    const std::span bytes{(*memory_)[allocated_].bytes.data(), size};
     allocated_ += (size / sizeof(Page)) + 1;
     if (allocated_ * sizeof(Page) > memory_size) {
         throw std::bad_alloc();
@@ -75,7 +73,7 @@ std::span<std::byte> Driver::allocate(size_t size) {
 }
 
 uint64_t Driver::address_of(const void* pointer) const {
-    return base + (static_cast<const std::byte*>(pointer) - memory_[0].bytes.data());
+    return base + (static_cast<const std::byte*>(pointer) - (*memory_)[0].bytes.data());
 }
 
 Queue Driver::make_queue(uint8_t log_depth, uint8_t log_stride) {

@@ -122,7 +122,8 @@ class Driver {
     weft_cmd_status execute(uint8_t opcode, uint32_t object, std::span<std::byte> body);
     static void require_ok(uint8_t opcode, weft_cmd_status status);
 
-    std::unique_ptr<Page[]> memory_; // NOLINT(*-avoid-c-arrays): so that it starts untouched
+    using Memory = std::array<Page, memory_size / sizeof(Page)>;
+    std::unique_ptr<Memory> memory_;
     std::vector<Page> doorbell_pages_{4};
     size_t allocated_ = 0;
     Queue commands_;

@@ -101,7 +101,7 @@ TEST_F(Responder, RefusesAMiddlePacketWithNoFirst) {
 }
 
 TEST_F(Responder, BothEndsHearOfABadReceive) {
-    const auto check = [&](weft_sge buffer, Send send, int requesters, int responders) {
+    const auto check = [&](weft_sge buffer, const Send& send, int requesters, int responders) {
         connect();
         Driver::post_receive(to.qp.receives, {buffer});
         post_receive();

@@ -132,7 +132,7 @@ void Pair::connect(weft_qp_type type) {
     bring_up(to, from);
 }
 
-void Pair::bring_up(const End& end, const End& peer) {
+void Pair::bring_up(const End& end, const End& peer) const {
     weft_qp_attr attributes = settings;
     attributes.path.dlid = peer.lid;
     attributes.path.port = 1;

@@ -82,7 +82,7 @@ class Pair : public Subnet {
 
     /// Makes the QPs and takes them to RTS with `settings`.
     void connect(weft_qp_type type = WEFT_QP_RC);
-    void bring_up(const End& end, const End& peer);
+    void bring_up(const End& end, const End& peer) const;
 
     /// A signaled request from the start of one region to the start of the other.
     [[nodiscard]] Send request(weft_opcode opcode, size_t length) const;

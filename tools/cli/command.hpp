@@ -18,7 +18,7 @@ struct Invocation {
 
     [[nodiscard]] lab::Lab lab() const { return lab::Lab{lab_name}; }
     /// Throws a usage error that shows `example` if there is nothing after "--".
-    const lab::Arguments& command(std::string_view example) const;
+    [[nodiscard]] const lab::Arguments& command(std::string_view example) const;
 };
 
 /// Adds a subcommand that works on one lab, so takes --lab. The action returns the exit status.

@@ -9,12 +9,12 @@ namespace {
 
 using namespace lab;
 
-struct Options {
+struct ExecOptions {
     std::string node;
     GuestCommand remote;
 };
 
-int execute(Options& options, const Invocation& invocation) {
+int execute(ExecOptions& options, const Invocation& invocation) {
     options.remote.command = invocation.command("weft exec node1 -- ibstat");
     for (const std::string& setting : options.remote.environment) {
         if (!std::regex_search(setting, std::regex{"^[A-Za-z_][A-Za-z0-9_]{0,255}="},
@@ -30,7 +30,7 @@ int execute(Options& options, const Invocation& invocation) {
 } // namespace
 
 void add_exec(CLI::App& app, Invocation& invocation) {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<ExecOptions>();
     CLI::App& command = add_lab_command(
         app, invocation, "exec",
         "Run a command in a guest, with its arguments, streams and exit status unchanged",

@@ -13,7 +13,7 @@ namespace {
 
 using namespace lab;
 
-struct Options {
+struct ForwardOptions {
     std::string node;
     uint16_t guest_port = 0;
     std::optional<uint16_t> host_port;
@@ -39,7 +39,7 @@ posix::Fd listen_on_loopback(uint16_t port) {
     return listener;
 }
 
-int forward(const Lab& lab, const Options& options) {
+int forward(const Lab& lab, const ForwardOptions& options) {
     const Plan plan = lab.plan();
     const Guest& guest = plan.guest(options.node);
     wait_for_guest(lab, guest);
@@ -66,7 +66,7 @@ int forward(const Lab& lab, const Options& options) {
 } // namespace
 
 void add_forward(CLI::App& app, Invocation& invocation) {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<ForwardOptions>();
     CLI::App& command =
         add_lab_command(app, invocation, "forward",
                         "Publish a guest's TCP port on the host's loopback, until interrupted",

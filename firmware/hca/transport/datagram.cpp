@@ -58,7 +58,7 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
 }
 
 void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet) {
-    Egress& port = qp.egress();
+    const Egress& port = qp.egress();
     const auto partition = partition_of(qp, packet);
     if (!partition) {
         management::count_violation(port.end_port().pkey_violations);

@@ -85,10 +85,9 @@ void Responder::receive_duplicate(const link::Packet& packet) {
         }
     } else if (!packet.traits()(has_atomic_eth)) {
         replies_.respond({.psn = packet.psn(), .msn = msn_, .is_repeat = true});
-    } else if (const auto saved =
-                   std::find_if(atomic_results_.rbegin(), atomic_results_.rend(),
-                                [&](const auto& result) { return result.first == packet.psn(); });
-               saved != atomic_results_.rend()) {
+    } else if (const auto saved = std::ranges::find(atomic_results_, packet.psn(),
+                                                    &std::pair<Psn, uint64_t>::first);
+               saved != atomic_results_.end()) {
         replies_.respond({.psn = packet.psn(),
                           .msn = msn_,
                           .is_atomic = true,

@@ -62,7 +62,7 @@ class Responder {
     weft_wc_status receive_status_ = WEFT_WC_SUCCESS;
     SharedReceiveQueue* target_ = nullptr; ///< that the XRC packet being executed names
 
-    /// An atomic must not be executed twice, so a duplicate gets the first result.
+    /// An atomic must not be executed twice, so a duplicate gets the first result. Newest first.
     boost::circular_buffer<std::pair<Psn, uint64_t>> atomic_results_;
 };
 

@@ -189,7 +189,7 @@ Responder::Verdict Responder::atomic(const link::Packet& packet) {
     } else {
         std::atomic_ref{*word}.compare_exchange_strong(original, header.get(AtomicEth::swap_add));
     }
-    atomic_results_.push_back({packet.psn(), original});
+    atomic_results_.push_front({packet.psn(), original});
     replies_.respond(
         {.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = original});
     return Verdict::done;

@@ -89,6 +89,19 @@ static void most_objects(void)
 	must(!perform(&b, IBV_WR_RDMA_READ, 4096) && !memcmp(a.buffer, b.buffer, 4096), "reading");
 }
 
+static void past_the_last_queue(void)
+{
+	struct ibv_srq_init_attr init = { .attr = { 1, 1 } };
+	struct ibv_device_attr limits;
+	int made = 0;
+
+	must(!ibv_query_device(a.context, &limits), "ibv_query_device");
+	while (ibv_create_srq(a.pd, &init))
+		made++;
+	/* The kernel has a few of its own. */
+	must(errno == ENOMEM && made <= limits.max_srq && made > limits.max_srq - 8, "the last SRQ");
+}
+
 int main(void)
 {
 	end_open(&a, 0, DEPTH * 8);
@@ -96,5 +109,6 @@ int main(void)
 	longest_message();
 	deepest_queues();
 	most_objects();
+	past_the_last_queue();
 	return 0;
 }

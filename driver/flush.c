@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * What the driver does for a device that has died. Kernel clients wait for
+ * every request to complete, for ever, so it completes them as flushed itself.
+ */
+#include "weft.h"
+
+/* With no @wc, only says whether there is a request to flush. */
+static bool weft_flush_one(struct weft_cq *cq, struct weft_qp *qp, struct ib_wc *wc)
+{
+	struct weft_sq *sq = &qp->sq;
+	struct weft_rq *rq = &qp->rq;
+	bool send;
+
+	/* A QP is marked as reset before it is purged, under our lock, and its queues cleared. */
+	if (READ_ONCE(qp->state) == IB_QPS_RESET)
+		return false;
+
+	send = qp->ibqp.send_cq == &cq->ibcq && READ_ONCE(sq->head) != sq->tail;
+	if (!send && (qp->ibqp.recv_cq != &cq->ibcq || READ_ONCE(rq->head) == rq->tail))
+		return false;
+	if (!wc)
+		return true;
+
+	*wc = (struct ib_wc){
+		.qp = &qp->ibqp,
+		.status = IB_WC_WR_FLUSH_ERR,
+		.opcode = send ? IB_WC_SEND : IB_WC_RECV,
+		.port_num = qp->ibqp.port,
+	};
+	/* Pairs with the barrier in weft_queue_publish(), between a wr_id and @head. */
+	smp_rmb();
+	/* A QP's own receives complete in order, so their tags are their places. */
+	wc->wr_id = send ? weft_send_done(sq, sq->tail) : weft_recv_done(qp, rq->tail);
+	return true;
+}
+
+/* The caller holds the CQ's lock. With no @wc, it flushes nothing and only counts. */
+int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc)
+{
+	struct weft_dev *dev = to_weft_dev(cq->ibcq.device);
+	struct weft_object *object;
+	unsigned long number;
+	int done = 0;
+
+	xa_for_each(&dev->qps.xa, number, object) {
+		object = weft_object_get(&dev->qps, number);
+		if (!object)
+			continue;
+		while (done < count && weft_flush_one(cq, container_of(object, struct weft_qp, object),
+						      wc ? &wc[done] : NULL))
+			done++;
+		weft_object_put(object);
+	}
+	return done;
+}
+
+static bool weft_event_is_owed(struct weft_cq *cq)
+{
+	struct weft_queue_record *record = cq->queue.record;
+
+	guard(spinlock_irqsave)(&cq->lock);
+	if (!(record->armed || record->armed_solicited) ||
+	    !(weft_queue_peek(&cq->queue, cq->consumed) || weft_flush_cq(cq, 1, NULL)))
+		return false;
+	record->armed = 0;
+	record->armed_solicited = 0;
+	return true;
+}
+
+/* Runs when the device dies, and then in place of each doorbell. */
+void weft_flush_work(struct work_struct *work)
+{
+	struct weft_dev *dev = container_of(work, struct weft_dev, flush_work);
+	struct weft_object *object;
+	unsigned long number;
+	struct weft_cq *cq;
+
+	xa_for_each(&dev->cqs.xa, number, object) {
+		object = weft_object_get(&dev->cqs, number);
+		if (!object)
+			continue;
+		cq = container_of(object, struct weft_cq, object);
+		if (!cq->queue.umem && weft_event_is_owed(cq)) {
+			local_bh_disable();
+			cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+			local_bh_enable();
+		}
+		weft_object_put(object);
+	}
+}
+
+/* The device has already been stopped. */
+void weft_report_death(struct weft_dev *dev)
+{
+	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+
+	weft_dispatch_event(dev, &event);
+	schedule_work(&dev->flush_work);
+}
