@@ -33,7 +33,7 @@ scsi_store() {
 	on "$1" "mkdir -p /etc/target; modprobe target_core_iblock
 		mkdir -p /sys/kernel/config/target/core/iblock_0/$2
 		cd /sys/kernel/config/target/core/iblock_0/$2
-		echo udev_path=$3 >control; echo 1 >enable"
+		echo udev_path=$3 >control; echo 1 >enable; echo 1 >attrib/emulate_model_alias"
 }
 
 # scsi_initiator NODE MODULE. The flag stops it asking for I/O hints, of which the target complains.
