@@ -191,9 +191,10 @@ int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	struct weft_cq *cq = to_weft_cq(ibcq);
 	bool dead = weft_is_dead(to_weft_dev(ibcq->device));
 	const struct weft_cqe *entry;
+	unsigned long flags;
 	int polled = 0;
 
-	guard(spinlock_irqsave)(&cq->lock);
+	spin_lock_irqsave(&cq->lock, flags);
 	while (polled < count && (entry = weft_queue_peek(&cq->queue, cq->consumed))) {
 		struct weft_cqe cqe = *entry;
 
@@ -204,6 +205,7 @@ int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	}
 	if (unlikely(dead))
 		polled += weft_flush_cq(cq, count - polled, wc + polled);
+	spin_unlock_irqrestore(&cq->lock, flags);
 	return polled;
 }
 
@@ -242,7 +244,7 @@ void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp)
 	struct weft_cqe *cqe, *to;
 	u32 index, removed = 0;
 
-	guard(spinlock_irqsave)(&cq->lock);
+	spin_lock_irq(&cq->lock);
 	for (index = cq->consumed; weft_queue_peek(&cq->queue, index); index++)
 		;
 	while (index-- != cq->consumed) {
@@ -259,4 +261,5 @@ void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp)
 	}
 	cq->consumed += removed;
 	weft_queue_consume(&cq->queue, cq->consumed);
+	spin_unlock_irq(&cq->lock);
 }

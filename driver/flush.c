@@ -41,14 +41,15 @@ int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc)
 	struct weft_dev *dev = to_weft_dev(cq->ibcq.device);
 	struct weft_object *object;
 	unsigned long number;
+	struct weft_qp *qp;
 	int done = 0;
 
 	xa_for_each(&dev->qps.xa, number, object) {
 		object = weft_object_get(&dev->qps, number);
 		if (!object)
 			continue;
-		while (done < count && weft_flush_one(cq, container_of(object, struct weft_qp, object),
-						      wc ? &wc[done] : NULL))
+		qp = container_of(object, struct weft_qp, object);
+		while (done < count && weft_flush_one(cq, qp, wc ? &wc[done] : NULL))
 			done++;
 		weft_object_put(object);
 	}
@@ -58,14 +59,17 @@ int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc)
 static bool weft_event_is_owed(struct weft_cq *cq)
 {
 	struct weft_queue_record *record = cq->queue.record;
+	bool owed;
 
-	guard(spinlock_irqsave)(&cq->lock);
-	if (!(record->armed || record->armed_solicited) ||
-	    !(weft_queue_peek(&cq->queue, cq->consumed) || weft_flush_cq(cq, 1, NULL)))
-		return false;
-	record->armed = 0;
-	record->armed_solicited = 0;
-	return true;
+	spin_lock_irq(&cq->lock);
+	owed = (record->armed || record->armed_solicited) &&
+	       (weft_queue_peek(&cq->queue, cq->consumed) || weft_flush_cq(cq, 1, NULL));
+	if (owed) {
+		record->armed = 0;
+		record->armed_solicited = 0;
+	}
+	spin_unlock_irq(&cq->lock);
+	return owed;
 }
 
 /* Runs when the device dies, and then in place of each doorbell. */

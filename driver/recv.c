@@ -51,7 +51,7 @@ static u64 weft_rq_release(struct weft_rq *rq, u16 tag)
 	tag = weft_queue_slot(&rq->queue, tag);
 	wr_id = rq->slots[tag].wr_id;
 	rq->slots[weft_queue_slot(&rq->queue, rq->tail)].free_tag = tag;
-	/* Pairs with the load in weft_rq_post(), which may then reuse the tag. */
+	/* Pairs with the load in weft_rq_post_one(), which may then reuse the tag. */
 	smp_store_release(&rq->tail, rq->tail + 1);
 	return wr_id;
 }
@@ -60,42 +60,52 @@ static u64 weft_rq_release(struct weft_rq *rq, u16 tag)
 u64 weft_recv_done(struct weft_qp *qp, u16 tag)
 {
 	struct weft_rq *rq;
+	u64 wr_id;
 
 	if (!qp->ibqp.srq)
 		return weft_rq_release(&qp->rq, tag);
 
 	rq = &to_weft_srq(qp->ibqp.srq)->rq;
-	guard(spinlock)(&rq->lock);
-	return weft_rq_release(rq, tag);
+	spin_lock(&rq->lock);
+	wr_id = weft_rq_release(rq, tag);
+	spin_unlock(&rq->lock);
+	return wr_id;
+}
+
+static int weft_rq_post_one(struct weft_rq *rq, const struct ib_recv_wr *wr)
+{
+	struct weft_recv_wqe *wqe = weft_queue_entry(&rq->queue, rq->head);
+	u16 tag;
+
+	if ((u32)wr->num_sge > rq->max_sge)
+		return -EINVAL;
+	/* Pairs with the store in weft_rq_release(). */
+	if (rq->head - smp_load_acquire(&rq->tail) == weft_queue_depth(&rq->queue))
+		return -ENOMEM;
+
+	tag = rq->slots[weft_queue_slot(&rq->queue, rq->head)].free_tag;
+	rq->slots[tag].wr_id = wr->wr_id;
+	wqe->num_sge = wr->num_sge;
+	wqe->tag = cpu_to_le16(tag);
+	weft_set_sges((struct weft_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
+	weft_queue_publish(&rq->queue, rq->head);
+	WRITE_ONCE(rq->head, rq->head + 1);
+	return 0;
 }
 
 static int weft_rq_post(struct weft_rq *rq, const struct ib_recv_wr *wr,
 			const struct ib_recv_wr **bad)
 {
-	struct weft_recv_wqe *wqe;
-	u16 tag;
+	unsigned long flags;
+	int err = 0;
 
-	guard(spinlock_irqsave)(&rq->lock);
-	for (; wr; wr = wr->next) {
-		/* Pairs with the store in weft_rq_release(). */
-		u32 posted = rq->head - smp_load_acquire(&rq->tail);
-		bool too_long = (u32)wr->num_sge > rq->max_sge;
-
-		if (too_long || posted == weft_queue_depth(&rq->queue)) {
-			*bad = wr;
-			return too_long ? -EINVAL : -ENOMEM;
-		}
-		tag = rq->slots[weft_queue_slot(&rq->queue, rq->head)].free_tag;
-		rq->slots[tag].wr_id = wr->wr_id;
-
-		wqe = weft_queue_entry(&rq->queue, rq->head);
-		wqe->num_sge = wr->num_sge;
-		wqe->tag = cpu_to_le16(tag);
-		weft_set_sges((struct weft_sge *)(wqe + 1), wr->sg_list, wr->num_sge);
-		weft_queue_publish(&rq->queue, rq->head);
-		WRITE_ONCE(rq->head, rq->head + 1);
-	}
-	return 0;
+	spin_lock_irqsave(&rq->lock, flags);
+	while (wr && !(err = weft_rq_post_one(rq, wr)))
+		wr = wr->next;
+	spin_unlock_irqrestore(&rq->lock, flags);
+	if (err)
+		*bad = wr;
+	return err;
 }
 
 int weft_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)

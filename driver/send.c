@@ -207,6 +207,7 @@ static int weft_post_one(struct weft_qp *qp, const struct ib_send_wr *wr)
 int weft_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
 	struct weft_qp *qp = to_weft_qp(ibqp);
+	unsigned long flags;
 	int err = 0;
 
 	if (!qp->sq.wr_ids || READ_ONCE(qp->state) < IB_QPS_RTS) {
@@ -214,10 +215,10 @@ int weft_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct
 		return -EINVAL;
 	}
 
-	scoped_guard(spinlock_irqsave, &qp->sq.lock) {
-		while (wr && !(err = weft_post_one(qp, wr)))
-			wr = wr->next;
-	}
+	spin_lock_irqsave(&qp->sq.lock, flags);
+	while (wr && !(err = weft_post_one(qp, wr)))
+		wr = wr->next;
+	spin_unlock_irqrestore(&qp->sq.lock, flags);
 	if (err)
 		*bad = wr;
 	weft_ring_doorbell(to_weft_dev(ibqp->device), qp->bell);

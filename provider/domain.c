@@ -33,9 +33,9 @@ void weft_unimport_pd(struct ibv_pd *ibpd)
 
 static void weft_parent_hold(struct weft_pd *pd, int change)
 {
-	to_weft_pd(pd->parent.pd)->users += change;
+	atomic_fetch_add(&to_weft_pd(pd->parent.pd)->users, change);
 	if (pd->parent.td)
-		to_weft_td(pd->parent.td)->users += change;
+		atomic_fetch_add(&to_weft_td(pd->parent.td)->users, change);
 }
 
 struct ibv_pd *weft_alloc_parent_domain(struct ibv_context *ibctx,
@@ -70,7 +70,7 @@ int weft_dealloc_pd(struct ibv_pd *ibpd)
 	struct weft_pd *pd = to_weft_pd(ibpd);
 	int err = 0;
 
-	if (pd->users)
+	if (atomic_load(&pd->users))
 		return EBUSY;
 	if (pd->parent.pd)
 		weft_parent_hold(pd, -1);
@@ -97,7 +97,7 @@ struct ibv_td *weft_alloc_td(struct ibv_context *ibctx, struct ibv_td_init_attr 
 
 int weft_dealloc_td(struct ibv_td *ibtd)
 {
-	if (to_weft_td(ibtd)->users)
+	if (atomic_load(&to_weft_td(ibtd)->users))
 		return EBUSY;
 	free(to_weft_td(ibtd));
 	return 0;

@@ -49,7 +49,7 @@ static uint64_t weft_retire(const struct weft_cqe *cqe)
 /* Lets the device reuse the entries that have been read. */
 static void weft_cq_release(struct weft_cq *cq)
 {
-	weft_store(cq->queue.record->consumed, htole32(cq->consumed));
+	weft_store_le32(&cq->queue.record->consumed, cq->consumed);
 }
 
 /*
@@ -111,7 +111,7 @@ int weft_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
 	struct weft_queue_record *record;
-	uint32_t first;
+	uint32_t first, notified;
 	bool missed;
 
 	/* Not the CQ's lock, which the caller holds if it is between start_poll and end_poll. */
@@ -125,9 +125,10 @@ int weft_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	weft_fence();
 
 	/* A completion that has been neither polled nor announced is owed an event too. */
-	first = le32toh(weft_load(record->consumed));
-	if (le32toh(weft_load(record->notified)) - first <= cq->queue.mask + 1)
-		first = le32toh(weft_load(record->notified));
+	first = weft_load_le32(&record->consumed);
+	notified = weft_load_le32(&record->notified);
+	if (notified - first <= cq->queue.mask + 1)
+		first = notified;
 	missed = weft_queue_peek(&cq->queue, first);
 	pthread_mutex_unlock(&cq->resize_lock);
 

@@ -170,7 +170,7 @@ int weft_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	weft_qp_purge(qp);
 	memset(qp->sq.queue.entries, 0, qp->sq.queue.size);
 	qp->sq.head = 0;
-	qp->sq.tail = 0;
+	atomic_store(&qp->sq.tail, 0);
 	if (qp->rq.slots)
 		weft_rq_reset(&qp->rq);
 	return 0;

@@ -53,7 +53,7 @@ int weft_queue_init(struct weft_queue *queue, struct ibv_context *ibctx, struct 
 
 	queue->record = (void *)(queue->entries + ring_size);
 	if (queue->parent)
-		queue->parent->users++;
+		atomic_fetch_add(&queue->parent->users, 1);
 	return 0;
 }
 
@@ -73,7 +73,7 @@ void weft_queue_cleanup(struct weft_queue *queue)
 		munmap(queue->entries, queue->size);
 	}
 	if (pd)
-		pd->users--;
+		atomic_fetch_sub(&pd->users, 1);
 }
 
 struct weft_user_ring weft_queue_describe(const struct weft_queue *queue, void *cookie)

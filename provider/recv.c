@@ -35,21 +35,22 @@ void weft_rq_reset(struct weft_rq *rq)
 
 	memset(rq->queue.entries, 0, rq->queue.size);
 	rq->head = 0;
-	rq->tail = 0;
+	atomic_store(&rq->tail, 0);
 	for (i = 0; i <= rq->queue.mask; i++)
 		rq->slots[i].free_tag = i;
 }
 
 /* Makes a new, deeper queue stand where "from" does, with the same head and tail. */
-void weft_rq_copy(struct weft_rq *to, const struct weft_rq *from)
+void weft_rq_copy(struct weft_rq *to, struct weft_rq *from)
 {
+	uint32_t tail = atomic_load(&from->tail);
 	uint32_t depth = from->queue.mask + 1, next_tag = depth, i;
 
 	for (i = 0; i < depth; i++)
 		to->slots[i].wr_id = from->slots[i].wr_id;
-	for (i = from->head; i != from->tail + to->queue.mask + 1; i++)
+	for (i = from->head; i != tail + to->queue.mask + 1; i++)
 		to->slots[i & to->queue.mask].free_tag =
-			i - from->tail < depth ? from->slots[i & from->queue.mask].free_tag :
+			i - tail < depth ? from->slots[i & from->queue.mask].free_tag :
 						 next_tag++;
 
 	/* A whole lap, so that each entry has the phase that the next lap will change. */

@@ -78,7 +78,7 @@ int weft_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
 		return ibv_cmd_modify_srq(ibsrq, attr, mask, &cmd, sizeof(cmd));
 
 	weft_lock(&rq->lock);
-	if (attr->max_wr < rq->head - rq->tail)
+	if (attr->max_wr < rq->head - atomic_load(&rq->tail))
 		err = EINVAL;
 	else if (attr->max_wr > rq->queue.mask + 1)
 		err = weft_grow_srq(ibsrq, attr, mask);

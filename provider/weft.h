@@ -175,6 +175,16 @@ static inline void weft_fence(void)
 #define weft_load(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define weft_store(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
+static inline uint32_t weft_load_le32(__le32 *field)
+{
+	return le32toh((__force __le32)weft_load(*(__force uint32_t *)field));
+}
+
+static inline void weft_store_le32(__le32 *field, uint32_t value)
+{
+	weft_store(*(__force uint32_t *)field, (__force uint32_t)htole32(value));
+}
+
 static inline void *weft_queue_entry(const struct weft_queue *queue, uint32_t index)
 {
 	return queue->entries + ((index & queue->mask) << queue->log_stride);
@@ -284,7 +294,7 @@ struct weft_user_ring weft_queue_describe(const struct weft_queue *queue, void *
 int weft_rq_init(struct weft_rq *rq, struct ibv_pd *pd, uint32_t max_wr, uint32_t max_sge);
 void weft_rq_cleanup(struct weft_rq *rq);
 void weft_rq_reset(struct weft_rq *rq);
-void weft_rq_copy(struct weft_rq *to, const struct weft_rq *from);
+void weft_rq_copy(struct weft_rq *to, struct weft_rq *from);
 int weft_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int weft_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 

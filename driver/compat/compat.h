@@ -23,7 +23,7 @@
 #endif
 
 #ifndef WEFT_HAVE_DMAH
-static void *const dmah;
+static void *const dmah __maybe_unused;
 #define weft_reg_user_mr(pd, start, length, iova, access, handle, udata) \
 	weft_reg_user_mr(pd, start, length, iova, access, udata)
 #endif

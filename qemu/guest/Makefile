@@ -60,9 +60,13 @@ $(top)/build/tests/%: $(top)/tests/%.c $(selftest_support)
 	@mkdir -p $(@D)
 	@$(CC) -O2 -g $(warnings) $(selftest_flags) -o $@ $(filter %.c,$^) -libverbs -pthread
 
+sparse := cgcc -no-compile -Wsparse-error -I$(top)/tests/sparse -I$(out)/sparse
+
+# rdma-core has a <stdatomic.h> that sparse can read. Debian's sparse is too old for the newest
+# kernel's headers, whose build would skip it and succeed, so the driver is checked against stable's.
 sparse: all
-	+$(call kbuild,latest) C=2 W=1 CF="-Wsparse-error" modules
-	for source in $(provider_sources); do \
-		cgcc -no-compile -Wsparse-error $(provider_flags) $$source || exit; done
+	+$(call kbuild,stable) C=2 W=1 KCFLAGS=-Werror CF=-Wsparse-error modules
+	mkdir -p $(out)/sparse && ln -sf $(rdma_core)/buildlib/sparse-include/stdatomic.h $(out)/sparse/
+	for source in $(provider_sources); do $(sparse) $(provider_flags) $$source || exit; done
 	for source in $(test_sources) $(filter %.c,$(selftest_support)); do \
-		cgcc -no-compile -Wsparse-error $(selftest_flags) $$source || exit; done
+		$(sparse) -Wno-decl $(selftest_flags) $$source || exit; done

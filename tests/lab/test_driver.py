@@ -55,7 +55,8 @@ def test_a_description_is_only_text(lab):
 
 
 def test_unloading_under_a_user_and_loading_by_pci_id(lab):
-    with lab.background("node2", "ib_send_bw -F & timeout 200 stdbuf -oL ibv_asyncwatch") as watcher:
+    users = "ib_send_bw -F & timeout 200 stdbuf -oL ibv_asyncwatch"
+    with lab.background("node2", users) as watcher:
         lab.wait_for_listener("node2", 18515)
         assert "async event FD" in watcher.stdout.readline()
         lab.sh("node2", "rmmod weft; test ! -e /sys/class/infiniband/weft0")

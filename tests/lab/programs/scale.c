@@ -99,7 +99,8 @@ static void past_the_last_queue(void)
 	while (ibv_create_srq(a.pd, &init))
 		made++;
 	/* The kernel has a few of its own. */
-	must(errno == ENOMEM && made <= limits.max_srq && made > limits.max_srq - 8, "the last SRQ");
+	must(errno == ENOMEM && made <= limits.max_srq && made > limits.max_srq - 8,
+	     "the last SRQ");
 }
 
 int main(void)
