@@ -7,23 +7,25 @@ import pytest
 
 from labs import TOP, Lab
 
-# What an emulated machine, its clocks and any unsigned module draw.
-ORDINARY_AT_BOOT = re.compile(r"taint|ACPI|amd_pstate|(?i:tsc|clock|hpet|apic)|PIT|CPU|x86/")
+ORDINARY = re.compile(
+    # IPoIB says this on any device whenever connected mode is chosen.
+    "will cause multicast packet drops"
+    # An emulated CPU that the host does not run for a while draws these.
+    "|hrtimer: interrupt took|clocksource|sched: |hogged CPU"
+)
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: belongs to make test-long")
 
 
-def kernel_complaints(lab):
-    """Warnings and worse since the last look, from every guest."""
+def kernel_complaints(lab, since="1"):
+    """Every guest's warnings and worse since the last look, from the line that sed finds."""
     lines = []
     for guest in lab.status()["guests"]:
-        lines += lab.sh(guest["name"], "dmesg -c --level=emerg,alert,crit,err,warn").splitlines()
-    # IPoIB says this on any device whenever connected mode is chosen.
-    # And an emulated CPU that the host does not run for a while draws the other.
-    ordinary = re.compile("will cause multicast packet drops|hrtimer: interrupt took|clocksource")
-    return [line for line in lines if not ordinary.search(line)]
+        script = f"dmesg -c --level=emerg,alert,crit,err,warn | sed -n '{since},$p'"
+        lines += lab.sh(guest["name"], script).splitlines()
+    return [line for line in lines if not ORDINARY.search(line)]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,9 @@ def module_lab(request):
     """Two guests, with the newest kernel on the second, unless the module has LAB_OPTIONS."""
     options = getattr(request.module, "LAB_OPTIONS", ["--kernel", "node2=latest"])
     with Lab("test").up("--share", f"{TOP}:ro", *options) as lab:
-        assert [line for line in kernel_complaints(lab) if not ORDINARY_AT_BOOT.search(line)] == []
+        # What comes before the driver is about the emulated machine. Loading it taints the kernel.
+        booting = kernel_complaints(lab, since="/weft: loading out-of-tree/")
+        assert booting and all("taints kernel" in line for line in booting), booting
         yield lab
 
 
