@@ -26,7 +26,7 @@ def run_suite(lab, options):
 
 def test_no_failure_and_no_skip_without_a_reason(lab):
     passed, skips, summary = run_suite(lab, "--dev weft0")
-    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 118
+    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 120
     assert [skip for skip in skips if not RIGHT_SKIPS.search(skip)] == []
 
 
@@ -34,6 +34,13 @@ def test_no_failure_and_no_skip_without_a_reason(lab):
 def test_more_pass_than_on_soft_roce(module_lab):
     ours = run_suite(module_lab, "--dev weft0")
     module_lab.sh("node1", "modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0")
-    theirs = run_suite(module_lab, "--dev rxe0 --gid 1")
-    print(f"weft: {ours[0]} passed{ours[2]}Soft-RoCE: {theirs[0]} passed{theirs[2]}")
-    assert ours[0] > theirs[0] > 0
+    # The suite crashes on Soft-RoCE, so there each file that is no vendor's own runs by itself.
+    files = module_lab.sh("node1", "cd /usr/src/rdma-core; ls tests/test_*.py").split()
+    names = [file[:-3].replace("/", ".") for file in files if not re.search("mlx5|efa|cuda", file)]
+    theirs = 0
+    for name in names:
+        passed, skips, summary = run_suite(module_lab, f"--dev rxe0 --gid 1 {name}")
+        print(f"{name}: {passed} passed, {len(skips)} skipped: {summary.split() or 'crashed'}")
+        theirs += passed
+    print(f"weft: {ours[0]} passed; Soft-RoCE: {theirs} passed")
+    assert ours[0] > theirs > 0
