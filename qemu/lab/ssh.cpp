@@ -55,6 +55,9 @@ Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& gues
                   "ProxyCommand=socat -b 65536 - UNIX-CONNECT:" +
                       Lab::inside(guest.name, Lab::serial_socket),
                   "guest"});
+    // Data has been seen to wait on an idle serial port until more came, so more always comes.
+    line.insert(line.end() - 1,
+                {"-o", "ServerAliveInterval=2", "-o", "ServerAliveCountMax=1000000"});
     Arguments binds = lab.bind_inside();
     append(binds, {"--setenv", "SHELL", "/bin/sh"});
     return plan.image.enter(binds, line);
