@@ -38,7 +38,8 @@ class Lab {
     static constexpr const char* console_log = ".console.log";
     static constexpr const char* console_socket = ".console.sock";
     static constexpr const char* qemu_log = ".qemu.log";
-    static constexpr const char* serial_socket = ".serial.sock";
+    static constexpr const char* input_socket = ".input.sock"; ///< of its SSH server
+    static constexpr const char* output_socket = ".output.sock";
     static constexpr const char* ssh_socket = ".ssh.sock"; ///< exists while the guest answers
 
     [[nodiscard]] bool is_running() const;

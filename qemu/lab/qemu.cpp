@@ -50,19 +50,16 @@ Arguments boot(const Guest& guest) {
         "virtio-blk-pci,drive=disk"};
 }
 
+std::string listener(const std::string& id, const Guest& guest, const char* suffix) {
+    return std::format("socket,id={},server=on,wait=off,path={}", id, Lab::inside(guest.name, suffix));
+}
+
 Arguments serial_ports(const Guest& guest) {
-    return {"-chardev",
-            std::format("socket,id=console,server=on,wait=off,path={},logfile={},logappend=on",
-                        Lab::inside(guest.name, Lab::console_socket),
-                        Lab::inside(guest.name, Lab::console_log)),
-            "-serial",
-            "chardev:console",
-            "-chardev",
-            "socket,id=ssh,server=on,wait=off,path=" + Lab::inside(guest.name, Lab::serial_socket),
-            "-device",
-            "virtio-serial-pci,max_ports=2",
-            "-device",
-            "virtserialport,chardev=ssh"};
+    return {"-chardev", listener("console", guest, Lab::console_socket) + ",logappend=on,logfile=" + Lab::inside(guest.name, Lab::console_log),
+            "-serial", "chardev:console", //
+            "-device", "virtio-serial-pci,max_ports=3",
+            "-chardev", listener("in", guest, Lab::input_socket), "-device", "virtserialport,chardev=in,nr=1",
+            "-chardev", listener("out", guest, Lab::output_socket), "-device", "virtserialport,chardev=out,nr=2"};
 }
 
 Arguments ethernet(const Plan& plan, const Guest& guest) {

@@ -52,12 +52,10 @@ Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& gues
     // Only this user can reach the socket, so there is nobody for a host key to rule out.
     append(line, {"-M", "-N", "-i", Lab::inside(key_file, ""), "-o", "LogLevel=ERROR", "-o",
                   "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "-o",
-                  "ProxyCommand=socat -b 65536 - UNIX-CONNECT:" +
-                      Lab::inside(guest.name, Lab::serial_socket),
+                  std::format("ProxyCommand=socat -b 65536 - 'UNIX-CONNECT:{}!!UNIX-CONNECT:{}'",
+                              Lab::inside(guest.name, Lab::output_socket),
+                              Lab::inside(guest.name, Lab::input_socket)),
                   "guest"});
-    // Data has been seen to wait on an idle serial port until more came, so more always comes.
-    line.insert(line.end() - 1,
-                {"-o", "ServerAliveInterval=2", "-o", "ServerAliveCountMax=1000000"});
     Arguments binds = lab.bind_inside();
     append(binds, {"--setenv", "SHELL", "/bin/sh"});
     return plan.image.enter(binds, line);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Running commands in a guest. The keeper holds one SSH connection to each, over a serial port, and
+// Running commands in a guest. The keeper holds one SSH connection to each, over serial ports, and
 // every command is a session on it: it needs no network, and no handshake on an emulated CPU.
 #pragma once
 
