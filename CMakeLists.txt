@@ -57,13 +57,14 @@ endfunction()
 add_library(contract INTERFACE)
 target_include_directories(contract INTERFACE include)
 
-weft_layer(firmware/wire)
+weft_layer(firmware/wire deflate)
 weft_layer(firmware/link wire)
 weft_layer(firmware/management link)
 weft_layer(firmware/switch management)
 weft_layer(firmware/hca management contract)
 weft_layer(firmware/fabric hca switch)
-weft_layer(qemu/device fabric)
+weft_layer(firmware/software hca)
+weft_layer(qemu/device fabric software)
 
 if(WEFT_SANITIZE)
   add_subdirectory(tests/unit)
@@ -77,9 +78,17 @@ else()
   weft_layer(tools/cli lab)
   target_compile_definitions(cli PUBLIC CLI11_COMPILE)
   weft_program(weft bin tools/cli/main.cpp cli)
+  # It is preloaded into programs that run in the root, so it alone is not static.
+  add_library(weft-umad SHARED tools/umad/preload.cpp qemu/device/umad_client.cpp qemu/device/posix.cpp)
+  target_include_directories(weft-umad PRIVATE ${PROJECT_BINARY_DIR}/layers/device)
+  target_link_options(weft-umad PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
+  set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../libexec)
+
   weft_program(limits libexec tests/bench/limits.cpp)
   set_target_properties(limits PROPERTIES EXCLUDE_FROM_ALL ON)
-  # None of this is on a packet's way, and it is half of the compiler's time.
+  # None of this is on a packet's way, and it is most of the compiler's time.
+  target_compile_options(fabric PRIVATE -O2)
   foreach(target lab cli weft)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()

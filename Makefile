@@ -49,7 +49,7 @@ test-lab test-long: all
 bench: all
 	@qemu/guest/install-host-tools python3=/usr/bin/python3
 	@$(in_root) ninja -C build/release limits
-	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py
+	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py $(BENCH)
 
 lint: all docs
 	@$(guest_make) sparse

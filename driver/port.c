@@ -67,7 +67,7 @@ int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr
 		.bad_pkey_cntr = le16_to_cpu(info.pkey_violations),
 		.qkey_viol_cntr = le16_to_cpu(info.qkey_violations),
 		.active_width = info.width,
-		.active_speed = info.speed,
+		.active_speed = le16_to_cpu(info.speed),
 		.max_mtu = info.max_mtu,
 		.active_mtu = info.active_mtu,
 		.max_vl_num = info.vl_cap,

@@ -2,24 +2,66 @@
 #include "fabric/fabric.hpp"
 
 #include "switch/switch.hpp"
+#include "wire/refusal.hpp"
 
 namespace weft::fabric {
 
-Fabric::Fabric(Topology topology) : topology_(std::move(topology)) {
-    for (const Topology::Node& node : topology_.nodes) {
+Fabric::Fabric(Topology topology) : topology_(std::move(topology)) { catch_up(); }
+
+Fabric::~Fabric() { scheduler_.packets().forgive_credit(); }
+
+void Fabric::catch_up() {
+    for (const Topology::Node& node : std::span{topology_.nodes()}.subspan(nodes_.size())) {
         if (node.is_switch()) {
             nodes_.push_back(std::make_unique<switching::Switch>(scheduler_, node.identity,
                                                                  node.ports, node.rates));
-        } else {
-            nodes_.push_back(
-                std::make_unique<hca::Hca>(scheduler_, node.identity, node.ports, node.rates));
+        } else { // a router answers management as an HCA does, and routes nothing
+            nodes_.push_back(std::make_unique<hca::Hca>(scheduler_, node.type, node.identity,
+                                                        node.ports, node.rates));
         }
     }
-    for (const Topology::Cable& cable : topology_.cables) {
-        port(cable.a).connect(port(cable.b));
+    for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
+        const Topology::Cable& cable = topology_.cables()[cables_laid_];
+        port(cable.a).connect(port(cable.b), cable);
     }
 }
 
-Fabric::~Fabric() { scheduler_.packets().forgive_credit(); }
+/// On a copy, so that a change that is refused half way leaves nothing behind.
+void Fabric::grow(const std::function<void(Topology&)>& add) {
+    Topology grown = topology_;
+    add(grown);
+    topology_ = std::move(grown);
+    catch_up();
+}
+
+const Topology::Cable& Fabric::cable_at(End end) const {
+    const Topology::Cable* cable = topology_.cable_at(end);
+    if (cable == nullptr) {
+        refuse("{} has no cable", topology_.name_of(end));
+    }
+    return *cable;
+}
+
+void Fabric::set_plugged(End end, bool plugged) {
+    const Topology::Cable& cable = cable_at(end);
+    if (!plugged) {
+        port(end).disconnect();
+    } else if (port(end).peer() == nullptr) {
+        port(cable.a).connect(port(cable.b), cable);
+    }
+}
+
+void Fabric::change_cable(End end, const link::Cable& properties) {
+    topology_.change_cable(cable_at(end).a, properties);
+    if (port(end).peer() != nullptr) {
+        port(end).change_cable(properties);
+    }
+}
+
+void Fabric::remove_cable(End end) {
+    set_plugged(end, false);
+    topology_.remove_cable(end);
+    --cables_laid_;
+}
 
 } // namespace weft::fabric

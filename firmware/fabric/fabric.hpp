@@ -9,6 +9,8 @@ namespace weft::fabric {
 
 class Fabric {
   public:
+    using End = Topology::End;
+
     explicit Fabric(Topology topology);
     Fabric(const Fabric&) = delete;
     Fabric& operator=(const Fabric&) = delete;
@@ -22,14 +24,25 @@ class Fabric {
     [[nodiscard]] hca::Hca& adapter(size_t index) const {
         return dynamic_cast<hca::Hca&>(node(index));
     }
-    [[nodiscard]] link::Port& port(Topology::End end) const {
-        return node(end.node).port(end.port);
-    }
+    [[nodiscard]] link::Port& port(End end) const { return node(end.node).port(end.port); }
+
+    // Changes, between turns. Each throws std::invalid_argument as Topology does.
+
+    /// Has `add` add nodes and cables to the topology, and brings them to life.
+    void grow(const std::function<void(Topology&)>& add);
+    /// The cable stays in the topology while it is pulled out.
+    void set_plugged(End end, bool plugged);
+    void change_cable(End end, const link::Cable& properties);
+    void remove_cable(End end);
+    [[nodiscard]] const Topology::Cable& cable_at(End end) const;
 
   private:
+    void catch_up();
+
     Topology topology_;
     link::Scheduler scheduler_;
     std::vector<std::unique_ptr<management::Node>> nodes_;
+    size_t cables_laid_ = 0;
 };
 
 } // namespace weft::fabric

@@ -1,51 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Building a topology.
 #include "fabric/topology.hpp"
 
-#include <charconv>
-#include <set>
+#include "wire/refusal.hpp"
+
+#include <weft/registers.h>
 
 namespace weft::fabric {
-namespace {
 
-std::optional<Guid> parse_guid(std::string_view text) {
-    std::string digits{text.starts_with("0x") ? text.substr(2) : text};
-    std::erase(digits, ':');
-    uint64_t value = 0;
-    const char* end = digits.data() + digits.size();
-    const auto result = std::from_chars(digits.data(), end, value, 16);
-    return result.ec == std::errc{} && result.ptr == end ? std::optional{Guid{value}}
-                                                         : std::nullopt;
+/// They start with 06 and not the usual 02 because the kernel's SRP target uses its GUID as a
+/// service ID, and those from 02 are reserved.
+Guid make_guid(unsigned kind, uint32_t number, unsigned adapter) {
+    return Guid{uint64_t{management::own_vendor_id} << 40 | uint64_t{kind} << 40 |
+                uint64_t{number} << 16 | adapter << 8};
 }
 
-} // namespace
+const Topology::Cable* Topology::cable_at(End end) const {
+    const uint32_t index = cable_of_port_[slot(end)];
+    return index == no_cable ? nullptr : &cables_[index];
+}
 
-std::vector<std::string> Topology::hosts() const {
-    std::vector<std::string> names;
-    std::set<std::string_view> seen;
-    for (const Node& node : nodes) {
-        if (!node.is_switch() && seen.insert(node.name).second) {
-            names.push_back(node.name);
+unsigned Topology::first_cabled_port(uint32_t node) const {
+    for (unsigned port = 1; port <= nodes_[node].ports; ++port) {
+        if (cable_at({node, port}) != nullptr) {
+            return port;
         }
     }
-    return names;
+    return 0;
 }
 
-std::vector<size_t> Topology::adapters_of(std::string_view host) const {
-    std::vector<size_t> indexes;
-    for (size_t index = 0; index < nodes.size(); ++index) {
-        if (!nodes[index].is_switch() && nodes[index].name == host) {
-            indexes.push_back(index);
+void Topology::check_room(size_t nodes, unsigned ports_of_each) const {
+    if (ports_of_each < 1 || ports_of_each > most_ports_of_a_node) {
+        refuse("a node has from 1 to {} ports, not {}", most_ports_of_a_node, ports_of_each);
+    }
+    if (nodes_.size() + nodes > most_nodes) {
+        refuse("there are more than {} switches and HCAs, which is all the LIDs of a subnet",
+               most_nodes);
+    }
+    if (cable_of_port_.size() + (nodes * ports_of_each) > most_ports) {
+        refuse("there are more than {} ports, which is the limit", most_ports);
+    }
+}
+
+uint32_t Topology::add_node(Node node) {
+    check_room(1, node.ports);
+    const auto index = static_cast<uint32_t>(nodes_.size());
+    const auto claim = [&](Guid guid) {
+        if (const uint32_t owner = by_guid_.try_emplace(guid, index).first->second;
+            owner != index) {
+            refuse("the GUID {} is also {}'s", to_string(guid), name_of(owner));
+        }
+    };
+    claim(node.identity.guid);
+    for (const management::Address& address : node.identity.addresses) {
+        claim(address.guid);
+    }
+    by_name_[node.name].push_back(index);
+    first_port_.push_back(cable_of_port_.size());
+    cable_of_port_.resize(cable_of_port_.size() + node.ports, no_cable);
+    nodes_.push_back(std::move(node));
+    return index;
+}
+
+uint32_t Topology::add_switch(const std::string& name, unsigned ports, link::Rates rates) {
+    check_new_name(name);
+    Guid guid{};
+    do {
+        guid = make_guid(2, ++switches_made_);
+    } while (by_guid_.contains(guid));
+    return add_node(
+        {.type = wire::NodeType::switch_node,
+         .name = name,
+         .identity =
+             {guid, guid, name, management::own_vendor_id, WEFT_PCI_DEVICE, false, {{guid}}},
+         .ports = ports,
+         .rates = rates});
+}
+
+uint32_t Topology::add_host(const std::string& name, unsigned hcas, unsigned ports,
+                            link::Rates rates) {
+    check_new_name(name);
+    check_room(hcas, ports);
+    while (by_guid_.contains(make_guid(1, ++hosts_made_))) {
+    }
+    for (unsigned adapter = 0; adapter < hcas; ++adapter) {
+        management::Identity identity{make_guid(1, hosts_made_, adapter), make_guid(1, hosts_made_),
+                                      std::format("{} HCA-{}", name, adapter + 1),
+                                      management::own_vendor_id, WEFT_PCI_DEVICE};
+        for (unsigned port = 1; port <= ports; ++port) {
+            identity.addresses.push_back({Guid{raw(identity.guid) + port}});
+        }
+        add_node({.name = name, .identity = std::move(identity), .ports = ports, .rates = rates});
+    }
+    return nodes_.size() - hcas;
+}
+
+link::Cable Topology::usual_cable(End a, End b) const {
+    return nodes_[a.node].is_switch() && nodes_[b.node].is_switch()
+               ? link::Cable{.medium = link::Medium::optical, .centimetres = 1000}
+               : link::Cable{};
+}
+
+void Topology::check_port(End end) const {
+    if (const unsigned ports = nodes_[end.node].ports; end.port < 1 || end.port > ports) {
+        refuse("{} has {}, so no port {}", name_of(end.node),
+               ports == 1 ? "only port 1" : std::format("ports 1 to {}", ports), end.port);
+    }
+}
+
+void Topology::check_rates(const Cable& cable) const {
+    if (!rate_of(cable).any()) {
+        refuse("{} and {} have no width or no speed in common with their cable", name_of(cable.a),
+               name_of(cable.b));
+    }
+}
+
+void Topology::add_cable(End a, End b, const link::Cable& properties) {
+    if (a == b) {
+        refuse("{} is cabled to itself", name_of(a));
+    }
+    for (const End end : {a, b}) {
+        check_port(end);
+        if (const Cable* taken = cable_at(end)) {
+            refuse("{} is already cabled to {}", name_of(end), name_of(taken->other(end)));
         }
     }
-    return indexes;
+    check_rates({properties, a, b});
+    cable_of_port_[slot(a)] = cable_of_port_[slot(b)] = cables_.size();
+    cables_.push_back({properties, a, b});
 }
 
-const Topology::Node* Topology::find(std::string_view text) const {
-    const std::optional<Guid> guid = parse_guid(text);
-    const auto found = std::ranges::find_if(nodes, [&](const Node& node) {
-        return node.name == text || node.identity.description == text || node.identity.guid == guid;
-    });
-    return found == nodes.end() ? nullptr : &*found;
+void Topology::change_cable(End end, const link::Cable& properties) {
+    Cable& cable = cables_[cable_of_port_[slot(end)]];
+    check_rates({properties, cable.a, cable.b});
+    static_cast<link::Cable&>(cable) = properties;
+}
+
+void Topology::remove_cable(End end) {
+    const uint32_t index = cable_of_port_[slot(end)];
+    std::swap(cables_[index], cables_.back());
+    cable_of_port_[slot(cables_[index].a)] = cable_of_port_[slot(cables_[index].b)] = index;
+    cable_of_port_[slot(cables_.back().a)] = cable_of_port_[slot(cables_.back().b)] = no_cable;
+    cables_.pop_back();
 }
 
 } // namespace weft::fabric

@@ -17,7 +17,8 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .system_guid = raw(identity.system_guid),
         .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC |
                         WEFT_CAP_MIGRATION,
-        .vendor_id = identity.vendor_id,
+        .vendor_id =
+            management::own_vendor_id, // even in a twin, lest software expect that vendor's HCA
         .doorbell_stride = sizeof(weft_doorbell_page),
         .max_contexts = static_cast<uint32_t>(command.resources.host.doorbell_pages.size()),
         .max_qps = limits::qps,
@@ -75,11 +76,11 @@ weft_cmd_status query_port(Command<weft_port_info> command) {
         .state = raw(info.get(PortInfo::state)),
         .physical_state = raw(info.get(PortInfo::physical_state)),
         .width = rate.widths,
-        .speed = rate.speeds,
         .max_mtu = raw(info.get(PortInfo::mtu_cap)),
         .active_mtu = raw(info.get(PortInfo::neighbor_mtu)),
         .vl_cap = static_cast<uint8_t>(info.get(PortInfo::vl_cap)),
         .subnet_timeout = info.get(PortInfo::subnet_timeout),
+        .speed = rate.speeds,
         .gid_prefix = info.get(PortInfo::gid_prefix),
     };
     return WEFT_CMD_OK;

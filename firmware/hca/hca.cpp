@@ -6,14 +6,25 @@
 
 namespace weft::hca {
 
-Hca::Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
-         link::Rates rates)
-    : Node(scheduler, wire::NodeType::channel_adapter, std::move(identity), ports, rates) {}
+void Hca::power_changed(bool on) {
+    reset();
+    for (unsigned number = 1; number <= port_count(); ++number) {
+        port(number).reset();
+        port(number).set_powered(on && !for_a_host_);
+    }
+}
 
 void Hca::plug_into(Host* host) {
     reset();
     host_ = host;
+    for_a_host_ = true;
 }
+
+void Hca::embed(Host* host) {
+    resources_ = host != nullptr ? std::make_unique<Resources>(*this, *host) : nullptr;
+}
+
+weft_cmd_status Hca::execute(weft_cmd& command) { return hca::execute(*resources_, command); }
 
 void Hca::reset() {
     resources_.reset();
@@ -75,7 +86,7 @@ void Hca::run_commands() {
         }
         weft_cmd command;
         snapshot(&command, reinterpret_cast<const std::byte*>(&entry), sizeof command);
-        const weft_cmd_status status = execute(*resources_, command);
+        const weft_cmd_status status = execute(command);
         std::ranges::copy(command.body, entry.body);
         store_release(entry.status, status);
     }

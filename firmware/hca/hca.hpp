@@ -11,8 +11,7 @@ namespace weft::hca {
 
 class Hca final : public management::Node {
   public:
-    Hca(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
-        link::Rates rates);
+    using Node::Node;
 
     // The host's side. Call these between the scheduler's turns only.
 
@@ -26,6 +25,13 @@ class Hca final : public management::Node {
     /// Null until a driver has enabled the HCA.
     [[nodiscard]] Doorbells* doorbells() { return resources_ ? &resources_->doorbells : nullptr; }
 
+    // For a driver that is itself firmware, in an HCA that has no host. The ports are left alone.
+
+    [[nodiscard]] bool is_for_a_host() const { return for_a_host_; }
+    /// Null destroys all that the driver made.
+    void embed(Host* host);
+    weft_cmd_status execute(weft_cmd& command);
+
     // The fabric's side.
 
     void receive(link::Port& port, link::PacketPtr packet) override;
@@ -35,6 +41,7 @@ class Hca final : public management::Node {
     void changed(unsigned port, management::Change what) override;
 
   private:
+    void power_changed(bool on) override;
     void run_commands();
     void deliver(Egress& port, const link::Packet& packet);
     void deliver_multicast(Egress& port, const link::Packet& packet);
@@ -44,6 +51,7 @@ class Hca final : public management::Node {
     uint64_t command_queue_ = 0;
     uint32_t commands_done_ = 0;
     bool fatal_ = false;
+    bool for_a_host_ = false;
 };
 
 } // namespace weft::hca

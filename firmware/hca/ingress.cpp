@@ -25,12 +25,14 @@ bool is_addressed_to(const management::EndPort& end, const link::Packet& packet)
 void Hca::receive(link::Port& port, link::PacketPtr packet) {
     const Qpn destination = packet->bth.get(Bth::destination);
     const bool special = destination <= Qpn::gsi;
-    if (!is_addressed_to(end_port(port.number()), *packet) ||
-        (special && !management::is_well_formed(*packet))) {
+    const bool malformed = special && !management::is_well_formed(*packet);
+    if (malformed || !is_addressed_to(end_port(port.number()), *packet)) {
         ++port.counters.receive_errors;
+        port.counters.malformed += malformed ? 1 : 0;
         return;
     }
-    if ((special && management::receive(*this, port.number(), *packet)) || !resources_) {
+    const auto rest = for_a_host_ ? management::Unclaimed::leave : management::Unclaimed::refuse;
+    if ((special && management::receive(*this, port.number(), packet, rest)) || !resources_) {
         return;
     }
     if (destination == Qpn::multicast) {
@@ -76,8 +78,8 @@ void Hca::drained(link::Port& port) {
 }
 
 void Hca::originate(unsigned port, link::PacketPtr packet) {
-    if (resources_) {
-        resources_->egress(port).send(std::move(packet));
+    if (end_port(port).owns(packet->lrh.get(Lrh::dlid))) {
+        loop_back(port, std::move(packet));
     } else {
         this->port(port).send(std::move(packet));
     }

@@ -18,7 +18,8 @@ constexpr unsigned log_work_queue_depth = 15;
 constexpr unsigned log_completion_queue_depth = 20;
 constexpr unsigned read_depth = 16;
 constexpr unsigned fast_pages = 512;
-constexpr unsigned ports = 2;
+constexpr unsigned ports = 2; ///< of an HCA that a host can drive
+constexpr unsigned in_one_host = 16;
 
 /// The shortest transport timeout, as a code: 4 ms. A QP that asks for less gets this.
 constexpr unsigned ack_delay = 10;

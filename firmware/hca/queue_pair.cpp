@@ -129,9 +129,9 @@ void QueuePair::receive(Egress& port, const link::Packet& packet) {
         receive_datagram(*this, *receiver_, packet);
         return;
     }
-    management::EndPort& end = port.end_port();
+    const management::EndPort& end = port.end_port();
     if (!may_talk(end.pkeys[attributes_.path.pkey_index], packet.bth.get(Bth::pkey))) {
-        management::count_violation(end.pkey_violations);
+        resources_.node.traps().bad_pkey(port.port().number(), packet);
     } else if (traits(is_response)) {
         if (requester_) {
             requester_->receive(packet);

@@ -15,12 +15,29 @@ struct Counters {
     uint64_t unicast_receive_packets = 0;
     uint64_t multicast_transmit_packets = 0;
     uint64_t multicast_receive_packets = 0;
-    uint64_t transmit_wait = 0;     ///< nanoseconds with data queued and no credit to send it
-    uint64_t transmit_discards = 0; ///< the port was not ready, or the packet too long for the link
-    uint64_t receive_errors = 0;    ///< malformed, misaddressed, or on a lane that is not in use
-    uint64_t relay_errors = 0;      ///< a switch had nowhere to send it
+    uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
+
+    uint64_t transmit_discards = 0; ///< for one of the next four causes, or for want of a lane
+    uint64_t inactive_discards = 0;
+    uint64_t mtu_discards = 0;
+    uint64_t lifetime_discards = 0;
+    uint64_t head_of_queue_discards = 0;
+
+    uint64_t receive_errors = 0; ///< malformed, misaddressed, or on a lane that is not in use
+    uint64_t malformed = 0;
+    uint64_t relay_errors = 0; ///< a switch had nowhere to send it, for one of the next two causes
+    uint64_t unrouted = 0;
+    uint64_t looping = 0; ///< the table led back out of the port that it came in by
+
+    uint64_t transmit_constraint_errors = 0; ///< a switch's partition check
+    uint64_t receive_constraint_errors = 0;
     uint64_t vl15_dropped = 0;
     uint64_t link_downs = 0;
+
+    void discard(uint64_t Counters::* cause, uint64_t packets = 1) {
+        transmit_discards += packets;
+        this->*cause += packets;
+    }
 };
 
 } // namespace weft::link

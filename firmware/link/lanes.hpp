@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The sending side of a port's virtual lanes. Each lane has its own queue and its own credits, so
+// The sending side of a port's data lanes. Each lane has its own queue and its own credits, so
 // one that is stuck does not hold up the others. Nothing here looks inside a packet.
 #pragma once
 
 #include "link/arbiter.hpp"
-#include "link/packet.hpp"
+#include "link/scheduler.hpp"
 
 #include <bit>
 
@@ -21,20 +21,21 @@ class Lanes {
     [[nodiscard]] uint32_t queued(unsigned lane) const { return data_[lane].queue.size(); }
     [[nodiscard]] uint32_t credits(unsigned lane) const { return data_[lane].credits.available(); }
 
-    void push(unsigned lane, PacketPtr packet) {
-        if (lane == management_lane) {
-            management_.push(std::move(packet));
-        } else {
-            data_[lane].queue.push(std::move(packet));
-            occupied_ |= 1U << lane;
-        }
+    /// Its stamp is when it was queued.
+    [[nodiscard]] const Packet& head(unsigned lane) const { return data_[lane].queue.front(); }
+    [[nodiscard]] Time head_since(unsigned lane) const {
+        return std::max({head(lane).stamp, data_[lane].last_sent, data_[lane].last_discard});
+    }
+    [[nodiscard]] Time last_sent(unsigned lane) const { return data_[lane].last_sent; }
+
+    void push(unsigned lane, PacketPtr packet, Time now) {
+        packet->stamp = now;
+        data_[lane].queue.push(std::move(packet));
+        occupied_ |= 1U << lane;
     }
 
     /// The next packet to go on the wire, already charged to its lane; or none.
-    PacketPtr pop(Arbiter& arbiter) {
-        if (!management_.empty()) {
-            return management_.pop();
-        }
+    PacketPtr pop(Arbiter& arbiter, Time now) {
         const unsigned ready = ready_lanes(arbiter.served());
         if (ready == 0) {
             return nullptr;
@@ -42,6 +43,7 @@ class Lanes {
         const bool contended = !std::has_single_bit(ready);
         const unsigned lane = contended ? arbiter.pick(ready) : std::countr_zero(ready);
         PacketPtr packet = take(lane);
+        data_[lane].last_sent = now;
         packet->credit.take(data_[lane].credits, packet->blocks);
         if (contended) {
             arbiter.charge(packet->blocks);
@@ -49,12 +51,14 @@ class Lanes {
         return packet;
     }
 
+    void discard_head(unsigned lane, Time now) {
+        take(lane);
+        data_[lane].last_discard = now;
+    }
+
     /// Returns how many packets were queued.
     uint32_t discard_all() {
         uint32_t count = 0;
-        for (; !management_.empty(); ++count) {
-            management_.pop();
-        }
         for (; has_data(); ++count) {
             take(std::countr_zero(occupied_));
         }
@@ -65,6 +69,8 @@ class Lanes {
     struct Lane {
         PacketQueue queue;
         Credits credits;
+        Time last_sent{};
+        Time last_discard{};
     };
 
     unsigned ready_lanes(unsigned among) {
@@ -87,9 +93,8 @@ class Lanes {
     }
 
     unsigned occupied_ = 0; ///< the data lanes that have packets queued, as a mask
-    PacketQueue management_;
-    std::array<Lane, data_lanes> data_;
     std::function<void()> resume_;
+    std::array<Lane, data_lanes> data_;
 };
 
 } // namespace weft::link

@@ -6,10 +6,14 @@
 #include "wire/headers.hpp"
 #include "wire/payload.hpp"
 
+#include <chrono>
 #include <memory>
 #include <vector>
 
 namespace weft::link {
+
+/// Since an instant of the caller's choice.
+using Time = std::chrono::nanoseconds;
 
 class PacketPool;
 
@@ -19,12 +23,17 @@ struct Packet : wire::Headers {
     CreditLoan credit;
     const void* lender = nullptr; ///< whose memory the payload refers to
     uint32_t blocks = 0;          ///< its size for flow control
+    Time stamp{};                 ///< in a lane, when it was queued; on a line, when it will arrive
     wire::Payload payload;
+
+    [[nodiscard]] uint32_t size_on_wire() const {
+        return (lrh.get(wire::Lrh::words) * 4) + wire::vcrc_size;
+    }
 
     /// Completes the headers of a packet that is otherwise ready to send.
     void seal() {
         set_lengths(payload.size());
-        blocks = ((lrh.get(wire::Lrh::words) * 4) + wire::vcrc_size + block_size - 1) / block_size;
+        blocks = (size_on_wire() + block_size - 1) / block_size;
     }
 };
 

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A port's link: cabling, training and states.
 #include "link/port.hpp"
 
 namespace weft::link {
 
-using wire::Lrh;
-
 Port::Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates supported)
-    : settings{.enabled = supported}, scheduler_(scheduler), owner_(owner), number_(number),
+    : scheduler_(scheduler), owner_(owner), number_(number), settings{.enabled = supported},
       supported_(supported) {}
 
 PhysicalState Port::physical_state() const {
@@ -16,12 +15,26 @@ PhysicalState Port::physical_state() const {
     return state_ == PortState::down ? PhysicalState::polling : PhysicalState::link_up;
 }
 
-void Port::connect(Port& other) {
+void Port::connect(Port& other, const Cable& cable) {
     disconnect();
     other.disconnect();
     peer_ = &other;
     other.peer_ = this;
+    cable_ = other.cable_ = cable;
+    settings.neighbor_mtu = other.settings.neighbor_mtu = cable.mtu;
     train();
+}
+
+void Port::change_cable(const Cable& cable) {
+    const bool renegotiates = cable.rates != cable_.rates || cable.mtu != cable_.mtu;
+    for (Port* end : {this, peer_}) {
+        end->cable_ = cable;
+        end->settings.neighbor_mtu = std::min(end->settings.neighbor_mtu, cable.mtu);
+        end->time_line();
+    }
+    if (renegotiates) {
+        retrain();
+    }
 }
 
 void Port::disconnect() {
@@ -47,16 +60,29 @@ void Port::retrain() {
     train();
 }
 
+void Port::reset() {
+    settings = {.enabled = supported_, .neighbor_mtu = cable_.mtu};
+    arbiter = {};
+    counters = {};
+    lifetimes_ = {};
+    sl_to_vl_ = {};
+    reaper_.reset();
+    disabled_ = false;
+}
+
+/// The link gets the widest width and the fastest speed that both ends and the cable allow.
 void Port::train() {
     if (peer_ == nullptr || !is_willing() || !peer_->is_willing()) {
         return;
     }
-    const Rates rate = negotiate(settings.enabled, peer_->settings.enabled);
+    const Rates rate = (settings.enabled & peer_->settings.enabled & cable_.rates).best();
     if (!rate.any()) {
         return;
     }
     for (Port* end : {this, peer_}) {
         end->active_ = rate;
+        end->settings.neighbor_mtu = cable_.mtu;
+        end->time_line();
         end->set_state(PortState::init);
     }
 }
@@ -68,10 +94,16 @@ void Port::drop_link() {
     for (Port* end : {this, peer_}) {
         Counters& count = end->current_counters();
         ++count.link_downs;
-        if (end->lanes_) {
-            count.transmit_discards += end->lanes_->discard_all();
+        for (; !end->management_.empty(); end->management_.pop()) {
+            count.discard(&Counters::inactive_discards);
         }
-        end->waiting_since_.reset();
+        if (end->lanes_) {
+            count.discard(&Counters::inactive_discards, end->lanes_->discard_all());
+        }
+        if (end->line_) {
+            end->line_->cut();
+        }
+        end->is_waiting_ = false;
         end->set_state(PortState::down);
         end->owner_.drained(*end);
     }
@@ -101,6 +133,13 @@ void Port::enter(PortState next) {
 
 void Port::set_state(PortState next) { owner_.state_changed(*this, std::exchange(state_, next)); }
 
+void Port::time_line() {
+    if (line_ || cable_.pace != Cable::unpaced) {
+        line().set_timing(cable_, active_);
+        scheduler_.soon(transmitter_);
+    }
+}
+
 void Port::set_sl_to_vl(unsigned input, SlToVl table) {
     if (input >= sl_to_vl_.size()) {
         sl_to_vl_.resize(input + 1, default_sl_to_vl());
@@ -108,66 +147,11 @@ void Port::set_sl_to_vl(unsigned input, SlToVl table) {
     sl_to_vl_[input] = table;
 }
 
-Counters& Port::current_counters() {
-    if (waiting_since_) {
-        counters.transmit_wait += (scheduler_.now() - *waiting_since_).count();
-        waiting_since_ = scheduler_.now();
+void Port::set_lifetimes(Lifetimes lifetimes) {
+    if (std::exchange(lifetimes_, lifetimes) != lifetimes && has_data()) {
+        reaper_.reset();
+        scheduler_.soon(transmitter_);
     }
-    return counters;
-}
-
-void Port::send(PacketPtr packet, unsigned input) {
-    unsigned lane = management_lane;
-    bool allowed = state_ != PortState::down;
-    if (packet->lrh.get(Lrh::vl) != management_lane) {
-        lane = lane_for(input, packet->lrh.get(Lrh::sl));
-        allowed = state_ == PortState::active && lane < settings.operational_lanes &&
-                  packet->payload.size() <= bytes(settings.neighbor_mtu);
-    }
-    if (!allowed) {
-        ++counters.transmit_discards;
-        return;
-    }
-    if (!lanes_) {
-        lanes_ = std::make_unique<Lanes>([this] { scheduler_.soon(transmitter_); });
-    }
-    packet->lrh.set(Lrh::vl, lane);
-    lanes_->push(lane, std::move(packet));
-    scheduler_.soon(transmitter_);
-}
-
-void Port::transmit() {
-    while (PacketPtr packet = lanes_->pop(arbiter)) {
-        counters.transmit_words += packet->lrh.get(Lrh::words);
-        ++counters.transmit_packets;
-        ++(is_multicast(packet->lrh.get(Lrh::dlid)) ? counters.multicast_transmit_packets
-                                                    : counters.unicast_transmit_packets);
-        peer_->arrive(std::move(packet));
-    }
-    if (waiting_since_ || lanes_->has_data()) {
-        (void)current_counters();
-        waiting_since_ = lanes_->has_data() ? std::optional{scheduler_.now()} : std::nullopt;
-    }
-    owner_.drained(*this);
-}
-
-void Port::arrive(PacketPtr packet) {
-    counters.receive_words += packet->lrh.get(Lrh::words);
-    ++counters.receive_packets;
-    ++(is_multicast(packet->lrh.get(Lrh::dlid)) ? counters.multicast_receive_packets
-                                                : counters.unicast_receive_packets);
-    const unsigned lane = packet->lrh.get(Lrh::vl);
-    if (lane != management_lane) {
-        // An armed port already listens, so that its peer can go active first and lose nothing.
-        if (state_ < PortState::armed) {
-            return;
-        }
-        if (lane >= settings.operational_lanes) {
-            ++counters.receive_errors;
-            return;
-        }
-    }
-    owner_.receive(*this, std::move(packet));
 }
 
 } // namespace weft::link

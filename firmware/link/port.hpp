@@ -3,10 +3,8 @@
 // from its lanes to the node at the other end. HCAs and switches have the same ports.
 #pragma once
 
-#include "link/counters.hpp"
-#include "link/lanes.hpp"
-#include "link/rate.hpp"
-#include "link/scheduler.hpp"
+#include "link/lifetimes.hpp"
+#include "link/line.hpp"
 #include "wire/attributes.hpp"
 
 namespace weft::link {
@@ -29,6 +27,8 @@ class PortOwner {
 /// The lane of each of the sixteen service levels, four bits each, SL 0 in the top four.
 enum class SlToVl : uint64_t {};
 
+constexpr unsigned lane_of(SlToVl table, unsigned sl) { return raw(table) >> (60 - (4 * sl)) & 15; }
+
 class Port {
   public:
     /// What the subnet manager sets.
@@ -36,9 +36,10 @@ class Port {
         Rates enabled; ///< takes effect when the link next trains
         Mtu neighbor_mtu = Mtu::b4096;
         uint8_t operational_lanes = data_lanes; ///< a power of two
+        // On a switch: whether packets must match the port's P_Key table.
+        bool checks_inbound = false;
+        bool checks_outbound = false;
         // Thresholds, kept so that the subnet manager reads back what it wrote.
-        uint8_t stall_count = 0;
-        uint8_t head_of_queue_life = 0;
         uint8_t local_physical_errors = 0;
         uint8_t overrun_errors = 0;
     };
@@ -51,15 +52,20 @@ class Port {
     [[nodiscard]] PhysicalState physical_state() const;
     [[nodiscard]] Rates supported() const { return supported_; }
     [[nodiscard]] Rates active() const { return active_; }
+    [[nodiscard]] Mtu mtu_capacity() const { return cable_.mtu; }
 
     /// Plugs a cable into this port and `other`.
-    void connect(Port& other);
+    void connect(Port& other, const Cable& cable = {});
+    /// For a port that has one. The link stays up unless its rates or MTU are affected.
+    void change_cable(const Cable& cable);
     void disconnect();
     /// An HCA's port is dark until its driver starts it.
     void set_powered(bool powered);
     void set_disabled(bool disabled);
     /// Takes the link down and, if both ends are willing, up again in the Init state.
     void retrain();
+    /// Forgets its settings, tables and counters, as a port that has lost its power does.
+    void reset();
 
     /// The state machine as the subnet manager sees it.
     [[nodiscard]] bool may_enter(PortState next) const;
@@ -71,12 +77,17 @@ class Port {
     }
     void set_sl_to_vl(unsigned input, SlToVl table);
     [[nodiscard]] unsigned lane_for(unsigned input, unsigned sl) const {
-        return raw(sl_to_vl(input)) >> (60 - (4 * sl)) & 15;
+        return lane_of(sl_to_vl(input), sl);
     }
+
+    [[nodiscard]] Lifetimes lifetimes() const { return lifetimes_; }
+    void set_lifetimes(Lifetimes lifetimes);
 
     /// Queues a packet, or counts it as discarded if it may not leave. A packet on the management
     /// lane stays on it; any other moves to the lane of its service level.
     void send(PacketPtr packet, unsigned input = 0);
+    /// The monitor sees what this port sends, until it is destroyed.
+    void watch(Monitor& monitor) { line().monitors.push_back(monitor); }
 
     [[nodiscard]] uint32_t queued(unsigned lane) const { return lanes_ ? lanes_->queued(lane) : 0; }
     [[nodiscard]] uint32_t credits(unsigned lane) const {
@@ -85,10 +96,8 @@ class Port {
 
     /// The counters, with the wait that is still going on added in.
     [[nodiscard]] Counters& current_counters();
-
-    Settings settings;
-    Arbiter arbiter;
-    Counters counters;
+    void count_sent(const Packet& packet);
+    void count_received(const Packet& packet);
 
   private:
     [[nodiscard]] SlToVl default_sl_to_vl() const {
@@ -99,20 +108,45 @@ class Port {
     void train();
     void drop_link();
     void set_state(PortState next);
+    void time_line();
+
+    Lanes& lanes();
+    Line& line();
+    [[nodiscard]] bool admits(const Packet& packet, unsigned lane);
+    void send_management(PacketPtr packet);
+    [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
+    [[nodiscard]] PacketPtr next_to_send();
     void transmit();
+    [[nodiscard]] bool transmit_on_line();
+    void note_backlog(bool out_of_credit);
     void arrive(PacketPtr packet);
 
+    // What every packet touches comes first, since a large fabric's ports are never in the cache.
     Scheduler& scheduler_;
     PortOwner& owner_;
     Port* peer_ = nullptr;
-    std::unique_ptr<Lanes> lanes_; ///< made on first use: most ports of a large fabric stay idle
-    std::vector<SlToVl> sl_to_vl_; ///< likewise
+    // These are made on first use: most ports of a large fabric carry only management.
+    std::unique_ptr<Lanes> lanes_;
+    std::unique_ptr<Line> line_;
+    PacketQueue management_; ///< VL15
     Task transmitter_{[this] { transmit(); }};
-    std::optional<Time> waiting_since_;
-    unsigned number_;
+    uint8_t number_;
+    PortState state_ = PortState::down;
+    bool is_waiting_ = false; ///< for credit, since waiting_since_
+
+  public:
+    Settings settings;
+    Counters counters;
+    Arbiter arbiter;
+
+  private:
+    std::unique_ptr<Reaper> reaper_;
+    std::vector<SlToVl> sl_to_vl_;
+    Time waiting_since_{};
+    Cable cable_;
+    Lifetimes lifetimes_;
     Rates supported_;
     Rates active_{.widths = x4, .speeds = sdr};
-    PortState state_ = PortState::down;
     bool powered_ = true;
     bool disabled_ = false;
 };

@@ -7,6 +7,9 @@ namespace {
 /// At most a megabyte of copying, so that a busy fabric still answers its hosts promptly.
 constexpr unsigned packets_per_turn = 256;
 
+/// About as many as an allowance lasts for, so that thousands who wait cost nothing meanwhile.
+constexpr unsigned senders_per_turn = 16;
+
 /// Ends a turn even when a forwarding loop keeps packets circling.
 constexpr unsigned tasks_per_turn = 4096;
 
@@ -18,24 +21,24 @@ constexpr Time longest_turn = std::chrono::milliseconds{1};
 std::optional<Time> Scheduler::run_turn(Time now) {
     advance_clock(now);
     allowance_ = packets_per_turn;
-    ready_.splice(ready_.end(), next_turn_);
+    for (unsigned count = 0; count < senders_per_turn && !next_turn_.empty(); ++count) {
+        ready_.splice(ready_.end(), next_turn_, next_turn_.begin());
+    }
     run_all(ready_);
     // Only now, so that an acknowledgement that could be delivered beats its timeout.
     fire_timers();
     packets_.settle_all();
     run_all(closing_);
 
-    backlog_ = has_work();
-    if (backlog_) {
-        return now;
-    }
     while (!timers_.empty() && !timers_.begin()->is_running()) {
         timers_.begin()->unlink();
     }
-    if (timers_.empty()) {
+    if (!has_work() && timers_.empty()) {
+        due_ = Time::max();
         return std::nullopt;
     }
-    return timers_.begin()->queued_for_ + stalled_;
+    due_ = has_work() ? now : std::max(now, timers_.begin()->queued_for_ + stalled_);
+    return due_;
 }
 
 void Scheduler::run_all(List<Task>& tasks) {
@@ -46,11 +49,12 @@ void Scheduler::run_all(List<Task>& tasks) {
     }
 }
 
-/// Time that passes while deliverable work waits for the host's CPU is not the fabric's fault, so
+/// Time that passes while a turn is due and waits for the host's CPU is not the fabric's fault, so
 /// timers do not see it. Otherwise a stalled host would look like a lossy link.
 void Scheduler::advance_clock(Time now) {
-    if (backlog_ && now - now_ > longest_turn) {
-        stalled_ += now - now_ - longest_turn;
+    if (now > due_ && now - due_ > longest_turn) {
+        stalled_ += now - due_ - longest_turn;
+        due_ = now - longest_turn;
     }
     now_ = now;
 }
@@ -64,9 +68,9 @@ void Scheduler::requeue(Timer& timer) {
 }
 
 void Scheduler::fire_timers() {
-    while (!timers_.empty() && timers_.begin()->queued_for_ <= timer_now()) {
+    while (!timers_.empty() && timers_.begin()->queued_for_ <= running_time()) {
         Timer& timer = *timers_.begin();
-        const bool due = timer.deadline_ <= timer_now();
+        const bool due = timer.deadline_ <= running_time();
         if (due) {
             timer.stop();
         }

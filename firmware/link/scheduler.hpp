@@ -18,9 +18,6 @@
 
 namespace weft::link {
 
-/// Since an instant of the caller's choice.
-using Time = std::chrono::nanoseconds;
-
 /// Membership of one list at a time, which ends by itself when the member is destroyed.
 using ListHook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
@@ -64,18 +61,21 @@ class Scheduler {
     void advance_clock(Time now);
 
     [[nodiscard]] Time now() const { return now_; }
+    /// The time that timers go by: now(), less what the host has stalled us for.
+    [[nodiscard]] Time running_time() const { return now_ - stalled_; }
     [[nodiscard]] PacketPool& packets() { return packets_; }
     [[nodiscard]] bool has_work() const {
         return !ready_.empty() || !next_turn_.empty() || !closing_.empty();
     }
 
     void soon(Task& task) { add(ready_, task); }
+    /// For a sender that has found the allowance spent. Each turn resumes a few, in order.
     void next_turn(Task& task) { add(next_turn_, task); }
     /// After payloads have been settled, so the task may hand buffers back to their owner.
     void at_end_of_turn(Task& task) { add(closing_, task); }
 
     void start(Timer& timer, Time delay) {
-        timer.deadline_ = timer_now() + delay;
+        timer.deadline_ = running_time() + delay;
         if (!timer.is_linked() || timer.deadline_ < timer.queued_for_) {
             requeue(timer);
         }
@@ -98,7 +98,6 @@ class Scheduler {
         }
     }
     static void run_all(List<Task>& tasks);
-    [[nodiscard]] Time timer_now() const { return now_ - stalled_; }
     void requeue(Timer& timer);
     void fire_timers();
 
@@ -108,8 +107,8 @@ class Scheduler {
     List<Task> closing_;
     boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
     Time now_{};
-    Time stalled_{}; ///< hidden from timers; see advance_clock()
-    bool backlog_ = false;
+    Time stalled_{};         ///< hidden from timers; see advance_clock()
+    Time due_ = Time::max(); ///< what the last turn returned
     unsigned allowance_ = 0;
 };
 

@@ -16,89 +16,113 @@ bool is_get_or_set(const Mad& mad) {
     return mad.get(Mad::method) == Method::get || mad.get(Mad::method) == Method::set;
 }
 
-bool is_for_agents(const Node& node, const Mad& mad) {
+bool is_for_agents(const Mad& mad) {
     if (!mad.is_smp()) {
         return mad.get(Mad::mad_class) == MadClass::performance && is_get_or_set(mad);
     }
-    if (mad.get(Mad::method) == Method::trap_repress) {
-        return true;
-    }
-    // Managers ask each other for SMInfo, and a host may be running one.
-    return is_get_or_set(mad) &&
-           (node.is_switch() || mad.get(Mad::sm_attribute) != SmAttribute::sm_info);
+    // Managers ask each other for SMInfo.
+    return mad.get(Mad::method) == Method::trap_repress ||
+           (is_get_or_set(mad) && mad.get(Mad::sm_attribute) != SmAttribute::sm_info);
 }
 
-link::PacketPtr make_packet(link::PacketPool& pool, const Mad& mad, Lid source, Lid destination) {
-    link::PacketPtr packet = pool.make();
+void make_response(Mad& mad, MadStatus status) {
+    mad.set(Mad::method, Method::response);
+    mad.set(Mad::status, status);
+    mad.set(Mad::returning, mad.is_directed());
+}
+
+link::PacketPtr make_packet(Node& node, unsigned port, const Mad& mad, const Peer& to) {
+    const EndPort& end = node.end_port(port);
+    link::PacketPtr packet = node.scheduler().packets().make();
     static_cast<Headers&>(*packet) = {};
-    packet->lrh.set(Lrh::next_header, NextHeader::bth);
-    packet->lrh.set(Lrh::slid, source);
-    packet->lrh.set(Lrh::dlid, destination);
+    packet->lrh.set(Lrh::next_header, to.gid ? NextHeader::grh : NextHeader::bth);
+    packet->lrh.set(Lrh::slid, to.lid == Lid::permissive ? to.lid : end.lid_for(to.path_bits));
+    packet->lrh.set(Lrh::dlid, to.lid);
     packet->bth.set(Bth::opcode, datagram);
+    if (mad.is_smp()) {
+        packet->lrh.set(Lrh::vl, management_lane);
+        packet->bth.set(Bth::pkey, PKey::full_default);
+    } else {
+        packet->lrh.set(Lrh::sl, to.sl);
+        packet->bth.set(Bth::pkey, end.pkeys[to.pkey_index % end.pkeys.size()]);
+        packet->bth.set(Bth::destination, to.qp);
+        packet->deth.set(Deth::qkey, to.qkey);
+        packet->deth.set(Deth::source, Qpn::gsi);
+    }
+    if (to.gid) {
+        packet->grh.set(Grh::version, Grh::ip_version);
+        packet->grh.set(Grh::next_header, Grh::bth_follows);
+        packet->grh.set(Grh::hop_limit, 255);
+        packet->grh.set_gids(end.gid(0), *to.gid);
+    }
     packet->payload.assign(mad.bytes());
+    packet->seal();
     return packet;
 }
 
-void send_smp(Node& node, unsigned port, const Mad& smp, Hop hop) {
-    link::PacketPool& pool = node.scheduler().packets();
+void take_hop(Node& node, unsigned port, const Mad& smp, Hop hop) {
+    const Peer neighbor{.lid = Lid::permissive};
     if (hop.kind == Hop::by_lid) {
-        node.originate(port, make_smp(pool, smp, node.end_port(port).lid, hop.lid));
-    } else if (hop.kind == Hop::by_port && node.has_port(hop.port)) {
-        node.port(hop.port).send(make_smp(pool, smp, Lid::permissive, Lid::permissive));
+        node.originate(port, make_packet(node, port, smp, {.lid = hop.lid}));
+    } else if (hop.kind == Hop::arrived) {
+        node.loop_back(port, make_packet(node, port, smp, neighbor));
+    } else if (hop.kind == Hop::by_port &&
+               (node.is_switch() ? node.has_port(hop.port) : hop.port == port)) {
+        node.port(hop.port).send(make_packet(node, port, smp, neighbor));
     }
-}
-
-void receive_smp(Node& node, unsigned arrival, Mad& smp, Lid sender) {
-    if (smp.is_directed()) {
-        const Hop hop = next_hop(smp, arrival);
-        if (hop.kind != Hop::arrived) {
-            if (node.is_switch()) {
-                send_smp(node, arrival, smp, hop);
-            }
-            return;
-        }
-    }
-    if (process(node, {smp, arrival}) != Outcome::responded) {
-        return;
-    }
-    const bool came_directed = smp.is_directed() && smp.get(Mad::directed_dlid) == Lid::permissive;
-    send_smp(node, arrival, smp,
-             came_directed ? next_hop(smp, arrival) : Hop{.kind = Hop::by_lid, .lid = sender});
 }
 
 /// The general services, on QP1, obey partitions and Q_Keys as any datagram does.
-void receive_general(Node& node, unsigned arrival, Mad& mad, const link::Packet& request) {
-    EndPort& end = node.end_port(arrival);
-    const auto partition = end.find_partition(request.bth.get(Bth::pkey));
-    if (!partition || request.deth.get(Deth::qkey) != QKey::gsi) {
-        count_violation(partition ? end.qkey_violations : end.pkey_violations);
-        return;
+std::optional<Peer> admit(Node& node, unsigned arrival, const link::Packet& packet) {
+    Peer from{.lid = packet.lrh.get(Lrh::slid)};
+    if (packet.bth.get(Bth::destination) == Qpn::smi) {
+        return from;
     }
-    process(node, {mad, arrival});
-    link::PacketPtr response = make_packet(node.scheduler().packets(), mad,
-                                           request.lrh.get(Lrh::dlid), request.lrh.get(Lrh::slid));
-    response->lrh.set(Lrh::sl, request.lrh.get(Lrh::sl));
-    if (request.has_grh()) {
-        response->lrh.set(Lrh::next_header, NextHeader::grh);
-        response->grh = request.grh;
-        response->grh.set_gids(request.grh.dgid(), request.grh.sgid());
+    const EndPort& end = node.end_port(arrival);
+    const auto partition = end.find_partition(packet.bth.get(Bth::pkey));
+    if (!partition) {
+        node.traps().bad_pkey(arrival, packet);
+        return std::nullopt;
     }
-    response->bth.set(Bth::pkey, end.pkeys[*partition]);
-    response->bth.set(Bth::destination, request.deth.get(Deth::source));
-    response->deth.set(Deth::qkey, QKey::gsi);
-    response->deth.set(Deth::source, Qpn::gsi);
-    response->seal();
-    node.originate(arrival, std::move(response));
+    if (packet.deth.get(Deth::qkey) != QKey::gsi) {
+        node.traps().bad_qkey(arrival, packet);
+        return std::nullopt;
+    }
+    from.qp = packet.deth.get(Deth::source);
+    from.sl = packet.lrh.get(Lrh::sl);
+    from.path_bits = raw(packet.lrh.get(Lrh::dlid)) & end.path_mask();
+    from.pkey_index = *partition;
+    from.gid = packet.has_grh() ? std::optional{packet.grh.sgid()} : std::nullopt;
+    return from;
+}
+
+/// Returns whether the SMP, which is in the packet, is at the end of its route. If not, a switch
+/// has passed it on.
+bool follow_route(Node& node, unsigned arrival, Mad& smp, link::PacketPtr& packet) {
+    const Hop hop = next_hop(smp, arrival);
+    if (hop.kind == Hop::arrived || !node.is_switch()) {
+        return hop.kind == Hop::arrived;
+    }
+    if (hop.kind == Hop::by_port && node.has_port(hop.port) &&
+        packet->lrh.get(Lrh::dlid) == Lid::permissive) {
+        node.port(hop.port).send(std::move(packet)); // its headers are right as they are
+    } else {
+        take_hop(node, arrival, smp, hop);
+    }
+    return false;
 }
 
 } // namespace
 
-link::PacketPtr make_smp(link::PacketPool& pool, const Mad& smp, Lid source, Lid destination) {
-    link::PacketPtr packet = make_packet(pool, smp, source, destination);
-    packet->lrh.set(Lrh::vl, management_lane);
-    packet->bth.set(Bth::pkey, PKey::full_default);
-    packet->seal();
-    return packet;
+void send(Node& node, unsigned port, Mad mad, const Peer& to) {
+    const Lid directed_from =
+        mad.get(Mad::returning) ? mad.get(Mad::directed_dlid) : mad.get(Mad::directed_slid);
+    if (mad.is_directed() && directed_from == Lid::permissive) {
+        const Hop hop = next_hop(mad, port);
+        take_hop(node, port, mad, hop);
+    } else {
+        node.originate(port, make_packet(node, port, mad, to));
+    }
 }
 
 bool is_well_formed(const link::Packet& packet) {
@@ -109,7 +133,7 @@ bool is_well_formed(const link::Packet& packet) {
 
 Outcome process(Node& node, Request request, bool check_mkey) {
     Mad& mad = request.mad;
-    if (!is_for_agents(node, mad)) {
+    if (!is_for_agents(mad)) {
         return Outcome::not_for_agents;
     }
     if (mad.is_smp() && check_mkey && !mkey_admits(node, request)) {
@@ -124,27 +148,38 @@ Outcome process(Node& node, Request request, bool check_mkey) {
         status = mad.is_smp() ? subnet_agent(node, request, check_mkey)
                               : performance_agent(node, request);
     }
-    mad.set(Mad::method, Method::response);
-    mad.set(Mad::status, status);
-    mad.set(Mad::returning, mad.is_directed());
+    make_response(mad, status);
     return Outcome::responded;
 }
 
-bool receive(Node& node, unsigned arrival, const link::Packet& packet) {
-    if (!is_well_formed(packet)) {
+bool receive(Node& node, unsigned arrival, link::PacketPtr& packet, Unclaimed unclaimed) {
+    if (!is_well_formed(*packet)) {
         return false;
     }
-    Mad mad;
-    packet.payload.read(0, mad.bytes());
-    const bool passing_through = node.is_switch() && mad.is_directed();
-    if (mad.is_smp() != (packet.bth.get(Bth::destination) == Qpn::smi) ||
-        !(passing_through || is_for_agents(node, mad))) {
+    Mad& mad = packet->payload.edit<Mad>();
+    Software* software = node.end_port(arrival).software;
+    const auto is_for_software = [&] { return software != nullptr && software->wants(mad); };
+    if (mad.is_smp() != (packet->bth.get(Bth::destination) == Qpn::smi) ||
+        (unclaimed == Unclaimed::leave && !is_for_agents(mad) && !is_for_software())) {
         return false;
     }
-    if (mad.is_smp()) {
-        receive_smp(node, arrival, mad, packet.lrh.get(Lrh::slid));
-    } else {
-        receive_general(node, arrival, mad, packet);
+    const std::optional<Peer> from = admit(node, arrival, *packet);
+    if (!from || (mad.is_directed() && !follow_route(node, arrival, mad, packet))) {
+        return true;
+    }
+    const Outcome outcome = process(node, {mad, arrival, from->lid});
+    if (outcome == Outcome::not_for_agents) {
+        if (is_for_software()) {
+            software->receive(mad, *from);
+            return true;
+        }
+        if (!is_get_or_set(mad)) {
+            return false;
+        }
+        make_response(mad, MadStatus::unsupported);
+    }
+    if (outcome != Outcome::consumed) {
+        send(node, arrival, mad, *from);
     }
     return true;
 }

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "management/node.hpp"
+#include "management/software.hpp"
 
 namespace weft::management {
 
 enum class Outcome : uint8_t {
-    not_for_agents, ///< it is for software on the host: a manager, or the connection manager
+    not_for_agents, ///< it is for software: a manager, or the connection manager
     consumed,
     responded, ///< the MAD has become the response
 };
@@ -15,12 +16,20 @@ enum class Outcome : uint8_t {
 /// Offers the agents a MAD that is at its destination.
 Outcome process(Node& node, Request request, bool check_mkey = true);
 
-/// Offers them a packet that is addressed to QP0 or QP1. Returns false if it is not theirs.
-bool receive(Node& node, unsigned arrival, const link::Packet& packet);
+/// What becomes of a MAD that neither the agents nor software on the node want.
+enum class Unclaimed : uint8_t {
+    leave,  ///< for a host's kernel
+    refuse, ///< a get or a set is answered as unsupported
+};
+
+/// Offers them a packet that is addressed to QP0 or QP1. Returns false if it was not taken.
+bool receive(Node& node, unsigned arrival, link::PacketPtr& packet, Unclaimed unclaimed);
+
+/// Sends a MAD from the node's own QP0 or QP1. A directed SMP ignores all of `to` but its LID, and
+/// that too unless the route starts with a stretch that is routed by LID.
+void send(Node& node, unsigned port, wire::Mad mad, const Peer& to);
 
 /// Whether a packet has the lane, opcode and size that its special QP demands.
 bool is_well_formed(const link::Packet& packet);
-
-link::PacketPtr make_smp(link::PacketPool& pool, const wire::Mad& smp, Lid source, Lid destination);
 
 } // namespace weft::management

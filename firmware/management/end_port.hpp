@@ -12,6 +12,8 @@
 
 namespace weft::management {
 
+class Software;
+
 struct EndPort {
     static constexpr unsigned pkey_capacity = 32;
     static constexpr unsigned guid_capacity = 8;
@@ -31,6 +33,8 @@ struct EndPort {
     uint16_t mkey_lease = 0; ///< seconds
     uint8_t mkey_protection = 0;
     std::optional<std::chrono::nanoseconds> mkey_lease_ends;
+
+    Software* software = nullptr; ///< what runs on the node itself and uses this port, if anything
 
     uint16_t mkey_violations = 0;
     uint16_t pkey_violations = 0;
@@ -58,12 +62,5 @@ struct EndPort {
                                     : std::optional{static_cast<uint16_t>(found - pkeys.begin())};
     }
 };
-
-/// Violation counters stop at their largest value.
-inline void count_violation(uint16_t& counter) {
-    if (counter != UINT16_MAX) {
-        ++counter;
-    }
-}
 
 } // namespace weft::management

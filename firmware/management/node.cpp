@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "management/node.hpp"
 
+#include "management/software.hpp"
+
 namespace weft::management {
 namespace {
 
@@ -18,17 +20,35 @@ Node::Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, u
            link::Rates rates)
     : scheduler_(scheduler), type_(type), identity_(std::move(identity)),
       end_ports_(is_switch() ? 1 : ports) {
-    for (unsigned number = 1; number <= ports; ++number) {
-        ports_.push_back(std::make_unique<link::Port>(scheduler, *this, number, rates));
+    ports_.resize(ports + 1);
+    for (unsigned number = is_switch() ? 0 : 1; number <= ports; ++number) {
+        ports_[number] = std::make_unique<link::Port>(scheduler, *this, number, rates);
+    }
+    for (unsigned number = 1; number <= end_ports_.size(); ++number) {
         reset_end_port(number);
     }
 }
 
 void Node::reset_end_port(unsigned number) {
+    const Address& address = identity_.addresses[is_switch() ? 0 : number - 1];
     EndPort& end = end_port(number);
-    end = {};
-    end.guids[0] = Guid{raw(identity_.guid) + (is_switch() ? 0 : number)};
-    end.capabilities = common_capabilities | (is_switch() ? 0 : adapter_capabilities);
+    end = {
+        .lid = address.lid, .lmc = address.lmc, .guids = {address.guid}, .software = end.software};
+    end.capabilities = common_capabilities |
+                       (is_switch() ? wire::is_switch_pkey_trap_supported : adapter_capabilities) |
+                       (end.software != nullptr ? end.software->capabilities() : 0);
+    traps_.forget_all();
+}
+
+void Node::loop_back(unsigned port, link::PacketPtr packet) {
+    looped_.emplace_back(is_switch() ? 0 : port, std::move(packet));
+    scheduler_.soon(looper_);
+}
+
+void Node::receive_looped() {
+    for (auto& [number, packet] : std::exchange(looped_, {})) {
+        receive(port(number), std::move(packet));
+    }
 }
 
 void Node::set_description(std::string text) {

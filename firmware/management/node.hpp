@@ -13,13 +13,26 @@
 
 namespace weft::management {
 
+/// What an end port wakes up with. It has a LID only as the twin of one that had: a subnet manager
+/// leaves a port the LID that it finds there.
+struct Address {
+    Guid guid{};
+    Lid lid = Lid::none;
+    uint8_t lmc = 0;
+};
+
 struct Identity {
     Guid guid{};
     Guid system_guid{};
     std::string description; ///< at most 64 bytes of anybody's text
     uint32_t vendor_id = 0;
     uint16_t device_id = 0;
+    bool enhanced_port0 = false;    ///< what a managed switch has
+    std::vector<Address> addresses; ///< one for each end port
 };
+
+/// The prefix of weft's own GUIDs, which are locally administered and so no vendor's.
+constexpr uint32_t own_vendor_id = 0x060000;
 
 /// What the subnet manager has just changed about an end port.
 enum class Change : uint8_t { lid, pkeys, gids, manager, reregister };
@@ -28,6 +41,7 @@ enum class Change : uint8_t { lid, pkeys, gids, manager, reregister };
 struct Request {
     wire::Mad& mad;
     unsigned arrival; ///< the port that it came in by
+    Lid sender = Lid::none;
 
     [[nodiscard]] bool is_set() const { return mad.get(wire::Mad::method) == wire::Method::set; }
     [[nodiscard]] uint32_t modifier() const { return mad.get(wire::Mad::modifier); }
@@ -44,18 +58,24 @@ class Node : public link::PortOwner {
     [[nodiscard]] const Identity& identity() const { return identity_; }
     void set_description(std::string text);
 
-    /// Physical ports are numbered from 1.
-    [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports_.size()); }
+    /// Physical ports are numbered from 1. A switch also has a port 0, with no cable, for itself.
+    [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports_.size()) - 1; }
     [[nodiscard]] bool has_port(unsigned number) const {
         return number >= 1 && number <= port_count();
     }
-    [[nodiscard]] link::Port& port(unsigned number) const { return *ports_[number - 1]; }
+    [[nodiscard]] link::Port& port(unsigned number) const { return *ports_[number]; }
     /// The end port that is reached through a physical port.
     [[nodiscard]] EndPort& end_port(unsigned number) {
         return end_ports_[is_switch() ? 0 : number - 1];
     }
     [[nodiscard]] Traps& traps() { return traps_; }
 
+    /// Without power a node's links are down, and it forgets all that it was told.
+    void set_power(bool on) { power_changed(has_power_ = on); }
+    [[nodiscard]] bool has_power() const { return has_power_; }
+
+    /// Has the node receive its own packet, once the caller has returned.
+    void loop_back(unsigned port, link::PacketPtr packet);
     /// Sends a packet from this node's agents to its destination LID, as from the given port.
     virtual void originate(unsigned port, link::PacketPtr packet) = 0;
     virtual void changed(unsigned /*port*/, Change /*what*/) {}
@@ -65,16 +85,22 @@ class Node : public link::PortOwner {
     }
 
   protected:
+    virtual void power_changed(bool on) = 0;
     /// Forgets all that the subnet manager and the host have set.
     void reset_end_port(unsigned number);
 
   private:
+    void receive_looped();
+
     link::Scheduler& scheduler_;
     wire::NodeType type_;
     Identity identity_;
     std::vector<std::unique_ptr<link::Port>> ports_;
     std::vector<EndPort> end_ports_;
+    bool has_power_ = true;
     Traps traps_{*this};
+    std::vector<std::pair<unsigned, link::PacketPtr>> looped_;
+    link::Task looper_{[this] { receive_looped(); }};
 };
 
 } // namespace weft::management

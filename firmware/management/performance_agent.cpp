@@ -7,7 +7,8 @@ namespace {
 using namespace wire;
 using link::Counters;
 
-/// Reports one counter, after clearing it if this is a set whose select mask has its bit.
+/// Adds one port's counter to the attribute, after clearing it if this is a set whose select mask
+/// has its bit.
 template <class Attribute> class Report {
   public:
     Report(Attribute& attribute, Counters& counters, uint32_t clear)
@@ -18,7 +19,7 @@ template <class Attribute> class Report {
         if ((clear_ >> bit & 1) != 0) {
             counters_.*counter = 0;
         }
-        attribute_.set(field, std::min(counters_.*counter, Field::max));
+        attribute_.set(field, std::min(attribute_.get(field) + (counters_.*counter), Field::max));
     }
 
   private:
@@ -36,6 +37,8 @@ void fill(PortCounters& out, const PortCounters& asked, Counters& counters, bool
     report(3, A::receive_errors, &Counters::receive_errors);
     report(5, A::relay_errors, &Counters::relay_errors);
     report(6, A::transmit_discards, &Counters::transmit_discards);
+    report(7, A::transmit_constraint_errors, &Counters::transmit_constraint_errors);
+    report(8, A::receive_constraint_errors, &Counters::receive_constraint_errors);
     report(11, A::vl15_dropped, &Counters::vl15_dropped);
     report(12, A::transmit_words, &Counters::transmit_words);
     report(13, A::receive_words, &Counters::receive_words);
@@ -58,16 +61,39 @@ void fill(PortCountersExtended& out, const PortCountersExtended& asked, Counters
     report(7, A::multicast_receive_packets, &Counters::multicast_receive_packets);
 }
 
+void fill(TransmitDiscardDetails& out, const TransmitDiscardDetails& asked, Counters& counters,
+          bool is_set) {
+    using A = TransmitDiscardDetails;
+    const Report report{out, counters, is_set ? asked.get(A::select) : 0};
+    report(0, A::inactive, &Counters::inactive_discards);
+    report(1, A::mtu, &Counters::mtu_discards);
+    report(2, A::lifetime, &Counters::lifetime_discards);
+    report(3, A::head_of_queue, &Counters::head_of_queue_discards);
+}
+
+void fill(ReceiveErrorDetails& out, const ReceiveErrorDetails& asked, Counters& counters,
+          bool is_set) {
+    using A = ReceiveErrorDetails;
+    const Report report{out, counters, is_set ? asked.get(A::select) : 0};
+    report(1, A::malformed, &Counters::malformed);
+    report(3, A::unrouted, &Counters::unrouted);
+    report(5, A::looping, &Counters::looping);
+}
+
 template <class Attribute> MadStatus port_counters(Node& node, Request request) {
     const auto asked = request.mad.attribute<Attribute>();
     const unsigned number = asked.get(Attribute::port);
-    if (!node.has_port(number)) {
+    const bool sums_all_ports = number == 255;
+    if (!sums_all_ports && !node.has_port(number) && !(node.is_switch() && number == 0)) {
         return MadStatus::invalid_field;
     }
     Attribute out;
     out.set(Attribute::port, number);
     out.set(Attribute::select, asked.get(Attribute::select));
-    fill(out, asked, node.port(number).current_counters(), request.is_set());
+    const unsigned last = sums_all_ports ? node.port_count() : number;
+    for (unsigned each = sums_all_ports ? 1 : number; each <= last; ++each) {
+        fill(out, asked, node.port(each).current_counters(), request.is_set());
+    }
     request.mad.set_attribute(out);
     return MadStatus::ok;
 }
@@ -80,6 +106,7 @@ MadStatus class_port_info(Request request) {
     info.set(ClassPortInfo::base_version, 1);
     info.set(ClassPortInfo::class_version, 1);
     info.set(ClassPortInfo::has_extended_counters, true);
+    info.set(ClassPortInfo::can_select_all_ports, true);
     info.set(ClassPortInfo::has_xmit_wait, true);
     info.set(ClassPortInfo::response_time, 16);
     request.mad.set_attribute(info);
@@ -94,6 +121,10 @@ MadStatus performance_agent(Node& node, Request request) {
         return class_port_info(request);
     case PmAttribute::port_counters:
         return port_counters<PortCounters>(node, request);
+    case PmAttribute::receive_error_details:
+        return port_counters<ReceiveErrorDetails>(node, request);
+    case PmAttribute::transmit_discard_details:
+        return port_counters<TransmitDiscardDetails>(node, request);
     case PmAttribute::port_counters_extended:
         return port_counters<PortCountersExtended>(node, request);
     }

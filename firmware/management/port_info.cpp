@@ -5,8 +5,21 @@ namespace weft::management {
 namespace {
 
 using namespace wire;
-using link::extended_speed_shift;
-using link::legacy_speeds;
+
+/// PortInfo grew a field for each few generations of speeds. This is one of them.
+struct SpeedField {
+    unsigned shift;
+    unsigned mask;
+    unsigned all;  ///< in a set, selects everything that is supported
+    unsigned none; ///< in a set, disables them all; 0 if nothing does
+
+    [[nodiscard]] constexpr unsigned of(link::Rates rates) const {
+        return rates.speeds >> shift & mask;
+    }
+};
+constexpr SpeedField legacy_speeds{.shift = 0, .mask = 7, .all = 15, .none = 0};
+constexpr SpeedField extended_speeds{.shift = 4, .mask = 15, .all = 31, .none = 30};
+constexpr SpeedField extended_speeds2{.shift = 8, .mask = 1, .all = 7, .none = 6};
 
 /// 4.096 µs * 2^16 = 268 ms.
 constexpr unsigned response_time = 16;
@@ -19,13 +32,17 @@ void describe_rates(PortInfo& info, link::Rates supported, link::Rates enabled,
     info.set(PortInfo::width_supported, supported.widths);
     info.set(PortInfo::width_enabled, enabled.widths);
     info.set(PortInfo::width_active, active.widths);
-    info.set(PortInfo::speed_supported, supported.speeds & legacy_speeds);
-    info.set(PortInfo::speed_enabled, enabled.speeds & legacy_speeds);
-    // A link at an extended speed shows QDR to software that knows nothing newer.
+    info.set(PortInfo::speed_supported, legacy_speeds.of(supported));
+    info.set(PortInfo::speed_enabled, legacy_speeds.of(enabled));
+    info.set(PortInfo::extended_speed_supported, extended_speeds.of(supported));
+    info.set(PortInfo::extended_speed_enabled, extended_speeds.of(enabled));
+    info.set(PortInfo::extended_speed2_supported, extended_speeds2.of(supported));
+    info.set(PortInfo::extended_speed2_enabled, extended_speeds2.of(enabled));
+    // Software that knows nothing newer than one field sees that field's fastest speed.
     info.set(PortInfo::speed_active, std::min<unsigned>(active.speeds, link::qdr));
-    info.set(PortInfo::extended_speed_supported, supported.speeds >> extended_speed_shift);
-    info.set(PortInfo::extended_speed_enabled, enabled.speeds >> extended_speed_shift);
-    info.set(PortInfo::extended_speed_active, active.speeds >> extended_speed_shift);
+    info.set(PortInfo::extended_speed_active,
+             std::min<unsigned>(active.speeds, link::ndr) >> extended_speeds.shift);
+    info.set(PortInfo::extended_speed2_active, extended_speeds2.of(active));
 }
 
 void describe_link(PortInfo& info, const link::Port& port) {
@@ -38,15 +55,17 @@ void describe_link(PortInfo& info, const link::Port& port) {
     info.set(PortInfo::vl_high_limit, port.arbiter.high_limit);
     info.set(PortInfo::vl_arbitration_high_cap, link::Arbiter::table_size);
     info.set(PortInfo::vl_arbitration_low_cap, link::Arbiter::table_size);
-    info.set(PortInfo::vl_stall_count, settings.stall_count);
-    info.set(PortInfo::head_of_queue_life, settings.head_of_queue_life);
+    info.set(PortInfo::vl_stall_count, port.lifetimes().stall_count);
+    info.set(PortInfo::head_of_queue_life, port.lifetimes().at_head);
+    info.set(PortInfo::checks_inbound, settings.checks_inbound);
+    info.set(PortInfo::checks_outbound, settings.checks_outbound);
     info.set(PortInfo::local_physical_errors, settings.local_physical_errors);
     info.set(PortInfo::overrun_errors, settings.overrun_errors);
 }
 
 /// A switch's port 0 has no cable. It is always up, and as fast as the switch's other ports.
 void describe_internal_link(PortInfo& info, link::Rates supported) {
-    describe_rates(info, supported, supported, link::negotiate(supported, supported));
+    describe_rates(info, supported, supported, supported.best());
     info.set(PortInfo::state, PortState::active);
     info.set(PortInfo::physical_state, PhysicalState::link_up);
     info.set(PortInfo::neighbor_mtu, Mtu::b4096);
@@ -64,7 +83,10 @@ void describe_end_port(PortInfo& info, const EndPort& end, link::Rates supported
     info.set(PortInfo::capabilities2,
              ((supported.widths & link::x2) != 0 ? is_link_width_2x_supported : 0) |
                  ((supported.speeds & link::hdr) != 0 ? is_link_speed_hdr_supported : 0) |
-                 ((supported.speeds & link::ndr) != 0 ? is_link_speed_ndr_supported : 0));
+                 ((supported.speeds & link::ndr) != 0 ? is_link_speed_ndr_supported : 0) |
+                 ((supported.speeds & link::xdr) != 0
+                      ? is_extended_speeds2_supported | is_link_speed_xdr_supported
+                      : 0));
     info.set(PortInfo::mkey_lease, end.mkey_lease);
     info.set(PortInfo::mkey_protection, end.mkey_protection);
     info.set(PortInfo::mkey_violations, end.mkey_violations);
@@ -87,23 +109,30 @@ std::optional<unsigned> select(unsigned wanted, unsigned all_ones, unsigned supp
     return (wanted & ~supported) == 0 ? std::optional{wanted} : std::nullopt;
 }
 
+std::optional<unsigned> select_speeds(SpeedField field, unsigned wanted, const link::Port& port) {
+    if (wanted != 0 && wanted == field.none) {
+        return 0;
+    }
+    const auto speeds =
+        select(wanted, field.all, field.of(port.supported()), field.of(port.settings.enabled));
+    return speeds ? std::optional{*speeds << field.shift} : std::nullopt;
+}
+
 std::optional<link::Rates> requested_rates(const PortInfo& info, const link::Port& port) {
-    constexpr unsigned no_extended_speeds = 30;
-    const link::Rates has = port.supported();
     const link::Rates now = port.settings.enabled;
-    const auto widths = select(info.get(PortInfo::width_enabled), 255, has.widths, now.widths);
-    const auto legacy = select(info.get(PortInfo::speed_enabled), 15, has.speeds & legacy_speeds,
-                               now.speeds & legacy_speeds);
-    const unsigned wanted = info.get(PortInfo::extended_speed_enabled);
-    const auto extended = wanted == no_extended_speeds
-                              ? std::optional{0U}
-                              : select(wanted, 31, has.speeds >> extended_speed_shift,
-                                       now.speeds >> extended_speed_shift);
-    if (!widths || !legacy || !extended) {
+    const auto widths =
+        select(info.get(PortInfo::width_enabled), 255, port.supported().widths, now.widths);
+    const auto legacy = select_speeds(legacy_speeds, info.get(PortInfo::speed_enabled), port);
+    const auto extended =
+        select_speeds(extended_speeds, info.get(PortInfo::extended_speed_enabled), port);
+    const auto newest =
+        select_speeds(extended_speeds2, info.get(PortInfo::extended_speed2_enabled), port);
+    if (!widths || !legacy || !extended || !newest) {
         return std::nullopt;
     }
     return link::Rates{.widths = static_cast<uint8_t>(*widths),
-                       .speeds = static_cast<uint8_t>(*legacy | *extended << extended_speed_shift)};
+                       .speeds = static_cast<uint16_t>(*legacy | (now.speeds & link::fdr10) |
+                                                       *extended | *newest)};
 }
 
 /// The settings that a set asks for, or nothing if any part of it is invalid.
@@ -112,8 +141,8 @@ std::optional<link::Port::Settings> requested_settings(const PortInfo& info,
     const auto rates = requested_rates(info, port);
     const Mtu mtu = info.get(PortInfo::neighbor_mtu);
     const unsigned lanes = info.get(PortInfo::operational_vls);
-    if (!rates || !is_valid(mtu) || lanes > lanes_code(link::data_lanes) ||
-        !port.may_enter(info.get(PortInfo::state)) ||
+    if (!rates || !is_valid(mtu) || mtu > port.mtu_capacity() ||
+        lanes > lanes_code(link::data_lanes) || !port.may_enter(info.get(PortInfo::state)) ||
         info.get(PortInfo::physical_state) > PhysicalState::disabled) {
         return std::nullopt;
     }
@@ -122,8 +151,8 @@ std::optional<link::Port::Settings> requested_settings(const PortInfo& info,
         .neighbor_mtu = mtu,
         .operational_lanes =
             lanes == 0 ? port.settings.operational_lanes : static_cast<uint8_t>(1U << (lanes - 1)),
-        .stall_count = info.get(PortInfo::vl_stall_count),
-        .head_of_queue_life = info.get(PortInfo::head_of_queue_life),
+        .checks_inbound = info.get(PortInfo::checks_inbound),
+        .checks_outbound = info.get(PortInfo::checks_outbound),
         .local_physical_errors = info.get(PortInfo::local_physical_errors),
         .overrun_errors = info.get(PortInfo::overrun_errors),
     };
@@ -172,6 +201,12 @@ void set_link(link::Port& port, const link::Port::Settings& settings, const Port
 
 bool is_end_port(const Node& node, unsigned number) { return !node.is_switch() || number == 0; }
 
+unsigned port_asked_for(const Node& node, Request request) {
+    // The modifier's top bit only says that the manager knows of extended speeds.
+    const unsigned number = request.modifier() & 0x7fffffff;
+    return number == 0 && !node.is_switch() ? request.arrival : number;
+}
+
 /// Changes nothing unless the whole attribute is valid.
 bool set_port(Node& node, unsigned number, const PortInfo& info) {
     std::optional<link::Port::Settings> settings;
@@ -190,16 +225,22 @@ bool set_port(Node& node, unsigned number, const PortInfo& info) {
     if (settings) {
         set_link(node.port(number), *settings, info);
     }
+    if (!is_end_port(node, number)) { // an HCA never discards what it was asked to send
+        link::Lifetimes lifetimes = node.port(number).lifetimes();
+        lifetimes.at_head = info.get(PortInfo::head_of_queue_life);
+        lifetimes.stall_count = info.get(PortInfo::vl_stall_count);
+        node.port(number).set_lifetimes(lifetimes);
+    }
     return true;
 }
 
 } // namespace
 
 PortInfo describe_port(Node& node, unsigned number) {
-    const link::Rates supported = node.port(std::max(number, 1U)).supported();
+    const link::Rates supported = node.port(number).supported();
     PortInfo info;
     info.set(PortInfo::link_down_default, PhysicalState::polling);
-    info.set(PortInfo::mtu_cap, Mtu::b4096);
+    info.set(PortInfo::mtu_cap, node.port(number).mtu_capacity());
     info.set(PortInfo::vl_cap, lanes_code(link::data_lanes));
     if (number == 0) {
         describe_internal_link(info, supported);
@@ -213,11 +254,7 @@ PortInfo describe_port(Node& node, unsigned number) {
 }
 
 MadStatus port_info(Node& node, Request request) {
-    // The modifier's top bit only says that the manager knows of extended speeds.
-    unsigned number = request.modifier() & 0x7fffffff;
-    if (number == 0 && !node.is_switch()) {
-        number = request.arrival;
-    }
+    const unsigned number = port_asked_for(node, request);
     if (number > node.port_count()) {
         return MadStatus::invalid_field;
     }
@@ -236,6 +273,25 @@ MadStatus port_info(Node& node, Request request) {
     }
     request.mad.set_attribute(info);
     return valid ? MadStatus::ok : MadStatus::invalid_field;
+}
+
+MadStatus fdr10_port_info(Node& node, Request request) {
+    const unsigned number = port_asked_for(node, request);
+    if (number > node.port_count()) {
+        return MadStatus::invalid_field;
+    }
+    link::Port& port = node.port(number);
+    uint16_t& enabled = port.settings.enabled.speeds;
+    if (request.is_set()) {
+        const bool wanted = request.mad.attribute<Fdr10PortInfo>().get(Fdr10PortInfo::enabled);
+        enabled = (enabled & ~link::fdr10) | (wanted ? port.supported().speeds & link::fdr10 : 0);
+    }
+    Fdr10PortInfo info;
+    info.set(Fdr10PortInfo::supported, (port.supported().speeds & link::fdr10) != 0);
+    info.set(Fdr10PortInfo::enabled, (enabled & link::fdr10) != 0);
+    info.set(Fdr10PortInfo::active, port.active().speeds == link::fdr10);
+    request.mad.set_attribute(info);
+    return MadStatus::ok;
 }
 
 } // namespace weft::management

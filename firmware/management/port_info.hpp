@@ -10,5 +10,6 @@ namespace weft::management {
 wire::PortInfo describe_port(Node& node, unsigned number);
 
 wire::MadStatus port_info(Node& node, Request request);
+wire::MadStatus fdr10_port_info(Node& node, Request request);
 
 } // namespace weft::management

@@ -3,6 +3,8 @@
 
 #include "management/port_info.hpp"
 
+#include <ranges>
+
 namespace weft::management {
 namespace {
 
@@ -68,19 +70,33 @@ MadStatus guid_info(Node& node, Request request) {
 }
 
 MadStatus pkey_table(Node& node, Request request) {
+    if (node.is_switch() && request.modifier() >> 16 != 0) { // not of port 0
+        return node.own_attribute(request);
+    }
     return end_port_table<PKey>(node, request, node.end_port(request.arrival).pkeys, 0,
                                 Change::pkeys);
 }
 
-/// A switch has a table for each pair of ports. An HCA has one for each port.
+/// An HCA has a table for each port. A switch has one for each pair of ports, and a set may be for
+/// all inputs or all outputs.
 MadStatus sl_to_vl_table(Node& node, Request request) {
-    const unsigned input = node.is_switch() ? request.modifier() >> 8 : 0;
-    const unsigned output = node.is_switch() ? request.modifier() & 0xff : request.arrival;
-    if (input > node.port_count() || !node.has_port(output)) {
+    const uint32_t modifier = node.is_switch() ? request.modifier() : request.arrival;
+    const unsigned output = modifier & 0xff;
+    const unsigned input = modifier >> 8 & 0xff;
+    const bool all_outputs = (modifier >> 16 & 1) != 0;
+    const bool all_inputs = (modifier >> 17 & 1) != 0;
+    if (std::max(input, output) > node.port_count()) {
         return MadStatus::invalid_field;
     }
+    const auto ports = [&](bool all, unsigned one) {
+        return std::views::iota(all ? 0 : one, (all ? node.port_count() : one) + 1);
+    };
     if (request.is_set()) {
-        node.port(output).set_sl_to_vl(input, request.mad.entry<link::SlToVl>(0));
+        for (const unsigned to : ports(all_outputs, output)) {
+            for (const unsigned from : ports(all_inputs, input)) {
+                node.port(to).set_sl_to_vl(from, request.mad.entry<link::SlToVl>(0));
+            }
+        }
     }
     request.mad.set_entry(0, node.port(output).sl_to_vl(input));
     return MadStatus::ok;
@@ -115,7 +131,7 @@ MadStatus vl_arbitration_table(Node& node, Request request) {
 
 using Handler = MadStatus (*)(Node&, Request);
 
-constexpr std::array<std::pair<SmAttribute, Handler>, 7> handlers{{
+constexpr std::array<std::pair<SmAttribute, Handler>, 8> handlers{{
     {SmAttribute::node_description, node_description},
     {SmAttribute::node_info, node_info},
     {SmAttribute::guid_info, guid_info},
@@ -123,6 +139,7 @@ constexpr std::array<std::pair<SmAttribute, Handler>, 7> handlers{{
     {SmAttribute::pkey_table, pkey_table},
     {SmAttribute::sl_to_vl_table, sl_to_vl_table},
     {SmAttribute::vl_arbitration_table, vl_arbitration_table},
+    {SmAttribute::fdr10_port_info, fdr10_port_info},
 }};
 
 } // namespace
@@ -142,7 +159,7 @@ bool mkey_admits(Node& node, Request request) {
     if (request.mad.get(Mad::method) == Method::get && end.mkey_protection < 2) {
         return true;
     }
-    count_violation(end.mkey_violations);
+    node.traps().bad_mkey(request);
     if (end.mkey_lease != 0 && !end.mkey_lease_ends) {
         end.mkey_lease_ends = now + std::chrono::seconds{end.mkey_lease};
     }

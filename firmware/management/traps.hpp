@@ -11,6 +11,7 @@
 namespace weft::management {
 
 class Node;
+struct Request;
 
 class Traps {
   public:
@@ -19,7 +20,15 @@ class Traps {
     void link_state_changed();
     void capabilities_changed(unsigned port);
     void description_changed(unsigned port);
+
+    // A key violation is also counted, in PortInfo.
+    void bad_mkey(const Request& request);
+    void bad_pkey(unsigned port, const wire::Headers& packet);
+    void bad_qkey(unsigned port, const wire::Headers& packet);
+    void bad_pkey_at_switch(unsigned port, const wire::Headers& packet);
+
     void repress(uint64_t transaction);
+    void forget_all() { pending_.clear(); }
 
   private:
     struct Pending {
@@ -30,12 +39,15 @@ class Traps {
     };
 
     void local_change(unsigned port, bool description);
+    void bad_key(unsigned port, wire::TrapNumber number, const wire::Headers& packet, uint32_t key);
+    void violation(unsigned port, wire::TrapNumber number, const wire::Notice& notice);
     void raise(unsigned port, wire::TrapNumber number, wire::NoticeType type, wire::Notice notice);
     void send_all();
 
     Node& node_;
     std::vector<Pending> pending_;
     uint64_t last_transaction_ = 0;
+    std::array<link::Time, 4> quiet_until_{}; ///< for each kind of violation
     link::Timer timer_{[this] { send_all(); }};
 };
 

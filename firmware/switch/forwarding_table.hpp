@@ -19,6 +19,11 @@ class LinearTable {
         return lid <= top && raw(lid) < ports_.size() ? ports_[raw(lid)] : no_route;
     }
 
+    /// By LID, as far as any has a route.
+    [[nodiscard]] std::span<const uint8_t> entries() const {
+        return std::span{ports_}.first(std::min<size_t>(ports_.size(), raw(top) + 1));
+    }
+
     wire::MadStatus access(management::Request request);
 
     Lid top = Lid::none; ///< entries above this one do not count

@@ -9,39 +9,79 @@ using namespace wire;
 
 Switch::Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
                link::Rates rates)
-    : Node(scheduler, NodeType::switch_node, std::move(identity), ports, rates), multicast_(ports) {
+    : Node(scheduler, NodeType::switch_node, std::move(identity), ports, rates), multicast_(ports),
+      filters_(ports + 1) {}
+
+void Switch::power_changed(bool on) {
+    reset_end_port(0);
+    linear_ = {};
+    multicast_ = MulticastTable{port_count()};
+    std::ranges::fill(filters_, PartitionFilter{});
+    for (unsigned number = 0; number <= port_count(); ++number) {
+        port(number).set_powered(false);
+        port(number).reset();
+        port(number).set_powered(on);
+    }
 }
 
 void Switch::receive(link::Port& input, link::PacketPtr packet) {
     const Lid destination = packet->lrh.get(Lrh::dlid);
-    if (destination == Lid::permissive || linear_.port_for(destination) == 0) {
-        manage(input, *packet);
+    if (!admits(input, *packet)) {
         return;
     }
-    const bool relayed = is_multicast(destination) ? replicate(input.number(), std::move(packet))
-                                                   : forward(input.number(), std::move(packet));
-    if (!relayed) {
-        ++input.counters.relay_errors;
+    if (destination == Lid::permissive || input.number() == 0 ||
+        linear_.port_for(destination) == 0) {
+        manage(input, std::move(packet));
+    } else if (is_multicast(destination) && packet->lrh.get(Lrh::vl) != management_lane) {
+        replicate(input.number(), std::move(packet));
+    } else {
+        forward(input, std::move(packet));
     }
 }
 
-void Switch::originate(unsigned /*port*/, link::PacketPtr packet) { forward(0, std::move(packet)); }
-
-bool Switch::forward(unsigned input, link::PacketPtr packet) {
-    const unsigned output = linear_.port_for(packet->lrh.get(Lrh::dlid));
-    if (!has_port(output) || output == input) {
-        return false;
+bool Switch::admits(link::Port& input, const link::Packet& packet) {
+    if (!input.settings.checks_inbound || packet.lrh.get(Lrh::vl) == management_lane ||
+        filters_[input.number()].lets_in(packet.bth.get(Bth::pkey))) {
+        return true;
     }
-    port(output).send(std::move(packet), input);
-    return true;
+    ++input.counters.receive_constraint_errors;
+    traps().bad_pkey_at_switch(input.number(), packet);
+    return false;
+}
+
+/// Port 0 counts as the other ports do: what it receives goes into the switch.
+void Switch::originate(unsigned /*port*/, link::PacketPtr packet) {
+    port(0).count_received(*packet);
+    if (end_port(0).owns(packet->lrh.get(Lrh::dlid))) {
+        loop_back(0, std::move(packet));
+    } else {
+        forward(port(0), std::move(packet));
+    }
+}
+
+void Switch::forward(link::Port& input, link::PacketPtr packet) {
+    const unsigned output = linear_.port_for(packet->lrh.get(Lrh::dlid));
+    if (has_port(output) && output != input.number()) {
+        emit(port(output), input.number(), std::move(packet));
+    } else {
+        ++input.counters.relay_errors;
+        ++(has_port(output) ? input.counters.looping : input.counters.unrouted);
+    }
+}
+
+void Switch::emit(link::Port& output, unsigned input, link::PacketPtr packet) {
+    if (!output.settings.checks_outbound || packet->lrh.get(Lrh::vl) == management_lane ||
+        filters_[output.number()].lets_out(packet->bth.get(Bth::pkey))) {
+        output.send(std::move(packet), input);
+    } else {
+        ++output.counters.transmit_constraint_errors;
+        traps().bad_pkey_at_switch(output.number(), *packet);
+    }
 }
 
 /// The original, which holds the input's credit, joins the longest queue. So the slowest member of
 /// a group paces the sender, and the copies cannot pile up.
-bool Switch::replicate(unsigned input, link::PacketPtr packet) {
-    if (packet->lrh.get(Lrh::vl) == management_lane) {
-        return false;
-    }
+void Switch::replicate(unsigned input, link::PacketPtr packet) {
     const auto backlog = [&](const link::Port& output) {
         const unsigned lane = output.lane_for(input, packet->lrh.get(Lrh::sl));
         return lane < link::data_lanes ? output.queued(lane) : 0;
@@ -56,19 +96,22 @@ bool Switch::replicate(unsigned input, link::PacketPtr packet) {
             std::swap(output, slowest);
         }
         if (output != nullptr) {
-            output->send(scheduler().packets().clone(*packet), input);
+            emit(*output, input, scheduler().packets().clone(*packet));
         }
     }
     if (slowest != nullptr) {
-        slowest->send(std::move(packet), input);
+        emit(*slowest, input, std::move(packet));
     }
-    return true;
 }
 
-void Switch::manage(link::Port& input, const link::Packet& packet) {
-    const bool taken = packet.bth.get(Bth::destination) <= Qpn::gsi &&
-                       management::receive(*this, input.number(), packet);
-    if (!taken && packet.lrh.get(Lrh::vl) == management_lane) {
+void Switch::manage(link::Port& input, link::PacketPtr packet) {
+    if (packet->lrh.get(Lrh::dlid) != Lid::permissive) {
+        port(0).count_sent(*packet);
+    }
+    const bool taken =
+        packet->bth.get(Bth::destination) <= Qpn::gsi &&
+        management::receive(*this, input.number(), packet, management::Unclaimed::refuse);
+    if (!taken && packet->lrh.get(Lrh::vl) == management_lane) {
         ++input.counters.vl15_dropped;
     }
 }
@@ -88,6 +131,10 @@ MadStatus Switch::own_attribute(management::Request request) {
         return linear_.access(request);
     case SmAttribute::multicast_forwarding_table:
         return multicast_.access(request);
+    case SmAttribute::pkey_table:
+        return has_port(request.modifier() >> 16)
+                   ? filters_[request.modifier() >> 16].access(request)
+                   : MadStatus::invalid_field;
     default:
         return MadStatus::unsupported;
     }
@@ -99,17 +146,30 @@ MadStatus Switch::switch_info(management::Request request) {
         !request.is_set() || raw(wanted.get(SwitchInfo::linear_top)) < LinearTable::capacity;
     if (request.is_set() && valid) {
         linear_.top = wanted.get(SwitchInfo::linear_top);
-        lifetime_ = wanted.get(SwitchInfo::lifetime);
+        set_lifetime(wanted.get(SwitchInfo::lifetime));
         port_state_changed_ &= !wanted.get(SwitchInfo::port_state_changed); // writing 1 clears it
     }
     SwitchInfo info;
     info.set(SwitchInfo::linear_capacity, LinearTable::capacity);
     info.set(SwitchInfo::multicast_capacity, MulticastTable::capacity);
     info.set(SwitchInfo::linear_top, linear_.top);
-    info.set(SwitchInfo::lifetime, lifetime_);
+    info.set(SwitchInfo::lifetime, port(0).lifetimes().in_switch);
+    info.set(SwitchInfo::sets_all_sl_to_vl_at_once, true);
+    info.set(SwitchInfo::partition_capacity, PartitionFilter::capacity);
+    info.set(SwitchInfo::can_check_inbound, true);
+    info.set(SwitchInfo::can_check_outbound, true);
+    info.set(SwitchInfo::enhanced_port0, identity().enhanced_port0);
     info.set(SwitchInfo::port_state_changed, port_state_changed_);
     request.mad.set_attribute(info);
     return valid ? MadStatus::ok : MadStatus::invalid_field;
+}
+
+void Switch::set_lifetime(uint8_t code) {
+    for (unsigned number = 0; number <= port_count(); ++number) {
+        link::Lifetimes lifetimes = port(number).lifetimes();
+        lifetimes.in_switch = code;
+        port(number).set_lifetimes(lifetimes);
+    }
 }
 
 } // namespace weft::switching

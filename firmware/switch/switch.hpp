@@ -7,15 +7,16 @@
 #pragma once
 
 #include "switch/forwarding_table.hpp"
+#include "switch/partition_filter.hpp"
 
 namespace weft::switching {
 
 class Switch final : public management::Node {
   public:
-    static constexpr unsigned max_ports = 254;
-
     Switch(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
            link::Rates rates);
+
+    [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
 
     void receive(link::Port& input, link::PacketPtr packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
@@ -23,15 +24,19 @@ class Switch final : public management::Node {
     wire::MadStatus own_attribute(management::Request request) override;
 
   private:
-    bool forward(unsigned input, link::PacketPtr packet);
-    bool replicate(unsigned input, link::PacketPtr packet);
-    void manage(link::Port& input, const link::Packet& packet);
+    void power_changed(bool on) override;
+    [[nodiscard]] bool admits(link::Port& input, const link::Packet& packet);
+    void forward(link::Port& input, link::PacketPtr packet);
+    void replicate(unsigned input, link::PacketPtr packet);
+    void emit(link::Port& output, unsigned input, link::PacketPtr packet);
+    void manage(link::Port& input, link::PacketPtr packet);
     wire::MadStatus switch_info(management::Request request);
+    void set_lifetime(uint8_t code);
 
     LinearTable linear_;
     MulticastTable multicast_;
-    uint8_t lifetime_ = 0;
-    bool port_state_changed_ = false; ///< tells a light sweep that a heavy one is needed
+    std::vector<PartitionFilter> filters_; ///< by port
+    bool port_state_changed_ = false;      ///< tells a light sweep that a heavy one is needed
 };
 
 } // namespace weft::switching

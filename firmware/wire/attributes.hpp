@@ -7,7 +7,7 @@
 
 namespace weft::wire {
 
-enum class NodeType : uint8_t { channel_adapter = 1, switch_node = 2 };
+enum class NodeType : uint8_t { channel_adapter = 1, switch_node = 2, router = 3 };
 
 struct NodeInfo : Layout<NodeInfo, 64> {
     static constexpr Field<unsigned, 0, 8> base_version{};
@@ -41,6 +41,7 @@ enum Capability : uint32_t {
     is_automatic_migration_supported = 1U << 5,
     is_sl_mapping_supported = 1U << 6,
     is_system_image_guid_supported = 1U << 11,
+    is_switch_pkey_trap_supported = 1U << 12,
     is_extended_speeds_supported = 1U << 14,
     is_capability_mask2_supported = 1U << 15,
     is_connection_management_supported = 1U << 16,
@@ -57,6 +58,8 @@ enum Capability2 : uint16_t {
     is_link_width_2x_supported = 1U << 4,
     is_link_speed_hdr_supported = 1U << 5,
     is_link_speed_ndr_supported = 1U << 10,
+    is_extended_speeds2_supported = 1U << 11,
+    is_link_speed_xdr_supported = 1U << 12,
 };
 
 struct PortInfo : Layout<PortInfo, 64> {
@@ -88,6 +91,8 @@ struct PortInfo : Layout<PortInfo, 64> {
     static constexpr Field<uint8_t, 336, 3> vl_stall_count{};
     static constexpr Field<uint8_t, 339, 5> head_of_queue_life{};
     static constexpr Field<unsigned, 344, 4> operational_vls{};
+    static constexpr Field<bool, 348, 1> checks_inbound{};
+    static constexpr Field<bool, 349, 1> checks_outbound{};
     static constexpr Field<uint16_t, 352, 16> mkey_violations{};
     static constexpr Field<uint16_t, 368, 16> pkey_violations{};
     static constexpr Field<uint16_t, 384, 16> qkey_violations{};
@@ -97,10 +102,21 @@ struct PortInfo : Layout<PortInfo, 64> {
     static constexpr Field<unsigned, 419, 5> response_time{};
     static constexpr Field<uint8_t, 424, 4> local_physical_errors{};
     static constexpr Field<uint8_t, 428, 4> overrun_errors{};
+    static constexpr Field<unsigned, 449, 2> extended_speed2_active{};
+    static constexpr Field<unsigned, 451, 2> extended_speed2_supported{};
+    static constexpr Field<unsigned, 453, 3> extended_speed2_enabled{};
     static constexpr Field<uint16_t, 480, 16> capabilities2{};
     static constexpr Field<unsigned, 496, 4> extended_speed_active{};
     static constexpr Field<unsigned, 500, 4> extended_speed_supported{};
     static constexpr Field<unsigned, 507, 5> extended_speed_enabled{};
+};
+
+/// Mellanox's own attribute for its own speed. Stock tools ask its devices for it, and so their
+/// twins.
+struct Fdr10PortInfo : Layout<Fdr10PortInfo, 64> {
+    static constexpr Field<bool, 63, 1> supported{};
+    static constexpr Field<bool, 95, 1> enabled{};
+    static constexpr Field<bool, 127, 1> active{};
 };
 
 struct SwitchInfo : Layout<SwitchInfo, 64> {
@@ -109,10 +125,22 @@ struct SwitchInfo : Layout<SwitchInfo, 64> {
     static constexpr Field<Lid, 48, 16> linear_top{};
     static constexpr Field<uint8_t, 88, 5> lifetime{};
     static constexpr Field<bool, 93, 1> port_state_changed{};
+    static constexpr Field<bool, 95, 1> sets_all_sl_to_vl_at_once{};
+    static constexpr Field<unsigned, 112, 16> partition_capacity{};
+    static constexpr Field<bool, 128, 1> can_check_inbound{};
+    static constexpr Field<bool, 129, 1> can_check_outbound{};
+    static constexpr Field<bool, 132, 1> enhanced_port0{};
 };
 
-enum class TrapNumber : uint16_t { link_state_changed = 128, local_change = 144 };
-enum class NoticeType : uint8_t { urgent = 1, informational = 4 };
+enum class TrapNumber : uint16_t {
+    link_state_changed = 128,
+    local_change = 144,
+    bad_mkey = 256,
+    bad_pkey = 257,
+    bad_qkey = 258,
+    bad_pkey_at_switch = 259,
+};
+enum class NoticeType : uint8_t { urgent = 1, security = 2, informational = 4 };
 
 /// What a trap carries.
 struct Notice : Layout<Notice, 64> {
@@ -128,6 +156,40 @@ struct Notice : Layout<Notice, 64> {
     static constexpr Field<bool, 127, 1> other_changes{};
     static constexpr Field<uint32_t, 128, 32> capabilities{};
     static constexpr Field<bool, 175, 1> description_changed{};
+    // All the bad keys
+    static constexpr Field<Lid, 96, 16> offender{};
+    // TrapNumber::bad_mkey
+    static constexpr Field<Lid, 112, 16> directed_slid{};
+    static constexpr Field<unsigned, 128, 8> method{};
+    static constexpr Field<unsigned, 144, 16> attribute{};
+    static constexpr Field<uint32_t, 160, 32> modifier{};
+    static constexpr Field<uint64_t, 192, 64> mkey{};
+    // The other bad keys
+    static constexpr Field<Lid, 112, 16> destination{};
+    static constexpr Field<uint32_t, 128, 32> key{};
+    static constexpr Field<unsigned, 160, 4> sl{};
+    static constexpr Field<Qpn, 168, 24> source_qp{};
+    static constexpr Field<Qpn, 200, 24> destination_qp{};
+    // TrapNumber::bad_pkey_at_switch, which has the two LIDs too
+    static constexpr Field<unsigned, 80, 16> valid_fields{};
+    static constexpr Field<PKey, 128, 16> switch_pkey{};
+    static constexpr Field<Lid, 464, 16> checking_switch{};
+    static constexpr Field<unsigned, 480, 8> checking_port{};
+};
+
+/// How a MAD for the subnet administrator starts. Its records follow.
+struct SaHeader : Layout<SaHeader, 56> {
+    static constexpr Field<unsigned, 128, 16> attribute{};
+    static constexpr Field<uint64_t, 384, 64> components{}; ///< the fields that a query matches
+};
+
+struct PathRecord : Layout<PathRecord, 64> {
+    static constexpr unsigned id = 0x35;
+    static constexpr uint64_t slid_component = 1 << 5;
+
+    static constexpr Field<Lid, 320, 16> dlid{};
+    static constexpr Field<Lid, 336, 16> slid{};
+    static constexpr Field<uint8_t, 428, 4> sl{};
 };
 
 struct ClassPortInfo : Layout<ClassPortInfo, 192> {
@@ -135,6 +197,7 @@ struct ClassPortInfo : Layout<ClassPortInfo, 192> {
     static constexpr Field<unsigned, 8, 8> class_version{};
     static constexpr Field<bool, 19, 1> has_xmit_wait{};
     static constexpr Field<bool, 22, 1> has_extended_counters{};
+    static constexpr Field<bool, 23, 1> can_select_all_ports{};
     static constexpr Field<unsigned, 59, 5> response_time{};
 };
 
@@ -173,6 +236,23 @@ struct PortCountersExtended : Layout<PortCountersExtended, 192> {
     static constexpr Field<uint64_t, 384, 64> unicast_receive_packets{};
     static constexpr Field<uint64_t, 448, 64> multicast_transmit_packets{};
     static constexpr Field<uint64_t, 512, 64> multicast_receive_packets{};
+};
+
+struct TransmitDiscardDetails : Layout<TransmitDiscardDetails, 192> {
+    static constexpr Field<unsigned, 8, 8> port{};
+    static constexpr Field<unsigned, 16, 16> select{};
+    static constexpr Field<uint64_t, 32, 16> inactive{};
+    static constexpr Field<uint64_t, 48, 16> mtu{};
+    static constexpr Field<uint64_t, 64, 16> lifetime{};
+    static constexpr Field<uint64_t, 80, 16> head_of_queue{};
+};
+
+struct ReceiveErrorDetails : Layout<ReceiveErrorDetails, 192> {
+    static constexpr Field<unsigned, 8, 8> port{};
+    static constexpr Field<unsigned, 16, 16> select{};
+    static constexpr Field<uint64_t, 48, 16> malformed{};
+    static constexpr Field<uint64_t, 80, 16> unrouted{};
+    static constexpr Field<uint64_t, 112, 16> looping{};
 };
 
 } // namespace weft::wire

@@ -54,6 +54,7 @@ struct Bth : Layout<Bth, 12> {
     static constexpr Field<bool, 9, 1> migrated{};
     static constexpr Field<unsigned, 10, 2> pad{};
     static constexpr Field<PKey, 16, 16> pkey{};
+    static constexpr Field<unsigned, 32, 8> congestion{}; ///< which switches may mark
     static constexpr Field<Qpn, 40, 24> destination{};
     static constexpr Field<bool, 64, 1> ack_request{};
     static constexpr Field<Psn, 72, 24> psn{};

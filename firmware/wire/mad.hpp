@@ -9,13 +9,24 @@
 
 namespace weft::wire {
 
-enum class MadClass : uint8_t { subnet = 0x01, performance = 0x04, subnet_directed = 0x81 };
+enum class MadClass : uint8_t {
+    subnet = 0x01,
+    administration = 0x03,
+    performance = 0x04,
+    subnet_directed = 0x81,
+};
+
+/// Each vendor has its own set of these classes, so their MADs name the vendor.
+constexpr bool has_vendor(MadClass mad_class) {
+    return raw(mad_class) >= 0x30 && raw(mad_class) <= 0x4f;
+}
 
 enum class Method : uint8_t {
     get = 0x01,
     set = 0x02,
     trap = 0x05,
     trap_repress = 0x07,
+    get_table = 0x12,
     response = 0x81
 };
 
@@ -40,21 +51,28 @@ enum class SmAttribute : uint16_t {
     linear_forwarding_table = 0x19,
     multicast_forwarding_table = 0x1b,
     sm_info = 0x20,
+    fdr10_port_info = 0xff90,
 };
 
 enum class PmAttribute : uint16_t {
     class_port_info = 0x01,
     port_counters = 0x12,
+    receive_error_details = 0x15,
+    transmit_discard_details = 0x16,
     port_counters_extended = 0x1d,
 };
+
+enum class RmppType : uint8_t { data = 1, ack = 2, stop = 3, abort = 4 };
 
 struct Mad : Layout<Mad, 256> {
     static constexpr Field<unsigned, 0, 8> base_version{};
     static constexpr Field<MadClass, 8, 8> mad_class{};
     static constexpr Field<unsigned, 16, 8> class_version{};
     static constexpr Field<Method, 24, 8> method{};
+    static constexpr Field<bool, 24, 1> responds{}; ///< the method's top bit
     static constexpr Field<MadStatus, 33, 15> status{};
     static constexpr Field<uint64_t, 64, 64> transaction{};
+    static constexpr Field<uint32_t, 64, 32> agent{}; ///< by custom, its upper half
     static constexpr Field<SmAttribute, 128, 16> sm_attribute{};
     static constexpr Field<PmAttribute, 128, 16> pm_attribute{};
     static constexpr Field<uint32_t, 160, 32> modifier{};
@@ -66,6 +84,24 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<unsigned, 56, 8> hop_count{};
     static constexpr Field<Lid, 256, 16> directed_slid{};
     static constexpr Field<Lid, 272, 16> directed_dlid{};
+
+    // In a class that has the reliable multi-packet protocol (RMPP), this follows the common
+    // header.
+    static constexpr Field<unsigned, 192, 8> rmpp_version{};
+    static constexpr Field<RmppType, 200, 8> rmpp_type{};
+    static constexpr Field<unsigned, 208, 5> rmpp_time{};
+    static constexpr Field<bool, 213, 1> rmpp_last{};
+    static constexpr Field<bool, 214, 1> rmpp_first{};
+    static constexpr Field<bool, 215, 1> rmpp_active{};
+    static constexpr Field<unsigned, 216, 8> rmpp_status{};
+    static constexpr Field<uint32_t, 224, 32> segment{};
+    static constexpr Field<uint32_t, 256, 32> rmpp_length{}; ///< in data
+    static constexpr Field<uint32_t, 256, 32> window_end{};  ///< in an ACK
+    static constexpr Field<uint32_t, 296, 24> vendor{};
+
+    [[nodiscard]] bool is_response() const {
+        return get(responds) || get(method) == Method::trap_repress;
+    }
 
     static constexpr unsigned max_hops = 63;
     [[nodiscard]] auto initial_path() { return bytes().subspan<128, 64>(); }

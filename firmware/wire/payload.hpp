@@ -53,6 +53,12 @@ class Payload {
         own();
     }
 
+    /// Its own copy, as a layout of the same size that can be changed in place.
+    template <class Layout> Layout& edit() {
+        own();
+        return *reinterpret_cast<Layout*>(storage_->data());
+    }
+
     /// Refers to the bytes of `other`, for as long as they last.
     void borrow_all(const Payload& other) {
         std::copy_n(other.fragments_.begin(), other.count_, fragments_.begin());

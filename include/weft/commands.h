@@ -196,15 +196,17 @@ struct weft_port_info {
 	__u8 state;
 	__u8 physical_state;
 	__u8 width;
-	__u8 speed;			/* one bit: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR */
 	__u8 max_mtu;
 	__u8 active_mtu;
 	__u8 vl_cap;
 	__u8 subnet_timeout;
+	__u8 reserved0;
+	__le16 speed;			/* one bit: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR */
+	__u8 reserved1[6];
 	__le64 gid_prefix;
 };
 
-static_assert(sizeof(struct weft_port_info) == 32);
+static_assert(sizeof(struct weft_port_info) == 40);
 
 enum weft_port_flags {
 	WEFT_PORT_START			= 1 << 0,	/* let the link train */

@@ -14,26 +14,22 @@ struct alignas(cmsghdr) ControlBuffer {
     std::array<char, CMSG_SPACE(max_fds * sizeof(int))> bytes{};
 };
 
-ssize_t send_some(int socket, std::span<std::byte> bytes, int fd) {
-    iovec part{bytes.data(), bytes.size()};
-    ControlBuffer control;
-    msghdr message{.msg_iov = &part, .msg_iovlen = 1};
-    if (fd >= 0) {
-        message.msg_control = &control;
-        message.msg_controllen = CMSG_SPACE(sizeof fd);
-        const cmsghdr header{
-            .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        std::memcpy(control.bytes.data(), &header, sizeof header);
-        std::memcpy(&control.bytes[CMSG_LEN(0)], &fd, sizeof fd);
-    }
-    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
 } // namespace
 
-Connection::Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input)
-    : on_input_(std::move(on_input)),
-      watch_(reactor, std::move(socket), [this] { has_output() ? flush() : read(); }) {}
+Connection::Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input,
+                       Duplex duplex)
+    : on_input_(std::move(on_input)), duplex_(duplex),
+      watch_(reactor, std::move(socket), [this] { serve(); }) {}
+
+void Connection::serve() {
+    const bool was_behind = has_output();
+    if (was_behind) {
+        flush();
+    }
+    if (!was_behind || duplex_ == full) {
+        read();
+    }
+}
 
 void Connection::read() {
     std::copy(input_.begin() + static_cast<ptrdiff_t>(consumed_),
@@ -84,22 +80,28 @@ void Connection::write(std::span<const std::byte> bytes, int fd) {
 void Connection::flush() {
     while (has_output() && !closed_) {
         // A descriptor goes with the first byte of its message, and no earlier one.
-        const bool with_fd = !output_fds_.empty() && output_fds_.front().first == 0;
+        const bool with_fd = !output_fds_.empty() && output_fds_.front().first == sent_;
         const size_t next = with_fd ? 1 : 0;
-        const size_t size = next < output_fds_.size() ? output_fds_[next].first : output_.size();
-        const ssize_t sent = send_some(watch_.fd(), std::span{output_}.first(size),
-                                       with_fd ? output_fds_.front().second : -1);
+        const size_t end = next < output_fds_.size() ? output_fds_[next].first : output_.size();
+        const ssize_t sent =
+            posix::send_with_fd(watch_.fd(), std::span{output_}.first(end).subspan(sent_),
+                                with_fd ? output_fds_.front().second : -1, MSG_DONTWAIT);
         if (sent < 0) {
             closed_ = errno != EAGAIN;
             break;
         }
-        output_.erase(output_.begin(), output_.begin() + sent);
+        sent_ += sent;
         output_fds_.erase(output_fds_.begin(), output_fds_.begin() + static_cast<ptrdiff_t>(next));
-        for (auto& [position, fd] : output_fds_) {
-            position -= sent;
-        }
     }
-    watch_.wait_for(has_output() ? EPOLLOUT : EPOLLIN);
+    if (sent_ >= backlog()) { // so that each byte is moved at most once
+        output_.erase(output_.begin(), output_.begin() + static_cast<ptrdiff_t>(sent_));
+        for (auto& [position, fd] : output_fds_) {
+            position -= sent_;
+        }
+        sent_ = 0;
+    }
+    const uint32_t while_behind = duplex_ == full ? EPOLLIN | EPOLLOUT : EPOLLOUT;
+    watch_.wait_for(has_output() ? while_behind : EPOLLIN);
 }
 
 } // namespace weft::device

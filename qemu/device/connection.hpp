@@ -10,8 +10,12 @@ namespace weft::device {
 
 class Connection {
   public:
+    /// Whether a client's input is read while it leaves output unread.
+    enum Duplex : uint8_t { half, full };
+
     /// `on_input` is called when input() has grown.
-    Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input);
+    Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input,
+               Duplex duplex = half);
 
     /// The owner should destroy a connection that has closed.
     [[nodiscard]] bool is_closed() const { return closed_; }
@@ -25,11 +29,12 @@ class Connection {
 
     /// Queues bytes until flush(). `fd`, if given, must stay open until they have gone.
     void write(std::span<const std::byte> bytes, int fd = -1);
-    [[nodiscard]] bool has_output() const { return !output_.empty(); }
-    /// While a client leaves output unread, its input is not read either.
+    [[nodiscard]] size_t backlog() const { return output_.size() - sent_; }
+    [[nodiscard]] bool has_output() const { return backlog() != 0; }
     void flush();
 
   private:
+    void serve();
     void read();
 
     std::function<void()> on_input_;
@@ -39,7 +44,9 @@ class Connection {
     std::vector<posix::Fd> fds_;
     size_t fds_position_ = 0; ///< in input_, of a byte of the message that they came with
     std::vector<std::byte> output_;
+    size_t sent_ = 0;                                ///< of output_
     std::vector<std::pair<size_t, int>> output_fds_; ///< each with its position in output_
+    Duplex duplex_;
     bool closed_ = false;
     posix::Reactor::Watch watch_;
 };

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "device/control.hpp"
 
-#include "device/status.hpp"
-
 #include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
@@ -11,13 +9,15 @@ namespace {
 
 using nlohmann::json;
 
-constexpr size_t max_request = 65536;
+constexpr size_t max_request = 8 << 20; // more than a command line can hold
 
-json execute(fabric::Fabric& fabric, const json& request) {
-    if (request.is_object() && request.contains("command") && request["command"] == "status") {
-        return describe(fabric);
-    }
-    return {{"error", "unknown request"}};
+json execute(const ControlServer::Handler& handler, std::string_view request,
+             posix::Fd attachment) try {
+    return handler(json::parse(request), std::move(attachment));
+} catch (const std::invalid_argument& error) {
+    return {{"refusal", error.what()}};
+} catch (const std::exception& error) {
+    return {{"error", error.what()}};
 }
 
 /// Node descriptions are anybody's bytes, so they may not be UTF-8.
@@ -28,8 +28,8 @@ std::string as_line(const json& value) {
 } // namespace
 
 ControlServer::ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket,
-                             fabric::Fabric& fabric)
-    : reactor_(reactor), fabric_(fabric),
+                             Handler handler)
+    : reactor_(reactor), handler_(std::move(handler)),
       listener_(reactor, posix::listen_at(socket), [this] { accept_client(); }) {}
 
 void ControlServer::accept_client() {
@@ -50,9 +50,10 @@ void ControlServer::answer(Connection& client) {
             }
             return;
         }
+        std::vector<posix::Fd> attached = client.consume(end + 1);
+        attached.resize(1);
         const std::string reply =
-            as_line(execute(fabric_, json::parse(input.substr(0, end), nullptr, false)));
-        client.consume(end + 1);
+            as_line(execute(handler_, input.substr(0, end), std::move(attached.front())));
         client.write(as_bytes(std::span{reply}));
     }
 }
@@ -66,24 +67,27 @@ void ControlServer::flush() {
     });
 }
 
-json ask(const std::filesystem::path& socket, const json& request) {
+json ask(const std::filesystem::path& socket, const json& request, int attachment) {
     const posix::Fd connection = posix::connect_to(socket);
-    const timeval patience{.tv_sec = 10};
+    const timeval patience{.tv_sec = 60};
     setsockopt(connection.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     const std::string line = as_line(request);
-    posix::check(send(connection.get(), line.data(), line.size(), MSG_NOSIGNAL),
-                 "asking the fabric");
+    posix::check(posix::send_with_fd(connection.get(), as_bytes(std::span{line}), attachment),
+                 "asking the lab");
     std::string reply;
     while (!reply.ends_with('\n')) {
         std::array<char, 16384> buffer{};
         const ssize_t size = posix::check(recv(connection.get(), buffer.data(), buffer.size(), 0),
-                                          "waiting for the fabric");
+                                          "waiting for the lab");
         if (size == 0) {
-            throw std::runtime_error("the fabric has stopped");
+            throw std::runtime_error("the lab has stopped");
         }
         reply.append(buffer.data(), size);
     }
     json answer = json::parse(reply);
+    if (answer.contains("refusal")) {
+        throw std::invalid_argument(answer["refusal"].get<std::string>());
+    }
     if (answer.contains("error")) {
         throw std::runtime_error(answer["error"].get<std::string>());
     }

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The fabric's control socket, through which the weft command asks about it. A request and its
-// answer are each one line of JSON. This is between weft's own processes, and not a public
+// Control sockets, through which the weft command reaches a lab's fabric and its keeper. A request
+// and its answer are each one line of JSON. This is between weft's own processes, and not a public
 // interface.
 #pragma once
 
 #include "device/connection.hpp"
-#include "fabric/fabric.hpp"
 
 #include <list>
 #include <nlohmann/json_fwd.hpp>
@@ -14,8 +13,12 @@ namespace weft::device {
 
 class ControlServer {
   public:
-    ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket,
-                  fabric::Fabric& fabric);
+    /// `attachment` is a descriptor that came with the request, if any did. A handler refuses by
+    /// throwing, and ask() then throws too: std::invalid_argument as that, else std::runtime_error.
+    using Handler =
+        std::function<nlohmann::json(const nlohmann::json& request, posix::Fd attachment)>;
+
+    ControlServer(posix::Reactor& reactor, const std::filesystem::path& socket, Handler handler);
 
     /// Sends the answers that are waiting, and forgets the clients that have gone.
     void flush();
@@ -25,12 +28,13 @@ class ControlServer {
     void answer(Connection& client);
 
     posix::Reactor& reactor_;
-    fabric::Fabric& fabric_;
+    Handler handler_;
     std::list<std::optional<Connection>> clients_;
     posix::Reactor::Watch listener_;
 };
 
-/// Sends one request and waits for the answer. Throws if the fabric is gone or refuses it.
-nlohmann::json ask(const std::filesystem::path& socket, const nlohmann::json& request);
+/// Sends one request and waits for the answer.
+nlohmann::json ask(const std::filesystem::path& socket, const nlohmann::json& request,
+                   int attachment = -1);
 
 } // namespace weft::device

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // weft-fabric: the process that is a lab's HCAs, switches and cables. The weft command starts it.
 #include "device/server.hpp"
+#include "fabric/formats/write.hpp"
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <fstream>
 #include <linux/sched/types.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -22,28 +24,34 @@ void ask_for_prompt_wakeups() {
     prctl(PR_SET_TIMERSLACK, 1000);
 }
 
+/// With no guest to hurry for, it is cheaper to let a subnet manager finish its batch of requests
+/// than to preempt it for each.
+void ask_for_lazy_wakeups() {
+    const sched_param none{};
+    sched_setscheduler(0, SCHED_BATCH, &none);
+}
+
 int serve(int argc, char** argv) {
-    std::string specification;
+    std::filesystem::path packed;
     std::filesystem::path folder;
-    std::vector<std::string> hosts;
+    std::vector<size_t> adapters;
     std::pair<uint16_t, uint16_t> id{WEFT_PCI_VENDOR, WEFT_PCI_DEVICE};
     CLI::App app{"Runs an InfiniBand fabric and serves its HCAs to QEMU over vfio-user."};
-    app.add_option("topology", specification)->required();
+    app.add_option("topology", packed, "The file that the weft command packed it into")
+        ->required()
+        ->check(CLI::ExistingFile);
     app.add_option("--sockets", folder, "The folder for its sockets")
         ->required()
         ->check(CLI::ExistingDirectory);
-    app.add_option("--vm", hosts, "A host whose HCAs a QEMU will attach");
+    app.add_option("--hca", adapters, "The index of an HCA that a QEMU will attach");
     app.add_option("--pci-id", id, "The HCAs' PCI vendor and device, as 0xVVVV:0xDDDD")
         ->delimiter(':');
     CLI11_PARSE(app, argc, argv);
 
-    fabric::Fabric fabric{fabric::generate(specification)};
-    std::vector<size_t> adapters;
-    for (const std::string& host : hosts) {
-        std::ranges::copy(fabric.topology().adapters_of(host), std::back_inserter(adapters));
-    }
+    std::ifstream file{packed, std::ios::binary};
+    fabric::Fabric fabric{fabric::unpack(file)};
     (void)std::signal(SIGPIPE, SIG_IGN);
-    ask_for_prompt_wakeups();
+    adapters.empty() ? ask_for_lazy_wakeups() : ask_for_prompt_wakeups();
     device::Server server{
         fabric, folder, adapters, {id.first, id.second}, device::PollPolicy::for_this_host()};
     server.run(posix::catch_signals({SIGINT, SIGTERM}));

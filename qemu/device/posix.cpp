@@ -2,6 +2,7 @@
 #include "device/posix.hpp"
 
 #include <csignal>
+#include <cstring>
 #include <fcntl.h>
 #include <format>
 #include <sys/mman.h>
@@ -47,13 +48,36 @@ Mapping::Mapping(const Fd& file, size_t size, bool writable) {
 Mapping::~Mapping() { munmap(bytes_.data(), bytes_.size()); }
 
 Fd listen_at(const std::filesystem::path& path) {
-    std::filesystem::remove(path);
-    Fd listener = unix_socket(path, SOCK_NONBLOCK, bind);
+    const std::filesystem::path draft = path.string() + ".new";
+    std::filesystem::remove(draft);
+    Fd listener = unix_socket(draft, SOCK_NONBLOCK, bind);
     check(listen(listener.get(), SOMAXCONN), path);
+    std::filesystem::rename(draft, path);
     return listener;
 }
 
 Fd connect_to(const std::filesystem::path& path) { return unix_socket(path, 0, connect); }
+
+std::pair<Fd, Fd> socket_pair() {
+    std::array<int, 2> ends{};
+    check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    return {Fd{ends[0]}, Fd{ends[1]}};
+}
+
+ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd, int flags) {
+    iovec part{const_cast<std::byte*>(bytes.data()), bytes.size()};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
+    msghdr message{.msg_iov = &part, .msg_iovlen = 1};
+    if (fd >= 0) {
+        message.msg_control = control.data();
+        message.msg_controllen = control.size();
+        const cmsghdr header{
+            .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        std::memcpy(control.data(), &header, sizeof header);
+        std::memcpy(&control[CMSG_LEN(0)], &fd, sizeof fd);
+    }
+    return sendmsg(socket, &message, flags | MSG_NOSIGNAL);
+}
 
 Fd catch_signals(std::initializer_list<int> signals) {
     sigset_t set;

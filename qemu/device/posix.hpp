@@ -53,10 +53,14 @@ class Mapping {
     std::span<std::byte> bytes_;
 };
 
-/// A non-blocking listener, which replaces whatever had the name.
+/// A non-blocking listener, which replaces whatever had the name. Once that exists, it listens.
 Fd listen_at(const std::filesystem::path& path);
 /// A blocking connection.
 Fd connect_to(const std::filesystem::path& path);
+/// Two ends of a connection.
+std::pair<Fd, Fd> socket_pair();
+/// sendmsg(), with the descriptor if there is one, and without SIGPIPE.
+ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd, int flags = 0);
 /// A descriptor that becomes readable when one of these signals arrives, in place of their actions.
 Fd catch_signals(std::initializer_list<int> signals);
 

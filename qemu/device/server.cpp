@@ -2,6 +2,7 @@
 #include "device/server.hpp"
 
 #include <format>
+#include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
 namespace weft::device {
@@ -25,7 +26,11 @@ Server::Slot::Slot(Server& server, hca::Hca& hca, const std::filesystem::path& s
 Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
                const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
     : fabric_(fabric), id_(id), policy_(std::move(policy)),
-      control_(reactor_, folder / control_socket_name, fabric) {
+      umad_(reactor_, folder / umad::socket_name, fabric),
+      control_(reactor_, folder / control_socket_name,
+               [this](const nlohmann::json& request, posix::Fd attachment) {
+                   return operations_.execute(request, std::move(attachment));
+               }) {
     for (const size_t index : adapters) {
         slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
     }
@@ -72,39 +77,59 @@ bool Server::send_replies() {
     return gone;
 }
 
+void Server::work(link::Time now, bool dispatched) {
+    link::Scheduler& scheduler = fabric_.scheduler();
+    const bool rung =
+        any_doorbells([now](hca::Doorbells& doorbells) { return doorbells.poll(now); });
+    if (rung || dispatched || now >= deadline_ || scheduler.has_work()) {
+        // Only a guest gains from being polled for, and work that a program on the host brought is
+        // no sign of more from a guest.
+        const bool for_a_guest =
+            rung || (scheduler.has_work() && (dispatched ? blocked_vcpus() != 0 : !slots_.empty()));
+        deadline_ = scheduler.run_turn(now).value_or(link::Time::max());
+        if (for_a_guest) {
+            policy_.note_work(now);
+        }
+    }
+}
+
 void Server::run(posix::Fd stop) {
     bool stopping = false;
     const posix::Reactor::Watch stopper{reactor_, std::move(stop), [&] { stopping = true; }};
     link::Scheduler& scheduler = fabric_.scheduler();
-    link::Time deadline{};
     link::Time next_socket_check{};
     bool dispatched = false;
+    const auto is_held = [this](link::Time now) {
+        return operations_.is_capturing() && operations_.flush_captures(now);
+    };
 
     while (!stopping) {
         const link::Time now = read_clock();
-        const bool rung =
-            any_doorbells([now](hca::Doorbells& doorbells) { return doorbells.poll(now); });
-        if (rung || dispatched || now >= deadline || scheduler.has_work()) {
-            const bool busy = rung || scheduler.has_work();
-            deadline = scheduler.run_turn(now).value_or(link::Time::max());
-            if (busy) {
-                policy_.note_work(now);
-            }
+        bool held = is_held(now);
+        if (held) {
+            deadline_ = now;
+        } else {
+            work(now, dispatched);
+            held = is_held(now);
         }
         // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
         const bool awake =
-            scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
-            any_doorbells([](hca::Doorbells& doorbells) { return doorbells.sleep(); });
-        if (std::exchange(dispatched, false) && send_replies()) {
-            deadline = now; // the switch has a trap to send about the guest that has gone
+            !held &&
+            (scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
+             any_doorbells([](hca::Doorbells& doorbells) { return doorbells.sleep(); }));
+        const bool program_gone = umad_.flush(dispatched);
+        if ((std::exchange(dispatched, false) && send_replies()) || program_gone) {
+            deadline_ = now; // there may be a trap to send about it
         }
         if (awake && now < next_socket_check) {
             continue;
         }
         next_socket_check = now + socket_interval;
         std::optional<link::Time> timeout;
-        if (awake || deadline != link::Time::max()) {
-            timeout = awake ? link::Time{} : deadline - now;
+        if (awake || held) {
+            timeout = held ? std::chrono::milliseconds{1} : link::Time{};
+        } else if (deadline_ != link::Time::max()) {
+            timeout = deadline_ - now;
         }
         if (reactor_.wait(timeout)) {
             scheduler.advance_clock(read_clock());

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "device/control.hpp"
+#include "device/operations.hpp"
 #include "device/poll_policy.hpp"
 #include "device/session.hpp"
+#include "device/umad_server.hpp"
 
 namespace weft::device {
 
@@ -35,12 +37,16 @@ class Server {
     template <class Function> bool any_doorbells(Function look);
     [[nodiscard]] unsigned blocked_vcpus() const;
     bool send_replies();
+    void work(link::Time now, bool dispatched);
 
     fabric::Fabric& fabric_;
     PciId id_;
     PollPolicy policy_;
     posix::Reactor reactor_;
     std::list<Slot> slots_;
+    UmadServer umad_;
+    Operations operations_{reactor_, fabric_};
+    link::Time deadline_{};
     ControlServer control_; ///< answers only once run() has begun, when every socket is there
 };
 

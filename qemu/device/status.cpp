@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "device/status.hpp"
 
-#include <format>
+#include "fabric/words.hpp"
+
 #include <nlohmann/json.hpp>
 
 namespace weft::device {
@@ -19,57 +20,67 @@ const char* name_of(link::PhysicalState state) {
     return names.at(raw(state));
 }
 
-std::string guid_of(const management::Node& node) {
-    return std::format("{:#018x}", raw(node.identity().guid));
-}
-
 json describe(const link::Counters& counters) {
     return {{"transmit_bytes", counters.transmit_words * 4},
             {"receive_bytes", counters.receive_words * 4},
             {"transmit_packets", counters.transmit_packets},
             {"receive_packets", counters.receive_packets},
+            {"transmit_wait_ns", counters.transmit_wait},
             {"transmit_discards", counters.transmit_discards},
             {"receive_errors", counters.receive_errors},
             {"relay_errors", counters.relay_errors},
+            {"constraint_errors",
+             counters.transmit_constraint_errors + counters.receive_constraint_errors},
             {"link_downs", counters.link_downs}};
 }
 
-json describe(fabric::Fabric& fabric, fabric::Topology::End end, fabric::Topology::End peer) {
-    constexpr std::array widths{"1x", "4x", "8x", "12x", "2x"};
-    constexpr std::array speeds{"SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR"};
-    const link::Port& port = fabric.port(end);
-    const bool up = port.state() != link::PortState::down;
-    return {{"port", end.port},
-            {"state", name_of(port.state())},
-            {"physical_state", name_of(port.physical_state())},
-            {"lid", raw(fabric.node(end.node).end_port(end.port).lid)},
-            {"width", up ? json(widths.at(std::countr_zero(port.active().widths))) : json()},
-            {"speed", up ? json(speeds.at(std::countr_zero(port.active().speeds))) : json()},
-            {"peer",
-             {{"node", fabric.topology().nodes[peer.node].name},
-              {"guid", guid_of(fabric.node(peer.node))},
-              {"port", peer.port}}},
-            {"counters", describe(port.counters)}};
+json describe_pace(const link::Cable& cable, link::Rates rate) {
+    return cable.pace == link::Cable::unpaced ? json()
+                                              : json(std::min(cable.pace, rate.bits_per_second()));
 }
 
 } // namespace
 
-json describe(fabric::Fabric& fabric) {
-    const fabric::Topology& topology = fabric.topology();
-    json nodes = json::array();
-    for (size_t index = 0; index < topology.nodes.size(); ++index) {
-        const management::Node& node = fabric.node(index);
-        nodes.push_back({{"name", topology.nodes[index].name},
-                         {"type", node.is_switch() ? "switch" : "hca"},
-                         {"guid", guid_of(node)},
-                         {"description", node.identity().description},
-                         {"ports", json::array()}});
+json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
+    const fabric::Topology::Cable& cable = fabric.cable_at(end);
+    const fabric::Topology::Node& peer = fabric.topology().nodes()[cable.other(end).node];
+    link::Port& port = fabric.port(end);
+    const bool up = port.state() != link::PortState::down;
+    return {{"port", end.port},
+            {"name", fabric.topology().name_of(end)},
+            {"state", name_of(port.state())},
+            {"physical_state", name_of(port.physical_state())},
+            {"lid", raw(fabric.node(end.node).end_port(end.port).lid)},
+            {"width", up ? json(port.active().widest().name) : json()},
+            {"speed", up ? json(port.active().fastest().name) : json()},
+            {"cable",
+             {{"plugged", port.peer() != nullptr},
+              {"medium", fabric::to_string(cable.medium)},
+              {"length_m", cable.centimetres / 100.0},
+              {"mtu", bytes(cable.mtu)},
+              {"rate", describe_pace(cable, fabric.topology().rate_of(cable))}}},
+            {"peer",
+             {{"node", peer.name},
+              {"guid", fabric::to_string(peer.identity.guid)},
+              {"port", cable.other(end).port},
+              {"name", fabric.topology().name_of(cable.other(end))}}},
+            {"counters", describe(port.current_counters())}};
+}
+
+json describe_node(fabric::Fabric& fabric, uint32_t index) {
+    constexpr std::array types{"", "hca", "switch", "router"};
+    const management::Node& node = fabric.node(index);
+    json ports = json::array();
+    for (fabric::Topology::End end{index, 1}; end.port <= node.port_count(); ++end.port) {
+        if (fabric.topology().cable_at(end) != nullptr) {
+            ports.push_back(describe_port(fabric, end));
+        }
     }
-    for (const auto& [a, b] : topology.cables) {
-        nodes[a.node]["ports"].push_back(describe(fabric, a, b));
-        nodes[b.node]["ports"].push_back(describe(fabric, b, a));
-    }
-    return {{"nodes", std::move(nodes)}};
+    return {{"name", fabric.topology().nodes()[index].name},
+            {"type", types.at(raw(node.type()))},
+            {"guid", fabric::to_string(node.identity().guid)},
+            {"description", node.identity().description},
+            {"ports", std::move(ports)}};
 }
 
 } // namespace weft::device

@@ -8,6 +8,8 @@
 
 namespace weft::device {
 
-nlohmann::json describe(fabric::Fabric& fabric);
+nlohmann::json describe_node(fabric::Fabric& fabric, uint32_t index);
+/// It must have a cable.
+nlohmann::json describe_port(fabric::Fabric& fabric, fabric::Topology::End end);
 
 } // namespace weft::device

@@ -23,12 +23,15 @@ std::string hosts_file(const Plan& plan) {
     return text;
 }
 
+std::string ipoib_script(const Guest& guest) {
+    return std::format("ipoib_interface=ib{}\nipoib_address={}/16\nipoib_address6={}/64\n",
+                       guest.first_cabled_port, ipoib_address(guest), ipoib_address6(guest));
+}
+
 std::string script(const Plan& plan, const Guest& guest) {
     std::string text =
-        std::format("ethernet_address={}/16\nipoib_address={}/16\nipoib_address6={}/"
-                    "64\nruns_subnet_manager={}\n",
-                    ethernet_address(guest), ipoib_address(guest), ipoib_address6(guest),
-                    guest.name == plan.subnet_manager ? "yes" : "");
+        std::format("ethernet_address={}/16\nruns_subnet_manager={}\n", ethernet_address(guest),
+                    guest.name == plan.manager.guest ? "yes" : "");
     for (size_t index = 0; const Share& share : plan.shares) {
         text += shell_words({"share", std::format("share{}", index++),
                              share.read_only ? "ro" : "rw", share.folder}) +
@@ -40,11 +43,16 @@ std::string script(const Plan& plan, const Guest& guest) {
 } // namespace
 
 void write_guest_settings(const Lab& lab, const Plan& plan) {
+    if (plan.guests.empty()) {
+        return;
+    }
     const Path folder = lab.folder() / settings_folder;
     std::filesystem::create_directory(folder);
+    write_file(folder / "opensm.guid", std::format("{:#x}\n", plan.manager.port_guid));
     write_file(folder / "hosts", hosts_file(plan));
     for (const Guest& guest : plan.guests) {
         write_file(folder / (guest.name + ".sh"), script(plan, guest));
+        write_file(folder / (guest.name + ".ipoib"), ipoib_script(guest));
     }
     const Captured made = capture(
         plan.image.enter(lab.bind_inside(), {"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C",

@@ -123,7 +123,7 @@ void require(const std::vector<Finding>& findings) {
 
 } // namespace
 
-std::vector<Finding> examine_host(const Plan& plan) {
+std::vector<Finding> examine_host(const Plan& plan, const Image& image) {
     std::vector<Finding> findings{tool("bwrap", "bubblewrap")};
     if (findings.back().ok) {
         findings.push_back(namespaces());
@@ -134,7 +134,6 @@ std::vector<Finding> examine_host(const Plan& plan) {
         findings.push_back(judge("kvm", ok, ok ? "/dev/kvm is usable" : "you cannot use /dev/kvm",
                                  "join the group kvm, or use --accel tcg"));
     }
-    const Image image = Image::locate();
     findings.push_back({"image", true,
                         image.exists() ? image.folder.string()
                                        : "not built yet; the first \"weft up\" builds it"});
@@ -155,11 +154,11 @@ std::vector<Finding> examine_host(const Plan& plan) {
 }
 
 void prepare_host(Plan& plan) {
-    require(examine_host(plan));
     plan.image = Image::locate();
+    require(examine_host(plan, plan.image));
     if (!plan.image.exists()) {
         plan.image = Image::obtain();
-        require(examine_host(plan));
+        require(examine_host(plan, plan.image));
     }
     plan.system_disk = plan.image.extended_disk(plan.packages, plan.setup_scripts);
     for (const Guest& guest : plan.guests) {

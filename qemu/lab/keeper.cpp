@@ -3,9 +3,10 @@
 
 #include "device/reactor.hpp"
 #include "device/server.hpp"
-#include "lab/guest_settings.hpp"
 #include "lab/machine.hpp"
+#include "lab/native_manager.hpp"
 #include "lab/qemu.hpp"
+#include "lab/requests.hpp"
 #include "lab/text.hpp"
 
 #include <csignal>
@@ -31,6 +32,7 @@ class Keeper {
 
   private:
     void start_fabric();
+    nlohmann::json obey(const nlohmann::json& request);
     bool tend();
     void check(std::optional<Process>& process, std::string_view name);
     void reap_orphans();
@@ -44,6 +46,8 @@ class Keeper {
     std::optional<Process> fabric_;
     std::optional<Process> hub_;
     std::list<Machine> machines_;
+    NativeManager manager_{lab_, plan_};
+    bool manager_is_due_ = plan_.manager.kind == ManagerPlan::native;
 };
 
 Fd duplicate(const Fd& fd) { return Fd{posix::check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "dup")}; }
@@ -62,15 +66,17 @@ Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
 }
 
 void Keeper::start_fabric() {
-    Arguments command{installation() / "libexec/weft-fabric", plan_.topology, "--sockets",
+    Arguments command{installation() / "libexec/weft-fabric", lab_.packed_topology(), "--sockets",
                       lab_.folder()};
+    Path last_socket = lab_.folder() / device::control_socket_name;
     for (const Guest& guest : plan_.guests) {
-        append(command, {"--vm", guest.name});
+        for (const uint32_t adapter : guest.adapters) {
+            append(command, {"--hca", std::to_string(adapter)});
+            last_socket = lab_.folder() / device::adapter_socket_name(adapter);
+        }
     }
     Process& fabric = fabric_.emplace(command, Process::Options{});
     // QEMU gives up at once if its HCA's socket is not there yet.
-    const Path last_socket =
-        lab_.folder() / device::adapter_socket_name(plan_.guests.back().adapters.back());
     while (!std::filesystem::exists(last_socket)) {
         if (fabric.wait_for(2ms)) {
             throw Failure(Status::lab, "the fabric did not start:\n{}",
@@ -92,6 +98,9 @@ void Keeper::run() {
             while (read(changes_.get(), events.data(), events.size()) > 0) {
             }
         }};
+    device::ControlServer control{
+        reactor, lab_.folder() / keeper_socket,
+        [this](const nlohmann::json& request, Fd /*attachment*/) { return obey(request); }};
     bool released = false;
     std::optional<posix::Reactor::Watch> tether;
     tether.emplace(reactor, duplicate(tether_), [&] {
@@ -102,11 +111,30 @@ void Keeper::run() {
     while (!stopping_) {
         reactor.wait(tend() ? std::optional{100ms} : std::nullopt);
         reactor.dispatch();
+        control.flush();
         if (released) {
             tether.reset();
         }
     }
     std::ranges::for_each(machines_, &Machine::save_disks);
+}
+
+nlohmann::json Keeper::obey(const nlohmann::json& request) {
+    const std::string command = request.at("command");
+    if (command.ends_with(" manager")) {
+        manager_is_due_ = false;
+        const std::map<std::string, std::function<void(NativeManager&)>> actions{
+            {"start manager", &NativeManager::start},
+            {"stop manager", &NativeManager::stop},
+            {"reload manager", &NativeManager::reload}};
+        actions.at(command)(manager_);
+    }
+    for (Machine& machine : machines_) {
+        if (machine.name() == request.value("guest", "")) {
+            command == "start guest" ? machine.start() : machine.stop();
+        }
+    }
+    return nlohmann::json::object();
 }
 
 bool Keeper::tend() {
@@ -116,6 +144,12 @@ bool Keeper::tend() {
     for (Machine& machine : machines_) {
         soon |= machine.tend();
     }
+    // Each guest that came up later would cost a large fabric another sweep.
+    if (manager_is_due_ && fabric_ && std::ranges::none_of(machines_, &Machine::is_booting)) {
+        manager_is_due_ = false;
+        manager_.start();
+    }
+    manager_.tend();
     reap_orphans();
     return soon;
 }
@@ -135,8 +169,9 @@ void Keeper::reap_orphans() {
          waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
         const pid_t child = info.si_pid;
         if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
-            std::ranges::any_of(machines_,
-                                [=](const Machine& machine) { return machine.owns(child); })) {
+            manager_.owns(child) || std::ranges::any_of(machines_, [=](const Machine& machine) {
+                return machine.owns(child);
+            })) {
             return; // it has only just ended, and its SIGCHLD brings us back
         }
         waitpid(child, nullptr, 0);
@@ -182,13 +217,8 @@ void Tether::release() {
     posix::check(send(socket_.get(), "", 1, MSG_NOSIGNAL), "the lab has ended");
 }
 
-Tether start_keeper(const Lab& lab, const Plan& plan) {
-    const Fd lock = lab.claim(plan);
-    write_guest_settings(lab, plan);
-    std::array<int, 2> ends{};
-    posix::check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-    Fd ours{ends[0]};
-    Fd theirs{ends[1]};
+Tether start_keeper(const Lab& lab, const Plan& plan, const Fd& lock) {
+    auto [ours, theirs] = posix::socket_pair();
     const pid_t keeper = posix::check(fork(), "fork");
     if (keeper == 0) {
         keep(lab, plan, lock, std::move(theirs));

@@ -19,7 +19,8 @@ class Tether {
     posix::Fd socket_;
 };
 
-/// Returns once the lab exists, long before it is ready.
-Tether start_keeper(const Lab& lab, const Plan& plan);
+/// Returns once the lab exists, long before it is ready. `lock` is Lab::claim()'s, and the lab's
+/// folder must have its files.
+Tether start_keeper(const Lab& lab, const Plan& plan, const posix::Fd& lock);
 
 } // namespace weft::lab

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 #include <fcntl.h>
-#include <regex>
 #include <sys/stat.h>
 #include <thread>
 #include <unistd.h>
@@ -42,7 +41,11 @@ Path state_folder() {
 } // namespace
 
 Lab::Lab(std::string name) : name_(std::move(name)) {
-    if (!std::regex_match(name_, std::regex{"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"})) {
+    const auto is_allowed = [](unsigned char c) {
+        return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
+    };
+    if (name_.empty() || name_.size() > 64 || name_[0] == '.' || name_[0] == '-' ||
+        !std::ranges::all_of(name_, is_allowed)) {
         throw Failure(
             Status::usage,
             R"(bad lab name "{}"; use up to 64 letters, digits, "_", "." and "-", not starting with the last two)",
@@ -128,6 +131,10 @@ void Lab::record_failure(const std::string& part, const Failure& failure) const 
     }
 }
 
+void Lab::forget_failure(const std::string& part) const {
+    fs::remove(guest_file(part, failure_suffix));
+}
+
 std::optional<Failure> Lab::failure(const std::string& part) const {
     const std::string record = read_file(guest_file(part, failure_suffix));
     return record.empty()
@@ -146,6 +153,23 @@ void Lab::check(const std::string& guest) const {
         throw Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
                       command("up"));
     }
+    if (!guest.empty() && is_stopped(guest)) {
+        throw Failure(Status::lab, "{} is stopped; start it with {}", guest,
+                      command("node start " + guest));
+    }
+}
+
+bool Lab::is_stopped(const std::string& guest) const {
+    return fs::exists(guest_file(guest, stopped_mark));
+}
+
+ManagerState Lab::manager_state() const {
+    const std::string record = read_file(folder_ / "opensm.state");
+    return record.empty() ? ManagerState::starting : static_cast<ManagerState>(record[0]);
+}
+
+void Lab::set_manager_state(ManagerState state) const {
+    write_file(folder_ / "opensm.state", std::string(1, static_cast<char>(state)));
 }
 
 bool Lab::answers(const std::string& guest) const {
@@ -158,8 +182,9 @@ std::string Lab::state(const Plan& plan) const {
         })) {
         return "failed";
     }
-    return std::ranges::all_of(plan.guests,
-                               [this](const Guest& guest) { return answers(guest.name); })
+    return std::ranges::all_of(
+               plan.guests,
+               [this](const Guest& guest) { return answers(guest.name) || is_stopped(guest.name); })
                ? "running"
                : "starting";
 }

@@ -10,6 +10,8 @@
 
 namespace weft::lab {
 
+enum class ManagerState : uint8_t { starting, running, stopped };
+
 class Lab {
   public:
     explicit Lab(std::string name);
@@ -24,6 +26,7 @@ class Lab {
         return std::format("\"weft {}{}\"", words, name_ == "default" ? "" : " --lab " + name_);
     }
 
+    [[nodiscard]] Path packed_topology() const { return folder_ / "topology"; }
     [[nodiscard]] Path log() const { return folder_ / "lab.log"; }
     [[nodiscard]] Path guest_file(const std::string& guest, const std::string& suffix) const {
         return folder_ / (guest + suffix);
@@ -37,6 +40,9 @@ class Lab {
     // A guest's files, by suffix.
     static constexpr const char* console_log = ".console.log";
     static constexpr const char* console_socket = ".console.sock";
+    static constexpr const char* monitor_socket = ".monitor.sock";
+    static constexpr const char* stopped_mark =
+        ".stopped"; ///< exists from "weft node stop" to "start"
     static constexpr const char* qemu_log = ".qemu.log";
     static constexpr const char* input_socket = ".input.sock"; ///< of its SSH server
     static constexpr const char* output_socket = ".output.sock";
@@ -56,10 +62,14 @@ class Lab {
 
     /// `part` is a guest's name, or empty for the lab as a whole. Only its first failure is kept.
     void record_failure(const std::string& part, const Failure& failure) const;
+    void forget_failure(const std::string& part) const;
     [[nodiscard]] std::optional<Failure> failure(const std::string& part) const;
     /// Throws if the lab is not running or has failed, or if `guest` has, when one is named.
     void check(const std::string& guest = {}) const;
     [[nodiscard]] bool answers(const std::string& guest) const;
+    [[nodiscard]] bool is_stopped(const std::string& guest) const;
+    [[nodiscard]] ManagerState manager_state() const;
+    void set_manager_state(ManagerState state) const;
     /// Of a running lab: "starting", "running", or "failed" if any part of it has.
     [[nodiscard]] std::string state(const Plan& plan) const;
 

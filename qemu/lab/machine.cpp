@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/machine.hpp"
 
+#include "lab/native.hpp"
 #include "lab/qemu.hpp"
 #include "lab/ssh.hpp"
 #include "lab/text.hpp"
@@ -31,8 +32,35 @@ Machine::Machine(const Lab& lab, const Plan& plan, const Guest& guest)
           posix::open(lab.guest_file(guest.name, Lab::qemu_log), O_WRONLY | O_CREAT | O_APPEND)) {
     write_file(lab.guest_file(guest.name, Lab::console_log), "");
     console_.open(lab.guest_file(guest.name, Lab::console_log));
-    qemu_.emplace(guest_command(lab, plan, guest),
-                  Process::Options{.output = qemu_log_.get(), .errors = qemu_log_.get()});
+    start();
+}
+
+void Machine::start() {
+    if (!qemu_) {
+        lab_.forget_failure(guest_.name);
+        std::filesystem::remove(lab_.guest_file(guest_.name, Lab::stopped_mark));
+        console_.clear();
+        console_.seekg(0, std::ios::end);
+        qemu_.emplace(guest_command(lab_, plan_, guest_),
+                      Process::Options{.output = qemu_log_.get(), .errors = qemu_log_.get()});
+    }
+}
+
+void Machine::stop() {
+    save_disks();
+    write_file(lab_.guest_file(guest_.name, Lab::stopped_mark), "");
+    lab_.forget_failure(guest_.name);
+    if (qemu_) { // so that it has let go of its sockets and disks by the time that another starts
+        signal_command(*qemu_, SIGKILL);
+        qemu_->wait();
+    }
+    end();
+}
+
+void Machine::note_manager(ManagerState state) const {
+    if (guest_.name == plan_.manager.guest) {
+        lab_.set_manager_state(state);
+    }
 }
 
 bool Machine::owns(pid_t process) const {
@@ -87,6 +115,8 @@ void Machine::read_line(std::string_view line) {
         fail({Status::lab, "{0} failed to boot, while {1}:\n{2}\n{3} has all of its console",
               guest_.name, printable(line.substr(boot_failed.size())), console_tail(15),
               lab_.command("logs " + guest_.name)});
+    } else if (line.find("weft: OpenSM has ") != std::string_view::npos) {
+        note_manager(line.ends_with("started") ? ManagerState::running : ManagerState::stopped);
     } else if (line.find("weft: ready") != std::string_view::npos) {
         disconnect();
         connect_at_ = Clock::now();
@@ -113,6 +143,11 @@ void Machine::disconnect() {
 /// A panicked kernel spins, so its QEMU goes too.
 void Machine::fail(const Failure& failure) {
     lab_.record_failure(guest_.name, failure);
+    end();
+}
+
+void Machine::end() {
+    note_manager(ManagerState::stopped);
     report_panic_at_.reset();
     disconnect();
     qemu_.reset();

@@ -17,6 +17,12 @@ class Machine {
     bool tend();
     /// Has the guest write what it has cached to its disks, if it has any, before it is ended.
     void save_disks() const;
+    // As its power switch does; each does nothing if that is so already.
+    void stop();
+    void start();
+    [[nodiscard]] const std::string& name() const { return guest_.name; }
+    /// Whether it has yet to answer or to fail.
+    [[nodiscard]] bool is_booting() const { return qemu_ && !ssh_; }
     /// The processes that it will reap itself.
     [[nodiscard]] bool owns(pid_t process) const;
 
@@ -27,6 +33,8 @@ class Machine {
     void read_line(std::string_view line);
     void tend_connection();
     void disconnect();
+    void end();
+    void note_manager(ManagerState state) const;
     void fail(const Failure& failure);
     [[nodiscard]] std::string console_tail(size_t lines) const;
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/plan.hpp"
 
-#include "fabric/topology.hpp"
+#include "fabric/formats/write.hpp"
 #include "lab/failure.hpp"
+#include "lab/placement.hpp"
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -13,46 +14,8 @@ namespace {
 
 using fabric::Topology;
 
-Topology load(const std::string& topology) try {
-    return fabric::generate(topology);
-} catch (const std::invalid_argument& error) {
-    throw Failure(Status::usage, "{}", error.what());
-}
-
-std::string host_named(const Topology& topology, const std::string& node) {
-    const Topology::Node* found = topology.find(node);
-    if (found == nullptr) {
-        const std::vector<std::string> hosts = topology.hosts();
-        throw Failure(Status::usage, "the topology has no node \"{}\"; its hosts are {} to {}",
-                      node, hosts.front(), hosts.back());
-    }
-    if (found->is_switch()) {
-        throw Failure(Status::usage, "\"{}\" is a switch, and only a host can have a VM", node);
-    }
-    return found->name;
-}
-
-std::vector<Guest> choose_guests(const Topology& topology, const Arguments& wanted) {
-    constexpr size_t few = 4;
-    const std::vector<std::string> hosts = topology.hosts();
-    std::vector<std::string> names;
-    for (const std::string& node : wanted) {
-        names.push_back(host_named(topology, node));
-    }
-    std::vector<Guest> guests;
-    for (unsigned number = 1; const std::string& host : hosts) {
-        if (names.empty() ? hosts.size() <= few || number <= 2
-                          : std::ranges::count(names, host) != 0) {
-            guests.push_back(
-                {.name = host, .number = number, .adapters = topology.adapters_of(host)});
-        }
-        ++number;
-    }
-    return guests;
-}
-
 /// A choice for one node beats a choice for all, whatever their order.
-void choose_kernels(Plan& plan, Arguments choices) {
+void choose_kernels(Plan& plan, const Topology& topology, Arguments choices) {
     std::ranges::stable_partition(
         choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });
     for (const std::string& choice : choices) {
@@ -63,7 +26,9 @@ void choose_kernels(Plan& plan, Arguments choices) {
                           kernel);
         }
         const Guest* only =
-            equals == std::string::npos ? nullptr : &plan.guest(choice.substr(0, equals));
+            equals == std::string::npos
+                ? nullptr
+                : &plan.guests[find_guest(topology, plan.guests, choice.substr(0, equals))];
         for (Guest& guest : plan.guests) {
             if (only == nullptr || only == &guest) {
                 guest.kernel = kernel;
@@ -123,7 +88,7 @@ Path existing_file(std::string_view option, const std::string& text) {
     return std::filesystem::absolute(text);
 }
 
-void choose_disks(Plan& plan, const Arguments& choices) {
+void choose_disks(Plan& plan, const Topology& topology, const Arguments& choices) {
     for (const std::string& choice : choices) {
         const size_t equals = choice.find('=');
         if (equals == std::string::npos || equals + 1 == choice.size()) {
@@ -136,7 +101,7 @@ void choose_disks(Plan& plan, const Arguments& choices) {
             throw Failure(Status::usage, "--disk: there is no folder {} to make the disk in",
                           file.parent_path().string());
         }
-        plan.guests[&plan.guest(choice.substr(0, equals)) - plan.guests.data()].disks.push_back(
+        plan.guests[find_guest(topology, plan.guests, choice.substr(0, equals))].disks.push_back(
             file);
     }
 }
@@ -155,9 +120,12 @@ Arguments check_packages(Arguments names) {
 
 } // namespace
 
-Plan Plan::from(const Wishes& wishes) {
-    Plan plan{.topology = wishes.topology,
-              .guests = choose_guests(load(wishes.topology), wishes.vms),
+Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes) {
+    wishes.fill_from(source.wishes);
+    wishes.fill_from({.memory = "1G", .cpus = 1, .accelerator = "tcg"});
+    Plan plan{.topology = argument,
+              .nodes = source.topology.nodes().size(),
+              .guests = place_guests(source, wishes.vms),
               .memory_mib = parse_memory(wishes.memory),
               .cpus = wishes.cpus,
               .qemu_arguments = wishes.qemu_arguments,
@@ -166,13 +134,12 @@ Plan Plan::from(const Wishes& wishes) {
         throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
                       plan.accelerator);
     }
-    if (wishes.subnet_manager != "none") {
-        plan.subnet_manager = wishes.subnet_manager.empty()
-                                  ? plan.guests.front().name
-                                  : plan.guest(wishes.subnet_manager).name;
+    plan.manager = place_manager(source, plan.guests, wishes.subnet_manager);
+    if (!wishes.manager_config.empty()) {
+        plan.manager.config = std::filesystem::absolute(wishes.manager_config);
     }
-    choose_kernels(plan, wishes.kernels);
-    choose_disks(plan, wishes.disks);
+    choose_kernels(plan, source.topology, wishes.kernels);
+    choose_disks(plan, source.topology, wishes.disks);
     plan.packages = check_packages(wishes.packages);
     for (const std::string& script : wishes.setup_scripts) {
         plan.setup_scripts.push_back(existing_file("--setup", script));
@@ -183,14 +150,11 @@ Plan Plan::from(const Wishes& wishes) {
 }
 
 const Guest& Plan::guest(const std::string& node) const {
-    auto found = std::ranges::find(guests, node, &Guest::name);
-    if (found == guests.end()) {
-        found = std::ranges::find(guests, host_named(load(topology), node), &Guest::name);
+    if (const auto found = std::ranges::find(guests, node, &Guest::name); found != guests.end()) {
+        return *found;
     }
-    if (found == guests.end()) {
-        throw Failure(Status::usage, "{0} has no VM; give it one with \"weft up --vm {0}\"", node);
-    }
-    return *found;
+    std::ifstream file{packed_topology, std::ios::binary};
+    return guests[find_guest(fabric::unpack(file), guests, node)];
 }
 
 bool Plan::is_shared(const Path& path) const {
@@ -199,12 +163,14 @@ bool Plan::is_shared(const Path& path) const {
     });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, disks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, first_cabled_port, disks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
+                                   config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, guests, subnet_manager, shares, memory_mib, cpus,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, shares, memory_mib, cpus,
                                    qemu_arguments, accelerator, packages, setup_scripts, image,
-                                   system_disk)
+                                   system_disk, packed_topology)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

@@ -3,31 +3,17 @@
 #pragma once
 
 #include "lab/image.hpp"
+#include "lab/source.hpp"
 
 namespace weft::lab {
 
-/// As the user gave them.
-struct Wishes {
-    std::string topology = "star:2";
-    Arguments vms;
-    std::string subnet_manager;
-    Arguments shares;
-    std::string memory = "1G";
-    unsigned cpus = 1;
-    Arguments kernels;
-    Arguments packages;
-    Arguments setup_scripts;
-    Arguments disks;
-    Arguments qemu_arguments;
-    std::string accelerator = "tcg";
-};
-
 struct Guest {
     std::string name;
-    unsigned number =
-        0; ///< its place among the topology's hosts, from 1; its addresses end in this
+    /// Its place among the topology's hosts, from 1; its addresses end in this.
+    unsigned number = 0;
     std::string kernel = "stable";
-    std::vector<size_t> adapters; ///< indexes in the topology
+    std::vector<uint32_t> adapters; ///< indexes in the topology
+    unsigned first_cabled_port = 0; ///< counting through all its HCAs' ports from 0, as IPoIB does
     std::vector<Path> disks;
 };
 
@@ -36,11 +22,27 @@ struct Share {
     bool read_only = false;
 };
 
+/// Where the lab's OpenSM runs.
+struct ManagerPlan {
+    enum Kind : uint8_t { none, in_guest, native };
+
+    Kind kind = none;
+    std::string guest;
+    /// Its port. With no manager, the one that a native manager would have.
+    uint32_t node = 0;
+    unsigned port = 0;
+    std::string node_name;
+    uint64_t port_guid = 0;
+    unsigned lmc = 0; ///< as the topology's ports have
+    Path config;      ///< the user's folder, if any
+};
+
 struct Plan {
-    std::string topology;
+    std::string topology; ///< as it was given
+    size_t nodes = 0;
     std::vector<Guest> guests;
-    std::string subnet_manager; ///< a guest's name, or empty
-    std::vector<Share> shares;  ///< outer folders before those inside them
+    ManagerPlan manager;
+    std::vector<Share> shares; ///< outer folders before those inside them
     uint64_t memory_mib = 0;
     unsigned cpus = 1;
     Arguments qemu_arguments;
@@ -50,9 +52,10 @@ struct Plan {
     // Left for prepare_host() to fill in, since building them takes minutes.
     Image image;
     Path system_disk;
+    Path packed_topology; ///< once the lab has its folder
 
-    /// Throws a Failure that names what is wrong.
-    static Plan from(const Wishes& wishes);
+    /// `wishes` beat the source's own. Throws what is wrong.
+    static Plan from(const std::string& argument, const Source& source, Wishes wishes);
 
     [[nodiscard]] std::string serialize() const;
     static Plan deserialize(const std::string& bytes);

@@ -51,15 +51,30 @@ Arguments boot(const Guest& guest) {
 }
 
 std::string listener(const std::string& id, const Guest& guest, const char* suffix) {
-    return std::format("socket,id={},server=on,wait=off,path={}", id, Lab::inside(guest.name, suffix));
+    return std::format("socket,id={},server=on,wait=off,path={}", id,
+                       Lab::inside(guest.name, suffix));
 }
 
 Arguments serial_ports(const Guest& guest) {
-    return {"-chardev", listener("console", guest, Lab::console_socket) + ",logappend=on,logfile=" + Lab::inside(guest.name, Lab::console_log),
-            "-serial", "chardev:console", //
-            "-device", "virtio-serial-pci,max_ports=3",
-            "-chardev", listener("in", guest, Lab::input_socket), "-device", "virtserialport,chardev=in,nr=1",
-            "-chardev", listener("out", guest, Lab::output_socket), "-device", "virtserialport,chardev=out,nr=2"};
+    return {"-chardev",
+            listener("console", guest, Lab::console_socket) +
+                ",logappend=on,logfile=" + Lab::inside(guest.name, Lab::console_log),
+            "-serial",
+            "chardev:console", //
+            "-chardev",
+            listener("monitor", guest, Lab::monitor_socket),
+            "-mon",
+            "monitor,mode=control",
+            "-device",
+            "virtio-serial-pci,max_ports=3",
+            "-chardev",
+            listener("in", guest, Lab::input_socket),
+            "-device",
+            "virtserialport,chardev=in,nr=1",
+            "-chardev",
+            listener("out", guest, Lab::output_socket),
+            "-device",
+            "virtserialport,chardev=out,nr=2"};
 }
 
 Arguments ethernet(const Plan& plan, const Guest& guest) {
@@ -73,16 +88,11 @@ Arguments ethernet(const Plan& plan, const Guest& guest) {
 
 Arguments adapters(const Guest& guest) {
     Arguments line;
-    for (unsigned slot = 1; const size_t adapter : guest.adapters) {
-        append(
-            line,
-            {"-device",
-             std::format("pcie-root-port,id=slot{0},chassis={0},x-speed=32,x-width=16", slot),
-             "-device",
-             std::format(
-                 R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
-                 slot, Lab::inside(device::adapter_socket_name(adapter), ""))});
-        ++slot;
+    for (unsigned slot = 1; slot <= guest.adapters.size(); ++slot) {
+        append(line,
+               {"-device",
+                std::format("pcie-root-port,id=slot{0},chassis={0},x-speed=32,x-width=16", slot),
+                "-device", adapter_device(guest, slot)});
     }
     return line;
 }
@@ -94,6 +104,12 @@ Arguments folder(const std::string& tag, const std::string& path, bool read_only
 }
 
 } // namespace
+
+std::string adapter_device(const Guest& guest, unsigned slot) {
+    return std::format(
+        R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
+        slot, Lab::inside(device::adapter_socket_name(guest.adapters.at(slot - 1)), ""));
+}
 
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.

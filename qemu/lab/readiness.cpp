@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/readiness.hpp"
 
-#include "device/server.hpp"
+#include "lab/requests.hpp"
 #include "lab/text.hpp"
 
-#include <nlohmann/json.hpp>
 #include <thread>
 
 namespace weft::lab {
@@ -12,52 +11,48 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For each step. Generous, because an emulated guest on a busy host can be very slow.
-constexpr std::chrono::seconds patience = 300s;
+constexpr std::chrono::seconds least_patience = 300s;
 
-bool eventually(const std::function<bool()>& condition) {
-    for (const auto end = std::chrono::steady_clock::now() + patience; !condition();
-         std::this_thread::sleep_for(50ms)) {
-        if (std::chrono::steady_clock::now() > end) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/// Empty if all are Active.
-std::string first_inactive_port(const Lab& lab) {
-    const nlohmann::json fabric = ask_fabric(lab);
-    for (const auto& node : fabric["nodes"]) {
-        for (const auto& port : node["ports"]) {
-            if (port["state"] != "Active") {
-                return std::format("{}:{} is {}", node["name"].get<std::string>(),
-                                   port["port"].get<int>(), port["state"].get<std::string>());
-            }
-        }
-    }
-    return {};
+/// Null if all that the manager can reach are Active.
+nlohmann::json first_inactive_port(const Lab& lab, const Plan& plan, bool afresh) {
+    return ask_fabric(lab, {{"command", "first inactive"},
+                            {"from", {plan.manager.node, plan.manager.port}},
+                            {"afresh", afresh}})["port"];
 }
 
 void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {
-    if (!eventually([&] { return check(), lab.answers(guest.name); })) {
+    if (!eventually(least_patience, [&] { return check(), lab.answers(guest.name); })) {
         const std::string console = read_file(lab.guest_file(guest.name, Lab::console_log));
         throw Failure(Status::lab,
                       "{} has not answered in {}. Its console ends:\n{}\n{} has all of it",
-                      guest.name, patience, printable(last_lines(console, 15), true),
+                      guest.name, least_patience, printable(last_lines(console, 15), true),
                       lab.command("logs " + guest.name));
     }
 }
 
 } // namespace
 
-nlohmann::json ask_fabric(const Lab& lab) {
-    return device::ask(lab.folder() / device::control_socket_name, {{"command", "status"}});
+std::chrono::seconds patience_for(const Plan& plan) {
+    return least_patience + std::chrono::seconds{plan.nodes / 10};
+}
+
+bool eventually(std::chrono::seconds patience, const std::function<bool()>& condition) {
+    for (const auto start = std::chrono::steady_clock::now(); !condition();) {
+        const auto waited = std::chrono::steady_clock::now() - start;
+        if (waited > patience) {
+            return false;
+        }
+        std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 50, 10ms, 100ms));
+    }
+    return true;
 }
 
 void check_all(const Lab& lab, const Plan& plan) {
+    lab.check();
     for (const Guest& guest : plan.guests) {
-        lab.check(guest.name);
+        if (!lab.is_stopped(guest.name)) {
+            lab.check(guest.name);
+        }
     }
 }
 
@@ -71,18 +66,21 @@ void wait_until_ready(const Lab& lab, const Plan& plan, const Waiting& waiting) 
         check_all(lab, plan);
     };
     for (const Guest& guest : plan.guests) {
-        wait_for_answer(lab, guest, check);
-        waiting.progress(guest.name + " answers");
+        if (!lab.is_stopped(guest.name)) {
+            wait_for_answer(lab, guest, check);
+            waiting.progress(guest.name + " answers");
+        }
     }
+    nlohmann::json inactive = first_inactive_port(lab, plan, true);
     if (!waiting.for_active_ports) {
         return;
     }
-    std::string inactive;
-    if (!eventually([&] { return check(), (inactive = first_inactive_port(lab)).empty(); })) {
-        throw Failure(Status::lab,
-                      "after {}, {}, not Active; if a subnet manager is running, see its guest's "
-                      "/var/log/opensm.log",
-                      patience, inactive);
+    if (!eventually(patience_for(plan), [&] {
+            return check(), (inactive = first_inactive_port(lab, plan, false)).is_null();
+        })) {
+        throw Failure(Status::lab, "after {}, {} is {}, not Active; {} has OpenSM's log",
+                      patience_for(plan), inactive["name"].get<std::string>(),
+                      inactive["state"].get<std::string>(), lab.command("logs"));
     }
     waiting.progress("every cabled port is Active");
 }

@@ -5,14 +5,17 @@
 #include "lab/lab.hpp"
 
 #include <functional>
-#include <nlohmann/json_fwd.hpp>
 
 namespace weft::lab {
 
-/// The nodes and ports of the lab's fabric, as device::describe() gives them.
-nlohmann::json ask_fabric(const Lab& lab);
+/// For each step. It is generous, because an emulated guest on a busy host can be very slow, and it
+/// grows with the fabric, as OpenSM's time does.
+std::chrono::seconds patience_for(const Plan& plan);
 
-/// Throws the first failure of the lab or of any guest.
+/// Looks ever less often. Returns false if the time passes first.
+bool eventually(std::chrono::seconds patience, const std::function<bool()>& condition);
+
+/// Throws the first failure of the lab or of any guest that was not stopped on purpose.
 void check_all(const Lab& lab, const Plan& plan);
 
 struct Waiting {

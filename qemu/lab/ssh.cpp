@@ -73,6 +73,18 @@ Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& gue
     return plan.image.enter(lab.bind_inside(), line);
 }
 
+std::string capture_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
+                             const std::string& script) {
+    wait_for_guest(lab, guest);
+    const Captured result = capture(ssh_session_command(lab, plan, guest, {"-T"}, script));
+    if (result.status != 0) {
+        lab.check(guest.name);
+        throw Failure(Status::lab, "in {}, {} failed with status {}:\n{}", guest.name, script,
+                      result.status, printable(result.output, true));
+    }
+    return result.output;
+}
+
 int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
                  const GuestCommand& request) {
     std::random_device random;

@@ -14,6 +14,10 @@ Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& gues
 Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& guest,
                               const Arguments& options, const std::string& script = {});
 
+/// Runs a short script of our own, and returns what it said. Throws if it fails.
+std::string capture_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
+                             const std::string& script);
+
 struct GuestCommand {
     Arguments command;
     Arguments environment; ///< NAME=VALUE

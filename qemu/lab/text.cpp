@@ -2,12 +2,67 @@
 #include "lab/text.hpp"
 
 #include "lab/failure.hpp"
+#include "wire/refusal.hpp"
 
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
 #include <fstream>
 #include <sstream>
 
 namespace weft::lab {
+namespace {
+
+/// It is what PowerShell makes of redirected output.
+std::string from_utf16(const std::string& bytes) {
+    std::u16string text(bytes.size() / 2, 0);
+    std::memcpy(text.data(), bytes.data(), text.size() * 2);
+    if (text.front() != u'\ufeff') {
+        std::ranges::for_each(text, boost::endian::endian_reverse_inplace<char16_t>);
+    }
+    return boost::locale::conv::utf_to_utf<char>(text);
+}
+
+/// Some tools write a CR before what is CRLF already.
+void use_unix_line_ends(std::string& text) {
+    if (text.find('\n') == std::string::npos) {
+        std::ranges::replace(text, '\r', '\n');
+    } else if (text.find('\r') != std::string::npos) {
+        std::erase(text, '\r');
+    }
+}
+
+} // namespace
+
+std::string read_users_file(const std::filesystem::path& path, size_t limit) {
+    std::error_code unknown;
+    const uintmax_t size = std::filesystem::file_size(path, unknown);
+    std::ifstream file{path, std::ios::binary};
+    std::string text;
+    text.reserve(!unknown && size <= limit ? size : 0);
+    for (std::array<char, 65536> part{};
+         file && text.size() <= limit && (unknown || size <= limit);) {
+        text.append(part.data(), file.read(part.data(), part.size()).gcount());
+    }
+    if (text.size() > limit || (!unknown && size > limit)) {
+        refuse("{} is more than {} MiB, which is the limit", printable(path.string()), limit >> 20);
+    }
+    if (!file.eof()) {
+        refuse("cannot read {}: {}", printable(path.string()),
+               std::generic_category().message(errno));
+    }
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+        text = from_utf16(text);
+    }
+    if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+        text.find(byte_order_mark) != std::string::npos) {
+        boost::erase_all(text, byte_order_mark);
+    }
+    use_unix_line_ends(text);
+    return text;
+}
 
 std::string read_file(const std::filesystem::path& path) {
     std::ostringstream text;

@@ -10,6 +10,9 @@ namespace weft::lab {
 
 /// Empty if the file does not exist.
 std::string read_file(const std::filesystem::path& path);
+/// As UTF-8 with Unix line ends, however it was saved. Throws std::invalid_argument if it cannot be
+/// read, or is longer than `limit`.
+std::string read_users_file(const std::filesystem::path& path, size_t limit);
 /// Readers see the old contents or the new, never a part.
 void write_file(const std::filesystem::path& path, std::string_view text);
 

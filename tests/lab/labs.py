@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -38,6 +39,23 @@ def processes_of(text: str) -> dict[int, str]:
             if line and (text in line or parent in found):
                 found[int(process.name)] = line
     return found
+
+
+def program_among(processes: dict[int, str], program: str) -> int:
+    """The id of one of them, by the start of its program's name."""
+    names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in processes}
+    return next(pid for pid, name in names.items() if name.startswith(program))
+
+
+@functools.cache
+def image_root() -> str:
+    return subprocess.check_output([WEFT, "image", "path"], text=True).strip() + "/root"
+
+
+def in_root(*command: object, folder: Path) -> list[str]:
+    """The command line that runs a program of the image's, in a folder of ours."""
+    enter = [TOP / "qemu/guest/enter", image_root(), "--bind", folder, folder, "--chdir", folder]
+    return list(map(str, [*enter, "--", *command]))
 
 
 class Lab:
@@ -130,9 +148,10 @@ class Lab:
         return processes_of(self.name)
 
     def process(self, program: str) -> int:
-        """The id of one of the lab's processes, by the name of its program."""
-        names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in self.processes()}
-        return next(pid for pid, name in names.items() if name.startswith(program))
+        return program_among(self.processes(), program)
+
+    def folder(self) -> Path:
+        return Path(os.environ.get("WEFT_STATE") or f"/tmp/weft-{os.geteuid()}", f"{self.name}.lab")
 
 
 def perftest_rows(output: str) -> list[list[float]]:

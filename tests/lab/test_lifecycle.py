@@ -53,7 +53,7 @@ def test_a_mistake_gets_one_message(own_lab, arguments, status, words):
 
 
 def test_a_missing_tool_is_named_with_its_fix(own_lab, tmp_path):
-    for tool in "dirname", "readlink", "cat", "sha256sum", "cut":
+    for tool in "cat", "sha256sum":
         (tmp_path / tool).symlink_to(f"/usr/bin/{tool}")
     environment = {**os.environ, "PATH": str(tmp_path)}
     result = own_lab.weft("up", env=environment)

@@ -129,7 +129,7 @@ TEST_F(Manager, BadRequestsGetTheirStatus) {
     const auto status = [&](const Mad& mad) {
         return exchange(mad, Lid{switch_lid}).value().get(Mad::status);
     };
-    EXPECT_EQ(status(make_smp(Method::get, SmAttribute{0xff90})), MadStatus::unsupported);
+    EXPECT_EQ(status(make_smp(Method::get, SmAttribute{0xff91})), MadStatus::unsupported);
     EXPECT_EQ(status(make_smp(Method::set, SmAttribute::node_info)), MadStatus::unsupported);
     EXPECT_EQ(status(make_smp(Method::get, SmAttribute::port_info, 9)), MadStatus::invalid_field);
     EXPECT_EQ(status(make_smp(Method::set, SmAttribute::linear_forwarding_table, 768)),

@@ -4,6 +4,7 @@
 
 #include "driver.hpp"
 #include "fabric/fabric.hpp"
+#include "fabric/generators.hpp"
 #include "wire/mad.hpp"
 
 #include <gmock/gmock.h>

@@ -2,7 +2,8 @@
 // Layouts against bytes worked out from the specification's figures, and PSN arithmetic.
 #include "wire/attributes.hpp"
 #include "wire/codes.hpp"
-#include "wire/headers.hpp"
+#include "wire/crc.hpp"
+#include "wire/frame.hpp"
 
 #include <gmock/gmock.h>
 
@@ -15,6 +16,51 @@ std::vector<int> numbers(std::span<const std::byte> bytes) {
     std::vector<int> result;
     std::ranges::transform(bytes, std::back_inserter(result), std::to_integer<int>);
     return result;
+}
+
+/// The values of the specification's worked example of a local packet.
+Headers example_headers() {
+    Headers headers;
+    const auto fill = [](auto& header, std::initializer_list<int> bytes) {
+        std::ranges::transform(bytes, header.bytes().begin(),
+                               [](int byte) { return static_cast<std::byte>(byte); });
+    };
+    fill(headers.lrh, {0x70, 0x12, 0x37, 0x5c, 0x00, 0x0e, 0x17, 0xd2});
+    fill(headers.bth, {0x0a, 0x20, 0x24, 0x87, 0x00, 0x87, 0xb1, 0xb3, 0x00, 0x0d, 0xec, 0x2a});
+    fill(headers.reth,
+         {0x01, 0x71, 0x0a, 0x1c, 0x01, 0x5d, 0x40, 0x02, 0x38, 0xf2, 0x7a, 0x05, 0, 0, 0, 0x0e});
+    return headers;
+}
+
+/// The ICRC's bytes and the VCRC's.
+std::pair<std::vector<int>, std::vector<int>> crcs_of(const Headers& headers) {
+    constexpr std::array<uint8_t, 14> data{0xbb, 0x88, 0x4d, 0x85, 0xfd, 0x5c, 0xfb,
+                                           0xa4, 0x72, 0x8b, 0xc0, 0x69, 0x0e, 0xd4};
+    Payload payload;
+    payload.borrow(as_bytes(std::span{data}));
+    const Frame frame{headers, payload};
+    return {numbers(frame.bytes().last(6).first(4)), numbers(frame.bytes().last(2))};
+}
+
+TEST(Wire, CrcsAreTheSpecifications) {
+    EXPECT_THAT(crcs_of(example_headers()),
+                testing::Pair(ElementsAre(0x96, 0x25, 0xb7, 0x5a), ElementsAre(0x45, 0xfa)));
+}
+
+TEST(Wire, OnlyTheVariantCrcSeesWhatMayChangeOnTheWay) {
+    const auto changes = [](bool global, auto change) {
+        Headers headers = example_headers();
+        headers.lrh.set(Lrh::next_header, global ? NextHeader::grh : NextHeader::bth);
+        const auto before = crcs_of(headers);
+        change(headers);
+        EXPECT_NE(crcs_of(headers).second, before.second);
+        return crcs_of(headers).first != before.first;
+    };
+    EXPECT_FALSE(changes(false, [](Headers& h) { h.lrh.set(Lrh::vl, 1); }));
+    EXPECT_TRUE(changes(false, [](Headers& h) { h.lrh.set(Lrh::dlid, Lid{1}); }));
+    EXPECT_FALSE(changes(true, [](Headers& h) { h.lrh.set(Lrh::dlid, Lid{1}); }));
+    EXPECT_FALSE(changes(true, [](Headers& h) { h.grh.set(Grh::hop_limit, 1); }));
+    EXPECT_TRUE(changes(true, [](Headers& h) { h.grh.set(Grh::dgid_id, 1); }));
 }
 
 TEST(Wire, HeadersOfAWriteAreTheSpecifications) {

@@ -16,11 +16,16 @@ const lab::Arguments& Invocation::command(std::string_view example) const {
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,
                       const std::string& summary, std::function<int()> action) {
     CLI::App& command = *app.add_subcommand(name, summary);
-    command.callback([&invocation, name, action = std::move(action)] {
-        if (!invocation.trailing.empty() && name != "exec" && name != "run") {
+    const bool is_nested = app.get_parent() != nullptr;
+    const bool takes_a_command = !is_nested && (name == "exec" || name == "run" || name == "mad");
+    command.callback([&invocation, takes_a_command,
+                      name = is_nested ? app.get_name() + ' ' + name : name,
+                      action = std::move(action)] {
+        if (!invocation.trailing.empty() && !takes_a_command) {
             throw lab::Failure(
                 lab::Status::usage,
-                R"("weft {}" takes no command after "--"; "weft exec" and "weft run" do)", name);
+                R"("weft {}" takes no command after "--"; "weft exec", "weft run" and "weft mad" do)",
+                name);
         }
         invocation.status = action();
     });
@@ -32,6 +37,13 @@ CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::stri
     CLI::App& command = add_command(app, invocation, name, summary, std::move(action));
     add_lab_option(command, invocation);
     return command;
+}
+
+CLI::App& add_group(CLI::App& app, Invocation& invocation, const std::string& name,
+                    const std::string& summary) {
+    CLI::App& group = *app.add_subcommand(name, summary)->require_subcommand(1);
+    add_lab_option(group, invocation);
+    return group;
 }
 
 void add_lab_option(CLI::App& command, Invocation& invocation) {
@@ -70,6 +82,34 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
     }
 }
 
+std::string text_of(const nlohmann::json& value) {
+    if (value.is_null()) {
+        return "-";
+    }
+    return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+void print_ports(const nlohmann::json& ports) {
+    std::vector<std::vector<std::string>> rows{
+        {"PORT", "STATE", "LID", "LINK", "PEER", "SENT", "RECEIVED", "DESCRIPTION"}};
+    for (const nlohmann::json& port : ports) {
+        std::string link =
+            port["width"].is_null() ? "-" : text_of(port["width"]) + ' ' + text_of(port["speed"]);
+        if (const nlohmann::json& rate = port["cable"]["rate"]; !rate.is_null()) {
+            link += std::format(" at {:g} Gb/s", rate.get<double>() / 1e9);
+        }
+        rows.push_back({text_of(port["name"]), text_of(port["state"]), text_of(port["lid"]), link,
+                        text_of(port["peer"]["name"]), text_of(port["counters"]["transmit_bytes"]),
+                        text_of(port["counters"]["receive_bytes"]), port.value("description", "")});
+    }
+    if (!ports.empty() && !ports.front().contains("description")) {
+        rows.front().pop_back();
+    }
+    print_table(rows);
+}
+
 void say(const std::string& progress) { std::cerr << "weft: " + progress + '\n'; }
+
+void warn(const std::string& warning) { say("warning: " + warning); }
 
 } // namespace weft::cli

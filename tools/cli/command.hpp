@@ -26,6 +26,9 @@ CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::stri
                           const std::string& summary, std::function<int()> action);
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,
                       const std::string& summary, std::function<int()> action);
+/// One that only holds others, as "weft link" does.
+CLI::App& add_group(CLI::App& app, Invocation& invocation, const std::string& name,
+                    const std::string& summary);
 void add_lab_option(CLI::App& command, Invocation& invocation);
 void add_json_flag(CLI::App& command, Invocation& invocation);
 /// An option that may be repeated, with one value each time.
@@ -36,6 +39,11 @@ void print_json(const nlohmann::json& value);
 /// Aligned columns on standard output. Cells may be anybody's text.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 void say(const std::string& progress);
+void warn(const std::string& warning);
+/// A table's cell: a string as it is, and null as a dash.
+std::string text_of(const nlohmann::json& value);
+/// As "weft status" shows them.
+void print_ports(const nlohmann::json& ports);
 
 // One in each of the other files.
 void add_up(CLI::App& app, Invocation& invocation);
@@ -47,6 +55,14 @@ void add_forward(CLI::App& app, Invocation& invocation);
 void add_logs(CLI::App& app, Invocation& invocation);
 void add_wait(CLI::App& app, Invocation& invocation);
 void add_status(CLI::App& app, Invocation& invocation);
+void add_topology(CLI::App& app, Invocation& invocation);
+void add_mad(CLI::App& app, Invocation& invocation);
+void add_sm(CLI::App& app, Invocation& invocation);
+void add_routes(CLI::App& app, Invocation& invocation);
+void add_link(CLI::App& app, Invocation& invocation);
+void add_node(CLI::App& app, Invocation& invocation);
+void add_traffic(CLI::App& app, Invocation& invocation);
+void add_capture(CLI::App& app, Invocation& invocation);
 void add_list_labs(CLI::App& app, Invocation& invocation);
 void add_down(CLI::App& app, Invocation& invocation);
 void add_doctor(CLI::App& app, Invocation& invocation);

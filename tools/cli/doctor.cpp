@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "cli/command.hpp"
+#include "cli/launch.hpp"
 #include "lab/host_checks.hpp"
 
 namespace weft::cli {
 namespace {
 
-int examine(const Invocation& invocation) {
-    lab::Wishes wishes;
-    if (const char* accelerator = std::getenv("WEFT_ACCEL");
-        accelerator != nullptr && *accelerator != 0) {
-        wishes.accelerator = accelerator;
-    }
+int examine(const Invocation& invocation, const lab::Wishes& wishes) {
+    const lab::Plan plan =
+        lab::Plan::from(usual_topology, lab::Source::load(usual_topology), wishes);
     nlohmann::json checks = nlohmann::json::array();
     std::vector<std::vector<std::string>> rows;
     bool ready = true;
-    for (const lab::Finding& finding : examine_host(lab::Plan::from(wishes))) {
+    for (const lab::Finding& finding : examine_host(plan, lab::Image::locate())) {
         ready &= finding.ok;
         checks.push_back({{"name", finding.name},
                           {"ok", finding.ok},
@@ -32,10 +29,12 @@ int examine(const Invocation& invocation) {
 } // namespace
 
 void add_doctor(CLI::App& app, Invocation& invocation) {
-    add_json_flag(add_command(app, invocation, "doctor",
-                              "Check that this machine can run a lab; exits with 1 if not",
-                              [&invocation] { return examine(invocation); }),
-                  invocation);
+    const auto wishes = std::make_shared<lab::Wishes>();
+    CLI::App& command = add_command(app, invocation, "doctor",
+                                    "Check that this machine can run a lab; exits with 1 if not",
+                                    [=, &invocation] { return examine(invocation, *wishes); });
+    add_accelerator_option(command, *wishes);
+    add_json_flag(command, invocation);
 }
 
 } // namespace weft::cli

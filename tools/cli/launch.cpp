@@ -1,16 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 
+#include "fabric/formats/write.hpp"
+#include "lab/guest_settings.hpp"
 #include "lab/host_checks.hpp"
+#include "lab/manager.hpp"
+#include "lab/manager_config.hpp"
 #include "lab/readiness.hpp"
+#include "lab/text.hpp"
 
 #include <csignal>
+#include <malloc.h>
 #include <regex>
 
 namespace weft::cli {
 
 using namespace lab;
 using Clock = std::chrono::steady_clock;
+
+void add_accelerator_option(CLI::App& command, Wishes& wishes) {
+    command.add_option("--accel", wishes.accelerator, "How guests' CPUs run (default: tcg)")
+        ->type_name("tcg|kvm")
+        ->envname("WEFT_ACCEL");
+}
+
+std::chrono::nanoseconds parse_time(std::string_view option, const std::string& text) {
+    std::smatch parts;
+    if (!std::regex_match(text, parts, std::regex{R"((\d{1,6}(?:\.\d{1,9})?) ?(s|m|min|h)?)"}) ||
+        std::stod(parts[1]) == 0) {
+        throw Failure(Status::usage, "{}: \"{}\" is not a time such as 90s, 10m or 2h", option,
+                      text);
+    }
+    const std::map<std::string, double> seconds{
+        {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    return std::chrono::duration_cast<std::chrono::nanoseconds>(
+        std::chrono::duration<double>{std::stod(parts[1]) * seconds.at(parts[2])});
+}
 
 void TimeLimit::add_to(CLI::App& command, const std::string& help) {
     command
@@ -20,19 +45,9 @@ void TimeLimit::add_to(CLI::App& command, const std::string& help) {
 }
 
 void TimeLimit::start() {
-    if (text_.empty()) {
-        return;
+    if (!text_.empty()) {
+        end_ = Clock::now() + parse_time("--timeout", text_);
     }
-    std::smatch parts;
-    if (!std::regex_match(text_, parts, std::regex{R"((\d{1,6}(?:\.\d{1,9})?) ?(s|m|min|h)?)"}) ||
-        std::stod(parts[1]) == 0) {
-        throw Failure(Status::usage, "--timeout: \"{}\" is not a time such as 90s, 10m or 2h",
-                      text_);
-    }
-    const std::map<std::string, double> seconds{
-        {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    end_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{
-                              std::stod(parts[1]) * seconds.at(parts[2])});
 }
 
 void TimeLimit::check() const {
@@ -42,22 +57,30 @@ void TimeLimit::check() const {
 }
 
 void Launch::add_to(CLI::App& command) {
-    command.add_option("topology", wishes_.topology, "star:N is N hosts on one switch")
+    command
+        .add_option("topology", topology_,
+                    "A generator, such as fat-tree:648; what ibnetdiscover printed; an ibsim net "
+                    "file; or a lab file")
         ->type_name("")
         ->capture_default_str();
-    add_list(command, "--vm", wishes_.vms, "NODE",
+    add_list(command, "--vm", wishes_.vms, "NODE|none",
              "A host that gets a VM (default: all if there are at most four, else the first two)");
-    command.add_option("--sm", wishes_.subnet_manager, "Where OpenSM runs (default: the first VM)")
-        ->type_name("NODE|none");
+    command
+        .add_option("--sm", wishes_.subnet_manager,
+                    "Where OpenSM runs (default: the first VM; native with no VM or over 64 nodes)")
+        ->type_name("NODE|native|none");
+    command
+        .add_option(
+            "--sm-config", wishes_.manager_config,
+            "A folder with OpenSM's options, partitions, QoS policy, guid2lid or forwarding dump")
+        ->type_name("DIR");
     add_list(command, "--share", wishes_.shares, "DIR[:ro]",
              "A folder that appears under the same path in each guest");
-    command.add_option("--memory", wishes_.memory, "Each guest's memory")
-        ->type_name("SIZE")
-        ->capture_default_str();
-    command.add_option("--cpus", wishes_.cpus, "Each guest's CPUs")
+    command.add_option("--memory", wishes_.memory, "Each guest's memory (default: 1G)")
+        ->type_name("SIZE");
+    command.add_option("--cpus", wishes_.cpus, "Each guest's CPUs (default: 1)")
         ->type_name("N")
-        ->check(CLI::Range(1, 64).description(""))
-        ->capture_default_str();
+        ->check(CLI::Range(1U, Wishes::most_cpus).description(""));
     add_list(command, "--kernel", wishes_.kernels, "[NODE=]stable|latest",
              "Debian 13's kernel, the default, or its newest backport");
     add_list(command, "--package", wishes_.packages, "NAME",
@@ -69,10 +92,7 @@ void Launch::add_to(CLI::App& command) {
              "A raw disk that outlasts the lab, as /dev/vdb and on; made if it is missing");
     add_list(command, "--qemu-arg", wishes_.qemu_arguments, "ARG",
              "One more argument for each guest's QEMU");
-    command.add_option("--accel", wishes_.accelerator, "How guests' CPUs run")
-        ->type_name("tcg|kvm")
-        ->envname("WEFT_ACCEL")
-        ->capture_default_str();
+    add_accelerator_option(command, wishes_);
     command.add_flag("--no-wait", no_wait_, "Do not wait for the guests and the ports");
 }
 
@@ -83,25 +103,61 @@ void Launch::check() const {
     limit.check();
 }
 
-int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether&)>& use) {
-    Plan plan = Plan::from(wishes_);
-    limit.start(); // to refuse a bad one now
-    prepare_host(plan);
-    limit.start(); // building the image does not count
+Tether Launch::start(const Lab& lab, Plan& plan) {
+    posix::Fd lock;
+    {
+        const Source source = Source::load(topology_);
+        plan = Plan::from(topology_, source, wishes_);
+        const ManagerConfig config{plan.manager};
+        limit.start(); // to refuse a bad one now
+        std::ranges::for_each(source.warnings, warn);
+        std::ranges::for_each(config.notes(), say);
+        prepare_host(plan);
+        limit.start(); // building the image does not count
 
-    signals_ = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
+        signals_ = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
+        plan.packed_topology = lab.packed_topology();
+        lock = lab.claim(plan);
+        std::ostringstream packed;
+        pack(packed, source.topology);
+        write_file(plan.packed_topology, packed.view());
+        (void)config.stage(lab);
+        write_guest_settings(lab, plan);
+    }
+    malloc_trim(
+        0); // or the keeper would hold a large topology's memory for as long as the lab runs
+    return start_keeper(lab, plan, lock);
+}
+
+void Launch::wait(const Lab& lab, const Plan& plan) const {
     const Clock::time_point began = Clock::now();
     const auto progress = [&](const std::string& step) {
         say(std::format("{} ({:.1f} s)", step,
                         std::chrono::duration<double>{Clock::now() - began}.count()));
     };
-    Tether tether = start_keeper(lab, plan);
+    const auto each_look = [&] {
+        check();
+        if (lab.manager_state() == ManagerState::stopped) {
+            check_all(lab, plan);
+            throw Failure(Status::lab, "OpenSM has ended:\n{}",
+                          printable(last_lines(Manager{lab, plan}.output(), 5), true));
+        }
+    };
+    const bool has_manager = plan.manager.kind != ManagerPlan::none;
+    wait_until_ready(lab, plan, {has_manager, progress, each_look});
+    if (has_manager && !plan.manager.config.empty()) {
+        std::ranges::for_each(Manager{lab, plan}.complaints_since({}), warn);
+    }
+}
+
+int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether&)>& use) {
+    Plan plan;
+    Tether tether = start(lab, plan);
     try {
-        say(std::format("starting {} with {} guest{}", plan.topology, plan.guests.size(),
+        say(std::format("starting {} with {} guest{}", printable(plan.topology), plan.guests.size(),
                         plan.guests.size() == 1 ? "" : "s"));
         if (!no_wait_) {
-            wait_until_ready(lab, plan,
-                             {!plan.subnet_manager.empty(), progress, [this] { check(); }});
+            wait(lab, plan);
         }
         return use(plan, tether);
     } catch (const Interrupted& interrupted) {

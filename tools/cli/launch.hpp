@@ -7,6 +7,12 @@
 
 namespace weft::cli {
 
+constexpr const char* usual_topology = "star:2";
+
+void add_accelerator_option(CLI::App& command, lab::Wishes& wishes);
+/// Seconds, or such as "90s", "10m" or "2h". `option` is for the message if it is not.
+std::chrono::nanoseconds parse_time(std::string_view option, const std::string& text);
+
 class TimeLimit {
   public:
     void add_to(CLI::App& command, const std::string& help);
@@ -40,6 +46,10 @@ class Launch {
     TimeLimit limit;
 
   private:
+    lab::Tether start(const lab::Lab& lab, lab::Plan& plan);
+    void wait(const lab::Lab& lab, const lab::Plan& plan) const;
+
+    std::string topology_ = usual_topology;
     lab::Wishes wishes_;
     bool no_wait_ = false;
     posix::Fd signals_;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
+#include "lab/manager.hpp"
 #include "lab/text.hpp"
 
 namespace weft::cli {
@@ -20,6 +21,16 @@ int show_logs(const Invocation& invocation, const std::string& node) {
     for (const Guest& guest : node.empty() ? plan.guests : std::vector{plan.guest(node)}) {
         add(guest.name, "qemu", lab.guest_file(guest.name, Lab::qemu_log));
         add(guest.name, "console", lab.guest_file(guest.name, Lab::console_log));
+    }
+    // A guest's files go with the guest.
+    if (const std::string& host = plan.manager.guest;
+        plan.manager.kind == ManagerPlan::native
+            ? node.empty()
+            : lab.is_running() && !lab.failure({}) && lab.answers(host) &&
+                  (node.empty() || plan.guest(node).name == host)) {
+        logs.push_back({{"node", host.empty() ? nlohmann::json() : nlohmann::json(host)},
+                        {"source", "opensm"},
+                        {"text", Manager{lab, plan}.log()}});
     }
     if (invocation.json) {
         print_json({{"logs", logs}});
@@ -43,7 +54,7 @@ void add_logs(CLI::App& app, Invocation& invocation) {
     const auto node = std::make_shared<std::string>();
     CLI::App& command =
         add_lab_command(app, invocation, "logs",
-                        "Print what the lab's processes and its guests' consoles have said",
+                        "Print what the lab's processes, its guests' consoles and OpenSM have said",
                         [=, &invocation] { return show_logs(invocation, *node); });
     command.add_option("node", *node, "Only this guest's")->type_name("");
     add_json_flag(command, invocation);

@@ -19,7 +19,11 @@ void occupy_standard_streams() {
 
 /// CLI11's own messages do not say where help is, and name a missing subcommand before a wrong one.
 [[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
+    std::string chosen;
+    for (const CLI::App* at = &app; !at->get_subcommands().empty();) {
+        at = at->get_subcommands().front();
+        chosen += at->get_name() + ' ';
+    }
     const std::vector<std::string> unknown = app.remaining(true);
     std::string cause = error.what();
     if (!unknown.empty()) {
@@ -27,11 +31,10 @@ void occupy_standard_streams() {
                             unknown.front().starts_with('-') ? "unknown option" : "unexpected",
                             unknown.front());
     }
-    if (!unknown.empty() && !chosen.empty() && chosen.front()->get_name() == "exec") {
+    if (!unknown.empty() && (chosen == "exec " || chosen == "mad ")) {
         cause += R"(; the command goes after "--")";
     }
-    throw lab::Failure(lab::Status::usage, "{}; see \"weft {}--help\"", cause,
-                       chosen.empty() ? "" : chosen.front()->get_name() + ' ');
+    throw lab::Failure(lab::Status::usage, "{}; see \"weft {}--help\"", cause, chosen);
 }
 
 int run(std::span<char*> arguments) {
@@ -47,10 +50,12 @@ int run(std::span<char*> arguments) {
     CLI::App app{"An InfiniBand cluster in software.", "weft"};
     app.require_subcommand(1);
     cli::add_lab_option(app, invocation);
-    for (const auto add :
-         {cli::add_up, cli::add_run, cli::add_exec, cli::add_shell, cli::add_console,
-          cli::add_forward, cli::add_logs, cli::add_wait, cli::add_status, cli::add_list_labs,
-          cli::add_down, cli::add_doctor, cli::add_image}) {
+    for (const auto add : {cli::add_up,      cli::add_run,       cli::add_exec, cli::add_shell,
+                           cli::add_console, cli::add_forward,   cli::add_logs, cli::add_wait,
+                           cli::add_status,  cli::add_topology,  cli::add_mad,  cli::add_sm,
+                           cli::add_routes,  cli::add_link,      cli::add_node, cli::add_traffic,
+                           cli::add_capture, cli::add_list_labs, cli::add_down, cli::add_doctor,
+                           cli::add_image}) {
         add(app, invocation);
     }
     try {
@@ -71,6 +76,9 @@ int main(int argc, char** argv) try {
 } catch (const lab::Failure& failure) {
     std::cerr << "weft: " << failure.what() << '\n';
     return static_cast<int>(failure.status());
+} catch (const std::invalid_argument& mistake) {
+    std::cerr << "weft: " << mistake.what() << '\n';
+    return static_cast<int>(lab::Status::usage);
 } catch (const std::exception& error) {
     std::cerr << "weft: " << error.what() << '\n';
     return static_cast<int>(lab::Status::lab);

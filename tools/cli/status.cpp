@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "lab/readiness.hpp"
+#include "lab/requests.hpp"
 
 namespace weft::cli {
 namespace {
@@ -15,19 +15,30 @@ json message_of(const std::optional<Failure>& failure) {
 json describe_guest(const Lab& lab, const Plan& plan, const Guest& guest) {
     const std::optional<Failure> failure = lab.failure(guest.name);
     std::string state = lab.answers(guest.name) ? "running" : "booting";
-    if (failure) {
-        state = failure->status() == Status::panic ? "panicked" : "stopped";
+    if (failure || lab.is_stopped(guest.name)) {
+        state = failure && failure->status() == Status::panic ? "panicked" : "stopped";
     }
     return {{"name", guest.name},
             {"state", state},
             {"kernel", plan.image.kernel_release(guest.kernel)},
-            {"subnet_manager", guest.name == plan.subnet_manager},
+            {"subnet_manager", guest.name == plan.manager.guest},
             {"failure", message_of(failure)}};
 }
 
+json describe_manager(const Lab& lab, const ManagerPlan& manager) {
+    constexpr std::array states{"starting", "running", "stopped"};
+    if (manager.kind == ManagerPlan::none) {
+        return nullptr;
+    }
+    return {{"node", manager.node_name},
+            {"native", manager.kind == ManagerPlan::native},
+            {"state", states.at(raw(lab.manager_state()))}};
+}
+
+/// All but the nodes.
 json describe(const Lab& lab) {
     json status{{"name", lab.name()}, {"state", "down"},         {"topology", nullptr},
-                {"failure", nullptr}, {"guests", json::array()}, {"nodes", json::array()}};
+                {"failure", nullptr}, {"guests", json::array()}, {"subnet_manager", nullptr}};
     if (!lab.is_running()) {
         return status;
     }
@@ -38,50 +49,84 @@ json describe(const Lab& lab) {
     }
     status["state"] = lab.state(plan);
     status["failure"] = message_of(lab.failure({}));
-    if (status["failure"].is_null()) {
-        try {
-            status["nodes"] = ask_fabric(lab)["nodes"];
-        } catch (const std::system_error&) {
-            if (status["state"] != "starting") { // else the fabric may not be listening yet
-                throw;
-            }
-        }
-    }
+    status["subnet_manager"] = describe_manager(lab, plan.manager);
     return status;
 }
 
-std::string text_of(const json& value) {
-    if (value.is_null()) {
-        return "-";
-    }
-    return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
-void print(const json& status) {
-    std::cout << std::format("lab {} is {}\n", text_of(status["name"]), text_of(status["state"]));
-    if (status["state"] == "down") {
+/// One at a time, since a large fabric's would take gigabytes together.
+void visit_nodes(const Lab& lab, const json& status, const Arguments& names,
+                 const std::function<void(json&)>& use) {
+    if (status["state"] == "down" || !status["failure"].is_null()) {
         return;
     }
-    std::vector<std::vector<std::string>> rows{{}, {"GUEST", "STATE", "KERNEL", "OPENSM"}};
-    for (const json& guest : status["guests"]) {
-        rows.push_back({text_of(guest["name"]), text_of(guest["state"]), text_of(guest["kernel"]),
-                        guest["subnet_manager"] == true ? "yes" : ""});
+    if (names.empty()) {
+        for_each_node(lab, "status", use);
+    } else {
+        json answer = ask_fabric(lab, {{"command", "status"}, {"nodes", names}});
+        std::for_each(answer["nodes"].begin(), answer["nodes"].end(), use);
     }
-    print_table(rows);
-    rows = {{}, {"PORT", "STATE", "LID", "LINK", "PEER", "SENT", "RECEIVED", "DESCRIPTION"}};
-    for (const json& node : status["nodes"]) {
-        for (const json& port : node["ports"]) {
-            rows.push_back(
-                {text_of(node["name"]) + ':' + text_of(port["port"]), text_of(port["state"]),
-                 text_of(port["lid"]),
-                 port["width"].is_null() ? "-"
-                                         : text_of(port["width"]) + ' ' + text_of(port["speed"]),
-                 text_of(port["peer"]["node"]) + ':' + text_of(port["peer"]["port"]),
-                 text_of(port["counters"]["transmit_bytes"]),
-                 text_of(port["counters"]["receive_bytes"]), text_of(node["description"])});
+}
+
+void print_as_json(const Lab& lab, const json& status, const Arguments& names) {
+    const auto dump = [](const json& value, int indent) {
+        return value.dump(indent, ' ', false, json::error_handler_t::replace);
+    };
+    std::string opening = dump(status, 2);
+    opening.replace(opening.rfind("\n}"), 2, ",\n  \"nodes\": [");
+    std::string separator;
+    visit_nodes(lab, status, names, [&](const json& node) {
+        std::cout << std::exchange(opening, "") << std::exchange(separator, ",") << "\n    "
+                  << dump(node, -1);
+    });
+    std::cout << opening << "\n  ]\n}\n";
+}
+
+/// Of a large fabric, only the guests' ports and the first that are not Active.
+void print_nodes(const Lab& lab, const json& status, const Arguments& names) {
+    constexpr size_t most_rows = 200;
+    json all = json::array();
+    json notable = json::array();
+    size_t ports = 0;
+    size_t active = 0;
+    visit_nodes(lab, status, names, [&](json& node) {
+        const bool is_guests = std::ranges::any_of(
+            status["guests"], [&](const json& guest) { return guest["name"] == node["name"]; });
+        for (json& port : node["ports"]) {
+            port["description"] = node["description"];
+            active += port["state"] == "Active" ? 1 : 0;
+            if (is_guests || (port["state"] != "Active" && notable.size() < most_rows)) {
+                notable.push_back(port);
+            }
+            if (++ports <= most_rows || !names.empty()) {
+                all.push_back(std::move(port));
+            }
         }
+    });
+    if (const json& shown = all.size() == ports ? all : notable; !shown.empty()) {
+        std::cout << '\n';
+        print_ports(shown);
     }
-    print_table(rows);
+    if (all.size() != ports) {
+        std::cout << std::format("\n{} of {} cabled ports are Active; name nodes to see theirs\n",
+                                 active, ports);
+    }
+}
+
+void print(const Lab& lab, const json& status, const Arguments& names) {
+    std::cout << std::format("lab {} is {}\n", text_of(status["name"]), text_of(status["state"]));
+    if (const json& manager = status["subnet_manager"]; !manager.is_null()) {
+        std::cout << std::format("OpenSM is {} {} {}\n", text_of(manager["state"]),
+                                 manager["native"] == true ? "on the host, as if on" : "in",
+                                 text_of(manager["node"]));
+    }
+    std::vector<std::vector<std::string>> rows{{}, {"GUEST", "STATE", "KERNEL"}};
+    for (const json& guest : status["guests"]) {
+        rows.push_back({text_of(guest["name"]), text_of(guest["state"]), text_of(guest["kernel"])});
+    }
+    if (!status["guests"].empty()) {
+        print_table(rows);
+    }
+    print_nodes(lab, status, names);
     const auto print_failure = [](const json& part) {
         if (!part["failure"].is_null()) {
             std::cout << '\n' << text_of(part["failure"]) << '\n';
@@ -94,15 +139,18 @@ void print(const json& status) {
 } // namespace
 
 void add_status(CLI::App& app, Invocation& invocation) {
-    add_json_flag(
-        add_lab_command(app, invocation, "status",
-                        "Show a lab's guests and ports; exits with 1 if it is down or has failed",
-                        [&invocation] {
-                            const json status = describe(invocation.lab());
-                            invocation.json ? print_json(status) : print(status);
-                            return status["state"] == "down" || status["state"] == "failed" ? 1 : 0;
-                        }),
-        invocation);
+    const auto names = std::make_shared<Arguments>();
+    CLI::App& command = add_lab_command(
+        app, invocation, "status",
+        "Show a lab's guests and ports; exits with 1 if it is down or has failed",
+        [=, &invocation] {
+            const Lab lab = invocation.lab();
+            const json status = describe(lab);
+            invocation.json ? print_as_json(lab, status, *names) : print(lab, status, *names);
+            return status["state"] == "down" || status["state"] == "failed" ? 1 : 0;
+        });
+    command.add_option("node", *names, "Only these nodes' ports")->type_name("");
+    add_json_flag(command, invocation);
 }
 
 } // namespace weft::cli

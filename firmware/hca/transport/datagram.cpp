@@ -61,11 +61,11 @@ void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
     const Egress& port = qp.egress();
     const auto partition = partition_of(qp, packet);
     if (!partition) {
-        management::count_violation(port.end_port().pkey_violations);
+        qp.resources().node.traps().bad_pkey(port.port().number(), packet);
         return;
     }
     if (qp.type() != WEFT_QP_SMI && packet.deth.get(Deth::qkey) != QKey{qp.attributes().qkey}) {
-        management::count_violation(port.end_port().qkey_violations);
+        qp.resources().node.traps().bad_qkey(port.port().number(), packet);
         return;
     }
     if (!receiver.hold()) {

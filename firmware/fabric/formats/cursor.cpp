@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/formats/cursor.hpp"
+
+namespace weft::fabric {
+namespace {
+
+/// How many bytes of space are there. What was pasted from a web page has no-break spaces.
+size_t space_at(std::string_view text, size_t position) {
+    const auto byte = [=](size_t at) { return at < text.size() ? text[at] : '\0'; };
+    if (byte(position) == '\xc2' && byte(position + 1) == '\xa0') {
+        return 2;
+    }
+    return byte(position) == ' ' || (byte(position) >= '\t' && byte(position) <= '\r') ? 1 : 0;
+}
+
+} // namespace
+
+std::string_view Cursor::rest() {
+    while (const size_t size = space_at(rest_, 0)) {
+        rest_.remove_prefix(size);
+    }
+    return rest_;
+}
+
+bool Cursor::at_digit() { return !at_end() && rest_.front() >= '0' && rest_.front() <= '9'; }
+
+bool Cursor::skip(std::string_view text) {
+    const bool found = rest().starts_with(text);
+    rest_.remove_prefix(found ? text.size() : 0);
+    return found;
+}
+
+void Cursor::expect(std::string_view text) {
+    if (!skip(text)) {
+        fail(quote(text));
+    }
+}
+
+std::string_view Cursor::word() {
+    size_t size = 0;
+    for (rest(); size < rest_.size() && space_at(rest_, size) == 0;) {
+        ++size;
+    }
+    return take(size);
+}
+
+uint64_t Cursor::number(std::string_view what, uint64_t most, int base) {
+    base = skip("0x") || skip("0X") ? 16 : base;
+    uint64_t value = 0;
+    const auto result = std::from_chars(rest_.begin(), rest_.end(), value, base);
+    if (result.ec != std::errc{}) {
+        fail(what);
+    }
+    if (value > most) {
+        refuse("{} is too large for {}, which is at most {}", value, what, most);
+    }
+    take(result.ptr - rest_.begin());
+    return value;
+}
+
+std::string_view Cursor::quoted(std::string_view what, char mark, bool greedy) {
+    const size_t end = greedy ? rest().rfind(mark) : rest().find(mark, 1);
+    if (!rest_.starts_with(mark) || end == 0 || end == std::string_view::npos) {
+        fail(std::format("{} between {} marks", what, mark));
+    }
+    return take(end + 1).substr(1, end - 1);
+}
+
+std::string_view Cursor::take(size_t size) {
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(taken.size());
+    return taken;
+}
+
+void Cursor::fail(std::string_view expected) {
+    refuse("expected {} at {}", expected, at_end() ? "the end of the line" : quote(rest_));
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/formats/port_lines.hpp"
+
+namespace weft::fabric {
+
+std::optional<link::Rates> parse_seen_rate(std::string_view width, std::string_view speed) {
+    if (width.starts_with('?') || speed.starts_with('?')) {
+        return std::nullopt;
+    }
+    return link::Rates{parse_width(width), parse_speed(speed)};
+}
+
+std::optional<PortLines::Side> PortLines::read_side(Cursor& line) {
+    constexpr std::array<std::string_view, 3> types{"CA", "SW", "RT"};
+    const auto* type = std::ranges::find(types, line.word());
+    if (type == types.end() || !line.at_digit()) {
+        return std::nullopt;
+    }
+    const auto lid = static_cast<Lid>(line.number("a LID", UINT16_MAX));
+    const auto port =
+        static_cast<unsigned>(line.number("a port's number", Topology::most_ports_of_a_node));
+    const Side side{static_cast<wire::NodeType>(type - types.begin() + 1), lid, port,
+                    Guid{line.number("a GUID", UINT64_MAX, 16)}};
+    if (side.guid == Guid{} || (side.port == 0 && side.type != wire::NodeType::switch_node)) {
+        refuse("neither a GUID nor an HCA's port can be 0");
+    }
+    return side;
+}
+
+/// Only ports' GUIDs are given, so a node takes its first port's. An HCA's ports are recognised by
+/// having one description, and GUIDs as far apart as their numbers.
+Survey::End PortLines::place(const Side& side, std::string_view description) {
+    const bool is_switch = side.type == wire::NodeType::switch_node;
+    Survey::Node*& node = by_port_guid_[side.guid];
+    if (node == nullptr) {
+        Survey::Node*& sibling =
+            by_base_guid_[{raw(side.guid) - (is_switch ? 0 : side.port), std::string{description}}];
+        node = sibling = sibling != nullptr && !is_switch && sibling->type == side.type
+                             ? sibling
+                             : &survey_.node(to_string(side.guid));
+    } else if (!is_switch && node->facts[side.port].address.guid != side.guid) {
+        refuse("the GUID {} is port {}'s here, but another's at {}", to_string(side.guid),
+               side.port, node->place.text());
+    }
+    if (node->type.value_or(side.type) != side.type) {
+        refuse("{} is another kind of node at {}", to_string(side.guid), node->place.text());
+    }
+    if (!node->type || side.guid < node->identity.guid) {
+        survey_.describe(*node, side.type,
+                         {side.guid, side.guid, std::string{description},
+                          static_cast<uint32_t>(raw(side.guid) >> 40)},
+                         0);
+    }
+    node->facts.try_emplace(side.port);
+    survey_.add_address({node, side.port}, {side.guid, side.lid});
+    return {node, side.port};
+}
+
+bool PortLines::read(Cursor line) {
+    const std::optional<Side> near = read_side(line);
+    if (!near) {
+        return false;
+    }
+    const std::string_view width = line.word();
+    const std::string_view speed = line.word();
+    if (!line.skip("-")) {
+        place(*near, line.quoted("a description", '\'', true));
+        return true;
+    }
+    const std::optional<Side> far = read_side(line);
+    if (!far) {
+        refuse(R"(expected CA, SW or RT and a LID after the "-")");
+    }
+    line.expect("(");
+    const std::string_view both = line.quoted("two descriptions", '\'', true);
+    line.expect(")");
+    for (size_t mark = both.find('\''); mark != std::string_view::npos;
+         mark = both.find('\'', mark + 1)) {
+        if (Cursor second{both.substr(mark + 1)};
+            second.skip("-") && second.rest().starts_with('\'')) {
+            const Survey::End a = place(*near, both.substr(0, mark));
+            survey_.add_link(a, place(*far, second.rest().substr(1)),
+                             {.seen = parse_seen_rate(width, speed)});
+            return true;
+        }
+    }
+    refuse("expected two descriptions, as in ( 'one' - 'other' )");
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/formats/write.hpp"
+#include "fabric/words.hpp"
+
+#include <format>
+#include <map>
+#include <ostream>
+
+namespace weft::fabric {
+namespace {
+
+/// How many cables each node is from the nearest named host. A switch's own aggregation node is an
+/// anonymous HCA, and must not make a leaf of it.
+std::vector<unsigned> find_tiers(const Topology& topology) {
+    const auto& nodes = topology.nodes();
+    const bool has_names = std::ranges::any_of(
+        nodes, [](const Topology::Node& node) { return !node.is_switch() && !node.anonymous; });
+    std::vector<unsigned> tiers(nodes.size());
+    std::vector<uint32_t> order;
+    for (uint32_t index = 0; index < nodes.size(); ++index) {
+        if (!nodes[index].is_switch() && !(has_names && nodes[index].anonymous)) {
+            order.push_back(index);
+        }
+    }
+    for (size_t next = 0; next < order.size(); ++next) {
+        for (Topology::End end{order[next], 1}; end.port <= nodes[end.node].ports; ++end.port) {
+            const Topology::Cable* cable = topology.cable_at(end);
+            if (const uint32_t peer = cable != nullptr ? cable->other(end).node : end.node;
+                peer != end.node && nodes[peer].is_switch() && tiers[peer] == 0) {
+                tiers[peer] = tiers[end.node] + 1;
+                order.push_back(peer);
+            }
+        }
+    }
+    return tiers;
+}
+
+/// Within a quoted string. Graphviz also expands HTML's entities there.
+std::string escape_for_dot(std::string_view text) {
+    std::string result;
+    for (const unsigned char c : text) {
+        if (c == '"' || c == '\\') {
+            result += '\\';
+        }
+        result +=
+            c == '&' ? "&amp;" : std::string(1, std::isprint(c) != 0 ? static_cast<char>(c) : '?');
+    }
+    return result;
+}
+
+} // namespace
+
+void write_dot(std::ostream& out, const Topology& topology) {
+    const auto& nodes = topology.nodes();
+    const std::vector<unsigned> tiers = find_tiers(topology);
+    out << "graph fabric {\n  ranksep=1.2; node [fontname=Helvetica, style=filled]; edge "
+           "[fontname=Helvetica, fontsize=9];\n";
+    // A host's HCAs share its name, and so are drawn as one. Names need no escapes.
+    for (uint32_t index = 0; const Topology::Node& node : nodes) {
+        if (topology.find(node.name).front() == index++) {
+            out << std::format("  \"{}\" [shape={}, tooltip=\"{}\"];\n", node.name,
+                               node.is_switch() ? "box, fillcolor=lightsteelblue"
+                                                : "ellipse, fillcolor=white",
+                               escape_for_dot(node.identity.description));
+        }
+    }
+    std::map<std::tuple<std::string_view, std::string_view, bool, std::string>, unsigned> edges;
+    for (const Topology::Cable& cable : topology.cables()) {
+        const auto [low, high] = std::minmax({std::pair{tiers[cable.a.node], cable.a.node},
+                                              std::pair{tiers[cable.b.node], cable.b.node}});
+        ++edges[{nodes[high.second].name, nodes[low.second].name, high.first != low.first,
+                 to_string(topology.rate_of(cable))}];
+    }
+    for (const auto& [edge, count] : edges) {
+        const auto& [upper, lower, descends, rate] = edge;
+        out << std::format(
+            "  \"{}\" -- \"{}\" [constraint={}, tooltip=\"{}\"{}];\n", upper, lower, descends, rate,
+            count > 1 ? std::format(", penwidth=2, label=\"{} cables\"", count) : "");
+    }
+    out << "}\n";
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/words.hpp"
+
+#include "wire/refusal.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <cmath>
+
+namespace weft::fabric {
+namespace {
+
+/// Boost's iequals copies a locale for each call, which doubles the time to read a file.
+bool same_letters(std::string_view a, std::string_view b) {
+    return std::ranges::equal(
+        a, b, [](unsigned char x, unsigned char y) { return std::toupper(x) == std::toupper(y); });
+}
+
+using Unit = std::pair<std::string_view, double>;
+
+/// A decimal number, then one of the units.
+std::optional<double> parse_quantity(std::string_view text, std::initializer_list<Unit> units) {
+    double value = 0;
+    const auto result = std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
+    const auto* unit = std::ranges::find_if(units, [&](const Unit& each) {
+        return same_letters(each.first, std::string_view{result.ptr, text.end()});
+    });
+    return result.ec == std::errc{} && unit != units.end() && std::isfinite(value)
+               ? std::optional{value * unit->second}
+               : std::nullopt;
+}
+
+uint64_t parse_pace(const std::string& text) {
+    if (text == "unlimited" || text == "line") {
+        return text == "line" ? link::Cable::line_rate : link::Cable::unpaced;
+    }
+    std::string_view number = text;
+    for (const std::string_view suffix : {"bit/s", "b/s", "bps", "bit"}) {
+        number.remove_suffix(number.ends_with(suffix) ? suffix.size() : 0);
+    }
+    const double bits = parse_quantity(number, {{"M", 1e6}, {"G", 1e9}}).value_or(0);
+    if (bits < 1e6 || bits > 1e13) {
+        refuse(
+            R"(a rate is "line", "unlimited", or bits a second from 1M, such as 500M or 2G; not {})",
+            quote(text));
+    }
+    return static_cast<uint64_t>(bits);
+}
+
+Mtu parse_mtu(std::string_view text) {
+    for (const Mtu mtu : {Mtu::b256, Mtu::b512, Mtu::b1024, Mtu::b2048, Mtu::b4096}) {
+        if (parse_number<uint32_t>(text) == bytes(mtu)) {
+            return mtu;
+        }
+    }
+    refuse("an MTU is 256, 512, 1024, 2048 or 4096, not {}", quote(text));
+}
+
+} // namespace
+
+std::string quote(std::string_view text) {
+    constexpr size_t longest = 80;
+    std::string shown{text.substr(0, longest)};
+    std::ranges::replace_if(shown, [](unsigned char c) { return std::isprint(c) == 0; }, '?');
+    return '"' + shown + (text.size() > longest ? "...\"" : "\"");
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+    std::vector<std::string> words;
+    boost::split(words, text, [=](char c) { return separators.find(c) != std::string_view::npos; });
+    std::erase(words, "");
+    return words;
+}
+
+unsigned parse_count(std::string_view text, std::string_view what, unsigned most, unsigned least) {
+    const auto count = parse_number<unsigned>(text);
+    if (!count || *count < least || *count > most) {
+        refuse("{} is from {} to {}, not {}", what, least, most, quote(text));
+    }
+    return *count;
+}
+
+link::Width parse_width(std::string_view text) {
+    for (const link::LaneCount& each : link::lane_counts) {
+        if (same_letters(each.name, text) || parse_number<unsigned>(text) == each.lanes) {
+            return each.width;
+        }
+    }
+    refuse("a width is 1x, 2x, 4x, 8x or 12x, not {}", quote(text));
+}
+
+link::Speed parse_speed(std::string_view text) {
+    for (const link::Generation& each : link::generations) {
+        if (same_letters(each.name, text)) {
+            return each.speed;
+        }
+    }
+    refuse("a speed is SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR, not {}", quote(text));
+}
+
+uint32_t parse_centimetres(std::string_view text) {
+    const double length =
+        parse_quantity(text, {{"", 100}, {"m", 100}, {"cm", 1}, {"km", 1e5}}).value_or(0);
+    if (length < 1 || length > 1e7) {
+        refuse("a length is from 1cm to 100km, such as 3m; not {}", quote(text));
+    }
+    return std::lround(length);
+}
+
+std::optional<link::Medium> parse_medium(std::string_view text) {
+    for (const link::Medium medium : {link::Medium::copper, link::Medium::optical}) {
+        if (same_letters(to_string(medium), text)) {
+            return medium;
+        }
+    }
+    return std::nullopt;
+}
+
+std::string_view to_string(link::Medium medium) {
+    return medium == link::Medium::copper ? "copper" : "optical";
+}
+
+std::string to_string(link::Rates rate) {
+    return std::format("{}{}", rate.widest().name, rate.fastest().name);
+}
+
+Options::Options(std::span<const std::string> words) {
+    for (const std::string& word : words) {
+        const size_t equals = word.find('=');
+        if (equals == std::string::npos && !parse_medium(word)) {
+            refuse("{} is not KEY=VALUE", quote(word));
+        }
+        const std::string key = equals == std::string::npos ? "medium" : word.substr(0, equals);
+        if (std::ranges::count(given_, key, &decltype(given_)::value_type::first) != 0) {
+            refuse("{} is given twice", quote(key));
+        }
+        given_.emplace_back(key, word.substr(equals + 1));
+    }
+}
+
+std::optional<std::string> Options::take(std::string_view key) {
+    if (std::ranges::count(asked_, key) == 0) {
+        asked_.emplace_back(key);
+    }
+    const auto found = std::ranges::find(given_, key, &decltype(given_)::value_type::first);
+    return found == given_.end() ? std::nullopt : std::optional{found->second};
+}
+
+unsigned Options::take_count(std::string_view key, unsigned otherwise, unsigned most,
+                             unsigned least) {
+    const auto text = take(key);
+    return text ? parse_count(*text, key, most, least) : otherwise;
+}
+
+link::Rates Options::take_rates(link::Rates otherwise) {
+    const auto speed = take("speed");
+    const auto width = take("width");
+    const auto rates = link::Rates::up_to(width ? parse_width(*width) : otherwise.widest().width,
+                                          speed ? parse_speed(*speed) : otherwise.fastest().speed);
+    return {.widths = width ? rates.widths : otherwise.widths,
+            .speeds = speed ? rates.speeds : otherwise.speeds};
+}
+
+link::Cable Options::take_cable(link::Cable otherwise) {
+    if (const auto text = take("medium")) {
+        const auto medium = parse_medium(*text);
+        if (!medium) {
+            refuse("a cable is copper or optical, not {}", quote(*text));
+        }
+        otherwise.medium = *medium;
+    }
+    if (const auto text = take("length")) {
+        otherwise.centimetres = parse_centimetres(*text);
+    }
+    if (const auto text = take("mtu")) {
+        otherwise.mtu = parse_mtu(*text);
+    }
+    if (const auto text = take("rate")) {
+        otherwise.pace = parse_pace(*text);
+    }
+    return otherwise;
+}
+
+void Options::finish() const {
+    for (const auto& [key, value] : given_) {
+        if (std::ranges::count(asked_, key) == 0) {
+            refuse("there is no option {} here, only {}", quote(key), boost::join(asked_, ", "));
+        }
+    }
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "link/lifetimes.hpp"
+
+#include "wire/codes.hpp"
+
+namespace weft::link {
+namespace {
+
+Time end_of_life(Time start, uint8_t code) {
+    return code >= Lifetimes::endless ? Time::max() : start + wire::timeout_of(code);
+}
+
+} // namespace
+
+void Reaper::reap() {
+    Time next = Time::max();
+    for (unsigned lane = 0; lane < data_lanes; ++lane) {
+        next = std::min(next, reap_lane(lane));
+    }
+    if (next != Time::max()) {
+        scheduler_.start(timer_, next - scheduler_.running_time());
+    }
+}
+
+/// Returns when the packet that is left at the head will be due.
+Time Reaper::reap_lane(unsigned lane) {
+    const Time now = scheduler_.running_time();
+    State& state = states_[lane];
+    while (lanes_.queued(lane) != 0) {
+        const Time in_switch = end_of_life(lanes_.head(lane).stamp, lifetimes_.in_switch);
+        const Time at_head = end_of_life(lanes_.head_since(lane), lifetimes_.at_head);
+        if (is_stalled(lane)) {
+            discard(lane, &Counters::head_of_queue_discards);
+        } else if (at_head <= now) {
+            const bool none_left_between = lanes_.last_sent(lane) < state.last_death;
+            state.deaths_in_a_row = none_left_between ? state.deaths_in_a_row + 1 : 1;
+            state.last_death = now;
+            if (state.deaths_in_a_row == lifetimes_.stall_count) {
+                state.deaths_in_a_row = 0;
+                state.stalled_until = now + (8 * wire::timeout_of(lifetimes_.at_head));
+            }
+            discard(lane, &Counters::head_of_queue_discards);
+        } else if (in_switch <= now) {
+            discard(lane, &Counters::lifetime_discards);
+        } else {
+            return std::min(in_switch, at_head);
+        }
+    }
+    return Time::max();
+}
+
+void Reaper::discard(unsigned lane, uint64_t Counters::* cause) {
+    lanes_.discard_head(lane, scheduler_.running_time());
+    counters_.discard(cause);
+    scheduler_.soon(transmitter_);
+}
+
+} // namespace weft::link

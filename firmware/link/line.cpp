@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "link/line.hpp"
+
+namespace weft::link {
+
+void Line::set_timing(const Cable& cable, Rates active) {
+    bits_per_second_ = std::min(cable.pace, active.bits_per_second());
+    delay_ = cable.delay();
+    free_at_ = {};
+    remainder_ = 0;
+    backlogged_ = false;
+}
+
+bool Line::is_free() {
+    const Time wait = free_at_ - scheduler_.running_time();
+    if (wait > Time{}) {
+        backlogged_ = true;
+        scheduler_.start(freed_, wait);
+    }
+    return wait <= Time{};
+}
+
+void Line::carry(PacketPtr packet) {
+    for (Monitor& monitor : monitors) {
+        monitor.observe(*packet);
+    }
+    if (!is_paced() && in_flight_.empty()) {
+        deliver_(std::move(packet));
+        return;
+    }
+    packet->stamp = is_paced() ? occupy(packet->size_on_wire()) + delay_ : Time{};
+    if (in_flight_.empty()) {
+        scheduler_.start(arrival_, packet->stamp - scheduler_.running_time());
+    }
+    in_flight_.push(std::move(packet));
+}
+
+/// Returns when the last bit has left. A live fabric wakes late, so a line with a backlog makes up
+/// for lost time, but by less than a lane's buffer: more would empty the lanes that share it.
+Time Line::occupy(uint64_t bytes) {
+    constexpr uint64_t longest_catch_up = 64 << 10;
+    constexpr uint64_t scale = 8 * std::nano::den;
+    const Time slack{backlogged_ ? longest_catch_up * scale / bits_per_second_ : 0};
+    remainder_ += bytes * scale;
+    free_at_ =
+        std::max(free_at_, scheduler_.running_time() - slack) + Time{remainder_ / bits_per_second_};
+    remainder_ %= bits_per_second_;
+    return free_at_;
+}
+
+void Line::deliver_due() {
+    while (!in_flight_.empty()) {
+        const Time wait = in_flight_.front().stamp - scheduler_.running_time();
+        if (wait > Time{}) {
+            scheduler_.start(arrival_, wait);
+            return;
+        }
+        deliver_(in_flight_.pop());
+    }
+}
+
+void Line::cut() {
+    while (!in_flight_.empty()) {
+        in_flight_.pop();
+    }
+    backlogged_ = false;
+}
+
+} // namespace weft::link

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// One direction of a cable that takes time or is being watched. Any other has no Line: its packets
+// arrive as they leave.
+#pragma once
+
+#include "link/cable.hpp"
+#include "link/scheduler.hpp"
+
+namespace weft::link {
+
+/// Sees each packet as it goes onto a line.
+class Monitor : public ListHook {
+  public:
+    virtual ~Monitor() = default;
+    virtual void observe(const Packet& packet) = 0;
+};
+
+class Line {
+  public:
+    /// `transmitter` is run when the line becomes free after is_free() has said no.
+    Line(Scheduler& scheduler, Task& transmitter, std::function<void(PacketPtr)> deliver)
+        : scheduler_(scheduler), deliver_(std::move(deliver)),
+          freed_([&scheduler, &transmitter] { scheduler.soon(transmitter); }) {}
+
+    /// For a link that has trained to `active`.
+    void set_timing(const Cable& cable, Rates active);
+    [[nodiscard]] bool is_paced() const { return bits_per_second_ != 0; }
+
+    [[nodiscard]] bool is_free();
+    void carry(PacketPtr packet);
+    /// The line was free, and there was nothing to put on it.
+    void idle() { backlogged_ = false; }
+    /// Loses the packets that are on their way.
+    void cut();
+
+    List<Monitor> monitors;
+
+  private:
+    [[nodiscard]] Time occupy(uint64_t bytes);
+    void deliver_due();
+
+    Scheduler& scheduler_;
+    std::function<void(PacketPtr)> deliver_;
+    uint64_t bits_per_second_ = 0;
+    Time delay_{};
+    Time free_at_{};
+    uint64_t remainder_ = 0; ///< of free_at_, in nanoseconds times bits_per_second_
+    bool backlogged_ = false;
+    PacketQueue in_flight_;
+    Timer freed_;
+    Timer arrival_{[this] { deliver_due(); }};
+};
+
+} // namespace weft::link

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A driver for an HCA that has no host. It works the same commands, rings and doorbells as a
+// guest's does, so what it sends takes the same way through the HCA. Its bus addresses are its own
+// pointers.
+#pragma once
+
+#include "hca/hca.hpp"
+
+#include <cstdlib>
+
+namespace weft::software {
+
+/// Zeroed, page-aligned memory.
+class Buffer {
+  public:
+    explicit Buffer(size_t size);
+
+    [[nodiscard]] std::span<std::byte> bytes() const { return {start_.get(), size_}; }
+    [[nodiscard]] uint64_t address() const { return reinterpret_cast<uintptr_t>(start_.get()); }
+
+  private:
+    size_t size_;
+    std::unique_ptr<std::byte, decltype(&std::free)> start_;
+};
+
+/// The software side of a queue that fits one page.
+class Queue {
+  public:
+    Queue(uint8_t log_depth, uint8_t log_stride) : log_depth_(log_depth), log_stride_(log_stride) {}
+
+    [[nodiscard]] const Buffer& page() const { return page_; }
+    [[nodiscard]] weft_ring layout() const {
+        return {.pages = {.root = page_.address(), .page_shift = WEFT_MIN_PAGE_SHIFT},
+                .log_depth = log_depth_,
+                .log_stride = log_stride_};
+    }
+
+    template <class Entry> void post(const Entry& entry) {
+        std::memcpy(next(), &entry, sizeof entry);
+        *next() = phase();
+        ++index_;
+    }
+
+    template <class Entry> std::optional<Entry> poll() {
+        if (*next() != phase()) {
+            return std::nullopt;
+        }
+        Entry entry;
+        std::memcpy(&entry, next(), sizeof entry);
+        record().consumed = ++index_;
+        return entry;
+    }
+
+    /// Asks to be told of the next entry.
+    void arm() const { record().armed = 1; }
+
+  private:
+    [[nodiscard]] std::byte phase() const { return std::byte{weft_phase(index_, log_depth_)}; }
+    [[nodiscard]] std::byte* next() const {
+        return &page_.bytes()[index_ % (1U << log_depth_) << log_stride_];
+    }
+    [[nodiscard]] weft_queue_record& record() const {
+        return reinterpret_cast<weft_queue_record&>(
+            page_.bytes()[size_t{1} << (log_depth_ + log_stride_)]);
+    }
+
+    Buffer page_{hca::HostMemory::page_size};
+    uint8_t log_depth_;
+    uint8_t log_stride_;
+    uint32_t index_ = 0;
+};
+
+class EmbeddedDriver {
+  public:
+    /// It covers all that has been mapped, for local use and for remote writes.
+    static constexpr uint32_t key = 1 << WEFT_KEY_SHIFT;
+
+    explicit EmbeddedDriver(hca::Hca& adapter);
+    EmbeddedDriver(const EmbeddedDriver&) = delete;
+    EmbeddedDriver& operator=(const EmbeddedDriver&) = delete;
+    ~EmbeddedDriver() { adapter_.embed(nullptr); }
+
+    [[nodiscard]] hca::Hca& adapter() const { return adapter_; }
+
+    /// Mapping a buffer again does nothing.
+    void map(const Buffer& buffer, bool writable = true);
+    void unmap(const Buffer& buffer);
+
+    struct Qp {
+        uint32_t number = 0;
+        uint16_t bell = 0;
+    };
+    /// An RC QP and a CQ for its sends, which calls `completed` when it is armed and gets an entry.
+    Qp make_qp(const Queue& sends, const Queue& completions, std::function<void()> completed);
+    /// One that only takes RDMA writes.
+    Qp make_target() {
+        return make_qp(idle_, idle_, [] {});
+    }
+    void connect(Qp qp, weft_qp_attr attributes);
+    void destroy(Qp qp);
+    void ring(Qp qp);
+
+  private:
+    template <class Body = uint8_t> Body command(uint8_t opcode, uint32_t object, Body body = {});
+    void take_events();
+
+    hca::Hca& adapter_;
+    Buffer doorbell_page_{sizeof(weft_doorbell_page)};
+    Queue events_{8, 3};
+    Queue idle_{0, 6}; ///< stands in for the queues that are never used
+    hca::Host host_;
+    std::vector<std::function<void()>> handlers_; ///< by number, from WEFT_FIRST_QPN
+    std::vector<uint32_t> free_numbers_;
+};
+
+} // namespace weft::software

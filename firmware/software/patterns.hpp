@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Who sends to whom.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace weft::software {
+
+/// Senders and receivers, by their places among `hosts`. Throws std::invalid_argument.
+///
+///     pairs        the first to the second, the third to the fourth, and so on
+///     incast       all the others to the first
+///     ring         each to the next
+///     permutation  each to another, by the seed, and no two to the same
+///     all-to-all   each to every other
+std::vector<std::pair<size_t, size_t>> make_pairs(std::string_view pattern, size_t hosts,
+                                                  unsigned seed);
+
+} // namespace weft::software

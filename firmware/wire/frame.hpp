@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A packet as the bytes on a cable. Packets normally travel as headers and references, and become
+// this only where somebody looks at them.
+#pragma once
+
+#include "wire/headers.hpp"
+#include "wire/payload.hpp"
+
+namespace weft::wire {
+
+class Frame {
+  public:
+    /// The headers' lengths must have been set.
+    Frame(const Headers& headers, const Payload& payload);
+
+    /// From the LRH to the VCRC.
+    [[nodiscard]] std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
+
+  private:
+    void append(std::span<const std::byte> part);
+    void append_headers(const Headers& headers);
+    template <class Crc> void append_crc(Crc crc);
+
+    std::array<std::byte, sizeof(Headers) + Payload::capacity + icrc_size + vcrc_size> bytes_;
+    size_t size_ = 0;
+};
+
+} // namespace weft::wire

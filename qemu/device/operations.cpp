@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "device/operations.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace weft::device {
+
+nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
+    static const std::map<std::string, Json (Operations::*)(const Json&)> operations{
+        {"status", &Operations::status},
+        {"routes", &Operations::routes},
+        {"find", &Operations::find},
+        {"first inactive", &Operations::first_inactive},
+        {"plug link", &Operations::plug_link},
+        {"set link", &Operations::set_link},
+        {"add link", &Operations::add_link},
+        {"remove link", &Operations::remove_link},
+        {"power node", &Operations::power_node},
+        {"add node", &Operations::add_node},
+        {"start traffic", &Operations::start_traffic},
+        {"list traffic", &Operations::list_traffic},
+        {"count traffic", &Operations::count_traffic},
+        {"stop traffic", &Operations::stop_traffic},
+        {"stop capture", &Operations::stop_capture},
+    };
+    const std::string command = request.at("command");
+    return command == "start capture" ? start_capture(request, std::move(attachment))
+                                      : (this->*operations.at(command))(request);
+}
+
+nlohmann::json Operations::start_capture(const Json& request, posix::Fd reader) {
+    const End end = fabric_.topology().find_port(request.at("port").get<std::string>());
+    captures_.try_emplace(last_capture_ + 1, reactor_, std::move(reader), fabric_, end,
+                          Capture::Limits{request.at("snap_length"), request.at("packets")});
+    return {{"capture", ++last_capture_}};
+}
+
+nlohmann::json Operations::stop_capture(const Json& request) {
+    const unsigned number = request.at("capture");
+    if (const auto running = captures_.find(number); running != captures_.end()) {
+        running->second.stop();
+        ended_captures_[number] = {running->second.captured(), running->second.dropped()};
+    }
+    return {{"captured", ended_captures_.at(number).first},
+            {"dropped", ended_captures_.at(number).second}};
+}
+
+bool Operations::flush_captures(link::Time now) {
+    bool hold = false;
+    for (auto next = captures_.begin(); next != captures_.end();) {
+        auto& [number, capture] = *next;
+        if (capture.flush(now)) {
+            hold |= capture.holds_up(now);
+            ++next;
+        } else {
+            ended_captures_[number] = {capture.captured(), capture.dropped()};
+            next = captures_.erase(next);
+        }
+    }
+    return hold;
+}
+
+} // namespace weft::device

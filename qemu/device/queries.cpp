@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The operations that only look.
+#include "device/operations.hpp"
+#include "device/status.hpp"
+#include "device/sysfs.hpp"
+#include "fabric/islands.hpp"
+#include "fabric/routes/files.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace weft::device {
+namespace {
+
+using nlohmann::json;
+
+/// A large fabric answers a page at a time, so that its guests never wait long for it.
+template <class Describe>
+json page_of(const fabric::Topology& topology, uint32_t first, Describe describe) {
+    constexpr unsigned ports_on_a_page = 1024;
+    json page{{"nodes", json::array()}};
+    uint32_t index = first;
+    for (unsigned ports = 0; index < topology.nodes().size() && ports < ports_on_a_page; ++index) {
+        ports += topology.nodes()[index].ports;
+        page["nodes"].push_back(describe(index));
+    }
+    if (index < topology.nodes().size()) {
+        page["next"] = index;
+    }
+    return page;
+}
+
+} // namespace
+
+json Operations::status(const Json& request) {
+    if (!request.contains("nodes")) {
+        return page_of(fabric_.topology(), request.at("first"),
+                       [this](uint32_t index) { return describe_node(fabric_, index); });
+    }
+    json nodes = json::array();
+    for (const std::string name : request["nodes"]) {
+        for (const uint32_t index : fabric_.topology().find(name)) {
+            nodes.push_back(describe_node(fabric_, index));
+        }
+    }
+    return {{"nodes", std::move(nodes)}};
+}
+
+json Operations::routes(const Json& request) {
+    return page_of(fabric_.topology(), request.at("first"), [this](uint32_t index) {
+        return to_record(fabric::Routes::look_at(fabric_, index));
+    });
+}
+
+json Operations::find(const Json& request) {
+    const std::vector<uint32_t> found =
+        fabric_.topology().find(request.at("node").get<std::string>());
+    const fabric::Topology::Node& node = fabric_.topology().nodes()[found.front()];
+    json files = json::array();
+    for (const auto& [path, text] : sysfs_files(fabric_.node(found.front()))) {
+        files.push_back(path);
+    }
+    return {{"name", node.name},
+            {"is_switch", node.is_switch()},
+            {"indexes", found},
+            {"files", std::move(files)}};
+}
+
+/// Of the links that are up and that a manager at "from" can reach. It is asked again and again
+/// while a manager works, so the port that was last found is looked at first.
+json Operations::first_inactive(const Json& request) {
+    const auto is_waiting = [this](End end) {
+        const link::PortState state = fabric_.port(end).state();
+        return state != link::PortState::down && state != link::PortState::active;
+    };
+    if (!last_inactive_ || !is_waiting(*last_inactive_) || request.value("afresh", false)) {
+        last_inactive_.reset();
+        const auto is_up = [&](End end) {
+            last_inactive_ = is_waiting(end) ? end : last_inactive_;
+            return fabric_.port(end).state() != link::PortState::down;
+        };
+        fabric::explore(fabric_.topology(), {request.at("from").at(0), request.at("from").at(1)},
+                        is_up, [](End) {});
+    }
+    return {{"port", last_inactive_ ? describe_port(fabric_, *last_inactive_) : json()}};
+}
+
+} // namespace weft::device

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "lab/manager.hpp"
+
+#include "fabric/words.hpp"
+#include "lab/native_manager.hpp"
+#include "lab/readiness.hpp"
+#include "lab/requests.hpp"
+#include "lab/ssh.hpp"
+#include "lab/text.hpp"
+
+#include <boost/algorithm/string/trim.hpp>
+
+namespace weft::lab {
+namespace {
+
+bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases, [=](std::string_view phrase) {
+        return text.find(phrase) != std::string_view::npos;
+    });
+}
+
+bool stands_by(std::string_view log) {
+    const size_t last = log.rfind("Entering ");
+    return last != std::string_view::npos && log.substr(last).starts_with("Entering STANDBY");
+}
+
+} // namespace
+
+Manager::Manager(const Lab& lab, const Plan& plan) : lab_(lab), plan_(plan) {
+    if (plan.manager.kind == ManagerPlan::none) {
+        throw Failure(
+            Status::usage,
+            "this lab was started with --sm none, so it has no subnet manager of its own");
+    }
+}
+
+std::string Manager::read(const std::string& name, size_t from) const {
+    if (plan_.manager.kind == ManagerPlan::native) {
+        const std::string text = read_file(NativeManager::folder(lab_) / name);
+        return text.substr(std::min(from, text.size()));
+    }
+    // The dot keeps the last newline, so that lengths add up.
+    const std::string text = capture_in_guest(
+        lab_, plan_, plan_.guest(plan_.manager.guest),
+        std::format("tail -c +{} /var/log/{} 2>/dev/null; echo .", from + 1, name));
+    return text.substr(0, text.size() - 1);
+}
+
+std::string Manager::log(size_t from) const { return read("opensm.log", from); }
+std::string Manager::output(size_t from) const { return read("opensm.out", from); }
+
+void Manager::order(const std::string& action) const {
+    if (plan_.manager.kind == ManagerPlan::native) {
+        ask_keeper(lab_, {{"command", action + " manager"}});
+        return;
+    }
+    capture_in_guest(lab_, plan_, plan_.guest(plan_.manager.guest),
+                     "/usr/lib/weft/opensm " + action);
+    const ManagerState expected = action == "stop" ? ManagerState::stopped : ManagerState::running;
+    eventually(std::chrono::seconds{2}, [&] {
+        return lab_.manager_state() == expected;
+    }); // the keeper reads it on the console
+}
+
+void Manager::sweep_after(const std::string& action) const {
+    const size_t before = log().size();
+    order(action);
+    const bool swept = eventually(patience_for(plan_), [&] {
+        lab_.check(plan_.manager.guest);
+        if (lab_.manager_state() == ManagerState::stopped) {
+            throw Failure(Status::lab, "OpenSM has ended:\n{}",
+                          printable(last_lines(output(), 5), true));
+        }
+        return mentions(log(before),
+                        {"SUBNET UP", "Entering STANDBY", "Errors during initialization"});
+    });
+    if (!swept) {
+        throw Failure(Status::lab, "OpenSM has not finished a sweep in {}; see {}",
+                      patience_for(plan_), lab_.command("logs"));
+    }
+}
+
+void Manager::restart() const {
+    stop();
+    sweep_after("start");
+}
+
+void Manager::reload() const {
+    if (stands_by(log())) {
+        order("reload");
+        return;
+    }
+    // The sweep that ends first may have begun before the signal.
+    sweep_after("reload");
+    sweep_after("reload");
+}
+
+Arguments Manager::complaints_since(Mark mark) const {
+    Arguments complaints;
+    for (const std::string& line :
+         fabric::split(output(mark.output) + '\n' + log(mark.log), "\n")) {
+        const size_t arrow = line.find(" -> "); // after the log's time and thread
+        const std::string text =
+            "OpenSM: " +
+            printable(boost::trim_copy(line.substr(arrow == std::string::npos ? 0 : arrow + 4)));
+        if (mentions(line, {"PARSE ERROR", "PARSE WARN", "Invalid Cached Option",
+                            "Unrecognized token", "syntax error", "Error parsing", "ERR AC",
+                            "cannot find or setup routing engine", "fall back to default routing",
+                            "Errors during initialization"}) &&
+            std::ranges::count(complaints, text) == 0) {
+            complaints.push_back(text);
+        }
+    }
+    return complaints;
+}
+
+} // namespace weft::lab

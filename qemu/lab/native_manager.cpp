@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "lab/native_manager.hpp"
+
+#include "lab/manager_config.hpp"
+#include "lab/native.hpp"
+
+#include <fcntl.h>
+
+namespace weft::lab {
+
+void NativeManager::start() {
+    if (process_) {
+        return;
+    }
+    const Path state = folder(lab_);
+    std::filesystem::create_directories(state);
+    if (const Path lids = staged_manager_config(lab_) / "guid2lid"; std::filesystem::exists(lids)) {
+        std::filesystem::copy_file(lids, state / "guid2lid",
+                                   std::filesystem::copy_options::overwrite_existing);
+    }
+    const posix::Fd output = posix::open(state / "opensm.out", O_WRONLY | O_CREAT | O_APPEND);
+    // "-d 2" has it write its log line by line. It has the same arguments in a guest.
+    const Arguments opensm{"stdbuf",
+                           "-oL",
+                           "opensm",
+                           "-d",
+                           "2",
+                           "--guid",
+                           std::format("{:#x}", plan_.manager.port_guid)};
+    process_.emplace(
+        native_command(lab_, plan_, plan_.manager.node_name,
+                       {"--bind", state, "/var/log", "--bind", state, "/var/cache/opensm"}, opensm),
+        Process::Options{.output = output.get(), .errors = output.get()});
+    lab_.set_manager_state(ManagerState::running);
+}
+
+void NativeManager::stop() {
+    if (process_) {
+        signal_command(*process_, SIGKILL);
+        process_->wait();
+        tend();
+    }
+}
+
+void NativeManager::reload() const {
+    if (process_) {
+        signal_command(*process_, SIGHUP);
+    }
+}
+
+void NativeManager::tend() {
+    if (process_ && process_->wait_for({})) {
+        process_.reset();
+        lab_.set_manager_state(ManagerState::stopped);
+    }
+}
+
+} // namespace weft::lab

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "lab/requests.hpp"
+
+#include "device/server.hpp"
+
+#include <thread>
+
+namespace weft::lab {
+namespace {
+
+nlohmann::json ask_part(const Lab& lab, const char* socket, const nlohmann::json& request,
+                        int attachment) {
+    for (lab.check(); !std::filesystem::exists(lab.folder() / socket); lab.check()) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    }
+    return device::ask(lab.folder() / socket, request, attachment);
+}
+
+} // namespace
+
+nlohmann::json ask_fabric(const Lab& lab, const nlohmann::json& request, int attachment) {
+    return ask_part(lab, device::control_socket_name, request, attachment);
+}
+
+nlohmann::json ask_keeper(const Lab& lab, const nlohmann::json& request) {
+    return ask_part(lab, keeper_socket, request, -1);
+}
+
+void for_each_node(const Lab& lab, const std::string& command,
+                   const std::function<void(nlohmann::json&)>& use) {
+    for (nlohmann::json page{{"next", 0}}; page.contains("next");) {
+        page = ask_fabric(lab, {{"command", command}, {"first", page["next"]}});
+        for (nlohmann::json& node : page["nodes"]) {
+            use(node);
+        }
+    }
+}
+
+} // namespace weft::lab

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What the user has said about a lab, in flags or in a lab file. What they have not said is empty.
+#pragma once
+
+#include "lab/process.hpp"
+
+namespace weft::lab {
+
+struct Wishes {
+    Arguments vms;
+    std::string subnet_manager;
+    std::string manager_config;
+    Arguments shares;
+    std::string memory;
+    unsigned cpus = 0;
+    Arguments kernels;
+    Arguments packages;
+    Arguments setup_scripts;
+    Arguments disks;
+    Arguments qemu_arguments;
+    std::string accelerator;
+
+    static constexpr unsigned most_cpus = 64;
+
+    /// Takes from `other` whatever is still empty here.
+    void fill_from(const Wishes& other) {
+        const auto fill = [&]<class T>(T Wishes::* wish) {
+            if (this->*wish == T{}) {
+                this->*wish = other.*wish;
+            }
+        };
+        std::apply([&](auto... each) { (fill(each), ...); },
+                   std::tuple{&Wishes::vms, &Wishes::subnet_manager, &Wishes::manager_config,
+                              &Wishes::shares, &Wishes::memory, &Wishes::cpus, &Wishes::kernels,
+                              &Wishes::packages, &Wishes::setup_scripts, &Wishes::disks,
+                              &Wishes::qemu_arguments, &Wishes::accelerator});
+    }
+};
+
+} // namespace weft::lab

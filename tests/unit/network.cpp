@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "network.hpp"
+
+#include <format>
+
+namespace weft::test {
+
+using namespace wire;
+
+Network::Network(fabric::Topology topology) : fabric(std::move(topology)) {
+    const auto& nodes = fabric.topology().nodes();
+    for (uint32_t at = 0; at < nodes.size(); ++at) {
+        change_port(fabric.node(at), nodes[at].is_switch() ? 0 : 1,
+                    [=](PortInfo& info) { info.set(PortInfo::lid, static_cast<Lid>(at + 1)); });
+        route_to(at);
+    }
+    set_lifetimes({});
+    for (const PortState state : {PortState::armed, PortState::active}) {
+        for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
+            fabric.port(cable.a).enter(state);
+            fabric.port(cable.b).enter(state);
+        }
+    }
+}
+
+void Network::route_to(uint32_t destination) const {
+    const fabric::Topology& topology = fabric.topology();
+    std::vector<uint32_t> order{destination};
+    set_route(destination, static_cast<Lid>(destination + 1), 0);
+    for (size_t next = 0; next < order.size(); ++next) {
+        for (End at{order[next], 1}; at.port <= topology.nodes()[at.node].ports; ++at.port) {
+            const fabric::Topology::Cable* cable = topology.cable_at(at);
+            if (const End far = cable != nullptr ? cable->other(at) : at;
+                topology.nodes()[far.node].is_switch() &&
+                std::ranges::count(order, far.node) == 0) {
+                order.push_back(far.node);
+                set_route(far.node, static_cast<Lid>(destination + 1), far.port);
+            }
+        }
+    }
+}
+
+void Network::set_route(uint32_t at, Lid lid, unsigned port) const {
+    Mad block = ask(fabric.node(at),
+                    make_smp(Method::get, SmAttribute::linear_forwarding_table, raw(lid) / 64));
+    block.set(Mad::method, Method::set);
+    block.set_entry<uint8_t>(raw(lid) % 64, port);
+    ask(fabric.node(at), block);
+}
+
+void Network::route(const std::string& at, const std::string& to, unsigned port) const {
+    set_route(index(at), lid(to), port);
+}
+
+void Network::set_pkeys(const std::string& port, std::initializer_list<uint16_t> pkeys) const {
+    management::Node& owner = fabric.node(end(port).node);
+    Mad table = make_smp(Method::set, SmAttribute::pkey_table,
+                         owner.is_switch() ? end(port).port << 16 : 0);
+    for (size_t at = 0; const uint16_t pkey : pkeys) {
+        table.set_entry(at++, pkey);
+    }
+    EXPECT_EQ(ask(owner, table).get(Mad::status), MadStatus::ok);
+}
+
+void Network::set_lifetimes(link::Lifetimes lifetimes) const {
+    SwitchInfo wanted;
+    wanted.set(SwitchInfo::linear_top, static_cast<Lid>(fabric.topology().nodes().size()));
+    wanted.set(SwitchInfo::lifetime, lifetimes.in_switch);
+    Mad set = make_smp(Method::set, SmAttribute::switch_info);
+    set.set_attribute(wanted);
+    for (uint32_t at = 0; at < fabric.topology().nodes().size() && fabric.node(at).is_switch();
+         ++at) {
+        ask(fabric.node(at), set);
+        for (unsigned number = 1; number <= fabric.node(at).port_count(); ++number) {
+            change_port(fabric.node(at), number, [=](PortInfo& info) {
+                info.set(PortInfo::head_of_queue_life, lifetimes.at_head);
+                info.set(PortInfo::vl_stall_count, lifetimes.stall_count);
+            });
+        }
+    }
+}
+
+uint64_t Network::total(uint64_t link::Counters::* counter) const {
+    uint64_t sum = 0;
+    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
+        sum += fabric.port(cable.a).current_counters().*counter +
+               fabric.port(cable.b).current_counters().*counter;
+    }
+    return sum;
+}
+
+unsigned Network::send(const std::vector<std::pair<std::string, std::string>>& pairs,
+                       software::Traffic::Request request) {
+    for (const auto& [from, to] : pairs) {
+        request.pairs.push_back(
+            {{&fabric.adapter(index(from)), 1, from}, {&fabric.adapter(index(to)), 1, to}});
+    }
+    return traffic.start(request);
+}
+
+void Network::run(link::Time duration) {
+    const link::Time until = now + duration;
+    for (std::optional<link::Time> next = now; next && *next <= until;) {
+        next = fabric.scheduler().run_turn(now = std::max(now, *next));
+    }
+    fabric.scheduler().advance_clock(now = until);
+}
+
+void route_clockwise(const Network& ring) {
+    for (unsigned at = 1; at <= 4; ++at) {
+        for (unsigned step = 1; step < 4; ++step) {
+            ring.route(std::format("switch{}", at),
+                       std::format("node{}", ((at + step - 1) % 4) + 1), at == 1 ? 2 : 3);
+        }
+    }
+}
+
+} // namespace weft::test

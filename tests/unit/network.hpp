@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A fixture: any topology in virtual time, brought up by the least of subnet managers. Node N has
+// the LID N + 1, and routes are the shortest, by the lowest port.
+#pragma once
+
+#include "software/traffic.hpp"
+#include "subnet.hpp"
+
+namespace weft::test {
+
+class Network {
+  public:
+    using End = fabric::Topology::End;
+
+    explicit Network(const std::string& generator) : Network(fabric::generate(generator)) {}
+    explicit Network(fabric::Topology topology);
+
+    [[nodiscard]] uint32_t index(const std::string& name) const {
+        return fabric.topology().find(name).front();
+    }
+    [[nodiscard]] management::Node& node(const std::string& name) const {
+        return fabric.node(index(name));
+    }
+    [[nodiscard]] Lid lid(const std::string& name) const {
+        return static_cast<Lid>(index(name) + 1);
+    }
+    [[nodiscard]] End end(const std::string& name) const {
+        return fabric.topology().find_port(name);
+    }
+    [[nodiscard]] link::Port& port(const std::string& name) const { return fabric.port(end(name)); }
+    /// The sum over all ports.
+    [[nodiscard]] uint64_t total(uint64_t link::Counters::* counter) const;
+
+    void route(const std::string& at, const std::string& to, unsigned port) const;
+    /// Of a host's port, or of a switch's.
+    void set_pkeys(const std::string& port, std::initializer_list<uint16_t> pkeys) const;
+    /// On every switch and each of its ports.
+    void set_lifetimes(link::Lifetimes lifetimes) const;
+
+    /// Returns the job.
+    unsigned send(const std::vector<std::pair<std::string, std::string>>& pairs,
+                  software::Traffic::Request request = {});
+    void run(link::Time duration);
+
+    fabric::Fabric fabric;
+    software::Traffic traffic;
+    link::Time now{};
+
+  private:
+    void route_to(uint32_t destination) const;
+    void set_route(uint32_t at, Lid lid, unsigned port) const;
+};
+
+/// Four switches in a ring, whose tables all send clockwise, with nodeK on switchK.
+void route_clockwise(const Network& ring);
+
+inline auto flows_are(software::Flow::State state) {
+    return testing::Each(testing::Field(&software::Traffic::Result::state, state));
+}
+
+} // namespace weft::test

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/command.hpp"
+#include "lab/hotplug.hpp"
+#include "lab/readiness.hpp"
+#include "lab/requests.hpp"
+
+namespace weft::cli {
+namespace {
+
+using namespace lab;
+using nlohmann::json;
+
+/// A switch, a host, or one HCA of a host.
+class Target {
+  public:
+    Target(const Invocation& invocation, const std::string& node)
+        : lab_(invocation.lab()), plan_(lab_.plan()),
+          found_(ask_fabric(lab_, {{"command", "find"}, {"node", node}})) {
+        const auto found =
+            std::ranges::find(plan_.guests, found_["name"].get<std::string>(), &Guest::name);
+        guest_ = found == plan_.guests.end() ? std::nullopt : std::optional{*found};
+    }
+
+    void set_power(bool on) const {
+        if (!guest_) {
+            ask_fabric(lab_,
+                       {{"command", "power node"}, {"indexes", found_["indexes"]}, {"on", on}});
+            return;
+        }
+        ask_keeper(lab_, {{"command", on ? "start guest" : "stop guest"}, {"guest", guest_->name}});
+        if (on) {
+            wait_for_guest(lab_, *guest_);
+        }
+    }
+
+    void plug(bool plugged) const {
+        if (found_["is_switch"] == true) {
+            throw Failure(
+                Status::usage,
+                R"({} is a switch, which has no HCA; "weft node stop" takes its power, and "weft link down" a cable)",
+                text_of(found_["name"]));
+        }
+        if (!guest_) {
+            set_power(plugged);
+            return;
+        }
+        for (const uint32_t index : found_["indexes"]) {
+            set_plugged(lab_, plan_, *guest_,
+                        std::ranges::find(guest_->adapters, index) - guest_->adapters.begin() + 1,
+                        plugged);
+        }
+    }
+
+  private:
+    Lab lab_;
+    Plan plan_;
+    json found_;
+    std::optional<Guest> guest_;
+};
+
+void add_node_addition(CLI::App& group, Invocation& invocation) {
+    struct Options {
+        Arguments words;
+        Arguments cables;
+        bool is_switch = false;
+    };
+    const auto options = std::make_shared<Options>();
+    CLI::App& command = add_lab_command(
+        group, invocation, "add", "Add a host, with no VM, or a switch", [=, &invocation] {
+            ask_fabric(invocation.lab(), {{"command", "add node"},
+                                          {"words", options->words},
+                                          {"is_switch", options->is_switch},
+                                          {"cables", options->cables}});
+            return 0;
+        });
+    command
+        .add_option("name", options->words,
+                    "Its name, then any of ports=N, hcas=N, speed=NDR and width=4x")
+        ->type_name("")
+        ->required();
+    command.add_flag("--switch", options->is_switch, "A switch, by default of 36 ports");
+    add_list(command, "--cable", options->cables, "NODE:PORT", "Cable its next port to this one");
+}
+
+} // namespace
+
+void add_node(CLI::App& app, Invocation& invocation) {
+    CLI::App& group = add_group(app, invocation, "node",
+                                "Stop, start or add a host or switch while the fabric runs");
+    const auto nodes = std::make_shared<Arguments>();
+    const auto add = [&](const char* name, const char* summary,
+                         const std::function<void(const Target&)>& action) {
+        add_lab_command(group, invocation, name, summary,
+                        [=, &invocation] {
+                            std::vector<Target> targets; // so that a wrong name changes nothing
+                            for (const std::string& node : *nodes) {
+                                targets.emplace_back(invocation, node);
+                            }
+                            std::ranges::for_each(targets, action);
+                            return 0;
+                        })
+            .add_option("node", *nodes, "A switch or host")
+            ->type_name("")
+            ->required();
+    };
+    add("stop", "Take its power; a switch forgets its tables, and a VM ends",
+        [](const Target& target) { target.set_power(false); });
+    add("start", "Give it power again, and wait for its guest if it has one",
+        [](const Target& target) { target.set_power(true); });
+    add("reset", "Stop it and start it", [](const Target& target) {
+        target.set_power(false);
+        target.set_power(true);
+    });
+    add("unplug", "Take a host's HCAs out, or with HOST/N one of them, while the host runs on",
+        [](const Target& target) { target.plug(false); });
+    add("plug", "Put them back", [](const Target& target) { target.plug(true); });
+    add_node_addition(group, invocation);
+}
+
+} // namespace weft::cli

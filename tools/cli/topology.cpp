@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/launch.hpp"
+#include "fabric/formats/write.hpp"
+
+namespace weft::cli {
+namespace {
+
+struct TopologyOptions {
+    std::string topology;
+    bool dot = false;
+    bool ports = false;
+    bool check = false;
+};
+
+int convert(const TopologyOptions& options, bool json) {
+    const lab::Source source = lab::Source::load(options.topology);
+    (void)lab::Plan::from(options.topology, source,
+                          {}); // a lab file's other settings must hold too
+    std::ranges::for_each(source.warnings, warn);
+    const fabric::Topology& topology = source.topology;
+    if (options.check) {
+        std::cout << std::format(
+            "switches: {}, HCAs: {}, hosts: {}, cables: {}\n",
+            std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_switch),
+            std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_adapter),
+            topology.hosts().size(), topology.cables().size());
+    } else if (json) {
+        write_json(std::cout, topology);
+    } else if (options.dot) {
+        write_dot(std::cout, topology);
+    } else {
+        options.ports ? write_port_lines(std::cout, topology) : write_records(std::cout, topology);
+    }
+    return 0;
+}
+
+} // namespace
+
+void add_topology(CLI::App& app, Invocation& invocation) {
+    const auto options = std::make_shared<TopologyOptions>();
+    CLI::App& command = add_command(
+        app, invocation, "topology", "Check a topology, and print it as ibnetdiscover would",
+        [=, &invocation] { return convert(*options, invocation.json); });
+    command.add_option("topology", options->topology, R"(As for "weft up"; "-" is standard input)")
+        ->type_name("")
+        ->required();
+    CLI::App& format = *command.add_option_group("Other formats")->require_option(0, 1);
+    add_json_flag(format, invocation);
+    format.add_flag("--dot", options->dot, "Print a drawing for Graphviz");
+    format.add_flag("-p,--ports", options->ports,
+                    R"(Print a line for each port, as "ibnetdiscover -p")");
+    format.add_flag("--check", options->check, "Print only how much there is");
+}
+
+} // namespace weft::cli
