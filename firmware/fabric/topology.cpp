@@ -7,6 +7,20 @@
 #include <weft/registers.h>
 
 namespace weft::fabric {
+namespace {
+
+/// FDR10 is Mellanox's own, and stock tools ask for it only where NodeInfo names a device of
+/// theirs.
+void make_fdr10_visible(Topology::Node& node) {
+    constexpr uint16_t switch_x = 0xc738;
+    constexpr uint16_t connect_x3 = 0x1003;
+    uint16_t& id = node.identity.device_id;
+    if ((node.rates.speeds & link::fdr10) != 0 && (id == 0 || id == WEFT_PCI_DEVICE)) {
+        id = node.is_switch() ? switch_x : connect_x3;
+    }
+}
+
+} // namespace
 
 /// They start with 06 and not the usual 02 because the kernel's SRP target uses its GUID as a
 /// service ID, and those from 02 are reserved.
@@ -55,6 +69,7 @@ uint32_t Topology::add_node(Node node) {
     for (const management::Address& address : node.identity.addresses) {
         claim(address.guid);
     }
+    make_fdr10_visible(node);
     by_name_[node.name].push_back(index);
     first_port_.push_back(cable_of_port_.size());
     cable_of_port_.resize(cable_of_port_.size() + node.ports, no_cable);

@@ -57,7 +57,9 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
     if (!is_within(region, offset, out.size())) {
         return false;
     }
-    if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
+    if (!adapter_.has_power()) { // as an empty slot reads
+        std::ranges::fill(out, std::byte{0xff});
+    } else if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
         config_.read(offset, out);
     } else if (region == WEFT_BAR_DOORBELLS) {
         std::ranges::copy(doorbells_.bytes().subspan(offset, out.size()), out.begin());
@@ -73,6 +75,9 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
 bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::byte> data) {
     if (!is_within(region, offset, data.size())) {
         return false;
+    }
+    if (!adapter_.has_power()) {
+        return true;
     }
     if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
         const bool was_bus_master = config_.is_bus_master();

@@ -40,7 +40,6 @@ class Lab {
     // A guest's files, by suffix.
     static constexpr const char* console_log = ".console.log";
     static constexpr const char* console_socket = ".console.sock";
-    static constexpr const char* monitor_socket = ".monitor.sock";
     static constexpr const char* stopped_mark =
         ".stopped"; ///< exists from "weft node stop" to "start"
     static constexpr const char* qemu_log = ".qemu.log";

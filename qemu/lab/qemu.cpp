@@ -61,10 +61,6 @@ Arguments serial_ports(const Guest& guest) {
                 ",logappend=on,logfile=" + Lab::inside(guest.name, Lab::console_log),
             "-serial",
             "chardev:console", //
-            "-chardev",
-            listener("monitor", guest, Lab::monitor_socket),
-            "-mon",
-            "monitor,mode=control",
             "-device",
             "virtio-serial-pci,max_ports=3",
             "-chardev",
@@ -86,6 +82,13 @@ Arguments ethernet(const Plan& plan, const Guest& guest) {
                         guest.number / 256, guest.number % 256)};
 }
 
+/// `slot` counts from 1.
+std::string adapter_device(const Guest& guest, unsigned slot) {
+    return std::format(
+        R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
+        slot, Lab::inside(device::adapter_socket_name(guest.adapters.at(slot - 1)), ""));
+}
+
 Arguments adapters(const Guest& guest) {
     Arguments line;
     for (unsigned slot = 1; slot <= guest.adapters.size(); ++slot) {
@@ -104,12 +107,6 @@ Arguments folder(const std::string& tag, const std::string& path, bool read_only
 }
 
 } // namespace
-
-std::string adapter_device(const Guest& guest, unsigned slot) {
-    return std::format(
-        R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
-        slot, Lab::inside(device::adapter_socket_name(guest.adapters.at(slot - 1)), ""));
-}
 
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.

@@ -8,9 +8,6 @@ namespace weft::lab {
 
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest);
 
-/// The HCA in a slot, which counts from 1, as -device and device_add take it.
-std::string adapter_device(const Guest& guest, unsigned slot);
-
 /// The guests' private Ethernet is made of Unix sockets. Two are cabled straight to each other.
 /// More need a hub, which is one more QEMU, with no machine in it.
 std::optional<Arguments> hub_command(const Lab& lab, const Plan& plan);

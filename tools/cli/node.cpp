@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "lab/hotplug.hpp"
 #include "lab/readiness.hpp"
 #include "lab/requests.hpp"
+#include "lab/ssh.hpp"
 
 namespace weft::cli {
 namespace {
@@ -23,13 +23,15 @@ class Target {
 
     void set_power(bool on) const {
         if (!guest_) {
-            ask_fabric(lab_,
-                       {{"command", "power node"}, {"indexes", found_["indexes"]}, {"on", on}});
-            return;
-        }
-        ask_keeper(lab_, {{"command", on ? "start guest" : "stop guest"}, {"guest", guest_->name}});
-        if (on) {
+            power(found_["indexes"], on);
+        } else if (on) {
+            if (!lab_.answers(guest_->name)) { // QEMU does not start with an HCA unplugged
+                power(guest_->adapters, true);
+            }
+            ask_keeper(lab_, {{"command", "start guest"}, {"guest", guest_->name}});
             wait_for_guest(lab_, *guest_);
+        } else {
+            ask_keeper(lab_, {{"command", "stop guest"}, {"guest", guest_->name}});
         }
     }
 
@@ -40,18 +42,32 @@ class Target {
                 R"({} is a switch, which has no HCA; "weft node stop" takes its power, and "weft link down" a cable)",
                 text_of(found_["name"]));
         }
-        if (!guest_) {
-            set_power(plugged);
-            return;
+        if (!plugged) {
+            tell_guest("out");
         }
-        for (const uint32_t index : found_["indexes"]) {
-            set_plugged(lab_, plan_, *guest_,
-                        std::ranges::find(guest_->adapters, index) - guest_->adapters.begin() + 1,
-                        plugged);
+        power(found_["indexes"], plugged);
+        if (plugged) {
+            tell_guest("in");
         }
     }
 
   private:
+    void power(const json& indexes, bool on) const {
+        ask_fabric(lab_, {{"command", "power node"}, {"indexes", indexes}, {"on", on}});
+    }
+
+    void tell_guest(const std::string& way) const {
+        if (!guest_) {
+            return;
+        }
+        std::string script = "/usr/lib/weft/hotplug " + way;
+        for (const uint32_t index : found_["indexes"]) {
+            script += std::format(" {}", std::ranges::find(guest_->adapters, index) -
+                                             guest_->adapters.begin() + 1);
+        }
+        capture_in_guest(lab_, plan_, *guest_, script);
+    }
+
     Lab lab_;
     Plan plan_;
     json found_;

@@ -15,15 +15,6 @@ std::string label(Survey::End end) {
     return std::format("port {} of {}", end.port, quote(end.node->id));
 }
 
-/// Stock tools look for FDR10 only on Mellanox's devices, and "ibnetdiscover -p" gives no IDs.
-void make_fdr10_visible(Topology::Node& node) {
-    constexpr uint16_t switch_x = 0xc738;
-    constexpr uint16_t connect_x3 = 0x1003;
-    if (node.identity.device_id == 0 && (node.rates.speeds & link::fdr10) != 0) {
-        node.identity.device_id = node.is_switch() ? switch_x : connect_x3;
-    }
-}
-
 /// Only cabled ports are seen, so the others' GUIDs have to be made up.
 void fill_in_port_guids(std::vector<Topology::Node>& nodes) {
     std::unordered_set<Guid> used;
@@ -181,7 +172,6 @@ Topology::Node Survey::complete(Node& node) {
         }
     }
     result.rates = result.rates.any() ? result.rates : link::Rates{};
-    make_fdr10_visible(result);
     return result;
 }
 

@@ -22,9 +22,9 @@ std::string id_of(const Node& node) {
     return std::format("\"{}-{:016x}\"", " HSR"[raw(node.type)], raw(node.identity.guid));
 }
 
-std::string port_of(const Node& node, unsigned port) {
+std::string port_of(const Node& node, unsigned port, const char* gap = "") {
     return node.is_switch() ? std::format("[{}]", port)
-                            : std::format("[{}]({:x}) ", port, raw(node.address(port).guid));
+                            : std::format("[{}]{}({:x}) ", port, gap, raw(node.address(port).guid));
 }
 
 void write_heading(std::ostream& out, const Node& node) {
@@ -50,7 +50,7 @@ void write_cable(std::ostream& out, const Topology& topology, Topology::End end,
     const Topology::End far = cable.other(end);
     const Node& peer = topology.nodes()[far.node];
     out << std::format("{}\t{}{}\t\t# ", port_of(node, end.port), id_of(peer),
-                       port_of(peer, far.port));
+                       port_of(peer, far.port, node.is_switch() ? "" : " "));
     if (!node.is_switch()) {
         out << std::format("lid {} lmc {} ", raw(node.address(end.port).lid),
                            node.address(end.port).lmc);
