@@ -4,12 +4,12 @@
 #include "lab/failure.hpp"
 #include "wire/refusal.hpp"
 
-#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/endian/conversion.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 namespace weft::lab {
@@ -31,6 +31,18 @@ void use_unix_line_ends(std::string& text) {
         std::ranges::replace(text, '\r', '\n');
     } else if (text.find('\r') != std::string::npos) {
         std::erase(text, '\r');
+    }
+}
+
+/// What editors, web pages and terminals add: byte-order marks, no-break spaces and colours.
+void remove_decoration(std::string& text) {
+    for (const auto& [mark, plain] : {std::pair{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}) {
+        if (text.find(mark) != std::string::npos) { // which is far quicker than replacing nothing
+            boost::replace_all(text, mark, plain);
+        }
+    }
+    if (text.find('\x1b') != std::string::npos) {
+        text = std::regex_replace(text, std::regex{"\x1b\\[[0-9;?]{0,32}[A-Za-z]"}, "");
     }
 }
 
@@ -56,10 +68,7 @@ std::string read_users_file(const std::filesystem::path& path, size_t limit) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
         text = from_utf16(text);
     }
-    if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-        text.find(byte_order_mark) != std::string::npos) {
-        boost::erase_all(text, byte_order_mark);
-    }
+    remove_decoration(text);
     use_unix_line_ends(text);
     return text;
 }

@@ -18,6 +18,8 @@ from typing import Any
 TOP = Path(__file__).resolve().parents[2]
 WEFT = TOP / "build/bin/weft"
 BUILT_TESTS = shlex.quote(str(TOP / "build/tests"))
+EXAMPLES = TOP / "examples/labs"
+CLUSTER = TOP / "tests/lab/topologies/cluster.txt"
 PATIENCE = 300
 PERFTEST_PORT = 18515
 
@@ -113,17 +115,47 @@ class Lab:
             f"a listener on {node}:{port}",
         )
 
-    def pair(self, script: str, port: int = PERFTEST_PORT) -> tuple[str, str]:
-        """Runs a server on node1, then on node2 with "node1" appended. Returns what each said."""
-        with self.background("node1", script) as server:
-            self.wait_for_listener("node1", port)
-            client = self.sh("node2", f"{script} node1")
+    def pair(
+        self, script: str, port: int = PERFTEST_PORT, nodes: tuple[str, str] = ("node1", "node2")
+    ) -> tuple[str, str]:
+        """Runs a server, then a client with the server's name appended. Returns what each said."""
+        with self.background(nodes[0], script) as server:
+            self.wait_for_listener(nodes[0], port)
+            client = self.sh(nodes[1], f"{script} {nodes[0]}")
             output = server.communicate(timeout=PATIENCE)[0]
             assert server.returncode == 0, output
         return output, client
 
+    def mad(self, script: str, node: str | None = None) -> str:
+        return self.must("mad", *(["--from", node] if node else []), "--", "sh", "-ec", script)
+
+    def json(self, *arguments: object) -> Any:
+        """What a command prints with --json, whatever its status."""
+        result = self.weft(*arguments, "--json")
+        assert result.stdout, result.stderr
+        return json.loads(result.stdout)
+
+    def ports(self) -> dict[str, Any]:
+        """Every cabled port, by its name."""
+        return {port["name"]: port for node in self.status()["nodes"] for port in node["ports"]}
+
+    def opensm_log(self) -> str:
+        logs = self.json("logs")["logs"]
+        return str(next(log["text"] for log in logs if log["source"] == "opensm"))
+
+    @contextlib.contextmanager
+    def capturing(self, port: str, file: Path) -> Iterator[None]:
+        command = self.command("capture", port, "-w", file)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stderr and "capturing" in process.stderr.readline()
+                yield
+            finally:
+                process.terminate()
+            assert ", 0 dropped" in process.communicate(timeout=PATIENCE)[1]
+
     def status(self) -> Any:
-        return json.loads(self.weft("status", "--json").stdout)
+        return self.json("status")
 
     def port(self, node: str, number: int = 1) -> Any:
         ports = next(each["ports"] for each in self.status()["nodes"] if each["name"] == node)
@@ -152,6 +184,19 @@ class Lab:
 
     def folder(self) -> Path:
         return Path(os.environ.get("WEFT_STATE") or f"/tmp/weft-{os.geteuid()}", f"{self.name}.lab")
+
+
+def decode(capture: Path, *fields: str) -> list[list[str]]:
+    """Those fields of each packet, by tshark."""
+    options = [word for field in fields for word in ("-e", field)]
+    command = in_root("tshark", "-r", capture, "-T", "fields", *options, folder=capture.parent)
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [line.split("\t") for line in output.splitlines()]
+
+
+def records_of(text: str) -> list[str]:
+    """ibnetdiscover's output without what depends on where and when it was run."""
+    return sorted(record.strip() for record in text.split("\n\n")[1:])
 
 
 def perftest_rows(output: str) -> list[list[float]]:

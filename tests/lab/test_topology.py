@@ -45,6 +45,8 @@ def test_how_a_file_was_saved_changes_nothing(form, encoding, newline):
 
     text = weft.must("topology", *form, CLUSTER)
     assert read(text.replace("\n", newline).encode(encoding)) == read(text.encode())
+    pasted = "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.replace(" ", "\xa0").split("\n"))
+    assert read(pasted.encode(encoding)) == read(text.encode())
 
 
 def test_a_contradiction_is_refused_before_anything_starts(own_lab, tmp_path):

@@ -166,7 +166,6 @@ TEST(Records, UntidinessChangesNothing) {
           {"\"[7]", "\"[7][ext 3]"},
           {"\n[7]", "\n[7][ext 3]"},
           {"\t", "   "},
-          {"\t", "\xc2\xa0"},
           {"\n", " \n\n  "},
           {"EDR\n", "EDR s=4 w=2 v=4\n"}}) {
         EXPECT_EQ(written(read_text(boost::replace_all_copy(records, clean, untidy)).topology),

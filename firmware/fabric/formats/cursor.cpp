@@ -4,20 +4,13 @@
 namespace weft::fabric {
 namespace {
 
-/// How many bytes of space are there. What was pasted from a web page has no-break spaces.
-size_t space_at(std::string_view text, size_t position) {
-    const auto byte = [=](size_t at) { return at < text.size() ? text[at] : '\0'; };
-    if (byte(position) == '\xc2' && byte(position + 1) == '\xa0') {
-        return 2;
-    }
-    return byte(position) == ' ' || (byte(position) >= '\t' && byte(position) <= '\r') ? 1 : 0;
-}
+bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 } // namespace
 
 std::string_view Cursor::rest() {
-    while (const size_t size = space_at(rest_, 0)) {
-        rest_.remove_prefix(size);
+    while (!rest_.empty() && is_space(rest_.front())) {
+        rest_.remove_prefix(1);
     }
     return rest_;
 }
@@ -38,7 +31,7 @@ void Cursor::expect(std::string_view text) {
 
 std::string_view Cursor::word() {
     size_t size = 0;
-    for (rest(); size < rest_.size() && space_at(rest_, size) == 0;) {
+    for (rest(); size < rest_.size() && !is_space(rest_[size]);) {
         ++size;
     }
     return take(size);
