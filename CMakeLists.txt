@@ -50,7 +50,7 @@ endfunction()
 function(weft_program name folder source)
   add_executable(${name} ${source})
   target_link_libraries(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../${folder})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/../${folder})
   target_link_options(${name} PRIVATE -static)
 endfunction()
 
@@ -85,8 +85,7 @@ else()
   set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../libexec)
 
-  weft_program(limits libexec tests/bench/limits.cpp)
-  set_target_properties(limits PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
   # None of this is on a packet's way, and it is most of the compiler's time.
   target_compile_options(fabric PRIVATE -O2)
   foreach(target lab cli weft)

@@ -48,7 +48,8 @@ test-lab test-long: all
 
 bench: all
 	@qemu/guest/install-host-tools python3=/usr/bin/python3
-	@$(in_root) ninja -C build/release limits
+	@$(in_root) ninja -C build/release firmware-bench echo-device
+	@$(guest_make) test-programs
 	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py $(BENCH)
 
 lint: all docs

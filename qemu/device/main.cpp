@@ -1,35 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // weft-fabric: the process that is a lab's HCAs, switches and cables. The weft command starts it.
+#include "device/scheduling.hpp"
 #include "device/server.hpp"
 #include "fabric/formats/write.hpp"
 
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <fstream>
-#include <linux/sched/types.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 namespace {
 
 using namespace weft;
-
-/// A thread with a short time slice preempts a spinning vCPU as soon as it wakes (Linux 6.12 and
-/// later; earlier kernels ignore the request). Timer slack would blur RNR delays of microseconds.
-void ask_for_prompt_wakeups() {
-    sched_attr attributes{
-        .size = sizeof attributes, .sched_nice = nice(0), .sched_runtime = 100'000};
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    prctl(PR_SET_TIMERSLACK, 1000);
-}
-
-/// With no guest to hurry for, it is cheaper to let a subnet manager finish its batch of requests
-/// than to preempt it for each.
-void ask_for_lazy_wakeups() {
-    const sched_param none{};
-    sched_setscheduler(0, SCHED_BATCH, &none);
-}
 
 int serve(int argc, char** argv) {
     std::filesystem::path packed;
@@ -51,7 +32,7 @@ int serve(int argc, char** argv) {
     std::ifstream file{packed, std::ios::binary};
     fabric::Fabric fabric{fabric::unpack(file)};
     (void)std::signal(SIGPIPE, SIG_IGN);
-    adapters.empty() ? ask_for_lazy_wakeups() : ask_for_prompt_wakeups();
+    adapters.empty() ? device::ask_for_lazy_wakeups() : device::ask_for_prompt_wakeups();
     device::Server server{
         fabric, folder, adapters, {id.first, id.second}, device::PollPolicy::for_this_host()};
     server.run(posix::catch_signals({SIGINT, SIGTERM}));

@@ -16,6 +16,7 @@ class Session {
     Session(posix::Reactor& reactor, posix::Fd socket, hca::Hca& adapter, PciId id);
 
     [[nodiscard]] Connection& connection() { return connection_; }
+    [[nodiscard]] const PciFunction& function() const { return function_; }
 
   private:
     struct Request;

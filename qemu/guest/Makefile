@@ -14,7 +14,7 @@ driver_sources := $(shell find $(top)/driver -type f)
 provider_sources := $(wildcard $(top)/provider/*.c)
 provider_abi := $(shell sed -n 's/^\#define IBVERBS_PABI_VERSION //p' $(rdma_core)/build/include/config.h)
 provider := $(out)/libweft-rdmav$(provider_abi).so
-test_sources := $(wildcard $(top)/tests/selftests/*_test.c $(top)/tests/lab/programs/*.c)
+test_sources := $(wildcard $(top)/tests/selftests/*_test.c $(top)/tests/*/programs/*.c)
 selftest_support := $(filter-out %_test.c,$(wildcard $(top)/tests/selftests/*.[ch]))
 
 warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \

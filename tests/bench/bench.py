@@ -3,28 +3,51 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
+import subprocess
 import sys
 
+import applications
+import firmware
+import idleness
 import scale
-import speed
-from labs import TOP
+import verbs
+from figures import Report
+from labs import TOP, in_root
 
-PARTS = {"speed": speed.measure, "scale": scale.measure}
+PARTS = {
+    "firmware": firmware.measure,
+    "verbs": verbs.measure,
+    "applications": applications.measure,
+    "idleness": idleness.measure,
+    "scale": scale.measure,
+}
 
 
 def main() -> None:
     names = sys.argv[1:] or list(PARTS)
     if not PARTS.keys() >= set(names):
-        sys.exit(f"the parts are {' and '.join(PARTS)}")
-    parts = {name: PARTS[name]() for name in names}
-    figures = {name: part.figures for name, part in parts.items()}
-    (TOP / "build/bench.json").write_text(json.dumps(figures, indent=2) + "\n")
-    goals = {goal: met for part in parts.values() for goal, met in part.goals.items()}
+        sys.exit(f"the parts are {', '.join(PARTS)}")
+    report = Report()
+    for name in names:
+        PARTS[name](report)
+
+    results = dataclasses.asdict(report)
+    for goal, record in zip(report.goals, results["goals"]):
+        record["met"] = goal.met
+    (TOP / "build/bench.json").write_text(json.dumps(results, indent=2) + "\n")
+    plot = ["python3", "tests/bench/plot.py", "build/bench.json", "build/bench.png"]
+    subprocess.run(in_root(*plot, folder=TOP), check=True)
+
+    print("\nMedians, with their range. This is emulated time, not silicon's.\n")
+    for name, figure in report.figures.items():
+        print(f"{name:64}{figure}")
     print()
-    for goal, met in goals.items():
-        print(f"{'met' if met else 'MISSED':8}{goal}")
-    sys.exit(0 if all(goals.values()) else 1)
+    for goal in report.goals:
+        print(f"{'met' if goal.met else 'MISSED':8}{goal}")
+    print("\nThese are also in build/bench.json and build/bench.png.")
+    sys.exit(0 if all(goal.met for goal in report.goals) else 1)
 
 
 if __name__ == "__main__":

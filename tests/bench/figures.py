@@ -1,37 +1,75 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""What the parts of make bench share: repeated measurements, and how they are shown."""
+"""What the parts of make bench share: repeated measurements, and the goals that they are held to."""
 
 from __future__ import annotations
 
 import statistics
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 REPEATS = 3
 MIB = 2**20
 
-Figure = dict[str, float]
+
+@dataclass(frozen=True)
+class Figure:
+    median: float
+    min: float
+    max: float
+
+    def __str__(self) -> str:
+        digits = 0 if self.median >= 100 else 2 if self.median >= 0.1 else 3
+        spread = f" ({self.min:,.{digits}f} to {self.max:,.{digits}f})"
+        return f"{self.median:,.{digits}f}" + (spread if self.min != self.max else "")
 
 
-class Part(NamedTuple):
-    figures: dict[str, Any]
-    goals: dict[str, bool]
+@dataclass(frozen=True)
+class Goal:
+    """That a figure is at least, or at most, a multiple of another or of 1."""
+
+    figure: str
+    bound: str
+    multiple: float
+    reference: str | None
+    ratio: float
+
+    @property
+    def met(self) -> bool:
+        return self.ratio >= self.multiple if self.bound == ">=" else self.ratio <= self.multiple
+
+    def __str__(self) -> str:
+        measure = f"{self.figure} / {self.reference}" if self.reference else self.figure
+        return f"{measure}: {self.ratio:.3g}, for {self.bound} {self.multiple:.3g}"
+
+
+@dataclass
+class Report:
+    figures: dict[str, Figure] = field(default_factory=dict)
+    goals: list[Goal] = field(default_factory=list)
+
+    def add(self, name: str, values: Iterable[float]) -> None:
+        measured = list(values)
+        self.figures[name] = Figure(statistics.median(measured), min(measured), max(measured))
+        progress(f"{name}: {self.figures[name]}")
+
+    def measure(self, name: str, run: Callable[[], float], repeats: int = REPEATS) -> None:
+        self.add(name, (run() for _ in range(repeats)))
+
+    def measure_together(self, names: Sequence[str], run: Callable[[], Sequence[float]]) -> None:
+        for name, values in zip(names, zip(*(run() for _ in range(REPEATS)))):
+            self.add(name, values)
+
+    def measure_in_turn(self, runs: dict[str, Callable[[], float]], repeats: int = 5) -> None:
+        """For figures that are close, so that the host's moods fall on them alike."""
+        rounds = [[run() for run in runs.values()] for _ in range(repeats)]
+        for name, values in zip(runs, zip(*rounds)):
+            self.add(name, values)
+
+    def want(self, figure: str, bound: str, multiple: float, reference: str | None = None) -> None:
+        ratio = self.figures[figure].median / (self.figures[reference].median if reference else 1)
+        self.goals.append(Goal(figure, bound, multiple, reference, ratio))
 
 
 def progress(text: str) -> None:
     print(f"bench: {text}", file=sys.stderr, flush=True)
-
-
-def summarise(measured: Iterable[float]) -> Figure:
-    values = list(measured)
-    return {"median": statistics.median(values), "min": min(values), "max": max(values)}
-
-
-def repeat(measure: Callable[[], float]) -> Figure:
-    return summarise(measure() for _ in range(REPEATS))
-
-
-def show(figure: Figure) -> str:
-    digits = 0 if figure["median"] >= 100 else 2
-    return "{median:,.{0}f} ({min:,.{0}f} to {max:,.{0}f})".format(digits, **figure)

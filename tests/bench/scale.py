@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import resource
 import signal
@@ -14,11 +13,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from figures import MIB, REPEATS, Figure, Part, progress, show, summarise
-from labs import Lab, in_root, processes_of, program_among
+from figures import MIB, REPEATS, Report
+from labs import Lab, in_root, processes_of, program_among, records_of
 
-# With how many runs of each; OpenSM alone takes over a minute on the last.
-SIZES = {648: 5, 3456: REPEATS, 11664: 1}
+# With how many runs of each.
+SIZES = {648: 9, 3456: REPEATS, 11664: REPEATS}
 LARGEST = 40_000
 PATIENCE = 900
 
@@ -30,6 +29,14 @@ OSM_CACHE_DIR=. OSM_TMP_DIR=. ibsim-run opensm -d 2 -f opensm.log >/dev/null 2>&
 """
 
 Run = dict[str, float]
+
+# With the most that weft may take, as a multiple of what ibsim does.
+MEASURES = {
+    "up_s": ("to SUBNET UP (s)", 1),
+    "cpu_s": ("CPU (s)", 0.5),
+    "peak_mib": ("memory (MiB)", 2),
+    "opensm_cpu_s": ("OpenSM's CPU (s)", None),
+}
 
 
 def cpu_seconds(processes: Iterable[int]) -> float:
@@ -98,60 +105,40 @@ def on_ibsim(folder: Path, topology: Any) -> Run:
                     os.kill(pid, signal.SIGKILL)
 
 
-def compare(hosts: int, runs: int) -> dict[str, dict[str, Figure]]:
+def compare(report: Report, hosts: int, runs: int) -> None:
     simulators: dict[str, Callable[[Path, Any], Run]] = {"weft": on_weft, "ibsim": on_ibsim}
-    results: dict[str, list[Run]] = {name: [] for name in simulators}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "fabric.txt").write_text(Lab("bench").must("topology", f"fat-tree:{hosts}"))
-        topology = json.loads(Lab("bench").must("topology", "--json", f"fat-tree:{hosts}"))
-        for _ in range(runs):
-            for name, run in simulators.items():
-                progress(f"{hosts} hosts on {name}")
-                results[name].append(run(Path(folder), topology))
-    return {
-        name: {key: summarise(run[key] for run in each) for key in each[0]}
-        for name, each in results.items()
-    }
+        topology = Lab("bench").json("topology", f"fat-tree:{hosts}")
+        rounds = [
+            {name: run(Path(folder), topology) for name, run in simulators.items()}
+            for _ in range(runs)
+        ]
+    for key, (title, most) in MEASURES.items():
+        what = f"{hosts:,} hosts, {title}"
+        for name in simulators:
+            report.add(f"{name}: {what}", (each[name][key] for each in rounds))
+        if most:
+            report.want(f"weft: {what}", "<=", most, f"ibsim: {what}")
 
 
-def walk_largest() -> dict[str, float]:
-    progress(f"{LARGEST} hosts under ibnetdiscover")
+def walk_largest(report: Report) -> None:
+    name = f"weft: {LARGEST:,} hosts"
     start = time.monotonic()
     with Lab("bench").up(f"fat-tree:{LARGEST}", "--vm", "none", "--sm", "none") as lab:
-        loaded = time.monotonic()
+        report.add(f"{name}, loading (s)", [time.monotonic() - start])
+        start = time.monotonic()
         found = lab.must("mad", "--", "ibnetdiscover")
-        walked = time.monotonic()
-        peak = peak_mib([lab.process("weft-fabric"), lab.process("weft-keeper")])
-    counts = lab.weft("topology", "--check", "-", input=found).stdout
-    return {
-        "load_s": loaded - start,
-        "walk_s": walked - loaded,
-        "peak_mib": peak,
-        "found_all": counts == lab.must("topology", "--check", f"fat-tree:{LARGEST}"),
-    }
+        report.add(f"{name}, ibnetdiscover (s)", [time.monotonic() - start])
+        ours = [lab.process("weft-fabric"), lab.process("weft-keeper")]
+        report.add(f"{name}, memory (MiB)", [peak_mib(ours)])
+    missed = set(records_of(lab.must("topology", f"fat-tree:{LARGEST}"))) - set(records_of(found))
+    report.add(f"{name}, nodes that ibnetdiscover got wrong", [len(missed)])
+    report.want(f"{name}, memory (MiB)", "<=", 1024)
+    report.want(f"{name}, nodes that ibnetdiscover got wrong", "<=", 0)
 
 
-def measure() -> Part:
-    sizes = {hosts: compare(hosts, runs) for hosts, runs in SIZES.items()}
-    largest = walk_largest()
-    goals = {}
-    print(f"\n{'fat tree':30}{'weft':28}{'ibsim':28}ratio")
-    for hosts, sides in sizes.items():
-        for title, key, most in [
-            ("to SUBNET UP (s)", "up_s", 1),
-            ("CPU (s)", "cpu_s", 0.5),
-            ("memory (MiB)", "peak_mib", 2),
-            ("OpenSM's CPU (s)", "opensm_cpu_s", None),
-        ]:
-            weft, ibsim = sides["weft"][key], sides["ibsim"][key]
-            ratio = weft["median"] / ibsim["median"]
-            print(f"{f'{hosts:,} hosts, {title}':30}{show(weft):28}{show(ibsim):28}{ratio:.2f}")
-            if most:
-                goals[f"{hosts:,} hosts, {title}: under {most} of ibsim's"] = ratio < most
-    print(
-        "\n{hosts:,} hosts load in {load_s:.1f} s, ibnetdiscover walks them in {walk_s:.1f} s, "
-        "and the peak is {peak_mib:.0f} MiB.".format(hosts=LARGEST, **largest)
-    )
-    goals[f"{LARGEST:,} hosts within 1 GiB"] = largest["peak_mib"] < 1024
-    goals[f"ibnetdiscover finds all {LARGEST:,}"] = bool(largest["found_all"])
-    return Part({"fat_trees": sizes, "largest": largest}, goals)
+def measure(report: Report) -> None:
+    for hosts, runs in SIZES.items():
+        compare(report, hosts, runs)
+    walk_largest(report)

@@ -5,7 +5,9 @@
 #include "wire/crc.hpp"
 #include "wire/frame.hpp"
 
+#include <boost/crc.hpp>
 #include <gmock/gmock.h>
+#include <random>
 
 namespace weft::wire {
 namespace {
@@ -45,6 +47,15 @@ std::pair<std::vector<int>, std::vector<int>> crcs_of(const Headers& headers) {
 TEST(Wire, CrcsAreTheSpecifications) {
     EXPECT_THAT(crcs_of(example_headers()),
                 testing::Pair(ElementsAre(0x96, 0x25, 0xb7, 0x5a), ElementsAre(0x45, 0xfa)));
+}
+
+TEST(Wire, TheVariantCrcIsTheSameAtEveryLengthAsBitByBit) {
+    std::vector<std::byte> bytes;
+    boost::crc_basic<16> reference{0x100b, 0xffff, 0xffff, true, true};
+    for (std::minstd_rand random; bytes.size() < 600;) {
+        reference.process_byte(std::to_integer<uint8_t>(bytes.emplace_back(static_cast<std::byte>(random()))));
+        ASSERT_EQ(variant_crc(bytes), reference.checksum()) << bytes.size();
+    }
 }
 
 TEST(Wire, OnlyTheVariantCrcSeesWhatMayChangeOnTheWay) {

@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// How the host's kernel should wake the fabric's thread.
+#pragma once
+
+namespace weft::device {
+
+/// A thread with a short time slice preempts a spinning vCPU as soon as it wakes (Linux 6.12 and
+/// later; earlier kernels ignore the request). Timer slack would blur RNR delays of microseconds.
+void ask_for_prompt_wakeups();
+
+/// With no guest to hurry for, it is cheaper to let a subnet manager finish its batch of requests
+/// than to preempt it for each.
+void ask_for_lazy_wakeups();
+
+} // namespace weft::device

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""The firmware with no guest, and the host's memcpy: what firmware.cpp measures."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from typing import Any
+
+from figures import MIB, Report
+from labs import TOP, in_root
+
+MEMCPY = "memcpy, 1 MiB (MiB/s)"
+
+
+def run(pattern: str) -> dict[str, list[Any]]:
+    """Each benchmark's repetitions, by its name."""
+    options = ["format=json", "repetitions=5", "min_time=0.2s", f"filter={pattern}"]
+    command = ["build/libexec/firmware-bench", *(f"--benchmark_{option}" for option in options)]
+    runs: dict[str, list[Any]] = {}
+    for each in json.loads(subprocess.check_output(in_root(*command, folder=TOP)))["benchmarks"]:
+        if each["run_type"] == "iteration":
+            runs.setdefault(each["run_name"].removesuffix("/iterations:1"), []).append(each)
+    return runs
+
+
+def measure_memcpy(report: Report) -> None:
+    report.add(MEMCPY, (each["bytes_per_second"] / MIB for each in run("copy")["copy/1048576"]))
+
+
+def measure(report: Report) -> None:
+    runs = run("writes|system_calls|crc")
+
+    def add(name: str, benchmark: str, key: str, scale: float = 1) -> str:
+        report.add(name, (each[key] * scale for each in runs[benchmark]))
+        return name
+
+    report.want(add("firmware: 8 B write (µs)", "writes/1/8/1", "real_time", 1e-3), "<=", 0.5)
+    rate = add("firmware: 8 B writes (M/s)", "writes/1/8/32", "items_per_second", 1e-6)
+    report.want(rate, ">=", 10)
+    for switches in 1, 5:
+        name = f"firmware: 1 MiB writes, {switches} switch{'es' * (switches > 1)} (MiB/s)"
+        add(name, f"writes/{switches}/{MIB}/4", "bytes_per_second", 1 / MIB)
+    writes = [each for name in runs if name.startswith("writes") for each in runs[name]]
+    report.add("firmware: allocations", [sum(each["allocations"] for each in writes)])
+    report.want("firmware: allocations", "<=", 0)
+    report.want(add("firmware: system calls", "system_calls", "made_any"), "<=", 0)
+    library = add("libdeflate's CRC-32 (MiB/s)", "library_crc", "bytes_per_second", 1 / MIB)
+    for name, benchmark in ("ICRC", "invariant_crc"), ("VCRC", "variant_crc"):
+        report.want(add(f"{name} (MiB/s)", benchmark, "bytes_per_second", 1 / MIB), ">=", 0.7, library)

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""What things cost while they do nothing: a lab, and QPs, contexts and hosts beside a busy pair."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from figures import MIB, Report
+from guests import NODES, WEFT, two_guests
+from labs import Lab
+
+# With the bound that a figure must keep to, as a multiple of the one without.
+SPEEDS: dict[str, tuple[Callable[[Lab], float], str, float]] = {
+    "write, 1 MiB (MiB/s)": (WEFT.bandwidth, ">=", 0.9),
+    "read, 8 B (µs)": (WEFT.read_latency, "<=", 1.1),
+    "writes, 8 B (M/s)": (WEFT.write_rate, ">=", 0.9),
+}
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    start = time.monotonic()
+    work()
+    return time.monotonic() - start
+
+
+def measure_lab(report: Report) -> None:
+    lab = Lab("bench")
+
+    def start() -> float:
+        lab.must("down")
+        return seconds_for(lambda: lab.must("up", "--accel", "tcg"))
+
+    def cpu_seconds() -> float:
+        return int((fabric / "schedstat").read_text().split()[0]) / 1e9
+
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(lab.must, "down")
+        report.measure("weft up (s)", start)
+        report.measure(
+            "weft exec (s)", lambda: seconds_for(lambda: lab.must("exec", "node1", "--", "true")), 9
+        )
+        fabric = Path("/proc", str(lab.process("weft-fabric")))
+        used = cpu_seconds()
+        elapsed = seconds_for(lambda: time.sleep(20))  # two of OpenSM's sweeps
+        report.add("the idle fabric (% of a core)", [100 * (cpu_seconds() - used) / elapsed])
+        # The rest of what it has mapped is the guests' memory.
+        status = dict(line.split(":") for line in (fabric / "status").read_text().splitlines())
+        own = sum(int(status[kind].split()[0]) for kind in ("RssAnon", "RssFile"))
+        report.add("the idle fabric (MiB)", [own * 1024 / MIB])
+    report.want("weft up (s)", "<=", 20)
+    report.want("weft exec (s)", "<=", 0.3)
+    report.want("the idle fabric (% of a core)", "<=", 1)
+    report.want("the idle fabric (MiB)", "<=", 50)
+
+
+@contextlib.contextmanager
+def holding(lab: Lab, objects: str) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        holders = [stack.enter_context(lab.background(n, WEFT.objects(objects))) for n in NODES]
+        for holder in holders:
+            assert holder.stdout and holder.stdout.readline() == "ready\n"
+        yield
+
+
+def measure_speeds(report: Report, lab: Lab, beside: str) -> None:
+    for what, (measure_one, bound, multiple) in SPEEDS.items():
+        report.measure(f"{beside}: {what}", lambda: measure_one(lab), 5)
+        if beside != "alone":
+            report.want(f"{beside}: {what}", bound, multiple, f"alone: {what}")
+
+
+def measure_one_thread(report: Report, lab: Lab) -> None:
+    def gigabits() -> float:
+        hosts = [f"node{number}" for number in range(101, 10_000, 100)]
+        flows = lab.json("traffic", "run", "permutation", *hosts, "--time", "2s")["flows"]
+        return float(sum(flow["bytes"] * 8 / flow["seconds"] for flow in flows)) / 1e9
+
+    report.measure("99 flows across five switches, in all (Gb/s)", gigabits)
+
+
+def measure(report: Report) -> None:
+    measure_lab(report)
+    with two_guests("--memory", "2G", "--sm", "native") as lab:
+        measure_speeds(report, lab, "alone")
+        with holding(lab, "contexts 100"):
+            measure_speeds(report, lab, "100 idle contexts")
+        with holding(lab, "qps 10000"):
+            measure_speeds(report, lab, "10,000 idle QPs")
+    with two_guests("fat-tree:10002", "--memory", "2G") as lab:
+        measure_speeds(report, lab, "10,000 idle hosts")
+        measure_one_thread(report, lab)

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Verbs between two guests: weft beside Soft-RoCE, memcpy and a device that only echoes."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from figures import Report
+from firmware import MEMCPY, measure_memcpy
+from guests import (
+    AVERAGE_MIB_PER_S, PERCENTILE_99_US, PROGRAMS, SOFT_ROCE, TYPICAL_US, WEFT, Device, numbers,
+    start_soft_roce, two_guests,
+)
+from labs import TOP, Lab, eventually
+
+POLLED = "polled echo (µs)"
+TRAPPED = "trapped echo, both guests spinning (µs)"
+ECHO_FOLDER = "$(dirname $(grep -l 0x10f6 /sys/bus/pci/devices/*/device))"
+
+
+@contextlib.contextmanager
+def guests_with_echo() -> Iterator[Lab]:
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "echo.sock")
+        device = {"driver": "vfio-user-pci", "socket": {"type": "unix", "path": f"/host{socket}"}}
+        options = ["--share", folder, "--qemu-arg=-device", f"--qemu-arg={json.dumps(device)}"]
+        with subprocess.Popen([TOP / "build/libexec/echo-device", socket]) as echo:
+            try:
+                eventually(socket.exists, "the echo device")
+                with two_guests(TOP / "tests/bench/paths.toml", *options) as lab:
+                    yield lab
+            finally:
+                echo.kill()
+
+
+def measure_echoes(report: Report, lab: Lab) -> None:
+    def echo(arguments: str) -> list[float]:
+        return numbers(lab.sh("node1", f"{PROGRAMS}/echo {arguments} {ECHO_FOLDER}"))
+
+    report.measure(POLLED, lambda: echo("polled 20000")[0])
+    with lab.background("node2", "while :; do :; done"):
+        names = [TRAPPED, "trapped echo, 99th percentile (µs)"]
+        report.measure_together(names, lambda: echo("trapped 20000"))
+
+
+def measure_device(report: Report, lab: Lab, device: Device) -> None:
+    def latencies(operation: str) -> list[float]:
+        row = device.perftest(lab, f"ib_{operation}_lat -s 8 -n {1000 + 100 * device.speed}")
+        return [row[TYPICAL_US], row[PERCENTILE_99_US]]
+
+    name = device.name
+    for operation in "write", "read":
+        report.measure(f"{name}: {operation}, 1 MiB (MiB/s)", lambda: device.bandwidth(lab, operation))
+    report.measure(f"{name}: read, 8 B (µs)", lambda: device.read_latency(lab))
+    for operation in "send", "write":
+        names = [f"{name}: {operation}, 8 B{what} (µs)" for what in ("", ", 99th percentile")]
+        report.measure_together(names, lambda: latencies(operation))
+    report.measure(f"{name}: writes, 8 B (M/s)", lambda: device.write_rate(lab))
+    for what, verb in ("a connected QP (µs)", "connect"), ("registering 1 GiB (ms)", "register"):
+        report.measure(f"{name}: {what}", lambda: float(lab.sh("node1", device.objects(verb))))
+
+
+def compare_devices(report: Report) -> None:
+    def want(what: str, bound: str, multiple: float, reference: str | None = None) -> None:
+        report.want(f"weft: {what}", bound, multiple, reference or f"Soft-RoCE: {what}")
+
+    for operation in "write", "read":
+        want(f"{operation}, 1 MiB (MiB/s)", ">=", 0.6, MEMCPY)
+        want(f"{operation}, 1 MiB (MiB/s)", ">=", 30)
+    want("read, 8 B (µs)", "<=", 7, POLLED)
+    want("read, 8 B (µs)", "<=", 1 / 50)
+    for operation in "send", "write":
+        want(f"{operation}, 8 B (µs)", "<=", 1.5, TRAPPED)
+        want(f"{operation}, 8 B (µs)", "<=", 1 / 5)
+        want(f"{operation}, 8 B, 99th percentile (µs)", "<=", 1)
+    report.want("weft: writes, 8 B (M/s)", ">=", 2)
+    want("writes, 8 B (M/s)", ">=", 50)
+    want("a connected QP (µs)", "<=", 1)
+    want("registering 1 GiB (ms)", "<=", 1)
+
+
+def measure_long_path(report: Report, lab: Lab) -> None:
+    far = dataclasses.replace(WEFT, device="weft1")
+    one, five = "write through one switch (MiB/s)", "write through five switches (MiB/s)"
+    report.measure_in_turn({one: lambda: WEFT.bandwidth(lab), five: lambda: far.bandwidth(lab)})
+    report.want(five, ">=", 0.8, one)
+
+
+def measure_busy_qps(report: Report, lab: Lab) -> None:
+    def rate(qps: int) -> float:
+        """Each has 16 messages outstanding or more, and they are as many in all."""
+        command = f"ib_write_bw -s 4096 -q {qps} -t {512 if qps == 1 else 32} -l 16 -Q 16 -N"
+        return WEFT.perftest(lab, f"{command} -n {1024000 // qps}")[AVERAGE_MIB_PER_S]
+
+    def fairness() -> float:
+        least, most = numbers(lab.sh("node1", WEFT.objects("share 1000 weft1")))
+        return least / most
+
+    one, many = "one busy QP, 4 KiB writes (MiB/s)", "1,000 busy QPs (MiB/s)"
+    report.measure_in_turn({one: lambda: rate(1), many: lambda: rate(1000)}, 3)
+    report.want(many, ">=", 0.7, one)
+    report.measure(shares := "1,000 busy QPs, the least share over the greatest", fairness)
+    report.want(shares, ">=", 0.9)
+
+
+def measure(report: Report) -> None:
+    measure_memcpy(report)
+    with guests_with_echo() as lab:
+        measure_echoes(report, lab)
+        measure_device(report, lab, WEFT)
+        measure_long_path(report, lab)
+        measure_busy_qps(report, lab)
+        start_soft_roce(lab)
+        measure_device(report, lab, SOFT_ROCE)
+    compare_devices(report)
