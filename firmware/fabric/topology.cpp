@@ -68,6 +68,10 @@ uint32_t Topology::add_node(Node node) {
     claim(node.identity.guid);
     for (const management::Address& address : node.identity.addresses) {
         claim(address.guid);
+        if (std::ranges::count(node.identity.addresses, address.guid, &management::Address::guid) >
+            1) {
+            refuse("two ports have the GUID {}", to_string(address.guid));
+        }
     }
     make_fdr10_visible(node);
     by_name_[node.name].push_back(index);

@@ -126,6 +126,9 @@ std::string to_string(link::Rates rate) {
 }
 
 Options::Options(std::span<const std::string> words) {
+    if (constexpr size_t most = 32; words.size() > most) {
+        refuse("there are more than {} options", most);
+    }
     for (const std::string& word : words) {
         const size_t equals = word.find('=');
         if (equals == std::string::npos && !parse_medium(word)) {

@@ -143,6 +143,26 @@ class LabFile {
     Arguments known_;
 };
 
+/// The TOML library recurses once for each, with no limit of its own.
+constexpr size_t most_dots = 1000;
+
+size_t count_dots_in_keys(std::string_view text) {
+    size_t dots = 0;
+    char end = 0; // of the string or comment that this is in
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (end == '"' && text[at] == '\\') {
+            ++at;
+        } else if (end != 0) {
+            end = text[at] == end ? '\0' : end;
+        } else if (text[at] == '"' || text[at] == '\'' || text[at] == '#') {
+            end = text[at] == '#' ? '\n' : text[at];
+        } else if (text[at] == '.') {
+            ++dots;
+        }
+    }
+    return dots;
+}
+
 } // namespace
 
 /// One that is not named as TOML gives itself away by its first setting.
@@ -163,6 +183,10 @@ Source read_lab_file(const std::string& name, std::string_view text,
                      const std::function<Source(const std::string&)>& load) {
     if (text.size() > longest_lab_file) {
         refuse("{} is more than {} MiB, the limit for a lab file", name, longest_lab_file >> 20);
+    }
+    if (count_dots_in_keys(text) > most_dots) {
+        refuse("{} has keys with more than {} dots, and a lab file's keys have none", name,
+               most_dots);
     }
     try {
         LabFile file{toml::parse(text), folder};

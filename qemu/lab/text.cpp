@@ -27,11 +27,20 @@ std::string from_utf16(const std::string& bytes) {
 
 /// Some tools write a CR before what is CRLF already.
 void use_unix_line_ends(std::string& text) {
-    if (text.find('\n') == std::string::npos) {
-        std::ranges::replace(text, '\r', '\n');
-    } else if (text.find('\r') != std::string::npos) {
-        std::erase(text, '\r');
+    size_t kept = text.find('\r');
+    for (size_t next = kept; next < text.size();) {
+        const size_t after = std::min(text.find_first_not_of('\r', next), text.size());
+        if (after == next) {
+            text[kept++] = text[next++];
+            continue;
+        }
+        const bool is_before_lf = after < text.size() && text[after] == '\n';
+        for (; next < after; ++next) {
+            text[kept] = '\n';
+            kept += is_before_lf ? 0 : 1;
+        }
     }
+    text.resize(std::min(kept, text.size()));
 }
 
 /// What editors, web pages and terminals add: byte-order marks, no-break spaces and colours.

@@ -45,6 +45,7 @@ def test_how_a_file_was_saved_changes_nothing(form, encoding, newline):
 
     text = weft.must("topology", *form, CLUSTER)
     assert read(text.replace("\n", newline).encode(encoding)) == read(text.encode())
+    assert read((text.replace("\n", newline) + "\n").encode(encoding)) == read(text.encode())
     pasted = "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in text.replace(" ", "\xa0").split("\n"))
     assert read(pasted.encode(encoding)) == read(text.encode())
 
@@ -116,6 +117,7 @@ def test_a_lab_file_adds_to_a_file_beside_it(tmp_path):
         ('version = 1\ntopology = "star:2"\ncpus = 0', ":3: cpus is from 1 to 64"),
         ('version = 1\ntopology = "star:2"\nvm = "switch1"', "switch1 is a switch"),
         ("version = 1", "it has no nodes"),
+        pytest.param("version = 1\n" + "a." * 40000 + "a = 1", "more than 1000 dots", id="dots"),
     ],
 )
 def test_a_mistake_in_a_lab_file_is_named(tmp_path, text, words):

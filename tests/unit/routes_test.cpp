@@ -4,6 +4,7 @@
 #include "fabric/routes/files.hpp"
 #include "network.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <sstream>
 
 namespace weft::test {
@@ -76,6 +77,16 @@ TEST_F(TwoLeaves, BothFormatsComeBackTheSame) {
                                           HasSubstr("saved:8: it ends after 7 of its 8 nodes")));
     EXPECT_THAT([&] { reread("hello\n", later); },
                 ThrowsMessage<std::invalid_argument>(HasSubstr("neither")));
+}
+
+TEST_F(TwoLeaves, ADumpsStaleEntriesDoNotReplaceThoseOfPresentPorts) {
+    std::ostringstream dump;
+    write_forwarding_dump(dump, before);
+    const std::string stale =
+        std::format("\n{0:#06x} 009 # portguid 0xdead\n{0:#06x} 009\nUnicast", raw(lid("node1")));
+    const std::string text = boost::replace_all_copy(dump.str(), "\nUnicast", stale);
+    const fabric::Difference difference = compare(before, reread(text, before));
+    EXPECT_EQ(difference.changed.count + difference.lost.count, 0);
 }
 
 TEST(Routes, VersionOneOpens) {

@@ -165,6 +165,7 @@ TEST(Records, UntidinessChangesNothing) {
           {"\ncaguid=0xb0", "\nNon-Chassis Nodes\ncaguid = 0xB0\t# Chassis 1"},
           {"\"[7]", "\"[7][ext 3]"},
           {"\n[7]", "\n[7][ext 3]"},
+          {"\n[3]", "\n[1]   Done   opensm\n[3]"},
           {"\t", "   "},
           {"\n", " \n\n  "},
           {"EDR\n", "EDR s=4 w=2 v=4\n"}}) {
@@ -190,6 +191,10 @@ TEST(Records, AContradictionIsRefusedWithItsLine) {
           {"lid 6 1xSDR", "lid 6 1xSD", 12, "a speed is"},
           {"\"H-00000000000000d0\"[1]", "\"H-0000", 12, "expected"},
           {"\"H-00000000000000d0\"[1](d1)", "\"nobody\"[1]", 26, "is cabled to"},
+          {"lid 4 lmc 0", "lid 4 lmc 1", 11, "has the LID 5, but so has alpha/1"},
+          {"lid 5 lmc 0", "lid 5 lmc 1", 22, "a multiple of 2"},
+          {"Ca\t1 \"H-00000000000000c0", "ibwarn: x Ca\t1 \"H-00000000000000c0", 21,
+           "other text comes before"},
           {"Switch\t12", "Switch\t300", 9, "from 1 to 254"}}) {
         EXPECT_THAT(
             [&] { read_text(boost::replace_all_copy(records, right, wrong)); },
@@ -198,6 +203,28 @@ TEST(Records, AContradictionIsRefusedWithItsLine) {
             << wrong;
     }
     EXPECT_THAT([] { read_text("hello\n"); }, is_refused_with("file: there is no switch or HCA"));
+}
+
+TEST(Records, APortIsDescribedOneWay) {
+    const std::string top = "Switch 4 \"s\"\n[1] \"h\"[1] # \"h\" lid 4 4xEDR\nHca 2 \"h\"\n";
+    for (const auto& [rest, cause] :
+         {std::pair{"[1] \"s\"[1] # lid 8\n", "LID 8 here, but 4"},
+          {"[1] \"s\"[1] # lid 4 lmc 0\n[1] \"s\"[1] # lid 4 lmc 2\n", "LMC 2 here, but 0"},
+          {"[1](21) \"s\"[1]\n[2](21) \"s\"[2]\n", "two ports have the GUID"}}) {
+        EXPECT_THAT([&] { read_text(top + rest); }, is_refused_with(cause));
+    }
+    EXPECT_THAT(
+        [] { read_text("Hca 1 \"h\"\n[1] \"s\"[1] # \"s\" lid 2\nSwitch 4 \"s\" # \"s\" lid 3"); },
+        is_refused_with("LID 3 here, but 2"));
+}
+
+TEST(Records, TheKnownHalfOfARateIsKept) {
+    const auto with = [](const std::string& rate) {
+        return link_at(read_text(boost::replace_all_copy(records, "1xSDR", rate)).topology,
+                       "leaf-1:3");
+    };
+    EXPECT_THAT(with("1x?\?\?"), HasSubstr(" 1x"));
+    EXPECT_THAT(with("?\?QDR"), HasSubstr(" 4xQDR"));
 }
 
 TEST(Records, AnExcerptKeepsTheNodesThatItOnlyMentions) {
@@ -229,6 +256,23 @@ TEST(PortLines, JoinAnHcasPortsAndKeepLoneSwitches) {
     EXPECT_THAT(describe_islands(topology, find_islands(topology)).value(),
                 AllOf(HasSubstr("2 islands"), HasSubstr("2. lonely")));
     EXPECT_EQ(written(read_text(written(topology, write_port_lines)).topology), written(topology));
+}
+
+TEST(PortLines, JoinPortsWhoseGuidsAreEightApart) {
+    const Topology topology = read_text(boost::replace_all_copy(port_lines, "0b2", "0b9")).topology;
+    EXPECT_EQ(link_at(topology, "it's HCA-1:2"), "leaf:2 4xQDR");
+}
+
+TEST(NetFiles, CommentsAreFreeAndNamesAreShort) {
+    const auto text = boost::replace_all_copy(net_file, "\"Top\"[1]", "\"Top\"[1] # lid unknown");
+    EXPECT_EQ(written(read_text(boost::replace_all_copy(text, "\"One\"[1]",
+                                                        "\"One\"[1] # \"rack 3\" 2 metres"))
+                          .topology),
+              written(read_text(net_file).topology));
+    EXPECT_THAT([] { read_text("module=\"" + std::string(65, 'm') + '"'); },
+                is_refused_with("at most 64"));
+    EXPECT_THAT([] { Options{std::vector<std::string>(33, "a=1")}; },
+                is_refused_with("more than 32 options"));
 }
 
 TEST(NetFiles, AreReadAsIbsimReadsThem) {

@@ -3,11 +3,17 @@
 
 namespace weft::fabric {
 
-std::optional<link::Rates> parse_seen_rate(std::string_view width, std::string_view speed) {
-    if (width.starts_with('?') || speed.starts_with('?')) {
-        return std::nullopt;
+Survey::LinkFacts parse_seen_rate(std::string_view width, std::string_view speed) {
+    if (width.starts_with('?') && speed.starts_with('?')) {
+        return {};
     }
-    return link::Rates{parse_width(width), parse_speed(speed)};
+    const link::Rates usual;
+    const link::Width wide = width.starts_with('?') ? usual.widest().width : parse_width(width);
+    const link::Speed fast = speed.starts_with('?') ? usual.fastest().speed : parse_speed(speed);
+    if (width.starts_with('?') || speed.starts_with('?')) {
+        return {.enabled = link::Rates::up_to(wide, fast)};
+    }
+    return {.seen = link::Rates{wide, fast}};
 }
 
 std::optional<PortLines::Side> PortLines::read_side(Cursor& line) {
@@ -27,17 +33,31 @@ std::optional<PortLines::Side> PortLines::read_side(Cursor& line) {
     return side;
 }
 
-/// Only ports' GUIDs are given, so a node takes its first port's. An HCA's ports are recognised by
-/// having one description, and GUIDs as far apart as their numbers.
+/// An HCA's ports are recognised by having one description, and GUIDs that are 1 apart or, as on a
+/// Connect-IB, 8.
+Survey::Node& PortLines::owner_of(const Side& side, std::string_view description) {
+    std::array<Survey::Node**, 2> siblings{};
+    Survey::Node* owner = nullptr;
+    for (size_t index = 0; const uint64_t step : {1, 8}) {
+        Survey::Node*& sibling =
+            by_first_guid_[{raw(side.guid) - (step * (side.port - 1)), std::string{description}}];
+        siblings.at(index++) = &sibling;
+        if (owner == nullptr && sibling != nullptr && sibling->type == side.type &&
+            !sibling->facts.contains(side.port)) {
+            owner = sibling;
+        }
+    }
+    owner = owner != nullptr ? owner : &survey_.node(to_string(side.guid));
+    *siblings[0] = *siblings[1] = owner;
+    return *owner;
+}
+
+/// Only ports' GUIDs are given, so a node takes its first port's.
 Survey::End PortLines::place(const Side& side, std::string_view description) {
     const bool is_switch = side.type == wire::NodeType::switch_node;
     Survey::Node*& node = by_port_guid_[side.guid];
     if (node == nullptr) {
-        Survey::Node*& sibling =
-            by_base_guid_[{raw(side.guid) - (is_switch ? 0 : side.port), std::string{description}}];
-        node = sibling = sibling != nullptr && !is_switch && sibling->type == side.type
-                             ? sibling
-                             : &survey_.node(to_string(side.guid));
+        node = is_switch ? &survey_.node(to_string(side.guid)) : &owner_of(side, description);
     } else if (!is_switch && node->facts[side.port].address.guid != side.guid) {
         refuse("the GUID {} is port {}'s here, but another's at {}", to_string(side.guid),
                side.port, node->place.text());
@@ -80,7 +100,7 @@ bool PortLines::read(Cursor line) {
             second.skip("-") && second.rest().starts_with('\'')) {
             const Survey::End a = place(*near, both.substr(0, mark));
             survey_.add_link(a, place(*far, second.rest().substr(1)),
-                             {.seen = parse_seen_rate(width, speed)});
+                             parse_seen_rate(width, speed));
             return true;
         }
     }

@@ -26,14 +26,15 @@ class PortLines {
     };
 
     static std::optional<Side> read_side(Cursor& line);
+    Survey::Node& owner_of(const Side& side, std::string_view description);
     Survey::End place(const Side& side, std::string_view description);
 
     Survey& survey_;
     std::unordered_map<Guid, Survey::Node*> by_port_guid_;
-    std::map<std::pair<uint64_t, std::string>, Survey::Node*> by_base_guid_;
+    std::map<std::pair<uint64_t, std::string>, Survey::Node*> by_first_guid_;
 };
 
-/// Nothing if ibnetdiscover did not know, which it shows by question marks.
-std::optional<link::Rates> parse_seen_rate(std::string_view width, std::string_view speed);
+/// A half that ibnetdiscover did not know, and shows by question marks, is taken to be the usual.
+Survey::LinkFacts parse_seen_rate(std::string_view width, std::string_view speed);
 
 } // namespace weft::fabric

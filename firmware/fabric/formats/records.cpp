@@ -35,7 +35,10 @@ bool is_port_line(Cursor line) {
     if (digits == 0 || digits > 4 || !(line.at_end() || line.skip("]"))) {
         return false;
     }
-    return !line.at_digit() && !line.skip("+") && !line.skip("-");
+    constexpr std::array<std::string_view, 8> of_a_job{"+",    "-",       "Done",   "Running",
+                                                       "Exit", "Stopped", "Killed", "Terminated"};
+    return !line.at_digit() &&
+           std::ranges::none_of(of_a_job, [&](std::string_view note) { return line.skip(note); });
 }
 
 Guid read_port_guid(Cursor& line) {
@@ -47,14 +50,43 @@ Guid read_port_guid(Cursor& line) {
     return guid;
 }
 
-management::Address read_lid_and_lmc(Cursor& line) {
-    management::Address address;
-    if (Cursor ahead = line; ahead.word() == "lid") {
+Survey::StatedAddress read_lid_and_lmc(Cursor& line) {
+    Survey::StatedAddress address;
+    if (Cursor ahead = line; ahead.word() == "lid" && ahead.at_digit()) {
         line = ahead;
         address.lid = static_cast<Lid>(line.number("a LID", UINT16_MAX));
-        address.lmc = line.skip("lmc") ? line.number("an LMC", 7) : 0;
+        if (line.skip("lmc")) {
+            address.lmc = line.number("an LMC", 7);
+        }
     }
     return address;
+}
+
+/// Such as 4xEDR, with question marks for a half that ibnetdiscover did not know.
+void read_rate(Cursor& line, Survey::LinkFacts& facts) {
+    Cursor ahead = line;
+    const std::string_view rate = ahead.word();
+    const size_t width = rate.find_first_not_of(rate.starts_with('?') ? "?" : "0123456789");
+    if (rate.starts_with('?')) {
+        facts = parse_seen_rate("?", width == std::string_view::npos ? "?" : rate.substr(width));
+    } else if (width != 0 && width < rate.size() && (rate[width] == 'x' || rate[width] == 'X')) {
+        facts = parse_seen_rate(rate.substr(0, width + 1), rate.substr(width + 1));
+    } else {
+        return;
+    }
+    line = ahead;
+}
+
+/// Whether a line that is not understood has a node's heading somewhere in it.
+bool hides_a_heading(std::string_view text) {
+    const size_t name = text.find('"');
+    const size_t number = text.substr(0, name).find_last_not_of(" \t");
+    const std::string_view before =
+        text.substr(0, text.substr(0, name).find_last_not_of(" \t0123456789") + 1);
+    return name != std::string_view::npos && number != std::string_view::npos &&
+           number > before.size() &&
+           (before.ends_with("Switch") || before.ends_with("Ca") || before.ends_with("Hca") ||
+            before.ends_with("Rt"));
 }
 
 /// Older versions put no quotes round it.
@@ -95,8 +127,11 @@ bool Records::read(Cursor line) {
         read_cable(ahead);
     } else if (ahead = line; ahead.word() == "do") {
         survey_.warn(R"(ibsim's console commands are not run; see "weft link" and "weft node")");
-    } else {
-        return read_node(line) || read_setting(line);
+    } else if (!read_node(line) && !read_setting(line)) {
+        if (!line.rest().starts_with('#') && hides_a_heading(line.rest())) {
+            refuse("other text comes before this node's Switch or Ca");
+        }
+        return false;
     }
     return true;
 }
@@ -130,7 +165,11 @@ bool Records::read_setting(Cursor line) {
     } else if (key == "devid") {
         coming_.device_id = line.number("a device's ID", UINT16_MAX);
     } else if (key == "module") {
+        constexpr size_t longest = 64;
         module = line.quoted("a name");
+        if (module.size() > longest) {
+            refuse("a module's name has at most {} characters", longest);
+        }
     } else {
         return (key == "width" || key == "speed" || key == "extspeed") &&
                read_mask(key.front(), line, enabled_);
@@ -195,7 +234,7 @@ bool Records::read_node(Cursor line) {
     if ((line.skip("base") || identity.enhanced_port0) && line.skip("port")) {
         line.expect("0");
     }
-    management::Address address = read_lid_and_lmc(line);
+    Survey::StatedAddress address = read_lid_and_lmc(line);
     address.guid = std::exchange(coming_port_guid_, {});
     if (node.type == NodeType::switch_node) {
         survey_.add_address({&node, 0}, address);
@@ -253,14 +292,8 @@ void Records::read_remarks(Cursor& line, Survey::End near, std::optional<Survey:
     if (!far->node->record) {
         far->node->identity.description = description;
     }
-    if (const management::Address address = read_lid_and_lmc(line); far->node->type) {
-        survey_.add_address(*far, address);
-    }
-    if (line.at_digit() || line.rest().starts_with('?')) {
-        const std::string_view rate = line.word();
-        const size_t speed = rate.starts_with('?') ? 0 : rate.find_first_of("xX") + 1;
-        facts = {.seen = parse_seen_rate(rate.substr(0, speed), rate.substr(speed))};
-    }
+    survey_.add_address(*far, read_lid_and_lmc(line));
+    read_rate(line, facts);
     if ((facts.medium = parse_medium(line.word()))) { // as "weft topology" adds
         facts.centimetres = parse_centimetres(line.word());
     }

@@ -56,6 +56,7 @@ Survey::Node& Survey::node(const std::string& id) {
 
 void Survey::describe(Node& node, wire::NodeType type, management::Identity identity,
                       unsigned ports) {
+    const bool was_unknown = !node.type;
     node = {node.id,
             here,
             type,
@@ -63,9 +64,14 @@ void Survey::describe(Node& node, wire::NodeType type, management::Identity iden
             std::move(identity),
             ports,
             std::move(node.facts)};
+    for (const auto& [port, facts] : node.facts) {
+        if (was_unknown && type == wire::NodeType::switch_node && port != 0) {
+            add_address({&node, 0}, facts.address);
+        }
+    }
 }
 
-void Survey::add_address(End end, management::Address address) const {
+void Survey::add_address(End end, StatedAddress address) const {
     end.port = end.node->type == wire::NodeType::switch_node ? 0 : end.port;
     PortFacts& known = end.node->facts[end.port];
     if (address.guid != Guid{}) {
@@ -88,7 +94,17 @@ void Survey::add_address(End end, management::Address address) const {
                    raw(known.address.lid), known.place.text());
         }
     }
-    known.address.lmc = std::max(known.address.lmc, address.lmc);
+    if (address.lmc) {
+        if (known.address.lmc.value_or(*address.lmc) != *address.lmc) {
+            refuse("{} has the LMC {} here, but {} before", label(end), *address.lmc,
+                   *known.address.lmc);
+        }
+        if (raw(known.address.lid) % (1U << *address.lmc) != 0) {
+            refuse("with an LMC of {}, a LID is a multiple of {}, which {} is not", *address.lmc,
+                   1U << *address.lmc, raw(known.address.lid));
+        }
+        known.address.lmc = address.lmc;
+    }
 }
 
 void Survey::add_link(End a, End b, const LinkFacts& facts) {
@@ -168,7 +184,8 @@ Topology::Node Survey::complete(Node& node) {
                 result.rates | link::Rates::up_to(allowed.widest().width, allowed.fastest().speed);
         }
         if (result.is_switch() ? port == 0 : port <= result.ports) {
-            result.identity.addresses[result.is_switch() ? 0 : port - 1] = facts.address;
+            result.identity.addresses[result.is_switch() ? 0 : port - 1] = {
+                facts.address.guid, facts.address.lid, facts.address.lmc.value_or(0)};
         }
     }
     result.rates = result.rates.any() ? result.rates : link::Rates{};
@@ -239,15 +256,18 @@ Reading Survey::finish() {
 
 void Survey::check_lids(const Topology& topology, const std::vector<Node*>& order) {
     for (const Island& island : find_islands(topology)) {
-        std::unordered_map<Lid, Topology::End> owners;
+        std::unordered_map<unsigned, Topology::End> owners;
         for (const Topology::End member : island.members) {
-            const Lid lid = topology.nodes()[member.node].address(member.port).lid;
-            const Topology::End owner = owners.try_emplace(lid, member).first->second;
-            if (lid != Lid::none && owner != member) {
-                here = order[member.node]->facts[member.port].place;
-                refuse("{} has the LID {}, but so has {} at {}", topology.name_of(member.node),
-                       raw(lid), topology.name_of(owner.node),
-                       order[owner.node]->facts[owner.port].place.text());
+            const management::Address address = topology.nodes()[member.node].address(member.port);
+            const unsigned count = address.lid == Lid::none ? 0 : 1U << address.lmc;
+            for (unsigned lid = raw(address.lid); lid < raw(address.lid) + count; ++lid) {
+                const Topology::End owner = owners.try_emplace(lid, member).first->second;
+                if (owner != member) {
+                    here = order[member.node]->facts[member.port].place;
+                    refuse("{} has the LID {}, but so has {} at {}", topology.name_of(member.node),
+                           lid, topology.name_of(owner.node),
+                           order[owner.node]->facts[owner.port].place.text());
+                }
             }
         }
     }

@@ -19,9 +19,14 @@ struct Place {
 
 class Survey {
   public:
+    struct StatedAddress {
+        Guid guid{}; ///< zero where the file does not say, as is the LID
+        Lid lid{};
+        std::optional<uint8_t> lmc;
+    };
     struct PortFacts {
-        management::Address address; ///< zero where the file does not say
-        Place place;                 ///< where its LID was given
+        StatedAddress address;
+        Place place; ///< where its LID was given
         std::optional<size_t> link;
     };
     struct Node {
@@ -49,9 +54,10 @@ class Survey {
 
     /// Makes the node at its first mention.
     Node& node(const std::string& id);
+    /// Brings together what was said of a switch's ports before it was known to be one.
     void describe(Node& node, wire::NodeType type, management::Identity identity, unsigned ports);
     /// Of an HCA's port, or of a switch whatever the port.
-    void add_address(End end, management::Address address) const;
+    void add_address(End end, StatedAddress address) const;
     void add_link(End a, End b, const LinkFacts& facts);
     void warn(const std::string& text);
 

@@ -121,13 +121,7 @@ class DumpReader {
         } else if (line.skip("Multicast mlids")) {
             current_ = nullptr;
         } else if (current_ != nullptr && line.rest().starts_with("0x")) {
-            auto lid = static_cast<unsigned>(line.number("a LID", raw(Lid::first_multicast) - 1));
-            if (const auto owner = addresses_.find(guid_after(text, "portguid "));
-                owner != addresses_.end() && owner->first != Guid{}) {
-                lid = raw(owner->second.lid) + (lid % (1U << owner->second.lmc));
-            }
-            current_->table.resize(std::max<size_t>(current_->table.size(), lid + 1), no_route);
-            current_->table[lid] = line.number("a port's number", no_route);
+            read_entry(line, guid_after(text, "portguid "));
         }
     }
 
@@ -140,6 +134,23 @@ class DumpReader {
     }
 
   private:
+    /// An entry that names no port keeps its LID, unless one that does has that LID now.
+    void read_entry(Cursor& line, Guid guid) {
+        auto lid = static_cast<unsigned>(line.number("a LID", raw(Lid::first_multicast) - 1));
+        const auto port = static_cast<uint8_t>(line.number("a port's number", no_route));
+        if (guid != Guid{}) {
+            const auto owner = addresses_.find(guid);
+            if (owner == addresses_.end()) {
+                return;
+            }
+            lid = raw(owner->second.lid) + (lid % (1U << owner->second.lmc));
+        }
+        current_->table.resize(std::max<size_t>(current_->table.size(), lid + 1), no_route);
+        if (guid != Guid{} || current_->table[lid] == no_route) {
+            current_->table[lid] = port;
+        }
+    }
+
     static Guid guid_after(std::string_view text, std::string_view label) {
         const size_t at = text.find(label);
         return Guid{at == std::string_view::npos
