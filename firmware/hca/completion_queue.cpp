@@ -17,17 +17,33 @@ bool CompletionQueue::has_room() {
     return produced_ - consumed_ < ring_.depth();
 }
 
-bool CompletionQueue::push(weft_cqe completion, bool solicited) {
+bool CompletionQueue::push(const weft_cqe& completion, uint32_t qpn, bool solicited) {
     if (broken_) {
         return false;
     }
-    completion.timestamp = scheduler_.now().count();
-    if (!has_room() || !ring_.publish(produced_, completion)) {
+    auto* entry = has_room() ? reinterpret_cast<weft_cqe*>(ring_.entry(produced_)) : nullptr;
+    if (entry == nullptr) {
         broken_ = true;
         events_.errors.raise(WEFT_EVENT_CQ_ERROR, number_);
         return false;
     }
-    ++produced_;
+    // Field by field, since a copy in wider words would wait for the stores that have just made it.
+    entry->opcode = completion.opcode;
+    entry->status = completion.status;
+    entry->flags = completion.flags;
+    entry->byte_len = completion.byte_len;
+    entry->cookie = completion.cookie;
+    entry->timestamp = scheduler_.now().count();
+    entry->qpn = qpn;
+    entry->src_qpn = completion.src_qpn;
+    entry->imm = completion.imm;
+    entry->tag = completion.tag;
+    entry->slid = completion.slid;
+    entry->pkey_index = completion.pkey_index;
+    entry->sl = completion.sl;
+    entry->path_bits = completion.path_bits;
+    std::ranges::fill(entry->reserved, 0);
+    store_release(entry->phase, ring_.phase(produced_++));
     unannounced_ = std::min(unannounced_ + 1, ring_.depth());
     if (solicited || completion.status != WEFT_WC_SUCCESS) {
         since_solicited_ = 0;

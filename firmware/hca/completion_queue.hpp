@@ -20,7 +20,7 @@ class CompletionQueue {
     [[nodiscard]] uint16_t bell() const { return bell_; }
 
     /// Returns false if the queue has overrun, now or before. It never recovers.
-    bool push(weft_cqe completion, bool solicited);
+    bool push(const weft_cqe& completion, uint32_t qpn, bool solicited);
 
     /// Moves the completions that software has not consumed to the start of a new ring.
     bool resize(Ring ring);

@@ -7,6 +7,13 @@ namespace {
 /// Fills `to`, which lies within one aligned word, with the widest aligned stores that fit.
 void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint32_t offset) {
     std::array<std::byte, 8> word{};
+    if (const std::byte* whole = payload.contiguous(offset, word.size());
+        whole != nullptr && to.size() == word.size()) {
+        uint64_t value = 0;
+        std::memcpy(&value, whole, sizeof value);
+        store_release(*reinterpret_cast<uint64_t*>(to.data()), value);
+        return;
+    }
     payload.read(offset, std::span{word}.first(to.size()));
     const std::byte* from = word.data();
     const auto store = [&]<class T>(T value) {

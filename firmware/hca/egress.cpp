@@ -52,7 +52,7 @@ void Egress::send(link::PacketPtr packet) {
         loopback_.push(scheduler_.packets().clone(*packet));
         scheduler_.soon(server_);
     }
-    port_.send(std::move(packet));
+    port_.cut_through(std::move(packet));
 }
 
 void Egress::wait(Sender& sender, unsigned lane) {

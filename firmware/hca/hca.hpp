@@ -34,7 +34,7 @@ class Hca final : public management::Node {
 
     // The fabric's side.
 
-    void receive(link::Port& port, link::PacketPtr packet) override;
+    void receive(link::Port& port, link::PacketPtr&& packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
     void drained(link::Port& port) override;
     void originate(unsigned port, link::PacketPtr packet) override;

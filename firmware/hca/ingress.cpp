@@ -22,7 +22,7 @@ bool is_addressed_to(const management::EndPort& end, const link::Packet& packet)
 
 } // namespace
 
-void Hca::receive(link::Port& port, link::PacketPtr packet) {
+void Hca::receive(link::Port& port, link::PacketPtr&& packet) {
     const Qpn destination = packet->bth.get(Bth::destination);
     const bool special = destination <= Qpn::gsi;
     const bool malformed = special && !management::is_well_formed(*packet);

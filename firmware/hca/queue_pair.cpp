@@ -81,9 +81,8 @@ void QueuePair::finish_turn() {
     }
 }
 
-void QueuePair::complete(CompletionQueue* cq, weft_cqe completion, bool solicited) {
-    completion.qpn = number_;
-    if (!cq->push(completion, solicited)) {
+void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited) {
+    if (!cq->push(completion, number_, solicited)) {
         fail_with_event(WEFT_EVENT_QP_FATAL);
     }
 }

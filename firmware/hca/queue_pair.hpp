@@ -63,7 +63,7 @@ class QueuePair {
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation, Psn psn) const;
 
     /// Writes a completion. A queue that cannot take it is fatal to the QP.
-    void complete(CompletionQueue* cq, weft_cqe completion, bool solicited);
+    void complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited);
     /// Has finish_turn() called, once payloads no longer refer to this QP's buffers.
     void finish_later();
 

@@ -17,7 +17,8 @@ struct Counters {
     uint64_t multicast_receive_packets = 0;
     uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
 
-    uint64_t transmit_discards = 0; ///< for one of the next four causes, or for want of a lane
+    uint64_t transmit_discards = 0; ///< for one of the next five causes
+    uint64_t lane_discards = 0;
     uint64_t inactive_discards = 0;
     uint64_t mtu_discards = 0;
     uint64_t lifetime_discards = 0;

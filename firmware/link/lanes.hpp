@@ -40,7 +40,7 @@ class Lanes {
         if (ready == 0) {
             return nullptr;
         }
-        const bool contended = !std::has_single_bit(ready);
+        const bool contended = (ready & (ready - 1)) != 0;
         const unsigned lane = contended ? arbiter.pick(ready) : std::countr_zero(ready);
         PacketPtr packet = take(lane);
         data_[lane].last_sent = now;
@@ -49,6 +49,18 @@ class Lanes {
             arbiter.charge(packet->blocks);
         }
         return packet;
+    }
+
+    /// Charges a packet to its lane without queueing it. Returns false if it would have to wait.
+    [[nodiscard]] bool pass(unsigned lane, Packet& packet, const Arbiter& arbiter, Time now) {
+        Lane& own = data_[lane];
+        if (has_data() || (arbiter.served() >> lane & 1) == 0 ||
+            own.credits.available() < packet.blocks) {
+            return false;
+        }
+        own.last_sent = now;
+        packet.credit.take(own.credits, packet.blocks);
+        return true;
     }
 
     void discard_head(unsigned lane, Time now) {

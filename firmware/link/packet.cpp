@@ -12,6 +12,7 @@ PacketPtr PacketPool::clone(const Packet& original) {
     PacketPtr copy = make();
     static_cast<wire::Headers&>(*copy) = original;
     copy->blocks = original.blocks;
+    copy->hops_at_once = original.hops_at_once;
     copy->payload.borrow_all(original.payload);
     copy->payload.own();
     return copy;
@@ -28,6 +29,7 @@ void PacketPool::settle(const void* lender) {
 void PacketPool::settle_all() {
     for (Packet* packet : borrowers_) {
         packet->payload.own();
+        packet->is_listed = false;
     }
     borrowers_.clear();
 }

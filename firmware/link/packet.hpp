@@ -23,7 +23,9 @@ struct Packet : wire::Headers {
     CreditLoan credit;
     const void* lender = nullptr; ///< whose memory the payload refers to
     uint32_t blocks = 0;          ///< its size for flow control
+    uint32_t hops_at_once = 0;    ///< since it last waited in a lane
     Time stamp{};                 ///< in a lane, when it was queued; on a line, when it will arrive
+    bool is_listed = false;       ///< among the pool's borrowers
     wire::Payload payload;
 
     [[nodiscard]] uint32_t size_on_wire() const {
@@ -59,7 +61,9 @@ class PacketPool {
     PacketPtr make_borrower(const void* lender) {
         PacketPtr packet = make();
         packet->lender = lender;
-        borrowers_.push_back(packet.get());
+        if (!std::exchange(packet->is_listed, true)) {
+            borrowers_.push_back(packet.get());
+        }
         return packet;
     }
 
@@ -85,6 +89,7 @@ inline void Recycle::operator()(Packet* packet) const {
     packet->credit.repay();
     packet->payload.clear();
     packet->lender = nullptr;
+    packet->hops_at_once = 0;
     packet->next = std::exchange(packet->pool->spares_, packet);
 }
 

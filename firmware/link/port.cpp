@@ -103,6 +103,7 @@ void Port::drop_link() {
         if (end->line_) {
             end->line_->cut();
         }
+        end->reaper_.reset();
         end->is_waiting_ = false;
         end->set_state(PortState::down);
         end->owner_.drained(*end);
@@ -148,9 +149,11 @@ void Port::set_sl_to_vl(unsigned input, SlToVl table) {
 }
 
 void Port::set_lifetimes(Lifetimes lifetimes) {
-    if (std::exchange(lifetimes_, lifetimes) != lifetimes && has_data()) {
+    if (std::exchange(lifetimes_, lifetimes) != lifetimes) {
         reaper_.reset();
-        scheduler_.soon(transmitter_);
+        if (has_data()) {
+            scheduler_.soon(transmitter_);
+        }
     }
 }
 

@@ -18,7 +18,8 @@ class Port;
 class PortOwner {
   public:
     virtual ~PortOwner() = default;
-    virtual void receive(Port& port, PacketPtr packet) = 0;
+    /// A packet that it does not take is discarded afterwards.
+    virtual void receive(Port& port, PacketPtr&& packet) = 0;
     virtual void state_changed(Port& port, PortState previous) = 0;
     /// The port's queues have become shorter.
     virtual void drained(Port& /*port*/) {}
@@ -77,7 +78,8 @@ class Port {
     }
     void set_sl_to_vl(unsigned input, SlToVl table);
     [[nodiscard]] unsigned lane_for(unsigned input, unsigned sl) const {
-        return lane_of(sl_to_vl(input), sl);
+        return input < sl_to_vl_.size() ? lane_of(sl_to_vl_[input], sl)
+                                        : sl & (settings.operational_lanes - 1U);
     }
 
     [[nodiscard]] Lifetimes lifetimes() const { return lifetimes_; }
@@ -86,6 +88,9 @@ class Port {
     /// Queues a packet, or counts it as discarded if it may not leave. A packet on the management
     /// lane stays on it; any other moves to the lane of its service level.
     void send(PacketPtr packet, unsigned input = 0);
+    /// The same, but if nothing is ahead of the packet and it has credit, it goes at once, as in a
+    /// cut-through switch. So the caller must be ready for whatever it reaches to run now.
+    void cut_through(PacketPtr&& packet, unsigned input = 0);
     /// The monitor sees what this port sends, until it is destroyed.
     void watch(Monitor& monitor) { line().monitors.push_back(monitor); }
 
@@ -112,14 +117,14 @@ class Port {
 
     Lanes& lanes();
     Line& line();
-    [[nodiscard]] bool admits(const Packet& packet, unsigned lane);
+    [[nodiscard]] uint64_t Counters::* refusal_of(const Packet& packet, unsigned lane) const;
     void send_management(PacketPtr packet);
     [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
     [[nodiscard]] PacketPtr next_to_send();
     void transmit();
     [[nodiscard]] bool transmit_on_line();
     void note_backlog(bool out_of_credit);
-    void arrive(PacketPtr packet);
+    void arrive(PacketPtr&& packet);
 
     // What every packet touches comes first, since a large fabric's ports are never in the cache.
     Scheduler& scheduler_;

@@ -25,12 +25,36 @@ Line& Port::line() {
 void Port::send(PacketPtr packet, unsigned input) {
     if (packet->lrh.get(Lrh::vl) == management_lane) {
         send_management(std::move(packet));
-    } else if (const unsigned lane = lane_for(input, packet->lrh.get(Lrh::sl));
-               admits(*packet, lane)) {
-        packet->lrh.set(Lrh::vl, lane);
-        lanes().push(lane, std::move(packet), scheduler_.running_time());
-        scheduler_.soon(transmitter_);
+        return;
     }
+    const unsigned lane = lane_for(input, packet->lrh.get(Lrh::sl));
+    if (const auto cause = refusal_of(*packet, lane)) {
+        counters.discard(cause);
+        return;
+    }
+    packet->lrh.set(Lrh::vl, lane);
+    packet->hops_at_once = 0;
+    lanes().push(lane, std::move(packet), scheduler_.running_time());
+    scheduler_.soon(transmitter_);
+}
+
+void Port::cut_through(PacketPtr&& packet, unsigned input) {
+    constexpr unsigned deepest = 16; // each is a call deeper, and a forwarding loop has no end
+    Packet& passing = *packet;
+    const unsigned old_lane = passing.lrh.get(Lrh::vl);
+    const unsigned lane = lane_for(input, passing.lrh.get(Lrh::sl));
+    if (!lanes_ || line_ || old_lane == management_lane || passing.hops_at_once == deepest ||
+        refusal_of(passing, lane) != nullptr ||
+        !lanes_->pass(lane, passing, arbiter, scheduler_.running_time())) {
+        send(std::move(packet), input);
+        return;
+    }
+    if (lane != old_lane) {
+        passing.lrh.set(Lrh::vl, lane);
+    }
+    ++passing.hops_at_once;
+    count_sent(passing);
+    peer_->arrive(std::move(packet));
 }
 
 /// VL15 has no credits to hold its senders back, so what does not fit is dropped.
@@ -46,19 +70,18 @@ void Port::send_management(PacketPtr packet) {
     }
 }
 
-bool Port::admits(const Packet& packet, unsigned lane) {
+/// The counter of why the packet may not leave; null if it may.
+uint64_t Counters::* Port::refusal_of(const Packet& packet, unsigned lane) const {
     if (state_ != PortState::active) {
-        counters.discard(&Counters::inactive_discards);
-    } else if (packet.payload.size() > bytes(settings.neighbor_mtu)) {
-        counters.discard(&Counters::mtu_discards);
-    } else if (lane >= settings.operational_lanes) { // mapping to VL15 is how an SL is forbidden
-        ++counters.transmit_discards;
-    } else if (reaper_ && reaper_->is_stalled(lane)) {
-        counters.discard(&Counters::head_of_queue_discards);
-    } else {
-        return true;
+        return &Counters::inactive_discards;
     }
-    return false;
+    if (packet.payload.size() > bytes(settings.neighbor_mtu)) {
+        return &Counters::mtu_discards;
+    }
+    if (lane >= settings.operational_lanes) { // mapping to VL15 is how an SL is forbidden
+        return &Counters::lane_discards;
+    }
+    return reaper_ && reaper_->is_stalled(lane) ? &Counters::head_of_queue_discards : nullptr;
 }
 
 /// VL15 goes before all data.
@@ -115,7 +138,7 @@ void Port::note_backlog(bool out_of_credit) {
     reaper_->watch();
 }
 
-void Port::arrive(PacketPtr packet) {
+void Port::arrive(PacketPtr&& packet) {
     count_received(*packet);
     const unsigned lane = packet->lrh.get(Lrh::vl);
     if (lane != management_lane) {

@@ -24,7 +24,7 @@ void Switch::power_changed(bool on) {
     }
 }
 
-void Switch::receive(link::Port& input, link::PacketPtr packet) {
+[[gnu::flatten]] void Switch::receive(link::Port& input, link::PacketPtr&& packet) {
     const Lid destination = packet->lrh.get(Lrh::dlid);
     if (!admits(input, *packet)) {
         return;
@@ -59,7 +59,7 @@ void Switch::originate(unsigned /*port*/, link::PacketPtr packet) {
     }
 }
 
-void Switch::forward(link::Port& input, link::PacketPtr packet) {
+void Switch::forward(link::Port& input, link::PacketPtr&& packet) {
     const unsigned output = linear_.port_for(packet->lrh.get(Lrh::dlid));
     if (has_port(output) && output != input.number()) {
         emit(port(output), input.number(), std::move(packet));
@@ -69,10 +69,12 @@ void Switch::forward(link::Port& input, link::PacketPtr packet) {
     }
 }
 
-void Switch::emit(link::Port& output, unsigned input, link::PacketPtr packet) {
+void Switch::emit(link::Port& output, unsigned input, link::PacketPtr&& packet) {
     if (!output.settings.checks_outbound || packet->lrh.get(Lrh::vl) == management_lane ||
         filters_[output.number()].lets_out(packet->bth.get(Bth::pkey))) {
-        output.send(std::move(packet), input);
+        // What the switch itself sends waits its turn, since its software is not ready for an
+        // answer.
+        input == 0 ? output.send(std::move(packet)) : output.cut_through(std::move(packet), input);
     } else {
         ++output.counters.transmit_constraint_errors;
         traps().bad_pkey_at_switch(output.number(), *packet);
@@ -104,7 +106,7 @@ void Switch::replicate(unsigned input, link::PacketPtr packet) {
     }
 }
 
-void Switch::manage(link::Port& input, link::PacketPtr packet) {
+void Switch::manage(link::Port& input, link::PacketPtr&& packet) {
     if (packet->lrh.get(Lrh::dlid) != Lid::permissive) {
         port(0).count_sent(*packet);
     }

@@ -18,7 +18,7 @@ class Switch final : public management::Node {
 
     [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
 
-    void receive(link::Port& input, link::PacketPtr packet) override;
+    void receive(link::Port& input, link::PacketPtr&& packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
     void originate(unsigned port, link::PacketPtr packet) override;
     wire::MadStatus own_attribute(management::Request request) override;
@@ -26,10 +26,10 @@ class Switch final : public management::Node {
   private:
     void power_changed(bool on) override;
     [[nodiscard]] bool admits(link::Port& input, const link::Packet& packet);
-    void forward(link::Port& input, link::PacketPtr packet);
+    void forward(link::Port& input, link::PacketPtr&& packet);
     void replicate(unsigned input, link::PacketPtr packet);
-    void emit(link::Port& output, unsigned input, link::PacketPtr packet);
-    void manage(link::Port& input, link::PacketPtr packet);
+    void emit(link::Port& output, unsigned input, link::PacketPtr&& packet);
+    void manage(link::Port& input, link::PacketPtr&& packet);
     wire::MadStatus switch_info(management::Request request);
     void set_lifetime(uint8_t code);
 

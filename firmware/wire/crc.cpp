@@ -72,14 +72,16 @@ uint32_t invariant_crc(std::span<const std::byte> packet) {
 [[gnu::target("pclmul")]] uint16_t variant_crc(std::span<const std::byte> packet) {
     constexpr size_t stride = 64;
     if (packet.size() < stride) {
-        return boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(), packet.size());
+        return boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(),
+                                                                              packet.size());
     }
     const auto* blocks = reinterpret_cast<const __m128i_u*>(packet.data());
-    __m128i a = blocks[0] ^ __m128i{0xffff, 0};
+    __m128i a = blocks[0] ^ __m128i { 0xffff, 0 };
     __m128i b = blocks[1];
     __m128i c = blocks[2];
     __m128i d = blocks[3];
-    for (packet = packet.subspan(stride); packet.size() >= stride; packet = packet.subspan(stride)) {
+    for (packet = packet.subspan(stride); packet.size() >= stride;
+         packet = packet.subspan(stride)) {
         blocks += 4;
         a = fold<512>(a) ^ blocks[0];
         b = fold<512>(b) ^ blocks[1];

@@ -66,6 +66,11 @@ class Payload {
         size_ = other.size_;
     }
 
+    /// Null unless those bytes are all in its first piece.
+    [[nodiscard]] const std::byte* contiguous(size_t offset, size_t size) const {
+        return offset + size <= fragments_[0].size() ? fragments_[0].data() + offset : nullptr;
+    }
+
     /// Fills `out` from `offset` on. The caller keeps within size().
     void read(size_t offset, std::span<std::byte> out) const {
         for (const auto* fragment = fragments_.data(); !out.empty(); ++fragment) {

@@ -10,7 +10,8 @@
 namespace weft::device {
 
 void ask_for_prompt_wakeups() {
-    sched_attr attributes{.size = sizeof attributes, .sched_nice = nice(0), .sched_runtime = 100'000};
+    sched_attr attributes{
+        .size = sizeof attributes, .sched_nice = nice(0), .sched_runtime = 100'000};
     syscall(SYS_sched_setattr, 0, &attributes, 0);
     prctl(PR_SET_TIMERSLACK, 1000);
 }

@@ -49,13 +49,16 @@ int main(int argc, char** argv) try {
     fabric::Fabric unused{fabric::generate("back-to-back")};
     posix::Reactor reactor;
     std::list<Client> clients;
-    const posix::Reactor::Watch listener{reactor, posix::listen_at(argc == 2 ? argv[1] : ""), [&] {
-        if (posix::Fd socket{accept(listener.fd(), nullptr, nullptr)}; clients.size() < most_guests) {
-            clients.emplace_back(reactor, std::move(socket), unused.adapter(clients.size()));
-        }
-    }};
+    const posix::Reactor::Watch listener{
+        reactor, posix::listen_at(argc == 2 ? argv[1] : ""), [&] {
+            if (posix::Fd socket{accept(listener.fd(), nullptr, nullptr)};
+                clients.size() < most_guests) {
+                clients.emplace_back(reactor, std::move(socket), unused.adapter(clients.size()));
+            }
+        }};
     device::ask_for_prompt_wakeups();
-    while (std::ranges::none_of(clients, [](Client& client) { return client.session.connection().is_closed(); })) {
+    while (std::ranges::none_of(
+        clients, [](Client& client) { return client.session.connection().is_closed(); })) {
         reactor.wait(std::nullopt);
         reactor.dispatch();
         for (Client& client : clients) {

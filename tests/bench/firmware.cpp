@@ -22,7 +22,9 @@ uint64_t allocations = 0;
     return std::malloc(size);
 }
 [[gnu::noinline]] void operator delete(void* pointer) noexcept { std::free(pointer); }
-[[gnu::noinline]] void operator delete(void* pointer, size_t /*size*/) noexcept { std::free(pointer); }
+[[gnu::noinline]] void operator delete(void* pointer, size_t /*size*/) noexcept {
+    std::free(pointer);
+}
 
 namespace weft::test {
 namespace {
@@ -47,7 +49,10 @@ class Writer {
             weft_sge data;
         };
         for (unsigned posted = 0; posted < count; ++posted) {
-            sends_.post(Write{{.opcode = WEFT_OP_WRITE, .num_sge = 1, .remote_addr = sink_.address(), .rkey = EmbeddedDriver::key},
+            sends_.post(Write{{.opcode = WEFT_OP_WRITE,
+                               .num_sge = 1,
+                               .remote_addr = sink_.address(),
+                               .rkey = EmbeddedDriver::key},
                               {source_.address(), size_, EmbeddedDriver::key}});
         }
         from_.ring(qp_);
@@ -70,14 +75,18 @@ class Writer {
         const uint32_t a = topology.add_host("a", 1, 1, {});
         const uint32_t b = topology.add_host("b", 1, 1, {});
         for (uint32_t index = 0; index <= switches; ++index) {
-            topology.add_cable(index == 0 ? Network::End{a, 1} : Network::End{index - 1, 2}, {index == switches ? b : index, 1}, {});
+            topology.add_cable(index == 0 ? Network::End{a, 1} : Network::End{index - 1, 2},
+                               {index == switches ? b : index, 1}, {});
         }
         return topology;
     }
 
     [[nodiscard]] weft_qp_attr path_to(const std::string& host, EmbeddedDriver::Qp peer) const {
-        return {.path = {.dlid = raw(net_.lid(host)), .port = 1}, .access = WEFT_ACCESS_REMOTE_WRITE, .remote_qpn = peer.number,
-                .mtu = raw(Mtu::b4096), .timeout = 14};
+        return {.path = {.dlid = raw(net_.lid(host)), .port = 1},
+                .access = WEFT_ACCESS_REMOTE_WRITE,
+                .remote_qpn = peer.number,
+                .mtu = raw(Mtu::b4096),
+                .timeout = 14};
     }
 
     Network net_;
@@ -113,7 +122,8 @@ void system_calls(benchmark::State& state) {
     int status = 0;
     for ([[maybe_unused]] auto iteration : state) {
         if (fork() == 0) {
-            for (int round = prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0 ? 0 : -1; round >= 0; ++round) {
+            for (int round = prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0 ? 0 : -1; round >= 0;
+                 ++round) {
                 writer.write(32);
                 if (round == 1000) {
                     syscall(SYS_exit, 0);
@@ -139,14 +149,18 @@ template <class Work> void over_bytes(benchmark::State& state, size_t size, Work
 void copy(benchmark::State& state) {
     const software::Buffer from(state.range(0));
     const software::Buffer to(state.range(0));
-    over_bytes(state, state.range(0), [&](std::span<const std::byte> bytes) { return std::memcpy(to.bytes().data(), from.bytes().data(), bytes.size()); });
+    over_bytes(state, state.range(0), [&](std::span<const std::byte> bytes) {
+        return std::memcpy(to.bytes().data(), from.bytes().data(), bytes.size());
+    });
 }
 BENCHMARK(copy)->Arg(1 << 20);
 
 constexpr size_t full_packet = 4116;
 
 void library_crc(benchmark::State& state) {
-    over_bytes(state, full_packet, [](std::span<const std::byte> bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); });
+    over_bytes(state, full_packet, [](std::span<const std::byte> bytes) {
+        return libdeflate_crc32(0, bytes.data(), bytes.size());
+    });
 }
 BENCHMARK(library_crc);
 

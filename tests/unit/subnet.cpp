@@ -7,7 +7,7 @@ namespace weft::test {
 
 using namespace wire;
 
-void Tap::receive(link::Port& port, link::PacketPtr packet) {
+void Tap::receive(link::Port& port, link::PacketPtr&& packet) {
     const bool from_host = &port == &host_side;
     (from_host ? sent : received).push_back(*packet);
     if (meddle) {

@@ -152,6 +152,47 @@ TEST(Switch, ALaneThatKeepsTimingOutIsStalledForAWhile) {
     EXPECT_THAT(net.traffic.results(after), flows_are(State::done));
 }
 
+TEST(Switch, AStallEndsWithItsLinkOrItsLifetimes) {
+    for (const bool by_link : {true, false}) {
+        Network net{"star:2"};
+        net.set_lifetimes({.at_head = 8, .stall_count = 3});
+        link::Port& exit = net.port("switch1:2");
+        exit.arbiter.program(link::Arbiter::low, {});
+        net.send({{"node1", "node2"}});
+        net.run(4ms);
+        exit.arbiter = {};
+        if (by_link) {
+            exit.set_powered(false);
+            exit.set_powered(true);
+            for (const PortState state : {PortState::armed, PortState::active}) {
+                exit.enter(state);
+                net.port("node2:1").enter(state);
+            }
+        } else {
+            net.set_lifetimes({});
+        }
+        const unsigned job = net.send({{"node1", "node2"}}, {.bytes = 8});
+        net.run(1us);
+        EXPECT_THAT(net.traffic.results(job), flows_are(State::done)) << by_link;
+    }
+}
+
+TEST(Switch, AMulticastPacketThatCirclesDoesNotHoldUpTheTurn) {
+    Network net{"torus:4"};
+    Mad members = make_smp(Method::set, SmAttribute::multicast_forwarding_table);
+    members.set_entry<uint16_t>(0, 0b1110);
+    for (unsigned number = 1; number <= 4; ++number) {
+        ask(net.node(std::format("switch{}", number)), members);
+    }
+    link::PacketPtr packet = net.fabric.scheduler().packets().make();
+    static_cast<Headers&>(*packet) = {};
+    packet->lrh.set(Lrh::dlid, Lid::first_multicast);
+    packet->seal();
+    net.port("node1:1").send(std::move(packet));
+    EXPECT_EQ(net.fabric.scheduler().run_turn({}), link::Time{});
+    EXPECT_GT(net.port("node3:1").counters.multicast_receive_packets, 100);
+}
+
 TEST(Switch, APacketLongerThanALinksMtuIsDiscardedThere) {
     Network net{"star:2"};
     change_port(net.node("switch1"), 2,

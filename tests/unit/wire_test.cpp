@@ -53,7 +53,8 @@ TEST(Wire, TheVariantCrcIsTheSameAtEveryLengthAsBitByBit) {
     std::vector<std::byte> bytes;
     boost::crc_basic<16> reference{0x100b, 0xffff, 0xffff, true, true};
     for (std::minstd_rand random; bytes.size() < 600;) {
-        reference.process_byte(std::to_integer<uint8_t>(bytes.emplace_back(static_cast<std::byte>(random()))));
+        reference.process_byte(
+            std::to_integer<uint8_t>(bytes.emplace_back(static_cast<std::byte>(random()))));
         ASSERT_EQ(variant_crc(bytes), reference.checksum()) << bytes.size();
     }
 }

@@ -33,7 +33,7 @@ void Requester::wake() {
     qp_.egress().request(*this, level_);
 }
 
-void Requester::send() {
+[[gnu::flatten]] void Requester::send() {
     while (is_running() && !backing_off_ && (loaded_ || load())) {
         waiting_ = must_wait();
         if (waiting_ || !qp_.egress().admit(*this, level_)) {

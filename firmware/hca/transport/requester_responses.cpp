@@ -135,7 +135,7 @@ bool Requester::acknowledge(Psn end) {
     return reached && is_running();
 }
 
-void Requester::complete(const Message& message, uint32_t index, uint8_t status) {
+[[gnu::flatten]] void Requester::complete(const Message& message, uint32_t index, uint8_t status) {
     qp_.complete(&cq_,
                  {.opcode = static_cast<uint8_t>(verb_of(message.opcode).completion),
                   .status = status,

@@ -97,7 +97,7 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     return Verdict::done;
 }
 
-Responder::Verdict Responder::write(const link::Packet& packet) {
+[[gnu::flatten]] Responder::Verdict Responder::write(const link::Packet& packet) {
     const Traits traits = packet.traits();
     const Keys& keys = qp_.resources().keys;
     const Right writing = right(WEFT_ACCESS_REMOTE_WRITE);
