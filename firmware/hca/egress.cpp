@@ -55,6 +55,16 @@ void Egress::send(link::PacketPtr packet) {
     port_.cut_through(std::move(packet));
 }
 
+uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
+    const Lid destination = first.lrh.get(Lrh::dlid);
+    if (end_.owns(destination) || is_multicast(destination) || !port_.is_clear()) {
+        return 0;
+    }
+    const uint32_t count = scheduler_.may_inject(std::min(wanted, burst_left_));
+    burst_left_ -= count;
+    return count;
+}
+
 void Egress::wait(Sender& sender, unsigned lane) {
     if (!sender.is_linked()) {
         waiting_[lane].push_back(sender);
@@ -87,7 +97,7 @@ void Egress::serve() {
 }
 
 void Egress::serve_lane(unsigned lane) {
-    constexpr unsigned burst = 16;
+    constexpr unsigned burst = link::longest_train;
     link::List<Sender>& senders = waiting_[lane];
     serving_ = lane;
     while (!senders.empty() && has_room(lane)) {
@@ -109,7 +119,8 @@ void Egress::serve_lane(unsigned lane) {
 
 void Egress::loop_back() {
     while (!loopback_.empty()) {
-        node_.receive(port_, loopback_.pop());
+        link::PacketPtr packet = loopback_.pop();
+        node_.receive(port_, packet);
     }
 }
 

@@ -44,6 +44,17 @@ class Egress {
         return false;
     }
 
+    /// Makes a train of a packet from the middle of a message, with up to `wanted` followers, if
+    /// the way is clear. `gather(size, payload)` gets their bytes; if it cannot, the packet goes
+    /// alone.
+    template <class Gather> void couple(link::Packet& first, uint32_t wanted, Gather gather) {
+        const uint32_t count = admit_followers(first, wanted);
+        first.followers_payload.clear();
+        if (count != 0 && gather(count * first.payload.size(), first.followers_payload)) {
+            first.followers = count;
+        }
+    }
+
     /// Starts a packet with its LRH, its GRH if the address asks for one, and its P_Key.
     link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index);
     void send(link::PacketPtr packet);
@@ -61,6 +72,7 @@ class Egress {
         constexpr uint32_t queue_limit = 16;
         return lane >= link::data_lanes || port_.queued(lane) < queue_limit;
     }
+    uint32_t admit_followers(const link::Packet& first, uint32_t wanted);
     void wait(Sender& sender, unsigned lane);
     void serve();
     void serve_lane(unsigned lane);

@@ -34,7 +34,7 @@ class Hca final : public management::Node {
 
     // The fabric's side.
 
-    void receive(link::Port& port, link::PacketPtr&& packet) override;
+    void receive(link::Port& port, link::PacketPtr& packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
     void drained(link::Port& port) override;
     void originate(unsigned port, link::PacketPtr packet) override;
@@ -43,8 +43,8 @@ class Hca final : public management::Node {
   private:
     void power_changed(bool on) override;
     void run_commands();
-    void deliver(Egress& port, const link::Packet& packet);
-    void deliver_multicast(Egress& port, const link::Packet& packet);
+    void deliver(Egress& port, link::Packet& packet);
+    void deliver_multicast(Egress& port, link::Packet& packet);
 
     Host* host_ = nullptr;
     std::unique_ptr<Resources> resources_;

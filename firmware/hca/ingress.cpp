@@ -22,7 +22,7 @@ bool is_addressed_to(const management::EndPort& end, const link::Packet& packet)
 
 } // namespace
 
-void Hca::receive(link::Port& port, link::PacketPtr&& packet) {
+void Hca::receive(link::Port& port, link::PacketPtr& packet) {
     const Qpn destination = packet->bth.get(Bth::destination);
     const bool special = destination <= Qpn::gsi;
     const bool malformed = special && !management::is_well_formed(*packet);
@@ -42,7 +42,7 @@ void Hca::receive(link::Port& port, link::PacketPtr&& packet) {
     }
 }
 
-void Hca::deliver(Egress& port, const link::Packet& packet) {
+void Hca::deliver(Egress& port, link::Packet& packet) {
     const Qpn destination = packet.bth.get(Bth::destination);
     QueuePair* qp = nullptr;
     if (raw(destination) >= WEFT_FIRST_QPN) {
@@ -57,7 +57,7 @@ void Hca::deliver(Egress& port, const link::Packet& packet) {
     }
 }
 
-void Hca::deliver_multicast(Egress& port, const link::Packet& packet) {
+void Hca::deliver_multicast(Egress& port, link::Packet& packet) {
     const auto group = resources_->multicast_groups.find(packet.grh.dgid());
     if (!packet.has_grh() || group == resources_->multicast_groups.end()) {
         return;

@@ -116,7 +116,7 @@ bool QueuePair::accept_path(const Egress& port, const link::Packet& packet) {
     return true;
 }
 
-void QueuePair::receive(Egress& port, const link::Packet& packet) {
+void QueuePair::receive(Egress& port, link::Packet& packet) {
     const Traits traits = packet.traits();
     if (state() < WEFT_QPS_RTR || state() == WEFT_QPS_ERROR || !traits.defined() ||
         wire::service_of(packet.opcode()) != service_ ||

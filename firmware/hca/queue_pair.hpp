@@ -58,7 +58,7 @@ class QueuePair {
     bool migrate();
 
     /// Takes a packet that arrived at `port` with this QP's number.
-    void receive(Egress& port, const link::Packet& packet);
+    void receive(Egress& port, link::Packet& packet);
     /// Starts a packet to the other end of a connection.
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation, Psn psn) const;
 

@@ -35,6 +35,8 @@ struct Counters {
     uint64_t vl15_dropped = 0;
     uint64_t link_downs = 0;
 
+    friend bool operator==(const Counters&, const Counters&) = default;
+
     void discard(uint64_t Counters::* cause, uint64_t packets = 1) {
         transmit_discards += packets;
         this->*cause += packets;

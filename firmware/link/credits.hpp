@@ -46,6 +46,14 @@ class CreditLoan {
         blocks_ = blocks;
     }
 
+    /// Splits off part of the loan, for a packet that leaves a train.
+    CreditLoan split(uint32_t blocks) {
+        CreditLoan part = *this;
+        part.blocks_ = blocks;
+        blocks_ -= blocks;
+        return part;
+    }
+
     void repay() {
         if (Credits* credits = std::exchange(from_, nullptr)) {
             credits->available_ += blocks_;

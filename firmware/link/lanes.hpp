@@ -54,12 +54,12 @@ class Lanes {
     /// Charges a packet to its lane without queueing it. Returns false if it would have to wait.
     [[nodiscard]] bool pass(unsigned lane, Packet& packet, const Arbiter& arbiter, Time now) {
         Lane& own = data_[lane];
-        if (has_data() || (arbiter.served() >> lane & 1) == 0 ||
-            own.credits.available() < packet.blocks) {
+        const uint32_t blocks = packet.blocks * packet.count();
+        if (has_data() || (arbiter.served() >> lane & 1) == 0 || own.credits.available() < blocks) {
             return false;
         }
         own.last_sent = now;
-        packet.credit.take(own.credits, packet.blocks);
+        packet.credit.take(own.credits, blocks);
         return true;
     }
 

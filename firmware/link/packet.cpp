@@ -18,6 +18,19 @@ PacketPtr PacketPool::clone(const Packet& original) {
     return copy;
 }
 
+PacketPtr PacketPool::uncouple(Packet& train) {
+    PacketPtr first = make_borrower(train.lender);
+    static_cast<wire::Headers&>(*first) = train;
+    first->blocks = train.blocks;
+    first->credit = train.credit.split(train.blocks);
+    first->payload.borrow_all(train.payload);
+
+    train.bth.set(wire::Bth::psn, train.psn() + 1);
+    train.followers_payload.move_front(first->payload.size(), train.payload);
+    --train.followers;
+    return first;
+}
+
 void PacketPool::settle(const void* lender) {
     for (Packet* packet : borrowers_) {
         if (packet->lender == lender) {

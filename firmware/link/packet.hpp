@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A packet in flight, the pool that recycles packets, and a queue of them.
+//
+// Packets from the middle of a message differ only in their PSNs and payloads, so several can
+// travel as a *train*: one Packet, which is the first of them, with `followers`. Each hop checks
+// the first, and charges and counts them all. A train never waits and is never refused as a whole:
+// wherever it cannot go straight on, its packets are uncoupled and meet their fates one by one.
 #pragma once
 
 #include "link/credits.hpp"
@@ -17,6 +22,8 @@ using Time = std::chrono::nanoseconds;
 
 class PacketPool;
 
+constexpr uint32_t longest_train = 16;
+
 struct Packet : wire::Headers {
     Packet* next = nullptr; ///< in a queue or among the pool's spares
     PacketPool* pool = nullptr;
@@ -26,7 +33,11 @@ struct Packet : wire::Headers {
     uint32_t hops_at_once = 0;    ///< since it last waited in a lane
     Time stamp{};                 ///< in a lane, when it was queued; on a line, when it will arrive
     bool is_listed = false;       ///< among the pool's borrowers
+    uint32_t followers = 0;
     wire::Payload payload;
+    wire::Payload followers_payload{longest_train - 1};
+
+    [[nodiscard]] uint32_t count() const { return 1 + followers; }
 
     [[nodiscard]] uint32_t size_on_wire() const {
         return (lrh.get(wire::Lrh::words) * 4) + wire::vcrc_size;
@@ -68,6 +79,8 @@ class PacketPool {
     }
 
     PacketPtr clone(const Packet& original);
+    /// Takes the first packet off a train, whose first follower then leads it.
+    PacketPtr uncouple(Packet& train);
 
     /// Gives every packet that refers to the memory of `lender` a copy of its own.
     void settle(const void* lender);
@@ -89,7 +102,7 @@ inline void Recycle::operator()(Packet* packet) const {
     packet->credit.repay();
     packet->payload.clear();
     packet->lender = nullptr;
-    packet->hops_at_once = 0;
+    packet->hops_at_once = packet->followers = 0;
     packet->next = std::exchange(packet->pool->spares_, packet);
 }
 

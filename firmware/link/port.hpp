@@ -18,8 +18,9 @@ class Port;
 class PortOwner {
   public:
     virtual ~PortOwner() = default;
-    /// A packet that it does not take is discarded afterwards.
-    virtual void receive(Port& port, PacketPtr&& packet) = 0;
+    /// A packet that it does not take is discarded afterwards. Followers that it neither passes on
+    /// nor clears are then offered in their turn.
+    virtual void receive(Port& port, PacketPtr& packet) = 0;
     virtual void state_changed(Port& port, PortState previous) = 0;
     /// The port's queues have become shorter.
     virtual void drained(Port& /*port*/) {}
@@ -90,7 +91,10 @@ class Port {
     void send(PacketPtr packet, unsigned input = 0);
     /// The same, but if nothing is ahead of the packet and it has credit, it goes at once, as in a
     /// cut-through switch. So the caller must be ready for whatever it reaches to run now.
+    /// Only this takes a train.
     void cut_through(PacketPtr&& packet, unsigned input = 0);
+    /// Whether a train is likely to get through whole.
+    [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
     /// The monitor sees what this port sends, until it is destroyed.
     void watch(Monitor& monitor) { line().monitors.push_back(monitor); }
 

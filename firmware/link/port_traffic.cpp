@@ -46,6 +46,9 @@ void Port::cut_through(PacketPtr&& packet, unsigned input) {
     if (!lanes_ || line_ || old_lane == management_lane || passing.hops_at_once == deepest ||
         refusal_of(passing, lane) != nullptr ||
         !lanes_->pass(lane, passing, arbiter, scheduler_.running_time())) {
+        while (passing.followers != 0) {
+            send(scheduler_.packets().uncouple(passing), input);
+        }
         send(std::move(packet), input);
         return;
     }
@@ -141,17 +144,18 @@ void Port::note_backlog(bool out_of_credit) {
 void Port::arrive(PacketPtr&& packet) {
     count_received(*packet);
     const unsigned lane = packet->lrh.get(Lrh::vl);
-    if (lane != management_lane) {
-        // An armed port already listens, so that its peer can go active first and lose nothing.
-        if (state_ < PortState::armed) {
-            return;
-        }
-        if (lane >= settings.operational_lanes) {
-            ++counters.receive_errors;
-            return;
-        }
+    // An armed port already listens, so that its peer can go active first and lose nothing.
+    const bool listens = state_ >= PortState::armed;
+    if (lane != management_lane && (!listens || lane >= settings.operational_lanes)) {
+        counters.receive_errors += listens ? packet->count() : 0;
+        packet.reset();
+        return;
     }
-    owner_.receive(*this, std::move(packet));
+    owner_.receive(*this, packet);
+    while (packet && packet->followers != 0) {
+        scheduler_.packets().uncouple(*packet);
+        owner_.receive(*this, packet);
+    }
 }
 
 Counters& Port::current_counters() {
@@ -163,17 +167,19 @@ Counters& Port::current_counters() {
 }
 
 void Port::count_sent(const Packet& packet) {
-    counters.transmit_words += packet.lrh.get(Lrh::words);
-    ++counters.transmit_packets;
-    ++(is_multicast(packet.lrh.get(Lrh::dlid)) ? counters.multicast_transmit_packets
-                                               : counters.unicast_transmit_packets);
+    const uint64_t count = packet.count();
+    counters.transmit_words += packet.lrh.get(Lrh::words) * count;
+    counters.transmit_packets += count;
+    (is_multicast(packet.lrh.get(Lrh::dlid)) ? counters.multicast_transmit_packets
+                                             : counters.unicast_transmit_packets) += count;
 }
 
 void Port::count_received(const Packet& packet) {
-    counters.receive_words += packet.lrh.get(Lrh::words);
-    ++counters.receive_packets;
-    ++(is_multicast(packet.lrh.get(Lrh::dlid)) ? counters.multicast_receive_packets
-                                               : counters.unicast_receive_packets);
+    const uint64_t count = packet.count();
+    counters.receive_words += packet.lrh.get(Lrh::words) * count;
+    counters.receive_packets += count;
+    (is_multicast(packet.lrh.get(Lrh::dlid)) ? counters.multicast_receive_packets
+                                             : counters.unicast_receive_packets) += count;
 }
 
 } // namespace weft::link

@@ -91,6 +91,13 @@ class Scheduler {
         return true;
     }
 
+    /// The same for up to `wanted` packets. Returns how many.
+    [[nodiscard]] unsigned may_inject(unsigned wanted) {
+        const unsigned granted = std::min(wanted, allowance_);
+        allowance_ -= granted;
+        return granted;
+    }
+
   private:
     static void add(List<Task>& list, Task& task) {
         if (!task.is_linked()) {

@@ -47,7 +47,7 @@ void Node::loop_back(unsigned port, link::PacketPtr packet) {
 
 void Node::receive_looped() {
     for (auto& [number, packet] : std::exchange(looped_, {})) {
-        receive(port(number), std::move(packet));
+        receive(port(number), packet);
     }
 }
 

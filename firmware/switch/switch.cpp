@@ -24,7 +24,7 @@ void Switch::power_changed(bool on) {
     }
 }
 
-[[gnu::flatten]] void Switch::receive(link::Port& input, link::PacketPtr&& packet) {
+[[gnu::flatten]] void Switch::receive(link::Port& input, link::PacketPtr& packet) {
     const Lid destination = packet->lrh.get(Lrh::dlid);
     if (!admits(input, *packet)) {
         return;

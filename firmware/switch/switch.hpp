@@ -18,7 +18,7 @@ class Switch final : public management::Node {
 
     [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
 
-    void receive(link::Port& input, link::PacketPtr&& packet) override;
+    void receive(link::Port& input, link::PacketPtr& packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
     void originate(unsigned port, link::PacketPtr packet) override;
     wire::MadStatus own_attribute(management::Request request) override;

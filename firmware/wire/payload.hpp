@@ -17,13 +17,17 @@ class Payload {
   public:
     static constexpr uint32_t capacity = bytes(Mtu::b4096);
 
+    Payload() = default;
+    /// For the payloads of several packets in a row. It only ever holds references.
+    explicit Payload(uint32_t packets) : limit_(packets * capacity) {}
+
     [[nodiscard]] uint32_t size() const { return size_; }
 
     void clear() { size_ = count_ = 0; }
 
     /// Appends a reference. Returns false if the payload is full.
     bool borrow(std::span<const std::byte> bytes) {
-        if (count_ == fragments_.size() || bytes.size() > capacity - size_) {
+        if (count_ == fragments_.size() || bytes.size() > limit_ - size_) {
             return false;
         }
         fragments_[count_++] = bytes;
@@ -66,6 +70,22 @@ class Payload {
         size_ = other.size_;
     }
 
+    /// Makes its first `size` bytes the whole of `to`.
+    void move_front(uint32_t size, Payload& to) {
+        to.clear();
+        auto* first = fragments_.begin();
+        while (to.size_ != size) {
+            const size_t part = std::min<size_t>(first->size(), size - to.size_);
+            to.borrow(first->first(part));
+            *first = first->subspan(part);
+            first += first->empty() ? 1 : 0;
+        }
+        std::shift_left(fragments_.begin(), fragments_.begin() + count_,
+                        first - fragments_.begin());
+        count_ -= first - fragments_.begin();
+        size_ -= size;
+    }
+
     /// Null unless those bytes are all in its first piece.
     [[nodiscard]] const std::byte* contiguous(size_t offset, size_t size) const {
         return offset + size <= fragments_[0].size() ? fragments_[0].data() + offset : nullptr;
@@ -91,6 +111,7 @@ class Payload {
 
     uint32_t size_ = 0;
     uint32_t count_ = 0;
+    uint32_t limit_ = capacity;
     /// Enough for sixteen scatter-gather entries that each cross a page.
     std::array<std::span<const std::byte>, 32> fragments_;
     std::unique_ptr<Storage> storage_; ///< made on first use, and kept for the packet's next life

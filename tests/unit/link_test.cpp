@@ -15,7 +15,7 @@ class Link : public testing::Test, public PortOwner {
   public:
     Link() { near.connect(far); }
     ~Link() override { scheduler.packets().forgive_credit(); }
-    void receive(Port& /*port*/, PacketPtr&& packet) override { held.push_back(std::move(packet)); }
+    void receive(Port& /*port*/, PacketPtr& packet) override { held.push_back(std::move(packet)); }
     void state_changed(Port& /*port*/, PortState /*previous*/) override {}
 
     void activate() {

@@ -7,7 +7,8 @@ namespace weft::test {
 
 using namespace wire;
 
-void Tap::receive(link::Port& port, link::PacketPtr&& packet) {
+void Tap::receive(link::Port& port, link::PacketPtr& train) {
+    link::PacketPtr packet = train->followers == 0 ? std::move(train) : train->pool->clone(*train);
     const bool from_host = &port == &host_side;
     (from_host ? sent : received).push_back(*packet);
     if (meddle) {

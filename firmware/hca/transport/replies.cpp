@@ -88,15 +88,23 @@ void Replies::send_response(Response& response) {
         qp_.fail_with_event(WEFT_EVENT_QP_ACCESS_ERROR);
         return;
     }
+    if (response.started && !last) {
+        qp_.egress().couple(*packet, packets_for(response.length, qp_.mtu()) - 2,
+                            [&](uint32_t more, Payload& payload) {
+                                return gather(qp_.resources().keys, response.right, response.key,
+                                              response.address + size, more, payload);
+                            });
+    }
+    const uint32_t count = packet->count();
     send_with(std::move(packet), make_aeth(response.msn));
     if (last) {
         responses_.pop_front();
         return;
     }
     response.started = true;
-    response.psn = response.psn + 1;
-    response.address += size;
-    response.length -= size;
+    response.psn = response.psn + count;
+    response.address += uint64_t{count} * size;
+    response.length -= count * size;
 }
 
 void Replies::send_with(link::PacketPtr packet, Aeth aeth) {

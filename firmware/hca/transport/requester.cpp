@@ -175,15 +175,19 @@ void Requester::transmit(Message& message) {
     link::PacketPtr packet = make_packet(verb.operation(position == 0, last));
     add_headers(*packet, offset);
     if ((verb.kind == Verb::carries_data || message.opcode == WEFT_OP_ATOMIC_WRITE) &&
-        !add_payload(*packet, offset, last ? message.length - offset : bytes(qp_.mtu()))) {
+        !add_payload(packet->payload, offset, last ? message.length - offset : bytes(qp_.mtu()))) {
         abandon(message, WEFT_WC_LOCAL_PROTECTION);
         return;
     }
     packet->bth.set(Bth::solicited,
                     last && verb.needs_receive && request_.has_flag(WEFT_SEND_SOLICITED));
 
+    if (position != 0 && !last) {
+        add_followers(*packet, message);
+    }
+
     const bool is_new = sending_ == sent_;
-    sending_ = last ? message.end() : sending_ + 1;
+    sending_ = last ? message.end() : sending_ + packet->count();
     sent_ = is_new ? sending_ : sent_;
     if (!qp_.is_reliable()) {
         qp_.finish_later();
@@ -233,13 +237,27 @@ void Requester::add_headers(link::Packet& packet, uint32_t offset) const {
     }
 }
 
-bool Requester::add_payload(link::Packet& packet, uint32_t offset, uint32_t size) {
+bool Requester::add_payload(Payload& payload, uint32_t offset, uint32_t size) {
     if (!request_.has_flag(WEFT_SEND_INLINE)) {
-        return request_.buffers.gather(qp_.resources().keys, qp_.right(), offset, size,
-                                       packet.payload);
+        return request_.buffers.gather(qp_.resources().keys, qp_.right(), offset, size, payload);
     }
     const std::byte* entry = ring_.entry(next_);
-    return entry != nullptr && packet.payload.borrow({entry + request_.data_offset + offset, size});
+    return entry != nullptr && payload.borrow({entry + request_.data_offset + offset, size});
+}
+
+/// A train stops short of any packet that asks for an ACK. What is sent again goes packet by
+/// packet.
+void Requester::add_followers(link::Packet& first, const Message& message) {
+    const uint32_t position = sending_ - message.first;
+    const uint32_t next_request = std::min(position | (ack_interval - 1), message.packets - 1);
+    if (position == next_request || sending_ != sent_) {
+        return;
+    }
+    const uint32_t room = qp_.is_reliable() ? window - (sending_ - unacknowledged_) : window;
+    qp_.egress().couple(
+        first, std::min(next_request - position, room) - 1, [&](uint32_t size, Payload& payload) {
+            return add_payload(payload, (position + 1) << log_bytes(qp_.mtu()), size);
+        });
 }
 
 /// The QP fails when the messages before this one have completed.

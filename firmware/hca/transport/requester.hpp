@@ -26,7 +26,7 @@ class Requester final : public Sender {
     /// There may be something new to send.
     void wake();
     void send() override;
-    void receive(const link::Packet& packet);
+    void receive(link::Packet& packet);
     /// Completes unreliable messages, and flushes the queue if the QP has failed.
     void finish_turn();
 
@@ -62,7 +62,8 @@ class Requester final : public Sender {
     void transmit(Message& message);
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation) const;
     void add_headers(link::Packet& packet, uint32_t offset) const;
-    bool add_payload(link::Packet& packet, uint32_t offset, uint32_t size);
+    bool add_payload(wire::Payload& payload, uint32_t offset, uint32_t size);
+    void add_followers(link::Packet& first, const Message& message);
     void abandon(Message& message, weft_wc_status status);
 
     // Completing and retrying.
@@ -70,8 +71,9 @@ class Requester final : public Sender {
     void complete(const Message& message, uint32_t index, uint8_t status);
     void flush();
     void receive_ack(const link::Packet& packet);
-    void receive_response(const link::Packet& packet);
+    void receive_response(link::Packet& packet);
     weft_wc_status place_response(const Message& message, const link::Packet& packet);
+    uint32_t take_followers(const Message& message, link::Packet& first);
     void note_credits(wire::Aeth aeth);
     void made_progress();
     void wait_for_receiver(unsigned timer_code);

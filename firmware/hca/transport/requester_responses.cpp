@@ -24,7 +24,7 @@ weft_wc_status status_of(Nak nak) {
 
 } // namespace
 
-void Requester::receive(const link::Packet& packet) {
+void Requester::receive(link::Packet& packet) {
     if (!is_running() || !is_outstanding(packet.psn())) {
         return; // a duplicate, or a ghost from an earlier connection
     }
@@ -53,7 +53,7 @@ void Requester::receive_ack(const link::Packet& packet) {
     }
 }
 
-void Requester::receive_response(const link::Packet& packet) {
+void Requester::receive_response(link::Packet& packet) {
     if (!acknowledge(packet.psn())) {
         response_missing();
         return;
@@ -67,7 +67,7 @@ void Requester::receive_response(const link::Packet& packet) {
         abandon(answered, status);
         return;
     }
-    unacknowledged_ = unacknowledged_ + 1;
+    unacknowledged_ = unacknowledged_ + 1 + take_followers(answered, packet);
     acknowledge(unacknowledged_);
     made_progress();
     if (packet.traits()(has_aeth)) {
@@ -95,6 +95,16 @@ weft_wc_status Requester::place_response(const Message& message, const link::Pac
                                      data, last)
                ? WEFT_WC_SUCCESS
                : WEFT_WC_LOCAL_PROTECTION;
+}
+
+/// Returns how many of a read's responses came behind `first` and have been placed: all, or none.
+uint32_t Requester::take_followers(const Message& message, link::Packet& first) {
+    const uint32_t position = (first.psn() - message.first) + 1;
+    const bool placed =
+        first.followers != 0 && position + first.followers < message.packets &&
+        answered_.buffers.scatter(qp_.resources().keys, qp_.right(WEFT_ACCESS_LOCAL_WRITE),
+                                  position << log_bytes(qp_.mtu()), first.followers_payload, false);
+    return placed ? std::exchange(first.followers, 0) : 0;
 }
 
 /// Completes the messages whose PSNs lie before `end`. Returns false if it has to stop short, at a

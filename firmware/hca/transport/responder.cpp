@@ -13,7 +13,7 @@ void Responder::start(Psn first) {
     }
 }
 
-void Responder::receive(const link::Packet& packet) {
+void Responder::receive(link::Packet& packet) {
     if (qp_.is_reliable()) {
         receive_reliable(packet);
     } else {
@@ -21,7 +21,7 @@ void Responder::receive(const link::Packet& packet) {
     }
 }
 
-void Responder::receive_reliable(const link::Packet& packet) {
+void Responder::receive_reliable(link::Packet& packet) {
     if (is_before(packet.psn(), expected_)) {
         receive_duplicate(packet);
         return;
@@ -50,9 +50,12 @@ void Responder::receive_reliable(const link::Packet& packet) {
         (packet.bth.get(Bth::ack_request) || replies_.has_nak())) {
         replies_.acknowledge(packet.psn(), msn_);
     }
+    if (packet.followers != 0) {
+        take_followers(packet);
+    }
 }
 
-void Responder::receive_unreliable(const link::Packet& packet) {
+void Responder::receive_unreliable(link::Packet& packet) {
     if (packet.psn() != expected_) {
         qp_.count(WEFT_COUNTER_OUT_OF_SEQUENCE);
     }
@@ -65,6 +68,8 @@ void Responder::receive_unreliable(const link::Packet& packet) {
         receiver_.fail(receive_status_);
     } else if (verdict != Verdict::done) {
         in_progress_ = InProgress::nothing;
+    } else if (packet.followers != 0) {
+        take_followers(packet);
     }
 }
 

@@ -16,7 +16,7 @@ class Responder {
         : qp_(qp), receiver_(receiver), replies_(qp, receiver) {}
 
     void start(Psn first);
-    void receive(const link::Packet& packet);
+    void receive(link::Packet& packet);
     void stop() { replies_.abandon(); }
     [[nodiscard]] Psn expected_psn() const { return expected_; }
 
@@ -30,12 +30,13 @@ class Responder {
     };
     enum class InProgress : uint8_t { nothing, send, write };
 
-    void receive_reliable(const link::Packet& packet);
-    void receive_unreliable(const link::Packet& packet);
+    void receive_reliable(link::Packet& packet);
+    void receive_unreliable(link::Packet& packet);
     void receive_duplicate(const link::Packet& packet);
     void refuse(const link::Packet& packet, Verdict verdict);
 
     Verdict execute(const link::Packet& packet);
+    void take_followers(link::Packet& first);
     bool find_target(const link::Packet& packet);
     [[nodiscard]] bool is_in_sequence(const link::Packet& packet) const;
     [[nodiscard]] bool allows(uint32_t access) const;

@@ -134,6 +134,23 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     return Verdict::done;
 }
 
+/// They go where `first` has just gone, if all of them can. Otherwise they come one by one, and the
+/// one at fault is refused.
+void Responder::take_followers(link::Packet& first) {
+    const Payload& data = first.followers_payload;
+    const bool placed =
+        in_progress_ == InProgress::send
+            ? receiver_.fill(received_, data, false) == WEFT_WC_SUCCESS
+            : data.size() < destination_.get(Reth::length) - received_ &&
+                  scatter(qp_.resources().keys, right(WEFT_ACCESS_REMOTE_WRITE),
+                          destination_.get(Reth::key), destination_.get(Reth::address) + received_,
+                          {data, 0, data.size(), false});
+    if (placed) {
+        received_ += data.size();
+        expected_ = expected_ + std::exchange(first.followers, 0);
+    }
+}
+
 void Responder::complete_receive(const link::Packet& last, weft_wc_opcode opcode) {
     receiver_.complete(last, {.opcode = static_cast<uint8_t>(opcode),
                               .byte_len = received_,
