@@ -15,8 +15,7 @@ Gid load_gid(std::span<const uint8_t, 16> bytes) {
     return {boost::endian::load_big_u64(bytes.data()), boost::endian::load_big_u64(&bytes[8])};
 }
 
-link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index) {
-    link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
+link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index, Bth bth) {
     const bool global = (to.flags & WEFT_ADDRESS_GRH) != 0;
     Lrh lrh;
     lrh.set(Lrh::sl, to.sl);
@@ -24,19 +23,25 @@ link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index)
     lrh.set(Lrh::dlid, Lid{to.dlid});
     lrh.set(Lrh::slid,
             Lid{to.dlid} == Lid::permissive ? Lid::permissive : end_.lid_for(to.path_bits));
+    bth.set(Bth::pkey, end_.pkeys[pkey_index]);
+    link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
     packet->lrh = lrh;
+    packet->bth = bth;
     if (global) {
-        Grh& grh = packet->grh;
-        grh.set(Grh::version, Grh::ip_version);
-        grh.set(Grh::traffic_class, to.traffic_class);
-        grh.set(Grh::flow_label, to.flow_label);
-        grh.set(Grh::next_header, Grh::bth_follows);
-        grh.set(Grh::hop_limit, to.hop_limit);
-        grh.set_gids(end_.gid(to.gid_index), load_gid(to.dgid));
+        packet->grh = make_grh(to);
     }
-    packet->bth = {};
-    packet->bth.set(Bth::pkey, end_.pkeys[pkey_index]);
     return packet;
+}
+
+[[gnu::noinline]] Grh Egress::make_grh(const weft_address& to) const {
+    Grh grh;
+    grh.set(Grh::version, Grh::ip_version);
+    grh.set(Grh::traffic_class, to.traffic_class);
+    grh.set(Grh::flow_label, to.flow_label);
+    grh.set(Grh::next_header, Grh::bth_follows);
+    grh.set(Grh::hop_limit, to.hop_limit);
+    grh.set_gids(end_.gid(to.gid_index), load_gid(to.dgid));
+    return grh;
 }
 
 /// A switch never sends a packet back the way it came, so what is for this port must not leave it.

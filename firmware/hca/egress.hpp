@@ -31,7 +31,11 @@ class Egress {
     [[nodiscard]] management::EndPort& end_port() const { return end_; }
 
     /// Has `sender.send()` called when its turn comes.
-    void request(Sender& sender, unsigned level) { wait(sender, lane_for(level)); }
+    void request(Sender& sender, unsigned level) {
+        if (!sender.is_linked()) {
+            wait(sender, lane_for(level));
+        }
+    }
 
     /// Whether the sender may make a packet now. If not, it has been queued for another turn.
     bool admit(Sender& sender, unsigned level) {
@@ -55,8 +59,8 @@ class Egress {
         }
     }
 
-    /// Starts a packet with its LRH, its GRH if the address asks for one, and its P_Key.
-    link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index);
+    /// Starts a packet with its LRH, its GRH if the address asks for one, and `bth` with its P_Key.
+    link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index, wire::Bth bth);
     void send(link::PacketPtr packet);
     void drained();
 
@@ -72,6 +76,7 @@ class Egress {
         constexpr uint32_t queue_limit = 16;
         return lane >= link::data_lanes || port_.queued(lane) < queue_limit;
     }
+    [[nodiscard]] wire::Grh make_grh(const weft_address& to) const;
     uint32_t admit_followers(const link::Packet& first, uint32_t wanted);
     void wait(Sender& sender, unsigned lane);
     void serve();

@@ -18,7 +18,7 @@ bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
     return layout.offset <= reach && length <= reach - layout.offset;
 }
 
-bool Pages::walk(uint64_t offset) {
+[[gnu::noinline]] bool Pages::walk(uint64_t offset) {
     constexpr uint64_t table_mask = (1U << WEFT_TABLE_SHIFT) - 1;
     uint64_t address = layout_.root;
     for (unsigned level = layout_.levels; level-- > 0;) {

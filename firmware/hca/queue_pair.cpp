@@ -88,12 +88,12 @@ void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool s
 }
 
 link::PacketPtr QueuePair::make_packet(Operation operation, Psn psn) const {
-    link::PacketPtr packet = egress_->make_packet(attributes_.path, attributes_.path.pkey_index);
-    packet->bth.set(Bth::opcode, opcode(service_, operation));
-    packet->bth.set(Bth::migrated, attributes_.migration == WEFT_MIGRATED);
-    packet->bth.set(Bth::destination, Qpn{attributes_.remote_qpn});
-    packet->bth.set(Bth::psn, psn);
-    return packet;
+    Bth bth;
+    bth.set(Bth::opcode, opcode(service_, operation));
+    bth.set(Bth::migrated, attributes_.migration == WEFT_MIGRATED);
+    bth.set(Bth::destination, Qpn{attributes_.remote_qpn});
+    bth.set(Bth::psn, psn);
+    return egress_->make_packet(attributes_.path, attributes_.path.pkey_index, bth);
 }
 
 /// Automatic path migration. Both ends clear the BTH's migration bit once they have an alternate

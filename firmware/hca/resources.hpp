@@ -6,7 +6,6 @@
 #include "hca/egress.hpp"
 #include "hca/queue_pair.hpp"
 
-#include <deque>
 #include <map>
 
 namespace weft::hca {
@@ -31,7 +30,7 @@ struct Resources {
     Resources(management::Node& owner, Host& slot)
         : node(owner), scheduler(owner.scheduler()), host(slot), keys(slot.memory) {
         for (unsigned port = 1; port <= node.port_count(); ++port) {
-            egresses.emplace_back(node, port);
+            egresses.push_back(std::make_unique<Egress>(node, port));
         }
     }
 
@@ -52,13 +51,13 @@ struct Resources {
         return scratch;
     }
 
-    Egress& egress(unsigned port) { return egresses[port - 1]; }
+    Egress& egress(unsigned port) { return *egresses[port - 1]; }
 
     management::Node& node;
     link::Scheduler& scheduler;
     Host& host;
     wire::Payload scratch;
-    std::deque<Egress> egresses;
+    std::vector<std::unique_ptr<Egress>> egresses;
     Keys keys;
     Doorbells doorbells;
     Table<EventQueue, limits::event_queues> eqs;

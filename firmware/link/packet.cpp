@@ -3,12 +3,12 @@
 
 namespace weft::link {
 
-void PacketPool::grow() {
+[[gnu::noinline]] void PacketPool::grow() {
     spares_ = all_.emplace_back(std::make_unique<Packet>()).get();
     spares_->pool = this;
 }
 
-PacketPtr PacketPool::clone(const Packet& original) {
+[[gnu::noinline]] PacketPtr PacketPool::clone(const Packet& original) {
     PacketPtr copy = make();
     static_cast<wire::Headers&>(*copy) = original;
     copy->blocks = original.blocks;
@@ -18,7 +18,7 @@ PacketPtr PacketPool::clone(const Packet& original) {
     return copy;
 }
 
-PacketPtr PacketPool::uncouple(Packet& train) {
+[[gnu::noinline]] PacketPtr PacketPool::uncouple(Packet& train) {
     PacketPtr first = make_borrower(train.lender);
     static_cast<wire::Headers&>(*first) = train;
     first->blocks = train.blocks;

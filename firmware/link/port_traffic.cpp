@@ -22,7 +22,7 @@ Line& Port::line() {
     return *line_;
 }
 
-void Port::send(PacketPtr packet, unsigned input) {
+[[gnu::noinline]] void Port::send(PacketPtr packet, unsigned input) {
     if (packet->lrh.get(Lrh::vl) == management_lane) {
         send_management(std::move(packet));
         return;

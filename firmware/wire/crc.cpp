@@ -7,14 +7,18 @@
 #include <boost/crc.hpp>
 #include <immintrin.h>
 #include <libdeflate.h>
+#include <utility>
 
 namespace weft::wire {
 namespace {
 
+const std::byte* take(std::span<const std::byte>& packet, size_t size) {
+    return std::exchange(packet, packet.subspan(size)).data();
+}
+
 template <class Header> Header take_header(std::span<const std::byte>& packet) {
     Header header;
-    std::ranges::copy(packet.first(Header::size), header.bytes().begin());
-    packet = packet.subspan(Header::size);
+    std::copy_n(take(packet, Header::size), Header::size, header.bytes().begin());
     return header;
 }
 
@@ -37,6 +41,30 @@ consteval int64_t power_of_x(unsigned exponent) {
 template <unsigned Bits> [[gnu::target("pclmul")]] __m128i fold(__m128i block) {
     constexpr __m128i powers{power_of_x(Bits + 63), power_of_x(Bits - 1)};
     return _mm_clmulepi64_si128(block, powers, 0x00) ^ _mm_clmulepi64_si128(block, powers, 0x11);
+}
+
+template <unsigned Bits> [[gnu::target("avx512f,vpclmulqdq")]] __m512i fold(__m512i blocks) {
+    const __m512i powers = _mm512_set4_epi64(power_of_x(Bits - 1), power_of_x(Bits + 63), power_of_x(Bits - 1), power_of_x(Bits + 63));
+    return _mm512_clmulepi64_epi128(blocks, powers, 0x00) ^ _mm512_clmulepi64_epi128(blocks, powers, 0x11);
+}
+
+constexpr size_t stride = 64;
+using Block [[gnu::vector_size(16)]] = long long;
+using Folded = std::array<Block, 4>;
+
+/// Folds most of `rest` into `folded`, four strides at a time.
+[[gnu::target("avx512f,vpclmulqdq")]] void fold_widely(Folded& folded, std::span<const std::byte>& rest) {
+    __m512i a = _mm512_loadu_si512(folded.data());
+    __m512i b = _mm512_loadu_si512(take(rest, stride));
+    __m512i c = _mm512_loadu_si512(take(rest, stride));
+    __m512i d = _mm512_loadu_si512(take(rest, stride));
+    while (rest.size() >= 4 * stride) {
+        a = fold<2048>(a) ^ _mm512_loadu_si512(take(rest, stride));
+        b = fold<2048>(b) ^ _mm512_loadu_si512(take(rest, stride));
+        c = fold<2048>(c) ^ _mm512_loadu_si512(take(rest, stride));
+        d = fold<2048>(d) ^ _mm512_loadu_si512(take(rest, stride));
+    }
+    _mm512_storeu_si512(folded.data(), d ^ fold<1536>(a) ^ fold<1024>(b) ^ fold<512>(c));
 }
 
 } // namespace
@@ -70,27 +98,23 @@ uint32_t invariant_crc(std::span<const std::byte> packet) {
 /// No library has this polynomial in vectors. So the packet is folded, 64 bytes at a time, into 16
 /// bytes that leave the same remainder, and only those go through a table.
 [[gnu::target("pclmul")]] uint16_t variant_crc(std::span<const std::byte> packet) {
-    constexpr size_t stride = 64;
     if (packet.size() < stride) {
         return boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(),
                                                                               packet.size());
     }
-    const auto* blocks = reinterpret_cast<const __m128i_u*>(packet.data());
-    __m128i a = blocks[0] ^ __m128i { 0xffff, 0 };
-    __m128i b = blocks[1];
-    __m128i c = blocks[2];
-    __m128i d = blocks[3];
-    for (packet = packet.subspan(stride); packet.size() >= stride;
-         packet = packet.subspan(stride)) {
-        blocks += 4;
-        a = fold<512>(a) ^ blocks[0];
-        b = fold<512>(b) ^ blocks[1];
-        c = fold<512>(c) ^ blocks[2];
-        d = fold<512>(d) ^ blocks[3];
+    const auto block = [&packet] { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(take(packet, sizeof(Block)))); };
+    Folded folded{block() ^ __m128i{0xffff, 0}, block(), block(), block()};
+    if (packet.size() >= 3 * stride && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("vpclmulqdq")) {
+        fold_widely(folded, packet);
     }
-    d ^= fold<384>(a) ^ fold<256>(b) ^ fold<128>(c);
-    for (blocks += 4; packet.size() >= sizeof d; packet = packet.subspan(sizeof d)) {
-        d = fold<128>(d) ^ *blocks++;
+    while (packet.size() >= stride) {
+        for (Block& each : folded) {
+            each = fold<512>(each) ^ block();
+        }
+    }
+    __m128i d = folded[3] ^ fold<384>(folded[0]) ^ fold<256>(folded[1]) ^ fold<128>(folded[2]);
+    while (packet.size() >= sizeof d) {
+        d = fold<128>(d) ^ block();
     }
     boost::crc_optimal<16, variant_polynomial, 0, 0xffff, true, true> crc;
     crc.process_bytes(&d, sizeof d);

@@ -27,9 +27,12 @@ template <class Self, size_t Bytes> class Layout {
     };
 
     template <class T, unsigned Offset, unsigned Width>
-    [[nodiscard]] constexpr T get(Field<T, Offset, Width> field) const {
+    [[nodiscard]] T get(Field<T, Offset, Width> field) const {
         if constexpr (Width == 64) {
             return static_cast<T>(uint64_t{word(Offset / 32)} << 32 | word((Offset / 32) + 1));
+        } else if constexpr ((Offset % 8) + Width <= 8) { // one byte, which needs no swapping
+            const auto byte = std::to_integer<unsigned>(bytes()[Offset / 8]);
+            return static_cast<T>(byte >> (8 - (Offset % 8) - Width) & field.max);
         } else {
             return static_cast<T>(word(Offset / 32) >> (32 - (Offset % 32) - Width) & field.max);
         }

@@ -52,7 +52,7 @@ TEST(Wire, CrcsAreTheSpecifications) {
 TEST(Wire, TheVariantCrcIsTheSameAtEveryLengthAsBitByBit) {
     std::vector<std::byte> bytes;
     boost::crc_basic<16> reference{0x100b, 0xffff, 0xffff, true, true};
-    for (std::minstd_rand random; bytes.size() < 600;) {
+    for (std::minstd_rand random; bytes.size() < 1100;) {
         reference.process_byte(
             std::to_integer<uint8_t>(bytes.emplace_back(static_cast<std::byte>(random()))));
         ASSERT_EQ(variant_crc(bytes), reference.checksum()) << bytes.size();

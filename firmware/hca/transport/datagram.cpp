@@ -42,15 +42,16 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
                               Psn psn) {
     const weft_qp_attr& attributes = qp.attributes();
     const weft_send_wqe& wqe = request.wqe;
+    Bth bth;
+    bth.set(Bth::opcode, opcode(Service::ud, operation));
+    bth.set(Bth::destination, Qpn{wqe.remote_qpn});
+    bth.set(Bth::psn, psn);
     link::PacketPtr packet = qp.egress().make_packet(
         request.address,
-        qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index);
+        qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index, bth);
     if (qp.type() == WEFT_QP_SMI) {
         packet->lrh.set(Lrh::vl, management_lane);
     }
-    packet->bth.set(Bth::opcode, opcode(Service::ud, operation));
-    packet->bth.set(Bth::destination, Qpn{wqe.remote_qpn});
-    packet->bth.set(Bth::psn, psn);
     packet->deth.set(Deth::qkey,
                      QKey{(wqe.qkey & controlled_qkey) != 0 ? attributes.qkey : wqe.qkey});
     packet->deth.set(Deth::source, number_on_wire(qp));

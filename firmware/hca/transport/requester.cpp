@@ -84,7 +84,7 @@ bool Requester::load() {
 }
 
 /// Reads an entry for a second time. Software must not have changed it, but may have.
-bool Requester::reload(uint32_t index, WorkRequest& request) {
+[[gnu::noinline]] bool Requester::reload(uint32_t index, WorkRequest& request) {
     Message& known = message(index);
     const std::byte* entry = ring_.entry(index);
     if (entry == nullptr || request.load(entry, ring_.stride(), qp_.service()) != WEFT_WC_SUCCESS ||
@@ -144,7 +144,7 @@ void Requester::begin(weft_wc_status status) {
     }
 }
 
-weft_wc_status Requester::execute_locally() {
+[[gnu::noinline]] weft_wc_status Requester::execute_locally() {
     Resources& resources = qp_.resources();
     switch (request_.wqe.opcode) {
     case WEFT_OP_REGISTER:
@@ -247,7 +247,7 @@ bool Requester::add_payload(Payload& payload, uint32_t offset, uint32_t size) {
 
 /// A train stops short of any packet that asks for an ACK. What is sent again goes packet by
 /// packet.
-void Requester::add_followers(link::Packet& first, const Message& message) {
+[[gnu::noinline]] void Requester::add_followers(link::Packet& first, const Message& message) {
     const uint32_t position = sending_ - message.first;
     const uint32_t next_request = std::min(position | (ack_interval - 1), message.packets - 1);
     if (position == next_request || sending_ != sent_) {
@@ -261,7 +261,7 @@ void Requester::add_followers(link::Packet& first, const Message& message) {
 }
 
 /// The QP fails when the messages before this one have completed.
-void Requester::abandon(Message& message, weft_wc_status status) {
+[[gnu::noinline]] void Requester::abandon(Message& message, weft_wc_status status) {
     message.status = status;
     loaded_ = false;
     if (qp_.is_reliable()) {

@@ -109,7 +109,7 @@ uint32_t Requester::take_followers(const Message& message, link::Packet& first) 
 
 /// Completes the messages whose PSNs lie before `end`. Returns false if it has to stop short, at a
 /// message that has failed or whose response has not come.
-bool Requester::acknowledge(Psn end) {
+[[gnu::noinline]] bool Requester::acknowledge(Psn end) {
     const Psn before = unacknowledged_;
     bool reached = true;
     for (; oldest_ != begun_; ++oldest_) {
