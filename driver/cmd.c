@@ -5,6 +5,7 @@
 #include "weft.h"
 
 #define WEFT_CMDQ_SIZE		(sizeof(struct weft_cmd) << WEFT_CMDQ_LOG_DEPTH)
+#define WEFT_CMD_NOTICE_US	20
 #define WEFT_CMD_POLL_US	20
 #define WEFT_CMD_TIMEOUT_US	(30 * USEC_PER_SEC)
 
@@ -75,6 +76,16 @@ static int weft_cmd_errno(u8 status)
 	}
 }
 
+/* A device that is awake often answers sooner than a register can be written. */
+static bool weft_cmd_is_noticed(struct weft_dev *dev, const struct weft_cmd *cmd)
+{
+	u8 status;
+
+	return readb(&dev->doorbells->awake) &&
+	       !read_poll_timeout_atomic(READ_ONCE, status, status != WEFT_CMD_PENDING, 1,
+					 WEFT_CMD_NOTICE_US, false, cmd->status);
+}
+
 /* A function that has been removed reads as all ones, so as fatal too. */
 static bool weft_cmd_is_over(struct weft_dev *dev, const struct weft_cmd *cmd)
 {
@@ -111,7 +122,8 @@ int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void
 	memcpy_and_pad(cmd->body, sizeof(cmd->body), body, size, 0);
 	dma_wmb();
 	WRITE_ONCE(cmd->phase, weft_phase(cmdq->produced++, WEFT_CMDQ_LOG_DEPTH));
-	writel(1, dev->regs + WEFT_REG_CMDQ_DOORBELL);
+	if (!weft_cmd_is_noticed(dev, cmd))
+		writel(1, dev->regs + WEFT_REG_CMDQ_DOORBELL);
 
 	read_poll_timeout(weft_cmd_is_over, over, over, WEFT_CMD_POLL_US, WEFT_CMD_TIMEOUT_US,
 			  false, dev, cmd);

@@ -26,7 +26,6 @@
 /* Until one is assigned. The provider finds the device by its PCI ID. */
 #define WEFT_DRIVER_ID		RDMA_DRIVER_UNKNOWN
 
-#define WEFT_KERNEL_CONTEXT	0
 #define WEFT_MAX_DOMAINS	SZ_1M
 
 struct weft_dma_page {

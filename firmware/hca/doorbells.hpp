@@ -47,6 +47,9 @@ class Doorbells {
     ~Doorbells();
 
     void wake(uint32_t context, link::Time now);
+    [[nodiscard]] bool is_awake(uint32_t context) const {
+        return contexts.find(context) != nullptr && contexts.find(context)->is_linked();
+    }
     /// Looks at the contexts that are awake. Returns whether any had rung.
     bool poll(link::Time now);
     /// Stops looking at any. Returns whether the last look found a ring.

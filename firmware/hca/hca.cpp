@@ -58,7 +58,7 @@ void Hca::write_register(uint32_t offset, uint32_t value) {
         reset();
     } else if (resources_) {
         if (offset == WEFT_REG_CMDQ_DOORBELL) {
-            run_commands();
+            has_commanded_ |= run_commands();
         }
     } else if (offset == WEFT_REG_CMDQ_ADDR_LO) {
         command_queue_ = (command_queue_ & ~low_half) | (value & ~(HostMemory::page_size - 1));
@@ -70,19 +70,41 @@ void Hca::write_register(uint32_t offset, uint32_t value) {
     }
 }
 
-void Hca::run_commands() {
+bool Hca::poll(link::Time now) {
+    // While the memory is away, only a command that is asked for is fatal.
+    if (resources_ && resources_->doorbells.is_awake(WEFT_KERNEL_CONTEXT) &&
+        command_entries() != nullptr) {
+        scheduler().advance_clock(now);
+        has_commanded_ |= run_commands();
+    }
+    const bool commanded = std::exchange(has_commanded_, false);
+    if (!resources_) {
+        return commanded;
+    }
+    if (commanded) { // commands come in runs
+        resources_->doorbells.wake(WEFT_KERNEL_CONTEXT, now);
+    }
+    return resources_->doorbells.poll(now) || commanded;
+}
+
+weft_cmd* Hca::command_entries() const {
+    return host_->memory.object<weft_cmd>(command_queue_, 1U << WEFT_CMDQ_LOG_DEPTH);
+}
+
+/// Returns whether there were any.
+bool Hca::run_commands() {
     constexpr uint32_t depth = 1U << WEFT_CMDQ_LOG_DEPTH;
-    auto* queue = host_->memory.object<weft_cmd>(command_queue_, depth);
+    weft_cmd* queue = command_entries();
     if (queue == nullptr) {
         // With no way to answer, the HCA can only stop.
         reset();
         fatal_ = true;
-        return;
+        return true;
     }
     for (uint32_t count = 0; count < depth; ++count, ++commands_done_) {
         weft_cmd& entry = queue[commands_done_ % depth];
         if (load_acquire(entry.phase) != weft_phase(commands_done_, WEFT_CMDQ_LOG_DEPTH)) {
-            return;
+            return count != 0;
         }
         weft_cmd command;
         snapshot(&command, reinterpret_cast<const std::byte*>(&entry), sizeof command);
@@ -90,6 +112,7 @@ void Hca::run_commands() {
         std::ranges::copy(command.body, entry.body);
         store_release(entry.status, status);
     }
+    return true;
 }
 
 void Hca::state_changed(link::Port& port, link::PortState previous) {

@@ -22,6 +22,9 @@ class Hca final : public management::Node {
     void reset();
     [[nodiscard]] uint32_t read_register(uint32_t offset) const;
     void write_register(uint32_t offset, uint32_t value);
+    /// Looks at the doorbells that are awake and, with the kernel's, at the command queue. Returns
+    /// whether the host has asked for anything since the last look.
+    bool poll(link::Time now);
     /// Null until a driver has enabled the HCA.
     [[nodiscard]] Doorbells* doorbells() { return resources_ ? &resources_->doorbells : nullptr; }
 
@@ -42,7 +45,8 @@ class Hca final : public management::Node {
 
   private:
     void power_changed(bool on) override;
-    void run_commands();
+    [[nodiscard]] weft_cmd* command_entries() const;
+    bool run_commands();
     void deliver(Egress& port, link::Packet& packet);
     void deliver_multicast(Egress& port, link::Packet& packet);
 
@@ -50,6 +54,7 @@ class Hca final : public management::Node {
     std::unique_ptr<Resources> resources_;
     uint64_t command_queue_ = 0;
     uint32_t commands_done_ = 0;
+    bool has_commanded_ = false; ///< since the last poll
     bool fatal_ = false;
     bool for_a_host_ = false;
 };

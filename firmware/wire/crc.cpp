@@ -44,8 +44,10 @@ template <unsigned Bits> [[gnu::target("pclmul")]] __m128i fold(__m128i block) {
 }
 
 template <unsigned Bits> [[gnu::target("avx512f,vpclmulqdq")]] __m512i fold(__m512i blocks) {
-    const __m512i powers = _mm512_set4_epi64(power_of_x(Bits - 1), power_of_x(Bits + 63), power_of_x(Bits - 1), power_of_x(Bits + 63));
-    return _mm512_clmulepi64_epi128(blocks, powers, 0x00) ^ _mm512_clmulepi64_epi128(blocks, powers, 0x11);
+    const __m512i powers = _mm512_set4_epi64(power_of_x(Bits - 1), power_of_x(Bits + 63),
+                                             power_of_x(Bits - 1), power_of_x(Bits + 63));
+    return _mm512_clmulepi64_epi128(blocks, powers, 0x00) ^
+           _mm512_clmulepi64_epi128(blocks, powers, 0x11);
 }
 
 constexpr size_t stride = 64;
@@ -53,7 +55,8 @@ using Block [[gnu::vector_size(16)]] = long long;
 using Folded = std::array<Block, 4>;
 
 /// Folds most of `rest` into `folded`, four strides at a time.
-[[gnu::target("avx512f,vpclmulqdq")]] void fold_widely(Folded& folded, std::span<const std::byte>& rest) {
+[[gnu::target("avx512f,vpclmulqdq")]] void fold_widely(Folded& folded,
+                                                       std::span<const std::byte>& rest) {
     __m512i a = _mm512_loadu_si512(folded.data());
     __m512i b = _mm512_loadu_si512(take(rest, stride));
     __m512i c = _mm512_loadu_si512(take(rest, stride));
@@ -102,9 +105,12 @@ uint32_t invariant_crc(std::span<const std::byte> packet) {
         return boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(),
                                                                               packet.size());
     }
-    const auto block = [&packet] { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(take(packet, sizeof(Block)))); };
+    const auto block = [&packet] {
+        return _mm_loadu_si128(reinterpret_cast<const __m128i*>(take(packet, sizeof(Block))));
+    };
     Folded folded{block() ^ __m128i{0xffff, 0}, block(), block(), block()};
-    if (packet.size() >= 3 * stride && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("vpclmulqdq")) {
+    if (packet.size() >= 3 * stride && __builtin_cpu_supports("avx512f") &&
+        __builtin_cpu_supports("vpclmulqdq")) {
         fold_widely(folded, packet);
     }
     while (packet.size() >= stride) {

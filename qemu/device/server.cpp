@@ -44,12 +44,10 @@ void Server::accept_client(Slot& slot) {
     }
 }
 
-template <class Function> bool Server::any_doorbells(Function look) {
+template <class Function> bool Server::any_adapter(Function look) {
     bool rung = false;
     for (const Slot& slot : slots_) {
-        if (hca::Doorbells* doorbells = slot.adapter.doorbells()) {
-            rung |= look(*doorbells);
-        }
+        rung |= look(slot.adapter);
     }
     return rung;
 }
@@ -79,8 +77,7 @@ bool Server::send_replies() {
 
 void Server::work(link::Time now, bool dispatched) {
     link::Scheduler& scheduler = fabric_.scheduler();
-    const bool rung =
-        any_doorbells([now](hca::Doorbells& doorbells) { return doorbells.poll(now); });
+    const bool rung = any_adapter([now](hca::Hca& adapter) { return adapter.poll(now); });
     if (rung || dispatched || now >= deadline_ || scheduler.has_work()) {
         // Only a guest gains from being polled for, and work that a program on the host brought is
         // no sign of more from a guest.
@@ -116,7 +113,9 @@ void Server::run(posix::Fd stop) {
         const bool awake =
             !held &&
             (scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
-             any_doorbells([](hca::Doorbells& doorbells) { return doorbells.sleep(); }));
+             any_adapter([](hca::Hca& adapter) {
+                 return adapter.doorbells() != nullptr && adapter.doorbells()->sleep();
+             }));
         const bool program_gone = umad_.flush(dispatched);
         if ((std::exchange(dispatched, false) && send_replies()) || program_gone) {
             deadline_ = now; // there may be a trap to send about it

@@ -34,7 +34,7 @@ class Server {
     };
 
     void accept_client(Slot& slot);
-    template <class Function> bool any_doorbells(Function look);
+    template <class Function> bool any_adapter(Function look);
     [[nodiscard]] unsigned blocked_vcpus() const;
     bool send_replies();
     void work(link::Time now, bool dispatched);

@@ -104,6 +104,15 @@ TEST_F(Commands, ACommandQueueThatIsNotThereIsFatal) {
     EXPECT_EQ(a.adapter.read_register(WEFT_REG_STATUS), WEFT_STATUS_FATAL);
 }
 
+TEST_F(Commands, AreFoundWithoutTheDoorbellWhileTheKernelsContextIsAwake) {
+    EXPECT_TRUE(a.adapter.poll(now));
+    EXPECT_FALSE(a.adapter.poll(now));
+    a.rings_for_commands = false;
+    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
+    a.adapter.doorbells()->sleep();
+    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
+}
+
 TEST_F(Commands, AContextCannotRingAnothersQueue) {
     connect();
     run();

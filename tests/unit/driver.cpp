@@ -53,7 +53,11 @@ weft_cmd_status Driver::execute(uint8_t opcode, uint32_t object, std::span<std::
     weft_cmd request{.opcode = opcode, .object = object};
     std::memcpy(request.body, body.data(), body.size());
     produce(commands_, request, {}, {});
-    adapter.write_register(WEFT_REG_CMDQ_DOORBELL, 1);
+    if (rings_for_commands) {
+        adapter.write_register(WEFT_REG_CMDQ_DOORBELL, 1);
+    } else {
+        adapter.poll(adapter.scheduler().now());
+    }
     std::memcpy(body.data(), entry.body, body.size());
     return static_cast<weft_cmd_status>(entry.status);
 }

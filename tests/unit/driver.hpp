@@ -113,6 +113,7 @@ class Driver {
     hca::Host host;
     Queue event_queue;
     unsigned interrupts = 0;
+    bool rings_for_commands = true; ///< if not, the HCA is given one look round instead
 
   private:
     struct alignas(4096) Page {
