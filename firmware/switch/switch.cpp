@@ -14,6 +14,7 @@ Switch::Switch(link::Scheduler& scheduler, management::Identity identity, unsign
 
 void Switch::power_changed(bool on) {
     reset_end_port(0);
+    is_discovered_ = false;
     linear_ = {};
     multicast_ = MulticastTable{port_count()};
     std::ranges::fill(filters_, PartitionFilter{});
@@ -121,6 +122,15 @@ void Switch::manage(link::Port& input, link::PacketPtr&& packet) {
 void Switch::state_changed(link::Port& port, PortState previous) {
     if (previous == PortState::down || port.state() == PortState::down) {
         port_state_changed_ = true;
+        owes_trap_ = is_discovered_ && end_port(0).sm_lid == Lid::none;
+        traps().link_state_changed();
+    }
+}
+
+/// OpenSM reads the ports, then clears PortStateChange, and only then says where traps go. Of a
+/// link that comes up in between, nothing but a late trap can tell it.
+void Switch::changed(unsigned /*port*/, management::Change what) {
+    if (what == management::Change::manager && std::exchange(owes_trap_, false)) {
         traps().link_state_changed();
     }
 }
@@ -151,6 +161,7 @@ MadStatus Switch::switch_info(management::Request request) {
         set_lifetime(wanted.get(SwitchInfo::lifetime));
         port_state_changed_ &= !wanted.get(SwitchInfo::port_state_changed); // writing 1 clears it
     }
+    is_discovered_ = true;
     SwitchInfo info;
     info.set(SwitchInfo::linear_capacity, LinearTable::capacity);
     info.set(SwitchInfo::multicast_capacity, MulticastTable::capacity);

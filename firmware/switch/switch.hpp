@@ -21,6 +21,7 @@ class Switch final : public management::Node {
     void receive(link::Port& input, link::PacketPtr& packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
     void originate(unsigned port, link::PacketPtr packet) override;
+    void changed(unsigned port, management::Change what) override;
     wire::MadStatus own_attribute(management::Request request) override;
 
   private:
@@ -37,6 +38,8 @@ class Switch final : public management::Node {
     MulticastTable multicast_;
     std::vector<PartitionFilter> filters_; ///< by port
     bool port_state_changed_ = false;      ///< tells a light sweep that a heavy one is needed
+    bool is_discovered_ = false;
+    bool owes_trap_ = false;
 };
 
 } // namespace weft::switching

@@ -166,6 +166,14 @@ TEST_F(Manager, ATrapIsRepeatedUntilItIsRepressed) {
     EXPECT_FALSE(listen(0, 5s));
 }
 
+TEST_F(Manager, ALinkChangeDuringItsFirstSweepIsTrappedLater) {
+    hub().port(3).disconnect();
+    EXPECT_FALSE(listen(0, 20s));
+    change_port(hub(), 0, [](PortInfo& info) { info.set(PortInfo::sm_lid, Lid{1}); });
+    EXPECT_EQ(listen().value().attribute<Notice>().get(Notice::number),
+              TrapNumber::link_state_changed);
+}
+
 TEST_F(Manager, ANewCapabilityIsTrapped) {
     change_port(b.adapter, 1, [](PortInfo& info) { info.set(PortInfo::sm_lid, Lid{1}); });
     b.command(WEFT_CMD_MODIFY_PORT, 1, weft_modify_port{.set_capabilities = is_sm});
