@@ -18,17 +18,34 @@ bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
     return layout.offset <= reach && length <= reach - layout.offset;
 }
 
+/// How many pages, from that of `entry` on, follow each other on the bus. One long copy is faster
+/// than one for each page.
+uint64_t Pages::count_adjacent(uint64_t entry, uint64_t first_page, uint64_t left_in_table) const {
+    const uint64_t most = std::min<uint64_t>(left_in_table, 32);
+    auto* entries = memory_->object<const uint64_t>(entry, most);
+    uint64_t count = 1;
+    while (entries != nullptr && count < most &&
+           load_acquire(const_cast<uint64_t&>(entries[count])) ==
+               first_page + (count << layout_.page_shift)) {
+        ++count;
+    }
+    return count;
+}
+
 [[gnu::noinline]] bool Pages::walk(uint64_t offset) {
-    constexpr uint64_t table_mask = (1U << WEFT_TABLE_SHIFT) - 1;
+    constexpr uint64_t table_size = 1U << WEFT_TABLE_SHIFT;
     uint64_t address = layout_.root;
+    uint64_t pages = 0;
     for (unsigned level = layout_.levels; level-- > 0;) {
         const uint64_t index =
-            offset >> (layout_.page_shift + (level * WEFT_TABLE_SHIFT)) & table_mask;
-        const auto* entry = memory_->object<const uint64_t>(address + (index * sizeof(uint64_t)));
+            (offset >> (layout_.page_shift + (level * WEFT_TABLE_SHIFT))) % table_size;
+        const uint64_t place = address + (index * sizeof(uint64_t));
+        const auto* entry = memory_->object<const uint64_t>(place);
         if (entry == nullptr) {
             return false;
         }
         snapshot(&address, reinterpret_cast<const std::byte*>(entry), sizeof address);
+        pages = level == 0 ? count_adjacent(place, address, table_size - index) : 0;
     }
 
     // The translation starts at a 4 KiB boundary, so that it also serves the bytes just before.
@@ -40,7 +57,8 @@ bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
         return false;
     }
     if (layout_.levels != 0) {
-        range.bytes = range.bytes.first(std::min<uint64_t>(range.bytes.size(), page_size - within));
+        range.bytes =
+            range.bytes.first(std::min<uint64_t>(range.bytes.size(), (pages * page_size) - within));
     }
     recent_ = {start, range.bytes, range.writable};
     epoch_ = memory_->epoch();

@@ -33,6 +33,8 @@ class Pages {
 
   private:
     bool walk(uint64_t offset);
+    [[nodiscard]] uint64_t count_adjacent(uint64_t entry, uint64_t first_page,
+                                          uint64_t left_in_table) const;
 
     HostMemory* memory_ = nullptr;
     weft_pages layout_{};
