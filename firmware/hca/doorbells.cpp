@@ -93,10 +93,12 @@ bool Doorbells::poll(link::Time now) {
     return rung;
 }
 
-bool Doorbells::sleep() {
+bool Doorbells::sleep(std::optional<uint32_t> spared) {
     bool rung = false;
-    while (!awake_.empty()) {
-        rung |= awake_.front().answer_last();
+    for (auto next = awake_.begin(); next != awake_.end();) {
+        if (Context& context = *next++; !spared || &context != contexts.find(*spared)) {
+            rung |= context.answer_last();
+        }
     }
     return rung;
 }

@@ -52,8 +52,8 @@ class Doorbells {
     }
     /// Looks at the contexts that are awake. Returns whether any had rung.
     bool poll(link::Time now);
-    /// Stops looking at any. Returns whether the last look found a ring.
-    bool sleep();
+    /// Stops looking at any but `spared`. Returns whether the last look found a ring.
+    bool sleep(std::optional<uint32_t> spared = {});
 
     Table<Context, limits::contexts> contexts;
 

@@ -11,6 +11,11 @@ namespace {
 /// While polling, how long a trapped access may wait to be noticed. Looking is a system call.
 constexpr link::Time socket_interval = std::chrono::microseconds{10};
 
+/// The kernel's clients wait for interrupts, and keep many requests under way. To them a short wait
+/// costs less than a trap for each doorbell, so their context is looked at between naps until it
+/// falls idle.
+constexpr link::Time nap = std::chrono::microseconds{50};
+
 link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 } // namespace
@@ -90,6 +95,15 @@ void Server::work(link::Time now, bool dispatched) {
     }
 }
 
+/// Nothing, if only a descriptor can bring more work.
+std::optional<link::Time> Server::time_to_sleep(link::Time now) {
+    const bool naps = any_adapter([](hca::Hca& adapter) {
+        return adapter.doorbells() != nullptr && adapter.doorbells()->is_awake(WEFT_KERNEL_CONTEXT);
+    });
+    const link::Time end = naps ? std::min(deadline_, now + nap) : deadline_;
+    return end == link::Time::max() ? std::nullopt : std::optional{end - now};
+}
+
 void Server::run(posix::Fd stop) {
     bool stopping = false;
     const posix::Reactor::Watch stopper{reactor_, std::move(stop), [&] { stopping = true; }};
@@ -110,12 +124,12 @@ void Server::run(posix::Fd stop) {
             held = is_held(now);
         }
         // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
-        const bool awake =
-            !held &&
-            (scheduler.has_work() || policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
-             any_adapter([](hca::Hca& adapter) {
-                 return adapter.doorbells() != nullptr && adapter.doorbells()->sleep();
-             }));
+        const bool awake = !held && (scheduler.has_work() ||
+                                     policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
+                                     any_adapter([](hca::Hca& adapter) {
+                                         return adapter.doorbells() != nullptr &&
+                                                adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+                                     }));
         const bool program_gone = umad_.flush(dispatched);
         if ((std::exchange(dispatched, false) && send_replies()) || program_gone) {
             deadline_ = now; // there may be a trap to send about it
@@ -124,11 +138,9 @@ void Server::run(posix::Fd stop) {
             continue;
         }
         next_socket_check = now + socket_interval;
-        std::optional<link::Time> timeout;
-        if (awake || held) {
-            timeout = held ? std::chrono::milliseconds{1} : link::Time{};
-        } else if (deadline_ != link::Time::max()) {
-            timeout = deadline_ - now;
+        std::optional<link::Time> timeout = held ? std::chrono::milliseconds{1} : link::Time{};
+        if (!awake && !held) {
+            timeout = time_to_sleep(now);
         }
         if (reactor_.wait(timeout)) {
             scheduler.advance_clock(read_clock());

@@ -37,6 +37,7 @@ class Server {
     template <class Function> bool any_adapter(Function look);
     [[nodiscard]] unsigned blocked_vcpus() const;
     bool send_replies();
+    std::optional<link::Time> time_to_sleep(link::Time now);
     void work(link::Time now, bool dispatched);
 
     fabric::Fabric& fabric_;

@@ -26,8 +26,9 @@ Arguments machine(const Plan& plan) {
     const bool emulated = plan.accelerator == "tcg";
     return {"-machine", "q35,memory-backend=ram,smm=off,sata=off,smbus=off,i8042=off,vmport=off",
             "-accel", emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
-            // Five-level paging only lengthens every emulated page walk.
-            "-cpu", emulated ? "max,la57=off" : "host",
+            // Five-level paging only lengthens every emulated page walk. And a guest that believes
+            // in fast string instructions copies with them, which TCG does a byte at a time.
+            "-cpu", emulated ? "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off" : "host",
             // With one possible CPU, TCG drops the locks from atomic instructions, which the HCA
             // races with.
             "-smp", std::format("{},maxcpus={}", plan.cpus, std::max(plan.cpus, 2U)),

@@ -4,18 +4,18 @@
 from __future__ import annotations
 
 import json
+import statistics
 import subprocess
 from typing import Any
 
 from figures import MIB, Report
 from labs import TOP, in_root
 
-MEMCPY = "memcpy, 1 MiB (MiB/s)"
-
 
 def run(pattern: str) -> dict[str, list[Any]]:
     """Each benchmark's repetitions, by its name."""
     options = ["format=json", "repetitions=5", "min_time=0.2s", f"filter={pattern}"]
+    options.append("enable_random_interleaving=true")
     command = ["build/libexec/firmware-bench", *(f"--benchmark_{option}" for option in options)]
     runs: dict[str, list[Any]] = {}
     for each in json.loads(subprocess.check_output(in_root(*command, folder=TOP)))["benchmarks"]:
@@ -24,8 +24,9 @@ def run(pattern: str) -> dict[str, list[Any]]:
     return runs
 
 
-def measure_memcpy(report: Report) -> None:
-    report.add(MEMCPY, (each["bytes_per_second"] / MIB for each in run("copy")["copy/1048576"]))
+def memcpy_rate() -> float:
+    rates = (each["bytes_per_second"] for each in run("copy")[f"copy/{MIB}"])
+    return float(statistics.median(rates)) / MIB
 
 
 def measure(report: Report) -> None:
@@ -47,4 +48,5 @@ def measure(report: Report) -> None:
     report.want(add("firmware: system calls", "system_calls", "made_any"), "<=", 0)
     library = add("libdeflate's CRC-32 (MiB/s)", "library_crc", "bytes_per_second", 1 / MIB)
     for name, benchmark in ("ICRC", "invariant_crc"), ("VCRC", "variant_crc"):
-        report.want(add(f"{name} (MiB/s)", benchmark, "bytes_per_second", 1 / MIB), ">=", 0.7, library)
+        figure = add(f"{name} (MiB/s)", benchmark, "bytes_per_second", 1 / MIB)
+        report.want(figure, ">=", 0.7, library)

@@ -3,14 +3,17 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from figures import MIB, Report
+from figures import MIB, REPEATS, Report
 from guests import NODES, WEFT, two_guests
 from labs import Lab
+
+Samples = dict[tuple[str, str], list[float]]
 
 # With the bound that a figure must keep to, as a multiple of the one without.
 SPEEDS: dict[str, tuple[Callable[[Lab], float], str, float]] = {
@@ -65,11 +68,10 @@ def holding(lab: Lab, objects: str) -> Iterator[None]:
         yield
 
 
-def measure_speeds(report: Report, lab: Lab, beside: str) -> None:
-    for what, (measure_one, bound, multiple) in SPEEDS.items():
-        report.measure(f"{beside}: {what}", lambda: measure_one(lab), 5)
-        if beside != "alone":
-            report.want(f"{beside}: {what}", bound, multiple, f"alone: {what}")
+def sample_speeds(samples: Samples, lab: Lab, beside: str) -> None:
+    for _repeat in range(REPEATS):
+        for what, (measure_one, _, _) in SPEEDS.items():
+            samples[beside, what].append(measure_one(lab))
 
 
 def measure_one_thread(report: Report, lab: Lab) -> None:
@@ -83,12 +85,21 @@ def measure_one_thread(report: Report, lab: Lab) -> None:
 
 def measure(report: Report) -> None:
     measure_lab(report)
-    with two_guests("--memory", "2G", "--sm", "native") as lab:
-        measure_speeds(report, lab, "alone")
-        with holding(lab, "contexts 100"):
-            measure_speeds(report, lab, "100 idle contexts")
-        with holding(lab, "qps 10000"):
-            measure_speeds(report, lab, "10,000 idle QPs")
-    with two_guests("fat-tree:10002", "--memory", "2G") as lab:
-        measure_speeds(report, lab, "10,000 idle hosts")
-        measure_one_thread(report, lab)
+    # In rounds, since the host's speed drifts by more than these figures may differ.
+    samples: Samples = collections.defaultdict(list)
+    for rounds_left in reversed(range(REPEATS)):
+        with two_guests("--memory", "2G", "--sm", "native") as lab:
+            with holding(lab, "contexts 100"):
+                sample_speeds(samples, lab, "100 idle contexts")
+            sample_speeds(samples, lab, "alone")
+            with holding(lab, "qps 10000"):
+                sample_speeds(samples, lab, "10,000 idle QPs")
+        with two_guests("fat-tree:10002", "--memory", "2G") as lab:
+            sample_speeds(samples, lab, "10,000 idle hosts")
+            if rounds_left == 0:
+                measure_one_thread(report, lab)
+    for (beside, what), values in samples.items():
+        report.add(f"{beside}: {what}", values)
+    for beside, what in samples:
+        if beside != "alone":
+            report.want(f"{beside}: {what}", *SPEEDS[what][1:], f"alone: {what}")

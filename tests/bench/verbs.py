@@ -8,17 +8,18 @@ import dataclasses
 import json
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from figures import Report
-from firmware import MEMCPY, measure_memcpy
+from figures import REPEATS, Report
+from firmware import memcpy_rate
 from guests import (
-    AVERAGE_MIB_PER_S, PERCENTILE_99_US, PROGRAMS, SOFT_ROCE, TYPICAL_US, WEFT, Device, numbers,
+    MILLIONS_PER_S, PERCENTILE_99_US, PROGRAMS, SOFT_ROCE, TYPICAL_US, WEFT, Device, numbers,
     start_soft_roce, two_guests,
 )
 from labs import TOP, Lab, eventually
 
+MEMCPY = "memcpy, 1 MiB (MiB/s)"
 POLLED = "polled echo (µs)"
 TRAPPED = "trapped echo, both guests spinning (µs)"
 ECHO_FOLDER = "$(dirname $(grep -l 0x10f6 /sys/bus/pci/devices/*/device))"
@@ -39,14 +40,14 @@ def guests_with_echo() -> Iterator[Lab]:
                 echo.kill()
 
 
-def measure_echoes(report: Report, lab: Lab) -> None:
-    def echo(arguments: str) -> list[float]:
-        return numbers(lab.sh("node1", f"{PROGRAMS}/echo {arguments} {ECHO_FOLDER}"))
+def echo(lab: Lab, kind: str) -> list[float]:
+    return numbers(lab.sh("node1", f"{PROGRAMS}/echo {kind} 20000 {ECHO_FOLDER}"))
 
-    report.measure(POLLED, lambda: echo("polled 20000")[0])
+
+def measure_trapped_echo(report: Report, lab: Lab) -> None:
     with lab.background("node2", "while :; do :; done"):
         names = [TRAPPED, "trapped echo, 99th percentile (µs)"]
-        report.measure_together(names, lambda: echo("trapped 20000"))
+        report.measure_together(names, lambda: echo(lab, "trapped"))
 
 
 def measure_device(report: Report, lab: Lab, device: Device) -> None:
@@ -55,9 +56,16 @@ def measure_device(report: Report, lab: Lab, device: Device) -> None:
         return [row[TYPICAL_US], row[PERCENTILE_99_US]]
 
     name = device.name
-    for operation in "write", "read":
-        report.measure(f"{name}: {operation}, 1 MiB (MiB/s)", lambda: device.bandwidth(lab, operation))
-    report.measure(f"{name}: read, 8 B (µs)", lambda: device.read_latency(lab))
+    runs: dict[str, Callable[[], float]] = {
+        f"{name}: write, 1 MiB (MiB/s)": lambda: device.bandwidth(lab, "write"),
+        f"{name}: read, 1 MiB (MiB/s)": lambda: device.bandwidth(lab, "read"),
+        f"{name}: read, 8 B (µs)": lambda: device.read_latency(lab),
+    }
+    if device is WEFT:
+        limits = {MEMCPY: memcpy_rate, POLLED: lambda: echo(lab, "polled")[0]}
+        report.measure_in_turn(runs | limits, 7)
+    else:
+        report.measure_in_turn(runs, REPEATS)
     for operation in "send", "write":
         names = [f"{name}: {operation}, 8 B{what} (µs)" for what in ("", ", 99th percentile")]
         report.measure_together(names, lambda: latencies(operation))
@@ -94,25 +102,23 @@ def measure_long_path(report: Report, lab: Lab) -> None:
 
 def measure_busy_qps(report: Report, lab: Lab) -> None:
     def rate(qps: int) -> float:
-        """Each has 16 messages outstanding or more, and they are as many in all."""
-        command = f"ib_write_bw -s 4096 -q {qps} -t {512 if qps == 1 else 32} -l 16 -Q 16 -N"
-        return WEFT.perftest(lab, f"{command} -n {1024000 // qps}")[AVERAGE_MIB_PER_S]
+        command = f"ib_write_bw -s 8 -q {qps} -t {512 if qps == 1 else 64} -l 64 -Q 64 -N"
+        return WEFT.perftest(lab, f"{command} -n {2560000 // qps}")[MILLIONS_PER_S]
 
     def fairness() -> float:
         least, most = numbers(lab.sh("node1", WEFT.objects("share 1000 weft1")))
         return least / most
 
-    one, many = "one busy QP, 4 KiB writes (MiB/s)", "1,000 busy QPs (MiB/s)"
-    report.measure_in_turn({one: lambda: rate(1), many: lambda: rate(1000)}, 3)
+    one, many = "one busy QP, 8 B writes (M/s)", "1,000 busy QPs (M/s)"
+    report.measure_in_turn({one: lambda: rate(1), many: lambda: rate(1000)})
     report.want(many, ">=", 0.7, one)
     report.measure(shares := "1,000 busy QPs, the least share over the greatest", fairness)
     report.want(shares, ">=", 0.9)
 
 
 def measure(report: Report) -> None:
-    measure_memcpy(report)
     with guests_with_echo() as lab:
-        measure_echoes(report, lab)
+        measure_trapped_echo(report, lab)
         measure_device(report, lab, WEFT)
         measure_long_path(report, lab)
         measure_busy_qps(report, lab)

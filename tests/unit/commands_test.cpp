@@ -109,6 +109,8 @@ TEST_F(Commands, AreFoundWithoutTheDoorbellWhileTheKernelsContextIsAwake) {
     EXPECT_FALSE(a.adapter.poll(now));
     a.rings_for_commands = false;
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
+    a.adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
     a.adapter.doorbells()->sleep();
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
 }
