@@ -58,6 +58,7 @@ bool Context::answer() {
 
 bool Context::answer_last() {
     unlink();
+    has_rung_ = false;
     store_release(page_.awake, 0);
     full_fence();
     return answer();
@@ -85,7 +86,7 @@ bool Doorbells::poll(link::Time now) {
         Context& context = *next++;
         if (context.answer()) {
             context.last_rung_ = now;
-            rung = true;
+            rung = context.has_rung_ = true;
         } else if (now - context.last_rung_ > context_idle_time) {
             rung |= context.answer_last();
         }
@@ -96,7 +97,7 @@ bool Doorbells::poll(link::Time now) {
 bool Doorbells::sleep(std::optional<uint32_t> spared) {
     bool rung = false;
     for (auto next = awake_.begin(); next != awake_.end();) {
-        if (Context& context = *next++; !spared || &context != contexts.find(*spared)) {
+        if (Context& context = *next++; !spared || !context.has_rung_ || &context != contexts.find(*spared)) {
             rung |= context.answer_last();
         }
     }

@@ -37,6 +37,7 @@ class Context : public link::ListHook {
     std::vector<link::List<link::Task>> listeners_; ///< for each bell
     uint32_t bells_given_ = 0;
     link::Time last_rung_{};
+    bool has_rung_ = false; ///< since it woke, which a command can make it do too
 };
 
 class Doorbells {
@@ -52,7 +53,7 @@ class Doorbells {
     }
     /// Looks at the contexts that are awake. Returns whether any had rung.
     bool poll(link::Time now);
-    /// Stops looking at any but `spared`. Returns whether the last look found a ring.
+    /// Stops looking at any but `spared`, if that is in use. Returns whether the last look found a ring.
     bool sleep(std::optional<uint32_t> spared = {});
 
     Table<Context, limits::contexts> contexts;

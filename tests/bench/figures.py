@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""What the parts of make bench share: repeated measurements, and the goals that they are held to."""
+"""What the parts of make bench share: repeated measurements, and the goals that they must meet."""
 
 from __future__ import annotations
 

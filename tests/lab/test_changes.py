@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Changing a running fabric and its manager's configuration, under traffic from hosts with no VM."""
+"""Changing a running fabric and its manager's configuration, under traffic between its hosts."""
 
 import os
 import re
@@ -62,7 +62,8 @@ def test_two_lanes_share_a_link_by_opensms_weights(own_lab):
 
 def test_tenants_stay_apart(own_lab):
     start(own_lab, EXAMPLES / "tenants/lab.toml")
-    attempts = [("0x10", "node2", "node1"), ("0x10", "node2", "node3"), ("0x7fff", "node1", "node4")]
+    attempts = [("0x10", "node2", "node1"), ("0x10", "node2", "node3")]
+    attempts += [("0x7fff", "node1", "node4")]
     for pkey, *pair in attempts:
         own_lab.must("traffic", "start", "pairs", *pair, "--pkey", pkey, "--bytes", "4K")
     refused = own_lab.weft("traffic", "run", "pairs", "node1", "node4", "--pkey", "0x10")

@@ -33,7 +33,7 @@ def check_counters_along(lab, server, client, lids):
     there = exits_on_the_way(lab, lids[client], lids[server])
     back = exits_on_the_way(lab, lids[server], lids[client])
     for guest in server, client:
-        lab.sh(guest, "for name in $(ls /sys/class/net | grep ^ib); do ip link set $name down; done")
+        lab.sh(guest, "for each in /sys/class/net/ib*; do ip link set ${each##*/} down; done")
     lab.must("sm", "stop")
     eventually(lambda: sent() == sent(), "the fabric to fall silent")
     before = sent()

@@ -110,9 +110,16 @@ TEST_F(Commands, AreFoundWithoutTheDoorbellWhileTheKernelsContextIsAwake) {
     a.rings_for_commands = false;
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
     a.adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
-    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
-    a.adapter.doorbells()->sleep();
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
+}
+
+TEST_F(Commands, AContextThatIsSparedStaysAwakeUntilItFallsIdle) {
+    connect();
+    perform(request(WEFT_OP_WRITE, 8));
+    a.adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+    EXPECT_EQ(a.host.doorbell_pages[0].awake, 1);
+    a.adapter.doorbells()->poll(now + 2ms);
+    EXPECT_EQ(a.host.doorbell_pages[0].awake, 0);
 }
 
 TEST_F(Commands, AContextCannotRingAnothersQueue) {
