@@ -7,7 +7,7 @@
 #define WEFT_CMDQ_SIZE		(sizeof(struct weft_cmd) << WEFT_CMDQ_LOG_DEPTH)
 #define WEFT_CMD_NOTICE_US	20
 #define WEFT_CMD_POLL_US	20
-#define WEFT_CMD_TIMEOUT_US	(30 * USEC_PER_SEC)
+#define WEFT_CMD_TIMEOUT_US	(10 * USEC_PER_SEC)
 
 static void weft_reset(struct weft_dev *dev)
 {
@@ -30,6 +30,27 @@ void weft_stop_device(struct weft_dev *dev)
 	weft_stop_locked(dev);
 }
 
+static void weft_give_up_locked(struct weft_dev *dev)
+{
+	weft_stop_locked(dev);
+	weft_report_death(dev);
+}
+
+/* A function that has been removed reads as all ones, so as fatal too. */
+static bool weft_is_fatal(struct weft_dev *dev)
+{
+	return readl(dev->regs + WEFT_REG_STATUS) != WEFT_STATUS_ENABLED;
+}
+
+void weft_stop_if_fatal(struct weft_dev *dev)
+{
+	guard(mutex)(&dev->cmdq.lock);
+	if (!dev->cmdq.dead && weft_is_fatal(dev)) {
+		dev_err(&dev->pdev->dev, "a fatal error; stopping the device\n");
+		weft_give_up_locked(dev);
+	}
+}
+
 int weft_cmdq_init(struct weft_dev *dev)
 {
 	struct weft_dma_page *page = &dev->cmdq.page;
@@ -45,7 +66,7 @@ int weft_cmdq_init(struct weft_dev *dev)
 	writel(lower_32_bits(page->dma), dev->regs + WEFT_REG_CMDQ_ADDR_LO);
 	writel(upper_32_bits(page->dma), dev->regs + WEFT_REG_CMDQ_ADDR_HI);
 	writel(WEFT_CONTROL_ENABLE, dev->regs + WEFT_REG_CONTROL);
-	if (readl(dev->regs + WEFT_REG_STATUS) != WEFT_STATUS_ENABLED) {
+	if (weft_is_fatal(dev)) {
 		weft_cmdq_cleanup(dev);
 		return dev_err_probe(&dev->pdev->dev, -EIO, "the device does not start\n");
 	}
@@ -86,11 +107,9 @@ static bool weft_cmd_is_noticed(struct weft_dev *dev, const struct weft_cmd *cmd
 					 WEFT_CMD_NOTICE_US, false, cmd->status);
 }
 
-/* A function that has been removed reads as all ones, so as fatal too. */
 static bool weft_cmd_is_over(struct weft_dev *dev, const struct weft_cmd *cmd)
 {
-	return READ_ONCE(cmd->status) != WEFT_CMD_PENDING ||
-	       readl(dev->regs + WEFT_REG_STATUS) & WEFT_STATUS_FATAL;
+	return READ_ONCE(cmd->status) != WEFT_CMD_PENDING || weft_is_fatal(dev);
 }
 
 /**
@@ -130,8 +149,7 @@ int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void
 	status = READ_ONCE(cmd->status);
 	if (status == WEFT_CMD_PENDING) {
 		dev_err(&dev->pdev->dev, "no answer to command %#x; stopping the device\n", opcode);
-		weft_stop_locked(dev);
-		weft_report_death(dev);
+		weft_give_up_locked(dev);
 		return -EIO;
 	}
 	dma_rmb();

@@ -119,6 +119,10 @@ static irqreturn_t weft_eq_interrupt(int irq, void *data)
 	struct weft_eq *eq = data;
 	struct weft_eqe *entry;
 
+	/* This is also how the device announces a fatal error. */
+	if (eq == eq->dev->eqs)
+		weft_check_health(eq->dev);
+
 	do {
 		while ((entry = weft_queue_peek(&eq->queue, eq->consumed))) {
 			struct weft_eqe eqe = *entry;

@@ -5,9 +5,9 @@
 
 #include "weft.h"
 
-static int weft_map_bars(struct weft_dev *dev)
+static int weft_pci_init(struct pci_dev *pdev)
 {
-	struct pci_dev *pdev = dev->pdev;
+	u32 version;
 	int err;
 
 	err = pcim_enable_device(pdev);
@@ -19,26 +19,9 @@ static int weft_map_bars(struct weft_dev *dev)
 	if (err)
 		return err;
 
-	/* WEFT_KERNEL_CONTEXT has the first page of each. */
-	dev->regs = pcim_iomap_table(pdev)[WEFT_BAR_REGISTERS];
-	dev->doorbells = pcim_iomap_table(pdev)[WEFT_BAR_DOORBELLS];
-	dev->wake = pcim_iomap_table(pdev)[WEFT_BAR_WAKE];
-	return 0;
-}
-
-static int weft_pci_init(struct weft_dev *dev)
-{
-	struct pci_dev *pdev = dev->pdev;
-	u32 major;
-	int err;
-
-	err = weft_map_bars(dev);
-	if (err)
-		return err;
-
-	major = FIELD_GET(WEFT_VERSION_MAJOR_MASK, readl(dev->regs + WEFT_REG_VERSION));
-	if (major != WEFT_VERSION_MAJOR)
-		return dev_err_probe(&pdev->dev, -ENODEV, "unknown device version %u\n", major);
+	version = readl(pcim_iomap_table(pdev)[WEFT_BAR_REGISTERS] + WEFT_REG_VERSION);
+	if (FIELD_GET(WEFT_VERSION_MAJOR_MASK, version) != WEFT_VERSION_MAJOR)
+		return dev_err_probe(&pdev->dev, -ENODEV, "unknown device version %#x\n", version);
 
 	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
 	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
@@ -67,18 +50,23 @@ static int weft_query_limits(struct weft_dev *dev)
 	return 0;
 }
 
-static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+/* Resets the device, and brings it up as a new RDMA device. */
+struct weft_dev *weft_dev_add(struct pci_dev *pdev)
 {
+	void __iomem * const *bars = pcim_iomap_table(pdev);
 	struct weft_dev *dev;
 	int err;
 
 	dev = ib_alloc_device(weft_dev, ibdev);
 	if (!dev)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	dev->pdev = pdev;
-	pci_set_drvdata(pdev, dev);
+	dev->regs = bars[WEFT_BAR_REGISTERS];
+	/* WEFT_KERNEL_CONTEXT has the first page of each. */
+	dev->doorbells = bars[WEFT_BAR_DOORBELLS];
+	dev->wake = bars[WEFT_BAR_WAKE];
 
-	err = weft_pci_init(dev) ?: weft_cmdq_init(dev);
+	err = weft_cmdq_init(dev);
 	if (err)
 		goto err_dealloc;
 
@@ -96,7 +84,7 @@ static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = weft_start_ports(dev);
 	if (err)
 		goto err_unregister;
-	return 0;
+	return dev;
 
 err_unregister:
 	ib_unregister_device(&dev->ibdev);
@@ -106,22 +94,60 @@ err_cmdq:
 	weft_cmdq_cleanup(dev);
 err_dealloc:
 	ib_dealloc_device(&dev->ibdev);
-	return err;
+	return ERR_PTR(err);
 }
 
-static void weft_remove(struct pci_dev *pdev)
+void weft_dev_remove(struct weft_dev *dev)
 {
-	struct weft_dev *dev = pci_get_drvdata(pdev);
-
 	ib_unregister_device(&dev->ibdev);
 	weft_eqs_cleanup(dev);
 	weft_cmdq_cleanup(dev);
 	ib_dealloc_device(&dev->ibdev);
 }
 
+static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct weft_function *function;
+	int err;
+
+	function = devm_kzalloc(&pdev->dev, sizeof(*function), GFP_KERNEL);
+	if (!function)
+		return -ENOMEM;
+	function->pdev = pdev;
+	pci_set_drvdata(pdev, function);
+	weft_health_init(function);
+
+	err = weft_pci_init(pdev);
+	if (err)
+		return err;
+
+	function->dev = weft_dev_add(pdev);
+	if (IS_ERR(function->dev))
+		return PTR_ERR(function->dev);
+
+	weft_health_start(function);
+	return 0;
+}
+
+static void weft_remove(struct pci_dev *pdev)
+{
+	struct weft_function *function = pci_get_drvdata(pdev);
+
+	weft_health_stop(function);
+	if (function->dev) {
+		/* Or clients would wait for completions from a function that has gone. */
+		weft_stop_if_fatal(function->dev);
+		weft_dev_remove(function->dev);
+	}
+}
+
 static void weft_shutdown(struct pci_dev *pdev)
 {
-	weft_stop_device(pci_get_drvdata(pdev));
+	struct weft_function *function = pci_get_drvdata(pdev);
+
+	weft_health_stop(function);
+	if (function->dev)
+		weft_stop_device(function->dev);
 }
 
 static const struct pci_device_id weft_pci_ids[] = {

@@ -88,6 +88,16 @@ struct weft_cmdq {
 	bool dead;
 };
 
+/*
+ * The PCI function. A fatal error ends its RDMA device, and @health_work makes
+ * another. Only that work changes @dev, from probe until it has been disabled.
+ */
+struct weft_function {
+	struct pci_dev *pdev;
+	struct weft_dev *dev;
+	struct delayed_work health_work;
+};
+
 struct weft_dev {
 	struct ib_device ibdev;
 	struct pci_dev *pdev;
@@ -296,6 +306,7 @@ int weft_destroy_ah(struct ib_ah *ibah, u32 flags);
 int weft_cmdq_init(struct weft_dev *dev);
 void weft_cmdq_cleanup(struct weft_dev *dev);
 void weft_stop_device(struct weft_dev *dev);
+void weft_stop_if_fatal(struct weft_dev *dev);
 int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void *body,
 	     size_t size);
 int weft_cmd_destroy(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object);
@@ -337,6 +348,16 @@ void weft_eqs_cleanup(struct weft_dev *dev);
 int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc);
 void weft_flush_work(struct work_struct *work);
 void weft_report_death(struct weft_dev *dev);
+
+/* health.c */
+void weft_health_init(struct weft_function *function);
+void weft_health_start(struct weft_function *function);
+void weft_health_stop(struct weft_function *function);
+void weft_check_health(struct weft_dev *dev);
+
+/* main.c */
+struct weft_dev *weft_dev_add(struct pci_dev *pdev);
+void weft_dev_remove(struct weft_dev *dev);
 
 /* mr.c */
 struct ib_mr *weft_get_dma_mr(struct ib_pd *ibpd, int access);

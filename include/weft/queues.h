@@ -284,6 +284,8 @@ enum weft_wc_status {
 	WEFT_WC_REMOTE_OPERATION	= 11,
 	WEFT_WC_RETRY_EXCEEDED		= 12,
 	WEFT_WC_RNR_RETRY_EXCEEDED	= 13,
+	WEFT_WC_FATAL			= 19,
+	WEFT_WC_GENERAL			= 21,
 };
 
 enum weft_wc_opcode {
