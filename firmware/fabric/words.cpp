@@ -11,12 +11,6 @@
 namespace weft::fabric {
 namespace {
 
-/// Boost's iequals copies a locale for each call, which doubles the time to read a file.
-bool same_letters(std::string_view a, std::string_view b) {
-    return std::ranges::equal(
-        a, b, [](unsigned char x, unsigned char y) { return std::toupper(x) == std::toupper(y); });
-}
-
 using Unit = std::pair<std::string_view, double>;
 
 /// A decimal number, then one of the units.
@@ -35,17 +29,13 @@ uint64_t parse_pace(const std::string& text) {
     if (text == "unlimited" || text == "line") {
         return text == "line" ? link::Cable::line_rate : link::Cable::unpaced;
     }
-    std::string_view number = text;
-    for (const std::string_view suffix : {"bit/s", "b/s", "bps", "bit"}) {
-        number.remove_suffix(number.ends_with(suffix) ? suffix.size() : 0);
-    }
-    const double bits = parse_quantity(number, {{"M", 1e6}, {"G", 1e9}}).value_or(0);
-    if (bits < 1e6 || bits > 1e13) {
+    const std::optional<uint64_t> bits = parse_bits_per_second(text);
+    if (!bits) {
         refuse(
             R"(a rate is "line", "unlimited", or bits a second from 1M, such as 500M or 2G; not {})",
             quote(text));
     }
-    return static_cast<uint64_t>(bits);
+    return *bits;
 }
 
 Mtu parse_mtu(std::string_view text) {
@@ -58,6 +48,12 @@ Mtu parse_mtu(std::string_view text) {
 }
 
 } // namespace
+
+/// Boost's iequals copies a locale for each call, which doubles the time to read a file.
+bool same_letters(std::string_view a, std::string_view b) {
+    return std::ranges::equal(
+        a, b, [](unsigned char x, unsigned char y) { return std::toupper(x) == std::toupper(y); });
+}
 
 std::string quote(std::string_view text) {
     constexpr size_t longest = 80;
@@ -79,6 +75,34 @@ unsigned parse_count(std::string_view text, std::string_view what, unsigned most
         refuse("{} is from {} to {}, not {}", what, least, most, quote(text));
     }
     return *count;
+}
+
+std::chrono::nanoseconds parse_time(std::string_view text, std::string_view what,
+                                    bool may_be_zero) {
+    constexpr double a_year = 365 * 24 * 3600e9;
+    std::string compact{text};
+    std::erase(compact, ' ');
+    const double time = parse_quantity(compact, {{"us", 1e3},
+                                                 {"\u00b5s", 1e3},
+                                                 {"ms", 1e6},
+                                                 {"", 1e9},
+                                                 {"s", 1e9},
+                                                 {"m", 60e9},
+                                                 {"min", 60e9},
+                                                 {"h", 3600e9}})
+                            .value_or(-1);
+    if (time < (may_be_zero ? 0 : 1) || time > a_year) {
+        refuse("{}: {} is not a time such as 500ms, 90s, 10m or 2h", what, quote(text));
+    }
+    return std::chrono::nanoseconds{std::llround(time)};
+}
+
+std::optional<uint64_t> parse_bits_per_second(std::string_view text) {
+    for (const std::string_view suffix : {"bit/s", "b/s", "bps", "bit"}) {
+        text.remove_suffix(text.ends_with(suffix) ? suffix.size() : 0);
+    }
+    const double bits = parse_quantity(text, {{"M", 1e6}, {"G", 1e9}}).value_or(0);
+    return bits < 1e6 || bits > 1e13 ? std::nullopt : std::optional{static_cast<uint64_t>(bits)};
 }
 
 link::Width parse_width(std::string_view text) {

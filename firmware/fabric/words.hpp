@@ -24,12 +24,20 @@ template <class Number> std::optional<Number> parse_number(std::string_view text
 /// For a message: in quotes, shortened, and with nothing in it that could drive a terminal.
 std::string quote(std::string_view text);
 
+/// Whatever their case.
+bool same_letters(std::string_view a, std::string_view b);
+
 /// Splits at any of the separators, and drops empty words.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 
 /// `what` starts the message, as in "hcas is from 1 to 8".
 unsigned parse_count(std::string_view text, std::string_view what, unsigned most,
                      unsigned least = 1);
+/// Seconds, or a number and one of us, ms, s, m and h.
+std::chrono::nanoseconds parse_time(std::string_view text, std::string_view what,
+                                    bool may_be_zero = false);
+/// Such as "500M" or "2Gb/s"; nothing if it is not from 1M to 10,000G.
+std::optional<uint64_t> parse_bits_per_second(std::string_view text);
 link::Width parse_width(std::string_view text);
 link::Speed parse_speed(std::string_view text);
 uint32_t parse_centimetres(std::string_view text);

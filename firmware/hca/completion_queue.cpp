@@ -17,14 +17,19 @@ bool CompletionQueue::has_room() {
     return produced_ - consumed_ < ring_.depth();
 }
 
+[[gnu::noinline]] void CompletionQueue::overrun() {
+    if (!std::exchange(broken_, true)) {
+        events_.errors.raise(WEFT_EVENT_CQ_ERROR, number_);
+    }
+}
+
 bool CompletionQueue::push(const weft_cqe& completion, uint32_t qpn, bool solicited) {
     if (broken_) {
         return false;
     }
     auto* entry = has_room() ? reinterpret_cast<weft_cqe*>(ring_.entry(produced_)) : nullptr;
     if (entry == nullptr) {
-        broken_ = true;
-        events_.errors.raise(WEFT_EVENT_CQ_ERROR, number_);
+        overrun();
         return false;
     }
     // Field by field, since a copy in wider words would wait for the stores that have just made it.

@@ -22,6 +22,7 @@ class CompletionQueue {
     /// Returns false if the queue has overrun, now or before. It never recovers.
     bool push(const weft_cqe& completion, uint32_t qpn, bool solicited);
 
+    void overrun();
     /// Moves the completions that software has not consumed to the start of a new ring.
     bool resize(Ring ring);
     void moderate(weft_moderate_cq moderation) { moderation_ = moderation; }

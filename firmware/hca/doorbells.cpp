@@ -97,7 +97,8 @@ bool Doorbells::poll(link::Time now) {
 bool Doorbells::sleep(std::optional<uint32_t> spared) {
     bool rung = false;
     for (auto next = awake_.begin(); next != awake_.end();) {
-        if (Context& context = *next++; !spared || !context.has_rung_ || &context != contexts.find(*spared)) {
+        if (Context& context = *next++;
+            !spared || !context.has_rung_ || &context != contexts.find(*spared)) {
             rung |= context.answer_last();
         }
     }

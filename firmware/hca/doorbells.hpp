@@ -53,7 +53,8 @@ class Doorbells {
     }
     /// Looks at the contexts that are awake. Returns whether any had rung.
     bool poll(link::Time now);
-    /// Stops looking at any but `spared`, if that is in use. Returns whether the last look found a ring.
+    /// Stops looking at any but `spared`, if that is in use. Returns whether the last look found a
+    /// ring.
     bool sleep(std::optional<uint32_t> spared = {});
 
     Table<Context, limits::contexts> contexts;

@@ -21,7 +21,7 @@ void Hca::plug_into(Host* host) {
 }
 
 void Hca::embed(Host* host) {
-    resources_ = host != nullptr ? std::make_unique<Resources>(*this, *host) : nullptr;
+    resources_ = host != nullptr ? std::make_unique<Resources>(*this, *host, saboteurs_) : nullptr;
 }
 
 weft_cmd_status Hca::execute(weft_cmd& command) { return hca::execute(*resources_, command); }
@@ -30,10 +30,18 @@ void Hca::reset() {
     resources_.reset();
     command_queue_ = 0;
     commands_done_ = 0;
-    fatal_ = false;
+    fatal_ = hung_ = false;
     for (unsigned number = 1; number <= port_count(); ++number) {
         port(number).set_powered(false);
         reset_end_port(number);
+    }
+}
+
+void Hca::fail() {
+    reset();
+    fatal_ = true;
+    if (host_ != nullptr) {
+        host_->interrupt(0);
     }
 }
 
@@ -66,7 +74,7 @@ void Hca::write_register(uint32_t offset, uint32_t value) {
         command_queue_ = (command_queue_ & low_half) | uint64_t{value} << 32;
     } else if (offset == WEFT_REG_CONTROL && value == WEFT_CONTROL_ENABLE && host_ != nullptr &&
                !fatal_) {
-        resources_ = std::make_unique<Resources>(*this, *host_);
+        resources_ = std::make_unique<Resources>(*this, *host_, saboteurs_);
     }
 }
 
@@ -97,9 +105,11 @@ bool Hca::run_commands() {
     weft_cmd* queue = command_entries();
     if (queue == nullptr) {
         // With no way to answer, the HCA can only stop.
-        reset();
-        fatal_ = true;
+        fail();
         return true;
+    }
+    if (hung_) {
+        return false;
     }
     for (uint32_t count = 0; count < depth; ++count, ++commands_done_) {
         weft_cmd& entry = queue[commands_done_ % depth];

@@ -35,6 +35,17 @@ class Hca final : public management::Node {
     void embed(Host* host);
     weft_cmd_status execute(weft_cmd& command);
 
+    // Faults, between turns. A reset ends the first two.
+
+    /// Stops as a reset does, but says so in its status, and interrupts.
+    void fail();
+    /// Executes no more commands, and goes on with all else.
+    void hang() { hung_ = true; }
+    /// Until the saboteur is destroyed.
+    void admit(Saboteur& saboteur) { saboteurs_.push_back(saboteur); }
+    /// Null until a driver has enabled the HCA.
+    [[nodiscard]] Resources* resources() const { return resources_.get(); }
+
     // The fabric's side.
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
@@ -51,11 +62,13 @@ class Hca final : public management::Node {
     void deliver_multicast(Egress& port, link::Packet& packet);
 
     Host* host_ = nullptr;
+    link::List<Saboteur> saboteurs_;
     std::unique_ptr<Resources> resources_;
     uint64_t command_queue_ = 0;
     uint32_t commands_done_ = 0;
     bool has_commanded_ = false; ///< since the last poll
     bool fatal_ = false;
+    bool hung_ = false;
     bool for_a_host_ = false;
 };
 

@@ -17,6 +17,9 @@ constexpr uint32_t multicast_qps = 256;
 constexpr unsigned log_work_queue_depth = 15;
 constexpr unsigned log_completion_queue_depth = 20;
 constexpr unsigned read_depth = 16;
+/// Of a queue's requests, in one task. A turn has a bounded number of those, so a host with many
+/// long queues cannot hold the fabric up.
+constexpr unsigned flushed_at_once = 64;
 constexpr unsigned fast_pages = 512;
 constexpr unsigned ports = 2; ///< of an HCA that a host can drive
 constexpr unsigned in_one_host = 16;

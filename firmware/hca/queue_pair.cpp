@@ -82,6 +82,11 @@ void QueuePair::finish_turn() {
 }
 
 void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited) {
+    for (Saboteur& saboteur : resources_.saboteurs) {
+        if (saboteur.overruns(*this)) {
+            cq->overrun();
+        }
+    }
     if (!cq->push(completion, number_, solicited)) {
         fail_with_event(WEFT_EVENT_QP_FATAL);
     }

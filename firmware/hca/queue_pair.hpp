@@ -32,6 +32,7 @@ class QueuePair {
     }
     [[nodiscard]] bool is_datagram() const { return service_ == wire::Service::ud; }
     [[nodiscard]] bool has_flag(weft_qp_flags flag) const { return (created_.flags & flag) != 0; }
+    [[nodiscard]] bool is_kernels() const { return created_.context == WEFT_KERNEL_CONTEXT; }
     [[nodiscard]] uint32_t xrcd() const { return created_.xrcd; }
     [[nodiscard]] uint16_t bell() const { return bell_; }
     [[nodiscard]] Right right(uint32_t access = 0) const { return {created_.pd, number_, access}; }
@@ -59,6 +60,9 @@ class QueuePair {
 
     /// Takes a packet that arrived at `port` with this QP's number.
     void receive(Egress& port, link::Packet& packet);
+    [[nodiscard]] bool is_connected_to(Lid lid, Qpn qpn) const {
+        return lid == Lid{attributes_.path.dlid} && qpn == Qpn{attributes_.remote_qpn};
+    }
     /// Starts a packet to the other end of a connection.
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation, Psn psn) const;
 

@@ -16,9 +16,10 @@ ReceiveQueue::Taken ReceiveQueue::take(Receive& receive) {
 
     weft_recv_wqe wqe;
     snapshot(&wqe, entry, sizeof wqe);
-    receive.malformed = wqe.num_sge > WEFT_MAX_SGE ||
-                        sizeof wqe + (wqe.num_sge * sizeof(weft_sge)) > ring_.stride();
-    receive.buffers.load(entry + sizeof wqe, receive.malformed ? 0 : wqe.num_sge);
+    const bool fits = wqe.num_sge <= WEFT_MAX_SGE &&
+                      sizeof wqe + (wqe.num_sge * sizeof(weft_sge)) <= ring_.stride();
+    receive.status = fits ? WEFT_WC_SUCCESS : WEFT_WC_LOCAL_QP_OPERATION;
+    receive.buffers.load(entry + sizeof wqe, fits ? wqe.num_sge : 0);
     receive.cookie = ring_.cookie();
     receive.pd = pd_;
     receive.tag = wqe.tag;

@@ -14,7 +14,7 @@ struct Receive : link::ListHook {
     uint64_t cookie = 0;
     uint32_t pd = 0;
     uint16_t tag = 0;
-    bool malformed = false;
+    weft_wc_status status = WEFT_WC_SUCCESS; ///< if not, it fails whatever message comes
 
     /// False again if the queue is destroyed under it, which only XRC allows.
     [[nodiscard]] bool is_held() const { return is_linked(); }

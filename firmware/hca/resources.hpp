@@ -5,6 +5,7 @@
 
 #include "hca/egress.hpp"
 #include "hca/queue_pair.hpp"
+#include "hca/saboteur.hpp"
 
 #include <map>
 
@@ -27,8 +28,9 @@ struct Member {
 
 /// Members refer to those above them, so they are destroyed from the bottom up.
 struct Resources {
-    Resources(management::Node& owner, Host& slot)
-        : node(owner), scheduler(owner.scheduler()), host(slot), keys(slot.memory) {
+    Resources(management::Node& owner, Host& slot, link::List<Saboteur>& faults)
+        : node(owner), scheduler(owner.scheduler()), host(slot), saboteurs(faults),
+          keys(slot.memory) {
         for (unsigned port = 1; port <= node.port_count(); ++port) {
             egresses.push_back(std::make_unique<Egress>(node, port));
         }
@@ -51,11 +53,23 @@ struct Resources {
         return scratch;
     }
 
+    /// Success, unless a saboteur fails the request that the QP has just taken.
+    [[nodiscard]] weft_wc_status sabotage(const QueuePair& qp, WorkQueue queue) const {
+        for (Saboteur& saboteur : saboteurs) {
+            if (const weft_wc_status status = saboteur.spoil(qp, queue);
+                status != WEFT_WC_SUCCESS) {
+                return status;
+            }
+        }
+        return WEFT_WC_SUCCESS;
+    }
+
     Egress& egress(unsigned port) { return *egresses[port - 1]; }
 
     management::Node& node;
     link::Scheduler& scheduler;
     Host& host;
+    link::List<Saboteur>& saboteurs;
     wire::Payload scratch;
     std::vector<std::unique_ptr<Egress>> egresses;
     Keys keys;

@@ -24,7 +24,8 @@ struct Counters {
     uint64_t lifetime_discards = 0;
     uint64_t head_of_queue_discards = 0;
 
-    uint64_t receive_errors = 0; ///< malformed, misaddressed, or on a lane that is not in use
+    uint64_t receive_errors = 0; ///< damaged, malformed, misaddressed, or on a lane not in use
+    uint64_t damaged = 0;
     uint64_t malformed = 0;
     uint64_t relay_errors = 0; ///< a switch had nowhere to send it, for one of the next two causes
     uint64_t unrouted = 0;
@@ -34,6 +35,12 @@ struct Counters {
     uint64_t receive_constraint_errors = 0;
     uint64_t vl15_dropped = 0;
     uint64_t link_downs = 0;
+    uint64_t symbol_errors = 0;
+    uint64_t link_recoveries = 0;
+    uint64_t link_integrity_errors = 0;
+    // Nothing here causes these two, but they can be set for a monitor to find.
+    uint64_t remote_physical_errors = 0;
+    uint64_t buffer_overruns = 0;
 
     friend bool operator==(const Counters&, const Counters&) = default;
 

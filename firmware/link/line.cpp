@@ -25,7 +25,7 @@ void Line::carry(PacketPtr packet) {
         monitor.observe(*packet);
     }
     if (!is_paced() && in_flight_.empty()) {
-        deliver_(std::move(packet));
+        pass(hazards.begin(), std::move(packet));
         return;
     }
     packet->stamp = is_paced() ? occupy(packet->size_on_wire()) + delay_ : Time{};
@@ -55,11 +55,21 @@ void Line::deliver_due() {
             scheduler_.start(arrival_, wait);
             return;
         }
-        deliver_(in_flight_.pop());
+        pass(hazards.begin(), in_flight_.pop());
+    }
+}
+
+void Line::pass(List<Hazard>::iterator hazard, PacketPtr packet) {
+    for (; packet && hazard != hazards.end(); ++hazard) {
+        hazard->meet(packet);
+    }
+    if (packet) {
+        deliver_(std::move(packet));
     }
 }
 
 void Line::cut() {
+    std::ranges::for_each(hazards, &Hazard::cut);
     while (!in_flight_.empty()) {
         in_flight_.pop();
     }

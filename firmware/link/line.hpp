@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One direction of a cable that takes time or is being watched. Any other has no Line: its packets
-// arrive as they leave.
+// One direction of a cable that takes time, is being watched or has a fault. Any other has no Line:
+// its packets arrive as they leave.
 #pragma once
 
 #include "link/cable.hpp"
@@ -13,6 +13,16 @@ class Monitor : public ListHook {
   public:
     virtual ~Monitor() = default;
     virtual void observe(const Packet& packet) = 0;
+};
+
+/// Lies at the far end of a line, before the port there.
+class Hazard : public ListHook {
+  public:
+    virtual ~Hazard() = default;
+    /// May discard the packet, or keep it for Line::resume(). One that is kept keeps its credit.
+    virtual void meet(PacketPtr& packet) = 0;
+    /// The link has gone down, which loses what was kept.
+    virtual void cut() {}
 };
 
 class Line {
@@ -33,11 +43,24 @@ class Line {
     /// Loses the packets that are on their way.
     void cut();
 
+    /// Takes a packet on from the hazard that kept it.
+    void resume(Hazard& after, PacketPtr packet) {
+        pass(std::next(hazards.iterator_to(after)), std::move(packet));
+    }
+    /// Takes it straight to the far port.
+    void deliver(PacketPtr packet) { deliver_(std::move(packet)); }
+
+    [[nodiscard]] bool is_needed() const {
+        return is_paced() || !in_flight_.empty() || !monitors.empty() || !hazards.empty();
+    }
+
     List<Monitor> monitors;
+    List<Hazard> hazards;
 
   private:
     [[nodiscard]] Time occupy(uint64_t bytes);
     void deliver_due();
+    void pass(List<Hazard>::iterator hazard, PacketPtr packet);
 
     Scheduler& scheduler_;
     std::function<void(PacketPtr)> deliver_;

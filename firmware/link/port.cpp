@@ -70,12 +70,29 @@ void Port::reset() {
     disabled_ = false;
 }
 
-/// The link gets the widest width and the fastest speed that both ends and the cable allow.
+void Port::renegotiate() {
+    if (state_ == PortState::down || negotiate() != active_) {
+        retrain();
+    }
+}
+
+/// The widest width and the fastest speed that both ends and the cable allow.
+Rates Port::negotiate() const {
+    Rates rates = cable_.rates;
+    for (const Port* end : {this, static_cast<const Port*>(peer_)}) {
+        rates = rates & end->settings.enabled;
+        for (const Restriction& restriction : end->restrictions_) {
+            rates = rates & restriction.rates;
+        }
+    }
+    return rates.best();
+}
+
 void Port::train() {
     if (peer_ == nullptr || !is_willing() || !peer_->is_willing()) {
         return;
     }
-    const Rates rate = (settings.enabled & peer_->settings.enabled & cable_.rates).best();
+    const Rates rate = negotiate();
     if (!rate.any()) {
         return;
     }
@@ -107,6 +124,34 @@ void Port::drop_link() {
         end->is_waiting_ = false;
         end->set_state(PortState::down);
         end->owner_.drained(*end);
+    }
+}
+
+/// A link that keeps making errors trains its receiver anew, which the port's state does not show.
+/// InfiniBand's measure of "keeps" goes up with each damaged packet and down with each good one.
+void Port::note_damage(unsigned symbols) {
+    constexpr unsigned symbols_for_a_recovery = 64;
+    ++counters.receive_errors;
+    ++counters.damaged;
+    if (symbols == 0) {
+        return;
+    }
+    counters.symbol_errors += symbols;
+    const uint64_t good =
+        counters.receive_packets - std::exchange(received_at_damage_, counters.receive_packets);
+    marginal_errors_ = marginal_errors_ - std::min<uint64_t>(good, marginal_errors_) + 1;
+    symbols_since_recovery_ = std::min(symbols_since_recovery_ + symbols, symbols_for_a_recovery);
+
+    const bool lost_integrity = marginal_errors_ > settings.local_physical_errors;
+    if (lost_integrity) {
+        marginal_errors_ = 0;
+        ++counters.link_integrity_errors;
+        owner_.integrity_lost(*this);
+    }
+    if (lost_integrity || symbols_since_recovery_ == symbols_for_a_recovery) {
+        symbols_since_recovery_ = 0;
+        ++counters.link_recoveries;
+        ++peer_->counters.link_recoveries;
     }
 }
 

@@ -24,6 +24,13 @@ class PortOwner {
     virtual void state_changed(Port& port, PortState previous) = 0;
     /// The port's queues have become shorter.
     virtual void drained(Port& /*port*/) {}
+    /// More packets have come damaged than the subnet manager's threshold allows.
+    virtual void integrity_lost(Port& /*port*/) {}
+};
+
+/// What a failing cable or transceiver leaves of a link's widths and speeds, which may be none.
+struct Restriction : ListHook {
+    Rates rates = Rates::all();
 };
 
 /// The lane of each of the sixteen service levels, four bits each, SL 0 in the top four.
@@ -41,8 +48,8 @@ class Port {
         // On a switch: whether packets must match the port's P_Key table.
         bool checks_inbound = false;
         bool checks_outbound = false;
-        // Thresholds, kept so that the subnet manager reads back what it wrote.
-        uint8_t local_physical_errors = 0;
+        // Thresholds. Credits rule out overruns, so the second is only read back.
+        uint8_t local_physical_errors = 15;
         uint8_t overrun_errors = 0;
     };
 
@@ -66,6 +73,10 @@ class Port {
     void set_disabled(bool disabled);
     /// Takes the link down and, if both ends are willing, up again in the Init state.
     void retrain();
+    /// It holds until it is unlinked. Call renegotiate() after each change.
+    void restrict(Restriction& restriction) { restrictions_.push_back(restriction); }
+    /// Trains again if the link would now get another width or speed.
+    void renegotiate();
     /// Forgets its settings, tables and counters, as a port that has lost its power does.
     void reset();
 
@@ -95,8 +106,10 @@ class Port {
     void cut_through(PacketPtr&& packet, unsigned input = 0);
     /// Whether a train is likely to get through whole.
     [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
-    /// The monitor sees what this port sends, until it is destroyed.
-    void watch(Monitor& monitor) { line().monitors.push_back(monitor); }
+    /// For what this port sends. It lasts for as long as it has a monitor or a hazard.
+    Line& line();
+    /// Counts a packet that has failed its CRCs, with this many wrong symbols in it.
+    void note_damage(unsigned symbols);
 
     [[nodiscard]] uint32_t queued(unsigned lane) const { return lanes_ ? lanes_->queued(lane) : 0; }
     [[nodiscard]] uint32_t credits(unsigned lane) const {
@@ -114,13 +127,13 @@ class Port {
                       (uint64_t{0x1111111111111111} * (settings.operational_lanes - 1U))};
     }
     [[nodiscard]] bool is_willing() const { return powered_ && !disabled_; }
+    [[nodiscard]] Rates negotiate() const;
     void train();
     void drop_link();
     void set_state(PortState next);
     void time_line();
 
     Lanes& lanes();
-    Line& line();
     [[nodiscard]] uint64_t Counters::* refusal_of(const Packet& packet, unsigned lane) const;
     void send_management(PacketPtr packet);
     [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
@@ -152,6 +165,10 @@ class Port {
     std::unique_ptr<Reaper> reaper_;
     std::vector<SlToVl> sl_to_vl_;
     Time waiting_since_{};
+    List<Restriction> restrictions_;
+    uint64_t received_at_damage_ = 0; ///< counters.receive_packets, at the last damaged packet
+    uint8_t marginal_errors_ = 0;
+    uint8_t symbols_since_recovery_ = 0;
     Cable cable_;
     Lifetimes lifetimes_;
     Rates supported_;

@@ -96,6 +96,9 @@ PacketPtr Port::next_to_send() {
 }
 
 void Port::transmit() {
+    if (line_ && !line_->is_needed()) {
+        line_.reset();
+    }
     bool out_of_credit = true;
     if (line_) {
         out_of_credit = transmit_on_line();

@@ -78,6 +78,7 @@ class Node : public link::PortOwner {
     void loop_back(unsigned port, link::PacketPtr packet);
     /// Sends a packet from this node's agents to its destination LID, as from the given port.
     virtual void originate(unsigned port, link::PacketPtr packet) = 0;
+    void integrity_lost(link::Port& port) override { traps_.link_integrity_lost(port.number()); }
     virtual void changed(unsigned /*port*/, Change /*what*/) {}
     /// Answers for the attributes that only this kind of node has.
     virtual wire::MadStatus own_attribute(Request /*request*/) {

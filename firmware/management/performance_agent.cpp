@@ -19,7 +19,8 @@ template <class Attribute> class Report {
         if ((clear_ >> bit & 1) != 0) {
             counters_.*counter = 0;
         }
-        attribute_.set(field, std::min(attribute_.get(field) + (counters_.*counter), Field::max));
+        const uint64_t so_far = attribute_.get(field);
+        attribute_.set(field, so_far + std::min(counters_.*counter, Field::max - so_far));
     }
 
   private:
@@ -33,12 +34,17 @@ void fill(PortCounters& out, const PortCounters& asked, Counters& counters, bool
     out.set(A::select2, asked.get(A::select2));
     const Report report{out, counters,
                         is_set ? asked.get(A::select) | asked.get(A::select2) << 16 : 0};
+    report(0, A::symbol_errors, &Counters::symbol_errors);
+    report(1, A::link_recoveries, &Counters::link_recoveries);
     report(2, A::link_downs, &Counters::link_downs);
     report(3, A::receive_errors, &Counters::receive_errors);
+    report(4, A::remote_physical_errors, &Counters::remote_physical_errors);
     report(5, A::relay_errors, &Counters::relay_errors);
     report(6, A::transmit_discards, &Counters::transmit_discards);
     report(7, A::transmit_constraint_errors, &Counters::transmit_constraint_errors);
     report(8, A::receive_constraint_errors, &Counters::receive_constraint_errors);
+    report(9, A::link_integrity_errors, &Counters::link_integrity_errors);
+    report(10, A::buffer_overruns, &Counters::buffer_overruns);
     report(11, A::vl15_dropped, &Counters::vl15_dropped);
     report(12, A::transmit_words, &Counters::transmit_words);
     report(13, A::receive_words, &Counters::receive_words);
@@ -75,6 +81,7 @@ void fill(ReceiveErrorDetails& out, const ReceiveErrorDetails& asked, Counters& 
           bool is_set) {
     using A = ReceiveErrorDetails;
     const Report report{out, counters, is_set ? asked.get(A::select) : 0};
+    report(0, A::damaged, &Counters::damaged);
     report(1, A::malformed, &Counters::malformed);
     report(3, A::unrouted, &Counters::unrouted);
     report(5, A::looping, &Counters::looping);

@@ -20,6 +20,13 @@ void count_violation(uint16_t& counter) {
     }
 }
 
+/// Some things can happen with every packet, and the manager need not hear of each.
+bool is_due(link::Time& quiet_until, link::Time now) {
+    const bool due = now >= quiet_until;
+    quiet_until = due ? now + repeat_interval : quiet_until;
+    return due;
+}
+
 Notice addresses_of(const Headers& packet) {
     Notice notice;
     notice.set(Notice::offender, packet.lrh.get(Lrh::slid));
@@ -33,6 +40,15 @@ void Traps::link_state_changed() {
     Notice notice;
     notice.set(Notice::switch_lid, node_.end_port(0).lid);
     raise(0, TrapNumber::link_state_changed, NoticeType::urgent, notice);
+}
+
+void Traps::link_integrity_lost(unsigned port) {
+    if (is_due(integrity_quiet_until_, node_.scheduler().now())) {
+        Notice notice;
+        notice.set(Notice::failing_lid, node_.end_port(port).lid);
+        notice.set(Notice::failing_port, port);
+        raise(node_.is_switch() ? 0 : port, TrapNumber::link_integrity, NoticeType::urgent, notice);
+    }
 }
 
 void Traps::capabilities_changed(unsigned port) { local_change(port, false); }
@@ -91,11 +107,8 @@ void Traps::bad_pkey_at_switch(unsigned port, const Headers& packet) {
     violation(0, TrapNumber::bad_pkey_at_switch, notice);
 }
 
-/// An offender may offend with every packet, and the manager need not hear of each.
 void Traps::violation(unsigned port, TrapNumber number, const Notice& notice) {
-    link::Time& quiet_until = quiet_until_[raw(number) - raw(TrapNumber::bad_mkey)];
-    if (const link::Time now = node_.scheduler().now(); now >= quiet_until) {
-        quiet_until = now + repeat_interval;
+    if (is_due(quiet_until_[raw(number) - raw(TrapNumber::bad_mkey)], node_.scheduler().now())) {
         raise(port, number, NoticeType::security, notice);
     }
 }

@@ -18,6 +18,7 @@ class Traps {
     explicit Traps(Node& node) : node_(node) {}
 
     void link_state_changed();
+    void link_integrity_lost(unsigned port);
     void capabilities_changed(unsigned port);
     void description_changed(unsigned port);
 
@@ -48,6 +49,7 @@ class Traps {
     std::vector<Pending> pending_;
     uint64_t last_transaction_ = 0;
     std::array<link::Time, 4> quiet_until_{}; ///< for each kind of violation
+    link::Time integrity_quiet_until_{};
     link::Timer timer_{[this] { send_all(); }};
 };
 

@@ -134,6 +134,7 @@ struct SwitchInfo : Layout<SwitchInfo, 64> {
 
 enum class TrapNumber : uint16_t {
     link_state_changed = 128,
+    link_integrity = 129,
     local_change = 144,
     bad_mkey = 256,
     bad_pkey = 257,
@@ -151,6 +152,9 @@ struct Notice : Layout<Notice, 64> {
     static constexpr Field<Lid, 48, 16> issuer{};
     // TrapNumber::link_state_changed
     static constexpr Field<Lid, 80, 16> switch_lid{};
+    // TrapNumber::link_integrity
+    static constexpr Field<Lid, 96, 16> failing_lid{};
+    static constexpr Field<unsigned, 112, 8> failing_port{};
     // TrapNumber::local_change
     static constexpr Field<Lid, 96, 16> changed_lid{};
     static constexpr Field<bool, 127, 1> other_changes{};
@@ -250,6 +254,7 @@ struct TransmitDiscardDetails : Layout<TransmitDiscardDetails, 192> {
 struct ReceiveErrorDetails : Layout<ReceiveErrorDetails, 192> {
     static constexpr Field<unsigned, 8, 8> port{};
     static constexpr Field<unsigned, 16, 16> select{};
+    static constexpr Field<uint64_t, 32, 16> damaged{};
     static constexpr Field<uint64_t, 48, 16> malformed{};
     static constexpr Field<uint64_t, 80, 16> unrouted{};
     static constexpr Field<uint64_t, 112, 16> looping{};

@@ -15,6 +15,19 @@ Frame::Frame(const Headers& headers, const Payload& payload) {
     append_crc(variant_crc(bytes()));
 }
 
+bool Frame::passes_crcs() const {
+    Lrh lrh;
+    std::ranges::copy(bytes().first<Lrh::size>(), lrh.bytes().begin());
+    if (lrh.get(Lrh::next_header) == NextHeader::grh &&
+        size_ < Lrh::size + Grh::size + Bth::size + icrc_size + vcrc_size) {
+        return false;
+    }
+    const auto* end = reinterpret_cast<const unsigned char*>(&bytes_[size_ - vcrc_size]);
+    return boost::endian::load_little_u16(end) == variant_crc(bytes().first(size_ - vcrc_size)) &&
+           boost::endian::load_little_u32(end - icrc_size) ==
+               invariant_crc(bytes().first(size_ - vcrc_size - icrc_size));
+}
+
 void Frame::append(std::span<const std::byte> part) {
     std::ranges::copy(part, &bytes_[size_]);
     size_ += part.size();

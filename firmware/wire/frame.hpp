@@ -16,6 +16,10 @@ class Frame {
     /// From the LRH to the VCRC.
     [[nodiscard]] std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
 
+    // What a noisy cable does, and how the receiver finds out.
+    void flip(size_t bit) { bytes_[bit / 8] ^= std::byte{1} << (bit % 8); }
+    [[nodiscard]] bool passes_crcs() const;
+
   private:
     void append(std::span<const std::byte> part);
     void append_headers(const Headers& headers);

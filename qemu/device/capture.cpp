@@ -51,8 +51,8 @@ Capture::Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabr
     : scheduler_(fabric.scheduler()), limits_(limits),
       epoch_(std::chrono::system_clock::now().time_since_epoch() - scheduler_.now()),
       last_read_(scheduler_.now()) {
-    fabric.port(fabric.cable_at(end).other(end)).watch(received_);
-    fabric.port(end).watch(sent_);
+    fabric.port(fabric.cable_at(end).other(end)).line().monitors.push_back(received_);
+    fabric.port(end).line().monitors.push_back(sent_);
     Connection& stream = reader_.emplace(reactor, std::move(reader), [] {});
     stream.write(bytes_of(PcapHeading{}));
 }

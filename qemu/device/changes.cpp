@@ -57,7 +57,11 @@ json Operations::add_link(const Json& request) {
 }
 
 json Operations::remove_link(const Json& request) {
-    for (const End end : cabled_ports(fabric_, request)) {
+    const std::vector<End> ends = cabled_ports(fabric_, request);
+    for (const End end : ends) {
+        faults_.check_unused(fabric_.cable_at(end));
+    }
+    for (const End end : ends) {
         if (fabric_.topology().cable_at(end) != nullptr) { // both of its ends may be named
             fabric_.remove_cable(end);
         }

@@ -21,6 +21,9 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"list traffic", &Operations::list_traffic},
         {"count traffic", &Operations::count_traffic},
         {"stop traffic", &Operations::stop_traffic},
+        {"add faults", &Operations::add_faults},
+        {"list faults", &Operations::list_faults},
+        {"clear faults", &Operations::clear_faults},
         {"stop capture", &Operations::stop_capture},
     };
     const std::string command = request.at("command");

@@ -4,16 +4,25 @@
 #pragma once
 
 #include "device/capture.hpp"
+#include "faults/faults.hpp"
 #include "software/traffic.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <fstream>
+
 namespace weft::device {
+
+/// A line of JSON for each fault that starts or ends, from which the lab learns to do its part.
+constexpr const char* fault_log_name = "faults.log";
 
 class Operations {
   public:
-    Operations(posix::Reactor& reactor, fabric::Fabric& fabric)
-        : reactor_(reactor), fabric_(fabric) {}
+    /// `folder` is for the fault log, and `driven` are the HCAs that are offered to QEMUs.
+    Operations(posix::Reactor& reactor, fabric::Fabric& fabric, const std::filesystem::path& folder,
+               const std::vector<size_t>& driven)
+        : reactor_(reactor), fabric_(fabric), driven_(driven.begin(), driven.end()),
+          fault_log_(folder / fault_log_name) {}
 
     /// Throws std::invalid_argument for what the user got wrong.
     nlohmann::json execute(const nlohmann::json& request, posix::Fd attachment);
@@ -46,13 +55,22 @@ class Operations {
     Json count_traffic(const Json& request);
     Json stop_traffic(const Json& request);
 
+    // fault_operations.cpp
+    Json add_faults(const Json& request);
+    Json list_faults(const Json& request);
+    Json clear_faults(const Json& request);
+    void log_fault(const faults::Injection& injection);
+
     // operations.cpp
     Json start_capture(const Json& request, posix::Fd reader);
     Json stop_capture(const Json& request);
 
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
+    std::vector<uint32_t> driven_;
     software::Traffic traffic_;
+    std::ofstream fault_log_;
+    faults::Faults faults_{fabric_, [this](const faults::Injection& each) { log_fault(each); }};
     std::optional<End> last_inactive_;
     std::map<unsigned, Capture> captures_;
     std::map<unsigned, std::pair<uint64_t, uint64_t>> ended_captures_; ///< captured and dropped

@@ -32,6 +32,7 @@ Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
                const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
     : fabric_(fabric), id_(id), policy_(std::move(policy)),
       umad_(reactor_, folder / umad::socket_name, fabric),
+      operations_(reactor_, fabric, folder, adapters),
       control_(reactor_, folder / control_socket_name,
                [this](const nlohmann::json& request, posix::Fd attachment) {
                    return operations_.execute(request, std::move(attachment));

@@ -46,7 +46,7 @@ class Server {
     posix::Reactor reactor_;
     std::list<Slot> slots_;
     UmadServer umad_;
-    Operations operations_{reactor_, fabric_};
+    Operations operations_;
     link::Time deadline_{};
     ControlServer control_; ///< answers only once run() has begun, when every socket is there
 };

@@ -31,7 +31,10 @@ json describe(const link::Counters& counters) {
             {"relay_errors", counters.relay_errors},
             {"constraint_errors",
              counters.transmit_constraint_errors + counters.receive_constraint_errors},
-            {"link_downs", counters.link_downs}};
+            {"link_downs", counters.link_downs},
+            {"symbol_errors", counters.symbol_errors},
+            {"link_recoveries", counters.link_recoveries},
+            {"link_integrity_errors", counters.link_integrity_errors}};
 }
 
 json describe_pace(const link::Cable& cable, link::Rates rate) {

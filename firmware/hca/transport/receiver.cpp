@@ -24,13 +24,15 @@ bool Receiver::hold(SharedReceiveQueue* named) {
         qp_.fail_with_event(WEFT_EVENT_QP_FATAL);
     } else if (taken == Taken::empty) {
         qp_.count(WEFT_COUNTER_OUT_OF_BUFFER);
+    } else if (receive_.status == WEFT_WC_SUCCESS) {
+        receive_.status = qp_.resources().sabotage(qp_, WorkQueue::receive);
     }
     return taken == Taken::yes;
 }
 
 weft_wc_status Receiver::fill(uint32_t offset, const Payload& data, bool ends_message) {
-    if (receive_.malformed) {
-        return WEFT_WC_LOCAL_QP_OPERATION;
+    if (receive_.status != WEFT_WC_SUCCESS) {
+        return receive_.status;
     }
     if (uint64_t{offset} + data.size() >
         std::min<uint64_t>(receive_.buffers.length(), max_message)) {
@@ -75,9 +77,12 @@ void Receiver::flush() {
     }
     if (own_) {
         own_->start_flushing();
-        for (uint32_t count = 0;
-             count < own_->depth() && own_->take(receive_) == ReceiveQueue::Taken::yes; ++count) {
+        for (uint32_t count = 1; own_->take(receive_) == ReceiveQueue::Taken::yes; ++count) {
             release({.opcode = WEFT_WC_OP_RECV, .status = WEFT_WC_FLUSHED}, false);
+            if (count == limits::flushed_at_once) {
+                qp_.finish_later();
+                break;
+            }
         }
     } else if (!std::exchange(last_wqe_reported_, true)) {
         // A shared queue's receives stay for other QPs. The owner learns that this one takes no

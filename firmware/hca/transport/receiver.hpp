@@ -22,6 +22,8 @@ class Receiver {
     /// whose message broke off. `named` is the queue that an XRC request asks for.
     bool hold(SharedReceiveQueue* named = nullptr);
 
+    /// Of the held receive, before anything is put in it.
+    [[nodiscard]] weft_wc_status status() const { return receive_.status; }
     weft_wc_status fill(uint32_t offset, const wire::Payload& data, bool ends_message);
 
     /// Completes the held receive. The message's last packet supplies what `completion` leaves out.

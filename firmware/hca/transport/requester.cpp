@@ -76,6 +76,9 @@ bool Requester::load() {
         status = check_datagram(qp_, request_);
         level_ = qp_.type() == WEFT_QP_SMI ? Egress::management_level : request_.address.sl % 16;
     }
+    if (status == WEFT_WC_SUCCESS) {
+        status = qp_.resources().sabotage(qp_, WorkQueue::send);
+    }
     loaded_ = status == WEFT_WC_SUCCESS;
     if (!loaded_) {
         begin(status);

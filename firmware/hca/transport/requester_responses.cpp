@@ -264,7 +264,11 @@ void Requester::flush() {
         }
         complete(oldest, oldest_, at_fault ? oldest.status : uint8_t{WEFT_WC_FLUSHED});
     }
-    for (uint32_t count = 0; count < ring_.depth(); ++count, ++oldest_) {
+    for (uint32_t count = 0;; ++count, ++oldest_) {
+        if (count == limits::flushed_at_once) {
+            qp_.finish_later();
+            break;
+        }
         std::byte* entry = ring_.entry(oldest_);
         if (entry == nullptr || !ring_.is_posted(entry, oldest_)) {
             break;

@@ -101,8 +101,13 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     const Traits traits = packet.traits();
     const Keys& keys = qp_.resources().keys;
     const Right writing = right(WEFT_ACCESS_REMOTE_WRITE);
-    if (traits(has_immediate) && !receiver_.hold(target_)) {
-        return Verdict::not_ready;
+    if (traits(has_immediate)) {
+        if (!receiver_.hold(target_)) {
+            return Verdict::not_ready;
+        }
+        if (receive_status_ = receiver_.status(); receive_status_ != WEFT_WC_SUCCESS) {
+            return Verdict::bad_receive;
+        }
     }
     if (traits(starts_message)) {
         destination_ = packet.reth;

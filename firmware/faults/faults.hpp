@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The faults that a fabric has been given, by number. Call all of this between turns.
+#pragma once
+
+#include "faults/injection.hpp"
+
+namespace weft::faults {
+
+class Faults {
+  public:
+    static constexpr size_t most = 10'000;
+
+    explicit Faults(
+        fabric::Fabric& fabric,
+        std::function<void(const Injection&)> changed = [](const Injection&) {})
+        : site_{fabric, std::move(changed)} {}
+
+    /// Their times count from now. Returns their numbers; throws, having added none, if that
+    /// would be too many. The same `seed` makes the same choices among the same packets.
+    std::vector<unsigned> add(std::vector<Fault> faults, std::optional<uint64_t> seed = {});
+
+    /// Throws std::invalid_argument if there is none.
+    [[nodiscard]] const Injection& find(unsigned number) const;
+    [[nodiscard]] const std::map<unsigned, Injection>& all() const { return injections_; }
+    /// Ends it, and forgets it.
+    void clear(unsigned number);
+
+    /// Throws std::invalid_argument if a fault that is not over needs the cable.
+    void check_unused(const fabric::Topology::Cable& cable) const;
+
+  private:
+    Injection::Site site_;
+    std::map<unsigned, Injection> injections_;
+    unsigned last_number_ = 0;
+};
+
+} // namespace weft::faults

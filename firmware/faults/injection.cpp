@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "faults/injection.hpp"
+
+namespace weft::faults {
+
+Injection::Injection(Site& where, Fault what, unsigned id, uint64_t seed)
+    : site(where), fault(std::move(what)), number(id), random(fault.seed.value_or(seed)) {
+    if (fault.at == link::Time{}) {
+        arm();
+    } else {
+        site.fabric.scheduler().start(timer_, fault.at);
+    }
+}
+
+void Injection::take_step() {
+    if (state_ == State::active) {
+        end();
+    } else if (is_armed_) {
+        start();
+    } else {
+        arm();
+    }
+}
+
+void Injection::arm() {
+    is_armed_ = true;
+    if (is_of_packets(fault.kind) || fault.after != 0) {
+        at_lines_ = make_packet_effects(*this);
+    }
+    if (fault.after == 0) {
+        start();
+    }
+}
+
+void Injection::start() {
+    state_ = State::active;
+    if (fault.duration) {
+        site.fabric.scheduler().start(timer_, *fault.duration);
+    }
+    if (!is_of_packets(fault.kind)) {
+        at_lines_.clear();
+        others_ = make_node_effects(*this);
+    }
+    site.changed(*this);
+    if (at_lines_.empty() && others_.empty()) {
+        end();
+    }
+}
+
+void Injection::end() {
+    const bool was_active = std::exchange(state_, State::over) == State::active;
+    timer_.stop();
+    stepper_.unlink();
+    at_lines_.clear();
+    others_.clear();
+    if (was_active) {
+        site.changed(*this);
+    }
+}
+
+/// A fault of packets starts with the very next one. Any other waits for the end of the turn.
+bool Injection::notice_packet() {
+    if (state_ != State::waiting) {
+        return may_hit();
+    }
+    if (++seen_ == fault.after) {
+        is_of_packets(fault.kind) ? start() : step_soon();
+    }
+    return false;
+}
+
+void Injection::count_hit(link::Time aftermath) {
+    if (++hits_ == fault.count) {
+        site.fabric.scheduler().start(timer_, aftermath);
+    }
+}
+
+} // namespace weft::faults

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Makes an HCA fail work that is in order, so that software's handling of errors can be tested.
+// What follows, from the QP's state to its events and counters, is what follows any such failure.
+#pragma once
+
+#include "link/scheduler.hpp"
+
+#include <weft/queues.h>
+
+namespace weft::hca {
+
+class QueuePair;
+
+enum class WorkQueue : uint8_t { send, receive };
+
+class Saboteur : public link::ListHook {
+  public:
+    virtual ~Saboteur() = default;
+    /// The status for the request that the QP has just taken from that queue.
+    virtual weft_wc_status spoil(const QueuePair& qp, WorkQueue queue) = 0;
+    /// Whether the QP's next completion finds its CQ full.
+    virtual bool overruns(const QueuePair& qp) = 0;
+};
+
+} // namespace weft::hca

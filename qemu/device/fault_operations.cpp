@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The operations of "weft fault".
+#include "device/operations.hpp"
+#include "wire/refusal.hpp"
+
+#include <iostream>
+#include <ranges>
+
+namespace weft::device {
+namespace {
+
+using faults::Injection;
+using nlohmann::json;
+
+json describe_fault(const Injection& injection) {
+    constexpr std::array states{"waiting", "active", "over"};
+    return {{"id", injection.number},
+            {"kind", name_of(injection.fault.kind)},
+            {"fault", injection.fault.text},
+            {"state", states.at(raw(injection.state()))},
+            {"hits", injection.hits()}};
+}
+
+json describe_faults(const faults::Faults& faults, const std::vector<unsigned>& numbers) {
+    json list = json::array();
+    for (const unsigned number : numbers) {
+        list.push_back(describe_fault(faults.find(number)));
+    }
+    return {{"faults", std::move(list)}};
+}
+
+/// Those that the request names, or else all.
+std::vector<unsigned> chosen_faults(const faults::Faults& faults, const json& request) {
+    std::vector<unsigned> numbers = request.at("ids");
+    if (numbers.empty()) {
+        std::ranges::copy(std::views::keys(faults.all()), std::back_inserter(numbers));
+    }
+    return numbers;
+}
+
+} // namespace
+
+/// Each has its "words", and a "place" that a message about it starts with.
+json Operations::add_faults(const Json& request) {
+    faults::Setting setting{fabric_.topology(), driven_};
+    if (request.contains("manager")) {
+        setting.manager_node = request["manager"];
+    }
+    std::vector<faults::Fault> wanted;
+    for (const json& each : request.at("faults")) {
+        try {
+            wanted.push_back(read_fault(each.at("words").get<std::vector<std::string>>(), setting));
+        } catch (const std::invalid_argument& mistake) {
+            refuse("{}{}", each.value("place", ""), mistake.what());
+        }
+    }
+    const auto seed =
+        request.contains("seed") ? std::optional{request["seed"].get<uint64_t>()} : std::nullopt;
+    return describe_faults(faults_, faults_.add(std::move(wanted), seed));
+}
+
+json Operations::list_faults(const Json& request) {
+    return describe_faults(faults_, chosen_faults(faults_, request));
+}
+
+json Operations::clear_faults(const Json& request) {
+    const std::vector<unsigned> numbers = chosen_faults(faults_, request);
+    json cleared = describe_faults(faults_, numbers);
+    for (const unsigned number : numbers) {
+        faults_.clear(number);
+    }
+    for (json& each : cleared["faults"]) {
+        each["state"] = "over";
+    }
+    return cleared;
+}
+
+void Operations::log_fault(const Injection& injection) {
+    json record = describe_fault(injection);
+    std::cerr << std::format("{:%T} fault {} is {}: {}\n",
+                             floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
+                             injection.number, record["state"].get<std::string>(),
+                             injection.fault.text);
+    record.erase("fault");
+    record["nodes"] = injection.fault.nodes;
+    fault_log_ << record << '\n' << std::flush;
+}
+
+} // namespace weft::device
