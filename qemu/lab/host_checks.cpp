@@ -101,10 +101,11 @@ Finding disk_space(Path folder) {
 
 Finding driver(const Image& image, const std::string& kernel) {
     const bool ok = fs::exists(image.initramfs(kernel));
-    return judge("driver", ok,
-                 std::format("weft.ko is {}built for Linux {}", ok ? "" : "not ",
-                             image.kernel_release(kernel)),
-                 "run \"make\" in weft's checkout");
+    return judge(
+        "driver", ok,
+        std::format("weft.ko is {}built for Linux {}", ok ? "" : "not ",
+                    image.kernel_release(kernel)),
+        std::format("run \"make{}\" in weft's checkout", kernel == "debug" ? " debug-kernel" : ""));
 }
 
 void make_if_missing(const Path& disk) {
@@ -138,7 +139,7 @@ std::vector<Finding> examine_host(const Plan& plan, const Image& image) {
                         image.exists() ? image.folder.string()
                                        : "not built yet; the first \"weft up\" builds it"});
     if (image.exists()) {
-        for (const std::string kernel : {"stable", "latest"}) {
+        for (const std::string kernel : {"stable", "latest", "debug"}) {
             if (std::ranges::count(plan.guests, kernel, &Guest::kernel) != 0) {
                 findings.push_back(driver(image, kernel));
             }

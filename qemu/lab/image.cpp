@@ -45,8 +45,12 @@ Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) c
     return result.output;
 }
 
+Path Image::kernel_folder(const std::string& kernel) const {
+    return folder / (kernel == "debug" ? "debug" : "root") / "usr/lib/weft/kernels" / kernel;
+}
+
 std::string Image::kernel_release(const std::string& kernel) const {
-    return std::filesystem::read_symlink(folder / "root/usr/lib/weft/kernels" / kernel).filename();
+    return std::filesystem::weakly_canonical(kernel_folder(kernel)).filename();
 }
 
 Path Image::initramfs(const std::string& kernel) const {

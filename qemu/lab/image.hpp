@@ -29,7 +29,8 @@ struct Image {
     /// The disk with more packages installed and scripts run, which is built once and cached.
     [[nodiscard]] Path extended_disk(const Arguments& packages, const Arguments& scripts) const;
 
-    /// `kernel` is "stable" or "latest".
+    /// `kernel` is "stable", "latest" or "debug". Its folder has "vmlinuz", if it has been built.
+    [[nodiscard]] Path kernel_folder(const std::string& kernel) const;
     [[nodiscard]] std::string kernel_release(const std::string& kernel) const;
     /// With the driver built for that kernel.
     [[nodiscard]] Path initramfs(const std::string& kernel) const;

@@ -3,6 +3,7 @@
 
 #include "device/reactor.hpp"
 #include "device/server.hpp"
+#include "lab/accomplice.hpp"
 #include "lab/machine.hpp"
 #include "lab/native_manager.hpp"
 #include "lab/qemu.hpp"
@@ -47,6 +48,7 @@ class Keeper {
     std::optional<Process> hub_;
     std::list<Machine> machines_;
     NativeManager manager_{lab_, plan_};
+    Accomplice accomplice_{lab_, plan_, manager_};
     bool manager_is_due_ = plan_.manager.kind == ManagerPlan::native;
 };
 
@@ -121,6 +123,9 @@ void Keeper::run() {
 
 nlohmann::json Keeper::obey(const nlohmann::json& request) {
     const std::string command = request.at("command");
+    if (command == "catch up") {
+        tend();
+    }
     if (command.ends_with(" manager")) {
         manager_is_due_ = false;
         const std::map<std::string, std::function<void(NativeManager&)>> actions{
@@ -140,6 +145,7 @@ nlohmann::json Keeper::obey(const nlohmann::json& request) {
 bool Keeper::tend() {
     check(fabric_, "fabric");
     check(hub_, "Ethernet hub");
+    accomplice_.tend();
     bool soon = false;
     for (Machine& machine : machines_) {
         soon |= machine.tend();

@@ -21,8 +21,8 @@ void choose_kernels(Plan& plan, const Topology& topology, Arguments choices) {
     for (const std::string& choice : choices) {
         const size_t equals = choice.rfind('=');
         const std::string kernel = choice.substr(equals + 1);
-        if (kernel != "stable" && kernel != "latest") {
-            throw Failure(Status::usage, R"(--kernel: "{}" is neither "stable" nor "latest")",
+        if (kernel != "stable" && kernel != "latest" && kernel != "debug") {
+            throw Failure(Status::usage, R"(--kernel: "{}" is not "stable", "latest" or "debug")",
                           kernel);
         }
         const Guest* only =

@@ -39,8 +39,7 @@ Arguments machine(const Plan& plan) {
 
 Arguments boot(const Guest& guest) {
     return {
-        "-kernel", std::format("/usr/lib/weft/kernels/{}/vmlinuz", guest.kernel), "-initrd",
-        "/initramfs",
+        "-kernel", "/kernel", "-initrd", "/initramfs",
         // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
         "-append",
         std::format(
@@ -115,7 +114,8 @@ Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // In shared folders, our files then belong to the guest's "user", so it can write there too.
     append(binds, {"--unshare-user", "--uid", "1000", "--gid", "1000"});
     append(binds, {"--ro-bind", plan.system_disk, "/disk", "--ro-bind",
-                   plan.image.initramfs(guest.kernel), "/initramfs"});
+                   plan.image.initramfs(guest.kernel), "/initramfs", "--ro-bind",
+                   plan.image.kernel_folder(guest.kernel) / "vmlinuz", "/kernel"});
     if (plan.accelerator == "kvm") {
         append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
     }

@@ -16,6 +16,12 @@ nlohmann::json ask_part(const Lab& lab, const char* socket, const nlohmann::json
     return device::ask(lab.folder() / socket, request, attachment);
 }
 
+nlohmann::json change_faults(const Lab& lab, const nlohmann::json& request) {
+    nlohmann::json answer = ask_fabric(lab, request);
+    ask_keeper(lab, {{"command", "catch up"}});
+    return answer;
+}
+
 } // namespace
 
 nlohmann::json ask_fabric(const Lab& lab, const nlohmann::json& request, int attachment) {
@@ -24,6 +30,25 @@ nlohmann::json ask_fabric(const Lab& lab, const nlohmann::json& request, int att
 
 nlohmann::json ask_keeper(const Lab& lab, const nlohmann::json& request) {
     return ask_part(lab, keeper_socket, request, -1);
+}
+
+nlohmann::json add_faults(const Lab& lab, const Scenario& scenario) {
+    nlohmann::json request{{"command", "add faults"}, {"faults", nlohmann::json::array()}};
+    for (const auto& [words, place] : scenario.entries) {
+        request["faults"].push_back({{"words", words}, {"place", place}});
+    }
+    if (scenario.seed) {
+        request["seed"] = *scenario.seed;
+    }
+    lab.check();
+    if (const ManagerPlan manager = lab.plan().manager; manager.kind != ManagerPlan::none) {
+        request["manager"] = manager.node;
+    }
+    return change_faults(lab, request);
+}
+
+nlohmann::json clear_faults(const Lab& lab, const std::vector<unsigned>& ids) {
+    return change_faults(lab, {{"command", "clear faults"}, {"ids", ids}});
 }
 
 void for_each_node(const Lab& lab, const std::string& command,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lab/lab.hpp"
+#include "lab/scenario.hpp"
 
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -16,6 +17,12 @@ constexpr const char* keeper_socket = "keeper.sock";
 /// qemu/device/operations.hpp has the commands.
 nlohmann::json ask_fabric(const Lab& lab, const nlohmann::json& request, int attachment = -1);
 nlohmann::json ask_keeper(const Lab& lab, const nlohmann::json& request);
+
+// Each returns the faults, once the lab has done its part in those that start or end at once.
+
+nlohmann::json add_faults(const Lab& lab, const Scenario& scenario);
+/// All of them, if there are no ids.
+nlohmann::json clear_faults(const Lab& lab, const std::vector<unsigned>& ids);
 
 /// For the fabric's commands that answer a page of nodes at a time.
 void for_each_node(const Lab& lab, const std::string& command,

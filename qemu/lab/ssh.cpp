@@ -73,6 +73,16 @@ Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& gue
     return plan.image.enter(lab.bind_inside(), line);
 }
 
+std::string hotplug_script(const Guest& guest, const std::vector<uint32_t>& adapters,
+                           bool are_out) {
+    std::string script = std::format("/usr/lib/weft/hotplug {}", are_out ? "out" : "in");
+    for (const uint32_t index : adapters) {
+        script += std::format(" {}", std::ranges::find(guest.adapters, index) -
+                                         guest.adapters.begin() + 1);
+    }
+    return script;
+}
+
 std::string capture_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
                              const std::string& script) {
     wait_for_guest(lab, guest);

@@ -18,6 +18,9 @@ Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& gue
 std::string capture_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
                              const std::string& script);
 
+/// For the guest's kernel to learn that these HCAs of its have been taken out, or put back.
+std::string hotplug_script(const Guest& guest, const std::vector<uint32_t>& adapters, bool are_out);
+
 struct GuestCommand {
     Arguments command;
     Arguments environment; ///< NAME=VALUE

@@ -62,6 +62,7 @@ void add_routes(CLI::App& app, Invocation& invocation);
 void add_link(CLI::App& app, Invocation& invocation);
 void add_node(CLI::App& app, Invocation& invocation);
 void add_traffic(CLI::App& app, Invocation& invocation);
+void add_fault(CLI::App& app, Invocation& invocation);
 void add_capture(CLI::App& app, Invocation& invocation);
 void add_list_labs(CLI::App& app, Invocation& invocation);
 void add_down(CLI::App& app, Invocation& invocation);

@@ -2,6 +2,7 @@
 #include "cli/launch.hpp"
 
 #include "fabric/formats/write.hpp"
+#include "fabric/words.hpp"
 #include "lab/guest_settings.hpp"
 #include "lab/host_checks.hpp"
 #include "lab/manager.hpp"
@@ -11,7 +12,6 @@
 
 #include <csignal>
 #include <malloc.h>
-#include <regex>
 
 namespace weft::cli {
 
@@ -24,19 +24,6 @@ void add_accelerator_option(CLI::App& command, Wishes& wishes) {
         ->envname("WEFT_ACCEL");
 }
 
-std::chrono::nanoseconds parse_time(std::string_view option, const std::string& text) {
-    std::smatch parts;
-    if (!std::regex_match(text, parts, std::regex{R"((\d{1,6}(?:\.\d{1,9})?) ?(s|m|min|h)?)"}) ||
-        std::stod(parts[1]) == 0) {
-        throw Failure(Status::usage, "{}: \"{}\" is not a time such as 90s, 10m or 2h", option,
-                      text);
-    }
-    const std::map<std::string, double> seconds{
-        {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    return std::chrono::duration_cast<std::chrono::nanoseconds>(
-        std::chrono::duration<double>{std::stod(parts[1]) * seconds.at(parts[2])});
-}
-
 void TimeLimit::add_to(CLI::App& command, const std::string& help) {
     command
         .add_option("--timeout", text_,
@@ -46,7 +33,7 @@ void TimeLimit::add_to(CLI::App& command, const std::string& help) {
 
 void TimeLimit::start() {
     if (!text_.empty()) {
-        end_ = Clock::now() + parse_time("--timeout", text_);
+        end_ = Clock::now() + fabric::parse_time(text_, "--timeout");
     }
 }
 
@@ -81,8 +68,8 @@ void Launch::add_to(CLI::App& command) {
     command.add_option("--cpus", wishes_.cpus, "Each guest's CPUs (default: 1)")
         ->type_name("N")
         ->check(CLI::Range(1U, Wishes::most_cpus).description(""));
-    add_list(command, "--kernel", wishes_.kernels, "[NODE=]stable|latest",
-             "Debian 13's kernel, the default, or its newest backport");
+    add_list(command, "--kernel", wishes_.kernels, "[NODE=]stable|latest|debug",
+             "Debian 13's kernel, the default; its newest backport; or that with checkers");
     add_list(command, "--package", wishes_.packages, "NAME",
              "A Debian package to add to the guests' disk, which is then cached");
     add_list(
@@ -108,6 +95,9 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
     {
         const Source source = Source::load(topology_);
         plan = Plan::from(topology_, source, wishes_);
+        if (vet) {
+            vet(source.topology, plan);
+        }
         const ManagerConfig config{plan.manager};
         limit.start(); // to refuse a bad one now
         std::ranges::for_each(source.warnings, warn);

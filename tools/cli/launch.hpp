@@ -10,9 +10,6 @@ namespace weft::cli {
 constexpr const char* usual_topology = "star:2";
 
 void add_accelerator_option(CLI::App& command, lab::Wishes& wishes);
-/// Seconds, or such as "90s", "10m" or "2h". `option` is for the message if it is not.
-std::chrono::nanoseconds parse_time(std::string_view option, const std::string& text);
-
 class TimeLimit {
   public:
     void add_to(CLI::App& command, const std::string& help);
@@ -44,6 +41,8 @@ class Launch {
     void check() const;
 
     TimeLimit limit;
+    /// If it is set, it may refuse the lab before anything starts.
+    std::function<void(const fabric::Topology&, const lab::Plan&)> vet;
 
   private:
     lab::Tether start(const lab::Lab& lab, lab::Plan& plan);

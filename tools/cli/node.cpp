@@ -43,11 +43,11 @@ class Target {
                 text_of(found_["name"]));
         }
         if (!plugged) {
-            tell_guest("out");
+            tell_guest(true);
         }
         power(found_["indexes"], plugged);
         if (plugged) {
-            tell_guest("in");
+            tell_guest(false);
         }
     }
 
@@ -56,16 +56,11 @@ class Target {
         ask_fabric(lab_, {{"command", "power node"}, {"indexes", indexes}, {"on", on}});
     }
 
-    void tell_guest(const std::string& way) const {
-        if (!guest_) {
-            return;
+    void tell_guest(bool are_out) const {
+        if (guest_) {
+            capture_in_guest(lab_, plan_, *guest_,
+                             hotplug_script(*guest_, found_["indexes"], are_out));
         }
-        std::string script = "/usr/lib/weft/hotplug " + way;
-        for (const uint32_t index : found_["indexes"]) {
-            script += std::format(" {}", std::ranges::find(guest_->adapters, index) -
-                                             guest_->adapters.begin() + 1);
-        }
-        capture_in_guest(lab_, plan_, *guest_, script);
     }
 
     Lab lab_;

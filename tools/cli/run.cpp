@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 #include "lab/readiness.hpp"
+#include "lab/requests.hpp"
 
 #include <csignal>
 
@@ -49,13 +50,32 @@ int supervise(Process& command, const Launch& launch, const Lab& lab, const Plan
     throw;
 }
 
-int run(Launch& launch, const Invocation& invocation) {
+faults::Setting setting_of(const fabric::Topology& topology, const Plan& plan) {
+    faults::Setting setting{topology};
+    for (const Guest& guest : plan.guests) {
+        std::ranges::copy(guest.adapters, std::back_inserter(setting.driven));
+    }
+    if (plan.manager.kind != ManagerPlan::none) {
+        setting.manager_node = plan.manager.node;
+    }
+    return setting;
+}
+
+int run(Launch& launch, const std::optional<std::string>& scenario_file,
+        const Invocation& invocation) {
     const Arguments& arguments = invocation.command("weft run -- weft exec node1 -- ibstat");
     const Lab lab = invocation.lab();
+    const Scenario scenario = scenario_file ? Scenario::load(*scenario_file) : Scenario{};
+    launch.vet = [&](const fabric::Topology& topology, const Plan& plan) {
+        scenario.check(setting_of(topology, plan));
+    };
     adopt_orphans();
     // Whatever happens, and after the lab has stopped.
     const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};
     return launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
+        if (scenario_file) {
+            add_faults(lab, scenario);
+        }
         Process command{arguments, {.environment = environment_for(lab)}};
         const int status = supervise(command, launch, lab, plan);
         lab.stop();
@@ -70,12 +90,16 @@ int run(Launch& launch, const Invocation& invocation) {
 
 void add_run(CLI::App& app, Invocation& invocation) {
     const auto launch = std::make_shared<Launch>();
+    const auto scenario = std::make_shared<std::optional<std::string>>();
     CLI::App& command =
         add_lab_command(app, invocation, "run",
                         "Start a lab, run a command on the host, and stop the lab whatever happens",
-                        [=, &invocation] { return run(*launch, invocation); });
+                        [=, &invocation] { return run(*launch, *scenario, invocation); });
     command.usage("Usage: weft run [OPTIONS] [topology] -- COMMAND...");
     launch->add_to(command);
+    command
+        .add_option("--scenario", *scenario, "Faults, whose times count from the command's start")
+        ->type_name("FILE");
     launch->limit.add_to(command, "For the start and the command together");
 }
 

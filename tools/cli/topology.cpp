@@ -12,7 +12,7 @@ struct TopologyOptions {
     bool check = false;
 };
 
-int convert(const TopologyOptions& options, bool json) {
+int convert(const TopologyOptions& options, bool as_json) {
     const lab::Source source = lab::Source::load(options.topology);
     (void)lab::Plan::from(options.topology, source,
                           {}); // a lab file's other settings must hold too
@@ -24,7 +24,7 @@ int convert(const TopologyOptions& options, bool json) {
             std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_switch),
             std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_adapter),
             topology.hosts().size(), topology.cables().size());
-    } else if (json) {
+    } else if (as_json) {
         write_json(std::cout, topology);
     } else if (options.dot) {
         write_dot(std::cout, topology);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
+#include "fabric/words.hpp"
 #include "lab/requests.hpp"
 
 #include <poll.h>
@@ -62,7 +63,7 @@ int run_job(const Invocation& invocation, const TrafficOptions& options) {
     const Lab lab = invocation.lab();
     const Clock::time_point end = options.time.empty()
                                       ? Clock::time_point::max()
-                                      : Clock::now() + parse_time("--time", options.time);
+                                      : Clock::now() + fabric::parse_time(options.time, "--time");
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
     const unsigned job =
         start_job(lab, options, options.time.empty() ? 16 << 20 : UINT64_MAX)["job"];

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What lab files and scenarios share: they are TOML with a version, flat, and every mistake in one
+// is reported with its line.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft::lab {
+
+class SettingsFile {
+  public:
+    using Use = std::function<void(const std::string&)>;
+
+    /// Calls `read`, and then refuses any setting that it has not asked for. `kind` is such as "lab
+    /// file". Throws std::invalid_argument, and puts the place before the message of one that
+    /// `read` throws.
+    static void parse(const std::string& name, std::string_view text, std::string_view kind,
+                      unsigned version, const std::function<void(SettingsFile&)>& read);
+
+    /// A value is text or a whole number. Nothing is called if the setting is missing.
+    void with_one(const std::string& key, const Use& use);
+    /// A list, or one value by itself.
+    void with_each(const std::string& key, const Use& use);
+    [[nodiscard]] bool is_list(const std::string& key) const;
+    /// For a check that is to come after that for unknown settings.
+    void finish();
+
+    /// "FILE:LINE: ", of what is being read.
+    [[nodiscard]] std::string place() const;
+
+  private:
+    struct Table;
+
+    SettingsFile(const std::string& name, const Table& table) : name_(name), table_(table) {}
+    void check_version(std::string_view kind, unsigned version);
+
+    const std::string& name_;
+    const Table& table_;
+    std::vector<std::string> known_;
+    unsigned line_ = 1;
+};
+
+} // namespace weft::lab
