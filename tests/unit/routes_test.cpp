@@ -2,7 +2,7 @@
 // What "weft routes" says about tables whose paths can be counted by hand.
 #include "fabric/routes/analysis.hpp"
 #include "fabric/routes/files.hpp"
-#include "network.hpp"
+#include "subnet.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <sstream>

@@ -3,6 +3,7 @@
 #include "device/poll_policy.hpp"
 #include "device/session.hpp"
 #include "fabric/fabric.hpp"
+#include "fabric/generators.hpp"
 
 #include <gmock/gmock.h>
 #include <linux/pci_regs.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Management programs on nodes that have no kernel: agents, timeouts, RMPP, and the traps they get.
-#include "network.hpp"
 #include "software/agent.hpp"
+#include "subnet.hpp"
 
 namespace weft::test {
 namespace {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "subnet.hpp"
 
-#include "management/agents.hpp"
-
 namespace weft::test {
 
 using namespace wire;
@@ -17,34 +15,6 @@ void Tap::receive(link::Port& port, link::PacketPtr& train) {
     if (packet) {
         pass(std::move(packet), from_host);
     }
-}
-
-Mad make_smp(Method method, SmAttribute attribute, uint32_t modifier) {
-    Mad mad;
-    mad.set(Mad::base_version, 1);
-    mad.set(Mad::mad_class, MadClass::subnet);
-    mad.set(Mad::class_version, 1);
-    mad.set(Mad::method, method);
-    mad.set(Mad::sm_attribute, attribute);
-    mad.set(Mad::modifier, modifier);
-    return mad;
-}
-
-Mad ask(management::Node& node, Mad mad, unsigned port) {
-    management::process(node, {mad, port});
-    return mad;
-}
-
-MadStatus change_port(management::Node& node, unsigned port,
-                      const std::function<void(PortInfo&)>& change) {
-    auto info =
-        ask(node, make_smp(Method::get, SmAttribute::port_info, port), port).attribute<PortInfo>();
-    info.set(PortInfo::state, PortState::no_change);
-    info.set(PortInfo::physical_state, PhysicalState::no_change);
-    change(info);
-    Mad set = make_smp(Method::set, SmAttribute::port_info, port);
-    set.set_attribute(info);
-    return ask(node, set, port).get(Mad::status);
 }
 
 std::vector<std::byte> random_bytes(size_t size, unsigned seed) {
@@ -138,16 +108,7 @@ void Pair::bring_up(const End& end, const End& peer) const {
     attributes.path.dlid = peer.lid;
     attributes.path.port = 1;
     attributes.remote_qpn = peer.qp.number;
-    const auto step = [&](weft_qp_state state, uint32_t mask) {
-        attributes.state = static_cast<uint8_t>(state);
-        attributes.mask = WEFT_ATTR_STATE | mask;
-        end.driver.command(WEFT_CMD_MODIFY_QP, end.qp.number, attributes);
-    };
-    step(WEFT_QPS_INIT, WEFT_ATTR_PORT | WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_ACCESS | WEFT_ATTR_QKEY);
-    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN |
-                           WEFT_ATTR_RNR_TIMER | WEFT_ATTR_RESPONDER_DEPTH);
-    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT |
-                           WEFT_ATTR_RNR_RETRY | WEFT_ATTR_READ_DEPTH);
+    end.driver.connect(end.qp, attributes);
 }
 
 Send Pair::request(weft_opcode opcode, size_t length) const {

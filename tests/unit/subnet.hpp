@@ -2,17 +2,12 @@
 // Fixtures: two hosts on a switch in virtual time, with a tap in the first one's cable.
 #pragma once
 
-#include "driver.hpp"
-#include "fabric/fabric.hpp"
-#include "fabric/generators.hpp"
-#include "wire/mad.hpp"
+#include "support/network.hpp"
 
 #include <gmock/gmock.h>
 #include <random>
 
 namespace weft::test {
-
-using namespace std::chrono_literals;
 
 /// Sits in a cable. It sees every packet, and can drop, change or hold it.
 class Tap final : public link::PortOwner {
@@ -34,13 +29,6 @@ class Tap final : public link::PortOwner {
     std::vector<wire::Headers> sent;     ///< by the host
     std::vector<wire::Headers> received; ///< on their way to it
 };
-
-wire::Mad make_smp(wire::Method method, wire::SmAttribute attribute, uint32_t modifier = 0);
-
-/// Gives the MAD straight to a node's agents. Returns the response.
-wire::Mad ask(management::Node& node, wire::Mad mad, unsigned port = 1);
-wire::MadStatus change_port(management::Node& node, unsigned port,
-                            const std::function<void(wire::PortInfo&)>& change);
 
 std::vector<std::byte> random_bytes(size_t size, unsigned seed);
 std::vector<int> statuses(const std::vector<weft_cqe>& completions);
@@ -110,6 +98,10 @@ class Pair : public Subnet {
     End from{a, 1};
     End to{b, 2};
 };
+
+inline auto flows_are(software::Flow::State state) {
+    return testing::Each(testing::Field(&software::Traffic::Result::state, state));
+}
 
 inline auto succeeded() { return testing::ElementsAre(WEFT_WC_SUCCESS); }
 inline auto one_event(int type, uint32_t object) {

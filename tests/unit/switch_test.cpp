@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Switches under load, with cables that take their real time: credits, lanes, lifetimes,
 // partitions.
-#include "network.hpp"
+#include "subnet.hpp"
 
 #include <format>
 
@@ -268,7 +268,7 @@ TEST(Traffic, AChangedByteIsNoticed) {
     };
     Network net{"star:2"};
     Vandal vandal;
-    net.port("switch1:2").watch(vandal);
+    net.port("switch1:2").line().monitors.push_back(vandal);
     const unsigned job = net.send({{"node1", "node2"}}, {.bytes = 1 << 20});
     net.run(1ms);
     EXPECT_THAT(net.traffic.results(job), flows_are(State::corrupt));

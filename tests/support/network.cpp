@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "network.hpp"
+#include "support/network.hpp"
 
 #include <format>
 
@@ -8,17 +8,25 @@ namespace weft::test {
 using namespace wire;
 
 Network::Network(fabric::Topology topology) : fabric(std::move(topology)) {
+    sweep();
+    set_lifetimes({});
+}
+
+void Network::sweep() const {
     const auto& nodes = fabric.topology().nodes();
     for (uint32_t at = 0; at < nodes.size(); ++at) {
         change_port(fabric.node(at), nodes[at].is_switch() ? 0 : 1,
                     [=](PortInfo& info) { info.set(PortInfo::lid, static_cast<Lid>(at + 1)); });
         route_to(at);
+        if (nodes[at].is_switch()) {
+            set_switch_info(at, fabric.node(at).port(0).lifetimes().in_switch);
+        }
     }
-    set_lifetimes({});
     for (const PortState state : {PortState::armed, PortState::active}) {
         for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-            fabric.port(cable.a).enter(state);
-            fabric.port(cable.b).enter(state);
+            for (link::Port* port : {&fabric.port(cable.a), &fabric.port(cable.b)}) {
+                port->enter(port->may_enter(state) ? state : PortState::no_change);
+            }
         }
     }
 }
@@ -32,6 +40,7 @@ void Network::route_to(uint32_t destination) const {
             const fabric::Topology::Cable* cable = topology.cable_at(at);
             if (const End far = cable != nullptr ? cable->other(at) : at;
                 topology.nodes()[far.node].is_switch() &&
+                fabric.port(far).state() != PortState::down &&
                 std::ranges::count(order, far.node) == 0) {
                 order.push_back(far.node);
                 set_route(far.node, static_cast<Lid>(destination + 1), far.port);
@@ -59,18 +68,24 @@ void Network::set_pkeys(const std::string& port, std::initializer_list<uint16_t>
     for (size_t at = 0; const uint16_t pkey : pkeys) {
         table.set_entry(at++, pkey);
     }
-    EXPECT_EQ(ask(owner, table).get(Mad::status), MadStatus::ok);
+    if (ask(owner, table).get(Mad::status) != MadStatus::ok) {
+        throw std::logic_error(port + " has refused its P_Keys");
+    }
+}
+
+void Network::set_switch_info(uint32_t at, uint8_t lifetime) const {
+    SwitchInfo wanted;
+    wanted.set(SwitchInfo::linear_top, static_cast<Lid>(fabric.topology().nodes().size()));
+    wanted.set(SwitchInfo::lifetime, lifetime);
+    Mad set = make_smp(Method::set, SmAttribute::switch_info);
+    set.set_attribute(wanted);
+    ask(fabric.node(at), set);
 }
 
 void Network::set_lifetimes(link::Lifetimes lifetimes) const {
-    SwitchInfo wanted;
-    wanted.set(SwitchInfo::linear_top, static_cast<Lid>(fabric.topology().nodes().size()));
-    wanted.set(SwitchInfo::lifetime, lifetimes.in_switch);
-    Mad set = make_smp(Method::set, SmAttribute::switch_info);
-    set.set_attribute(wanted);
     for (uint32_t at = 0; at < fabric.topology().nodes().size() && fabric.node(at).is_switch();
          ++at) {
-        ask(fabric.node(at), set);
+        set_switch_info(at, lifetimes.in_switch);
         for (unsigned number = 1; number <= fabric.node(at).port_count(); ++number) {
             change_port(fabric.node(at), number, [=](PortInfo& info) {
                 info.set(PortInfo::head_of_queue_life, lifetimes.at_head);
@@ -98,10 +113,14 @@ unsigned Network::send(const std::vector<std::pair<std::string, std::string>>& p
     return traffic.start(request);
 }
 
-void Network::run(link::Time duration) {
+void Network::run(link::Time duration, unsigned turns) {
     const link::Time until = now + duration;
-    for (std::optional<link::Time> next = now; next && *next <= until;) {
-        next = fabric.scheduler().run_turn(now = std::max(now, *next));
+    for (std::optional<link::Time> next = now; next && *next <= until && turns-- != 0;) {
+        now = std::max(now, *next);
+        for (const Driver& driver : drivers) {
+            driver.adapter.poll(now);
+        }
+        next = fabric.scheduler().run_turn(now);
     }
     fabric.scheduler().advance_clock(now = until);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "driver.hpp"
+#include "support/driver.hpp"
 
-#include <gtest/gtest.h>
+#include <format>
 
 namespace weft::test {
 namespace {
@@ -27,8 +27,10 @@ void produce(Queue& queue, Header header, std::span<const std::byte> extra,
 
 } // namespace
 
-Driver::Driver(hca::Hca& hca) : adapter(hca), memory_(std::make_unique_for_overwrite<Memory>()) {
-    host.memory.map({base, {(*memory_)[0].bytes.data(), memory_size}, true});
+Driver::Driver(hca::Hca& hca, size_t size)
+    : adapter(hca), pages_(static_cast<Page*>(std::aligned_alloc(sizeof(Page), size)), std::free),
+      memory_(pages_->bytes.data(), size) {
+    host.memory.map({base, memory_, true});
     host.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_pages_.data()),
                            doorbell_pages_.size()};
     host.interrupt = [this](unsigned) { ++interrupts; };
@@ -63,21 +65,23 @@ weft_cmd_status Driver::execute(uint8_t opcode, uint32_t object, std::span<std::
 }
 
 void Driver::require_ok(uint8_t opcode, weft_cmd_status status) {
-    ASSERT_EQ(status, WEFT_CMD_OK) << "command " << int{opcode};
+    if (status != WEFT_CMD_OK) {
+        throw std::logic_error(std::format("command {:#x} has the status {}", opcode, raw(status)));
+    }
 }
 
 std::span<std::byte> Driver::allocate(size_t size) {
-    const std::span bytes{(*memory_)[allocated_].bytes.data(), size};
-    allocated_ += (size / sizeof(Page)) + 1;
-    if (allocated_ * sizeof(Page) > memory_size) {
+    if (allocated_ + size >= memory_.size()) {
         throw std::bad_alloc();
     }
+    const std::span bytes = memory_.subspan(allocated_, size);
+    allocated_ += ((size / sizeof(Page)) + 1) * sizeof(Page);
     std::memset(bytes.data(), 0, size);
     return bytes;
 }
 
 uint64_t Driver::address_of(const void* pointer) const {
-    return base + (static_cast<const std::byte*>(pointer) - (*memory_)[0].bytes.data());
+    return base + (static_cast<const std::byte*>(pointer) - memory_.data());
 }
 
 Queue Driver::make_queue(uint8_t log_depth, uint8_t log_stride) {
@@ -96,7 +100,8 @@ uint32_t Driver::make_key(weft_create_key request) {
 }
 
 /// With a real page table, and an address that has nothing to do with where the memory is.
-Region Driver::make_region(size_t size, uint32_t access, uint32_t domain) {
+Region Driver::make_region(size_t size, uint32_t access, uint32_t domain, uint32_t margin) {
+    size += 2 * margin;
     const std::span<std::byte> bytes = allocate(size);
     auto* root = reinterpret_cast<uint64_t*>(allocate(sizeof(Page)).data());
     auto* leaves = reinterpret_cast<uint64_t*>(
@@ -105,11 +110,14 @@ Region Driver::make_region(size_t size, uint32_t access, uint32_t domain) {
         leaves[page] = address_of(&bytes[page * sizeof(Page)]);
         root[page / 512] = address_of(&leaves[page / 512 * 512]);
     }
-    const uint64_t iova = 0x7f00'0000'0000;
-    return {bytes, iova,
-            make_key({.pages = {.root = address_of(root), .levels = 2, .page_shift = 12},
+    const uint64_t iova = 0x7f00'0000'0000 + margin;
+    const std::span<std::byte> inner = bytes.subspan(margin, size - (2 * margin));
+    const weft_pages pages{
+        .root = address_of(root), .offset = margin, .levels = 2, .page_shift = 12};
+    return {inner, iova,
+            make_key({.pages = pages,
                       .iova = iova,
-                      .length = size,
+                      .length = inner.size(),
                       .pd = domain,
                       .access = access})};
 }
@@ -129,8 +137,8 @@ Srq Driver::make_srq(weft_create_srq request) {
 
 Qp Driver::make_qp(weft_qp_type type, const Cq& cq, weft_create_qp request) {
     Qp qp{.number = type <= WEFT_QP_GSI ? uint32_t{type} : next_number_++,
-          .sends = make_queue(9, 9),
-          .receives = make_queue(9, 9)};
+          .sends = make_queue(log_queue_depth, 9),
+          .receives = make_queue(log_queue_depth, 9)};
     request.send_ring = qp.sends.ring;
     request.recv_ring = qp.receives.ring;
     request.pd = pd;
@@ -143,6 +151,19 @@ Qp Driver::make_qp(weft_qp_type type, const Cq& cq, weft_create_qp request) {
 void Driver::set_state(const Qp& qp, weft_qp_state state) {
     command(WEFT_CMD_MODIFY_QP, qp.number,
             weft_qp_attr{.mask = WEFT_ATTR_STATE, .state = static_cast<uint8_t>(state)});
+}
+
+void Driver::connect(const Qp& qp, weft_qp_attr attributes) {
+    const auto step = [&](weft_qp_state state, uint32_t mask) {
+        attributes.state = static_cast<uint8_t>(state);
+        attributes.mask = WEFT_ATTR_STATE | mask;
+        command(WEFT_CMD_MODIFY_QP, qp.number, attributes);
+    };
+    step(WEFT_QPS_INIT, WEFT_ATTR_PORT | WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_ACCESS | WEFT_ATTR_QKEY);
+    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN |
+                           WEFT_ATTR_RNR_TIMER | WEFT_ATTR_RESPONDER_DEPTH);
+    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT |
+                           WEFT_ATTR_RNR_RETRY | WEFT_ATTR_READ_DEPTH);
 }
 
 void Driver::post(Qp& qp, Send send) {

@@ -68,11 +68,10 @@ constexpr uint32_t all_access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRI
 class Driver {
   public:
     static constexpr uint64_t base = 0x1'0000'0000; ///< the bus address of its memory
-    static constexpr size_t memory_size = 24 << 20;
     static constexpr uint32_t pd = 7;
 
     /// Enables the HCA, with context 0 and event queue 0, and starts its ports.
-    explicit Driver(hca::Hca& hca);
+    explicit Driver(hca::Hca& hca, size_t size = 24 << 20);
     Driver(const Driver&) = delete;
     Driver& operator=(const Driver&) = delete;
     ~Driver();
@@ -90,17 +89,22 @@ class Driver {
         return body;
     }
 
+    [[nodiscard]] std::span<std::byte> memory() const { return memory_; }
     std::span<std::byte> allocate(size_t size);
     [[nodiscard]] uint64_t address_of(const void* pointer) const;
     Queue make_queue(uint8_t log_depth, uint8_t log_stride);
 
-    Region make_region(size_t size, uint32_t access = all_access, uint32_t domain = pd);
+    /// Its pages go on for `margin` bytes, less than one, on each side.
+    Region make_region(size_t size, uint32_t access = all_access, uint32_t domain = pd,
+                       uint32_t margin = 0);
     uint32_t make_key(weft_create_key request);
     Cq make_cq(uint8_t log_depth = 10);
     Srq make_srq(weft_create_srq request = {.pd = pd});
     Qp make_qp(weft_qp_type type, const Cq& cq, weft_create_qp request = {});
     weft_qp_attr query(const Qp& qp) { return command<weft_qp_attr>(WEFT_CMD_QUERY_QP, qp.number); }
     void set_state(const Qp& qp, weft_qp_state state);
+    /// From RESET to RTS.
+    void connect(const Qp& qp, weft_qp_attr attributes);
 
     void post(Qp& qp, Send send);
     static void post_receive(Queue& queue, const std::vector<weft_sge>& sges, uint16_t tag = 0);
@@ -113,6 +117,7 @@ class Driver {
     hca::Host host;
     Queue event_queue;
     unsigned interrupts = 0;
+    uint8_t log_queue_depth = 9;    ///< of the QPs that it makes
     bool rings_for_commands = true; ///< if not, the HCA is given one look round instead
 
   private:
@@ -123,8 +128,8 @@ class Driver {
     weft_cmd_status execute(uint8_t opcode, uint32_t object, std::span<std::byte> body);
     static void require_ok(uint8_t opcode, weft_cmd_status status);
 
-    using Memory = std::array<Page, memory_size / sizeof(Page)>;
-    std::unique_ptr<Memory> memory_;
+    std::unique_ptr<Page, decltype(&std::free)> pages_;
+    std::span<std::byte> memory_;
     std::vector<Page> doorbell_pages_{4};
     size_t allocated_ = 0;
     Queue commands_;

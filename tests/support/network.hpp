@@ -3,10 +3,17 @@
 // the LID N + 1, and routes are the shortest, by the lowest port.
 #pragma once
 
+#include "fabric/fabric.hpp"
+#include "fabric/generators.hpp"
 #include "software/traffic.hpp"
-#include "subnet.hpp"
+#include "support/driver.hpp"
+#include "support/smps.hpp"
+
+#include <list>
 
 namespace weft::test {
+
+using namespace std::chrono_literals;
 
 class Network {
   public:
@@ -31,6 +38,13 @@ class Network {
     /// The sum over all ports.
     [[nodiscard]] uint64_t total(uint64_t link::Counters::* counter) const;
 
+    /// Gives out LIDs, routes over the links that are up, and makes those active.
+    void sweep() const;
+    /// Its port needs a sweep afterwards.
+    Driver& add_driver(const std::string& host, size_t memory) {
+        return drivers.emplace_back(fabric.adapter(index(host)), memory);
+    }
+
     void route(const std::string& at, const std::string& to, unsigned port) const;
     /// Of a host's port, or of a switch's.
     void set_pkeys(const std::string& port, std::initializer_list<uint16_t> pkeys) const;
@@ -40,22 +54,21 @@ class Network {
     /// Returns the job.
     unsigned send(const std::vector<std::pair<std::string, std::string>>& pairs,
                   software::Traffic::Request request = {});
-    void run(link::Time duration);
+    /// It ends early after that many turns.
+    void run(link::Time duration, unsigned turns = UINT_MAX);
 
     fabric::Fabric fabric;
     software::Traffic traffic;
+    std::list<Driver> drivers;
     link::Time now{};
 
   private:
     void route_to(uint32_t destination) const;
+    void set_switch_info(uint32_t at, uint8_t lifetime) const;
     void set_route(uint32_t at, Lid lid, unsigned port) const;
 };
 
 /// Four switches in a ring, whose tables all send clockwise, with nodeK on switchK.
 void route_clockwise(const Network& ring);
-
-inline auto flows_are(software::Flow::State state) {
-    return testing::Each(testing::Field(&software::Traffic::Result::state, state));
-}
 
 } // namespace weft::test

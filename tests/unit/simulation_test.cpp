@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A few seeds of tests/sim, here under the sanitizers. "make simulate" runs many more.
+#include "sim/simulation.hpp"
+
+#include <gtest/gtest.h>
+
+namespace weft::sim {
+namespace {
+
+TEST(Simulation, FindsNothingWrongInItsFirstSeeds) {
+    for (uint64_t seed = 1; seed <= 100; ++seed) {
+        std::ostringstream story;
+        ASSERT_EQ(simulate(seed, story), std::nullopt) << "seed " << seed << ": " << story.str();
+    }
+}
+
+} // namespace
+} // namespace weft::sim
