@@ -9,7 +9,8 @@ guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) 
 pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
 
 .NOTPARALLEL:
-.PHONY: all root demo test test-unit test-lab test-long bench lint format docs clean
+.PHONY: all root demo test test-unit test-programs test-lab test-long test-long-lab \
+	test-debug-kernel simulate fuzz debug-kernel bench lint format docs clean
 
 all: root build/release/build.ninja
 	@$(in_root) ninja -C build/release
@@ -41,10 +42,41 @@ test-unit: root build/sanitize/build.ninja
 	@$(in_root) timeout 600 build/sanitize/tests/unit/unit-tests --gtest_brief=1 \
 		--gtest_output=xml:build/unit-tests.xml
 
-test-lab test-long: all
+test-programs: all
 	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest
 	@$(guest_make) test-programs
-	@$(pytest) tests/lab -m '$(if $(filter test-long,$@),long,not long)' $(PYTEST_FLAGS)
+
+test-lab: test-programs
+	@$(pytest) tests/lab -m 'not long' $(PYTEST_FLAGS)
+
+test-long: simulate test-debug-kernel test-long-lab fuzz
+
+test-long-lab: test-programs
+	@$(pytest) tests/lab -m 'long and not debug_only' $(PYTEST_FLAGS)
+
+test-debug-kernel: test-programs debug-kernel
+	@$(pytest) tests/lab --debug-kernel -m 'debug_kernel or debug_only' $(PYTEST_FLAGS)
+
+SEED = 1
+SEEDS = 100000
+simulate: root build/release/build.ninja
+	@$(in_root) ninja -C build/release simulation
+	@$(in_root) build/release/tests/sim/simulation $(SEED) $(SEEDS)
+
+FUZZ_SECONDS = 900
+fuzz: all
+	@$(in_root) cmake -S . -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-g1 -O1' -DWEFT_SANITIZE=ON -DWEFT_FUZZ=ON
+	@$(in_root) ninja -C build/fuzz
+	@build/bin/weft run --lab fuzz spine-leaf:2,leaves=2,spines=1,links=1 --vm none -- sh -ec \
+		'weft routes save build/fuzz/routes.jsonl; weft routes save --dump build/fuzz/routes.dump'
+	@$(in_root) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+
+# It is cached with the image.
+debug-kernel: all
+	@mkdir -p $(image)/debug
+	@$(enter) --bind . /weft --bind $(image)/debug /debug -- /weft/qemu/guest/debug-kernel /debug
+	@$(subst -- make,--ro-bind $(image)/debug /debug -- make,$(guest_make)) kernels=debug kernel_root=/debug
 
 bench: all
 	@qemu/guest/install-host-tools python3=/usr/bin/python3

@@ -5,8 +5,10 @@
 top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/../..)
 out := $(top)/build/guest
 kernels := stable latest
+# What stands for / in the kernels' paths.
+kernel_root :=
 rdma_core := /usr/src/rdma-core
-release = $(notdir $(realpath /usr/lib/weft/kernels/$1))
+release = $(notdir $(realpath $(kernel_root)/usr/lib/weft/kernels/$1))
 initramfs = $(top)/build/share/weft/initramfs-$(call release,$1).cpio
 
 contract := $(wildcard $(top)/include/weft/*.h $(top)/include/uapi/rdma/*.h)
@@ -21,9 +23,9 @@ warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
 	-Wno-missing-field-initializers
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
-selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests \
+selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests -I$(top)/include -I$(top)/include/uapi \
 	-isystem /usr/src/linux-tools/tools/testing/selftests
-kbuild = $(MAKE) -s -C /usr/lib/weft/kernels/$1/build M=$(out)/driver-$1 \
+kbuild = $(MAKE) -s -C $(kernel_root)/usr/lib/weft/kernels/$1/build M=$(out)/driver-$1 \
 	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
 
 .DELETE_ON_ERROR:
@@ -33,7 +35,7 @@ all: $(foreach kernel,$(kernels),$(call initramfs,$(kernel)))
 test-programs: $(patsubst $(top)/%.c,$(top)/build/%,$(test_sources))
 
 # Kbuild writes beside its sources, so each kernel gets a folder of links to them.
-$(out)/driver-%/weft.ko: $(driver_sources) $(contract)
+$(out)/driver-%/weft.ko: $(driver_sources) $(contract) $(wildcard $(kernel_root)/config)
 	@echo "  building weft.ko for Linux $(call release,$*)"
 	@mkdir -p $(@D) && cp -rsf $(top)/driver/. $(@D)
 	+@$(call kbuild,$*) modules && touch $@
@@ -52,7 +54,7 @@ $(provider): $(provider_sources) $(wildcard $(top)/provider/*.h) $(contract) \
 define initramfs_rule
 $(call initramfs,$1): $(out)/driver-$1/weft.ko $(provider) $(top)/qemu/guest/pack-initramfs \
 		$(top)/qemu/guest/init $(shell find $(top)/qemu/guest/overlay)
-	@$(top)/qemu/guest/pack-initramfs $(call release,$1) $$< $(provider) $$@
+	@$(top)/qemu/guest/pack-initramfs $(call release,$1) $$< $(provider) $$@ $(kernel_root)
 endef
 $(foreach kernel,$(kernels),$(eval $(call initramfs_rule,$(kernel))))
 

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 find_package(benchmark REQUIRED)
-find_package(GTest REQUIRED)
 
 weft_program(echo-device libexec echo_device.cpp device)
 
-# It borrows the unit tests' subnet manager. Google Benchmark is not static, so it runs in the root.
-add_executable(firmware-bench firmware.cpp ../unit/network.cpp ../unit/subnet.cpp ../unit/driver.cpp)
-target_link_libraries(firmware-bench fabric software benchmark::benchmark GTest::gmock)
+# Google Benchmark is not static, so it runs in the root.
+add_executable(firmware-bench firmware.cpp)
+target_link_libraries(firmware-bench support benchmark::benchmark)
 set_target_properties(firmware-bench PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/../libexec)

@@ -11,6 +11,7 @@ import sys
 import applications
 import firmware
 import idleness
+import rerouting
 import scale
 import verbs
 from figures import Report
@@ -21,6 +22,7 @@ PARTS = {
     "verbs": verbs.measure,
     "applications": applications.measure,
     "idleness": idleness.measure,
+    "rerouting": rerouting.measure,
     "scale": scale.measure,
 }
 

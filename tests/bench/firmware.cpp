@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The firmware with no guest, and the host's limits beside it. Google Benchmark does the timing.
-#include "../unit/network.hpp"
+#include "support/network.hpp"
 #include "wire/crc.hpp"
 #include "wire/frame.hpp"
 

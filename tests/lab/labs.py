@@ -139,6 +139,25 @@ class Lab:
         """Every cabled port, by its name."""
         return {port["name"]: port for node in self.status()["nodes"] for port in node["ports"]}
 
+    def route(self, source: str, destination: str) -> list[str]:
+        """The ports that a packet leaves by, as ibtracert has them."""
+        ports = self.ports()
+        first, last = ports[f"{source}:1"], ports[f"{destination}:1"]
+        hops = [first]
+        trace = self.mad(f"ibtracert {first['lid']} {last['lid']}")
+        for number in re.findall(r"^\[(\d+)\] ->", trace, re.MULTILINE)[1:]:
+            hops.append(ports[f"{hops[-1]['peer']['node']}:{number}"])
+        return [hop["name"] for hop in hops]
+
+    @contextlib.contextmanager
+    def fault(self, words: str) -> Iterator[Callable[[], Any]]:
+        """For as long as the block lasts. Gives a function that tells how the fault stands."""
+        number = self.must("fault", "add", *words.split()).strip()
+        try:
+            yield lambda: self.json("fault", "list", number)["faults"][0]
+        finally:
+            self.must("fault", "clear", number)
+
     def opensm_log(self) -> str:
         logs = self.json("logs")["logs"]
         return str(next(log["text"] for log in logs if log["source"] == "opensm"))

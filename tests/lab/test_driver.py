@@ -7,6 +7,7 @@ import pytest
 
 from labs import BUILT_TESTS, TOP, eventually
 
+pytestmark = pytest.mark.debug_kernel
 LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2"]
 SELFTESTS = sorted(path.stem for path in (TOP / "tests/selftests").glob("*_test.c"))
 on_both_kernels = pytest.mark.parametrize("node", ["node1", "node2"])
@@ -67,19 +68,6 @@ def test_unloading_under_a_user_and_loading_by_pci_id(lab):
     with lab.crossing() as crossed:
         lab.pair("ibv_rc_pingpong -c -n 10")
     assert min(crossed.values()) >= 10 * 4096
-
-
-def test_a_device_that_dies_is_reported_and_its_clients_wind_down(lab):
-    with lab.background("node2", "timeout 200 stdbuf -oL ibv_asyncwatch") as watcher:
-        assert "async event FD" in watcher.stdout.readline()
-        # With bus mastering off, it cannot read the next command.
-        lab.sh("node2", "setpci -d ::0207 COMMAND=0:4; ! cat /sys/class/infiniband/*/ports/1/lid")
-        assert any("IBV_EVENT_DEVICE_FATAL" in line for line in watcher.stdout)
-    log = lab.sh("node2", "rmmod weft; dmesg -c; modprobe weft")
-    assert "stopping the device" in log and "WARNING" not in log
-    assert "timing out" not in log  # IPoIB's receives were flushed
-    lab.must("wait")
-    assert "10 iters" in lab.pair("ibv_rc_pingpong -c -n 10")[1]
 
 
 def test_a_function_level_reset_while_unbound(lab):

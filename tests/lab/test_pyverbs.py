@@ -24,6 +24,7 @@ def run_suite(lab, options):
     return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, report[report.rfind("\nRan "):]
 
 
+@pytest.mark.debug_kernel
 def test_no_failure_and_no_skip_without_a_reason(lab):
     passed, skips, summary = run_suite(lab, "--dev weft0")
     assert f"\nOK (skipped={len(skips)})" in summary and passed >= 120

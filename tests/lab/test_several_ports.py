@@ -5,6 +5,7 @@ import pytest
 
 from labs import BUILT_TESTS
 
+pytestmark = pytest.mark.debug_kernel
 LAB_OPTIONS = ["star:1,hcas=2,ports=2", "--sm", "none", "--memory", "2G"]
 
 

@@ -33,6 +33,7 @@ def recipe(lab, name, to_node1, to_node2=0):
     return output
 
 
+@pytest.mark.debug_kernel
 def test_rping(lab):
     recipe(lab, "connection-manager", 100 * 60000, 100 * 60000)
 
@@ -57,6 +58,7 @@ def test_connection_manager(lab, server, client, says, least):
     assert crossed["node1"] >= least
 
 
+@pytest.mark.debug_kernel
 def test_multicast_through_the_sa_and_the_switch(lab):
     command = "timeout 200 stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
     with lab.crossing() as crossed, lab.background("node1", f"{command} -b node1-ib") as receiver:
@@ -96,6 +98,7 @@ def test_perftest_on_other_transports(lab, operation, transport, kind):
     assert crossed["node2" if operation == "read" else "node1"] >= 200 * size
 
 
+@pytest.mark.debug_kernel
 def test_ipoib(lab):
     recipe(lab, "ipoib", 4 * 12 * MIB, 4 * 4 * MIB)
 
@@ -113,6 +116,7 @@ def test_libfabric(lab):
     recipe(lab, "libfabric", 100 * 65536, 100 * 65536)
 
 
+@pytest.mark.debug_kernel
 def test_mpi(lab):
     assert recipe(lab, "mpi", 10 * MIB, 10 * MIB).count("is right on 4 ranks") == 6
 

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from labs import BUILT_TESTS, perftest_rows
+from labs import perftest_rows
+from workloads import TRANSFER
 
-TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
+pytestmark = pytest.mark.debug_kernel
 
 
 @pytest.mark.parametrize("command", ["ib_send_bw -n 20", "ib_write_bw -b -t 128 -n 130"])

@@ -27,7 +27,9 @@ static uint32_t *map_bar(const char *name)
 
 static int compare(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	const double *x = a, *y = b;
+
+	return (*x > *y) - (*x < *y);
 }
 
 int main(int argc, char **argv)

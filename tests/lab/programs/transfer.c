@@ -2,74 +2,34 @@
 /*
  * Moves seeded random bytes between two guests and checks them.
  *
- * usage: transfer bytes|quiet [SERVER]    with no SERVER, it is the server
+ * usage: transfer bytes|quiet|MEBIBYTES [SERVER]    with no SERVER, it is the server
  *
  * The two ends keep in step over TCP, but no payload goes that way: each
  * computes from the seed what must have arrived.
  */
 #include <err.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "verbs.h"
+#include "peer.h"
 
 #define LARGEST (64 << 20)
 #define SLACK 16384
 #define GUARD 0xa5
 #define GRH 40
-#define PORT "18515"
 
 static struct end end;
 static bool client;
-static int peer;
 static uint8_t *expected;
 static uint64_t random_state = 2026;
 static unsigned long long moved[2]; /* to the server, and to the client */
 
-static void join(const char *server)
-{
-	struct addrinfo *found, hints = { AI_PASSIVE, AF_INET, SOCK_STREAM };
-	int on = 1;
-
-	must(!getaddrinfo(server, PORT, &hints, &found), "getaddrinfo");
-	peer = socket(AF_INET, SOCK_STREAM, 0);
-	setsockopt(peer, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	if (server) {
-		must(!connect(peer, found->ai_addr, found->ai_addrlen), "connect");
-	} else {
-		must(!bind(peer, found->ai_addr, found->ai_addrlen) && !listen(peer, 1), "listen");
-		peer = accept(peer, NULL, NULL);
-	}
-	setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-}
-
-static void exchange(void *data, size_t size)
-{
-	must(write(peer, data, size) == size && recv(peer, data, size, MSG_WAITALL) == size,
-	     "the other end has gone");
-}
-
-static void meet(void)
-{
-	char byte = 0;
-
-	exchange(&byte, 1);
-}
-
 static void connect_qp(enum ibv_qp_type type, enum ibv_mtu mtu)
 {
-	struct address address;
-
 	end.init.qp_type = type;
 	end.attr.path_mtu = mtu;
-	end_make_qp(&end);
-	address = end_address(&end);
-	exchange(&address, sizeof(address));
-	end_connect(&end, address);
-	meet();
+	peer_connect(&end);
 }
 
 /* Three SGEs that cover the bytes, cut at places that only this end knows. */
@@ -116,7 +76,7 @@ static void transfer(enum ibv_wr_opcode opcode, size_t length)
 		split(sges, offsets[0] - grh, length + grh, seed + 2);
 	if (!client && uses_receive)
 		must(!post_recv(&end, 0, sges, 3), "ibv_post_recv");
-	meet();
+	peer_meet();
 
 	if (client) {
 		wr = end_request(&end, opcode, sges, 3);
@@ -128,7 +88,7 @@ static void transfer(enum ibv_wr_opcode opcode, size_t length)
 		if (post_send(&end, wr) || next_status(&end))
 			errx(1, "opcode %d, %zu bytes: the request failed", opcode, length);
 	}
-	meet();
+	peer_meet();
 	if (!client && uses_receive)
 		check_receive(opcode, length + grh, seed);
 	if (target && (memcmp(at, expected, length) || at[-1] != GUARD || at[length] != GUARD))
@@ -172,6 +132,42 @@ static void test_bytes(void)
 	transfer_up_to(IBV_QPT_UD, IBV_MTU_4096, 4096);
 }
 
+/* Each must see what all before it have left, so none is lost and none is done twice. */
+static void count_atomically(enum ibv_wr_opcode opcode, uint64_t count)
+{
+	uint64_t *words = (uint64_t *)end.buffer;
+	struct ibv_send_wr wr;
+	struct ibv_sge sge;
+
+	words[0] = 0;
+	peer_meet();
+	for (uint64_t posted = 0, done = 0; client && done < count; done++) {
+		for (; posted < count && posted - done < 64; posted++) {
+			sge = end_sge(&end, posted % 64 * sizeof(*words), sizeof(*words));
+			wr = end_request(&end, IBV_WR_ATOMIC_FETCH_AND_ADD, &sge, 1);
+			wr.opcode = opcode;
+			wr.wr.atomic.compare_add = opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? posted : 1;
+			wr.wr.atomic.swap = posted + 1;
+			must(!post_send(&end, wr), "ibv_post_send");
+		}
+		if (next_status(&end) || words[done % 64] != done)
+			errx(1, "opcode %d: atomic %lu went wrong", opcode, done);
+	}
+	peer_meet();
+	if (!client && words[0] != count)
+		errx(1, "opcode %d: %lu atomics were done, not %lu", opcode, words[0], count);
+}
+
+/* That much by each operation that moves data, and a hundred of each atomic for a mebibyte. */
+static void test_bulk(unsigned int mebibytes)
+{
+	connect_qp(IBV_QPT_RC, IBV_MTU_4096);
+	for (unsigned int done = 0; done < mebibytes; done += 8)
+		transfer_each_way(8 << 20);
+	count_atomically(IBV_WR_ATOMIC_FETCH_AND_ADD, 100 * mebibytes);
+	count_atomically(IBV_WR_ATOMIC_CMP_AND_SWP, 100 * mebibytes);
+}
+
 #define ROUNDS 100000
 
 /* The test counts the system calls between the two marks. Each message is its own number. */
@@ -185,7 +181,7 @@ static void test_quiet(void)
 	slots = (uint64_t *)end.buffer;
 	for (uint64_t i = 0; i < ROUNDS; i++)
 		slots[i] = client ? i : UINT64_MAX;
-	meet();
+	peer_meet();
 
 	access("quiet begins", F_OK);
 	for (uint64_t posted = 0, done = 0; done < ROUNDS; done += ibv_poll_cq(end.cq, 1, &wc)) {
@@ -207,16 +203,18 @@ static void test_quiet(void)
 int main(int argc, char **argv)
 {
 	if (argc < 2)
-		errx(2, "usage: transfer bytes|quiet [SERVER]");
+		errx(2, "usage: transfer bytes|quiet|MEBIBYTES [SERVER]");
 	client = argc > 2;
 	expected = malloc(LARGEST);
 	end_open(&end, 0, LARGEST + SLACK);
-	join(argv[2]);
+	peer_join(argv[2]);
 	if (!strcmp(argv[1], "quiet"))
 		test_quiet();
-	else
+	else if (!strcmp(argv[1], "bytes"))
 		test_bytes();
-	meet();
+	else
+		test_bulk(atoi(argv[1]));
+	peer_meet();
 	printf("%llu %llu\n", moved[0], moved[1]);
 	return 0;
 }

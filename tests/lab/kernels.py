@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""What guests' kernels have to complain of."""
+
+from __future__ import annotations
+
+import re
+
+from labs import Lab
+
+ORDINARY = re.compile(
+    # IPoIB says this on any device whenever connected mode is chosen.
+    "will cause multicast packet drops"
+    # An emulated CPU that the host does not run for a while draws these.
+    "|hrtimer: interrupt took|clocksource|sched: |hogged CPU"
+)
+
+
+def leaks(lab: Lab, node: str) -> str:
+    """An object is reported only by the second scan that finds it, and if it is 5 s old."""
+    file = "/sys/kernel/debug/kmemleak"
+    return lab.sh(
+        node,
+        "mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug; "
+        f"sleep 6; echo scan >{file}; echo scan >{file}; cat {file}",
+    )
+
+
+def kernel_complaints(lab: Lab, since: str = "1") -> list[str]:
+    """Every guest's warnings and worse since the last look, from the line that sed finds."""
+    lines = []
+    for guest in lab.status()["guests"]:
+        script = f"dmesg -c --level=emerg,alert,crit,err,warn | sed -n '{since},$p'"
+        lines += lab.sh(guest["name"], script).splitlines()
+    return [line for line in lines if not ORDINARY.search(line)]
+
+
+# What the driver and its clients rightly say when an HCA or a peer fails.
+OF_A_FAILURE = re.compile(
+    r"weft \S+: (a fatal error|no answer to command)|ib\d+: |infiniband weft\d|nvme|taints kernel"
+)
+
+
+def failure_messages(lab: Lab) -> str:
+    """The same, after something has been broken on purpose. Only such messages may be there."""
+    lines = kernel_complaints(lab)
+    assert [line for line in lines if not OF_A_FAILURE.search(line)] == []
+    assert not any("timing out" in line for line in lines)  # IPoIB's requests were flushed
+    return "\n".join(lines)

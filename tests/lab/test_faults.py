@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""What programs, events and counters in guests say of each fault, as the manual has it."""
+
+import re
+
+import pytest
+
+from kernels import failure_messages
+from labs import PATIENCE, eventually
+from workloads import (
+    NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, last_words, ping_pong,
+    wait_for_traffic,
+)
+
+pytestmark = pytest.mark.debug_kernel
+SYSFS = "/sys/class/infiniband/weft0/ports/1"
+
+
+def counters(lab, node):
+    lines = lab.sh(node, f"cd {SYSFS}; grep . counters/* hw_counters/*").split()
+    return {re.split("[/:]", line)[1]: int(line.split(":")[1]) for line in lines}
+
+
+def growth(lab, node, before):
+    return {name: count - before[name] for name, count in counters(lab, node).items()}
+
+
+@pytest.fixture
+def events(lab):
+    """A function that waits for one of node2's asynchronous events."""
+    with lab.background("node2", f"timeout {PATIENCE} stdbuf -oL ibv_asyncwatch") as watcher:
+        assert "async event FD" in watcher.stdout.readline()
+
+        def wait_for(name):
+            assert any(name in line for line in watcher.stdout)
+
+        yield wait_for
+
+
+@pytest.mark.parametrize(
+    "fault, evidence",
+    [
+        ("loss node1 rate=1%", ["port_rcv_errors", "out_of_sequence"]),
+        ("bit-errors node1 rate=1e-6", ["port_rcv_errors", "symbol_error", "link_error_recovery"]),
+        ("duplicate node1 rate=5%", ["duplicate_request"]),
+        ("delay node1 time=1ms rate=1%", ["out_of_sequence", "duplicate_request"]),
+    ],
+)
+def test_rc_delivers_every_byte(lab, fault, evidence):
+    before = counters(lab, "node1")
+    with lab.fault(fault) as state, lab.crossing() as crossed:
+        lab.pair(f"{TRANSFER} 8")
+        assert state()["hits"] > 0
+    assert crossed["node1"] > 4 * 2**23 and crossed["node2"] > 2**23
+    grown = growth(lab, "node1", before)
+    assert [name for name in evidence if grown[name] == 0] == [] and grown["link_downed"] == 0
+
+
+def test_a_black_hole_shows_only_as_retries_that_run_out(lab):
+    before = counters(lab, "node2")
+    with ping_pong(lab) as ends:
+        with lab.fault("black-hole node2 opcode=ack direction=in"):
+            assert "transport retry counter exceeded" in last_words(ends[1])
+            assert "Active" in lab.sh("node2", "smpquery portinfo 1 1")
+    grown = growth(lab, "node2", before)
+    assert grown["local_ack_timeout_err"] == 8 and grown["port_rcv_errors"] == 0
+
+
+def test_a_degraded_link_trains_again(lab, events):
+    with lab.fault("degrade node2 speed=QDR width=1x"):
+        events("IBV_EVENT_PORT_ERR")
+        events("IBV_EVENT_PORT_ACTIVE")
+        assert "1X QDR" in lab.sh("node2", f"cat {SYSFS}/rate")
+    check_recovery(lab)
+    assert "4X HDR" in lab.sh("node2", f"cat {SYSFS}/rate")
+    failure_messages(lab)
+
+
+@pytest.mark.parametrize(
+    "fault, message",
+    [
+        ("completion-error node2 status=REM_ACCESS_ERR", "remote access error"),
+        ("completion-error node2 status=general_err queue=receive", "general error"),
+    ],
+)
+def test_a_chosen_completion_error(lab, fault, message):
+    with ping_pong(lab) as ends, lab.fault(fault) as state:
+        assert message in last_words(ends[1])
+        assert (state()["state"], state()["hits"]) == ("over", 1)
+
+
+def test_a_cq_overrun_fails_its_qp(lab):
+    with ping_pong(lab), lab.fault("cq-overrun node2"):
+        eventually(lambda: "state ERR" in lab.sh("node2", "rdma resource show qp type RC"), "it")
+    check_recovery(lab)
+
+
+def test_counters_can_be_set(lab):
+    with lab.fault("counters node2:1 SymbolErrorCounter=70000 packet_seq_err=123456"):
+        now = counters(lab, "node2")
+    assert (now["symbol_error"], now["packet_seq_err"]) == (65535, 123456)
+
+
+@pytest.mark.parametrize(
+    "fault, message", [("fatal node2", "a fatal error"), ("hang node2", "no answer to command")]
+)
+def test_the_driver_restarts_a_device_that_has_died(lab, events, fault, message):
+    with ping_pong(lab), lab.fault(fault):
+        lab.sh("node2", f"cat {SYSFS}/lid || true")
+        events("IBV_EVENT_DEVICE_FATAL")
+    check_recovery(lab)
+    assert message in failure_messages(lab)
+
+
+def test_a_device_that_cannot_read_its_commands_is_restarted(lab, events):
+    lab.sh("node2", f"setpci -d ::0207 COMMAND=0:4; cat {SYSFS}/lid || true")
+    events("IBV_EVENT_DEVICE_FATAL")
+    check_recovery(lab)
+    assert "stopping the device" in failure_messages(lab)
+
+
+def test_opensm_carries_on_after_its_own_hca_has_died(lab):
+    with lab.fault("fatal node1"):
+        eventually(lambda: "has been restarted" in lab.sh("node1", "dmesg"), "the restart")
+    check_recovery(lab)
+    failure_messages(lab)
+
+
+def test_a_dead_manager_in_a_guest(lab):
+    with ping_pong(lab), lab.fault("dead-sm"):
+        assert lab.weft("exec", "node2", "--", "sminfo", "-t", "50").returncode != 0
+        wait_for_traffic(lab, "node2")
+    eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
+
+
+def test_surprise_removal_under_a_disk(lab, events):
+    lab.sh("node1", NVME_TARGET)
+    lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M")
+    with lab.background("node2", f"{NVME_VERIFY} --loops=1000") as writer:
+        wait_for_traffic(lab, "node1")
+        with lab.fault("removal node2"):
+            events("IBV_EVENT_DEVICE_FATAL")
+            assert "error" in last_words(writer) and lab.sh("node2", "lspci -d ::0207") == ""
+    check_recovery(lab)
+    lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M; nvme disconnect -n disk")
+    failure_messages(lab)

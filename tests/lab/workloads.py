@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Traffic that goes on in the background while something is broken."""
+
+from __future__ import annotations
+
+import contextlib
+import subprocess
+from collections.abc import Iterator
+
+from labs import BUILT_TESTS, PATIENCE, PERFTEST_PORT, Lab, eventually
+
+TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
+
+NVME_TARGET = """modprobe -a configfs nvmet-rdma
+mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
+cd /sys/kernel/config/nvmet
+truncate -s 64M /dev/shm/disk; modprobe loop; disk=$(losetup -f --show /dev/shm/disk)
+mkdir -p subsystems/disk/namespaces/1 ports/1
+echo 1 >subsystems/disk/attr_allow_any_host
+cd subsystems/disk/namespaces/1; echo $disk >device_path; echo 1 >enable
+cd ../../../../ports/1
+echo rdma >addr_trtype; echo ipv4 >addr_adrfam
+echo 10.78.0.1 >addr_traddr; echo 4420 >addr_trsvcid
+ln -s ../../subsystems/disk subsystems/"""
+
+NVME_CONNECT = """modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 -n disk
+timeout 60 sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
+"""
+
+NVME_VERIFY = """fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine=libaio --iodepth=8 \
+--rw=randwrite --bsrange=4k-1m --verify=crc32c --verify_fatal=1 --verify_state_save=0"""
+
+
+def wait_for_traffic(lab: Lab, node: str, amount: int = 2**20) -> None:
+    start = lab.port(node)["counters"]["receive_bytes"]
+    eventually(
+        lambda: lab.port(node)["counters"]["receive_bytes"] > start + amount, f"traffic to {node}"
+    )
+
+
+@contextlib.contextmanager
+def running_pair(
+    lab: Lab, command: str, nodes: tuple[str, str] = ("node1", "node2"), port: int = PERFTEST_PORT
+) -> Iterator[tuple[subprocess.Popen[str], subprocess.Popen[str]]]:
+    """A server and its client."""
+    with lab.background(nodes[0], f"exec {command}") as server:
+        lab.wait_for_listener(nodes[0], port)
+        with lab.background(nodes[1], f"exec {command} {nodes[0]}") as client:
+            yield server, client
+
+
+@contextlib.contextmanager
+def ping_pong(
+    lab: Lab, nodes: tuple[str, str] = ("node1", "node2"), port: int = PERFTEST_PORT
+) -> Iterator[tuple[subprocess.Popen[str], subprocess.Popen[str]]]:
+    """Without end. They wait for events, and so leave the cores to others."""
+    command = f"ibv_rc_pingpong -e -s 65536 -n 2000000000 -p {port}"
+    with running_pair(lab, command, nodes, port) as ends:
+        wait_for_traffic(lab, nodes[1])
+        yield ends
+
+
+def last_words(process: subprocess.Popen[str]) -> str:
+    return process.communicate(timeout=PATIENCE)[0]
+
+
+def check_recovery(lab: Lab, node: str = "node2") -> None:
+    """The node has an HCA again, with its address, and bytes cross the fabric intact."""
+    lab.sh(node, "until ping -c 1 -W 1 node1-ib; do sleep 0.2; done")
+    assert "10 iters" in lab.pair("ibv_rc_pingpong -c -e -n 10", nodes=("node1", node))[1]
