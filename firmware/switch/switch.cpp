@@ -117,6 +117,7 @@ void Switch::manage(link::Port& input, link::PacketPtr&& packet) {
     if (!taken && packet->lrh.get(Lrh::vl) == management_lane) {
         ++input.counters.vl15_dropped;
     }
+    packet.reset(); // with any followers, which have been counted
 }
 
 void Switch::state_changed(link::Port& port, PortState previous) {

@@ -50,6 +50,12 @@ template <unsigned Bits> [[gnu::target("avx512f,vpclmulqdq")]] __m512i fold(__m5
            _mm512_clmulepi64_epi128(blocks, powers, 0x11);
 }
 
+/// Folds the first half of a block into the second. Twice leaves nothing in the first.
+[[gnu::target("pclmul")]] __m128i halve(__m128i block) {
+    constexpr __m128i power{power_of_x(63), 0};
+    return _mm_clmulepi64_si128(block, power, 0x00) ^ __m128i { 0, block[1] };
+}
+
 constexpr size_t stride = 64;
 using Block [[gnu::vector_size(16)]] = long long;
 using Folded = std::array<Block, 4>;
@@ -98,7 +104,7 @@ uint32_t invariant_crc(std::span<const std::byte> packet) {
     return crc;
 }
 
-/// No library has this polynomial in vectors. So the packet is folded, 64 bytes at a time, into 16
+/// No library has this polynomial in vectors. So the packet is folded, 64 bytes at a time, into 8
 /// bytes that leave the same remainder, and only those go through a table.
 [[gnu::target("pclmul")]] uint16_t variant_crc(std::span<const std::byte> packet) {
     if (packet.size() < stride) {
@@ -122,8 +128,9 @@ uint32_t invariant_crc(std::span<const std::byte> packet) {
     while (packet.size() >= sizeof d) {
         d = fold<128>(d) ^ block();
     }
+    const uint64_t last = halve(halve(d))[1];
     boost::crc_optimal<16, variant_polynomial, 0, 0xffff, true, true> crc;
-    crc.process_bytes(&d, sizeof d);
+    crc.process_bytes(&last, sizeof last);
     crc.process_bytes(packet.data(), packet.size());
     return crc.checksum();
 }

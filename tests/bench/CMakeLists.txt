@@ -4,7 +4,7 @@ find_package(benchmark REQUIRED)
 weft_program(echo-device libexec echo_device.cpp device)
 
 # Google Benchmark is not static, so it runs in the root.
-add_executable(firmware-bench firmware.cpp)
+add_executable(firmware-bench firmware.cpp frugality.cpp)
 target_link_libraries(firmware-bench support benchmark::benchmark)
 set_target_properties(firmware-bench PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/../libexec)

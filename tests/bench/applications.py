@@ -41,12 +41,15 @@ def iperf_gigabits(lab: Lab, server: str) -> float:
 
 
 def measure_ip(report: Report, lab: Lab) -> None:
+    report.measure("weft: iperf3, datagram mode (Gb/s)", lambda: iperf_gigabits(lab, "node1-ib"))
     for node in NODES:
         lab.sh(node, "ip link set ib0 down; echo connected >/sys/class/net/ib0/mode; "
                      "ip link set ib0 mtu 65520 up")
     lab.sh("node2", "until ping -c 1 -W 1 node1-ib; do :; done")
-    for name, server in ("weft", "node1-ib"), ("Ethernet", "node1"):
-        report.measure(f"{name}: iperf3 (Gb/s)", lambda: iperf_gigabits(lab, server))
+    report.measure_in_turn({
+        "weft: iperf3 (Gb/s)": lambda: iperf_gigabits(lab, "node1-ib"),
+        "Ethernet: iperf3 (Gb/s)": lambda: iperf_gigabits(lab, "node1"),
+    })
     report.want("weft: iperf3 (Gb/s)", ">=", 1, "Ethernet: iperf3 (Gb/s)")
 
 

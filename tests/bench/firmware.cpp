@@ -6,25 +6,6 @@
 
 #include <benchmark/benchmark.h>
 #include <libdeflate.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
-
-namespace {
-
-uint64_t allocations = 0;
-
-} // namespace
-
-[[gnu::noinline]] void* operator new(size_t size) {
-    ++allocations;
-    return std::malloc(size);
-}
-[[gnu::noinline]] void operator delete(void* pointer) noexcept { std::free(pointer); }
-[[gnu::noinline]] void operator delete(void* pointer, size_t /*size*/) noexcept {
-    std::free(pointer);
-}
 
 namespace weft::test {
 namespace {
@@ -104,41 +85,16 @@ class Writer {
 void writes(benchmark::State& state) {
     Writer writer(state.range(0), state.range(1));
     writer.write(state.range(2));
-    const uint64_t before = allocations;
     for ([[maybe_unused]] auto iteration : state) {
         writer.write(state.range(2));
     }
-    const auto made = static_cast<double>(allocations - before);
-    state.counters["allocations"] = made;
     state.SetItemsProcessed(state.iterations() * state.range(2));
     state.SetBytesProcessed(state.items_processed() * state.range(1));
 }
 BENCHMARK(writes)->Args({1, 8, 1})->Args({1, 8, 32})->Args({1, 1 << 20, 4})->Args({5, 1 << 20, 4});
 
-/// The kernel kills a child in this mode at any system call but read, write and exit.
-void system_calls(benchmark::State& state) {
-    Writer writer{1, 65536};
-    writer.write(32);
-    int status = 0;
-    for ([[maybe_unused]] auto iteration : state) {
-        if (fork() == 0) {
-            for (int round = prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0 ? 0 : -1; round >= 0;
-                 ++round) {
-                writer.write(32);
-                if (round == 1000) {
-                    syscall(SYS_exit, 0);
-                }
-            }
-            _exit(1);
-        }
-        wait(&status);
-    }
-    state.counters["made_any"] = status != 0 ? 1 : 0;
-}
-BENCHMARK(system_calls)->Iterations(1);
-
 template <class Work> void over_bytes(benchmark::State& state, size_t size, Work work) {
-    const std::vector<std::byte> bytes = random_bytes(size, 1);
+    const std::vector<std::byte> bytes(size, std::byte{0x5a});
     for ([[maybe_unused]] auto iteration : state) {
         benchmark::DoNotOptimize(work(std::span{bytes}));
         benchmark::ClobberMemory();

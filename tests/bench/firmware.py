@@ -30,7 +30,7 @@ def memcpy_rate() -> float:
 
 
 def measure(report: Report) -> None:
-    runs = run("writes|system_calls|crc")
+    runs = run("writes|frugality|crc")
 
     def add(name: str, benchmark: str, key: str, scale: float = 1) -> str:
         report.add(name, (each[key] * scale for each in runs[benchmark]))
@@ -42,10 +42,10 @@ def measure(report: Report) -> None:
     for switches in 1, 5:
         name = f"firmware: 1 MiB writes, {switches} switch{'es' * (switches > 1)} (MiB/s)"
         add(name, f"writes/{switches}/{MIB}/4", "bytes_per_second", 1 / MIB)
-    writes = [each for name in runs if name.startswith("writes") for each in runs[name]]
-    report.add("firmware: allocations", [sum(each["allocations"] for each in writes)])
-    report.want("firmware: allocations", "<=", 0)
-    report.want(add("firmware: system calls", "system_calls", "made_any"), "<=", 0)
+    for what in "allocations", "system calls":
+        counts = (each[what.replace(" ", "_")] for n in (0, 1) for each in runs[f"frugality/{n}"])
+        report.add(f"firmware: {what}", [sum(counts)])
+        report.want(f"firmware: {what}", "<=", 0)
     library = add("libdeflate's CRC-32 (MiB/s)", "library_crc", "bytes_per_second", 1 / MIB)
     for name, benchmark in ("ICRC", "invariant_crc"), ("VCRC", "variant_crc"):
         figure = add(f"{name} (MiB/s)", benchmark, "bytes_per_second", 1 / MIB)

@@ -7,16 +7,21 @@ usage: plot.py JSON PICTURE
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
 
+def margin_of(goal: dict[str, Any]) -> float:
+    if goal["ratio"] == 0 or goal["multiple"] == 0:  # no ratio says by how much
+        return 1 if goal["met"] else 0.1
+    return float(goal["ratio"] / goal["multiple"]) ** (1 if goal["bound"] == ">=" else -1)
+
+
 def main() -> None:
     goals = json.loads(Path(sys.argv[1]).read_text())["goals"]
-    goals = [goal for goal in reversed(goals) if goal["ratio"] > 0 and goal["multiple"] > 0]
-    margins = [
-        (goal["ratio"] / goal["multiple"]) ** (1 if goal["bound"] == ">=" else -1) for goal in goals
-    ]
+    goals.reverse()
+    margins = [margin_of(goal) for goal in goals]
     labels = [
         f"{goal['figure']} {goal['bound']} {goal['multiple']:.3g}"
         + (f" \N{MULTIPLICATION SIGN} {goal['reference']}" if goal["reference"] else "")

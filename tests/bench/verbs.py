@@ -105,15 +105,17 @@ def measure_busy_qps(report: Report, lab: Lab) -> None:
         command = f"ib_write_bw -s 8 -q {qps} -t {512 if qps == 1 else 64} -l 64 -Q 64 -N"
         return WEFT.perftest(lab, f"{command} -n {2560000 // qps}")[MILLIONS_PER_S]
 
-    def fairness() -> float:
-        least, most = numbers(lab.sh("node1", WEFT.objects("share 1000 weft1")))
+    def fairness(size: int) -> float:
+        least, most = numbers(lab.sh("node1", WEFT.objects(f"share 1000 weft1 {size}")))
         return least / most
 
     one, many = "one busy QP, 8 B writes (M/s)", "1,000 busy QPs (M/s)"
     report.measure_in_turn({one: lambda: rate(1), many: lambda: rate(1000)})
     report.want(many, ">=", 0.7, one)
-    report.measure(shares := "1,000 busy QPs, the least share over the greatest", fairness)
-    report.want(shares, ">=", 0.9)
+    for name, size in ("8 B", 8), ("64 KiB", 65536):
+        shares = f"1,000 busy QPs, {name}: the least share over the greatest"
+        report.measure(shares, lambda: fairness(size))
+        report.want(shares, ">=", 0.9)
 
 
 def measure(report: Report) -> None:

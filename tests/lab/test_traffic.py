@@ -2,10 +2,12 @@
 """Stock programs, and our own checks of every byte, between two guests."""
 
 import re
+import time
+from pathlib import Path
 
 import pytest
 
-from labs import perftest_rows
+from labs import eventually, perftest_rows
 from workloads import TRANSFER
 
 pytestmark = pytest.mark.debug_kernel
@@ -99,3 +101,16 @@ def test_sysfs_perfquery_and_status_count_alike(lab):
     queried = words("perfquery -x | grep PortXmitData")
     assert 100 * 65536 / 4 < first <= sysfs <= queried
     assert queried <= lab.port("node2")["counters"]["transmit_bytes"] // 4
+
+
+def test_the_fabric_goes_back_to_sleep(lab):
+    """After a program's traffic and the kernel's, it neither polls nor wakes between naps."""
+    def is_undisturbed():
+        before = fabric.read_text()
+        time.sleep(0.2)
+        return fabric.read_text() == before
+
+    fabric = Path("/proc", str(lab.process("weft-fabric")), "schedstat")
+    lab.pair("ibv_rc_pingpong -n 100")
+    lab.sh("node1", "ping -f -c 200 node2-ib")
+    eventually(is_undisturbed, "the fabric to sleep")

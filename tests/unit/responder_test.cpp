@@ -387,5 +387,31 @@ TEST_F(Unreliable, UcLosesOnlyTheMessageThatHasAGap) {
     EXPECT_THAT(tap.received, IsEmpty());
 }
 
+/// Runs of adjacent pages are copied as one, so here they have every length, and go backwards.
+TEST_F(Pair, ScatteredPagesGetTheirOwnBytes) {
+    constexpr size_t page = 4096;
+    std::vector<size_t> order;
+    for (size_t run = 1, end = 250; end > 2 * run; end -= run + 1, run += run / 2 + 1) {
+        for (size_t index = end - run; index < end; ++index) {
+            order.push_back(index);
+        }
+    }
+    auto* table = reinterpret_cast<uint64_t*>(b.allocate(page).data());
+    std::vector expected(to.region.bytes.begin(), to.region.bytes.end());
+    for (size_t index = 0; index < order.size(); ++index) {
+        table[index] = b.address_of(&to.region.bytes[order[index] * page]);
+        std::copy_n(&from.region.bytes[index * page], page, &expected[order[index] * page]);
+    }
+    to.region.key =
+        b.make_key({.pages = {.root = b.address_of(table), .levels = 1, .page_shift = 12},
+                    .iova = to.region.address,
+                    .length = order.size() * page,
+                    .pd = Driver::pd,
+                    .access = all_access});
+    connect();
+    ASSERT_THAT(perform(request(WEFT_OP_WRITE, order.size() * page), 1s), succeeded());
+    EXPECT_TRUE(std::ranges::equal(to.region.bytes, expected));
+}
+
 } // namespace
 } // namespace weft::test

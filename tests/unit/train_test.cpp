@@ -146,5 +146,18 @@ TEST(Trains, ChangeNoByteAndNoCounter) {
     EXPECT_GT(with_trains, 64);
 }
 
+TEST_F(Pair, ATrainThatEndsAtASwitchIsCountedOnce) {
+    settings.mtu = raw(Mtu::b4096);
+    to.lid = switch_lid;
+    const Siding straight{a.adapter.port(1), hub().port(1), fabric.scheduler(), false};
+    connect(WEFT_QP_UC);
+    const uint64_t before = hub().port(0).counters.transmit_packets;
+    for (int message = 0; message < 2; ++message) {
+        perform(request(WEFT_OP_WRITE, 16 << 12));
+    }
+    EXPECT_GT(straight.followers, 0);
+    EXPECT_EQ(hub().port(0).counters.transmit_packets - before, 32);
+}
+
 } // namespace
 } // namespace weft::test

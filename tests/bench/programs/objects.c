@@ -7,7 +7,7 @@
  *        objects DEVICE GID-INDEX register    prints milliseconds for 1 GiB
  *        objects DEVICE GID-INDEX qps COUNT   holds idle QPs, and says "ready"
  *        objects DEVICE GID-INDEX contexts COUNT
- *        objects DEVICE GID-INDEX share COUNT OTHER-DEVICE
+ *        objects DEVICE GID-INDEX share COUNT OTHER-DEVICE BYTES
  *              keeps that many QPs busy, and prints the least and the most
  *              messages that any one completed
  */
@@ -19,7 +19,7 @@
 
 #include "verbs.h"
 
-#define MESSAGE 65536
+#define REGION 65536
 #define DEPTH 2
 
 struct side {
@@ -30,6 +30,7 @@ struct side {
 };
 
 static int gid_index;
+static int message = REGION;
 
 static struct side open_side(const char *name, int completions)
 {
@@ -44,7 +45,7 @@ static struct side open_side(const char *name, int completions)
 	must(context && !ibv_query_port(context, 1, &port), name);
 	side.pd = ibv_alloc_pd(context);
 	side.cq = ibv_create_cq(context, completions, NULL, NULL, 0);
-	side.mr = ibv_reg_mr(side.pd, calloc(1, MESSAGE), MESSAGE, ALL_ACCESS);
+	side.mr = ibv_reg_mr(side.pd, calloc(1, REGION), REGION, ALL_ACCESS);
 	side.address = (struct ibv_ah_attr){
 		.grh = { .sgid_index = gid_index, .hop_limit = 1 },
 		.dlid = port.lid,
@@ -96,7 +97,7 @@ static void connect_qp(struct ibv_qp *qp, const struct side *far, const struct i
 
 static void post_write(struct ibv_qp *qp, int id, const struct side *near, const struct side *far)
 {
-	struct ibv_sge sge = { (uintptr_t)near->mr->addr, MESSAGE, near->mr->lkey };
+	struct ibv_sge sge = { (uintptr_t)near->mr->addr, message, near->mr->lkey };
 	struct ibv_send_wr *bad, wr = {
 		.wr_id = id,
 		.sg_list = &sge,
@@ -188,9 +189,10 @@ int main(int argc, char **argv)
 		printf("%f\n", make_connected(&side, 500, false) * 1e6);
 	} else if (!strcmp(argv[3], "register")) {
 		printf("%f\n", time_registration(&side) * 1e3);
-	} else if (!strcmp(argv[3], "share") && argc > 5) {
+	} else if (!strcmp(argv[3], "share") && argc > 6) {
 		struct side far = open_side(argv[5], 1);
 
+		message = atoi(argv[6]);
 		share(&side, &far, count);
 	} else {
 		bool contexts = !strcmp(argv[3], "contexts");
