@@ -189,7 +189,7 @@ static const struct ib_device_ops weft_device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_xrcd, weft_xrcd, ibxrcd),
 };
 
-int weft_register_device(struct weft_dev *dev)
+int weft_register_device(struct weft_dev *dev, const char *name)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 
@@ -200,5 +200,5 @@ int weft_register_device(struct weft_dev *dev)
 	ibdev->phys_port_cnt = dev->info.ports;
 	ibdev->num_comp_vectors = dev->num_eqs - 1;
 	ib_set_device_ops(ibdev, &weft_device_ops);
-	return ib_register_device(ibdev, "weft%d", &dev->pdev->dev);
+	return ib_register_device(ibdev, name, &dev->pdev->dev);
 }

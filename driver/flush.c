@@ -101,5 +101,5 @@ void weft_report_death(struct weft_dev *dev)
 
 	weft_dispatch_event(dev, &event);
 	schedule_work(&dev->flush_work);
-	weft_check_health(dev);
+	weft_restart_if_dead(dev->pdev);
 }

@@ -51,7 +51,7 @@ static int weft_query_limits(struct weft_dev *dev)
 }
 
 /* Resets the device, and brings it up as a new RDMA device. */
-struct weft_dev *weft_dev_add(struct pci_dev *pdev)
+struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
 {
 	void __iomem * const *bars = pcim_iomap_table(pdev);
 	struct weft_dev *dev;
@@ -69,6 +69,7 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev)
 	err = weft_cmdq_init(dev);
 	if (err)
 		goto err_dealloc;
+	weft_watch_start(dev);
 
 	err = weft_query_limits(dev) ?:
 	      weft_cmd(dev, WEFT_CMD_CREATE_CONTEXT, WEFT_KERNEL_CONTEXT, NULL, 0) ?:
@@ -76,7 +77,7 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev)
 	if (err)
 		goto err_cmdq;
 
-	err = weft_register_device(dev);
+	err = weft_register_device(dev, name);
 	if (err)
 		goto err_eqs;
 
@@ -91,6 +92,7 @@ err_unregister:
 err_eqs:
 	weft_eqs_cleanup(dev);
 err_cmdq:
+	weft_watch_stop(dev);
 	weft_cmdq_cleanup(dev);
 err_dealloc:
 	ib_dealloc_device(&dev->ibdev);
@@ -101,6 +103,7 @@ void weft_dev_remove(struct weft_dev *dev)
 {
 	ib_unregister_device(&dev->ibdev);
 	weft_eqs_cleanup(dev);
+	weft_watch_stop(dev);
 	weft_cmdq_cleanup(dev);
 	ib_dealloc_device(&dev->ibdev);
 }
@@ -115,17 +118,17 @@ static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	function->pdev = pdev;
 	pci_set_drvdata(pdev, function);
-	weft_health_init(function);
+	weft_recovery_init(function);
 
 	err = weft_pci_init(pdev);
 	if (err)
 		return err;
 
-	function->dev = weft_dev_add(pdev);
+	function->dev = weft_dev_add(pdev, WEFT_ANY_NAME);
 	if (IS_ERR(function->dev))
 		return PTR_ERR(function->dev);
 
-	weft_health_start(function);
+	weft_recovery_start(function);
 	return 0;
 }
 
@@ -133,9 +136,9 @@ static void weft_remove(struct pci_dev *pdev)
 {
 	struct weft_function *function = pci_get_drvdata(pdev);
 
-	weft_health_stop(function);
+	weft_recovery_stop(function);
 	if (function->dev) {
-		/* Or clients would wait for completions from a function that has gone. */
+		/* Or clients would wait until the watch finds that the function has gone. */
 		weft_stop_if_fatal(function->dev);
 		weft_dev_remove(function->dev);
 	}
@@ -145,7 +148,7 @@ static void weft_shutdown(struct pci_dev *pdev)
 {
 	struct weft_function *function = pci_get_drvdata(pdev);
 
-	weft_health_stop(function);
+	weft_recovery_stop(function);
 	if (function->dev)
 		weft_stop_device(function->dev);
 }

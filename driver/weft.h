@@ -95,7 +95,8 @@ struct weft_cmdq {
 struct weft_function {
 	struct pci_dev *pdev;
 	struct weft_dev *dev;
-	struct delayed_work health_work;
+	char name[IB_DEVICE_NAME_MAX];	/* which it gets back after a restart */
+	struct delayed_work restart_work;
 };
 
 struct weft_dev {
@@ -108,6 +109,7 @@ struct weft_dev {
 	struct weft_cmdq cmdq;
 	struct weft_eq *eqs;
 	unsigned int num_eqs;
+	struct delayed_work watch_work;
 	struct work_struct flush_work;
 
 	struct ida contexts;
@@ -337,7 +339,7 @@ int weft_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp);
 
 /* device.c */
-int weft_register_device(struct weft_dev *dev);
+int weft_register_device(struct weft_dev *dev, const char *name);
 
 /* eq.c */
 void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event);
@@ -350,13 +352,17 @@ void weft_flush_work(struct work_struct *work);
 void weft_report_death(struct weft_dev *dev);
 
 /* health.c */
-void weft_health_init(struct weft_function *function);
-void weft_health_start(struct weft_function *function);
-void weft_health_stop(struct weft_function *function);
+void weft_watch_start(struct weft_dev *dev);
+void weft_watch_stop(struct weft_dev *dev);
 void weft_check_health(struct weft_dev *dev);
+void weft_recovery_init(struct weft_function *function);
+void weft_recovery_start(struct weft_function *function);
+void weft_recovery_stop(struct weft_function *function);
+void weft_restart_if_dead(struct pci_dev *pdev);
 
 /* main.c */
-struct weft_dev *weft_dev_add(struct pci_dev *pdev);
+#define WEFT_ANY_NAME	"weft%d"
+struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name);
 void weft_dev_remove(struct weft_dev *dev);
 
 /* mr.c */

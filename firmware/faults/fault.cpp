@@ -39,7 +39,7 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"completion-error", Target::driven_hca, "status=RETRY_EXC_ERR [queue=receive] [count=N]"},
     {"cq-overrun", Target::driven_hca, "[count=N]"},
     {"fatal", Target::driven_hca, "", false},
-    {"hang", Target::driven_hca, "", false},
+    {"hang", Target::driven_hca, ""},
     {"removal", Target::driven_hca, ""},
 });
 static_assert(kinds.size() == raw(Kind::removal) + 1);

@@ -43,4 +43,12 @@ void Faults::check_unused(const fabric::Topology::Cable& cable) const {
     }
 }
 
+void Faults::check_may_have_power(uint32_t node) const {
+    const auto cut = site_.power_cuts.find(node);
+    if (cut != site_.power_cuts.end() && !cut->second.expired()) {
+        refuse("a fault has cut the power of {}; clear that first",
+               site_.fabric.topology().name_of(node));
+    }
+}
+
 } // namespace weft::faults

@@ -27,6 +27,8 @@ class Faults {
 
     /// Throws std::invalid_argument if a fault that is not over needs the cable.
     void check_unused(const fabric::Topology::Cable& cable) const;
+    /// The same, if a fault has cut the node's power.
+    void check_may_have_power(uint32_t node) const;
 
   private:
     Injection::Site site_;

@@ -50,6 +50,7 @@ void Injection::start() {
 void Injection::end() {
     const bool was_active = std::exchange(state_, State::over) == State::active;
     timer_.stop();
+    last_timer_.stop();
     stepper_.unlink();
     at_lines_.clear();
     others_.clear();
@@ -71,7 +72,7 @@ bool Injection::notice_packet() {
 
 void Injection::count_hit(link::Time aftermath) {
     if (++hits_ == fault.count) {
-        site.fabric.scheduler().start(timer_, aftermath);
+        end_after(aftermath);
     }
 }
 

@@ -50,6 +50,8 @@ class Injection {
     [[nodiscard]] bool may_hit() const { return state_ == State::active && hits_ < fault.count; }
     /// After the last, the fault ends once `aftermath` has passed.
     void count_hit(link::Time aftermath = {});
+    /// Unless its own time is up sooner.
+    void end_after(link::Time delay) { site.fabric.scheduler().start(last_timer_, delay); }
 
     Site& site;
     const Fault fault;
@@ -67,6 +69,7 @@ class Injection {
     uint64_t seen_ = 0;
     uint64_t hits_ = 0;
     link::Timer timer_{[this] { step_soon(); }};
+    link::Timer last_timer_{[this] { step_soon(); }};
     link::Task stepper_{[this] { take_step(); }};
     Effects at_lines_;
     Effects others_;

@@ -111,6 +111,31 @@ class Sabotage final : public Effect, public hca::Saboteur {
     Injection& injection_;
 };
 
+/// The reset that the driver resorts to cures it.
+class Hang final : public Effect, public hca::Saboteur {
+  public:
+    Hang(Injection& injection, hca::Hca& adapter) : injection_(injection), adapter_(adapter) {
+        adapter.admit(*this);
+    }
+
+    ~Hang() override {
+        unlink();
+        adapter_.resume_commands();
+    }
+
+    [[nodiscard]] bool holds_commands() const override { return !is_cured_; }
+
+    void note_reset() override {
+        is_cured_ = true;
+        injection_.end_after({});
+    }
+
+  private:
+    Injection& injection_;
+    hca::Hca& adapter_;
+    bool is_cured_ = false;
+};
+
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::Topology::End end = fault.ports.front();
     for (const auto& [counter, value] : fault.counters) {
@@ -135,8 +160,7 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
         fabric.adapter(node).fail();
         return nullptr;
     case Kind::hang:
-        fabric.adapter(node).hang();
-        return nullptr;
+        return std::make_shared<Hang>(injection, fabric.adapter(node));
     case Kind::counters:
         set_counters(fabric, injection.fault);
         return nullptr;

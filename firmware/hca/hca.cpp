@@ -30,7 +30,8 @@ void Hca::reset() {
     resources_.reset();
     command_queue_ = 0;
     commands_done_ = 0;
-    fatal_ = hung_ = false;
+    fatal_ = false;
+    std::ranges::for_each(saboteurs_, &Saboteur::note_reset);
     for (unsigned number = 1; number <= port_count(); ++number) {
         port(number).set_powered(false);
         reset_end_port(number);
@@ -42,6 +43,12 @@ void Hca::fail() {
     fatal_ = true;
     if (host_ != nullptr) {
         host_->interrupt(0);
+    }
+}
+
+void Hca::resume_commands() {
+    if (resources_ && command_entries() != nullptr) {
+        has_commanded_ |= run_commands();
     }
 }
 
@@ -108,7 +115,7 @@ bool Hca::run_commands() {
         fail();
         return true;
     }
-    if (hung_) {
+    if (std::ranges::any_of(saboteurs_, &Saboteur::holds_commands)) {
         return false;
     }
     for (uint32_t count = 0; count < depth; ++count, ++commands_done_) {

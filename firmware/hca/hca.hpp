@@ -35,12 +35,12 @@ class Hca final : public management::Node {
     void embed(Host* host);
     weft_cmd_status execute(weft_cmd& command);
 
-    // Faults, between turns. A reset ends the first two.
+    // Faults, between turns.
 
-    /// Stops as a reset does, but says so in its status, and interrupts.
+    /// Stops as a reset does, but says so in its status, and interrupts. A reset ends that.
     void fail();
-    /// Executes no more commands, and goes on with all else.
-    void hang() { hung_ = true; }
+    /// Executes the commands that a saboteur has held.
+    void resume_commands();
     /// Until the saboteur is destroyed.
     void admit(Saboteur& saboteur) { saboteurs_.push_back(saboteur); }
     /// Null until a driver has enabled the HCA.
@@ -68,7 +68,6 @@ class Hca final : public management::Node {
     uint32_t commands_done_ = 0;
     bool has_commanded_ = false; ///< since the last poll
     bool fatal_ = false;
-    bool hung_ = false;
     bool for_a_host_ = false;
 };
 

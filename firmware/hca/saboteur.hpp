@@ -17,9 +17,14 @@ class Saboteur : public link::ListHook {
   public:
     virtual ~Saboteur() = default;
     /// The status for the request that the QP has just taken from that queue.
-    virtual weft_wc_status spoil(const QueuePair& qp, WorkQueue queue) = 0;
+    virtual weft_wc_status spoil(const QueuePair& /*qp*/, WorkQueue /*queue*/) {
+        return WEFT_WC_SUCCESS;
+    }
     /// Whether the QP's next completion finds its CQ full.
-    virtual bool overruns(const QueuePair& qp) = 0;
+    virtual bool overruns(const QueuePair& /*qp*/) { return false; }
+    /// Whether the HCA leaves its commands unanswered.
+    [[nodiscard]] virtual bool holds_commands() const { return false; }
+    virtual void note_reset() {}
 };
 
 } // namespace weft::hca

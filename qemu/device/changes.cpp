@@ -71,6 +71,9 @@ json Operations::remove_link(const Json& request) {
 
 json Operations::power_node(const Json& request) {
     for (const uint32_t index : request.at("indexes")) {
+        faults_.check_may_have_power(index);
+    }
+    for (const uint32_t index : request.at("indexes")) {
         management::Node& node = fabric_.node(index);
         if (const bool on = request.at("on"); on != node.has_power()) {
             traffic_.stop_using(node);

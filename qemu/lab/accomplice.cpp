@@ -8,7 +8,35 @@
 
 namespace weft::lab {
 
-void Accomplice::tend() {
+bool Accomplice::tend() {
+    read_log();
+    for (auto& [guest, errands] : errands_) {
+        advance(plan_.guest(guest), errands);
+    }
+    std::erase_if(errands_, [](const auto& each) {
+        return !each.second.running && each.second.waiting.empty();
+    });
+    return !errands_.empty();
+}
+
+bool Accomplice::is_busy() const {
+    return std::ranges::any_of(errands_,
+                               [](const auto& each) { return each.second.running.has_value(); });
+}
+
+bool Accomplice::wants_manager_dead() const {
+    const auto found =
+        active_.find({std::string{name_of(faults::Kind::dead_manager)}, plan_.manager.node});
+    return found != active_.end() && found->second != 0;
+}
+
+bool Accomplice::owns(pid_t process) const {
+    return std::ranges::any_of(errands_, [=](const auto& each) {
+        return each.second.running && each.second.running->id() == process;
+    });
+}
+
+void Accomplice::read_log() {
     if (!log_.is_open()) {
         log_.open(lab_.folder() / device::fault_log_name);
     }
@@ -36,28 +64,35 @@ bool Accomplice::count(const std::string& kind, uint32_t node, bool starts) {
     return starts ? ++active == 1 : --active == 0;
 }
 
-void Accomplice::order_manager(bool stop) const {
+void Accomplice::order_manager(bool stop) {
     if (plan_.manager.kind == ManagerPlan::native) {
         stop ? native_.stop() : native_.start();
     } else {
-        run(plan_.guest(plan_.manager.guest),
+        errands_[plan_.manager.guest].waiting.push_back(
             std::format("/usr/lib/weft/opensm {}", stop ? "stop" : "start"));
     }
 }
 
-void Accomplice::tell_guest(uint32_t adapter, bool is_out) const {
+void Accomplice::tell_guest(uint32_t adapter, bool is_out) {
     for (const Guest& guest : plan_.guests) {
         if (std::ranges::count(guest.adapters, adapter) != 0) {
-            run(guest, hotplug_script(guest, {adapter}, is_out));
+            errands_[guest.name].waiting.push_back(hotplug_script(guest, {adapter}, is_out));
         }
     }
 }
 
-/// What it says goes to the lab's log.
-void Accomplice::run(const Guest& guest, const std::string& script) const {
-    if (lab_.answers(guest.name)) {
-        Process{ssh_session_command(lab_, plan_, guest, {"-T"}, script), {}}.wait_for(
-            std::chrono::seconds{30});
+/// What the scripts say goes to the lab's log.
+void Accomplice::advance(const Guest& guest, Errands& errands) const {
+    const auto now = std::chrono::steady_clock::now();
+    if (errands.running && (errands.running->wait_for({}) || now >= errands.give_up_at)) {
+        errands.running.reset();
+    }
+    if (!errands.running && !errands.waiting.empty() && lab_.answers(guest.name)) {
+        errands.running.emplace(
+            ssh_session_command(lab_, plan_, guest, {"-T"}, errands.waiting.front()),
+            Process::Options{});
+        errands.waiting.pop_front();
+        errands.give_up_at = now + std::chrono::seconds{30};
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "lab/native_manager.hpp"
 
+#include <deque>
 #include <fstream>
 #include <map>
 
@@ -16,15 +17,28 @@ class Accomplice {
     Accomplice(const Lab& lab, const Plan& plan, NativeManager& native)
         : lab_(lab), plan_(plan), native_(native) {}
 
-    /// Acts on what is new in the fabric's fault log, and returns when that is done.
-    void tend();
+    /// Acts on what is new in the fabric's fault log, and never waits for a guest. Returns whether
+    /// it wants to be called again shortly.
+    bool tend();
+    /// Whether a guest is doing what it has been told.
+    [[nodiscard]] bool is_busy() const;
+    [[nodiscard]] bool wants_manager_dead() const;
+    [[nodiscard]] bool owns(pid_t process) const;
 
   private:
+    /// A guest's scripts, which run in order whenever it answers.
+    struct Errands {
+        std::deque<std::string> waiting;
+        std::optional<Process> running;
+        std::chrono::steady_clock::time_point give_up_at;
+    };
+
+    void read_log();
     /// Returns whether that changes whether `node` has any fault of the kind.
     bool count(const std::string& kind, uint32_t node, bool starts);
-    void order_manager(bool stop) const;
-    void tell_guest(uint32_t adapter, bool is_out) const;
-    void run(const Guest& guest, const std::string& script) const;
+    void order_manager(bool stop);
+    void tell_guest(uint32_t adapter, bool is_out);
+    void advance(const Guest& guest, Errands& errands) const;
 
     const Lab& lab_;
     const Plan& plan_;
@@ -32,6 +46,7 @@ class Accomplice {
     std::ifstream log_;
     std::string partial_line_;
     std::map<std::pair<std::string, uint32_t>, unsigned> active_;
+    std::map<std::string, Errands> errands_;
 };
 
 } // namespace weft::lab

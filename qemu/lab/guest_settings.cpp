@@ -24,8 +24,8 @@ std::string hosts_file(const Plan& plan) {
 }
 
 std::string ipoib_script(const Guest& guest) {
-    return std::format("ipoib_interface=ib{}\nipoib_address={}/16\nipoib_address6={}/64\n",
-                       guest.first_cabled_port, ipoib_address(guest), ipoib_address6(guest));
+    return std::format("ipoib_guid={:016x}\nipoib_address={}/16\nipoib_address6={}/64\n",
+                       guest.ipoib_guid, ipoib_address(guest), ipoib_address6(guest));
 }
 
 std::string script(const Plan& plan, const Guest& guest) {

@@ -125,6 +125,7 @@ nlohmann::json Keeper::obey(const nlohmann::json& request) {
     const std::string command = request.at("command");
     if (command == "catch up") {
         tend();
+        return {{"is_busy", accomplice_.is_busy()}};
     }
     if (command.ends_with(" manager")) {
         manager_is_due_ = false;
@@ -145,8 +146,8 @@ nlohmann::json Keeper::obey(const nlohmann::json& request) {
 bool Keeper::tend() {
     check(fabric_, "fabric");
     check(hub_, "Ethernet hub");
-    accomplice_.tend();
-    bool soon = false;
+    bool soon = accomplice_.tend();
+    manager_is_due_ &= !accomplice_.wants_manager_dead(); // the fault's end starts it
     for (Machine& machine : machines_) {
         soon |= machine.tend();
     }
@@ -175,9 +176,9 @@ void Keeper::reap_orphans() {
          waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
         const pid_t child = info.si_pid;
         if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
-            manager_.owns(child) || std::ranges::any_of(machines_, [=](const Machine& machine) {
-                return machine.owns(child);
-            })) {
+            manager_.owns(child) || accomplice_.owns(child) ||
+            std::ranges::any_of(machines_,
+                                [=](const Machine& machine) { return machine.owns(child); })) {
             return; // it has only just ended, and its SIGCHLD brings us back
         }
         waitpid(child, nullptr, 0);

@@ -46,25 +46,24 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
     return chosen;
 }
 
-/// And how many of the host's ports come before it.
-std::pair<Topology::End, unsigned> first_cabled_port(const Topology& topology,
-                                                     const std::vector<uint32_t>& adapters) {
-    unsigned before = 0;
+Topology::End first_cabled_port(const Topology& topology, const std::vector<uint32_t>& adapters) {
     for (const uint32_t adapter : adapters) {
         if (const unsigned port = topology.first_cabled_port(adapter)) {
-            return {{adapter, port}, before + port - 1};
+            return {adapter, port};
         }
-        before += topology.nodes()[adapter].ports;
     }
-    return {{adapters.front(), 1}, 0};
+    return {adapters.front(), 1};
+}
+
+uint64_t guid_of(const Topology& topology, Topology::End port) {
+    return raw(topology.nodes()[port.node].address(port.port).guid);
 }
 
 /// The first switch of the first guest's island, or of the largest; else one of its HCAs.
 Topology::End native_place(const Source& source, const std::vector<Guest>& guests) {
     const fabric::Island* island = &source.islands.front();
     if (!guests.empty()) {
-        const Topology::End port =
-            first_cabled_port(source.topology, guests.front().adapters).first;
+        const Topology::End port = first_cabled_port(source.topology, guests.front().adapters);
         island = &*std::ranges::find_if(source.islands, [=](const fabric::Island& each) {
             return std::ranges::binary_search(each.members, port);
         });
@@ -94,10 +93,11 @@ std::vector<Guest> place_guests(const Source& source, const Arguments& wanted) {
     for (unsigned number = 1; const std::string& host : hosts) {
         if (names.contains(host)) {
             const std::vector<uint32_t> adapters = topology.find(host);
-            guests.push_back({.name = host,
-                              .number = number,
-                              .adapters = adapters,
-                              .first_cabled_port = first_cabled_port(topology, adapters).second});
+            guests.push_back(
+                {.name = host,
+                 .number = number,
+                 .adapters = adapters,
+                 .ipoib_guid = guid_of(topology, first_cabled_port(topology, adapters))});
         }
         ++number;
     }
@@ -125,13 +125,13 @@ ManagerPlan place_manager(const Source& source, const std::vector<Guest>& guests
                        : wanted != "none" && wanted != "native") {
         const Guest& guest = guests[wanted.empty() ? 0 : find_guest(topology, guests, wanted)];
         plan = {.kind = ManagerPlan::in_guest, .guest = guest.name};
-        place = first_cabled_port(topology, wanted.empty() ? guest.adapters : topology.find(wanted))
-                    .first;
+        place =
+            first_cabled_port(topology, wanted.empty() ? guest.adapters : topology.find(wanted));
     }
     plan.node = place.node;
     plan.port = place.port;
     plan.node_name = topology.name_of(place.node);
-    plan.port_guid = raw(topology.nodes()[place.node].address(place.port).guid);
+    plan.port_guid = guid_of(topology, place);
     for (const Topology::Node& node : topology.nodes()) {
         plan.lmc = std::max<unsigned>(
             plan.lmc, std::ranges::max(node.identity.addresses, {}, &management::Address::lmc).lmc);

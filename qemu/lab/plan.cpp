@@ -163,7 +163,7 @@ bool Plan::is_shared(const Path& path) const {
     });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, first_cabled_port, disks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, ipoib_guid, disks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
                                    config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)

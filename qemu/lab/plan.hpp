@@ -13,7 +13,7 @@ struct Guest {
     unsigned number = 0;
     std::string kernel = "stable";
     std::vector<uint32_t> adapters; ///< indexes in the topology
-    unsigned first_cabled_port = 0; ///< counting through all its HCAs' ports from 0, as IPoIB does
+    uint64_t ipoib_guid = 0;        ///< of the port that has its addresses
     std::vector<Path> disks;
 };
 

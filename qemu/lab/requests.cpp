@@ -18,7 +18,9 @@ nlohmann::json ask_part(const Lab& lab, const char* socket, const nlohmann::json
 
 nlohmann::json change_faults(const Lab& lab, const nlohmann::json& request) {
     nlohmann::json answer = ask_fabric(lab, request);
-    ask_keeper(lab, {{"command", "catch up"}});
+    while (ask_keeper(lab, {{"command", "catch up"}})["is_busy"] == true) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    }
     return answer;
 }
 

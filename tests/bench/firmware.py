@@ -49,4 +49,4 @@ def measure(report: Report) -> None:
     library = add("libdeflate's CRC-32 (MiB/s)", "library_crc", "bytes_per_second", 1 / MIB)
     for name, benchmark in ("ICRC", "invariant_crc"), ("VCRC", "variant_crc"):
         figure = add(f"{name} (MiB/s)", benchmark, "bytes_per_second", 1 / MIB)
-        report.want(figure, ">=", 0.7, library)
+        report.want(figure, ">=", 0.8, library)

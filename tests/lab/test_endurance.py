@@ -4,13 +4,14 @@
 import contextlib
 import os
 import random
+import re
 import signal
 import time
 from pathlib import Path
 
 import pytest
 
-from kernels import failure_messages, kernel_complaints
+from kernels import failure_messages, kernel_complaints, leaks
 from labs import TOP, eventually, program_among
 from workloads import (
     NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, last_words, ping_pong,
@@ -150,7 +151,20 @@ def test_abuse_under_traffic_harms_no_one_else(own_lab, abuse):
         assert [process.poll() for process in bystanders] == [None, None]
     print(footprints)
     assert footprints[-1][1:] == footprints[0][1:] and footprints[-1][0] < footprints[4][0] + 512
-    assert "WARNING" not in own_lab.must("logs", "node2")
+    assert not re.search("WARNING|BUG|Oops|Call Trace", own_lab.must("logs", "node2"))
+
+
+@pytest.mark.debug_only
+def test_abuse_leaks_none_of_the_kernels_memory(own_lab):
+    start(own_lab, "--kernel", "node2=debug", "--memory", "3G")
+    for abuse in [kill_the_application, unload, unbind, unplug, pull_out, fail] * 3:
+        check_recovery(own_lab)
+        with ping_pong(own_lab):
+            abuse(own_lab)
+        check_recovery(own_lab)
+        failure_messages(own_lab)
+        own_lab.sh("node2", "dmesg -C")
+    assert leaks(own_lab, "node2") == ""
 
 
 def test_a_fabric_that_is_killed_under_guests(own_lab):

@@ -61,7 +61,8 @@ def test_a_black_hole_shows_only_as_retries_that_run_out(lab):
     with ping_pong(lab) as ends:
         with lab.fault("black-hole node2 opcode=ack direction=in"):
             assert "transport retry counter exceeded" in last_words(ends[1])
-            assert "Active" in lab.sh("node2", "smpquery portinfo 1 1")
+    with lab.fault("black-hole node2"):
+        assert re.search(r"LinkState:\.+Active", lab.sh("node2", "smpquery -D portinfo 0,1 2"))
     grown = growth(lab, "node2", before)
     assert grown["local_ack_timeout_err"] == 8 and grown["port_rcv_errors"] == 0
 
@@ -112,6 +113,12 @@ def test_the_driver_restarts_a_device_that_has_died(lab, events, fault, message)
     assert message in failure_messages(lab)
 
 
+def test_a_command_that_is_only_late_is_answered(lab):
+    with lab.fault("hang node2 for=2s") as hang:
+        assert lab.sh("node2", f"cat {SYSFS}/lid").startswith("0x")
+        assert hang()["state"] == "over"
+
+
 def test_a_device_that_cannot_read_its_commands_is_restarted(lab, events):
     lab.sh("node2", f"setpci -d ::0207 COMMAND=0:4; cat {SYSFS}/lid || true")
     events("IBV_EVENT_DEVICE_FATAL")
@@ -130,6 +137,11 @@ def test_a_dead_manager_in_a_guest(lab):
     with ping_pong(lab), lab.fault("dead-sm"):
         assert lab.weft("exec", "node2", "--", "sminfo", "-t", "50").returncode != 0
         wait_for_traffic(lab, "node2")
+    eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
+    with lab.fault("dead-sm"):
+        lab.must("sm", "restart")
+        lab.sh("node1", "until pidof opensm; do sleep 0.1; done")
+    assert len(lab.sh("node1", "sleep 1; pidof opensm").split()) == 1
     eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
 
 

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The fault command and scenarios, on fabrics that have no guest."""
+"""The fault command and scenarios, mostly on fabrics that have no guest."""
 
 import os
 import re
 import signal
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +42,11 @@ def test_stock_tools_find_a_noisy_link_and_counters_that_are_set(own_lab):
     # The message for a wrong name lists the right ones.
     refusal = own_lab.weft("fault", "add", "counters", "node3:1", "x=1").stderr
     names = re.findall(r"\b[A-Z]\w+", refusal.partition("only")[2])
-    values = {name: 1 + index % 15 for index, name in enumerate(names)}
+    of_traffic = {name for name in names if re.search("Data|(Xmit|Rcv)Pkts", name)}
+    values = {
+        name: (1 + index) * 10**8 if name in of_traffic else 1 + index % 15
+        for index, name in enumerate(names)
+    }
     own_lab.must("fault", "add", "counters", "switch1:3", *(f"{n}={v}" for n, v in values.items()))
     lid = own_lab.ports()["switch1:3"]["lid"]
     output = own_lab.mad(f"for form in '' -x -D -E; do perfquery $form {lid} 3; done")
@@ -49,7 +54,7 @@ def test_stock_tools_find_a_noisy_link_and_counters_that_are_set(own_lab):
     # A sweep may have added to those of traffic since.
     wrong = [
         name for name, value in values.items()
-        if read[name] < value or (read[name] > value and not re.search("Data|(Xmit|Rcv)Pkts", name))
+        if not 0 <= read[name] - value <= 10**6 * (name in of_traffic)
     ]
     assert len(names) == 29 and wrong == []
 
@@ -60,6 +65,16 @@ def test_a_dead_manager_leaves_a_link_waiting(own_lab):
         eventually(lambda: flap()["state"] == "over", "the flap")
         assert own_lab.status()["subnet_manager"]["state"] == "stopped"
         assert own_lab.port("node2")["state"] == "Init"
+    own_lab.must("wait")
+
+
+def test_faults_hold_in_a_lab_that_is_still_starting(own_lab):
+    own_lab.must("up", "star:1", "--accel", "tcg", "--sm", "native", "--no-wait")
+    with own_lab.fault("dead-sm"):
+        with own_lab.fault("removal node1"):
+            eventually(lambda: own_lab.sh("node1", "lspci -d ::0207") == "", "the removal")
+            assert "clear that first" in own_lab.weft("node", "plug", "node1").stderr
+        assert own_lab.status()["subnet_manager"]["state"] != "running"
     own_lab.must("wait")
 
 
@@ -113,18 +128,21 @@ def test_stored_scenarios_are_read_whole(own_lab, file):
 
 
 def test_only_the_owner_can_reach_a_lab(own_lab):
-    own_lab.must("up", *FABRIC)
+    own_lab.must("up", "star:3", "--accel", "tcg", "--sm", "native")
     state = own_lab.folder().parent.stat()
     assert (stat.S_IMODE(state.st_mode), state.st_uid) == (0o700, os.geteuid())
+    named = 0
     for pid in own_lab.processes():
-        sockets = [os.readlink(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")]
-        inodes = {name[8:-1] for name in sockets if name.startswith("socket:")}
-        with open(f"/proc/{pid}/net/unix") as table:
-            rows = {row[6]: row[7:] for row in map(str.split, table)}
+        fds = {fd: os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()}
+        rows = map(str.split, Path(f"/proc/{pid}/net/unix").read_text().splitlines())
+        addresses = {f"socket:[{row[6]}]": "".join(row[7:]) for row in rows}
         # An abstract socket, or one of IP, would have no folder to guard it.
-        assert not any("".join(rows.get(inode, [])).startswith("@") for inode in inodes)
-        with open(f"/proc/{pid}/net/tcp") as table:
-            assert not inodes & {row[9] for row in map(str.split, table)}
+        for fd, target in fds.items():
+            if target.startswith("socket:"):
+                assert os.getxattr(fd, "system.sockprotoname").startswith(b"UNIX")
+                assert not addresses.get(target, "").startswith("@")
+                named += bool(addresses.get(target))
+    assert named > 5
 
 
 def test_a_killed_fabric_is_reported_and_cleaned_up(own_lab):

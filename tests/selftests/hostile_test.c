@@ -8,7 +8,9 @@
 #include "pair.h"
 
 #define PAGE 4096
-#define ROUNDS 300
+#define ENTRY 64
+#define IN_RAM (32 << 20)
+#define ROUNDS 100
 
 static uint64_t dice = 6;
 
@@ -92,31 +94,59 @@ static void free_queue(struct ibv_pd *pd, void *context, void *bytes, uint64_t t
 	free(bytes);
 }
 
-/* The victim's key, or one of the first, which are the kernel's and reach all of memory. */
-static uint32_t stolen_key(const struct end *victim)
+struct place {
+	uint64_t address;
+	uint32_t key;
+};
+
+static struct place place_of(const struct end *end)
 {
-	return next_random(&dice) % 2 ? victim->mr->lkey : next_random(&dice) % 8 << 8;
+	return (struct place){ (uintptr_t)end->buffer, end->mr->lkey };
 }
 
-static void forge_request(uint8_t *entry, const struct end *own, const struct end *victim)
+/* Puts the entry in a new QP that is connected to itself, and rings every bell there is. */
+static int submit(struct end *end, const uint8_t *entry)
 {
-	struct weft_send_wqe *wqe = (void *)entry;
-	struct weft_sge *sge = (void *)(wqe + 1);
-	bool steals_locally = next_random(&dice) % 2;
+	struct weft_doorbell_page *bells = map_page(end, WEFT_MMAP_DOORBELL_PAGE, PAGE);
+	uint32_t *wake = map_page(end, WEFT_MMAP_WAKE_PAGE, PAGE);
+	struct ibv_wc wc;
 
-	fill_random(entry, 64, next_random(&dice));
-	if (next_random(&dice) % 4) {
-		*wqe = (struct weft_send_wqe){
-			.opcode = next_random(&dice) % 2 ? WEFT_OP_READ : WEFT_OP_WRITE,
-			.num_sge = 1,
-			.remote_addr = htole64((uintptr_t)(steals_locally ? own : victim)->buffer),
-			.rkey = htole32(steals_locally ? own->mr->rkey : stolen_key(victim)),
-		};
-		sge->addr = htole64((uintptr_t)(steals_locally ? victim : own)->buffer);
-		sge->lkey = htole32(steals_locally ? stolen_key(victim) : own->mr->lkey);
-		sge->length = htole32(PAGE);
-	}
-	__atomic_store_n(&wqe->phase, 1, __ATOMIC_SEQ_CST);
+	end_make_qp(end);
+	end_connect(end, end_address(end));
+	memcpy(queues[0] + 1, entry + 1, ENTRY - 1);
+	__atomic_store_n(queues[0], 1, __ATOMIC_SEQ_CST);
+	memset(bells->bell, 1, sizeof(bells->bell));
+	memset(bells->group, 1, sizeof(bells->group));
+	__atomic_store_n(&wake[1 + next_random(&dice) % 1023], next_random(&dice),
+			 __ATOMIC_SEQ_CST);
+	__atomic_store_n(wake, htole32(WEFT_WAKE_DOORBELL), __ATOMIC_SEQ_CST);
+	if (!next_completion(end->cq, &wc, PATIENCE_MS) || ibv_destroy_qp(end->qp))
+		abort();
+	munmap(bells, PAGE);
+	munmap(wake, PAGE);
+	return wc.status;
+}
+
+static int forge(struct end *end, uint8_t opcode, struct place local, struct place remote)
+{
+	union {
+		struct weft_send_wqe wqe;
+		uint8_t bytes[ENTRY];
+	} entry = { .wqe = {
+		.opcode = opcode,
+		.flags = WEFT_SEND_SIGNALED,
+		.num_sge = 1,
+		.remote_addr = htole64(remote.address),
+		.rkey = htole32(remote.key),
+	} };
+	struct weft_sge sge = {
+		.addr = htole64(local.address),
+		.length = htole32(PAGE),
+		.lkey = htole32(local.key),
+	};
+
+	memcpy(entry.bytes + sizeof(entry.wqe), &sge, sizeof(sge));
+	return submit(end, entry.bytes);
 }
 
 PAIR_TEST(forged_requests_fail_and_touch_nothing)
@@ -127,9 +157,9 @@ PAIR_TEST(forged_requests_fail_and_touch_nothing)
 		.alloc = allocate_queue,
 		.free = free_queue,
 	};
-	struct weft_doorbell_page *bells = map_page(&self->a, WEFT_MMAP_DOORBELL_PAGE, PAGE);
-	uint32_t *wake = map_page(&self->a, WEFT_MMAP_WAKE_PAGE, PAGE);
 	struct end *a = &self->a, *b = &self->b, c;
+	struct place own = place_of(a), victims = place_of(b);
+	uint8_t noise[ENTRY];
 	struct ibv_wc wc;
 
 	end_open(&c, 0, SIZE);
@@ -140,17 +170,18 @@ PAIR_TEST(forged_requests_fail_and_touch_nothing)
 	a->pd = ibv_alloc_parent_domain(a->context, &parent);
 	ASSERT_NE(NULL, a->pd);
 
+	ASSERT_EQ(IBV_WC_SUCCESS, forge(a, WEFT_OP_WRITE, own, own));
+	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, forge(a, WEFT_OP_WRITE, victims, own));
+	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, forge(a, WEFT_OP_READ, victims, own));
+	ASSERT_EQ(IBV_WC_REM_ACCESS_ERR, forge(a, WEFT_OP_WRITE, own, victims));
+	ASSERT_EQ(IBV_WC_REM_ACCESS_ERR, forge(a, WEFT_OP_READ, own, victims));
+	/* The first key is the kernel's, and reaches all of memory. Its low byte is random. */
+	for (uint32_t key = 1 << 8; key < 2 << 8; key++)
+		ASSERT_EQ(IBV_WC_LOC_PROT_ERR,
+			  forge(a, WEFT_OP_WRITE, (struct place){ IN_RAM, key }, own));
 	for (int round = 0; round < ROUNDS; round++) {
-		end_make_qp(a);
-		end_connect(a, end_address(a));
-		forge_request(queues[0], a, b);
-		memset(bells->bell, 1, sizeof(bells->bell));
-		memset(bells->group, 1, sizeof(bells->group));
-		__atomic_store_n(&wake[1 + round], next_random(&dice), __ATOMIC_SEQ_CST);
-		__atomic_store_n(wake, htole32(WEFT_WAKE_DOORBELL), __ATOMIC_SEQ_CST);
-		ASSERT_TRUE(next_completion(a->cq, &wc, PATIENCE_MS));
-		ASSERT_NE(IBV_WC_SUCCESS, wc.status);
-		ASSERT_EQ(0, ibv_destroy_qp(a->qp));
+		fill_random(noise, sizeof(noise), next_random(&dice));
+		ASSERT_NE(IBV_WC_SUCCESS, submit(a, noise));
 	}
 
 	ASSERT_EQ(0, memcmp(b->buffer, c.buffer, SIZE));

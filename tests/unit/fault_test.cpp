@@ -119,6 +119,13 @@ TEST_F(Faulty, ALinkFlapsAsOftenAsItIsTold) {
     EXPECT_EQ(counters("switch1:1").link_downs, 3);
 }
 
+TEST_F(Faulty, AFaultEndsAtItsTimeThoughItsLastHitWouldLast) {
+    const Injection& flap = add("flap node1 down=10s count=1 for=1s");
+    net.run(1100ms);
+    EXPECT_EQ(flap.state(), Injection::State::over);
+    EXPECT_EQ(net.port("node1:1").state(), link::PortState::init);
+}
+
 TEST_F(Faulty, FaultsThatOverlapEachHoldUntilTheirOwnEnd) {
     const auto rate = [this] { return fabric::to_string(net.port("node1:1").active()); };
     add("degrade node1 width=1x for=1s");
@@ -226,6 +233,18 @@ TEST_F(Sabotaged, AHungHcaMovesDataAndAnswersNoCommand) {
     add("hang node1");
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
+}
+
+TEST_F(Sabotaged, AHangEndsWhenItIsClearedOrTheHcaIsReset) {
+    faults.clear(add("hang node1").number);
+    EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
+
+    const Injection& hang = add("hang node1");
+    run(1s);
+    EXPECT_EQ(hang.state(), Injection::State::active);
+    a.adapter.reset();
+    run(1ms);
+    EXPECT_EQ(hang.state(), Injection::State::over);
 }
 
 /// Each of the QPs has the same long queue, which costs their host next to nothing.

@@ -11,7 +11,7 @@ using nlohmann::json;
 
 constexpr const char* shared_words = R"(
 Each also takes:
-  at=2s  after=PACKETS  for=500ms
+  at=2s  after=PACKETS  for=500ms (but not counters or fatal)
   qp=N  lane=0..7|15|data  direction=in|out|both
   opcode=send|write|read|read-response|atomic|atomic-ack|ack|NUMBER)";
 
