@@ -214,6 +214,11 @@ int weft_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct
 		*bad = wr;
 		return -EINVAL;
 	}
+	/* The MAD layer would wait for an answer even to a request that was flushed. */
+	if (ibqp->qp_type <= IB_QPT_GSI && weft_is_dead(to_weft_dev(ibqp->device))) {
+		*bad = wr;
+		return -EIO;
+	}
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
 	while (wr && !(err = weft_post_one(qp, wr)))

@@ -57,7 +57,7 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
     if (!is_within(region, offset, out.size())) {
         return false;
     }
-    if (!adapter_.has_power()) { // as an empty slot reads
+    if (!adapter_.has_power() && is_set_up_) { // as an empty slot reads
         std::ranges::fill(out, std::byte{0xff});
     } else if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
         config_.read(offset, out);

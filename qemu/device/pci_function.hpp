@@ -26,6 +26,11 @@ class PciFunction {
     bool read(uint32_t region, uint64_t offset, std::span<std::byte> out);
     bool write(uint32_t region, uint64_t offset, std::span<const std::byte> data);
     void reset();
+    /// QEMU's first reset ends its own set-up, in which an empty slot would hang it.
+    void reset_with_machine() {
+        is_set_up_ = true;
+        reset();
+    }
 
     [[nodiscard]] DmaMaps& dma() { return dma_; }
     /// An eventfd for each MSI-X vector.
@@ -42,6 +47,7 @@ class PciFunction {
     std::array<posix::Fd, hca::limits::event_queues> vectors_;
     hca::Host host_;
     DmaMaps dma_{host_.memory};
+    bool is_set_up_ = false;
 };
 
 } // namespace weft::device

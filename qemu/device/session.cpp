@@ -101,7 +101,7 @@ int Session::dispatch(Command command, Request& request) {
     case Command::region_write:
         return access_region(request, command == Command::region_write);
     case Command::reset:
-        function_.reset();
+        function_.reset_with_machine();
         return 0;
     }
     return ENOTSUP;

@@ -143,6 +143,8 @@ def test_a_dead_manager_in_a_guest(lab):
         lab.sh("node1", "until pidof opensm; do sleep 0.1; done")
     assert len(lab.sh("node1", "sleep 1; pidof opensm").split()) == 1
     eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
+    check_recovery(lab)
+    failure_messages(lab)
 
 
 def test_surprise_removal_under_a_disk(lab, events):

@@ -34,7 +34,7 @@ SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
         ("up --memory 64M", 2, "too little"),
         ("up --memory 900T", 125, "lower --memory"),
         ("up --cpus 0", 2, "--cpus"),
-        ("up --kernel 6.1", 2, "neither"),
+        ("up --kernel 6.1", 2, "is not"),
         ("up --accel xen", 2, "neither"),
         ("up --share /nonesuch", 2, "not a folder"),
         ("up --share /usr", 2, "would hide"),

@@ -69,12 +69,12 @@ def test_a_dead_manager_leaves_a_link_waiting(own_lab):
 
 
 def test_faults_hold_in_a_lab_that_is_still_starting(own_lab):
-    own_lab.must("up", "star:1", "--accel", "tcg", "--sm", "native", "--no-wait")
-    with own_lab.fault("dead-sm"):
-        with own_lab.fault("removal node1"):
-            eventually(lambda: own_lab.sh("node1", "lspci -d ::0207") == "", "the removal")
-            assert "clear that first" in own_lab.weft("node", "plug", "node1").stderr
-        assert own_lab.status()["subnet_manager"]["state"] != "running"
+    own_lab.must("up", "--accel", "tcg", "--sm", "native", "--no-wait")
+    with own_lab.fault("dead-sm"), own_lab.fault("removal node2"):
+        assert "while finding the HCA" in own_lab.weft("exec", "node2", "--", "true").stderr
+        assert "clear that first" in own_lab.weft("node", "start", "node2").stderr
+        assert "INIT" in own_lab.sh("node1", "sleep 1; ibv_devinfo")
+    own_lab.must("node", "start", "node2")
     own_lab.must("wait")
 
 

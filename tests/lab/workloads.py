@@ -27,8 +27,8 @@ NVME_CONNECT = """modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 
 timeout 60 sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
 """
 
-NVME_VERIFY = """fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine=libaio --iodepth=8 \
---rw=randwrite --bsrange=4k-1m --verify=crc32c --verify_fatal=1 --verify_state_save=0"""
+NVME_VERIFY = """fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine=libaio \
+--iodepth=8 --rw=randwrite --bsrange=4k-1m --verify=crc32c --verify_fatal=1 --verify_state_save=0"""
 
 
 def wait_for_traffic(lab: Lab, node: str, amount: int = 2**20) -> None:

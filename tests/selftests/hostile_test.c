@@ -173,8 +173,9 @@ PAIR_TEST(forged_requests_fail_and_touch_nothing)
 	ASSERT_EQ(IBV_WC_SUCCESS, forge(a, WEFT_OP_WRITE, own, own));
 	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, forge(a, WEFT_OP_WRITE, victims, own));
 	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, forge(a, WEFT_OP_READ, victims, own));
-	ASSERT_EQ(IBV_WC_REM_ACCESS_ERR, forge(a, WEFT_OP_WRITE, own, victims));
-	ASSERT_EQ(IBV_WC_REM_ACCESS_ERR, forge(a, WEFT_OP_READ, own, victims));
+	/* The QP is its own responder, so it has failed before its NAK comes. */
+	ASSERT_EQ(IBV_WC_WR_FLUSH_ERR, forge(a, WEFT_OP_WRITE, own, victims));
+	ASSERT_EQ(IBV_WC_WR_FLUSH_ERR, forge(a, WEFT_OP_READ, own, victims));
 	/* The first key is the kernel's, and reaches all of memory. Its low byte is random. */
 	for (uint32_t key = 1 << 8; key < 2 << 8; key++)
 		ASSERT_EQ(IBV_WC_LOC_PROT_ERR,

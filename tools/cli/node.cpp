@@ -25,7 +25,7 @@ class Target {
         if (!guest_) {
             power(found_["indexes"], on);
         } else if (on) {
-            if (!lab_.answers(guest_->name)) { // QEMU does not start with an HCA unplugged
+            if (!lab_.answers(guest_->name)) { // it does not boot with an HCA unplugged
                 power(guest_->adapters, true);
             }
             ask_keeper(lab_, {{"command", "start guest"}, {"guest", guest_->name}});
