@@ -94,7 +94,7 @@ else()
   add_library(weft-umad SHARED tools/umad/preload.cpp qemu/device/umad_client.cpp qemu/device/posix.cpp)
   target_include_directories(weft-umad PRIVATE ${PROJECT_BINARY_DIR}/layers/device)
   target_link_options(weft-umad PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
-  set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden
+  set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../libexec)
 
   add_subdirectory(tests/bench EXCLUDE_FROM_ALL)

@@ -42,7 +42,7 @@ const Topology::Cable& Fabric::cable_at(End end) const {
     return *cable;
 }
 
-void Fabric::set_plugged(End end, bool plugged) {
+void Fabric::set_plugged(End end, bool plugged) const {
     const Topology::Cable& cable = cable_at(end);
     if (!plugged) {
         port(end).disconnect();

@@ -31,7 +31,7 @@ class Fabric {
     /// Has `add` add nodes and cables to the topology, and brings them to life.
     void grow(const std::function<void(Topology&)>& add);
     /// The cable stays in the topology while it is pulled out.
-    void set_plugged(End end, bool plugged);
+    void set_plugged(End end, bool plugged) const;
     void change_cable(End end, const link::Cable& properties);
     void remove_cable(End end);
     [[nodiscard]] const Topology::Cable& cable_at(End end) const;

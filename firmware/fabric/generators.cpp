@@ -142,8 +142,8 @@ void dragonfly(Wiring& wiring, std::string_view size, Options& options) {
         wiring.attach_all_ports(host, uint64_t{host} * switches / hosts);
     }
     for (unsigned one = 0; one < switches; ++one) {
-        for (unsigned other = one - (one % members); other < one; ++other) {
-            wiring.join(other, one);
+        for (unsigned earlier = one - (one % members); earlier < one; ++earlier) {
+            wiring.join(earlier, one);
         }
     }
     for (unsigned one = 0; one < groups; ++one) {
@@ -213,6 +213,7 @@ bool names_generator(std::string_view text) { return generator_for(text) != null
 
 std::string list_generators() {
     std::vector<std::string> examples;
+    examples.reserve(generators.size());
     for (const Generator& each : generators) {
         examples.emplace_back(each.example);
     }

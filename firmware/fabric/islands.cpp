@@ -56,7 +56,7 @@ std::vector<Island> find_islands(const Topology& topology) {
     for (uint32_t node = 0; node < topology.nodes().size(); ++node) {
         const bool is_loose = topology.first_cabled_port(node) == 0;
         for (End end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
-            if ((topology.cable_at(end) == nullptr && !(is_loose && end.port == 1)) ||
+            if ((topology.cable_at(end) == nullptr && (!is_loose || end.port != 1)) ||
                 placed.contains(key_of(member_at(topology, end)))) {
                 continue;
             }

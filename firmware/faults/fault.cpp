@@ -56,8 +56,9 @@ double parse_chance(std::string_view text, double most) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), chance);
     const std::string_view unit{end, text.end()};
     chance /= unit == "%" ? 100 : 1;
-    if (error != std::errc{} || !(unit == "%" || (unit.empty() && chance < 1)) ||
-        !(chance >= 1e-18 && chance <= most)) {
+    const bool is_clear = unit == "%" || (unit.empty() && chance < 1);
+    const bool is_in_range = chance >= 1e-18 && chance <= most; // which a NaN is not
+    if (error != std::errc{} || !is_clear || !is_in_range) {
         refuse("this rate is a share, such as 1%, 0.01 or 1e-7, from 1e-18 to {:g}%; not {}",
                most * 100, quote(text));
     }

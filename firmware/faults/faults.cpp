@@ -5,15 +5,15 @@
 
 namespace weft::faults {
 
-std::vector<unsigned> Faults::add(std::vector<Fault> faults, std::optional<uint64_t> seed) {
+std::vector<unsigned> Faults::add(const std::vector<Fault>& faults, std::optional<uint64_t> seed) {
     if (injections_.size() + faults.size() > most) {
         refuse("that would be more than {} faults, the limit; clear some", most);
     }
     std::mt19937_64 seeds{seed.value_or(last_number_)};
     std::vector<unsigned> numbers;
-    for (Fault& fault : faults) {
+    for (const Fault& fault : faults) {
         numbers.push_back(++last_number_);
-        injections_.try_emplace(last_number_, site_, std::move(fault), last_number_, seeds());
+        injections_.try_emplace(last_number_, site_, fault, last_number_, seeds());
     }
     return numbers;
 }

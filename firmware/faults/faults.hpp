@@ -17,7 +17,7 @@ class Faults {
 
     /// Their times count from now. Returns their numbers; throws, having added none, if that
     /// would be too many. The same `seed` makes the same choices among the same packets.
-    std::vector<unsigned> add(std::vector<Fault> faults, std::optional<uint64_t> seed = {});
+    std::vector<unsigned> add(const std::vector<Fault>& faults, std::optional<uint64_t> seed = {});
 
     /// Throws std::invalid_argument if there is none.
     [[nodiscard]] const Injection& find(unsigned number) const;

@@ -22,7 +22,7 @@ bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
 /// than one for each page.
 uint64_t Pages::count_adjacent(uint64_t entry, uint64_t first_page, uint64_t left_in_table) const {
     const uint64_t most = std::min<uint64_t>(left_in_table, 32);
-    auto* entries = memory_->object<const uint64_t>(entry, most);
+    const auto* entries = memory_->object<const uint64_t>(entry, most);
     uint64_t count = 1;
     while (entries != nullptr && count < most &&
            load_acquire(const_cast<uint64_t&>(entries[count])) ==

@@ -91,7 +91,7 @@ template <class Attribute> MadStatus port_counters(Node& node, Request request) 
     const auto asked = request.mad.attribute<Attribute>();
     const unsigned number = asked.get(Attribute::port);
     const bool sums_all_ports = number == 255;
-    if (!sums_all_ports && !node.has_port(number) && !(node.is_switch() && number == 0)) {
+    if (!sums_all_ports && !node.has_port(number) && (!node.is_switch() || number != 0)) {
         return MadStatus::invalid_field;
     }
     Attribute out;

@@ -32,7 +32,7 @@ void check_host(const Traffic::Host& host, PKey pkey) {
 } // namespace
 
 FlowSettings Traffic::settings_for(const Request& request) const {
-    constexpr uint32_t window = 256 << 10; // twice a lane's buffer, so that one flow can fill it
+    constexpr uint32_t ahead = 256 << 10; // twice a lane's buffer, so that one flow can fill it
     if (request.pairs.empty() || running_ + request.pairs.size() > most_flows) {
         refuse("that makes {} flows, and there can be from 1 to {}",
                running_ + request.pairs.size(), most_flows);
@@ -49,9 +49,9 @@ FlowSettings Traffic::settings_for(const Request& request) const {
                "fewer flows",
                most_memory >> 20);
     }
-    settings.outstanding = std::min<uint64_t>({FlowSettings::most_outstanding,
-                                               std::max(window / settings.message_size, 2U),
-                                               share / settings.message_size});
+    const uint64_t wanted =
+        std::clamp(ahead / settings.message_size, 2U, FlowSettings::most_outstanding);
+    settings.outstanding = std::min(wanted, share / settings.message_size);
     return settings;
 }
 

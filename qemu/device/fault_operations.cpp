@@ -56,7 +56,7 @@ json Operations::add_faults(const Json& request) {
     }
     const auto seed =
         request.contains("seed") ? std::optional{request["seed"].get<uint64_t>()} : std::nullopt;
-    return describe_faults(faults_, faults_.add(std::move(wanted), seed));
+    return describe_faults(faults_, faults_.add(wanted, seed));
 }
 
 json Operations::list_faults(const Json& request) {

@@ -35,7 +35,7 @@ Client::FirstPart Client::make_frame(Header header, std::span<const std::byte> b
     return frame;
 }
 
-void Client::send_all(std::span<const std::byte> bytes, int attachment) {
+void Client::send_all(std::span<const std::byte> bytes, int attachment) const {
     while (!bytes.empty()) {
         if (const ssize_t sent = posix::send_with_fd(fd(), bytes, attachment); sent >= 0) {
             bytes = bytes.subspan(sent);
@@ -46,7 +46,7 @@ void Client::send_all(std::span<const std::byte> bytes, int attachment) {
     }
 }
 
-void Client::receive_all(std::span<std::byte> bytes, bool wait) {
+void Client::receive_all(std::span<std::byte> bytes, bool wait) const {
     while (!bytes.empty()) {
         const ssize_t size = recv(fd(), bytes.data(), bytes.size(), MSG_DONTWAIT);
         if (size > 0) {

@@ -36,8 +36,8 @@ class Client {
 
     static FirstPart make_frame(Header header, std::span<const std::byte> body);
     std::string call(Request request, uint32_t id, std::span<const std::byte> body);
-    void send_all(std::span<const std::byte> bytes, int attachment = -1);
-    void receive_all(std::span<std::byte> bytes, bool wait);
+    void send_all(std::span<const std::byte> bytes, int attachment = -1) const;
+    void receive_all(std::span<std::byte> bytes, bool wait) const;
 
     posix::Fd socket_;
     std::mutex writing_;

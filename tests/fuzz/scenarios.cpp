@@ -31,7 +31,7 @@ void fuzz(Input& input) {
     for (const lab::Scenario::Entry& entry : scenario.entries) {
         timeline.push_back(read_fault(entry.words, setting));
     }
-    const std::vector<unsigned> numbers = faults.add(std::move(timeline), scenario.seed);
+    const std::vector<unsigned> numbers = faults.add(timeline, scenario.seed);
     network.run(10s, 30);
     for (const unsigned number : numbers) {
         faults.clear(number);

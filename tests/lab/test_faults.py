@@ -154,7 +154,8 @@ def test_surprise_removal_under_a_disk(lab, events):
         wait_for_traffic(lab, "node1")
         with lab.fault("removal node2"):
             events("IBV_EVENT_DEVICE_FATAL")
-            assert "error" in last_words(writer) and lab.sh("node2", "lspci -d ::0207") == ""
+            assert "error" in last_words(writer)
+            eventually(lambda: lab.sh("node2", "lspci -d ::0207") == "", "the kernel to let go")
     check_recovery(lab)
     lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M; nvme disconnect -n disk")
     failure_messages(lab)

@@ -14,7 +14,7 @@ namespace {
 std::string last_words;
 
 void say_last_words(int signal) {
-    (void)!write(STDOUT_FILENO, last_words.data(), last_words.size());
+    std::ignore = write(STDOUT_FILENO, last_words.data(), last_words.size());
     (void)std::signal(signal, SIG_DFL);
     (void)std::raise(signal);
 }

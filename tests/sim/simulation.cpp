@@ -163,7 +163,7 @@ class Simulation {
             story_ << "  " << words << '\n';
             chosen.push_back(read_fault(fabric::split(words, " "), setting));
         }
-        faults_.add(std::move(chosen), dice_.word());
+        faults_.add(chosen, dice_.word());
     }
 
     void pass(link::Time time) {

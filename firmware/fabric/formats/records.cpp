@@ -294,7 +294,8 @@ void Records::read_remarks(Cursor& line, Survey::End near, std::optional<Survey:
     }
     survey_.add_address(*far, read_lid_and_lmc(line));
     read_rate(line, facts);
-    if ((facts.medium = parse_medium(line.word()))) { // as "weft topology" adds
+    facts.medium = parse_medium(line.word());
+    if (facts.medium) { // as "weft topology" adds
         facts.centimetres = parse_centimetres(line.word());
     }
 }

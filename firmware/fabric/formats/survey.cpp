@@ -97,7 +97,7 @@ void Survey::add_address(End end, StatedAddress address) const {
     if (address.lmc) {
         if (known.address.lmc.value_or(*address.lmc) != *address.lmc) {
             refuse("{} has the LMC {} here, but {} before", label(end), *address.lmc,
-                   *known.address.lmc);
+                   known.address.lmc.value_or(0));
         }
         if (raw(known.address.lid) % (1U << *address.lmc) != 0) {
             refuse("with an LMC of {}, a LID is a multiple of {}, which {} is not", *address.lmc,
