@@ -23,7 +23,8 @@ echo rdma >addr_trtype; echo ipv4 >addr_adrfam
 echo 10.78.0.1 >addr_traddr; echo 4420 >addr_trsvcid
 ln -s ../../subsystems/disk subsystems/"""
 
-NVME_CONNECT = """modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 -n disk
+# With no reconnecting, so that what is lost is an error at once.
+NVME_CONNECT = """modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 -n disk -l 0
 timeout 60 sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
 """
 
