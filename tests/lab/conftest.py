@@ -31,7 +31,9 @@ def module_lab(request):
         assert booting and all("taints kernel" in line for line in booting), booting
         yield lab
         for guest in lab.status()["guests"] if is_debug else []:
-            assert leaks(lab, guest["name"]) == ""
+            known = getattr(request.module, "THE_CORES_LEAK", None)
+            found = leaks(lab, guest["name"]).split("unreferenced object")[1:]
+            assert [leak for leak in found if not (known and known in leak)] == []
             lab.sh(guest["name"], "grep 'debug_locks: *1' /proc/lockdep_stats")  # still checking
 
 

@@ -8,6 +8,8 @@ from labs import BUILT_TESTS
 
 pytestmark = [pytest.mark.long, pytest.mark.debug_only]
 LAB_OPTIONS = ["star:1", "--sm", "native"]
+# On any device, create_xrc_qp_user() keeps its hold on the domain if its own allocations fail.
+THE_CORES_LEAK = "ib_alloc_xrcd_user"
 
 PREPARE = """mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cd /sys/kernel/debug
@@ -22,7 +24,7 @@ end=$(printf 0x%x $((start + $(cat /sys/module/weft/coresize))))
 for kind in failslab fail_page_alloc; do
     echo $start >$kind/require-start; echo $end >$kind/require-end; echo 8 >$kind/stacktrace-depth
 done
-cd /sys/bus/pci/drivers/weft; device=$(echo 0000:*)
+cd /sys/bus/pci/drivers/weft; device=$(lspci -D -d ::0207 | cut -d" " -f1)
 for ((nth = {first}, left = 0; left == 0 && nth < {first} + 25; nth++)); do
     [ ! -e $device ] || echo $device >unbind
     exec 3>bind 4>/proc/self/fail-nth
@@ -41,6 +43,10 @@ def test_in_each_verb(lab):
     print(lines)
     failures = {name: int(failed) for name, _, failed in map(str.split, lines)}
     assert len(failures) == 13 and min(failures.values()) > 0
+    # What the kernel says of its own allocations that have failed.
+    expected = ("Huh VM_FAULT_OOM", "cacheline tracking ENOMEM")
+    complaints = kernel_complaints(lab)
+    assert [line for line in complaints if not any(each in line for each in expected)] == []
 
 
 def test_in_probe(lab):

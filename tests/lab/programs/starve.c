@@ -94,12 +94,23 @@ static bool shared_queue(void)
 	return queue && !ibv_destroy_srq(queue);
 }
 
+static void renew_srq(void)
+{
+	struct ibv_srq_init_attr init = { .attr = { 1024, 4 } };
+
+	must(!srq || !ibv_destroy_srq(srq), "destroying an SRQ");
+	srq = ibv_create_srq(end.pd, &init);
+	must(srq, "making an SRQ");
+}
+
+/* An SRQ that has grown does not shrink again. */
 static bool resize_srq(void)
 {
-	struct ibv_srq_attr large = { .max_wr = 2048 }, small = { .max_wr = 1024 };
+	struct ibv_srq_attr large = { .max_wr = 2048 };
+	bool grown = made(ibv_modify_srq(srq, &large, IBV_SRQ_MAX_WR) ? NULL : srq);
 
-	return made(ibv_modify_srq(srq, &large, IBV_SRQ_MAX_WR) ? NULL : srq) &&
-	       !ibv_modify_srq(srq, &small, IBV_SRQ_MAX_WR);
+	renew_srq();
+	return grown;
 }
 
 static bool qp(void)
@@ -160,13 +171,11 @@ static void starve(const char *name, bool (*verb)(void))
 
 int main(void)
 {
-	struct ibv_srq_init_attr init = { .attr = { 1024, 4 } };
-
 	countdown = open("/proc/thread-self/fail-nth", O_RDWR);
 	end_open(&end, 0, SIZE);
-	srq = ibv_create_srq(end.pd, &init);
+	renew_srq();
 	xrcd = open_xrcd();
-	must(countdown >= 0 && srq && xrcd, "starting");
+	must(countdown >= 0 && xrcd, "starting");
 
 	STARVE(context);
 	STARVE(pd);
