@@ -69,9 +69,10 @@ weft_layer(firmware/hca management contract)
 weft_layer(firmware/fabric hca switch)
 weft_layer(firmware/software hca)
 weft_layer(firmware/faults fabric)
-weft_layer(qemu/device fabric faults software)
+weft_layer(firmware/simulator faults software)
+weft_layer(qemu/device simulator)
 
-weft_layer(tests/support fabric faults software)
+weft_layer(tests/support simulator)
 set_target_properties(support PROPERTIES EXCLUDE_FROM_ALL ON)
 add_subdirectory(tests/sim EXCLUDE_FROM_ALL)
 
@@ -83,7 +84,7 @@ elseif(WEFT_SANITIZE)
 else()
   weft_program(weft-fabric libexec qemu/device/main.cpp device)
   # A packet passes through small functions in several layers, which inlining across files joins up.
-  set_target_properties(link management switch hca weft-fabric
+  set_target_properties(link management switch hca simulator weft-fabric
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
   weft_layer(qemu/lab device)
@@ -97,6 +98,7 @@ else()
   set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../libexec)
 
+  add_subdirectory(tools/collectives)
   add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
   # None of this is on a packet's way, and it is most of the compiler's time.
   target_compile_options(fabric PRIVATE -O2)

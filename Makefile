@@ -10,13 +10,14 @@ pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab
 
 .NOTPARALLEL:
 .PHONY: all root demo test test-unit test-programs test-lab test-long test-long-lab \
-	test-debug-kernel simulate fuzz debug-kernel bench lint format docs clean
+	test-debug-kernel simulate fuzz debug-kernel bench plots lint format docs clean
 
 all: root build/release/build.ninja
 	@$(in_root) ninja -C build/release
 	@$(guest_make)
 	@rm -rf build/share/weft/recipe
 	@cp -r $(addprefix qemu/guest/,image extend-image enter recipe) build/share/weft/
+	@cp tools/plot/draw.py build/share/weft/
 
 # What was built in another root is of no use in this one.
 root:
@@ -83,6 +84,12 @@ bench: all
 	@$(in_root) ninja -C build/release firmware-bench echo-device
 	@$(guest_make) test-programs
 	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py $(BENCH)
+
+plots: all
+	@mkdir -p build/plots
+	@cd build/plots && for example in model adaptive-routing congestion allreduce; do \
+		PATH="$$PWD/../bin:$$PATH" ../../examples/sim/$$example || exit; done
+	@cp build/plots/*.png Documentation/plots/
 
 lint: all docs
 	@$(guest_make) sparse

@@ -161,6 +161,9 @@ static const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNTER_REQUESTER_ERRORS].name = "req_errors",
 	[WEFT_COUNTER_RESPONDER_ERRORS].name = "resp_errors",
 	[WEFT_COUNTER_UNDELIVERABLE].name = "rx_undeliverable",
+	[WEFT_COUNTER_FECNS].name = "rx_fecn",
+	[WEFT_COUNTER_BECNS].name = "rx_becn",
+	[WEFT_COUNTER_EARLY_PACKETS].name = "rx_early",
 };
 
 struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fabric/fabric.hpp"
 
-#include "switch/switch.hpp"
+#include "fabric/tiers.hpp"
 #include "wire/refusal.hpp"
 
 namespace weft::fabric {
@@ -15,6 +15,8 @@ void Fabric::catch_up() {
         if (node.is_switch()) {
             nodes_.push_back(std::make_unique<switching::Switch>(scheduler_, node.identity,
                                                                  node.ports, node.rates));
+            switch_at(nodes_.size() - 1).aggregator().on_join =
+                std::bind_front(&ReductionManager::join, &reductions_, nodes_.size() - 1);
         } else { // a router answers management as an HCA does, and routes nothing
             nodes_.push_back(std::make_unique<hca::Hca>(scheduler_, node.type, node.identity,
                                                         node.ports, node.rates));
@@ -23,6 +25,19 @@ void Fabric::catch_up() {
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
         const Topology::Cable& cable = topology_.cables()[cables_laid_];
         port(cable.a).connect(port(cable.b), cable);
+    }
+    route_adaptively(adaptive_levels_);
+}
+
+void Fabric::route_adaptively(uint16_t levels) {
+    if (std::exchange(adaptive_levels_, levels) == 0 && levels == 0) {
+        return;
+    }
+    const Tiers tiers{topology_};
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
+        if (node(index).is_switch()) {
+            switch_at(index).route_adaptively(levels, tiers.sides_of(index));
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 // A topology brought to life: its HCAs and switches, cabled, under one scheduler.
 #pragma once
 
-#include "fabric/topology.hpp"
+#include "fabric/reduction_manager.hpp"
 #include "hca/hca.hpp"
+#include "switch/switch.hpp"
 
 namespace weft::fabric {
 
@@ -24,6 +25,10 @@ class Fabric {
     [[nodiscard]] hca::Hca& adapter(size_t index) const {
         return dynamic_cast<hca::Hca&>(node(index));
     }
+    [[nodiscard]] switching::Switch& switch_at(size_t index) const {
+        return dynamic_cast<switching::Switch&>(node(index));
+    }
+    [[nodiscard]] uint16_t adaptive_levels() const { return adaptive_levels_; }
     [[nodiscard]] link::Port& port(End end) const { return node(end.node).port(end.port); }
 
     // Changes, between turns. Each throws std::invalid_argument as Topology does.
@@ -34,6 +39,8 @@ class Fabric {
     void set_plugged(End end, bool plugged) const;
     void change_cable(End end, const link::Cable& properties);
     void remove_cable(End end);
+    /// On every switch, for a mask of service levels.
+    void route_adaptively(uint16_t levels);
     [[nodiscard]] const Topology::Cable& cable_at(End end) const;
 
   private:
@@ -43,6 +50,8 @@ class Fabric {
     link::Scheduler scheduler_;
     std::vector<std::unique_ptr<management::Node>> nodes_;
     size_t cables_laid_ = 0;
+    uint16_t adaptive_levels_ = 0;
+    ReductionManager reductions_{*this};
 };
 
 } // namespace weft::fabric

@@ -141,9 +141,9 @@ void dragonfly(Wiring& wiring, std::string_view size, Options& options) {
     for (unsigned host = 0; host < hosts; ++host) {
         wiring.attach_all_ports(host, uint64_t{host} * switches / hosts);
     }
-    for (unsigned one = 0; one < switches; ++one) {
-        for (unsigned earlier = one - (one % members); earlier < one; ++earlier) {
-            wiring.join(earlier, one);
+    for (unsigned later = 0; later < switches; ++later) {
+        for (unsigned earlier = later - (later % members); earlier < later; ++earlier) {
+            wiring.join(earlier, later);
         }
     }
     for (unsigned one = 0; one < groups; ++one) {

@@ -77,12 +77,36 @@ unsigned parse_count(std::string_view text, std::string_view what, unsigned most
     return *count;
 }
 
+uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most) {
+    std::string compact{text};
+    std::erase(compact, ' ');
+    constexpr double k = 1024;
+    const double size = parse_quantity(compact, {{"", 1},
+                                                 {"B", 1},
+                                                 {"K", k},
+                                                 {"KB", k},
+                                                 {"KiB", k},
+                                                 {"M", k * k},
+                                                 {"MB", k * k},
+                                                 {"MiB", k * k},
+                                                 {"G", k * k * k},
+                                                 {"GB", k * k * k},
+                                                 {"GiB", k * k * k}})
+                            .value_or(0);
+    if (size < 1 || size > static_cast<double>(most)) {
+        refuse("{}: {} is not a size such as 4096, 64K or 8M, from 1 to {} bytes", what,
+               quote(text), most);
+    }
+    return std::llround(size);
+}
+
 std::chrono::nanoseconds parse_time(std::string_view text, std::string_view what,
                                     bool may_be_zero) {
     constexpr double a_year = 365 * 24 * 3600e9;
     std::string compact{text};
     std::erase(compact, ' ');
-    const double time = parse_quantity(compact, {{"us", 1e3},
+    const double time = parse_quantity(compact, {{"ns", 1},
+                                                 {"us", 1e3},
                                                  {"\u00b5s", 1e3},
                                                  {"ms", 1e6},
                                                  {"", 1e9},

@@ -33,9 +33,11 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// `what` starts the message, as in "hcas is from 1 to 8".
 unsigned parse_count(std::string_view text, std::string_view what, unsigned most,
                      unsigned least = 1);
-/// Seconds, or a number and one of us, ms, s, m and h.
+/// Seconds, or a number and one of ns, us, ms, s, m and h.
 std::chrono::nanoseconds parse_time(std::string_view text, std::string_view what,
                                     bool may_be_zero = false);
+/// Bytes, or a number and one of K, M and G, which are powers of 1024.
+uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most);
 /// Such as "500M" or "2Gb/s"; nothing if it is not from 1M to 10,000G.
 std::optional<uint64_t> parse_bits_per_second(std::string_view text);
 link::Width parse_width(std::string_view text);

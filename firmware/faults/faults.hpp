@@ -10,9 +10,8 @@ class Faults {
   public:
     static constexpr size_t most = 10'000;
 
-    explicit Faults(
-        fabric::Fabric& fabric,
-        std::function<void(const Injection&)> changed = [](const Injection&) {})
+    explicit Faults(fabric::Fabric& fabric) : Faults(fabric, [](const Injection&) {}) {}
+    Faults(fabric::Fabric& fabric, std::function<void(const Injection&)> changed)
         : site_{fabric, std::move(changed)} {}
 
     /// Their times count from now. Returns their numbers; throws, having added none, if that

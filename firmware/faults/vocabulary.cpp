@@ -94,6 +94,9 @@ constexpr auto counter_names = std::to_array<Name<decltype(CounterValue::counter
     {"req_errors", WEFT_COUNTER_REQUESTER_ERRORS},
     {"resp_errors", WEFT_COUNTER_RESPONDER_ERRORS},
     {"rx_undeliverable", WEFT_COUNTER_UNDELIVERABLE},
+    {"rx_fecn", WEFT_COUNTER_FECNS},
+    {"rx_becn", WEFT_COUNTER_BECNS},
+    {"rx_early", WEFT_COUNTER_EARLY_PACKETS},
 });
 
 std::optional<uint64_t> whole_number(std::string_view text) {

@@ -39,6 +39,9 @@ bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t s
     if (region == nullptr) {
         return false;
     }
+    if (region->is_blank) {
+        return payload.borrow_blank(size);
+    }
     while (size != 0) {
         const auto bytes = region->at(address, false);
         const auto part = static_cast<uint32_t>(std::min<size_t>(bytes.size(), size));
@@ -53,8 +56,8 @@ bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t s
 
 bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece) {
     Region* region = keys.find(key, right, address, piece.size);
-    if (region == nullptr) {
-        return false;
+    if (region == nullptr || region->is_blank) {
+        return region != nullptr;
     }
     while (piece.size != 0) {
         auto bytes = region->at(address, true);

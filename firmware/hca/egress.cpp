@@ -27,6 +27,7 @@ link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index,
     link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
     packet->lrh = lrh;
     packet->bth = bth;
+    packet->born = scheduler_.now();
     if (global) {
         packet->grh = make_grh(to);
     }
@@ -47,6 +48,9 @@ link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index,
 /// A switch never sends a packet back the way it came, so what is for this port must not leave it.
 void Egress::send(link::PacketPtr packet) {
     packet->seal();
+    if (pacing_ != nullptr) {
+        pacing_->note_sent(*packet);
+    }
     const Lid destination = packet->lrh.get(Lrh::dlid);
     if (end_.owns(destination)) {
         loopback_.push(std::move(packet));
@@ -62,12 +66,57 @@ void Egress::send(link::PacketPtr packet) {
 
 uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
     const Lid destination = first.lrh.get(Lrh::dlid);
-    if (end_.owns(destination) || is_multicast(destination) || !port_.is_clear()) {
+    if (end_.owns(destination) || is_multicast(destination) || !port_.is_clear() ||
+        pacing_ != nullptr) {
         return 0;
     }
     const uint32_t count = scheduler_.may_inject(std::min(wanted, burst_left_));
     burst_left_ -= count;
     return count;
+}
+
+/// A datagram QP that changes its level starts afresh.
+Throttle* Egress::throttle_for(unsigned level, std::unique_ptr<Throttle>& own) {
+    if (!end_.congestion || !end_.congestion->controls(level)) {
+        return nullptr;
+    }
+    std::unique_ptr<Throttle>& kept = end_.congestion->is_by_level ? level_throttles_[level] : own;
+    if (kept && !kept->is_for(*this, level)) {
+        kept->release();
+        kept.reset();
+    }
+    if (!kept) {
+        kept = std::make_unique<Throttle>(*this, level);
+    }
+    return kept.get();
+}
+
+[[gnu::noinline]] bool Egress::is_held_back(Sender& sender, unsigned level,
+                                            std::unique_ptr<Throttle>& own) {
+    Throttle* throttle = throttle_for(level, own);
+    pacing_ = throttle != nullptr && throttle->index() != 0 ? throttle : nullptr;
+    return pacing_ != nullptr && pacing_->holds(sender);
+}
+
+/// It does not wait its turn among the QPs. A lane that is stuck anyway gets no more of them.
+void Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index) {
+    constexpr uint32_t longest_queue = 64;
+    constexpr uint32_t reserved_bytes = 16;
+    const weft_address back{
+        .dlid = raw(marked.lrh.get(Lrh::slid)),
+        .sl = static_cast<uint8_t>(marked.lrh.get(Lrh::sl)),
+        .path_bits = static_cast<uint8_t>(raw(marked.lrh.get(Lrh::dlid)) & end_.path_mask())};
+    if (const unsigned lane = lane_for(back.sl);
+        lane < link::data_lanes && port_.queued(lane) < longest_queue) {
+        Bth bth;
+        bth.set(Bth::opcode, Opcode::congestion_notification);
+        bth.set(Bth::becn, true);
+        bth.set(Bth::destination, sender);
+        link::PacketPtr packet = make_packet(back, pkey_index, bth);
+        packet->payload.borrow_blank(reserved_bytes);
+        packet->seal();
+        port_.send(std::move(packet));
+    }
 }
 
 void Egress::wait(Sender& sender, unsigned lane) {
@@ -114,6 +163,7 @@ void Egress::serve_lane(unsigned lane) {
         senders.pop_front();
         burst_left_ = burst;
         sender.send();
+        pacing_ = nullptr;
         loop_back();
     }
     serving_ = no_lane;

@@ -4,19 +4,11 @@
 // it in the sender's memory.
 #pragma once
 
-#include "management/node.hpp"
+#include "hca/throttle.hpp"
 
 #include <weft/commands.h>
 
 namespace weft::hca {
-
-/// The requester or the responder of a QP.
-class Sender : public link::ListHook {
-  public:
-    virtual ~Sender() = default;
-    /// Sends packets for as long as there are any and Egress::admit() agrees.
-    virtual void send() = 0;
-};
 
 class Egress {
   public:
@@ -27,6 +19,7 @@ class Egress {
         : node_(node), scheduler_(node.scheduler()), port_(node.port(port)),
           end_(node.end_port(port)) {}
 
+    [[nodiscard]] link::Scheduler& scheduler() const { return scheduler_; }
     [[nodiscard]] link::Port& port() const { return port_; }
     [[nodiscard]] management::EndPort& end_port() const { return end_; }
 
@@ -38,7 +31,11 @@ class Egress {
     }
 
     /// Whether the sender may make a packet now. If not, it has been queued for another turn.
-    bool admit(Sender& sender, unsigned level) {
+    /// `own` is where its QP keeps a throttle.
+    bool admit(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own) {
+        if (end_.congestion && is_held_back(sender, level, own)) {
+            return false;
+        }
         const unsigned lane = lane_for(level);
         if (lane == serving_ && burst_left_ != 0 && has_room(lane) && scheduler_.may_inject()) {
             --burst_left_;
@@ -64,6 +61,11 @@ class Egress {
     void send(link::PacketPtr packet);
     void drained();
 
+    /// Null if that level has no congestion control.
+    Throttle* throttle_for(unsigned level, std::unique_ptr<Throttle>& own);
+    /// Tells the sender of a marked packet, by a CNP.
+    void notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index);
+
     std::array<uint64_t, WEFT_COUNTERS> counters{};
 
   private:
@@ -78,6 +80,7 @@ class Egress {
     }
     [[nodiscard]] wire::Grh make_grh(const weft_address& to) const;
     uint32_t admit_followers(const link::Packet& first, uint32_t wanted);
+    bool is_held_back(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own);
     void wait(Sender& sender, unsigned lane);
     void serve();
     void serve_lane(unsigned lane);
@@ -92,6 +95,8 @@ class Egress {
     unsigned first_lane_ = 0;
     unsigned serving_ = no_lane;
     unsigned burst_left_ = 0;
+    Throttle* pacing_ = nullptr; ///< of the sender that is being served, if it slows that down
+    std::array<std::unique_ptr<Throttle>, 16> level_throttles_;
     link::PacketQueue loopback_;
     link::Task server_{[this] { serve(); }};
 };

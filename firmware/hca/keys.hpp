@@ -26,6 +26,7 @@ struct Region {
     Key key{};
     weft_key_type type = WEFT_KEY_REGION;
     bool valid = false;
+    bool is_blank = false; ///< it reads as zeros and keeps nothing, for simulated traffic
     uint32_t pd = 0;
     uint32_t access = 0;
     uint64_t iova = 0; ///< the address that users of the key give to the first byte
@@ -75,6 +76,8 @@ class Keys {
 
     weft_cmd_status create(Key key, const weft_create_key& request);
     weft_cmd_status destroy(Key key);
+    /// No command does this: it is for a driver that is itself firmware.
+    void make_blank(Key key) { regions_.find(raw(key) >> WEFT_KEY_SHIFT)->is_blank = true; }
 
     // Work requests that change keys. Each says whether it succeeded; `by` is the QP's identity.
     bool register_fast(const weft_register_segment& request, Right by);

@@ -21,13 +21,13 @@ Service service_of(const weft_create_qp& request) {
     }
 }
 
+} // namespace
+
 /// The peer may use any of its LIDs; a subnet has one LMC, so ours says which bits may differ.
 bool came_by(const weft_address& path, const Egress& port, const link::Packet& packet) {
     return path.port == port.port().number() &&
            (raw(packet.lrh.get(Lrh::slid)) ^ path.dlid) >> port.end_port().lmc == 0;
 }
-
-} // namespace
 
 QueuePair::QueuePair(Resources& resources, uint32_t number, const weft_create_qp& request,
                      Links links)
@@ -45,6 +45,7 @@ void QueuePair::reset() {
     egress_ = &resources_.egress(port);
     established_ = false;
     finisher_.unlink();
+    throttle.reset();
 
     HostMemory& memory = resources_.host.memory;
     if (has_send_queue(created_)) {
@@ -126,8 +127,11 @@ void QueuePair::receive(Egress& port, link::Packet& packet) {
     if (state() < WEFT_QPS_RTR || state() == WEFT_QPS_ERROR || !traits.defined() ||
         wire::service_of(packet.opcode()) != service_ ||
         (is_datagram() ? &port != egress_ : !accept_path(port, packet))) {
-        ++port.counters[WEFT_COUNTER_UNDELIVERABLE];
+        receive_notification(port, packet);
         return;
+    }
+    if (packet.bth.get(Bth::congestion) != 0) {
+        heed_marks(packet);
     }
     if (is_datagram() && receiver_) {
         receive_datagram(*this, *receiver_, packet);

@@ -72,6 +72,7 @@ class QueuePair {
     void finish_later();
 
     uint32_t users = 0; ///< the multicast groups that it has joined
+    std::unique_ptr<Throttle> throttle;
 
   private:
     void reset();
@@ -79,6 +80,10 @@ class QueuePair {
     void finish_turn();
     void enter(weft_qp_state from, const weft_qp_attr& change);
     bool accept_path(const Egress& port, const link::Packet& packet);
+    // Defined in queue_pair_congestion.cpp.
+    void receive_notification(Egress& port, const link::Packet& packet);
+    void heed_marks(const link::Packet& packet);
+    void slow_down(const link::Packet& packet);
 
     Resources& resources_;
     uint32_t number_;
@@ -98,6 +103,9 @@ class QueuePair {
     link::Task doorbell_{[this] { ring(); }};
     link::Task finisher_{[this] { finish_turn(); }};
 };
+
+/// Whether the packet has come from the far end of that path.
+bool came_by(const weft_address& path, const Egress& port, const link::Packet& packet);
 
 constexpr bool has_send_queue(const weft_create_qp& qp) { return qp.type != WEFT_QP_XRC_TARGET; }
 constexpr bool can_receive(const weft_create_qp& qp) { return qp.type != WEFT_QP_XRC_INITIATOR; }

@@ -71,6 +71,7 @@ struct Resources {
     Host& host;
     link::List<Saboteur>& saboteurs;
     wire::Payload scratch;
+    size_t early_packets = 0; ///< that the QPs are holding
     std::vector<std::unique_ptr<Egress>> egresses;
     Keys keys;
     Doorbells doorbells;

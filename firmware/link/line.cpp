@@ -3,21 +3,17 @@
 
 namespace weft::link {
 
-void Line::set_timing(const Cable& cable, Rates active) {
+void Line::set_timing(const Cable& cable, Rates active, Time in_nodes) {
     bits_per_second_ = std::min(cable.pace, active.bits_per_second());
-    delay_ = cable.delay();
+    delay_ = cable.delay() + in_nodes;
     free_at_ = {};
     remainder_ = 0;
     backlogged_ = false;
 }
 
-bool Line::is_free() {
-    const Time wait = free_at_ - scheduler_.running_time();
-    if (wait > Time{}) {
-        backlogged_ = true;
-        scheduler_.start(freed_, wait);
-    }
-    return wait <= Time{};
+void Line::await() {
+    backlogged_ = true;
+    scheduler_.start(freed_, free_at_ - scheduler_.running_time());
 }
 
 void Line::carry(PacketPtr packet) {
@@ -48,7 +44,7 @@ Time Line::occupy(uint64_t bytes) {
     return free_at_;
 }
 
-void Line::deliver_due() {
+[[gnu::flatten]] void Line::deliver_due() {
     while (!in_flight_.empty()) {
         const Time wait = in_flight_.front().stamp - scheduler_.running_time();
         if (wait > Time{}) {

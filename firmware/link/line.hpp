@@ -27,18 +27,20 @@ class Hazard : public ListHook {
 
 class Line {
   public:
-    /// `transmitter` is run when the line becomes free after is_free() has said no.
     Line(Scheduler& scheduler, Task& transmitter, std::function<void(PacketPtr)> deliver)
         : scheduler_(scheduler), deliver_(std::move(deliver)),
           freed_([&scheduler, &transmitter] { scheduler.soon(transmitter); }) {}
 
-    /// For a link that has trained to `active`.
-    void set_timing(const Cable& cable, Rates active);
+    /// For a link that has trained to `active`, and whose ends add that much delay.
+    void set_timing(const Cable& cable, Rates active, Time in_nodes);
     [[nodiscard]] bool is_paced() const { return bits_per_second_ != 0; }
 
-    [[nodiscard]] bool is_free();
+    [[nodiscard]] bool is_busy() const { return free_at_ > scheduler_.running_time(); }
+    /// Has the transmitter run when it is no longer busy.
+    void await();
+    [[nodiscard]] bool is_awaited() const { return freed_.is_running(); }
     void carry(PacketPtr packet);
-    /// The line was free, and there was nothing to put on it.
+    /// Nothing is waiting for the line.
     void idle() { backlogged_ = false; }
     /// Loses the packets that are on their way.
     void cut();

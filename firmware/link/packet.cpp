@@ -12,6 +12,8 @@ namespace weft::link {
     PacketPtr copy = make();
     static_cast<wire::Headers&>(*copy) = original;
     copy->blocks = original.blocks;
+    copy->sealed_size = original.sealed_size;
+    copy->born = original.born;
     copy->hops_at_once = original.hops_at_once;
     copy->payload.borrow_all(original.payload);
     copy->payload.own();
@@ -22,6 +24,7 @@ namespace weft::link {
     PacketPtr first = make_borrower(train.lender);
     static_cast<wire::Headers&>(*first) = train;
     first->blocks = train.blocks;
+    first->sealed_size = train.sealed_size;
     first->credit = train.credit.split(train.blocks);
     first->payload.borrow_all(train.payload);
 

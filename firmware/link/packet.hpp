@@ -24,16 +24,24 @@ class PacketPool;
 
 constexpr uint32_t longest_train = 16;
 
-struct Packet : wire::Headers {
+struct Packet;
+
+/// What each hop needs of a packet. With the LRH and the BTH, it fills one cache line.
+struct Transit {
     Packet* next = nullptr; ///< in a queue or among the pool's spares
-    PacketPool* pool = nullptr;
     CreditLoan credit;
+    Time stamp{};              ///< in a lane, when it was queued; on a line, when it will arrive
+    uint16_t blocks = 0;       ///< its size for flow control
+    uint16_t sealed_size = 0;  ///< of its payload
+    uint16_t hops_at_once = 0; ///< since it last waited in a lane
+    uint16_t followers = 0;
+};
+
+struct alignas(64) Packet : Transit, wire::Headers {
+    PacketPool* pool = nullptr;
     const void* lender = nullptr; ///< whose memory the payload refers to
-    uint32_t blocks = 0;          ///< its size for flow control
-    uint32_t hops_at_once = 0;    ///< since it last waited in a lane
-    Time stamp{};                 ///< in a lane, when it was queued; on a line, when it will arrive
+    Time born{};                  ///< when its sender made it
     bool is_listed = false;       ///< among the pool's borrowers
-    uint32_t followers = 0;
     wire::Payload payload;
     wire::Payload followers_payload{longest_train - 1};
 
@@ -46,6 +54,7 @@ struct Packet : wire::Headers {
     /// Completes the headers of a packet that is otherwise ready to send.
     void seal() {
         set_lengths(payload.size());
+        sealed_size = payload.size();
         blocks = (size_on_wire() + block_size - 1) / block_size;
     }
 };
@@ -130,6 +139,7 @@ class PacketQueue {
 
     PacketPtr pop() {
         --size_;
+        __builtin_prefetch(head_->next);
         return PacketPtr{std::exchange(head_, head_->next)};
     }
 

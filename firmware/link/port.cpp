@@ -181,7 +181,7 @@ void Port::set_state(PortState next) { owner_.state_changed(*this, std::exchange
 
 void Port::time_line() {
     if (line_ || cable_.pace != Cable::unpaced) {
-        line().set_timing(cable_, active_);
+        line().set_timing(cable_, active_, peer_ != nullptr ? delay_ + peer_->delay_ : Time{});
         scheduler_.soon(transmitter_);
     }
 }

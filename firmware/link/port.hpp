@@ -61,6 +61,11 @@ class Port {
     [[nodiscard]] PhysicalState physical_state() const;
     [[nodiscard]] Rates supported() const { return supported_; }
     [[nodiscard]] Rates active() const { return active_; }
+    /// What its link carries, or would if its cable had a rate.
+    [[nodiscard]] uint64_t bits_per_second() const {
+        return std::min(cable_.pace == Cable::unpaced ? Cable::line_rate : cable_.pace,
+                        active_.bits_per_second());
+    }
     [[nodiscard]] Mtu mtu_capacity() const { return cable_.mtu; }
 
     /// Plugs a cable into this port and `other`.
@@ -68,6 +73,9 @@ class Port {
     /// For a port that has one. The link stays up unless its rates or MTU are affected.
     void change_cable(const Cable& cable);
     void disconnect();
+    /// What the node adds to the time of each packet that comes or goes here, if the cable has a
+    /// rate. It takes effect when the cable is next changed or trained.
+    void set_delay(Time delay) { delay_ = delay; }
     /// An HCA's port is dark until its driver starts it.
     void set_powered(bool powered);
     void set_disabled(bool disabled);
@@ -137,6 +145,8 @@ class Port {
     [[nodiscard]] uint64_t Counters::* refusal_of(const Packet& packet, unsigned lane) const;
     void send_management(PacketPtr packet);
     [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
+    [[nodiscard]] bool has_any() const { return has_data() || !management_.empty(); }
+    [[nodiscard]] bool may_skip_lane(const Packet& packet) const;
     [[nodiscard]] PacketPtr next_to_send();
     void transmit();
     [[nodiscard]] bool transmit_on_line();
@@ -150,27 +160,28 @@ class Port {
     // These are made on first use: most ports of a large fabric carry only management.
     std::unique_ptr<Lanes> lanes_;
     std::unique_ptr<Line> line_;
-    PacketQueue management_; ///< VL15
-    Task transmitter_{[this] { transmit(); }};
+    std::unique_ptr<Reaper> reaper_;
     uint8_t number_;
     PortState state_ = PortState::down;
     bool is_waiting_ = false; ///< for credit, since waiting_since_
+    Lifetimes lifetimes_;
+    Time waiting_since_{};
+    std::vector<SlToVl> sl_to_vl_;
+    PacketQueue management_; ///< VL15
+    Task transmitter_{[this] { transmit(); }};
 
   public:
     Settings settings;
-    Counters counters;
     Arbiter arbiter;
+    Counters counters;
 
   private:
-    std::unique_ptr<Reaper> reaper_;
-    std::vector<SlToVl> sl_to_vl_;
-    Time waiting_since_{};
+    Time delay_{};
     List<Restriction> restrictions_;
     uint64_t received_at_damage_ = 0; ///< counters.receive_packets, at the last damaged packet
     uint8_t marginal_errors_ = 0;
     uint8_t symbols_since_recovery_ = 0;
     Cable cable_;
-    Lifetimes lifetimes_;
     Rates supported_;
     Rates active_{.widths = x4, .speeds = sdr};
     bool powered_ = true;

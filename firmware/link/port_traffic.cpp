@@ -35,15 +35,24 @@ Line& Port::line() {
     packet->lrh.set(Lrh::vl, lane);
     packet->hops_at_once = 0;
     lanes().push(lane, std::move(packet), scheduler_.running_time());
-    scheduler_.soon(transmitter_);
+    if (!line_ || !line_->is_awaited()) {
+        scheduler_.soon(transmitter_);
+    }
+}
+
+bool Port::may_skip_lane(const Packet& packet) const {
+    constexpr unsigned deepest = 16; // each is a call deeper, and a forwarding loop has no end
+    if (!line_) {
+        return packet.hops_at_once != deepest;
+    }
+    return line_->is_paced() && !line_->is_busy() && packet.followers == 0 && management_.empty();
 }
 
 void Port::cut_through(PacketPtr&& packet, unsigned input) {
-    constexpr unsigned deepest = 16; // each is a call deeper, and a forwarding loop has no end
     Packet& passing = *packet;
     const unsigned old_lane = passing.lrh.get(Lrh::vl);
     const unsigned lane = lane_for(input, passing.lrh.get(Lrh::sl));
-    if (!lanes_ || line_ || old_lane == management_lane || passing.hops_at_once == deepest ||
+    if (!lanes_ || old_lane == management_lane || !may_skip_lane(passing) ||
         refusal_of(passing, lane) != nullptr ||
         !lanes_->pass(lane, passing, arbiter, scheduler_.running_time())) {
         while (passing.followers != 0) {
@@ -55,9 +64,14 @@ void Port::cut_through(PacketPtr&& packet, unsigned input) {
     if (lane != old_lane) {
         passing.lrh.set(Lrh::vl, lane);
     }
-    ++passing.hops_at_once;
     count_sent(passing);
-    peer_->arrive(std::move(packet));
+    if (line_) {
+        passing.hops_at_once = 0;
+        line_->carry(std::move(packet));
+    } else {
+        ++passing.hops_at_once;
+        peer_->arrive(std::move(packet));
+    }
 }
 
 /// VL15 has no credits to hold its senders back, so what does not fit is dropped.
@@ -78,7 +92,7 @@ uint64_t Counters::* Port::refusal_of(const Packet& packet, unsigned lane) const
     if (state_ != PortState::active) {
         return &Counters::inactive_discards;
     }
-    if (packet.payload.size() > bytes(settings.neighbor_mtu)) {
+    if (packet.sealed_size > bytes(settings.neighbor_mtu)) {
         return &Counters::mtu_discards;
     }
     if (lane >= settings.operational_lanes) { // mapping to VL15 is how an SL is forbidden
@@ -95,7 +109,7 @@ PacketPtr Port::next_to_send() {
     return has_data() ? lanes_->pop(arbiter, scheduler_.running_time()) : nullptr;
 }
 
-void Port::transmit() {
+[[gnu::flatten]] void Port::transmit() {
     if (line_ && !line_->is_needed()) {
         line_.reset();
     }
@@ -117,17 +131,22 @@ void Port::transmit() {
 /// One packet at a time, so that the lanes are refilled before the arbiter chooses again. Returns
 /// whether the line was free and no lane could use it.
 bool Port::transmit_on_line() {
-    if ((has_data() || !management_.empty()) && !line_->is_free()) {
-        return false;
+    if (!line_->is_busy()) {
+        PacketPtr packet = next_to_send();
+        if (!packet) {
+            line_->idle();
+            return true;
+        }
+        count_sent(*packet);
+        line_->carry(std::move(packet));
     }
-    PacketPtr packet = next_to_send();
-    if (!packet) {
+    if (!line_->is_busy()) {
+        scheduler_.soon(transmitter_);
+    } else if (has_any()) {
+        line_->await();
+    } else {
         line_->idle();
-        return true;
     }
-    count_sent(*packet);
-    line_->carry(std::move(packet));
-    scheduler_.soon(transmitter_);
     return false;
 }
 

@@ -26,19 +26,20 @@ std::optional<Time> Scheduler::run_turn(Time now) {
     }
     run_all(ready_);
     // Only now, so that an acknowledgement that could be delivered beats its timeout.
-    fire_timers();
+    timers_.fire(running_time());
+    run_all(ready_);
     packets_.settle_all();
     run_all(closing_);
 
-    while (!timers_.empty() && !timers_.begin()->is_running()) {
-        timers_.begin()->unlink();
+    if (has_work()) {
+        return due_ = now;
     }
-    if (!has_work() && timers_.empty()) {
-        due_ = Time::max();
-        return std::nullopt;
-    }
-    due_ = has_work() ? now : std::max(now, timers_.begin()->queued_for_ + stalled_);
-    return due_;
+    return next_due() == Time::max() ? std::nullopt : std::optional{due_};
+}
+
+Time Scheduler::next_due() {
+    const Time next = timers_.next();
+    return due_ = next == Time::max() ? next : std::max(now_, next + stalled_);
 }
 
 void Scheduler::run_all(List<Task>& tasks) {
@@ -57,28 +58,6 @@ void Scheduler::advance_clock(Time now) {
         due_ = now - longest_turn;
     }
     now_ = now;
-}
-
-void Scheduler::requeue(Timer& timer) {
-    timer.unlink();
-    if (timer.is_running()) {
-        timer.queued_for_ = timer.deadline_;
-        timers_.insert(timer);
-    }
-}
-
-void Scheduler::fire_timers() {
-    while (!timers_.empty() && timers_.begin()->queued_for_ <= running_time()) {
-        Timer& timer = *timers_.begin();
-        const bool due = timer.deadline_ <= running_time();
-        if (due) {
-            timer.stop();
-        }
-        requeue(timer);
-        if (due) {
-            timer.work_();
-        }
-    }
 }
 
 } // namespace weft::link

@@ -8,21 +8,11 @@
 // takes memory away (deregistration, unmapping, reset) is safe between turns with no further care.
 #pragma once
 
-#include "link/packet.hpp"
+#include "link/agenda.hpp"
 
-#include <boost/intrusive/list.hpp>
-#include <boost/intrusive/set.hpp>
-#include <chrono>
-#include <functional>
 #include <optional>
 
 namespace weft::link {
-
-/// Membership of one list at a time, which ends by itself when the member is destroyed.
-using ListHook =
-    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
-template <class T>
-using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
 
 /// Work that can be asked for any number of times and then runs once.
 class Task : public ListHook {
@@ -34,28 +24,13 @@ class Task : public ListHook {
     std::function<void()> work_;
 };
 
-class Timer : public boost::intrusive::set_base_hook<
-                  boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
-  public:
-    explicit Timer(std::function<void()> work) : work_(std::move(work)) {}
-    [[nodiscard]] bool is_running() const { return deadline_ != never; }
-    /// As cheap as starting: the timer stays queued and is skipped when its turn comes.
-    void stop() { deadline_ = never; }
-    friend bool operator<(const Timer& a, const Timer& b) { return a.queued_for_ < b.queued_for_; }
-
-  private:
-    friend class Scheduler;
-    static constexpr Time never = Time::max();
-
-    std::function<void()> work_;
-    Time deadline_ = never;
-    Time queued_for_ = never; ///< at most deadline_: restarting a timer does not requeue it
-};
-
 class Scheduler {
   public:
     /// Runs one turn. Returns when the next is due, which is `now` if work is left over.
     std::optional<Time> run_turn(Time now);
+
+    /// Of the first timer, which may have been started since the last turn; or Time::max().
+    Time next_due();
 
     /// For work that is done between turns, such as commands.
     void advance_clock(Time now);
@@ -74,12 +49,7 @@ class Scheduler {
     /// After payloads have been settled, so the task may hand buffers back to their owner.
     void at_end_of_turn(Task& task) { add(closing_, task); }
 
-    void start(Timer& timer, Time delay) {
-        timer.deadline_ = running_time() + delay;
-        if (!timer.is_linked() || timer.deadline_ < timer.queued_for_) {
-            requeue(timer);
-        }
-    }
+    void start(Timer& timer, Time delay) { timers_.start(timer, running_time() + delay); }
 
     [[nodiscard]] bool has_allowance() const { return allowance_ != 0; }
     /// Takes one packet's worth of this turn's allowance, if any is left.
@@ -105,18 +75,16 @@ class Scheduler {
         }
     }
     static void run_all(List<Task>& tasks);
-    void requeue(Timer& timer);
-    void fire_timers();
 
     PacketPool packets_;
     List<Task> ready_;
     List<Task> next_turn_;
     List<Task> closing_;
-    boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
     Time now_{};
     Time stalled_{};         ///< hidden from timers; see advance_clock()
     Time due_ = Time::max(); ///< what the last turn returned
     unsigned allowance_ = 0;
+    Agenda timers_;
 };
 
 } // namespace weft::link

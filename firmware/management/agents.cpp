@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "management/agents.hpp"
 
+#include "management/congestion_agent.hpp"
 #include "management/directed_route.hpp"
 #include "management/performance_agent.hpp"
 #include "management/subnet_agent.hpp"
@@ -16,13 +17,31 @@ bool is_get_or_set(const Mad& mad) {
     return mad.get(Mad::method) == Method::get || mad.get(Mad::method) == Method::set;
 }
 
+bool is_of_congestion(const Mad& mad) {
+    return mad.get(Mad::mad_class) == MadClass::congestion_control;
+}
+
 bool is_for_agents(const Mad& mad) {
     if (!mad.is_smp()) {
-        return mad.get(Mad::mad_class) == MadClass::performance && is_get_or_set(mad);
+        return (mad.get(Mad::mad_class) == MadClass::performance || is_of_congestion(mad)) &&
+               is_get_or_set(mad);
     }
     // Managers ask each other for SMInfo.
     return mad.get(Mad::method) == Method::trap_repress ||
            (is_get_or_set(mad) && mad.get(Mad::sm_attribute) != SmAttribute::sm_info);
+}
+
+MadStatus answer(Node& node, Request request, bool check_mkey) {
+    const Mad& mad = request.mad;
+    if (mad.get(Mad::base_version) != 1 ||
+        mad.get(Mad::class_version) != (is_of_congestion(mad) ? 2 : 1)) {
+        return MadStatus::bad_version;
+    }
+    if (mad.is_smp()) {
+        return subnet_agent(node, request, check_mkey);
+    }
+    return is_of_congestion(mad) ? congestion_agent(node, request)
+                                 : performance_agent(node, request);
 }
 
 void make_response(Mad& mad, MadStatus status) {
@@ -125,6 +144,10 @@ void send(Node& node, unsigned port, Mad mad, const Peer& to) {
     }
 }
 
+void send_to_neighbor(Node& node, unsigned port, const Mad& smp) {
+    node.port(port).send(make_packet(node, port, smp, {.lid = Lid::permissive}));
+}
+
 bool is_well_formed(const link::Packet& packet) {
     const bool for_smi = packet.bth.get(Bth::destination) == Qpn::smi;
     return packet.opcode() == datagram && packet.payload.size() == Mad::size &&
@@ -136,19 +159,15 @@ Outcome process(Node& node, Request request, bool check_mkey) {
     if (!is_for_agents(mad)) {
         return Outcome::not_for_agents;
     }
-    if (mad.is_smp() && check_mkey && !mkey_admits(node, request)) {
+    if (is_of_congestion(mad) ? !cc_key_admits(node, request)
+                              : mad.is_smp() && check_mkey && !mkey_admits(node, request)) {
         return Outcome::consumed;
     }
     if (mad.get(Mad::method) == Method::trap_repress) {
         node.traps().repress(mad.get(Mad::transaction));
         return Outcome::consumed;
     }
-    MadStatus status = MadStatus::bad_version;
-    if (mad.get(Mad::base_version) == 1 && mad.get(Mad::class_version) == 1) {
-        status = mad.is_smp() ? subnet_agent(node, request, check_mkey)
-                              : performance_agent(node, request);
-    }
-    make_response(mad, status);
+    make_response(mad, answer(node, request, check_mkey));
     return Outcome::responded;
 }
 

@@ -29,6 +29,9 @@ bool receive(Node& node, unsigned arrival, link::PacketPtr& packet, Unclaimed un
 /// that too unless the route starts with a stretch that is routed by LID.
 void send(Node& node, unsigned port, wire::Mad mad, const Peer& to);
 
+/// To the node at the other end of the port's cable, whatever its LID.
+void send_to_neighbor(Node& node, unsigned port, const wire::Mad& smp);
+
 /// Whether a packet has the lane, opcode and size that its special QP demands.
 bool is_well_formed(const link::Packet& packet);
 

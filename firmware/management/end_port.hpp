@@ -3,11 +3,13 @@
 // switch has just one, its port 0, which is behind all of its physical ports.
 #pragma once
 
+#include "management/congestion.hpp"
 #include "wire/attributes.hpp"
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <memory>
 #include <optional>
 
 namespace weft::management {
@@ -25,6 +27,7 @@ struct EndPort {
     Lid sm_lid = Lid::none;
     uint8_t subnet_timeout = 0;
     uint32_t capabilities = 0;
+    std::shared_ptr<Congestion> congestion; ///< from the first MAD of that class
     uint64_t gid_prefix = link_local_prefix;
     std::array<Guid, guid_capacity> guids{}; ///< the first is burned in; 0 is an empty slot
     std::array<PKey, pkey_capacity> pkeys{PKey::full_default};
@@ -52,6 +55,12 @@ struct EndPort {
     [[nodiscard]] bool owns(Gid other) const {
         return (other.prefix == gid_prefix || other.prefix == link_local_prefix) && other.id != 0 &&
                std::ranges::find(guids, Guid{other.id}) != guids.end();
+    }
+
+    /// Of its P_Key for that partition: a full membership, or else a limited one.
+    [[nodiscard]] std::optional<uint16_t> index_of(PKey partition) const {
+        const auto full = find_partition(static_cast<PKey>(raw(partition) & 0x7fffU));
+        return full ? full : find_partition(static_cast<PKey>(raw(partition) | 0x8000U));
     }
 
     /// The index of a P_Key of this port that may talk to `other`.

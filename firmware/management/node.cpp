@@ -40,6 +40,15 @@ void Node::reset_end_port(unsigned number) {
     traps_.forget_all();
 }
 
+unsigned Node::first_active_port() const {
+    for (unsigned number = 1; number <= port_count(); ++number) {
+        if (port(number).state() == wire::PortState::active) {
+            return number;
+        }
+    }
+    return 0;
+}
+
 void Node::loop_back(unsigned port, link::PacketPtr packet) {
     looped_.emplace_back(is_switch() ? 0 : port, std::move(packet));
     scheduler_.soon(looper_);

@@ -64,6 +64,8 @@ class Node : public link::PortOwner {
         return number >= 1 && number <= port_count();
     }
     [[nodiscard]] link::Port& port(unsigned number) const { return *ports_[number]; }
+    /// 0 if none is.
+    [[nodiscard]] unsigned first_active_port() const;
     /// The end port that is reached through a physical port.
     [[nodiscard]] EndPort& end_port(unsigned number) {
         return end_ports_[is_switch() ? 0 : number - 1];

@@ -5,10 +5,9 @@
 
 namespace weft::software {
 
-Buffer::Buffer(size_t size)
-    : size_((size + hca::HostMemory::page_size - 1) & ~(hca::HostMemory::page_size - 1)),
-      start_(static_cast<std::byte*>(std::aligned_alloc(hca::HostMemory::page_size, size_)),
-             std::free) {
+Buffer::Buffer(size_t size, size_t page_size)
+    : size_((size + page_size - 1) & ~(page_size - 1)),
+      start_(static_cast<std::byte*>(std::aligned_alloc(page_size, size_)), std::free) {
     if (!start_) {
         throw std::bad_alloc{};
     }
@@ -35,9 +34,12 @@ EmbeddedDriver::EmbeddedDriver(hca::Hca& adapter) : adapter_(adapter) {
     adapter.embed(&host_);
     command(WEFT_CMD_CREATE_CONTEXT, 0);
     command(WEFT_CMD_CREATE_EQ, 0, weft_create_eq{events_.layout()});
-    command(WEFT_CMD_CREATE_KEY, key,
-            weft_create_key{.access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE,
-                            .type = WEFT_KEY_PHYSICAL});
+    for (const uint32_t each : {key, blank_key}) {
+        command(WEFT_CMD_CREATE_KEY, each,
+                weft_create_key{.access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE,
+                                .type = WEFT_KEY_PHYSICAL});
+    }
+    adapter.resources()->keys.make_blank(Key{blank_key});
     events_.arm();
 }
 
@@ -49,42 +51,60 @@ void EmbeddedDriver::unmap(const Buffer& buffer) {
     host_.memory.unmap(buffer.address(), buffer.address() + buffer.bytes().size() - 1);
 }
 
-EmbeddedDriver::Qp EmbeddedDriver::make_qp(const Queue& sends, const Queue& completions,
-                                           std::function<void()> completed) {
+EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> completed,
+                                           weft_qp_type type) {
     if (free_numbers_.empty()) {
-        free_numbers_.push_back(WEFT_FIRST_QPN + handlers_.size());
-        handlers_.emplace_back();
+        free_numbers_.push_back(WEFT_FIRST_QPN + qps_.size());
+        qps_.emplace_back();
     }
     const uint32_t number = free_numbers_.back();
     free_numbers_.pop_back();
-    handlers_[number - WEFT_FIRST_QPN] = std::move(completed);
-    map(sends.page());
-    map(completions.page());
-    command(WEFT_CMD_CREATE_CQ, number, weft_create_cq{completions.layout()});
-    const weft_create_qp request{.send_ring = sends.layout(),
-                                 .recv_ring = idle_.layout(),
+    qps_[number - WEFT_FIRST_QPN] = {queues, std::move(completed)};
+    const auto layout_of = [this](const Queue* wanted) {
+        const Queue& queue = wanted != nullptr ? *wanted : idle_;
+        map(queue.page());
+        return queue.layout();
+    };
+    command(WEFT_CMD_CREATE_CQ, number, weft_create_cq{layout_of(queues.completions)});
+    const weft_create_qp request{.send_ring = layout_of(queues.sends),
+                                 .recv_ring = layout_of(queues.receives),
                                  .send_cq = number,
                                  .recv_cq = number,
                                  .flags = WEFT_QP_SIGNAL_ALL,
-                                 .type = WEFT_QP_RC};
+                                 .type = static_cast<uint8_t>(type)};
     return {number, command(WEFT_CMD_CREATE_QP, number, request).bell};
 }
 
+/// With a Q_Key, it is for datagrams.
 void EmbeddedDriver::connect(Qp qp, weft_qp_attr attributes) {
-    const auto step = [&](weft_qp_state state, uint32_t mask) {
+    const auto step = [&](weft_qp_state state, uint32_t connected, uint32_t datagram) {
         attributes.state = static_cast<uint8_t>(state);
-        attributes.mask = WEFT_ATTR_STATE | mask;
+        attributes.mask = WEFT_ATTR_STATE | (attributes.qkey != 0 ? datagram : connected);
         command(WEFT_CMD_MODIFY_QP, qp.number, attributes);
     };
-    step(WEFT_QPS_INIT, WEFT_ATTR_PORT | WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_ACCESS);
-    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN);
-    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT);
+    constexpr uint32_t place = WEFT_ATTR_PORT | WEFT_ATTR_PKEY_INDEX;
+    step(WEFT_QPS_INIT, place | WEFT_ATTR_ACCESS, place | WEFT_ATTR_QKEY);
+    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN,
+         0);
+    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT,
+         WEFT_ATTR_SEND_PSN);
 }
 
-void EmbeddedDriver::destroy(Qp qp) {
-    command(WEFT_CMD_DESTROY_QP, qp.number);
-    command(WEFT_CMD_DESTROY_CQ, qp.number);
-    handlers_[qp.number - WEFT_FIRST_QPN] = [] {};
+weft_qp_attr EmbeddedDriver::query(Qp qp) {
+    return command<weft_qp_attr>(WEFT_CMD_QUERY_QP, qp.number);
+}
+
+void EmbeddedDriver::destroy(Qp qp) noexcept {
+    for (const uint8_t opcode : {WEFT_CMD_DESTROY_QP, WEFT_CMD_DESTROY_CQ}) {
+        weft_cmd entry{.opcode = opcode, .object = qp.number};
+        adapter_.execute(entry);
+    }
+    const Queues queues = std::exchange(qps_[qp.number - WEFT_FIRST_QPN], {}).queues;
+    for (const Queue* queue : {queues.sends, queues.receives, queues.completions}) {
+        if (queue != nullptr) {
+            unmap(queue->page());
+        }
+    }
     free_numbers_.push_back(qp.number);
 }
 
@@ -99,7 +119,7 @@ void EmbeddedDriver::ring(Qp qp) {
 void EmbeddedDriver::take_events() {
     while (const auto event = events_.poll<weft_eqe>()) {
         if (event->type == WEFT_EVENT_CQ_COMPLETION) {
-            handlers_[event->object - WEFT_FIRST_QPN]();
+            qps_[event->object - WEFT_FIRST_QPN].completed();
         }
     }
     events_.arm();

@@ -13,7 +13,7 @@ namespace weft::software {
 /// Zeroed, page-aligned memory.
 class Buffer {
   public:
-    explicit Buffer(size_t size);
+    explicit Buffer(size_t size, size_t page_size = hca::HostMemory::page_size);
 
     [[nodiscard]] std::span<std::byte> bytes() const { return {start_.get(), size_}; }
     [[nodiscard]] uint64_t address() const { return reinterpret_cast<uintptr_t>(start_.get()); }
@@ -23,14 +23,15 @@ class Buffer {
     std::unique_ptr<std::byte, decltype(&std::free)> start_;
 };
 
-/// The software side of a queue that fits one page.
+/// The software side of a queue, in one page of whatever size it needs.
 class Queue {
   public:
-    Queue(uint8_t log_depth, uint8_t log_stride) : log_depth_(log_depth), log_stride_(log_stride) {}
+    Queue(uint8_t log_depth, uint8_t log_stride)
+        : log_depth_(log_depth), log_stride_(log_stride), page_(1, size_t{1} << page_shift()) {}
 
     [[nodiscard]] const Buffer& page() const { return page_; }
     [[nodiscard]] weft_ring layout() const {
-        return {.pages = {.root = page_.address(), .page_shift = WEFT_MIN_PAGE_SHIFT},
+        return {.pages = {.root = page_.address(), .page_shift = page_shift()},
                 .log_depth = log_depth_,
                 .log_stride = log_stride_};
     }
@@ -55,6 +56,9 @@ class Queue {
     void arm() const { record().armed = 1; }
 
   private:
+    [[nodiscard]] uint8_t page_shift() const {
+        return std::max(log_depth_ + log_stride_ + 1, WEFT_MIN_PAGE_SHIFT);
+    }
     [[nodiscard]] std::byte phase() const { return std::byte{weft_phase(index_, log_depth_)}; }
     [[nodiscard]] std::byte* next() const {
         return &page_.bytes()[index_ % (1U << log_depth_) << log_stride_];
@@ -64,9 +68,9 @@ class Queue {
             page_.bytes()[size_t{1} << (log_depth_ + log_stride_)]);
     }
 
-    Buffer page_{hca::HostMemory::page_size};
     uint8_t log_depth_;
     uint8_t log_stride_;
+    Buffer page_;
     uint32_t index_ = 0;
 };
 
@@ -74,6 +78,8 @@ class EmbeddedDriver {
   public:
     /// It covers all that has been mapped, for local use and for remote writes.
     static constexpr uint32_t key = 1 << WEFT_KEY_SHIFT;
+    /// Any address under it reads as zeros and keeps nothing.
+    static constexpr uint32_t blank_key = 2 << WEFT_KEY_SHIFT;
 
     explicit EmbeddedDriver(hca::Hca& adapter);
     EmbeddedDriver(const EmbeddedDriver&) = delete;
@@ -90,17 +96,29 @@ class EmbeddedDriver {
         uint32_t number = 0;
         uint16_t bell = 0;
     };
-    /// An RC QP and a CQ for its sends, which calls `completed` when it is armed and gets an entry.
-    Qp make_qp(const Queue& sends, const Queue& completions, std::function<void()> completed);
+    /// Null for one that is not used. They must outlive the QP.
+    struct Queues {
+        const Queue* sends = nullptr;
+        const Queue* receives = nullptr;
+        const Queue* completions = nullptr;
+    };
+    /// A QP and its CQ, which calls `completed` when it is armed and gets an entry.
+    Qp make_qp(Queues queues, std::function<void()> completed, weft_qp_type type = WEFT_QP_RC);
     /// One that only takes RDMA writes.
     Qp make_target() {
-        return make_qp(idle_, idle_, [] {});
+        return make_qp({}, [] {});
     }
     void connect(Qp qp, weft_qp_attr attributes);
-    void destroy(Qp qp);
+    [[nodiscard]] weft_qp_attr query(Qp qp);
+    void destroy(Qp qp) noexcept;
     void ring(Qp qp);
 
   private:
+    struct Owned {
+        Queues queues;
+        std::function<void()> completed = [] {};
+    };
+
     template <class Body = uint8_t> Body command(uint8_t opcode, uint32_t object, Body body = {});
     void take_events();
 
@@ -109,7 +127,7 @@ class EmbeddedDriver {
     Queue events_{8, 3};
     Queue idle_{0, 6}; ///< stands in for the queues that are never used
     hca::Host host_;
-    std::vector<std::function<void()>> handlers_; ///< by number, from WEFT_FIRST_QPN
+    std::vector<Owned> qps_; ///< by number, from WEFT_FIRST_QPN
     std::vector<uint32_t> free_numbers_;
 };
 

@@ -40,7 +40,8 @@ Buffer Flow::make_pattern() {
 Flow::Flow(End from, End to, const FlowSettings& settings, const Buffer& pattern, Psn first_psn)
     : from_(from.driver), to_(to.driver), settings_(settings), pattern_(pattern),
       sink_(size_t{settings.outstanding} * settings.message_size),
-      requester_(from_.make_qp(sends_, completions_, [this] { complete(); })),
+      requester_(
+          from_.make_qp({.sends = &sends_, .completions = &completions_}, [this] { complete(); })),
       responder_(to_.make_target()), started_(from_.adapter().scheduler().now()) {
     from_.map(pattern, false);
     to_.map(sink_);
@@ -52,8 +53,6 @@ Flow::Flow(End from, End to, const FlowSettings& settings, const Buffer& pattern
 Flow::~Flow() {
     from_.destroy(requester_);
     to_.destroy(responder_);
-    from_.unmap(sends_.page());
-    from_.unmap(completions_.page());
     to_.unmap(sink_);
 }
 

@@ -6,14 +6,9 @@
 namespace weft::software {
 namespace {
 
-/// Prefers a full membership.
 uint16_t pkey_index_of(const Traffic::Host& host, PKey pkey) {
-    const auto& table = host.adapter->end_port(host.port).pkeys;
-    for (const unsigned wanted : {raw(pkey) | 0x8000U, raw(pkey) & 0x7fffU}) {
-        if (const auto* found = std::ranges::find(table, static_cast<PKey>(wanted));
-            found != table.end()) {
-            return found - table.begin();
-        }
+    if (const auto index = host.adapter->end_port(host.port).index_of(pkey)) {
+        return *index;
     }
     refuse("{} is not in the partition {:#06x}", host.name, raw(pkey) & 0x7fff);
 }

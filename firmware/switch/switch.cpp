@@ -2,6 +2,7 @@
 #include "switch/switch.hpp"
 
 #include "management/agents.hpp"
+#include "switch/marking.hpp"
 
 namespace weft::switching {
 
@@ -16,6 +17,7 @@ void Switch::power_changed(bool on) {
     reset_end_port(0);
     is_discovered_ = false;
     linear_ = {};
+    aggregator_.forget_all();
     multicast_ = MulticastTable{port_count()};
     std::ranges::fill(filters_, PartitionFilter{});
     for (unsigned number = 0; number <= port_count(); ++number) {
@@ -23,6 +25,12 @@ void Switch::power_changed(bool on) {
         port(number).reset();
         port(number).set_powered(on);
     }
+}
+
+void Switch::route_adaptively(uint16_t levels, std::vector<Side> sides) {
+    adaptive_ = levels == 0
+                    ? nullptr
+                    : std::make_unique<AdaptiveRouter>(*this, linear_, levels, std::move(sides));
 }
 
 [[gnu::flatten]] void Switch::receive(link::Port& input, link::PacketPtr& packet) {
@@ -62,6 +70,31 @@ void Switch::originate(unsigned /*port*/, link::PacketPtr packet) {
 
 void Switch::forward(link::Port& input, link::PacketPtr&& packet) {
     const unsigned output = linear_.port_for(packet->lrh.get(Lrh::dlid));
+    if ((adaptive_ && adaptive_->is_for(*packet)) ||
+        (self_.congestion && has_port(output) && !port(output).is_clear())) {
+        forward_one_by_one(output, input, std::move(packet));
+    } else {
+        forward_to(output, input, std::move(packet));
+    }
+}
+
+/// Each packet of a train has its own choice of port, and its own chance of a mark.
+[[gnu::noinline]] void Switch::forward_one_by_one(unsigned usual, link::Port& input,
+                                                  link::PacketPtr&& packet) {
+    const bool adapts = adaptive_ && adaptive_->is_for(*packet);
+    while (packet) {
+        link::PacketPtr first = packet->followers != 0 ? scheduler().packets().uncouple(*packet)
+                                                       : std::exchange(packet, nullptr);
+        const unsigned output = adapts ? adaptive_->choose(input.number(), *first, usual) : usual;
+        if (self_.congestion && has_port(output)) {
+            mark_if_congested(*self_.congestion, port(output), input.number(), *first,
+                              scheduler().now());
+        }
+        forward_to(output, input, std::move(first));
+    }
+}
+
+void Switch::forward_to(unsigned output, link::Port& input, link::PacketPtr&& packet) {
     if (has_port(output) && output != input.number()) {
         emit(port(output), input.number(), std::move(packet));
     } else {
@@ -107,13 +140,34 @@ void Switch::replicate(unsigned input, link::PacketPtr packet) {
     }
 }
 
-void Switch::manage(link::Port& input, link::PacketPtr&& packet) {
+/// Passes on what a neighbour has to say of its ways. No switch forwards such an SMP.
+bool Switch::is_from_a_router(link::Port& input, link::Packet& packet) {
+    if (!adaptive_ || packet.lrh.get(Lrh::dlid) != Lid::permissive ||
+        !management::is_well_formed(packet)) {
+        return false;
+    }
+    Mad& smp = packet.payload.edit<Mad>();
+    if (smp.get(Mad::mad_class) != MadClass::subnet ||
+        smp.get(Mad::sm_attribute) != SmAttribute::ways) {
+        return false;
+    }
+    adaptive_->ways.hear(input.number(), smp);
+    return true;
+}
+
+[[gnu::noinline]] void Switch::manage(link::Port& input, link::PacketPtr&& packet) {
     if (packet->lrh.get(Lrh::dlid) != Lid::permissive) {
         port(0).count_sent(*packet);
     }
+    if (packet->bth.get(Bth::destination) > Qpn::gsi &&
+        packet->lrh.get(Lrh::vl) != management_lane) {
+        aggregator_.receive(input.number(), std::move(packet));
+        return;
+    }
     const bool taken =
         packet->bth.get(Bth::destination) <= Qpn::gsi &&
-        management::receive(*this, input.number(), packet, management::Unclaimed::refuse);
+        (is_from_a_router(input, *packet) ||
+         management::receive(*this, input.number(), packet, management::Unclaimed::refuse));
     if (!taken && packet->lrh.get(Lrh::vl) == management_lane) {
         ++input.counters.vl15_dropped;
     }
@@ -121,6 +175,9 @@ void Switch::manage(link::Port& input, link::PacketPtr&& packet) {
 }
 
 void Switch::state_changed(link::Port& port, PortState previous) {
+    if (adaptive_) {
+        adaptive_->ways.port_changed(port);
+    }
     if (previous == PortState::down || port.state() == PortState::down) {
         port_state_changed_ = true;
         owes_trap_ = is_discovered_ && end_port(0).sm_lid == Lid::none;
@@ -137,6 +194,9 @@ void Switch::changed(unsigned /*port*/, management::Change what) {
 }
 
 MadStatus Switch::own_attribute(management::Request request) {
+    if (adaptive_ && request.is_set()) {
+        adaptive_->ways.table_changed();
+    }
     switch (request.mad.get(Mad::sm_attribute)) {
     case SmAttribute::switch_info:
         return switch_info(request);

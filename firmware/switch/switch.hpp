@@ -6,7 +6,8 @@
 // dropped.
 #pragma once
 
-#include "switch/forwarding_table.hpp"
+#include "switch/adaptive_router.hpp"
+#include "switch/aggregation/aggregator.hpp"
 #include "switch/partition_filter.hpp"
 
 namespace weft::switching {
@@ -17,6 +18,9 @@ class Switch final : public management::Node {
            link::Rates rates);
 
     [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
+    /// For a mask of service levels. It outlasts a power cut, as a switch's saved settings do.
+    void route_adaptively(uint16_t levels, std::vector<Side> sides);
+    [[nodiscard]] Aggregator& aggregator() { return aggregator_; }
 
     void receive(link::Port& input, link::PacketPtr& packet) override;
     void state_changed(link::Port& port, link::PortState previous) override;
@@ -28,6 +32,9 @@ class Switch final : public management::Node {
     void power_changed(bool on) override;
     [[nodiscard]] bool admits(link::Port& input, const link::Packet& packet);
     void forward(link::Port& input, link::PacketPtr&& packet);
+    void forward_to(unsigned output, link::Port& input, link::PacketPtr&& packet);
+    void forward_one_by_one(unsigned usual, link::Port& input, link::PacketPtr&& packet);
+    bool is_from_a_router(link::Port& input, link::Packet& packet);
     void replicate(unsigned input, link::PacketPtr packet);
     void emit(link::Port& output, unsigned input, link::PacketPtr&& packet);
     void manage(link::Port& input, link::PacketPtr&& packet);
@@ -35,11 +42,17 @@ class Switch final : public management::Node {
     void set_lifetime(uint8_t code);
 
     LinearTable linear_;
+    const management::EndPort& self_ = end_port(0);
+    std::unique_ptr<AdaptiveRouter> adaptive_;
     MulticastTable multicast_;
     std::vector<PartitionFilter> filters_; ///< by port
     bool port_state_changed_ = false;      ///< tells a light sweep that a heavy one is needed
     bool is_discovered_ = false;
     bool owes_trap_ = false;
+    Aggregator aggregator_{*this, [this](unsigned output, link::PacketPtr packet) {
+                               port(0).count_received(*packet);
+                               emit(port(output), 0, std::move(packet));
+                           }};
 };
 
 } // namespace weft::switching

@@ -54,7 +54,11 @@ struct Bth : Layout<Bth, 12> {
     static constexpr Field<bool, 9, 1> migrated{};
     static constexpr Field<unsigned, 10, 2> pad{};
     static constexpr Field<PKey, 16, 16> pkey{};
-    static constexpr Field<unsigned, 32, 8> congestion{}; ///< which switches may mark
+    static constexpr Field<unsigned, 32, 8> congestion{}; ///< all the bits that switches may mark
+    static constexpr Field<bool, 32, 1> fecn{};           ///< it has come through congestion
+    static constexpr Field<bool, 33, 1> becn{};           ///< a packet that went the other way has
+    /// weft's use of a reserved bit: it was routed adaptively, so it may be out of order.
+    static constexpr Field<bool, 39, 1> adaptive{};
     static constexpr Field<Qpn, 40, 24> destination{};
     static constexpr Field<bool, 64, 1> ack_request{};
     static constexpr Field<Psn, 72, 24> psn{};

@@ -13,6 +13,7 @@ enum class MadClass : uint8_t {
     subnet = 0x01,
     administration = 0x03,
     performance = 0x04,
+    congestion_control = 0x21,
     subnet_directed = 0x81,
 };
 
@@ -51,6 +52,7 @@ enum class SmAttribute : uint16_t {
     linear_forwarding_table = 0x19,
     multicast_forwarding_table = 0x1b,
     sm_info = 0x20,
+    ways = 0xff30, ///< weft's own, between switches that route adaptively
     fdr10_port_info = 0xff90,
 };
 
@@ -60,6 +62,18 @@ enum class PmAttribute : uint16_t {
     receive_error_details = 0x15,
     transmit_discard_details = 0x16,
     port_counters_extended = 0x1d,
+};
+
+enum class CcAttribute : uint16_t {
+    class_port_info = 0x01,
+    congestion_info = 0x11,
+    key_info = 0x12,
+    log = 0x13,
+    switch_setting = 0x14,
+    switch_port_setting = 0x15,
+    adapter_setting = 0x16,
+    control_table = 0x17,
+    timestamp = 0x18,
 };
 
 enum class RmppType : uint8_t { data = 1, ack = 2, stop = 3, abort = 4 };
@@ -75,8 +89,10 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<uint32_t, 64, 32> agent{}; ///< by custom, its upper half
     static constexpr Field<SmAttribute, 128, 16> sm_attribute{};
     static constexpr Field<PmAttribute, 128, 16> pm_attribute{};
+    static constexpr Field<CcAttribute, 128, 16> cc_attribute{};
     static constexpr Field<uint32_t, 160, 32> modifier{};
     static constexpr Field<uint64_t, 192, 64> mkey{};
+    static constexpr Field<uint64_t, 192, 64> cc_key{};
 
     // A directed-route SMP carries its own route, so that it can travel before any LID exists.
     static constexpr Field<bool, 32, 1> returning{};
@@ -112,18 +128,18 @@ struct Mad : Layout<Mad, 256> {
         return is_directed() || get(mad_class) == MadClass::subnet;
     }
 
-    /// Subnet and performance management both keep the attribute here.
+    /// Where the attribute is, in every class that has an agent here.
     static constexpr size_t data_offset = 64;
     [[nodiscard]] auto smp_data() { return bytes().subspan<data_offset, 64>(); }
 
-    template <class Attribute> [[nodiscard]] Attribute attribute() const {
+    template <class Attribute> [[nodiscard]] Attribute attribute(size_t at = data_offset) const {
         Attribute value;
-        std::ranges::copy(bytes().subspan<data_offset, Attribute::size>(), value.bytes().begin());
+        std::ranges::copy(bytes().subspan(at, Attribute::size), value.bytes().begin());
         return value;
     }
 
-    template <class Attribute> void set_attribute(const Attribute& value) {
-        std::ranges::copy(value.bytes(), bytes().subspan<data_offset, Attribute::size>().begin());
+    template <class Attribute> void set_attribute(const Attribute& value, size_t at = data_offset) {
+        std::ranges::copy(value.bytes(), bytes().subspan(at, Attribute::size).begin());
     }
 
     /// For an SMP whose attribute is a block of a table: entry `index` of that block.

@@ -39,7 +39,9 @@ enum class Operation : uint8_t {
     atomic_write = 0x1d,
 };
 
-enum class Opcode : uint8_t {};
+enum class Opcode : uint8_t {
+    congestion_notification = 0x80, ///< a CNP, which belongs to no service and has no traits
+};
 
 constexpr Opcode opcode(Service service, Operation operation) {
     return static_cast<Opcode>(raw(service) << 5 | raw(operation));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A packet's payload. It starts as references into the sender's memory, so that the one copy is the
 // one into the receiver's. A packet that must outlive those references takes a copy of its own.
+// Simulated traffic is *blank*: zeros that last for ever, and so are never copied.
 #pragma once
 
 #include "wire/types.hpp"
@@ -35,20 +36,32 @@ class Payload {
         return true;
     }
 
+    bool borrow_blank(uint32_t size) {
+        return size <= zeros.size() && borrow(std::span{zeros}.first(size));
+    }
+    [[nodiscard]] bool is_blank() const {
+        return count_ == 1 && fragments_[0].data() == zeros.data();
+    }
+
     /// Replaces the references with a copy of what they refer to.
     void own() {
-        if (count_ == 0) {
-            return;
+        if (count_ != 0 && !is_blank()) {
+            edit();
         }
+    }
+
+    /// Its own copy, which can be changed in place.
+    std::span<std::byte> edit() {
         if (!storage_) {
             storage_ = std::make_unique<Storage>();
         }
-        if (fragments_[0].data() != storage_->data()) {
-            const auto copy = std::span{*storage_}.first(size_);
+        const auto copy = std::span{*storage_}.first(size_);
+        if (count_ != 0 && fragments_[0].data() != copy.data()) {
             read(0, copy);
             fragments_[0] = copy;
             count_ = 1;
         }
+        return copy;
     }
 
     void assign(std::span<const std::byte> bytes) {
@@ -57,11 +70,8 @@ class Payload {
         own();
     }
 
-    /// Its own copy, as a layout of the same size that can be changed in place.
-    template <class Layout> Layout& edit() {
-        own();
-        return *reinterpret_cast<Layout*>(storage_->data());
-    }
+    /// As a layout of the same size.
+    template <class Layout> Layout& edit() { return *reinterpret_cast<Layout*>(edit().data()); }
 
     /// Refers to the bytes of `other`, for as long as they last.
     void borrow_all(const Payload& other) {
@@ -108,6 +118,7 @@ class Payload {
 
   private:
     using Storage = std::array<std::byte, capacity>;
+    static constexpr Storage zeros{};
 
     uint32_t size_ = 0;
     uint32_t count_ = 0;

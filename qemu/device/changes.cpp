@@ -3,6 +3,7 @@
 #include "device/operations.hpp"
 #include "device/status.hpp"
 #include "fabric/additions.hpp"
+#include "fabric/tiers.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -93,6 +94,20 @@ json Operations::add_node(const Json& request) {
         }
     });
     return json::object();
+}
+
+json Operations::route_adaptively(const Json& request) {
+    if (request.contains("levels")) {
+        fabric_.route_adaptively(fabric::parse_adaptive_levels(request["levels"].get<std::string>(),
+                                                               fabric_.topology()));
+    }
+    json levels = json::array();
+    for (unsigned level = 0; level < 16; ++level) {
+        if ((fabric_.adaptive_levels() >> level & 1) != 0) {
+            levels.push_back(level);
+        }
+    }
+    return {{"service_levels", std::move(levels)}};
 }
 
 } // namespace weft::device

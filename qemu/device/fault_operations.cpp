@@ -41,7 +41,7 @@ std::vector<unsigned> chosen_faults(const faults::Faults& faults, const json& re
 } // namespace
 
 /// Each has its "words", and a "place" that a message about it starts with.
-json Operations::add_faults(const Json& request) {
+std::vector<faults::Fault> Operations::read_faults(const Json& request) const {
     faults::Setting setting{fabric_.topology(), driven_};
     if (request.contains("manager")) {
         setting.manager_node = request["manager"];
@@ -54,9 +54,13 @@ json Operations::add_faults(const Json& request) {
             refuse("{}{}", each.value("place", ""), mistake.what());
         }
     }
+    return wanted;
+}
+
+json Operations::add_faults(const Json& request) {
     const auto seed =
         request.contains("seed") ? std::optional{request["seed"].get<uint64_t>()} : std::nullopt;
-    return describe_faults(faults_, faults_.add(wanted, seed));
+    return describe_faults(faults_, faults_.add(read_faults(request), seed));
 }
 
 json Operations::list_faults(const Json& request) {

@@ -17,6 +17,7 @@ int serve(int argc, char** argv) {
     std::filesystem::path folder;
     std::vector<size_t> adapters;
     std::pair<uint16_t, uint16_t> id{WEFT_PCI_VENDOR, WEFT_PCI_DEVICE};
+    uint16_t adaptive_levels = 0;
     CLI::App app{"Runs an InfiniBand fabric and serves its HCAs to QEMU over vfio-user."};
     app.add_option("topology", packed, "The file that the weft command packed it into")
         ->required()
@@ -27,10 +28,12 @@ int serve(int argc, char** argv) {
     app.add_option("--hca", adapters, "The index of an HCA that a QEMU will attach");
     app.add_option("--pci-id", id, "The HCAs' PCI vendor and device, as 0xVVVV:0xDDDD")
         ->delimiter(':');
+    app.add_option("--adaptive-levels", adaptive_levels, "A mask of those to route adaptively");
     CLI11_PARSE(app, argc, argv);
 
     std::ifstream file{packed, std::ios::binary};
     fabric::Fabric fabric{fabric::unpack(file)};
+    fabric.route_adaptively(adaptive_levels);
     (void)std::signal(SIGPIPE, SIG_IGN);
     adapters.empty() ? device::ask_for_lazy_wakeups() : device::ask_for_prompt_wakeups();
     device::Server server{

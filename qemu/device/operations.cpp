@@ -24,6 +24,11 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"add faults", &Operations::add_faults},
         {"list faults", &Operations::list_faults},
         {"clear faults", &Operations::clear_faults},
+        {"route adaptively", &Operations::route_adaptively},
+        {"reductions", &Operations::reductions},
+        {"start simulation", &Operations::start_simulation},
+        {"advance simulation", &Operations::advance_simulation},
+        {"report simulation", &Operations::report_simulation},
         {"stop capture", &Operations::stop_capture},
     };
     const std::string command = request.at("command");

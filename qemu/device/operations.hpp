@@ -4,7 +4,7 @@
 #pragma once
 
 #include "device/capture.hpp"
-#include "faults/faults.hpp"
+#include "simulator/simulator.hpp"
 #include "software/traffic.hpp"
 
 #include <nlohmann/json_fwd.hpp>
@@ -28,6 +28,8 @@ class Operations {
     nlohmann::json execute(const nlohmann::json& request, posix::Fd attachment);
 
     [[nodiscard]] bool is_capturing() const { return !captures_.empty(); }
+    /// From then on the fabric has left the real clock for good.
+    [[nodiscard]] bool is_simulating() const { return simulator_.has_value(); }
     /// Returns whether the fabric should wait for a capture's reader.
     bool flush_captures(link::Time now);
 
@@ -40,6 +42,7 @@ class Operations {
     Json routes(const Json& request);
     Json find(const Json& request);
     Json first_inactive(const Json& request);
+    Json reductions(const Json& request);
 
     // changes.cpp
     Json plug_link(const Json& request);
@@ -48,6 +51,7 @@ class Operations {
     Json remove_link(const Json& request);
     Json power_node(const Json& request);
     Json add_node(const Json& request);
+    Json route_adaptively(const Json& request);
 
     // traffic_operations.cpp
     Json start_traffic(const Json& request);
@@ -59,7 +63,13 @@ class Operations {
     Json add_faults(const Json& request);
     Json list_faults(const Json& request);
     Json clear_faults(const Json& request);
+    [[nodiscard]] std::vector<faults::Fault> read_faults(const Json& request) const;
     void log_fault(const faults::Injection& injection);
+
+    // simulation_operations.cpp
+    Json start_simulation(const Json& request);
+    Json advance_simulation(const Json& request);
+    Json report_simulation(const Json& request);
 
     // operations.cpp
     Json start_capture(const Json& request, posix::Fd reader);
@@ -71,6 +81,7 @@ class Operations {
     software::Traffic traffic_;
     std::ofstream fault_log_;
     faults::Faults faults_{fabric_, [this](const faults::Injection& each) { log_fault(each); }};
+    std::optional<simulator::Simulator> simulator_;
     std::optional<End> last_inactive_;
     std::map<unsigned, Capture> captures_;
     std::map<unsigned, std::pair<uint64_t, uint64_t>> ended_captures_; ///< captured and dropped

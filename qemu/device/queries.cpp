@@ -84,4 +84,31 @@ json Operations::first_inactive(const Json& request) {
     return {{"port", last_inactive_ ? describe_port(fabric_, *last_inactive_) : json()}};
 }
 
+/// Of the switches that have ever had a tree.
+json Operations::reductions(const Json& /*request*/) {
+    json switches = json::array();
+    for (uint32_t index = 0; index < fabric_.topology().nodes().size(); ++index) {
+        if (!fabric_.node(index).is_switch() ||
+            fabric_.switch_at(index).aggregator().counters.trees == 0) {
+            continue;
+        }
+        const switching::Aggregator& aggregator = fabric_.switch_at(index).aggregator();
+        json trees = json::array();
+        for (const switching::Branch& branch : aggregator.branches()) {
+            trees.push_back({{"job", std::format("{:#x}", branch.job())},
+                             {"pkey", raw(branch.neighbors().front().pkey)},
+                             {"children", branch.children()},
+                             {"is_root", branch.neighbors().size() == branch.children()}});
+        }
+        switches.push_back({{"name", fabric_.topology().name_of(index)},
+                            {"trees", std::move(trees)},
+                            {"trees_made", aggregator.counters.trees},
+                            {"contributions", aggregator.counters.contributions},
+                            {"bytes", aggregator.counters.bytes},
+                            {"reductions", aggregator.counters.reductions},
+                            {"repeats", aggregator.counters.repeats}});
+    }
+    return {{"switches", std::move(switches)}};
+}
+
 } // namespace weft::device

@@ -108,6 +108,16 @@ std::optional<link::Time> Server::time_to_sleep(link::Time now) {
 void Server::run(posix::Fd stop) {
     bool stopping = false;
     const posix::Reactor::Watch stopper{reactor_, std::move(stop), [&] { stopping = true; }};
+    run_in_real_time(stopping);
+    while (!stopping) { // a simulation goes on only when it is asked to
+        control_.flush();
+        umad_.flush(true);
+        reactor_.wait(std::nullopt);
+        reactor_.dispatch();
+    }
+}
+
+void Server::run_in_real_time(const bool& stopping) {
     link::Scheduler& scheduler = fabric_.scheduler();
     link::Time next_socket_check{};
     bool dispatched = false;
@@ -115,7 +125,7 @@ void Server::run(posix::Fd stop) {
         return operations_.is_capturing() && operations_.flush_captures(now);
     };
 
-    while (!stopping) {
+    while (!stopping && !operations_.is_simulating()) {
         const link::Time now = read_clock();
         bool held = is_held(now);
         if (held) {

@@ -33,6 +33,7 @@ class Server {
         posix::Reactor::Watch listener;
     };
 
+    void run_in_real_time(const bool& stopping);
     void accept_client(Slot& slot);
     template <class Function> bool any_adapter(Function look);
     [[nodiscard]] unsigned blocked_vcpus() const;

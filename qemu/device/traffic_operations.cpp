@@ -19,11 +19,7 @@ Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index) {
         refuse("{} is not a host", name);
     }
     hca::Hca& adapter = fabric.adapter(index);
-    unsigned port = adapter.port_count();
-    for (unsigned number = port; number >= 1; --number) {
-        port = adapter.port(number).state() == link::PortState::active ? number : port;
-    }
-    return {&adapter, port, name};
+    return {&adapter, std::max(adapter.first_active_port(), 1U), name};
 }
 
 /// With too few named for the pattern, every HCA that can take part does.

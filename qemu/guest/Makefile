@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# What weft adds to a guest, as an initramfs for each kernel: weft.ko, the provider, and overlay/.
+# What weft adds to a guest, as an initramfs for each kernel: weft.ko, the provider, the
+# collectives libraries, and overlay/.
 # It is kept apart from the guests' disk so that an edit costs seconds. Runs in the build root.
 
 top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/../..)
@@ -24,7 +25,7 @@ warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
 selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests -I$(top)/include -I$(top)/include/uapi \
-	-isystem /usr/src/linux-tools/tools/testing/selftests
+	-I$(top)/tools/collectives/include -isystem /usr/src/linux-tools/tools/testing/selftests
 kbuild = $(MAKE) -s -C $(kernel_root)/usr/lib/weft/kernels/$1/build M=$(out)/driver-$1 \
 	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
 
@@ -53,14 +54,15 @@ $(provider): $(provider_sources) $(wildcard $(top)/provider/*.h) $(contract) \
 
 define initramfs_rule
 $(call initramfs,$1): $(out)/driver-$1/weft.ko $(provider) $(top)/qemu/guest/pack-initramfs \
-		$(top)/qemu/guest/init $(shell find $(top)/qemu/guest/overlay)
+		$(wildcard $(top)/build/lib/libweft-*.so) $(top)/qemu/guest/init $(shell find $(top)/qemu/guest/overlay)
 	@$(top)/qemu/guest/pack-initramfs $(call release,$1) $$< $(provider) $$@ $(kernel_root)
 endef
 $(foreach kernel,$(kernels),$(eval $(call initramfs_rule,$(kernel))))
 
 $(top)/build/tests/%: $(top)/tests/%.c $(selftest_support)
 	@mkdir -p $(@D)
-	@$(CC) -O2 -g $(warnings) $(selftest_flags) -o $@ $(filter %.c,$^) -libverbs -pthread
+	@$(CC) -O2 -g $(warnings) $(selftest_flags) -o $@ $(filter %.c,$^) -libverbs -pthread \
+		-L$(top)/build/lib -Wl,--as-needed -lweft-collectives
 
 sparse := cgcc -no-compile -Wsparse-error -I$(top)/tests/sparse -I$(out)/sparse
 

@@ -68,8 +68,12 @@ Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
 }
 
 void Keeper::start_fabric() {
-    Arguments command{installation() / "libexec/weft-fabric", lab_.packed_topology(), "--sockets",
-                      lab_.folder()};
+    Arguments command{installation() / "libexec/weft-fabric",
+                      lab_.packed_topology(),
+                      "--sockets",
+                      lab_.folder(),
+                      "--adaptive-levels",
+                      std::to_string(plan_.adaptive_levels)};
     Path last_socket = lab_.folder() / device::control_socket_name;
     for (const Guest& guest : plan_.guests) {
         for (const uint32_t adapter : guest.adapters) {

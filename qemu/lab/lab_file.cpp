@@ -3,6 +3,7 @@
 
 #include "fabric/additions.hpp"
 #include "fabric/formats/cursor.hpp"
+#include "fabric/tiers.hpp"
 #include "lab/settings_file.hpp"
 
 namespace weft::lab {
@@ -85,6 +86,10 @@ Source read_lab_file(const std::string& name, std::string_view text,
     SettingsFile::parse(name, text, "lab file", lab_file_version, [&](SettingsFile& file) {
         file.with_one("topology", [&](const std::string& argument) { source = load(argument); });
         read_nodes(file, source.topology);
+        file.with_each("adaptive-routing", [&](const std::string& levels) {
+            fabric::parse_adaptive_levels(levels, source.topology);
+            source.wishes.adaptive_routing += levels + ",";
+        });
         read_guests(file, source.wishes);
         read_paths(file, folder, source.wishes);
         file.finish();

@@ -65,6 +65,10 @@ void Manager::order(const std::string& action) const {
 void Manager::sweep_after(const std::string& action) const {
     const size_t before = log().size();
     order(action);
+    wait_for_sweep(before);
+}
+
+void Manager::wait_for_sweep(size_t before) const {
     const bool swept = eventually(patience_for(plan_), [&] {
         lab_.check(plan_.manager.guest);
         if (lab_.manager_state() == ManagerState::stopped) {

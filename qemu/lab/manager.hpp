@@ -29,6 +29,8 @@ class Manager {
     // Each returns when OpenSM has swept the fabric, and throws if it ends first.
     void restart() const;
     void reload() const;
+    /// For one that ends after this many bytes of its log.
+    void wait_for_sweep(size_t before = 0) const;
 
   private:
     void order(const std::string& action) const;

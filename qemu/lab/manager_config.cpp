@@ -38,6 +38,12 @@ bool names_a_file(std::string_view key) {
     return key.ends_with("_file") || key == "torus_config" || key == "node_name_map_name";
 }
 
+/// These are given once for each service level, which their values start with.
+bool is_for_a_level(std::string_view key) {
+    return key.starts_with("cc_ca_cong_setting_ccti_") ||
+           key == "cc_ca_cong_setting_trigger_threshold";
+}
+
 /// An options file that OpenSM wrote names these whether or not they exist.
 bool may_be_missing(std::string_view name) {
     return Keys{"partitions.conf", "qos-policy.conf", "prefix-routes.conf", "torus-2QoS.conf",
@@ -119,6 +125,10 @@ void ManagerConfig::take_option(const std::string& key, const std::string& value
         options_[key] = std::to_string(std::strtoul(value.c_str(), nullptr, 0) | 3);
     } else if (value == "(null)") {
         options_.erase(key);
+    } else if (is_for_a_level(key)) {
+        fabric::Cursor cursor{value};
+        const std::string level{cursor.word()};
+        options_[key + " " + level] = boost::trim_copy(std::string{cursor.rest()});
     } else if (!names_a_file(key)) {
         options_[key] = value;
     } else if (files_.contains(name) || may_be_missing(name)) {

@@ -2,6 +2,7 @@
 #include "lab/plan.hpp"
 
 #include "fabric/formats/write.hpp"
+#include "fabric/tiers.hpp"
 #include "lab/failure.hpp"
 #include "lab/placement.hpp"
 
@@ -138,6 +139,7 @@ Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes
     if (!wishes.manager_config.empty()) {
         plan.manager.config = std::filesystem::absolute(wishes.manager_config);
     }
+    plan.adaptive_levels = fabric::parse_adaptive_levels(wishes.adaptive_routing, source.topology);
     choose_kernels(plan, source.topology, wishes.kernels);
     choose_disks(plan, source.topology, wishes.disks);
     plan.packages = check_packages(wishes.packages);
@@ -168,9 +170,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_na
                                    config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, shares, memory_mib, cpus,
-                                   qemu_arguments, accelerator, packages, setup_scripts, image,
-                                   system_disk, packed_topology)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, adaptive_levels, shares,
+                                   memory_mib, cpus, qemu_arguments, accelerator, packages,
+                                   setup_scripts, image, system_disk, packed_topology)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

@@ -42,7 +42,8 @@ struct Plan {
     size_t nodes = 0;
     std::vector<Guest> guests;
     ManagerPlan manager;
-    std::vector<Share> shares; ///< outer folders before those inside them
+    uint16_t adaptive_levels = 0; ///< a mask
+    std::vector<Share> shares;    ///< outer folders before those inside them
     uint64_t memory_mib = 0;
     unsigned cpus = 1;
     Arguments qemu_arguments;

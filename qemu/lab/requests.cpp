@@ -34,11 +34,16 @@ nlohmann::json ask_keeper(const Lab& lab, const nlohmann::json& request) {
     return ask_part(lab, keeper_socket, request, -1);
 }
 
-nlohmann::json add_faults(const Lab& lab, const Scenario& scenario) {
-    nlohmann::json request{{"command", "add faults"}, {"faults", nlohmann::json::array()}};
+nlohmann::json faults_of(const Scenario& scenario) {
+    nlohmann::json faults = nlohmann::json::array();
     for (const auto& [words, place] : scenario.entries) {
-        request["faults"].push_back({{"words", words}, {"place", place}});
+        faults.push_back({{"words", words}, {"place", place}});
     }
+    return faults;
+}
+
+nlohmann::json add_faults(const Lab& lab, const Scenario& scenario) {
+    nlohmann::json request{{"command", "add faults"}, {"faults", faults_of(scenario)}};
     if (scenario.seed) {
         request["seed"] = *scenario.seed;
     }

@@ -28,4 +28,7 @@ nlohmann::json clear_faults(const Lab& lab, const std::vector<unsigned>& ids);
 void for_each_node(const Lab& lab, const std::string& command,
                    const std::function<void(nlohmann::json&)>& use);
 
+/// As the fabric takes them in a request.
+nlohmann::json faults_of(const Scenario& scenario);
+
 } // namespace weft::lab

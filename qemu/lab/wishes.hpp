@@ -10,6 +10,7 @@ struct Wishes {
     Arguments vms;
     std::string subnet_manager;
     std::string manager_config;
+    std::string adaptive_routing;
     Arguments shares;
     std::string memory;
     unsigned cpus = 0;
@@ -31,9 +32,10 @@ struct Wishes {
         };
         std::apply([&](auto... each) { (fill(each), ...); },
                    std::tuple{&Wishes::vms, &Wishes::subnet_manager, &Wishes::manager_config,
-                              &Wishes::shares, &Wishes::memory, &Wishes::cpus, &Wishes::kernels,
-                              &Wishes::packages, &Wishes::setup_scripts, &Wishes::disks,
-                              &Wishes::qemu_arguments, &Wishes::accelerator});
+                              &Wishes::adaptive_routing, &Wishes::shares, &Wishes::memory,
+                              &Wishes::cpus, &Wishes::kernels, &Wishes::packages,
+                              &Wishes::setup_scripts, &Wishes::disks, &Wishes::qemu_arguments,
+                              &Wishes::accelerator});
     }
 };
 

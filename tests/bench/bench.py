@@ -13,6 +13,7 @@ import firmware
 import idleness
 import rerouting
 import scale
+import simulation
 import verbs
 from figures import Report
 from labs import TOP, in_root
@@ -24,6 +25,7 @@ PARTS = {
     "idleness": idleness.measure,
     "rerouting": rerouting.measure,
     "scale": scale.measure,
+    "simulation": simulation.measure,
 }
 
 

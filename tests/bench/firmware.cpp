@@ -78,7 +78,7 @@ class Writer {
     software::Queue completions_{5, 6};
     EmbeddedDriver from_{net_.fabric.adapter(net_.index("a"))};
     EmbeddedDriver to_{net_.fabric.adapter(net_.index("b"))};
-    EmbeddedDriver::Qp qp_ = from_.make_qp(sends_, completions_, [] {});
+    EmbeddedDriver::Qp qp_ = from_.make_qp({.sends = &sends_, .completions = &completions_}, [] {});
 };
 
 /// The arguments are the switches, the size, and how many writes are posted at once.

@@ -19,6 +19,10 @@ uint64_t allocations = 0;
     ++allocations;
     return std::malloc(size);
 }
+[[gnu::noinline]] void* operator new(size_t size, std::align_val_t alignment) {
+    ++allocations;
+    return std::aligned_alloc(static_cast<size_t>(alignment), size);
+}
 [[gnu::noinline]] void operator delete(void* pointer) noexcept { std::free(pointer); }
 [[gnu::noinline]] void operator delete(void* pointer, size_t /*size*/) noexcept {
     std::free(pointer);

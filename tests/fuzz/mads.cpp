@@ -10,8 +10,9 @@ namespace {
 
 using namespace wire;
 
-constexpr std::array classes{MadClass::subnet, MadClass::subnet_directed, MadClass::performance,
-                             MadClass::administration, MadClass{0x30}};
+constexpr std::array classes{MadClass::subnet,      MadClass::subnet_directed,
+                             MadClass::performance, MadClass::administration,
+                             MadClass{0x30},        MadClass::congestion_control};
 
 struct Program {
     Program(management::Node& node, bool uses_rmpp) : layer(node, 1) {
@@ -34,6 +35,7 @@ void send(Program& program, Input& input) {
     Mad mad =
         test::make_smp(Method::get, static_cast<SmAttribute>(input.below(0x40)), input.below(5));
     mad.set(Mad::mad_class, classes.at(index));
+    mad.set(Mad::class_version, classes.at(index) == MadClass::congestion_control ? 2 : 1);
     mad.set(Mad::directed_slid, index == 1 ? Lid::permissive : Lid::none);
     mad.set(Mad::directed_dlid, index == 1 ? Lid::permissive : Lid::none);
     if (input.ConsumeBool()) { // such as a set of what a get has found, or an answer to a segment
@@ -55,6 +57,7 @@ void send(Program& program, Input& input) {
 
 void fuzz(Input& input) {
     test::Network network{"spine-leaf:2,leaves=2,spines=1,links=1"};
+    network.fabric.route_adaptively(input.below(2));
     std::array programs{Program{network.node("node1"), input.ConsumeBool()},
                         Program{network.node("node2"), true}};
     for (unsigned step = 0; step < 32 && input.has_more(); ++step) {

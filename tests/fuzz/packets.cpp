@@ -2,6 +2,7 @@
 // Any packet at all, on the first host's cable: to the switch, to the other host, or back to its
 // own QPs while they wait for responses.
 #include "hosts.hpp"
+#include "support/congestion.hpp"
 #include "wire/frame.hpp"
 
 namespace weft::fuzz {
@@ -20,6 +21,7 @@ link::PacketPtr make_packet(Hosts& hosts, const Host& to, Input& input) {
     headers.bth.set(Bth::pkey, PKey::full_default);
     headers.bth.set(Bth::destination, Qpn{input.among(to.qps).number});
     headers.bth.set(Bth::psn, Psn{} + input.below(24) - 4);
+    headers.bth.set(Bth::congestion, input.any<uint8_t>());
     headers.reth.set(Reth::address, to.region.address + 4);
     headers.reth.set(Reth::key, Key{input.among(to.keys)});
     headers.reth.set(Reth::length, input.below(2000));
@@ -38,6 +40,7 @@ link::PacketPtr make_packet(Hosts& hosts, const Host& to, Input& input) {
 
 void fuzz(Input& input) {
     Hosts hosts;
+    test::control_congestion(hosts.own.driver.adapter, input.below(100), input.ConsumeBool());
     for (unsigned step = 0; step < 64 && input.has_more(); ++step) {
         const uint32_t choice = input.below(8);
         if (choice == 0) {

@@ -28,6 +28,7 @@ void fuzz(Input& input) {
     network.send({{"node2", "node3"}}, {.bytes = 40'000, .message_size = 5000});
     faults::Faults faults{network.fabric};
     std::vector<faults::Fault> timeline;
+    timeline.reserve(scenario.entries.size());
     for (const lab::Scenario::Entry& entry : scenario.entries) {
         timeline.push_back(read_fault(entry.words, setting));
     }

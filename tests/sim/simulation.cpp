@@ -4,6 +4,7 @@
 #include "fabric/words.hpp"
 #include "faults/faults.hpp"
 #include "sim/conversation.hpp"
+#include "support/congestion.hpp"
 #include "support/network.hpp"
 
 namespace weft::sim {
@@ -24,6 +25,7 @@ class Simulation {
 
     void run() {
         add_hosts();
+        choose_features();
         for (unsigned count = dice_.between(1, 4); count != 0; --count) {
             start_conversation(
                 dice_.pick({WEFT_QP_RC, WEFT_QP_RC, WEFT_QP_RC, WEFT_QP_UC, WEFT_QP_UD}),
@@ -71,6 +73,21 @@ class Simulation {
             hosts_.push_back({&network_.add_driver(name, 32 << 20), raw(network_.lid(name)), name});
         }
         sweep();
+    }
+
+    void choose_features() {
+        if (dice_.one_in(2)) {
+            story_ << "adaptive routing\n";
+            network_.fabric.route_adaptively(UINT16_MAX);
+            network_.run(1s);
+        }
+        if (dice_.one_in(4)) {
+            story_ << "congestion control\n";
+            const bool is_by_level = dice_.one_in(2);
+            for (size_t index = 0; index < network_.fabric.topology().nodes().size(); ++index) {
+                test::control_congestion(network_.fabric.node(index), 50, is_by_level);
+            }
+        }
     }
 
     void sweep() {

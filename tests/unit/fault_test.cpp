@@ -249,7 +249,7 @@ TEST_F(Sabotaged, AHangEndsWhenItIsClearedOrTheHcaIsReset) {
 
 /// Each of the QPs has the same long queue, which costs their host next to nothing.
 TEST_F(Sabotaged, AHostCannotMakeOneTurnFlushWithoutEnd) {
-    Cq sink = a.make_cq(1);
+    const Cq sink = a.make_cq(1);
     const Queue full = a.make_queue(15, 6);
     for (uint32_t index = 0; index < 1U << 15; ++index) {
         full.entries[index << 6] = std::byte{1};

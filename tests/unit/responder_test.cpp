@@ -391,7 +391,7 @@ TEST_F(Unreliable, UcLosesOnlyTheMessageThatHasAGap) {
 TEST_F(Pair, ScatteredPagesGetTheirOwnBytes) {
     constexpr size_t page = 4096;
     std::vector<size_t> order;
-    for (size_t run = 1, end = 250; end > 2 * run; end -= run + 1, run += run / 2 + 1) {
+    for (size_t run = 1, end = 250; end > 2 * run; end -= run + 1, run += (run / 2) + 1) {
         for (size_t index = end - run; index < end; ++index) {
             order.push_back(index);
         }

@@ -15,7 +15,7 @@ class Tap final : public link::PortOwner {
     explicit Tap(link::Scheduler& scheduler)
         : host_side(scheduler, *this, 1, {}), switch_side(scheduler, *this, 2, {}) {}
 
-    void receive(link::Port& port, link::PacketPtr& packet) override;
+    void receive(link::Port& port, link::PacketPtr& train) override;
     void state_changed(link::Port& /*port*/, link::PortState /*previous*/) override {}
     /// Sends a packet on, as if it had just come from the host or from the switch.
     void pass(link::PacketPtr packet, bool from_host) {

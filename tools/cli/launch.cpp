@@ -43,24 +43,38 @@ void TimeLimit::check() const {
     }
 }
 
-void Launch::add_to(CLI::App& command) {
+void Launch::add_fabric_options(CLI::App& command) {
     command
         .add_option("topology", topology_,
                     "A generator, such as fat-tree:648; what ibnetdiscover printed; an ibsim net "
                     "file; or a lab file")
         ->type_name("")
         ->capture_default_str();
+    command
+        .add_option(
+            "--sm-config", wishes_.manager_config,
+            "A folder with OpenSM's options, partitions, QoS policy, guid2lid or forwarding dump")
+        ->type_name("DIR");
+    command
+        .add_option("--adaptive-routing", wishes_.adaptive_routing,
+                    "The service levels whose RC packets switches route by load, such as 0,1")
+        ->type_name("LEVELS|all|none");
+}
+
+void Launch::add_without_guests(CLI::App& command) {
+    add_fabric_options(command);
+    command.get_option("topology")->required()->default_str("");
+    has_guests_ = false;
+}
+
+void Launch::add_to(CLI::App& command) {
+    add_fabric_options(command);
     add_list(command, "--vm", wishes_.vms, "NODE|none",
              "A host that gets a VM (default: all if there are at most four, else the first two)");
     command
         .add_option("--sm", wishes_.subnet_manager,
                     "Where OpenSM runs (default: the first VM; native with no VM or over 64 nodes)")
         ->type_name("NODE|native|none");
-    command
-        .add_option(
-            "--sm-config", wishes_.manager_config,
-            "A folder with OpenSM's options, partitions, QoS policy, guid2lid or forwarding dump")
-        ->type_name("DIR");
     add_list(command, "--share", wishes_.shares, "DIR[:ro]",
              "A folder that appears under the same path in each guest");
     command.add_option("--memory", wishes_.memory, "Each guest's memory (default: 1G)")
@@ -93,7 +107,12 @@ void Launch::check() const {
 Tether Launch::start(const Lab& lab, Plan& plan) {
     posix::Fd lock;
     {
-        const Source source = Source::load(topology_);
+        Source source = Source::load(topology_);
+        if (!has_guests_) {
+            source.wishes = {.vms = {"none"},
+                             .manager_config = source.wishes.manager_config,
+                             .adaptive_routing = source.wishes.adaptive_routing};
+        }
         plan = Plan::from(topology_, source, wishes_);
         if (vet) {
             vet(source.topology, plan);

@@ -31,6 +31,8 @@ struct Interrupted {
 class Launch {
   public:
     void add_to(CLI::App& command);
+    /// For a lab with no guests and a native OpenSM, whatever a lab file says.
+    void add_without_guests(CLI::App& command);
 
     /// Starts the lab, waits for it unless told not to, and calls `use`. The lab is left running
     /// only if `use` releases it.
@@ -45,12 +47,14 @@ class Launch {
     std::function<void(const fabric::Topology&, const lab::Plan&)> vet;
 
   private:
+    void add_fabric_options(CLI::App& command);
     lab::Tether start(const lab::Lab& lab, lab::Plan& plan);
     void wait(const lab::Lab& lab, const lab::Plan& plan) const;
 
     std::string topology_ = usual_topology;
     lab::Wishes wishes_;
     bool no_wait_ = false;
+    bool has_guests_ = true;
     posix::Fd signals_;
 };
 

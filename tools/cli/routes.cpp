@@ -2,6 +2,7 @@
 #include "cli/command.hpp"
 #include "fabric/routes/files.hpp"
 #include "lab/live_routes.hpp"
+#include "lab/requests.hpp"
 #include "lab/text.hpp"
 #include "wire/refusal.hpp"
 
@@ -132,17 +133,33 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     return difference.lost.count == 0 && after.credit_loop.empty() ? 0 : 1;
 }
 
+int route_adaptively(const Invocation& invocation, const std::string& levels) {
+    nlohmann::json request{{"command", "route adaptively"}};
+    if (!levels.empty()) {
+        request["levels"] = levels;
+    }
+    const nlohmann::json answer = ask_fabric(invocation.lab(), request);
+    std::string words;
+    for (const nlohmann::json& level : answer["service_levels"]) {
+        words += (words.empty() ? "" : ",") + level.dump();
+    }
+    invocation.json ? print_json(answer) : print_table({{words.empty() ? "none" : words}});
+    return 0;
+}
+
 } // namespace
 
 void add_routes(CLI::App& app, Invocation& invocation) {
     struct Options {
         std::string file;
         std::string other_file;
+        std::string levels;
         bool as_dump = false;
     };
     const auto options = std::make_shared<Options>();
-    CLI::App& group = add_group(app, invocation, "routes",
-                                "Save the fabric's routes, and compare them after a change");
+    CLI::App& group =
+        add_group(app, invocation, "routes",
+                  "Save the fabric's routes, compare them after a change, and make them adaptive");
     CLI::App& save = add_lab_command(
         group, invocation, "save", "Save the links, LIDs and forwarding tables",
         [=, &invocation] { return save_routes(invocation, options->file, options->as_dump); });
@@ -160,6 +177,12 @@ void add_routes(CLI::App& app, Invocation& invocation) {
     diff.add_option("after", options->other_file, "Another (default: the lab's routes now)")
         ->type_name("");
     add_json_flag(diff, invocation);
+    CLI::App& adaptive = add_lab_command(
+        group, invocation, "adaptive", "Show or set the service levels that are routed adaptively",
+        [=, &invocation] { return route_adaptively(invocation, options->levels); });
+    adaptive.add_option("levels", options->levels, R"(Such as 0,1; or "all" or "none")")
+        ->type_name("");
+    add_json_flag(adaptive, invocation);
 }
 
 } // namespace weft::cli

@@ -59,7 +59,8 @@ void Replies::acknowledge(Psn psn, uint32_t msn, AckKind kind, unsigned code) {
 
 /// This goes on in the error state, so that the NAK which explains the error gets out.
 void Replies::send() {
-    while ((!responses_.empty() || ack_) && qp_.egress().admit(*this, qp_.attributes().path.sl)) {
+    while ((!responses_.empty() || ack_) &&
+           qp_.egress().admit(*this, qp_.attributes().path.sl, qp_.throttle)) {
         if (!responses_.empty()) {
             send_response(responses_.front());
         } else if (const auto ack = std::exchange(ack_, std::nullopt)) {
@@ -112,6 +113,9 @@ void Replies::send_with(link::PacketPtr packet, Aeth aeth) {
         aeth.set(Aeth::code, receiver_.credit_code());
     }
     packet->aeth = aeth;
+    if (std::exchange(owes_becn_, false)) {
+        packet->bth.set(Bth::becn, true);
+    }
     qp_.egress().send(std::move(packet));
 }
 

@@ -46,6 +46,9 @@ class Replies final : public Sender {
         return ack_ && ack_->aeth.get(wire::Aeth::kind) != wire::AckKind::ack;
     }
 
+    /// The next reply tells of congestion. Returns false if it has that to tell already.
+    bool add_becn() { return !std::exchange(owes_becn_, true); }
+
     void send() override;
 
   private:
@@ -62,6 +65,7 @@ class Replies final : public Sender {
     Receiver& receiver_;
     boost::circular_buffer<Response> responses_;
     std::optional<Ack> ack_;
+    bool owes_becn_ = false;
 };
 
 } // namespace weft::hca

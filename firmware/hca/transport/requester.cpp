@@ -36,7 +36,7 @@ void Requester::wake() {
 [[gnu::flatten]] void Requester::send() {
     while (is_running() && !backing_off_ && (loaded_ || load())) {
         waiting_ = must_wait();
-        if (waiting_ || !qp_.egress().admit(*this, level_)) {
+        if (waiting_ || !qp_.egress().admit(*this, level_, qp_.throttle)) {
             return;
         }
         if (next_ == begun_) {

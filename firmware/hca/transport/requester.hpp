@@ -12,6 +12,7 @@
 
 #include "hca/completion_queue.hpp"
 #include "hca/egress.hpp"
+#include "hca/transport/early_packets.hpp"
 #include "hca/transport/work_request.hpp"
 
 namespace weft::hca {
@@ -70,6 +71,8 @@ class Requester final : public Sender {
     bool acknowledge(Psn end);
     void complete(const Message& message, uint32_t index, uint8_t status);
     void flush();
+    bool take_answer(link::Packet& packet);
+    void receive_early(const link::Packet& packet);
     void receive_ack(const link::Packet& packet);
     void receive_response(link::Packet& packet);
     weft_wc_status place_response(const Message& message, const link::Packet& packet);
@@ -119,6 +122,7 @@ class Requester final : public Sender {
     WorkRequest request_;
     WorkRequest answered_; ///< the entry whose response is arriving
     std::optional<uint32_t> answered_index_;
+    std::unique_ptr<EarlyPackets> early_; ///< from the first that there is
 };
 
 } // namespace weft::hca

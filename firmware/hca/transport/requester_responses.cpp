@@ -22,26 +22,59 @@ weft_wc_status status_of(Nak nak) {
     }
 }
 
+/// All that lies before this PSN has been executed. An ACK covers its own PSN too; a NAK names the
+/// one at fault.
+Psn covered_by(const link::Packet& answer) {
+    const bool is_ack =
+        answer.operation() == Operation::acknowledge && answer.aeth.get(Aeth::kind) == AckKind::ack;
+    return is_ack ? answer.psn() + 1 : answer.psn();
+}
+
 } // namespace
 
 void Requester::receive(link::Packet& packet) {
+    const Psn before = unacknowledged_;
+    const bool taken = take_answer(packet);
+    if (early_ && unacknowledged_ != before) {
+        early_->release([this](link::Packet& held) { return take_answer(held); });
+    }
+    if (!taken) {
+        receive_early(packet);
+    }
+}
+
+/// Returns false if it has come ahead of the response to a read or an atomic.
+bool Requester::take_answer(link::Packet& packet) {
     if (!is_running() || !is_outstanding(packet.psn())) {
-        return; // a duplicate, or a ghost from an earlier connection
+        return true; // a duplicate, or a ghost from an earlier connection
+    }
+    if (!acknowledge(covered_by(packet))) {
+        return !is_running();
     }
     if (packet.operation() == Operation::acknowledge) {
         receive_ack(packet);
     } else {
         receive_response(packet);
     }
+    return true;
 }
 
-/// An ACK covers its own PSN and all before. A NAK covers those before, and names the one at fault.
+[[gnu::noinline]] void Requester::receive_early(const link::Packet& packet) {
+    const bool may_have_overtaken = packet.bth.get(Bth::adaptive);
+    if (may_have_overtaken && !early_) {
+        early_ = std::make_unique<EarlyPackets>(qp_.resources(), [this] { response_missing(); });
+    }
+    if (may_have_overtaken && early_->hold(packet, covered_by(packet))) {
+        qp_.count(WEFT_COUNTER_EARLY_PACKETS);
+    } else {
+        response_missing();
+    }
+}
+
 void Requester::receive_ack(const link::Packet& packet) {
     const AckKind kind = packet.aeth.get(Aeth::kind);
     const unsigned code = packet.aeth.get(Aeth::code);
-    if (!acknowledge(kind == AckKind::ack ? packet.psn() + 1 : packet.psn())) {
-        response_missing();
-    } else if (kind == AckKind::ack) {
+    if (kind == AckKind::ack) {
         note_credits(packet.aeth);
     } else if (kind == AckKind::receiver_not_ready) {
         wait_for_receiver(code);
@@ -54,10 +87,6 @@ void Requester::receive_ack(const link::Packet& packet) {
 }
 
 void Requester::receive_response(link::Packet& packet) {
-    if (!acknowledge(packet.psn())) {
-        response_missing();
-        return;
-    }
     Message& answered = message(oldest_);
     if (answered_index_ != oldest_ && !reload(oldest_, answered_)) {
         return;

@@ -15,7 +15,11 @@ void Responder::start(Psn first) {
 
 void Responder::receive(link::Packet& packet) {
     if (qp_.is_reliable()) {
+        const Psn before = expected_;
         receive_reliable(packet);
+        if (early_ && expected_ != before) {
+            release_early();
+        }
     } else {
         receive_unreliable(packet);
     }
@@ -27,10 +31,7 @@ void Responder::receive_reliable(link::Packet& packet) {
         return;
     }
     if (packet.psn() != expected_) {
-        if (!std::exchange(nak_sent_, true)) {
-            qp_.count(WEFT_COUNTER_OUT_OF_SEQUENCE);
-            replies_.acknowledge(expected_, msn_, AckKind::nak, raw(Nak::sequence));
-        }
+        receive_early(packet);
         return;
     }
     const Verdict verdict = execute(packet);
@@ -52,6 +53,37 @@ void Responder::receive_reliable(link::Packet& packet) {
     }
     if (packet.followers != 0) {
         take_followers(packet);
+    }
+}
+
+[[gnu::noinline]] void Responder::receive_early(const link::Packet& packet) {
+    const bool may_have_overtaken = packet.bth.get(Bth::adaptive);
+    if (may_have_overtaken && !early_) {
+        early_ = std::make_unique<EarlyPackets>(qp_.resources(), [this] { report_loss(); });
+    }
+    if (may_have_overtaken && early_->hold(packet, packet.psn())) {
+        qp_.count(WEFT_COUNTER_EARLY_PACKETS);
+    } else {
+        report_loss();
+    }
+}
+
+[[gnu::noinline]] void Responder::release_early() {
+    early_->release([this](link::Packet& packet) {
+        if (packet.psn() != expected_) {
+            return is_before(packet.psn(), expected_); // it has come a second time
+        }
+        if (qp_.state() != WEFT_QPS_ERROR) {
+            receive_reliable(packet);
+        }
+        return true;
+    });
+}
+
+void Responder::report_loss() {
+    if (qp_.state() != WEFT_QPS_ERROR && !std::exchange(nak_sent_, true)) {
+        qp_.count(WEFT_COUNTER_OUT_OF_SEQUENCE);
+        replies_.acknowledge(expected_, msn_, AckKind::nak, raw(Nak::sequence));
     }
 }
 

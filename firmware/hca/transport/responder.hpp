@@ -6,6 +6,7 @@
 // gap just costs the message that it falls in.
 #pragma once
 
+#include "hca/transport/early_packets.hpp"
 #include "hca/transport/replies.hpp"
 
 namespace weft::hca {
@@ -18,6 +19,7 @@ class Responder {
     void start(Psn first);
     void receive(link::Packet& packet);
     void stop() { replies_.abandon(); }
+    bool add_becn() { return replies_.add_becn(); }
     [[nodiscard]] Psn expected_psn() const { return expected_; }
 
   private:
@@ -32,6 +34,9 @@ class Responder {
 
     void receive_reliable(link::Packet& packet);
     void receive_unreliable(link::Packet& packet);
+    void receive_early(const link::Packet& packet);
+    void release_early();
+    void report_loss();
     void receive_duplicate(const link::Packet& packet);
     void refuse(const link::Packet& packet, Verdict verdict);
 
@@ -65,6 +70,7 @@ class Responder {
 
     /// An atomic must not be executed twice, so a duplicate gets the first result. Newest first.
     boost::circular_buffer<std::pair<Psn, uint64_t>> atomic_results_;
+    std::unique_ptr<EarlyPackets> early_; ///< from the first that there is
 };
 
 } // namespace weft::hca

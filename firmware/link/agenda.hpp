@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Timers, in the order of their times. A simulated fabric starts two for each packet on each cable,
+// all within microseconds, so those go on a wheel with a slot for each nanosecond. The rest go in a
+// tree.
+#pragma once
+
+#include "link/packet.hpp"
+
+#include <boost/intrusive/list.hpp>
+#include <boost/intrusive/set.hpp>
+#include <functional>
+
+namespace weft::link {
+
+using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
+/// Membership of one list at a time, which ends by itself when the member is destroyed.
+using ListHook = boost::intrusive::list_base_hook<AutoUnlink>;
+template <class T>
+using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+
+class Timer : public ListHook {
+  public:
+    explicit Timer(std::function<void()> work) : work_(std::move(work)) {}
+    [[nodiscard]] bool is_running() const { return deadline_ != never; }
+    /// As cheap as starting: the timer stays queued and is skipped when its turn comes.
+    void stop() { deadline_ = never; }
+    friend bool operator<(const Timer& a, const Timer& b) { return a.queued_for_ < b.queued_for_; }
+
+  private:
+    friend class Agenda;
+    using TreeHook = boost::intrusive::set_member_hook<AutoUnlink>;
+    static constexpr Time never = Time::max();
+
+    Time deadline_ = never;
+    Time queued_for_ = never; ///< at most deadline_: restarting a timer does not requeue it
+    std::function<void()> work_;
+    TreeHook in_tree_;
+};
+
+class Agenda {
+  public:
+    void start(Timer& timer, Time deadline) {
+        timer.deadline_ = deadline;
+        if (deadline < timer.queued_for_) {
+            requeue(timer);
+        }
+    }
+
+    /// Those that are due by `now`, earliest first.
+    void fire(Time now);
+    /// When there may be one to fire; Time::max() if none is running.
+    [[nodiscard]] Time next();
+
+  private:
+    static constexpr unsigned slots = 64 * 64;
+
+    void requeue(Timer& timer);
+    [[nodiscard]] Timer* first();
+    [[nodiscard]] Timer* first_on_wheel();
+
+    Time start_{};                          ///< the wheel has the times from here on
+    uint64_t used_words_ = 0;               ///< a bit for each word of used_slots_
+    std::array<uint64_t, 64> used_slots_{}; ///< a bit for each slot that may have timers
+    boost::intrusive::multiset<
+        Timer, boost::intrusive::member_hook<Timer, Timer::TreeHook, &Timer::in_tree_>,
+        boost::intrusive::constant_time_size<false>>
+        tree_;
+    std::vector<List<Timer>> wheel_{slots};
+};
+
+} // namespace weft::link

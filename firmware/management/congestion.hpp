@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Congestion control. Credits lose nothing, but a full buffer also holds up the flows that only
+// pass through it. So the switch where a queue starts marks packets (FECN), their receivers tell
+// the senders (BECN), and those wait between packets for as long as a table says.
+//
+// This is what a manager has set at one end port, and what has been logged there.
+// switch/marking.cpp and hca/throttle.cpp act on it.
+#pragma once
+
+#include "wire/congestion_attributes.hpp"
+
+#include <boost/circular_buffer.hpp>
+#include <optional>
+#include <vector>
+
+namespace weft::management {
+
+struct Congestion {
+    static uint32_t timestamp(std::chrono::nanoseconds now) { return now / wire::congestion_tick; }
+
+    wire::CongestionKeyInfo key;
+    std::optional<std::chrono::nanoseconds> lease_ends;
+    uint64_t events = 0; ///< since the log was read
+
+    // A switch's.
+    struct Output {
+        wire::PortCongestionSetting setting;
+        unsigned unmarked = 0; ///< since the last mark
+    };
+    wire::PortCongestionSetting for_all_ports;
+    std::vector<Output> outputs;
+    wire::PortMask victims;   ///< these mark even when their queue is for want of credit
+    wire::PortMask congested; ///< since the log was read
+    boost::circular_buffer<wire::SwitchCongestionEvent> marks;
+
+    // An HCA's.
+    bool is_by_level = false;
+    unsigned controlled_levels = 0; ///< a mask, as the next is
+    unsigned triggered_levels = 0;
+    std::array<wire::LevelCongestionSetting, 16> levels;
+    unsigned last_index = 0;
+    std::array<uint16_t, 2 * size_t{wire::CongestionControlTable::in_a_block}> table{};
+    boost::circular_buffer<wire::AdapterCongestionEvent> triggers;
+
+    [[nodiscard]] bool controls(unsigned level) const {
+        return (controlled_levels >> level & 1) != 0;
+    }
+};
+
+} // namespace weft::management

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The hosts of a simulation, by rank, and its clock. Time stands still while their software runs,
+// which is between the fabric's turns.
+#pragma once
+
+#include "fabric/fabric.hpp"
+#include "software/embedded_driver.hpp"
+
+#include <deque>
+
+namespace weft::simulator {
+
+using link::Time;
+
+struct BlankReceive {
+    explicit BlankReceive(uint32_t bytes) : data{0, bytes, software::EmbeddedDriver::blank_key} {}
+
+    weft_recv_wqe wqe{.num_sge = 1};
+    weft_sge data;
+};
+
+class Cluster {
+  public:
+    struct Host {
+        Host(fabric::Fabric& fabric, fabric::Topology::End at, uint16_t partition)
+            : end(at), lid(fabric.node(at.node).end_port(at.port).lid), pkey_index(partition),
+              driver(fabric.adapter(at.node)) {}
+
+        [[nodiscard]] weft_address way_to(Lid to, uint8_t sl) const {
+            return {.dlid = raw(to),
+                    .sl = sl,
+                    .port = static_cast<uint8_t>(end.port),
+                    .pkey_index = pkey_index};
+        }
+
+        fabric::Topology::End end;
+        Lid lid;
+        uint16_t pkey_index;
+        software::EmbeddedDriver driver;
+    };
+
+    /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
+    /// one has none, or is not in the partition.
+    Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey);
+
+    [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
+    [[nodiscard]] uint32_t size() const { return hosts_.size(); }
+    [[nodiscard]] Host& operator[](uint32_t rank) { return hosts_[rank]; }
+    /// The largest that fits every cable.
+    [[nodiscard]] Mtu mtu() const { return mtu_; }
+    /// Differs each time, since packets for a QP that has gone may still be on their way.
+    Psn next_first_psn() { return first_psn_ = first_psn_ + 0x9e3779; }
+
+    /// Since the clock was last reset.
+    [[nodiscard]] Time now() const { return clock_ - origin_; }
+    void reset_clock() { origin_ = clock_; }
+    /// Runs it after this turn. It may make commands.
+    void after_turn(link::Task& task) {
+        if (!task.is_linked()) {
+            software_.push_back(task);
+        }
+    }
+    /// Goes on to the next thing that happens. Returns false if nothing does until after `limit`.
+    bool step(Time limit);
+
+  private:
+    fabric::Fabric& fabric_;
+    std::deque<Host> hosts_;
+    Mtu mtu_ = Mtu::b4096;
+    Psn first_psn_{};
+    Time clock_;
+    Time origin_;
+    link::List<link::Task> software_;
+};
+
+} // namespace weft::simulator

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// An RC connection that carries blank messages of one size from one host to another, as sends.
+#pragma once
+
+#include "simulator/cluster.hpp"
+
+namespace weft::simulator {
+
+class Connection {
+  public:
+    struct Terms {
+        uint32_t from;
+        uint32_t to;
+        uint32_t bytes;
+        uint8_t sl;
+    };
+    /// They are called between turns.
+    struct Handlers {
+        std::function<void()> arrived;
+        std::function<void()> failed;
+        std::function<void()> idle; ///< all that was sent has been acknowledged
+    };
+
+    Connection(Cluster& cluster, Terms terms, Handlers handlers);
+    Connection(const Connection&) = delete;
+    Connection& operator=(const Connection&) = delete;
+    ~Connection();
+
+    void send(uint64_t messages);
+    /// In whole packets, of the first message.
+    [[nodiscard]] uint64_t bytes_arrived() const;
+
+  private:
+    static constexpr uint64_t most_outstanding = 16;
+
+    void post_sends();
+    void post_receive();
+    void poll();
+
+    Cluster& cluster_;
+    Terms terms_;
+    Handlers handlers_;
+    software::EmbeddedDriver& sender_;
+    software::EmbeddedDriver& receiver_;
+    software::Queue sends_{4, 6};
+    software::Queue sent_{5, 6};
+    software::Queue receives_{5, 5};
+    software::Queue received_{5, 6};
+    link::Task poller_{[this] { poll(); }};
+    software::EmbeddedDriver::Qp requester_;
+    software::EmbeddedDriver::Qp responder_;
+    Psn first_psn_;
+    uint64_t waiting_ = 0;
+    uint64_t outstanding_ = 0;
+    bool has_failed_ = false;
+};
+
+} // namespace weft::simulator

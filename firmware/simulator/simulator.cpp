@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "simulator/simulator.hpp"
+
+namespace weft::simulator {
+
+Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
+    : fabric_(fabric), cluster_(fabric, settings.hosts, settings.pkey), limit_(settings.limit) {
+    // So that a run repeats exactly, nothing is left over from real time.
+    constexpr Time long_enough = std::chrono::minutes{1};
+    for (size_t index = 0; index < fabric.topology().nodes().size(); ++index) {
+        fabric.node(index).traps().forget_all();
+    }
+    while (cluster_.step(long_enough)) {
+    }
+    give_times(settings);
+
+    workload_ = make_workload(cluster_, std::move(settings.demand));
+    while (!workload_->is_ready() && cluster_.step(2 * long_enough)) {
+    }
+    start_measuring();
+    faults_.add(settings.faults, settings.fault_seed);
+    workload_->start();
+}
+
+/// A packet passes two ports of a switch, and each takes half of its delay.
+void Simulator::give_times(const Settings& settings) const {
+    const std::vector<fabric::Topology::Cable> cables = fabric_.topology().cables();
+    for (fabric::Topology::Cable cable : cables) {
+        for (const fabric::Topology::End end : {cable.a, cable.b}) {
+            fabric_.port(end).set_delay(fabric_.node(end.node).is_switch()
+                                            ? settings.switch_delay / 2
+                                            : settings.adapter_delay);
+        }
+        cable.pace = cable.pace == link::Cable::unpaced ? link::Cable::line_rate : cable.pace;
+        fabric_.change_cable(cable.a, cable);
+    }
+}
+
+void Simulator::start_measuring() {
+    for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
+        fabric_.port(cable.a).current_counters() = fabric_.port(cable.b).current_counters() = {};
+    }
+    for (uint32_t rank = 0; rank < cluster_.size(); ++rank) {
+        fabric_.port(cluster_[rank].end)
+            .peer()
+            ->line()
+            .hazards.push_back(probes_.emplace_back(latencies_, fabric_.scheduler()));
+    }
+    cluster_.reset_clock();
+}
+
+bool Simulator::advance(unsigned steps) {
+    for (; steps != 0; --steps) {
+        if (workload_->is_over()) {
+            return false;
+        }
+        if (!cluster_.step(limit_)) {
+            is_cut_short_ = fabric_.scheduler().next_due() != Time::max();
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace weft::simulator

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a simulation's hosts do. It consists of tasks: its flows, or each host's share of a
+// collective operation.
+#pragma once
+
+#include "simulator/connection.hpp"
+
+#include <list>
+
+namespace weft::simulator {
+
+struct Outcome {
+    enum class State : uint8_t { unfinished, done, failed };
+
+    uint32_t host = 0;
+    std::optional<uint32_t> to; ///< of a flow
+    uint64_t bytes = 0;
+    uint8_t sl = 0;
+    Time start{};
+
+    State state = State::unfinished;
+    Time end{};
+    uint64_t delivered = 0;
+};
+
+struct Demand {
+    static constexpr uint64_t most_bytes = 1 << 30;
+    static constexpr size_t most_flows = 65536;
+
+    std::string name;
+    uint64_t bytes = 0;
+    uint8_t sl = 0;
+    uint64_t seed = 0;
+    std::vector<Outcome> flows; ///< of the workload "flows"
+};
+
+class Workload {
+  public:
+    explicit Workload(Cluster& cluster) : cluster_(cluster) {}
+    Workload(const Workload&) = delete;
+    Workload& operator=(const Workload&) = delete;
+    virtual ~Workload() = default;
+
+    /// What it does before this is true, such as joining a tree, is not timed.
+    [[nodiscard]] virtual bool is_ready() const { return true; }
+    virtual void start() = 0;
+    [[nodiscard]] bool is_over() const { return ended_ == outcomes_.size() || is_abandoned_; }
+    [[nodiscard]] size_t tasks() const { return outcomes_.size(); }
+    [[nodiscard]] size_t tasks_ended() const { return ended_; }
+    [[nodiscard]] virtual std::vector<Outcome> outcomes() const { return outcomes_; }
+
+  protected:
+    /// A task for each host.
+    void share_out(const Demand& demand);
+    void end(size_t task, Outcome::State state);
+    /// The others would wait for that host for ever.
+    void abandon(uint32_t host);
+
+    /// It lasts as long as the workload.
+    Connection& connect(Connection::Terms terms, Connection::Handlers handlers);
+    /// Over a connection that lasts only for that. Returns it for as long as it does.
+    std::weak_ptr<const Connection> send_once(Connection::Terms terms,
+                                              Connection::Handlers handlers);
+
+    Cluster& cluster_;
+    std::vector<Outcome> outcomes_;
+
+  private:
+    using Connections = std::list<std::shared_ptr<Connection>>;
+
+    size_t ended_ = 0;
+    bool is_abandoned_ = false;
+    Connections open_;
+    Connections closing_;
+    link::Task closer_{[this] { closing_.clear(); }};
+};
+
+/// The names that make_workload() takes, but for "flows".
+inline constexpr std::array workload_names{
+    "permutation",        "incast",          "all-to-all", "ring-allreduce", "tree-allreduce",
+    "doubling-allreduce", "switch-allreduce"};
+
+/// Throws std::invalid_argument.
+std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand);
+
+// One in each of the other files.
+std::unique_ptr<Workload> make_flows(Cluster& cluster, std::vector<Outcome> flows);
+std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& demand);
+std::unique_ptr<Workload> make_switch_allreduce(Cluster& cluster, const Demand& demand);
+
+} // namespace weft::simulator

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A host's side of in-network reduction: it joins a job, keeps a window of chunks on their way, and
+// sends again what gets no answer. It has no QP, clock or data of its own, so the collectives
+// library and the simulator both use it.
+#pragma once
+
+#include "wire/reduction.hpp"
+
+#include <bitset>
+#include <chrono>
+#include <optional>
+
+namespace weft::software {
+
+class ReductionMember {
+  public:
+    using Time = std::chrono::nanoseconds;
+    using Tag = wire::reduction::Tag;
+    using Failure = wire::reduction::Failure;
+
+    struct Address {
+        Lid lid;
+        Qpn qp;
+        friend bool operator==(Address, Address) = default;
+    };
+    /// Of an operation's input or output.
+    struct Part {
+        uint64_t offset = 0;
+        uint32_t size = 0;
+    };
+
+    /// It may lose what it is given.
+    class Transport {
+      public:
+        virtual ~Transport() = default;
+        /// To the manager, with the member's Join.
+        virtual void send_join(Tag tag) = 0;
+        /// This is where all else goes, and what the pulse QP is to be connected to.
+        virtual void connect(Address tree) = 0;
+        virtual void send(Tag tag, Part input) = 0;
+    };
+
+    struct Operation {
+        wire::reduction::Operator op = wire::reduction::Operator::copy;
+        wire::reduction::Type type = wire::reduction::Type::i32;
+        uint64_t bytes = 0;
+        bool gives = true;
+        bool takes = true;
+    };
+
+    enum class State : uint8_t { joining, idle, busy, failed };
+
+    /// `first_wait` is how long an answer may take before a loss is suspected.
+    ReductionMember(Transport& transport, uint32_t nonce, Time first_wait)
+        : transport_(transport), nonce_(nonce & wire::reduction::sequence_mask),
+          first_wait_(first_wait) {}
+
+    [[nodiscard]] State state() const { return state_; }
+    [[nodiscard]] Failure failure() const { return failure_; }
+
+    void join(Time now);
+    /// While it is idle.
+    void start(const Operation& operation, Time now);
+    /// Ends the tree, for all its members.
+    void leave();
+
+    /// For a message of `size` bytes. Returns where in the output those belong, if anywhere.
+    std::optional<uint64_t> receive(Address from, Tag tag, uint32_t size, Time now);
+    /// While it is joining or busy, call time_out() when this has come.
+    [[nodiscard]] Time deadline() const { return deadline_; }
+    void time_out(Time now);
+
+  private:
+    [[nodiscard]] Part part_of(uint64_t chunk) const;
+    std::optional<uint64_t> take_result(Tag tag, uint32_t size, Time now);
+    void send_join();
+    void send_chunk(uint64_t chunk);
+    void fill_window(Time now);
+    void fail(Failure why);
+
+    Transport& transport_;
+    uint32_t nonce_;
+    Time first_wait_;
+    State state_ = State::joining;
+    Failure failure_{};
+    std::optional<Address> tree_;
+    uint32_t chunk_ = 0;
+
+    Operation operation_;
+    uint32_t first_sequence_ = 0;
+    // Chunks of the operation: oldest_ <= sent_ <= chunks_.
+    uint64_t oldest_ = 0;
+    uint64_t sent_ = 0;
+    uint64_t chunks_ = 0;
+    std::bitset<wire::reduction::window> answered_; ///< from oldest_ on
+
+    Time wait_{};
+    Time deadline_{};
+    unsigned unanswered_ = 0; ///< timeouts in a row
+};
+
+} // namespace weft::software

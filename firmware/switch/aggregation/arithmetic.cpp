@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "switch/aggregation/arithmetic.hpp"
+
+#include <bit>
+#include <cstring>
+#include <immintrin.h>
+
+namespace weft::switching {
+namespace {
+
+using wire::reduction::Operator;
+using wire::reduction::Type;
+
+template <class Number, size_t Bytes = 16> struct VectorOf {
+    using Type [[gnu::vector_size(Bytes)]] = Number;
+};
+template <class Number, size_t Bytes = 16> using Vector = typename VectorOf<Number, Bytes>::Type;
+
+// Each format says how four, or two, of its numbers are stored, and how they are computed with.
+
+template <class Number> struct Native {
+    using Stored = Vector<Number>;
+    static Stored widen(Stored stored) { return stored; }
+    static Stored narrow(Stored computed) { return computed; }
+};
+
+struct Half {
+    using Stored = long long;
+    [[gnu::target("f16c")]] static Vector<float> widen(Stored stored) {
+        return _mm_cvtph_ps(__m128i{stored, 0});
+    }
+    [[gnu::target("f16c")]] static Stored narrow(Vector<float> computed) {
+        return _mm_cvtps_ph(computed, _MM_FROUND_TO_NEAREST_INT)[0];
+    }
+};
+
+/// The upper half of a float. A NaN that arithmetic gives has its lower half clear, so rounding
+/// keeps it.
+struct Brain {
+    using Stored = Vector<uint16_t, 8>;
+    static Vector<float> widen(Stored stored) {
+        return std::bit_cast<Vector<float>>(__builtin_convertvector(stored, Vector<uint32_t>)
+                                            << 16);
+    }
+    static Stored narrow(Vector<float> computed) {
+        const auto bits = std::bit_cast<Vector<uint32_t>>(computed);
+        return __builtin_convertvector((bits + 0x7fff + (bits >> 16 & 1)) >> 16, Stored);
+    }
+};
+
+template <class Format, class Combine>
+void fold_with(Combine combine, std::span<std::byte> into, std::span<const std::byte> from) {
+    using Stored = typename Format::Stored;
+    const auto step = [&](size_t at, size_t size) {
+        Stored a{};
+        Stored b{};
+        std::memcpy(&a, &into[at], size);
+        std::memcpy(&b, &from[at], size);
+        a = Format::narrow(combine(Format::widen(a), Format::widen(b)));
+        std::memcpy(&into[at], &a, size);
+    };
+    size_t at = 0;
+    for (; at + sizeof(Stored) <= into.size(); at += sizeof(Stored)) {
+        step(at, sizeof(Stored));
+    }
+    if (at != into.size()) {
+        step(at, into.size() - at);
+    }
+}
+
+/// Sums are of `Summed`, which for integers has no sign and so may wrap.
+template <class Format, class Summed = Format>
+void fold_as(Operator op, std::span<std::byte> into, std::span<const std::byte> from) {
+    if (op == Operator::sum) {
+        fold_with<Summed>([](auto a, auto b) { return a + b; }, into, from);
+    } else if (op == Operator::minimum) {
+        fold_with<Format>([](auto a, auto b) { return b < a ? b : a; }, into, from);
+    } else {
+        fold_with<Format>([](auto a, auto b) { return b > a ? b : a; }, into, from);
+    }
+}
+
+[[gnu::target("f16c"), gnu::flatten]] void fold_halves(Operator op, std::span<std::byte> into,
+                                                       std::span<const std::byte> from) {
+    fold_as<Half>(op, into, from);
+}
+
+} // namespace
+
+void fold(Operator op, Type type, std::span<std::byte> into, std::span<const std::byte> from) {
+    constexpr std::array by_type{fold_as<Native<int32_t>, Native<uint32_t>>,
+                                 fold_as<Native<uint32_t>>,
+                                 fold_as<Native<int64_t>, Native<uint64_t>>,
+                                 fold_as<Native<uint64_t>>,
+                                 fold_as<Native<float>>,
+                                 fold_as<Native<double>>,
+                                 fold_halves,
+                                 fold_as<Brain>};
+    by_type[raw(type)](op, into, from);
+}
+
+} // namespace weft::switching

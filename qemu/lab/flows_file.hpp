@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A CSV file of flows, for "weft sim". Documentation/simulation.rst has the format.
+#pragma once
+
+#include "fabric/topology.hpp"
+#include "simulator/workload.hpp"
+
+namespace weft::lab {
+
+constexpr size_t longest_flows_file = 16 << 20;
+
+/// The index of the HCA that the text names. Throws std::invalid_argument.
+uint32_t find_adapter(const fabric::Topology& topology, const std::string& text);
+
+/// Their hosts are indexes in the topology. `sl` is for those that give none. Throws
+/// std::invalid_argument, with the line.
+std::vector<simulator::Outcome> parse_flows(const std::string& name, std::string_view text,
+                                            const fabric::Topology& topology, uint8_t sl);
+
+} // namespace weft::lab

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Any text, as a file of flows. It is refused with its file's name, or its flows are within bounds.
+#include "fabric/generators.hpp"
+#include "input.hpp"
+#include "lab/flows_file.hpp"
+
+namespace weft::fuzz {
+
+void fuzz(Input& input) {
+    static const fabric::Topology topology = fabric::generate("star:40");
+    try {
+        for (const simulator::Outcome& flow :
+             lab::parse_flows("input", input.ConsumeRemainingBytesAsString(), topology, 0)) {
+            insist(flow.bytes != 0 && flow.bytes <= simulator::Demand::most_bytes && flow.sl < 16 &&
+                       flow.start >= link::Time{} && flow.to != flow.host,
+                   "a flow is out of bounds");
+        }
+    } catch (const std::invalid_argument& refusal) {
+        insist(std::string_view{refusal.what()}.starts_with("input"), "a refusal names no place");
+    }
+}
+
+} // namespace weft::fuzz

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""weft sim, and the examples whose plots are in the manual. Every figure here is simulated."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from labs import PATIENCE, TOP, WEFT
+
+SMALL = "spine-leaf:8,leaves=2,spines=2,links=2"
+
+
+def weft(*arguments, status=0):
+    command = [WEFT, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def sim(*arguments, status=0):
+    return json.loads(weft("sim", *arguments, "--json", status=status).stdout)
+
+
+def example(name, folder):
+    """Its results, by their names."""
+    path = f"{WEFT.parent}:{os.environ['PATH']}"
+    subprocess.run(
+        TOP / "examples/sim" / name, cwd=folder, env=os.environ | {"PATH": path}, check=True,
+        timeout=PATIENCE,
+    )
+    pictures = [file.read_bytes() for file in folder.glob("*.png")]
+    assert pictures and all(picture.startswith(b"\x89PNG") for picture in pictures)
+    return {file.stem: json.loads(file.read_text()) for file in folder.glob("*.json")}
+
+
+def rates(result):
+    return [task["gbps"] for task in result["tasks"]]
+
+
+def test_the_model_is_right(tmp_path):
+    results = example("model", tmp_path)
+    simulated, arithmetic = results["simulated"]["tasks"], results["arithmetic"]["tasks"]
+    times = [task["time_us"] for task in simulated]
+    assert times == pytest.approx([task["time_us"] for task in arithmetic], rel=0.01)
+    assert 0.5 < times[0] < 1.5
+    assert simulated[-1]["gbps"] == pytest.approx(400 * 4096 / 4122, rel=0.001)
+
+
+def test_long_cables_slow_links_and_other_delays_count():
+    result = sim("star:2,speed=SDR,width=1x,optical,length=100m", "incast", "--bytes", 4096,
+                 "--switch-delay", "1us", "--hca-delay", 0)
+    assert result["time_us"] == pytest.approx(2 * 4122 * 8 / 2e3 + 1 + 2 * 0.49, rel=0.001)
+
+
+def test_adaptive_routing_fills_a_fat_tree(tmp_path):
+    results = example("adaptive-routing", tmp_path)
+    assert len(rates(results["adaptive"])) == 1024 and min(rates(results["adaptive"])) > 0.9 * 400
+    assert results["static"]["goodput_gbps"]["p50"] < 0.6 * 400
+    assert results["adaptive"]["dropped_packets"] == 0
+
+
+def test_congestion_control_saves_the_victim(tmp_path):
+    results = example("congestion", tmp_path)
+    victim, *incast = rates(results["controlled"])
+    assert victim > 0.9 * 200 > 0.1 * 200 > rates(results["uncontrolled"])[0]
+    assert min(incast) > 0.85 * max(incast) and sum(incast) > 0.9 * 200
+    assert [result["dropped_packets"] for result in results.values()] == [0, 0]
+
+
+def test_switches_reduce_faster_than_hosts(tmp_path):
+    times = {name: result["time_us"] for name, result in example("allreduce", tmp_path).items()}
+    assert times["ring-64M"] > 1.8 * times["switch-64M"]
+    assert times["doubling-8"] > 3 * times["switch-8"]
+    # The ring is as good as a ring can be.
+    assert times["ring-64M"] == pytest.approx(2 * 255 / 256 * 2**29 / 400e3, rel=0.02)
+
+
+def test_a_seed_repeats_a_run_with_its_faults(tmp_path):
+    (tmp_path / "day.toml").write_text(
+        'version = 1\nfaults = ["loss switch1 rate=1%", "dead-switch switch3 at=20us"]\n'
+    )
+
+    def run(seed, status=0, levels="all"):
+        return sim(SMALL, "all-to-all", "--scenario", tmp_path / "day.toml", "--seed", seed,
+                   "--adaptive-routing", levels, status=status)
+
+    first = run(7)
+    assert first["dropped_packets"] > 50 and first == run(7)
+    assert first["time_us"] != run(8)["time_us"]
+    # No manager mends the tables.
+    assert "failed" in [task["state"] for task in run(7, 1, "none")["tasks"]]
+
+
+def test_a_table_and_a_plot_whose_name_stays_text(tmp_path):
+    name = "$\\bad{$ <b>"
+    table = weft("sim", SMALL, "incast", "node8", "node1", "node2", "--name", name,
+                 "--plot", tmp_path / "run.svg").stdout
+    assert "simulated µs on 3 hosts: 2 tasks done" in table and "packet latency" in table
+    assert "<b>" not in (tmp_path / "run.svg").read_text()
+    (tmp_path / "other.json").write_text("{}")
+    refusal = weft("plot", tmp_path / "other.json", "-o", tmp_path / "x.png", status=2).stderr
+    assert "other.json is not what" in refusal
+
+
+def test_flows_as_a_spreadsheet_saves_them(tmp_path):
+    (tmp_path / "plain.csv").write_text("from,to,bytes,start\nnode1,node2,65536,2us\n")
+    (tmp_path / "saved.csv").write_text(
+        '\ufeffsep=;\r\n"Bytes"; To ;FROM;sl;Start;\r\n64 KiB;"node2";node1;;0.002 ms;\r\n;;;;;\r\n'
+    )
+    plain, saved = (sim("star:2", tmp_path / name)["tasks"] for name in ("plain.csv", "saved.csv"))
+    assert plain == saved and (plain[0]["bytes"], plain[0]["start_us"]) == (65536, 2)
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("node1,node2,5", ":1: the first line names the columns"),
+        ("from,to\n", ':1: the column "bytes" is missing'),
+        ("from,to,bytes\n\nnode1,node9,5", ":3: the topology has no node"),
+        ("from,to,bytes\nnode1,switch1,5", ":2: switch1 is not a host"),
+        ("from,to,bytes\nnode1,node2,1,000", ":2: it has 4 cells"),
+        ("from,to,bytes\nnode1,node2,2G", ':2: bytes: "2G" is not a size'),
+        ("from,to,bytes\n", "has no flows"),
+        ("from,to,bytes\n" + "node1,node2,1\n" * 65537, ":65538: there are more than 65536"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_mistake_in_flows_is_refused_with_its_line(tmp_path, text, words):
+    (tmp_path / "flows.csv").write_text(text)
+    assert words in weft("sim", "star:2", tmp_path / "flows.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ("star:2 allreduce", "neither a file of flows nor one of permutation"),
+        ("star:2 incast --adaptive-routing 0", "needs spines"),
+        ("star:2 incast node1 node1", "named twice"),
+        ("star:1 incast", "two hosts or more"),
+        ("star:2 incast --pkey 5", "not in the partition"),
+        ("star:2 incast --plot x.gif", "does not end in"),
+    ],
+)
+def test_a_mistake_gets_a_message(arguments, words):
+    assert words in weft("sim", *arguments.split(), status=2).stderr

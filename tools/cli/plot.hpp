@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Pictures of simulations' results, which matplotlib draws in the image's root.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace weft::cli {
+
+/// Throws a usage error unless a picture of that kind can be written there.
+void check_picture(const lab::Path& picture);
+void plot(const nlohmann::json& results, const lab::Path& picture);
+
+} // namespace weft::cli

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Collective operations that weft's switches carry out. Link with -lweft-collectives.
+ *
+ * Every member of a group makes the same calls in the same order, each from one
+ * thread at a time. A call returns 0 when its result is in place, or an errno:
+ *
+ *   ECONNRESET    a member has died or left
+ *   EHOSTUNREACH  a switch or a link of the tree has died, or no switch answers
+ *   EPROTO        the members have made different calls
+ *   EINVAL        an argument is wrong; only after this is the group still of use
+ */
+#ifndef WEFT_COLLECTIVES_H
+#define WEFT_COLLECTIVES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct ibv_context;
+struct weft_group;
+
+enum weft_reduction {
+	WEFT_SUM,
+	WEFT_MIN,
+	WEFT_MAX,
+};
+
+enum weft_number {
+	WEFT_INT32,
+	WEFT_UINT32,
+	WEFT_INT64,
+	WEFT_UINT64,
+	WEFT_FLOAT32,
+	WEFT_FLOAT64,
+	WEFT_FLOAT16,
+	WEFT_BFLOAT16,
+};
+
+/**
+ * struct weft_group_attr - who joins what
+ * @context: an open device, which must outlive the group
+ * @job: the same for all members, and not that of another group in the partition
+ * @members: how many there are
+ * @rank: from 0
+ * @timeout_ms: how long to wait for the others to join; 0 is a minute
+ * @pkey_index: of a full membership of the group's partition
+ * @port: 0 is 1
+ * @sl: the service level
+ * @idle: if it is set, is called again and again while a call waits
+ * @idle_argument: for that
+ */
+struct weft_group_attr {
+	struct ibv_context *context;
+	uint64_t job;
+	uint32_t members;
+	uint32_t rank;
+	uint32_t timeout_ms;
+	uint16_t pkey_index;
+	uint8_t port;
+	uint8_t sl;
+	void (*idle)(void *argument);
+	void *idle_argument;
+};
+
+/*
+ * Returns when all have joined. It may also fail with ETIMEDOUT, with ENOSPC if the
+ * switches have no room for another tree, and with EACCES for a limited member.
+ */
+int weft_group_join(const struct weft_group_attr *attr, struct weft_group **group);
+/* Waits for the others to leave too, unless the group has failed. */
+void weft_group_leave(struct weft_group *group);
+
+/* @in may be @out. The memory need not be registered. */
+int weft_allreduce(struct weft_group *group, const void *in, void *out, size_t count,
+		   enum weft_number type, enum weft_reduction op);
+/* Only @root's @out is used. */
+int weft_reduce(struct weft_group *group, const void *in, void *out, size_t count,
+		enum weft_number type, enum weft_reduction op, uint32_t root);
+int weft_broadcast(struct weft_group *group, void *data, size_t bytes, uint32_t root);
+int weft_barrier(struct weft_group *group);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WEFT_COLLECTIVES_H */
