@@ -56,8 +56,10 @@ class Report:
     def measure(self, name: str, run: Callable[[], float], repeats: int = REPEATS) -> None:
         self.add(name, (run() for _ in range(repeats)))
 
-    def measure_together(self, names: Sequence[str], run: Callable[[], Sequence[float]]) -> None:
-        for name, values in zip(names, zip(*(run() for _ in range(REPEATS)))):
+    def measure_together(
+        self, names: Sequence[str], run: Callable[[], Sequence[float]], repeats: int = REPEATS
+    ) -> None:
+        for name, values in zip(names, zip(*(run() for _ in range(repeats)))):
             self.add(name, values)
 
     def measure_in_turn(self, runs: dict[str, Callable[[], float]], repeats: int = 5) -> None:

@@ -44,17 +44,31 @@ def echo(lab: Lab, kind: str) -> list[float]:
     return numbers(lab.sh("node1", f"{PROGRAMS}/echo {kind} 20000 {ECHO_FOLDER}"))
 
 
-def measure_trapped_echo(report: Report, lab: Lab) -> None:
-    with lab.background("node2", "while :; do :; done"):
-        names = [TRAPPED, "trapped echo, 99th percentile (µs)"]
-        report.measure_together(names, lambda: echo(lab, "trapped"))
+def trapped_echo(lab: Lab) -> list[float]:
+    with lab.background("node2", "echo spinning; while :; do :; done") as spinner:
+        assert spinner.stdout and spinner.stdout.readline()
+        return echo(lab, "trapped")
+
+
+def measure_latencies(report: Report, lab: Lab, device: Device) -> None:
+    """In turn with the echo, since the cost of a wake-up drifts with the host's other work."""
+
+    def one_round() -> list[float]:
+        figures = []
+        for operation in "send", "write":
+            row = device.perftest(lab, f"ib_{operation}_lat -s 8 -n {1000 + 100 * device.speed}")
+            figures += [row[TYPICAL_US], row[PERCENTILE_99_US]]
+        return figures + (trapped_echo(lab) if device is WEFT else [])
+
+    names = [
+        f"{device.name}: {operation}, 8 B{what} (µs)"
+        for operation in ("send", "write") for what in ("", ", 99th percentile")
+    ]
+    names += [TRAPPED, "trapped echo, 99th percentile (µs)"]
+    report.measure_together(names, one_round, 7 if device is WEFT else REPEATS)
 
 
 def measure_device(report: Report, lab: Lab, device: Device) -> None:
-    def latencies(operation: str) -> list[float]:
-        row = device.perftest(lab, f"ib_{operation}_lat -s 8 -n {1000 + 100 * device.speed}")
-        return [row[TYPICAL_US], row[PERCENTILE_99_US]]
-
     name = device.name
     runs: dict[str, Callable[[], float]] = {
         f"{name}: write, 1 MiB (MiB/s)": lambda: device.bandwidth(lab, "write"),
@@ -66,9 +80,7 @@ def measure_device(report: Report, lab: Lab, device: Device) -> None:
         report.measure_in_turn(runs | limits, 7)
     else:
         report.measure_in_turn(runs, REPEATS)
-    for operation in "send", "write":
-        names = [f"{name}: {operation}, 8 B{what} (µs)" for what in ("", ", 99th percentile")]
-        report.measure_together(names, lambda: latencies(operation))
+    measure_latencies(report, lab, device)
     report.measure(f"{name}: writes, 8 B (M/s)", lambda: device.write_rate(lab))
     for what, verb in ("a connected QP (µs)", "connect"), ("registering 1 GiB (ms)", "register"):
         report.measure(f"{name}: {what}", lambda: float(lab.sh("node1", device.objects(verb))))
@@ -120,7 +132,6 @@ def measure_busy_qps(report: Report, lab: Lab) -> None:
 
 def measure(report: Report) -> None:
     with guests_with_echo() as lab:
-        measure_trapped_echo(report, lab)
         measure_device(report, lab, WEFT)
         measure_long_path(report, lab)
         measure_busy_qps(report, lab)

@@ -11,8 +11,8 @@ void fuzz(Input& input) {
     using namespace wire::reduction;
     test::Network network{"spine-leaf:2,leaves=2,spines=1,links=1"};
     std::list<test::Reducer> job;
-    const std::array drivers{&network.add_driver("node1", 6 << 20),
-                             &network.add_driver("node2", 3 << 20)};
+    const std::array drivers{&network.add_driver("node1", 10 << 20),
+                             &network.add_driver("node2", 5 << 20)};
     network.sweep();
     for (uint32_t rank = 0; rank < 3; ++rank) {
         job.emplace_back(network, *drivers.at(rank % 2), test::Reducer::Place{rank, 3});

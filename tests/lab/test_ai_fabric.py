@@ -73,7 +73,7 @@ def test_stock_tools_set_and_read_congestion_control(lab):
     assert re.search(r"ControlTableCap:\.+2\n", query(f"CI {host}"))
 
     lab.sh("node2", f"ibccconfig SP {leaf} 2 1 0 9 1 77")
-    assert re.search(r"Threshold:\.+0x9\n.*\n.*Marking_Rate:\.+77\n", query(f"SP {leaf} 2"))
+    assert re.search(r"Threshold:\.+0x09\n.*\n.*Marking_Rate:\.+77\n", query(f"SP {leaf} 2"))
     lab.sh("node2", f"ibccconfig CK {host} 0x1234 1 0 0")
     assert lab.weft("exec", "node2", "--", "ibccquery", "-t", 50, "CI", host).returncode != 0
     assert "0x0000000000001234" in query(f"-c 0x1234 CK {host}")

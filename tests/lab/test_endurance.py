@@ -14,8 +14,7 @@ import pytest
 from kernels import failure_messages, kernel_complaints, leaks
 from labs import TOP, eventually, program_among
 from workloads import (
-    NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, last_words, ping_pong,
-    running_pair, wait_for_traffic,
+    NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, ping_pong, wait_for_traffic,
 )
 
 pytestmark = pytest.mark.long
@@ -187,9 +186,8 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
     while time.monotonic() < end:
         own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
         with own_lab.fault(dice.choice(faults)):
-            command = "ibv_rc_pingpong -c -e -s 65536 -n 200"
-            with running_pair(own_lab, command, ("node1", "node10")) as ends:
-                assert all("200 iters" in last_words(process) for process in ends)
+            # A flapping link can outlast the usual timeouts, so these are a second each.
+            own_lab.pair("ib_send_bw -F -e -u 18 -s 65536 -n 200", nodes=("node1", "node10"))
         assert {flow["state"] for flow in own_lab.json("traffic", "stop")["flows"]} == {"stopped"}
         time.sleep(1)
         own_lab.must("wait")

@@ -104,6 +104,7 @@ def test_a_scenario_runs_beside_its_command(own_lab, tmp_path):
         ("faults = []", ':1: a scenario starts with "version = 1"'),
         ("version = 1", ":1: it has no faults"),
         ("version = 1\nfaults = [loss node1]", ":2: this is not TOML"),
+        ('version = 1\nseed = 4"\u01cb"', ":2: this is not TOML"),
         ("version = 1\n[[=", ":2: this is not TOML"),
         ("version = 1\nd\u00e9lai = 1", ":2: this is not TOML: a character that is not ASCII"),
         ("x = '''a'b'''\n" + "a." * 100_000 + "a = 1", "more than 1000 dots"),

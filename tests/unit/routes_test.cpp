@@ -75,6 +75,11 @@ TEST_F(TwoLeaves, BothFormatsComeBackTheSame) {
     const std::string cut = own.str().substr(0, own.str().rfind("\n{"));
     EXPECT_THAT([&] { reread(cut); }, ThrowsMessage<std::invalid_argument>(
                                           HasSubstr("saved:8: it ends after 7 of its 8 nodes")));
+    for (const std::string count : {"8e36", "65544", "-8"}) {
+        EXPECT_THAT(
+            [&] { reread(R"({"format":"weft-routes","version":1,"nodes":)" + count + "}"); },
+            ThrowsMessage<std::invalid_argument>(HasSubstr("is not a whole number")));
+    }
     EXPECT_THAT([&] { reread("hello\n", later); },
                 ThrowsMessage<std::invalid_argument>(HasSubstr("neither")));
 }

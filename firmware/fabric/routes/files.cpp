@@ -29,6 +29,16 @@ std::vector<uint8_t> from_hex(const std::string& text) try {
     refuse("{} is not bytes in hexadecimal", quote(text));
 }
 
+/// Every number in the format is a count, a port or a LID.
+json parse_record(std::string_view line) {
+    return json::parse(line, [](int /*depth*/, json::parse_event_t /*event*/, const json& value) {
+        if (value.is_number() && (!value.is_number_unsigned() || value > UINT16_MAX)) {
+            refuse("{} is not a whole number from 0 to {}", value.dump(), UINT16_MAX);
+        }
+        return true;
+    });
+}
+
 uint64_t word_in(const json& text) {
     return Cursor{text.get<std::string>()}.number("a hexadecimal number", UINT64_MAX, 16);
 }
@@ -86,7 +96,7 @@ Routes read_own_format(const json& heading, const std::function<bool(std::string
     Routes routes;
     for (std::string line; routes.nodes.size() < Topology::most_nodes && next_line(line);) {
         if (!Cursor{line}.at_end()) {
-            routes.nodes.push_back(from_record(json::parse(line)));
+            routes.nodes.push_back(from_record(parse_record(line)));
         }
     }
     if (routes.nodes.size() != heading.at("nodes")) {
@@ -241,7 +251,7 @@ Routes read_routes(const std::string& name, std::istream& in,
         Cursor first{line};
         first.skip("\xef\xbb\xbf");
         if (first.rest().starts_with('{')) {
-            return read_own_format(json::parse(first.rest()), next_line);
+            return read_own_format(parse_record(first.rest()), next_line);
         }
         DumpReader dump{present()};
         for (dump.read(first.rest()); next_line(line);) {
