@@ -93,7 +93,9 @@ uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most)
                                                  {"GB", k * k * k},
                                                  {"GiB", k * k * k}})
                             .value_or(0);
-    if (size < 1 || size > static_cast<double>(most)) {
+    // "65.536" may have a separator of thousands.
+    const bool is_clear = compact.find('.') == std::string::npos || size >= k;
+    if (!is_clear || size < 1 || size > static_cast<double>(most)) {
         refuse("{}: {} is not a size such as 4096, 64K or 8M, from 1 to {} bytes", what,
                quote(text), most);
     }

@@ -122,6 +122,7 @@ def test_flows_as_a_spreadsheet_saves_them(tmp_path):
         ("from,to,bytes\nnode1,switch1,5", ":2: switch1 is not a host"),
         ("from,to,bytes\nnode1,node2,1,000", ":2: it has 4 cells"),
         ("from,to,bytes\nnode1,node2,2G", ':2: bytes: "2G" is not a size'),
+        ("from;to;bytes\nnode1;node2;65.536", ':2: bytes: "65.536" is not a size'),
         ("from,to,bytes\n", "has no flows"),
         ("from,to,bytes\n" + "node1,node2,1\n" * 65537, ":65538: there are more than 65536"),
     ],
