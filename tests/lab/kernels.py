@@ -13,6 +13,13 @@ ORDINARY = re.compile(
     # An emulated CPU that the host does not run for a while draws these.
     "|hrtimer: interrupt took|clocksource|sched: |hogged CPU"
 )
+# What the driver and the core rightly say when an HCA fails.
+OF_A_FAILURE = re.compile(
+    r"weft \S+: (a fatal error|no answer to command)|infiniband weft\d|taints kernel"
+)
+# Their clients speak when timers of their own run out, which may be during any later test. IPoIB
+# says "timing out" only if the driver has failed to flush its requests.
+AFTERMATH = re.compile(r"ib\d+: (?!.*timing out)|nvme")
 
 
 def leaks(lab: Lab, node: str) -> str:
@@ -31,18 +38,16 @@ def kernel_complaints(lab: Lab, since: str = "1") -> list[str]:
     for guest in lab.status()["guests"]:
         script = f"dmesg -c --level=emerg,alert,crit,err,warn | sed -n '{since},$p'"
         lines += lab.sh(guest["name"], script).splitlines()
-    return [line for line in lines if not ORDINARY.search(line)]
-
-
-# What the driver and its clients rightly say when an HCA or a peer fails.
-OF_A_FAILURE = re.compile(
-    r"weft \S+: (a fatal error|no answer to command)|ib\d+: |infiniband weft\d|nvme|taints kernel"
-)
+    return [
+        line
+        for line in lines
+        if not ORDINARY.search(line) and not (lab.was_broken and AFTERMATH.search(line))
+    ]
 
 
 def failure_messages(lab: Lab) -> str:
     """The same, after something has been broken on purpose. Only such messages may be there."""
+    lab.was_broken = True
     lines = kernel_complaints(lab)
     assert [line for line in lines if not OF_A_FAILURE.search(line)] == []
-    assert not any("timing out" in line for line in lines)  # IPoIB's requests were flushed
     return "\n".join(lines)

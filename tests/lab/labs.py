@@ -63,6 +63,7 @@ def in_root(*command: object, folder: Path) -> list[str]:
 class Lab:
     def __init__(self, name: str) -> None:
         self.name = f"{name}-{os.getpid()}"
+        self.was_broken = False
 
     def command(self, *arguments: object) -> list[str]:
         return [str(WEFT), "--lab", self.name, *map(str, arguments)]

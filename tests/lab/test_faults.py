@@ -158,4 +158,5 @@ def test_surprise_removal_under_a_disk(lab, events):
             eventually(lambda: lab.sh("node2", "lspci -d ::0207") == "", "the kernel to let go")
     check_recovery(lab)
     lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M; nvme disconnect -n disk")
+    lab.sh("node1", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
     failure_messages(lab)
