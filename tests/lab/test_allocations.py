@@ -8,8 +8,6 @@ from labs import BUILT_TESTS
 
 pytestmark = [pytest.mark.long, pytest.mark.debug_only]
 LAB_OPTIONS = ["star:1", "--sm", "native"]
-# On any device, create_xrc_qp_user() keeps its hold on the domain if its own allocations fail.
-THE_CORES_LEAK = "ib_alloc_xrcd_user"
 
 PREPARE = """mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cd /sys/kernel/debug
@@ -42,7 +40,7 @@ def test_in_each_verb(lab):
     lines = lab.sh("node1", f"{PREPARE}{BUILT_TESTS}/lab/programs/starve").splitlines()
     print(lines)
     failures = {name: int(failed) for name, _, failed in map(str.split, lines)}
-    assert len(failures) == 13 and min(failures.values()) > 0
+    assert len(failures) == 12 and min(failures.values()) > 0
     # What the kernel says of its own allocations that have failed.
     expected = ("Huh VM_FAULT_OOM", "cacheline tracking ENOMEM")
     complaints = kernel_complaints(lab)

@@ -187,7 +187,7 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
         own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
         with own_lab.fault(dice.choice(faults)):
             # A flapping link can outlast the usual timeouts, so these are a second each.
-            own_lab.pair("ib_send_bw -F -e -u 18 -s 65536 -n 200", nodes=("node1", "node10"))
+            own_lab.pair(f"ACK_TIMEOUT=18 {TRANSFER} 8", nodes=("node1", "node10"))
         assert {flow["state"] for flow in own_lab.json("traffic", "stop")["flows"]} == {"stopped"}
         time.sleep(1)
         own_lab.must("wait")

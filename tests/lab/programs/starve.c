@@ -15,7 +15,6 @@
 
 static struct end end;
 static struct ibv_srq *srq;
-static struct ibv_xrcd *xrcd;
 static int countdown;
 static long left;
 
@@ -120,28 +119,17 @@ static bool qp(void)
 	return pair && !ibv_destroy_qp(pair);
 }
 
-static struct ibv_xrcd *open_xrcd(void)
+/*
+ * No XRC target QP is made in it. If one of the RDMA core's own allocations fails there, its
+ * create_xrc_qp_user() keeps a hold on the domain, on any device, and the domain leaks.
+ */
+static bool xrc_domain(void)
 {
 	struct ibv_xrcd_init_attr init = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
 					   O_CREAT };
-
-	return ibv_open_xrcd(end.context, &init);
-}
-
-static bool xrc_domain(void)
-{
-	struct ibv_xrcd *domain = made(open_xrcd());
+	struct ibv_xrcd *domain = made(ibv_open_xrcd(end.context, &init));
 
 	return domain && !ibv_close_xrcd(domain);
-}
-
-static bool xrc_target(void)
-{
-	struct ibv_qp_init_attr_ex init = { .qp_type = IBV_QPT_XRC_RECV,
-					    .comp_mask = IBV_QP_INIT_ATTR_XRCD, .xrcd = xrcd };
-	struct ibv_qp *pair = made(ibv_create_qp_ex(end.context, &init));
-
-	return pair && !ibv_destroy_qp(pair);
 }
 
 static bool ah(void)
@@ -174,8 +162,7 @@ int main(void)
 	countdown = open("/proc/thread-self/fail-nth", O_RDWR);
 	end_open(&end, 0, SIZE);
 	renew_srq();
-	xrcd = open_xrcd();
-	must(countdown >= 0 && xrcd, "starting");
+	must(countdown >= 0, "starting");
 
 	STARVE(context);
 	STARVE(pd);
@@ -188,7 +175,6 @@ int main(void)
 	STARVE(resize_srq);
 	STARVE(qp);
 	STARVE(xrc_domain);
-	STARVE(xrc_target);
 	STARVE(ah);
 	return 0;
 }

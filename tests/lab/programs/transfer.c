@@ -5,7 +5,8 @@
  * usage: transfer bytes|quiet|MEBIBYTES [SERVER]    with no SERVER, it is the server
  *
  * The two ends keep in step over TCP, but no payload goes that way: each
- * computes from the seed what must have arrived.
+ * computes from the seed what must have arrived. $ACK_TIMEOUT is the QPs', in
+ * InfiniBand's code.
  */
 #include <err.h>
 #include <stdio.h>
@@ -207,6 +208,8 @@ int main(int argc, char **argv)
 	client = argc > 2;
 	expected = malloc(LARGEST);
 	end_open(&end, 0, LARGEST + SLACK);
+	if (getenv("ACK_TIMEOUT"))
+		end.attr.timeout = atoi(getenv("ACK_TIMEOUT"));
 	peer_join(argv[2]);
 	if (!strcmp(argv[1], "quiet"))
 		test_quiet();
