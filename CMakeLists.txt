@@ -70,7 +70,8 @@ weft_layer(firmware/fabric hca switch)
 weft_layer(firmware/software hca)
 weft_layer(firmware/faults fabric)
 weft_layer(firmware/simulator faults software)
-weft_layer(qemu/device simulator)
+weft_layer(firmware/telemetry fabric)
+weft_layer(qemu/device simulator telemetry)
 
 weft_layer(tests/support simulator)
 set_target_properties(support PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -88,7 +89,11 @@ else()
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
   weft_layer(qemu/lab device)
-  weft_layer(tools/cli lab)
+  weft_layer(tools/web lab boost_url)
+  # Its HTTP library takes longer to compile than all the rest of it.
+  set_source_files_properties(tools/web/http.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                              COMPILE_OPTIONS -O0)
+  weft_layer(tools/cli web)
   target_compile_definitions(cli PUBLIC CLI11_COMPILE)
   weft_program(weft bin tools/cli/main.cpp cli)
   # It is preloaded into programs that run in the root, so it alone is not static.
@@ -98,11 +103,14 @@ else()
   set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../libexec)
 
+  add_subdirectory(tools/dashboard)
   add_subdirectory(tools/collectives)
   add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
   # None of this is on a packet's way, and it is most of the compiler's time.
   target_compile_options(fabric PRIVATE -O2)
   target_compile_options(faults PRIVATE -O2)
+  target_compile_options(telemetry PRIVATE -O2)
+  target_compile_options(web PRIVATE -O1)
   foreach(target lab cli weft)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()

@@ -6,6 +6,8 @@ enter := qemu/guest/enter $(image)/root --unsetenv MAKEFLAGS --unsetenv MAKELEVE
 in_root := $(enter) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
 # Under a fixed path, since make and Kbuild cannot have spaces in one.
 guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) -f qemu/guest/Makefile
+browser := chromium=chromium chromium-driver=chromedriver \
+	python3-selenium=/usr/lib/python3/dist-packages/selenium
 pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
 
 .NOTPARALLEL:
@@ -44,7 +46,7 @@ test-unit: root build/sanitize/build.ninja
 		--gtest_output=xml:build/unit-tests.xml
 
 test-programs: all
-	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest
+	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest $(browser)
 	@$(guest_make) test-programs
 
 test-lab: test-programs
@@ -80,7 +82,7 @@ debug-kernel: all
 	@$(subst -- make,--ro-bind $(image)/debug /debug -- make,$(guest_make)) kernels=debug kernel_root=/debug
 
 bench: all
-	@qemu/guest/install-host-tools python3=/usr/bin/python3
+	@qemu/guest/install-host-tools python3=/usr/bin/python3 $(browser)
 	@$(in_root) ninja -C build/release firmware-bench echo-device
 	@$(guest_make) test-programs
 	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py $(BENCH)
@@ -91,11 +93,17 @@ plots: all
 		PATH="$$PWD/../bin:$$PATH" ../../examples/sim/$$example || exit; done
 	@cp build/plots/*.png Documentation/plots/
 
-lint: all docs
+# Debian has no linter for TypeScript, so these come from npm. The build itself needs none of them.
+build/lint/installed: tools/dashboard/package-lock.json | root
+	@qemu/guest/install-host-tools npm=npm
+	@mkdir -p build/lint && cp tools/dashboard/package*.json build/lint/
+	@npm ci --prefix build/lint --ignore-scripts --no-audit --no-fund --loglevel=error && touch $@
+
+lint: all docs build/lint/installed
 	@$(guest_make) sparse
 	@$(in_root) tests/lint
 
-format: root
+format: build/lint/installed
 	@$(in_root) tests/lint --format
 
 docs: root

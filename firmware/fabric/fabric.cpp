@@ -21,12 +21,20 @@ void Fabric::catch_up() {
             nodes_.push_back(std::make_unique<hca::Hca>(scheduler_, node.type, node.identity,
                                                         node.ports, node.rates));
         }
+        nodes_.back()->witness = witness_;
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
         const Topology::Cable& cable = topology_.cables()[cables_laid_];
         port(cable.a).connect(port(cable.b), cable);
     }
     route_adaptively(adaptive_levels_);
+}
+
+void Fabric::set_witness(management::Witness* witness) {
+    witness_ = witness;
+    for (const auto& each : nodes_) {
+        each->witness = witness;
+    }
 }
 
 void Fabric::route_adaptively(uint16_t levels) {

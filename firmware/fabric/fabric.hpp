@@ -31,6 +31,9 @@ class Fabric {
     [[nodiscard]] uint16_t adaptive_levels() const { return adaptive_levels_; }
     [[nodiscard]] link::Port& port(End end) const { return node(end.node).port(end.port); }
 
+    /// Of every node, and of those that are added later. Null for none.
+    void set_witness(management::Witness* witness);
+
     // Changes, between turns. Each throws std::invalid_argument as Topology does.
 
     /// Has `add` add nodes and cables to the topology, and brings them to life.
@@ -49,6 +52,7 @@ class Fabric {
     Topology topology_;
     link::Scheduler scheduler_;
     std::vector<std::unique_ptr<management::Node>> nodes_;
+    management::Witness* witness_ = nullptr;
     size_t cables_laid_ = 0;
     uint16_t adaptive_levels_ = 0;
     ReductionManager reductions_{*this};

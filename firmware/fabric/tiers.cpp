@@ -9,12 +9,19 @@ namespace weft::fabric {
 using switching::Side;
 
 Tiers::Tiers(const Topology& topology) : topology_(topology), tiers_(topology.nodes().size(), -1) {
+    const bool has_names = std::ranges::any_of(topology.nodes(), [](const Topology::Node& node) {
+        return !node.is_switch() && !node.anonymous;
+    });
     std::vector<uint32_t> found;
-    for (uint32_t node = 0; node < tiers_.size(); ++node) {
-        if (!topology.nodes()[node].is_switch()) {
-            tiers_[node] = 0;
-            found.push_back(node);
+    for (uint32_t index = 0; const Topology::Node& node : topology.nodes()) {
+        if (!node.is_switch()) {
+            tiers_[index] = 0;
         }
+        // A switch's own aggregation node is an anonymous HCA, and must not make a leaf of it.
+        if (!node.is_switch() && !(has_names && node.anonymous)) {
+            found.push_back(index);
+        }
+        ++index;
     }
     for (size_t next = 0; next < found.size(); ++next) {
         for (Topology::End end{found[next], 1}; end.port <= topology.nodes()[end.node].ports;

@@ -12,6 +12,8 @@ class Tiers {
   public:
     explicit Tiers(const Topology& topology);
 
+    /// 0 for a host. A switch that has no host in reach counts as a leaf.
+    [[nodiscard]] unsigned of(uint32_t node) const { return std::abs(tiers_[node]); }
     /// Whether any switch is above another.
     [[nodiscard]] bool exist() const;
     /// By port, of a switch.

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "faults/vocabulary.hpp"
 
+#include "link/counter_names.hpp"
 #include "wire/refusal.hpp"
 
 namespace weft::faults {
 namespace {
 
-using link::Counters;
 using wire::Operation;
 
 template <class Value> using Name = std::pair<std::string_view, Value>;
@@ -51,36 +51,7 @@ constexpr auto statuses = std::to_array<Name<weft_wc_status>>({
     {"GENERAL_ERR", WEFT_WC_GENERAL},
 });
 
-constexpr auto counter_names = std::to_array<Name<decltype(CounterValue::counter)>>({
-    {"SymbolErrorCounter", &Counters::symbol_errors},
-    {"LinkErrorRecoveryCounter", &Counters::link_recoveries},
-    {"LinkDownedCounter", &Counters::link_downs},
-    {"PortRcvErrors", &Counters::receive_errors},
-    {"PortRcvRemotePhysicalErrors", &Counters::remote_physical_errors},
-    {"PortRcvSwitchRelayErrors", &Counters::relay_errors},
-    {"PortXmitDiscards", &Counters::transmit_discards},
-    {"PortXmitConstraintErrors", &Counters::transmit_constraint_errors},
-    {"PortRcvConstraintErrors", &Counters::receive_constraint_errors},
-    {"LocalLinkIntegrityErrors", &Counters::link_integrity_errors},
-    {"ExcessiveBufferOverrunErrors", &Counters::buffer_overruns},
-    {"VL15Dropped", &Counters::vl15_dropped},
-    {"PortXmitData", &Counters::transmit_words},
-    {"PortRcvData", &Counters::receive_words},
-    {"PortXmitPkts", &Counters::transmit_packets},
-    {"PortRcvPkts", &Counters::receive_packets},
-    {"PortXmitWait", &Counters::transmit_wait},
-    {"PortUnicastXmitPkts", &Counters::unicast_transmit_packets},
-    {"PortUnicastRcvPkts", &Counters::unicast_receive_packets},
-    {"PortMulticastXmitPkts", &Counters::multicast_transmit_packets},
-    {"PortMulticastRcvPkts", &Counters::multicast_receive_packets},
-    {"PortInactiveDiscards", &Counters::inactive_discards},
-    {"PortNeighborMTUDiscards", &Counters::mtu_discards},
-    {"PortSwLifetimeLimitDiscards", &Counters::lifetime_discards},
-    {"PortSwHOQLifetimeLimitDiscards", &Counters::head_of_queue_discards},
-    {"PortLocalPhysicalErrors", &Counters::damaged},
-    {"PortMalformedPktErrors", &Counters::malformed},
-    {"PortDLIDMappingErrors", &Counters::unrouted},
-    {"PortLoopingErrors", &Counters::looping},
+constexpr auto transport_counters = std::to_array<Name<weft_counter>>({
     {"rx_write_requests", WEFT_COUNTER_WRITE_REQUESTS},
     {"rx_read_requests", WEFT_COUNTER_READ_REQUESTS},
     {"rx_atomic_requests", WEFT_COUNTER_ATOMIC_REQUESTS},
@@ -146,11 +117,15 @@ weft_wc_status parse_status(std::string_view text) {
 
 std::vector<CounterValue> take_counters(fabric::Options& options) {
     std::vector<CounterValue> values;
-    for (const auto& [name, counter] : counter_names) {
-        if (const auto text = options.take(name)) {
-            values.push_back({counter, parse_whole(*text, name, 0, UINT64_MAX)});
+    const auto take_from = [&](const auto& table) {
+        for (const auto& [name, counter] : table) {
+            if (const auto text = options.take(name)) {
+                values.push_back({counter, parse_whole(*text, name, 0, UINT64_MAX)});
+            }
         }
-    }
+    };
+    take_from(link::counter_names);
+    take_from(transport_counters);
     return values;
 }
 

@@ -132,7 +132,7 @@ bool Hca::run_commands() {
     return true;
 }
 
-void Hca::state_changed(link::Port& port, link::PortState previous) {
+void Hca::port_changed(link::Port& port, link::PortState previous) {
     const bool active = port.state() == link::PortState::active;
     if (resources_ && (active || previous == link::PortState::active)) {
         resources_->raise(active ? WEFT_EVENT_PORT_ACTIVE : WEFT_EVENT_PORT_ERROR, port.number());

@@ -49,13 +49,13 @@ class Hca final : public management::Node {
     // The fabric's side.
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
-    void state_changed(link::Port& port, link::PortState previous) override;
     void drained(link::Port& port) override;
     void originate(unsigned port, link::PacketPtr packet) override;
     void changed(unsigned port, management::Change what) override;
 
   private:
     void power_changed(bool on) override;
+    void port_changed(link::Port& port, link::PortState previous) override;
     [[nodiscard]] weft_cmd* command_entries() const;
     bool run_commands();
     void deliver(Egress& port, link::Packet& packet);

@@ -14,6 +14,9 @@ template <class T, uint32_t Limit> class Table {
         return number < objects_.size() ? objects_[number].get() : nullptr;
     }
 
+    /// No object has this number, or a higher one.
+    [[nodiscard]] uint32_t bound() const { return objects_.size(); }
+
     [[nodiscard]] bool is_free(uint32_t number) const {
         return number < Limit && find(number) == nullptr;
     }

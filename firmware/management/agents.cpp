@@ -38,6 +38,9 @@ MadStatus answer(Node& node, Request request, bool check_mkey) {
         return MadStatus::bad_version;
     }
     if (mad.is_smp()) {
+        if (request.is_set() && node.witness != nullptr) {
+            node.witness->configured();
+        }
         return subnet_agent(node, request, check_mkey);
     }
     return is_of_congestion(mad) ? congestion_agent(node, request)
@@ -80,14 +83,13 @@ link::PacketPtr make_packet(Node& node, unsigned port, const Mad& mad, const Pee
 }
 
 void take_hop(Node& node, unsigned port, const Mad& smp, Hop hop) {
-    const Peer neighbor{.lid = Lid::permissive};
     if (hop.kind == Hop::by_lid) {
         node.originate(port, make_packet(node, port, smp, {.lid = hop.lid}));
     } else if (hop.kind == Hop::arrived) {
-        node.loop_back(port, make_packet(node, port, smp, neighbor));
+        node.loop_back(port, make_packet(node, port, smp, {.lid = Lid::permissive}));
     } else if (hop.kind == Hop::by_port &&
                (node.is_switch() ? node.has_port(hop.port) : hop.port == port)) {
-        node.port(hop.port).send(make_packet(node, port, smp, neighbor));
+        send_to_neighbor(node, hop.port, smp);
     }
 }
 

@@ -49,6 +49,13 @@ unsigned Node::first_active_port() const {
     return 0;
 }
 
+void Node::state_changed(link::Port& port, link::PortState previous) {
+    if (witness != nullptr) {
+        witness->port_state_changed(*this, port.number());
+    }
+    port_changed(port, previous);
+}
+
 void Node::loop_back(unsigned port, link::PacketPtr packet) {
     looped_.emplace_back(is_switch() ? 0 : port, std::move(packet));
     scheduler_.soon(looper_);

@@ -6,6 +6,7 @@
 #include "link/port.hpp"
 #include "management/end_port.hpp"
 #include "management/traps.hpp"
+#include "management/witness.hpp"
 #include "wire/mad.hpp"
 
 #include <string>
@@ -80,6 +81,7 @@ class Node : public link::PortOwner {
     void loop_back(unsigned port, link::PacketPtr packet);
     /// Sends a packet from this node's agents to its destination LID, as from the given port.
     virtual void originate(unsigned port, link::PacketPtr packet) = 0;
+    void state_changed(link::Port& port, link::PortState previous) final;
     void integrity_lost(link::Port& port) override { traps_.link_integrity_lost(port.number()); }
     virtual void changed(unsigned /*port*/, Change /*what*/) {}
     /// Answers for the attributes that only this kind of node has.
@@ -87,7 +89,10 @@ class Node : public link::PortOwner {
         return wire::MadStatus::unsupported;
     }
 
+    Witness* witness = nullptr;
+
   protected:
+    virtual void port_changed(link::Port& port, link::PortState previous) = 0;
     virtual void power_changed(bool on) = 0;
     /// Forgets all that the subnet manager and the host have set.
     void reset_end_port(unsigned number);

@@ -11,6 +11,8 @@ class PartitionFilter {
   public:
     static constexpr unsigned capacity = management::EndPort::pkey_capacity;
 
+    [[nodiscard]] const std::array<PKey, capacity>& pkeys() const { return pkeys_; }
+
     /// From the HCA: it must be in the partition, and may not claim to be a full member unless it
     /// is.
     [[nodiscard]] bool lets_in(PKey key) const {

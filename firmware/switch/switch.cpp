@@ -174,7 +174,7 @@ bool Switch::is_from_a_router(link::Port& input, link::Packet& packet) {
     packet.reset(); // with any followers, which have been counted
 }
 
-void Switch::state_changed(link::Port& port, PortState previous) {
+void Switch::port_changed(link::Port& port, PortState previous) {
     if (adaptive_) {
         adaptive_->ways.port_changed(port);
     }

@@ -18,18 +18,19 @@ class Switch final : public management::Node {
            link::Rates rates);
 
     [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
+    [[nodiscard]] const PartitionFilter& filter(unsigned port) const { return filters_[port]; }
     /// For a mask of service levels. It outlasts a power cut, as a switch's saved settings do.
     void route_adaptively(uint16_t levels, std::vector<Side> sides);
     [[nodiscard]] Aggregator& aggregator() { return aggregator_; }
 
     void receive(link::Port& input, link::PacketPtr& packet) override;
-    void state_changed(link::Port& port, link::PortState previous) override;
     void originate(unsigned port, link::PacketPtr packet) override;
     void changed(unsigned port, management::Change what) override;
     wire::MadStatus own_attribute(management::Request request) override;
 
   private:
     void power_changed(bool on) override;
+    void port_changed(link::Port& port, link::PortState previous) override;
     [[nodiscard]] bool admits(link::Port& input, const link::Packet& packet);
     void forward(link::Port& input, link::PacketPtr&& packet);
     void forward_to(unsigned output, link::Port& input, link::PacketPtr&& packet);

@@ -132,6 +132,13 @@ struct SwitchInfo : Layout<SwitchInfo, 64> {
     static constexpr Field<bool, 132, 1> enhanced_port0{};
 };
 
+/// What a subnet manager says of itself.
+struct SmInfo : Layout<SmInfo, 64> {
+    static constexpr Field<Guid, 0, 64> guid{};
+    static constexpr Field<unsigned, 160, 4> priority{};
+    static constexpr Field<unsigned, 164, 4> state{};
+};
+
 enum class TrapNumber : uint16_t {
     link_state_changed = 128,
     link_integrity = 129,

@@ -85,6 +85,10 @@ void Operations::log_fault(const Injection& injection) {
                              floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
                              injection.number, record["state"].get<std::string>(),
                              injection.fault.text);
+    const auto& nodes = injection.fault.nodes;
+    timeline_.add("fault", nodes.empty() ? "" : fabric_.topology().name_of(nodes.front()),
+                  std::format("fault {} is {}: {}", injection.number,
+                              record["state"].get<std::string>(), injection.fault.text));
     record.erase("fault");
     record["nodes"] = injection.fault.nodes;
     fault_log_ << record << '\n' << std::flush;

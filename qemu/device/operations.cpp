@@ -11,6 +11,13 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"routes", &Operations::routes},
         {"find", &Operations::find},
         {"first inactive", &Operations::first_inactive},
+        {"tiers", &Operations::tiers},
+        {"port", &Operations::port},
+        {"queue pairs", &Operations::queue_pairs},
+        {"route", &Operations::route},
+        {"timeline", &Operations::timeline},
+        {"start trace", &Operations::start_trace},
+        {"report trace", &Operations::report_trace},
         {"plug link", &Operations::plug_link},
         {"set link", &Operations::set_link},
         {"add link", &Operations::add_link},
@@ -32,6 +39,9 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"stop capture", &Operations::stop_capture},
     };
     const std::string command = request.at("command");
+    if (command == "read ports") {
+        return read_ports(request, attachment);
+    }
     return command == "start capture" ? start_capture(request, std::move(attachment))
                                       : (this->*operations.at(command))(request);
 }

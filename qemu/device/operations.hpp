@@ -6,6 +6,8 @@
 #include "device/capture.hpp"
 #include "simulator/simulator.hpp"
 #include "software/traffic.hpp"
+#include "telemetry/message_trace.hpp"
+#include "telemetry/timeline.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -15,6 +17,10 @@ namespace weft::device {
 
 /// A line of JSON for each fault that starts or ends, from which the lab learns to do its part.
 constexpr const char* fault_log_name = "faults.log";
+
+/// A large fabric answers a page of nodes at a time, so that its guests never wait long for it.
+/// Returns where the page that starts at `first` ends.
+uint32_t end_of_page(const fabric::Topology& topology, uint32_t first);
 
 class Operations {
   public:
@@ -43,6 +49,16 @@ class Operations {
     Json find(const Json& request);
     Json first_inactive(const Json& request);
     Json reductions(const Json& request);
+
+    // telemetry_operations.cpp
+    Json read_ports(const Json& request, const posix::Fd& file);
+    Json tiers(const Json& request);
+    Json port(const Json& request);
+    Json queue_pairs(const Json& request);
+    Json route(const Json& request);
+    Json timeline(const Json& request);
+    Json start_trace(const Json& request);
+    Json report_trace(const Json& request);
 
     // changes.cpp
     Json plug_link(const Json& request);
@@ -78,6 +94,9 @@ class Operations {
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
     std::vector<uint32_t> driven_;
+    telemetry::Timeline timeline_{fabric_};
+    std::map<unsigned, telemetry::MessageTrace> traces_;
+    unsigned last_trace_ = 0;
     software::Traffic traffic_;
     std::ofstream fault_log_;
     faults::Faults faults_{fabric_, [this](const faults::Injection& each) { log_fault(each); }};

@@ -13,23 +13,29 @@ namespace {
 
 using nlohmann::json;
 
-/// A large fabric answers a page at a time, so that its guests never wait long for it.
 template <class Describe>
 json page_of(const fabric::Topology& topology, uint32_t first, Describe describe) {
-    constexpr unsigned ports_on_a_page = 1024;
     json page{{"nodes", json::array()}};
-    uint32_t index = first;
-    for (unsigned ports = 0; index < topology.nodes().size() && ports < ports_on_a_page; ++index) {
-        ports += topology.nodes()[index].ports;
+    const uint32_t end = end_of_page(topology, first);
+    for (uint32_t index = first; index < end; ++index) {
         page["nodes"].push_back(describe(index));
     }
-    if (index < topology.nodes().size()) {
-        page["next"] = index;
+    if (end < topology.nodes().size()) {
+        page["next"] = end;
     }
     return page;
 }
 
 } // namespace
+
+uint32_t end_of_page(const fabric::Topology& topology, uint32_t first) {
+    constexpr unsigned ports_on_a_page = 1024;
+    uint32_t index = first;
+    for (unsigned ports = 0; index < topology.nodes().size() && ports < ports_on_a_page; ++index) {
+        ports += topology.nodes()[index].ports;
+    }
+    return index;
+}
 
 json Operations::status(const Json& request) {
     if (!request.contains("nodes")) {

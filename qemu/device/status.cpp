@@ -10,12 +10,7 @@ namespace {
 
 using nlohmann::json;
 
-const char* name_of(link::PortState state) {
-    constexpr std::array names{"", "Down", "Init", "Armed", "Active"};
-    return names.at(raw(state));
-}
-
-const char* name_of(link::PhysicalState state) {
+const char* physical_name(link::PhysicalState state) {
     constexpr std::array names{"", "Sleep", "Polling", "Disabled", "", "LinkUp"};
     return names.at(raw(state));
 }
@@ -44,6 +39,16 @@ json describe_pace(const link::Cable& cable, link::Rates rate) {
 
 } // namespace
 
+const char* name_of(link::PortState state) {
+    constexpr std::array names{"", "Down", "Init", "Armed", "Active"};
+    return names.at(raw(state));
+}
+
+const char* name_of(wire::NodeType type) {
+    constexpr std::array names{"", "hca", "switch", "router"};
+    return names.at(raw(type));
+}
+
 json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
     const fabric::Topology::Cable& cable = fabric.cable_at(end);
     const fabric::Topology::Node& peer = fabric.topology().nodes()[cable.other(end).node];
@@ -52,7 +57,7 @@ json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
     return {{"port", end.port},
             {"name", fabric.topology().name_of(end)},
             {"state", name_of(port.state())},
-            {"physical_state", name_of(port.physical_state())},
+            {"physical_state", physical_name(port.physical_state())},
             {"lid", raw(fabric.node(end.node).end_port(end.port).lid)},
             {"width", up ? json(port.active().widest().name) : json()},
             {"speed", up ? json(port.active().fastest().name) : json()},
@@ -71,7 +76,6 @@ json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
 }
 
 json describe_node(fabric::Fabric& fabric, uint32_t index) {
-    constexpr std::array types{"", "hca", "switch", "router"};
     const management::Node& node = fabric.node(index);
     json ports = json::array();
     for (fabric::Topology::End end{index, 1}; end.port <= node.port_count(); ++end.port) {
@@ -80,7 +84,7 @@ json describe_node(fabric::Fabric& fabric, uint32_t index) {
         }
     }
     return {{"name", fabric.topology().nodes()[index].name},
-            {"type", types.at(raw(node.type()))},
+            {"type", name_of(node.type())},
             {"guid", fabric::to_string(node.identity().guid)},
             {"description", node.identity().description},
             {"ports", std::move(ports)}};

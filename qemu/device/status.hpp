@@ -8,6 +8,9 @@
 
 namespace weft::device {
 
+const char* name_of(link::PortState state);
+const char* name_of(wire::NodeType type);
+
 nlohmann::json describe_node(fabric::Fabric& fabric, uint32_t index);
 /// It must have a cable.
 nlohmann::json describe_port(fabric::Fabric& fabric, fabric::Topology::End end);

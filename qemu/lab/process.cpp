@@ -19,7 +19,7 @@
 namespace weft::lab {
 namespace {
 
-/// weft has one thread, so a forked child may allocate.
+/// The C library keeps its allocator usable in a forked child, whatever other threads were doing.
 [[noreturn]] void become(Arguments arguments, Process::Options options, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, options.orphan_signal);
     if (getppid() != parent) {

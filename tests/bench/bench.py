@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import applications
+import dashboard
 import firmware
 import idleness
 import rerouting
@@ -23,6 +24,7 @@ PARTS = {
     "verbs": verbs.measure,
     "applications": applications.measure,
     "idleness": idleness.measure,
+    "dashboard": dashboard.measure,
     "rerouting": rerouting.measure,
     "scale": scale.measure,
     "simulation": simulation.measure,

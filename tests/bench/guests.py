@@ -32,8 +32,9 @@ class Device:
         line = self.perftest_form.format(f"{command} -d {self.device} -F")
         return perftest_rows(lab.pair(line)[1])[0]
 
-    def bandwidth(self, lab: Lab, operation: str = "write") -> float:
-        command = f"ib_{operation}_bw -s {MIB} -n {50 * self.speed} -t 8 -N"
+    def bandwidth(self, lab: Lab, operation: str = "write", seconds: int = 0) -> float:
+        length = f"-D {seconds} -f 0" if seconds else f"-n {50 * self.speed}"
+        command = f"ib_{operation}_bw -s {MIB} {length} -t 8 -N"
         return self.perftest(lab, command)[AVERAGE_MIB_PER_S]
 
     def read_latency(self, lab: Lab) -> float:

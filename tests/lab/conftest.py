@@ -31,9 +31,7 @@ def module_lab(request):
         assert booting and all("taints kernel" in line for line in booting), booting
         yield lab
         for guest in lab.status()["guests"] if is_debug else []:
-            known = getattr(request.module, "THE_CORES_LEAK", None)
-            found = leaks(lab, guest["name"]).split("unreferenced object")[1:]
-            assert [leak for leak in found if not (known and known in leak)] == []
+            assert leaks(lab, guest["name"]) == ""
             lab.sh(guest["name"], "grep 'debug_locks: *1' /proc/lockdep_stats")  # still checking
 
 
@@ -50,3 +48,13 @@ def own_lab():
     yield lab
     lab.must("down")
     assert lab.processes() == {}
+
+
+@pytest.fixture
+def hostile_topology(tmp_path):
+    """star:2, with descriptions that would be code in a page, a label or a terminal."""
+    text = Lab("none").must("topology", "star:2").encode()
+    text = text.replace(b"node1 HCA-1", b"node1 <img src=x onerror=alert(1)>")
+    text = text.replace(b"node2 HCA-1", b"node2 \\n} 1 \x1b]0;x\x07 \xc2\x9b &amp;")
+    (tmp_path / "hostile.txt").write_bytes(text)
+    return tmp_path / "hostile.txt"

@@ -11,7 +11,7 @@ import re
 import shlex
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +54,10 @@ def image_root() -> str:
     return subprocess.check_output([WEFT, "image", "path"], text=True).strip() + "/root"
 
 
-def in_root(*command: object, folder: Path) -> list[str]:
+def in_root(*command: object, folder: Path, options: Sequence[str] = ()) -> list[str]:
     """The command line that runs a program of the image's, in a folder of ours."""
     enter = [TOP / "qemu/guest/enter", image_root(), "--bind", folder, folder, "--chdir", folder]
-    return list(map(str, [*enter, "--", *command]))
+    return list(map(str, [*enter, *options, "--", *command]))
 
 
 class Lab:
@@ -87,6 +87,11 @@ class Lab:
             yield self
         finally:
             self.must("down")
+
+    def start(self, topology: object, *options: object) -> None:
+        """With no guests. Returns when OpenSM's first sweep is over."""
+        self.must("up", topology, "--vm", "none", *options)
+        eventually(lambda: "SUBNET UP" in self.opensm_log(), "the sweep to end")
 
     def sh(self, node: str, script: str) -> str:
         return self.must("exec", node, "--", "sh", "-ec", script)

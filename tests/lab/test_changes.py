@@ -11,11 +11,6 @@ import pytest
 from labs import EXAMPLES, decode, eventually
 
 
-def start(lab, topology, *options):
-    lab.must("up", topology, "--vm", "none", *options)
-    eventually(lambda: "SUBNET UP" in lab.opensm_log(), "the sweep to end")
-
-
 def flows(lab, *arguments):
     return lab.json("traffic", *arguments)["flows"]
 
@@ -38,7 +33,7 @@ def wait_for_paths(lab, saved, paths):
 
 
 def test_an_incast_of_32_drops_nothing(own_lab):
-    start(own_lab, "spine-leaf:33,rate=5G")
+    own_lab.start("spine-leaf:33,rate=5G")
     done = flows(own_lab, "run", "incast", "node1", "--bytes", "4M")
     assert [(flow["state"], flow["bytes"]) for flow in done] == [("done", 4 << 20)] * 32
     counters = {name: port["counters"] for name, port in own_lab.ports().items()}
@@ -52,7 +47,7 @@ def test_two_lanes_share_a_link_by_opensms_weights(own_lab):
         eventually(lambda: flows(own_lab, "list")[0]["bytes"] > least, "the first flow")
         return [flow["bytes"] for flow in flows(own_lab, "list")]
 
-    start(own_lab, EXAMPLES / "tenants/lab.toml")
+    own_lab.start(EXAMPLES / "tenants/lab.toml")
     for sl, source in enumerate(["node4", "node5"]):
         own_lab.must("traffic", "start", "pairs", source, "node6", "--pkey", "0x20", "--sl", sl)
     before = sent_after(0)
@@ -61,7 +56,7 @@ def test_two_lanes_share_a_link_by_opensms_weights(own_lab):
 
 
 def test_tenants_stay_apart(own_lab):
-    start(own_lab, EXAMPLES / "tenants/lab.toml")
+    own_lab.start(EXAMPLES / "tenants/lab.toml")
     attempts = [("0x10", "node2", "node1"), ("0x10", "node2", "node3")]
     attempts += [("0x7fff", "node1", "node4")]
     for pkey, *pair in attempts:
@@ -85,7 +80,7 @@ def test_a_cyclic_routing_deadlocks_and_the_lifetimes_clear_it(own_lab, tmp_path
         )
 
     (tmp_path / "opensm.conf").write_text("packet_life_time 20\nhead_of_queue_lifetime 20\n")
-    start(own_lab, "torus:5,rate=1G", "--sm-config", tmp_path)  # minhop's paths go round a ring
+    own_lab.start("torus:5,rate=1G", "--sm-config", tmp_path)  # minhop's paths go round a ring
     own_lab.must("routes", "save", tmp_path / "routes")
     report = own_lab.weft("routes", "diff", tmp_path / "routes")
     assert report.returncode == 1 and len(re.findall(r"  switch\d:\d VL0", report.stdout)) == 5
@@ -108,7 +103,7 @@ def test_a_cyclic_routing_deadlocks_and_the_lifetimes_clear_it(own_lab, tmp_path
 
 
 def test_traffic_outlasts_pulled_cables_and_a_dead_spine(own_lab, tmp_path):
-    start(own_lab, "spine-leaf:8,rate=1G")
+    own_lab.start("spine-leaf:8,rate=1G")
     own_lab.must("routes", "save", saved := tmp_path / "routes")
     own_lab.must("traffic", "start", "pairs", "node1", "node5", "node2", "node6")
     for change, undo in [("link down switch1:5", "link up switch3:1"),
@@ -127,7 +122,7 @@ def test_traffic_outlasts_pulled_cables_and_a_dead_spine(own_lab, tmp_path):
 
 
 def test_a_fabric_grows_and_a_cable_moves(own_lab):
-    start(own_lab, "star:2")
+    own_lab.start("star:2")
     own_lab.must("node", "add", "--switch", "annex", "ports=4", "--cable", "switch1:8")
     own_lab.must("node", "add", "late", "speed=EDR")
     own_lab.must("link", "add", "late:1", "annex:2", "length=5m")
@@ -204,7 +199,7 @@ def test_productions_configuration_is_adapted_and_edits_apply(own_lab, tmp_path)
 def test_a_forwarding_dump_gives_the_same_routes(own_lab, tmp_path):
     (config := tmp_path / "config").mkdir()
     (config / "opensm.conf").write_text("routing_engine dfsssp\nqos TRUE\n")
-    start(own_lab, "fat-tree:16,levels=3", "--sm-config", config)
+    own_lab.start("fat-tree:16,levels=3", "--sm-config", config)
     own_lab.must("routes", "save", saved := tmp_path / "routes")
     (dump := tmp_path / "opensm-lfts.dump").write_text(own_lab.mad("dump_fts"))
     (config / "opensm.conf").unlink()
@@ -217,7 +212,7 @@ def test_a_forwarding_dump_gives_the_same_routes(own_lab, tmp_path):
 
 
 def test_a_capture_keeps_up_with_a_flood_and_goes_through_a_pipe(own_lab, tmp_path):
-    start(own_lab, "star:2")
+    own_lab.start("star:2")
     own_lab.must("sm", "stop")
     with own_lab.capturing("node2:1", file := tmp_path / "flood.pcap"):
         own_lab.must("traffic", "run", "pairs", "node1", "node2", "--bytes", "100M")

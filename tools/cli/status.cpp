@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
+#include "lab/description.hpp"
 #include "lab/requests.hpp"
 
 namespace weft::cli {
@@ -7,51 +8,6 @@ namespace {
 
 using namespace lab;
 using nlohmann::json;
-
-json message_of(const std::optional<Failure>& failure) {
-    return failure ? json(failure->what()) : json();
-}
-
-json describe_guest(const Lab& lab, const Plan& plan, const Guest& guest) {
-    const std::optional<Failure> failure = lab.failure(guest.name);
-    std::string state = lab.answers(guest.name) ? "running" : "booting";
-    if (failure || lab.is_stopped(guest.name)) {
-        state = failure && failure->status() == Status::panic ? "panicked" : "stopped";
-    }
-    return {{"name", guest.name},
-            {"state", state},
-            {"kernel", plan.image.kernel_release(guest.kernel)},
-            {"subnet_manager", guest.name == plan.manager.guest},
-            {"failure", message_of(failure)}};
-}
-
-json describe_manager(const Lab& lab, const ManagerPlan& manager) {
-    constexpr std::array states{"starting", "running", "stopped"};
-    if (manager.kind == ManagerPlan::none) {
-        return nullptr;
-    }
-    return {{"node", manager.node_name},
-            {"native", manager.kind == ManagerPlan::native},
-            {"state", states.at(raw(lab.manager_state()))}};
-}
-
-/// All but the nodes.
-json describe(const Lab& lab) {
-    json status{{"name", lab.name()}, {"state", "down"},         {"topology", nullptr},
-                {"failure", nullptr}, {"guests", json::array()}, {"subnet_manager", nullptr}};
-    if (!lab.is_running()) {
-        return status;
-    }
-    const Plan plan = lab.plan();
-    status["topology"] = plan.topology;
-    for (const Guest& guest : plan.guests) {
-        status["guests"].push_back(describe_guest(lab, plan, guest));
-    }
-    status["state"] = lab.state(plan);
-    status["failure"] = message_of(lab.failure({}));
-    status["subnet_manager"] = describe_manager(lab, plan.manager);
-    return status;
-}
 
 /// One at a time, since a large fabric's would take gigabytes together.
 void visit_nodes(const Lab& lab, const json& status, const Arguments& names,

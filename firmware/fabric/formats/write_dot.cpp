@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fabric/formats/write.hpp"
+#include "fabric/tiers.hpp"
 #include "fabric/words.hpp"
 
 #include <format>
@@ -8,32 +9,6 @@
 
 namespace weft::fabric {
 namespace {
-
-/// How many cables each node is from the nearest named host. A switch's own aggregation node is an
-/// anonymous HCA, and must not make a leaf of it.
-std::vector<unsigned> find_tiers(const Topology& topology) {
-    const auto& nodes = topology.nodes();
-    const bool has_names = std::ranges::any_of(
-        nodes, [](const Topology::Node& node) { return !node.is_switch() && !node.anonymous; });
-    std::vector<unsigned> tiers(nodes.size());
-    std::vector<uint32_t> order;
-    for (uint32_t index = 0; index < nodes.size(); ++index) {
-        if (!nodes[index].is_switch() && !(has_names && nodes[index].anonymous)) {
-            order.push_back(index);
-        }
-    }
-    for (size_t next = 0; next < order.size(); ++next) {
-        for (Topology::End end{order[next], 1}; end.port <= nodes[end.node].ports; ++end.port) {
-            const Topology::Cable* cable = topology.cable_at(end);
-            if (const uint32_t peer = cable != nullptr ? cable->other(end).node : end.node;
-                peer != end.node && nodes[peer].is_switch() && tiers[peer] == 0) {
-                tiers[peer] = tiers[end.node] + 1;
-                order.push_back(peer);
-            }
-        }
-    }
-    return tiers;
-}
 
 /// Within a quoted string. Graphviz also expands HTML's entities there.
 std::string escape_for_dot(std::string_view text) {
@@ -52,7 +27,7 @@ std::string escape_for_dot(std::string_view text) {
 
 void write_dot(std::ostream& out, const Topology& topology) {
     const auto& nodes = topology.nodes();
-    const std::vector<unsigned> tiers = find_tiers(topology);
+    const Tiers tiers{topology};
     out << "graph fabric {\n  ranksep=1.2; node [fontname=Helvetica, style=filled]; edge "
            "[fontname=Helvetica, fontsize=9];\n";
     // A host's HCAs share its name, and so are drawn as one. Names need no escapes.
@@ -66,8 +41,8 @@ void write_dot(std::ostream& out, const Topology& topology) {
     }
     std::map<std::tuple<std::string_view, std::string_view, bool, std::string>, unsigned> edges;
     for (const Topology::Cable& cable : topology.cables()) {
-        const auto [low, high] = std::minmax({std::pair{tiers[cable.a.node], cable.a.node},
-                                              std::pair{tiers[cable.b.node], cable.b.node}});
+        const auto [low, high] = std::minmax({std::pair{tiers.of(cable.a.node), cable.a.node},
+                                              std::pair{tiers.of(cable.b.node), cable.b.node}});
         ++edges[{nodes[high.second].name, nodes[low.second].name, high.first != low.first,
                  to_string(topology.rate_of(cable))}];
     }

@@ -34,6 +34,21 @@ Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
     return result;
 }
 
+Routes Routes::along(Fabric& fabric, End from, End to) {
+    Routes routes{std::vector<Node>(fabric.topology().nodes().size())};
+    routes.nodes[to.node] = look_at(fabric, to.node);
+    routes.nodes[from.node] = look_at(fabric, from.node);
+    for (Path path;;) {
+        routes.trace(from, to, routes.port(to).address.lid, path);
+        const uint32_t reached =
+            path.empty() ? from.node : routes.port(path.back().out).peer.value_or(from).node;
+        if (!routes.nodes[reached].ports.empty()) {
+            return routes;
+        }
+        routes.nodes[reached] = look_at(fabric, reached);
+    }
+}
+
 std::vector<Routes::End> Routes::host_ports() const {
     std::vector<End> ends;
     for (End end; end.node < nodes.size(); ++end.node) {

@@ -38,6 +38,8 @@ struct Routes {
     std::vector<Node> nodes;
 
     static Node look_at(Fabric& fabric, uint32_t node);
+    /// Only the nodes that a packet from `from` to `to` passes; the others are blank.
+    static Routes along(Fabric& fabric, End from, End to);
 
     [[nodiscard]] const Port& port(End end) const { return nodes[end.node].ports[end.port]; }
     /// The ports of HCAs that have a LID.

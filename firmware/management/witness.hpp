@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Someone who is told what happens to a node, and changes nothing.
+#pragma once
+
+#include "wire/attributes.hpp"
+
+namespace weft::management {
+
+class Node;
+
+class Witness {
+  public:
+    virtual ~Witness() = default;
+    /// Once for a trap, however often it is repeated.
+    virtual void trap_raised(const Node& node, const wire::Notice& notice) = 0;
+    virtual void port_state_changed(const Node& node, unsigned port) = 0;
+    /// A subnet manager has set one of its attributes.
+    virtual void configured() = 0;
+};
+
+} // namespace weft::management

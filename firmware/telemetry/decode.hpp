@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A packet's headers, field by field, in the specification's words.
+#pragma once
+
+#include "wire/headers.hpp"
+
+#include <string>
+#include <vector>
+
+namespace weft::telemetry {
+
+struct DecodedHeader {
+    std::string_view name;
+    std::vector<std::pair<std::string_view, std::string>> fields;
+};
+
+/// In their order on the wire.
+std::vector<DecodedHeader> decode(const wire::Headers& headers);
+
+/// Such as "RC RDMA WRITE First".
+std::string name_of(wire::Opcode opcode);
+
+} // namespace weft::telemetry

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What the parts of a diagnosis share. Each is in a file of its own.
+#pragma once
+
+#include "telemetry/diagnosis/diagnosis.hpp"
+
+#include <format>
+
+namespace weft::telemetry {
+
+/// For each port of a reading, by its position, the number of the part of the fabric that it is in.
+using Parts = std::vector<uint32_t>;
+
+class Examination {
+  public:
+    explicit Examination(const Evidence& given);
+
+    [[nodiscard]] size_t position_of(const PortReading& port) const {
+        return &port - now.ports.data();
+    }
+    /// A cable that came while the ports were being read has only one end, which is its own peer.
+    [[nodiscard]] const PortReading& peer_of(const PortReading& port) const {
+        const PortReading* peer = now.find(port.peer);
+        return peer != nullptr ? *peer : port;
+    }
+    [[nodiscard]] const Change& change_of(const PortReading& port) const {
+        return changes[position_of(port)];
+    }
+    /// A switch of several links, all down, and none of them flapping.
+    [[nodiscard]] bool is_dead(uint32_t node) const;
+
+    const Evidence& evidence;
+    const Reading& now;
+    std::vector<Change> changes;
+    Parts cabled; ///< what cables join
+    Parts joined; ///< what the links that are up join
+    Findings findings;
+};
+
+/// How often its link has gone down or come up.
+uint64_t transitions(const Change& change);
+
+void examine_links(Examination& examination);
+void examine_managers(Examination& examination);
+void examine_partitions(Examination& examination);
+void examine_reach(Examination& examination);
+void examine_congestion(Examination& examination);
+
+} // namespace weft::telemetry

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Follows the next message from one HCA's port to another's, and its answer, over the cables that
+// they really take. It taps a node's ports only when a packet of the message is on its way there.
+#pragma once
+
+#include "telemetry/reading.hpp"
+
+#include <map>
+
+namespace weft::telemetry {
+
+class MessageTrace {
+  public:
+    /// A packet left by this port.
+    struct Hop {
+        End port;
+        link::Time time;
+        wire::Headers headers; ///< a switch may change the lane, and mark congestion
+    };
+    struct Journey {
+        uint32_t payload_size = 0;
+        std::vector<Hop> hops; ///< a packet that is sent again starts again here
+    };
+
+    /// It gives up after `patience`.
+    MessageTrace(fabric::Fabric& fabric, End from, End to, link::Time patience);
+
+    /// The message has been seen to the end of its way, and so has its answer if it gets one.
+    [[nodiscard]] bool is_complete() const { return is_complete_; }
+    [[nodiscard]] bool is_over() const { return is_complete_ || taps_.empty(); }
+    /// Of a long message or answer, the first two packets and the last.
+    [[nodiscard]] const std::vector<Journey>& journeys() const { return journeys_; }
+    /// How many the message and its answer have had.
+    [[nodiscard]] uint32_t packets() const { return requests_.count + responses_.count; }
+
+  private:
+    struct Tap final : link::Monitor {
+        Tap(MessageTrace& owner, End place) : trace(owner), port(place) {}
+        void observe(const link::Packet& packet) override { trace.see(port, packet); }
+
+        MessageTrace& trace;
+        End port;
+    };
+    /// The packets of the message, or of its answer.
+    struct Stream {
+        uint32_t count = 0;
+        bool has_ended = false;
+    };
+
+    void tap(End port);
+    void see(End port, const link::Packet& packet);
+    [[nodiscard]] Journey* journey_of(const link::Packet& packet);
+    [[nodiscard]] bool is_next_request(const link::Packet& packet) const;
+    [[nodiscard]] bool is_next_response(const link::Packet& packet) const;
+    [[nodiscard]] Journey* admit(Stream& stream, const link::Packet& packet);
+    [[nodiscard]] const wire::Headers& first() const { return journeys_[0].hops[0].headers; }
+
+    fabric::Fabric& fabric_;
+    End from_;
+    End to_;
+    std::map<End, Tap> taps_;
+    std::vector<Journey> journeys_;
+    Stream requests_;
+    Stream responses_;
+    bool is_complete_ = false;
+    link::Timer end_{[this] { taps_.clear(); }};
+};
+
+} // namespace weft::telemetry

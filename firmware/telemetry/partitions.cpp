@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "telemetry/partitions.hpp"
+
+namespace weft::telemetry {
+
+std::map<uint16_t, Partition> find_partitions(const Reading& reading) {
+    constexpr uint16_t full = 0x8000;
+    std::map<uint16_t, Partition> partitions;
+    for (const PortReading& port : reading.ports) {
+        if (reading.is_on_switch(port.end)) {
+            continue;
+        }
+        for (const PKey pkey : port.pkeys) {
+            const uint16_t number = raw(pkey) & ~full;
+            if (number == 0) {
+                continue;
+            }
+            const bool is_full = std::ranges::count(port.pkeys, PKey(number | full)) != 0;
+            std::vector<End>& members =
+                is_full ? partitions[number].full : partitions[number].limited;
+            if (members.empty() || members.back() != port.end) {
+                members.push_back(port.end);
+            }
+        }
+    }
+    return partitions;
+}
+
+} // namespace weft::telemetry

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The partitions that the HCAs' P_Key tables make.
+#pragma once
+
+#include "telemetry/reading.hpp"
+
+#include <map>
+
+namespace weft::telemetry {
+
+struct Partition {
+    std::vector<End> full;
+    std::vector<End> limited; ///< these can talk only to full members
+};
+
+/// By their numbers, which are P_Keys less the top bit.
+std::map<uint16_t, Partition> find_partitions(const Reading& reading);
+
+} // namespace weft::telemetry

@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""weft diagnose and weft top under stock OpenSM. Each fault's place is drawn by a seed."""
+
+import os
+import pty
+import random
+import re
+import select
+import subprocess
+
+import pytest
+
+from labs import EXAMPLES, eventually
+
+FABRIC = "spine-leaf:16,leaves=4,spines=4,links=1,rate=100M"
+
+
+@pytest.fixture(params=[1, pytest.param(2, marks=pytest.mark.long),
+                        pytest.param(3, marks=pytest.mark.long)])
+def dice(request):
+    return random.Random(f"{request.node.originalname} {request.param}")
+
+
+def any_host(dice):
+    return f"node{dice.randint(1, 16)}"
+
+
+def any_uplink(dice):
+    return f"switch{dice.randint(1, 4)}:{dice.randint(5, 8)}"
+
+
+def diagnose(lab, *options):
+    result = lab.json("diagnose", *options)
+    assert result["healthy"] == (result["findings"] == [])
+    return [(each["kind"], each["place"]) for each in result["findings"]]
+
+
+def glance(lab):
+    return diagnose(lab, "--time", "500ms")
+
+
+def test_it_is_silent_on_a_healthy_fabric_under_load(own_lab, dice):
+    own_lab.start(FABRIC)
+    own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
+    result = own_lab.weft("diagnose")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    assert all(flow["bytes"] > 0 for flow in own_lab.json("traffic", "list")["flows"])
+
+
+@pytest.mark.parametrize("example", ["torus", "tenants"])
+def test_it_is_silent_on_the_example_labs(own_lab, example):
+    own_lab.start(EXAMPLES / example / "lab.toml")
+    assert glance(own_lab) == []
+
+
+def test_a_degraded_link(own_lab, dice):
+    own_lab.start(FABRIC)
+    port = any_uplink(dice)
+    with own_lab.fault(f"degrade {port} width=1x"):
+        own_lab.must("wait")
+        eventually(lambda: glance(own_lab) == [("degraded", port)], "the routes to settle")
+        result = own_lab.weft("diagnose", "--time", "1ms")
+    assert result.returncode == 1
+    assert re.fullmatch(f"degraded at {port}: .* 1xHDR, .* 4xHDR\n", result.stdout)
+
+
+def test_a_flapping_link(own_lab, dice):
+    own_lab.start(FABRIC)
+    port = any_uplink(dice)
+    with own_lab.fault(f"flap {port} down=1s up=2s"):
+        found = diagnose(own_lab)
+    # It may have caught OpenSM between two routings.
+    assert [each for each in found if each[0] != "unreachable"] == [("flapping", port)]
+
+
+def test_a_high_bit_error_rate(own_lab, dice):
+    own_lab.start(FABRIC)
+    host = any_host(dice)
+    own_lab.must("traffic", "start", "ring")
+    with own_lab.fault(f"bit-errors {host} rate=1e-7 direction=in") as state:
+        eventually(lambda: state()["hits"] > 2, "errors")
+        assert glance(own_lab) == [("bit-errors", f"{host}:1")]
+
+
+def test_a_congestion_tree(own_lab, dice):
+    own_lab.start(FABRIC)
+    host = any_host(dice)
+    own_lab.must("traffic", "start", "incast", host)
+    (finding,) = own_lab.json("diagnose")["findings"]
+    assert (finding["kind"], finding["place"]) == ("congestion", own_lab.port(host)["peer"]["name"])
+    assert {f"node{number}:1" for number in range(1, 17)} < set(finding["related"])
+
+
+def test_a_hole_in_a_forwarding_table(own_lab, dice, tmp_path):
+    own_lab.start(FABRIC, "--sm-config", tmp_path)
+    leaf, lid = f"switch{dice.randint(1, 4)}", own_lab.port(any_host(dice))["lid"]
+    dump = tmp_path / "lfts.dump"
+    own_lab.must("routes", "save", "--dump", dump)
+    dump.write_text(re.sub(rf"(?s)({leaf}\b.*?\n0x{lid:04x}) \d+", r"\1 255", dump.read_text(), 1))
+    own_lab.weft("sm", "reload")
+    assert glance(own_lab) == [("unreachable", leaf)]
+
+
+def test_a_host_that_is_cut_off(own_lab, dice):
+    own_lab.start(FABRIC)
+    port = own_lab.port(any_host(dice))
+    own_lab.must("link", "down", port["name"])
+    assert glance(own_lab) == [("link-down", port["peer"]["name"]), ("unreachable", port["name"])]
+
+
+def test_a_credit_loop(own_lab, dice):
+    size = dice.randint(5, 9)
+    own_lab.start(f"torus:{size}")
+    (finding,) = own_lab.json("diagnose", "--time", "100ms")["findings"]
+    assert finding["kind"] == "credit-loop"
+    cycle, ports = [finding["place"], *finding["related"]], own_lab.ports()
+    assert [ports[port]["peer"]["node"] for port in cycle] == [
+        port.split(":")[0] for port in cycle[1:] + cycle[:1]
+    ] and len(cycle) == size
+
+
+def test_a_doubled_manager_and_then_a_missing_one(own_lab, dice):
+    own_lab.start(FABRIC)
+    host = any_host(dice)
+    command = own_lab.command("mad", "--from", host, "--", "opensm", "-f", "/dev/null")
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as rival:
+        try:
+            # A host's GUID is the lower, so it takes over.
+            eventually(lambda: glance(own_lab) == [("doubled-manager", "switch1")], "the handover")
+            own_lab.must("sm", "stop")
+            eventually(lambda: glance(own_lab) == [], "one manager")
+        finally:
+            rival.terminate()
+    eventually(lambda: glance(own_lab) == [("missing-manager", f"{host}:1")], "none")
+
+
+def test_a_partition_mismatch(own_lab, dice, tmp_path):
+    def configure(members):
+        guids = ", ".join(f"0x060001{number:06x}0001" for number in members)
+        (tmp_path / "partitions.conf").write_text(
+            f"Default=0x7fff : ALL=full;\njob=0x10, defmember=full : {guids};\n"
+        )
+
+    sender, receiver, third = dice.sample(range(1, 17), 3)
+    configure([sender, receiver, third])
+    own_lab.start(FABRIC, "--sm-config", tmp_path)
+    own_lab.must("traffic", "start", "pairs", f"node{sender}", f"node{receiver}", "--pkey", "0x10")
+    configure([sender, third])
+    own_lab.must("sm", "reload")
+    assert diagnose(own_lab) == [("partition-mismatch", f"node{receiver}:1")]
+
+
+def test_top_ranks_the_busiest_and_the_sickest(own_lab):
+    own_lab.start("star:4,rate=100M")
+    own_lab.must("traffic", "start", "pairs", "node1", "node2")
+    with own_lab.fault("duplicate node2 rate=1%"), own_lab.fault("link-down node4"):
+        top = own_lab.json("top", "--rows", 2)
+    assert {each["port"] for each in top["busiest"]} == {"node1:1", "switch1:2"}
+    assert 0 < top["busiest"][0]["transmit_bits_per_second"] < 110e6
+    assert {each["port"] for each in top["sickest"]} == {"node4:1", "switch1:4"}
+    assert (top["ports"], top["active_ports"]) == (8, 6)
+
+
+def test_top_on_a_terminal_keeps_descriptions_text(own_lab, hostile_topology):
+    own_lab.start(hostile_topology)
+    own_lab.must("traffic", "start", "ring")
+    ours, theirs = pty.openpty()
+    command = own_lab.command("top", "--interval", "100ms")
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs) as top:
+        screen = b""
+        while screen.count(b"q quits") < 2:
+            screen += os.read(ours, 65536)
+        os.write(ours, b"q")
+        while top.poll() is None or select.select([ours], [], [], 0)[0]:
+            screen += os.read(ours, 65536) if select.select([ours], [], [], 0.1)[0] else b""
+    os.close(ours)
+    os.close(theirs)
+    assert top.returncode == 0 and screen.endswith(b"\x1b[?1049l")
+    assert b"BUSIEST" in screen and b"<img src=x" in screen and b"\x1b]" not in screen

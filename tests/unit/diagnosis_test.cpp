@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Each kind of trouble, at many places chosen by a seed, in virtual time.
+#include "fabric/routes/analysis.hpp"
+#include "fabric/words.hpp"
+#include "faults/faults.hpp"
+#include "subnet.hpp"
+#include "telemetry/diagnosis/diagnosis.hpp"
+
+#include <format>
+
+namespace weft::test {
+namespace {
+
+using telemetry::Manager;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class Diagnosis : public testing::TestWithParam<unsigned> {
+  protected:
+    static constexpr unsigned hosts = 16;
+
+    unsigned roll(unsigned count) { return 1 + (dice() % count); }
+    std::string any_host() { return std::format("node{}", roll(hosts)); }
+    /// Leaves have four hosts and then two cables to each of two spines.
+    std::string any_uplink() { return std::format("switch{}:{}", roll(4), 4 + roll(4)); }
+    [[nodiscard]] std::string peer_of(const std::string& port) const {
+        return net.fabric.topology().name_of(
+            net.fabric.cable_at(net.end(port)).other(net.end(port)));
+    }
+
+    void inject(const std::string& words) {
+        faults.add({faults::read_fault(fabric::split(words, " "), {net.fabric.topology()})},
+                   GetParam());
+        net.run(1us);
+    }
+    /// Each host to its neighbour on the same leaf, so that no two flows share a link.
+    void load() {
+        for (unsigned host = 0; host < hosts; ++host) {
+            net.send({{std::format("node{}", host + 1), std::format("node{}", (host ^ 1) + 1)}});
+        }
+    }
+    void add_manager(const std::string& host, Manager::State state, unsigned priority) {
+        net.node(host).end_port(1).capabilities |= wire::is_sm;
+        managers.push_back({net.end(host + ":1"), state, priority});
+    }
+
+    /// "KIND at PLACE" for each finding.
+    std::vector<std::string> diagnose(link::Time watch = 100ms) {
+        net.run(100ms);
+        telemetry::Evidence evidence{.before = telemetry::Reading::of(net.fabric),
+                                     .managers = managers};
+        net.run(watch);
+        evidence.after = telemetry::Reading::of(net.fabric);
+        for (uint32_t node = 0; node < evidence.after.nodes.size(); ++node) {
+            evidence.routes.nodes.push_back(fabric::Routes::look_at(net.fabric, node));
+        }
+        evidence.credit_loop = assess(evidence.routes).credit_loop;
+        std::vector<std::string> found;
+        for (const telemetry::Finding& finding : telemetry::diagnose(evidence)) {
+            found.push_back(std::format("{} at {}", finding.kind, finding.place));
+        }
+        return found;
+    }
+
+    void SetUp() override { add_manager("node1", Manager::master, 5); }
+
+    std::mt19937 dice{GetParam()};
+    Network net{"spine-leaf:16,leaves=4,spines=2,links=2,rate=100M"};
+    faults::Faults faults{net.fabric};
+    std::vector<Manager> managers;
+};
+
+INSTANTIATE_TEST_SUITE_P(Seeds, Diagnosis, testing::Range(1U, 5U));
+
+TEST_P(Diagnosis, IsSilentOnAHealthyFabricUnderLoad) {
+    add_manager(std::format("node{}", 1 + roll(hosts - 1)), Manager::standby, 1);
+    load();
+    EXPECT_THAT(diagnose(), IsEmpty());
+    EXPECT_GT(net.port("node16:1").counters.receive_words, 500'000);
+}
+
+TEST_P(Diagnosis, NamesADegradedLinkAndOneThatIsDown) {
+    const std::string slow = any_uplink();
+    inject("degrade " + slow + (GetParam() % 2 == 0 ? " width=1x" : " speed=EDR"));
+    EXPECT_THAT(diagnose(), testing::Contains("link-inactive at " + slow));
+    net.sweep();
+    EXPECT_THAT(diagnose(), ElementsAre("degraded at " + slow));
+    inject("link-down " + slow);
+    net.sweep();
+    EXPECT_THAT(diagnose(), ElementsAre("link-down at " + slow));
+}
+
+TEST_P(Diagnosis, NamesAFlappingLinkAtAnyPhase) {
+    const std::string port = any_uplink();
+    inject("flap " + port);
+    net.sweep();
+    net.run(roll(6000) * 1ms);
+    EXPECT_THAT(diagnose(7s), ElementsAre("flapping at " + port));
+}
+
+TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilTrafficClearsIt) {
+    const std::string host = any_host();
+    inject("bit-errors " + host + " rate=1e-5 direction=in opcode=write");
+    load();
+    const auto named = ElementsAre("bit-errors at " + host + ":1");
+    EXPECT_THAT(diagnose(2s), named);
+    net.traffic.stop({});
+    faults.clear(1);
+    EXPECT_THAT(diagnose(), named);
+    load();
+    EXPECT_THAT(diagnose(500ms), IsEmpty());
+}
+
+TEST_P(Diagnosis, NamesTheRootOfAnIncast) {
+    const std::string victim = any_host();
+    for (unsigned number = 1; number <= hosts; ++number) {
+        if (const std::string host = std::format("node{}", number); host != victim) {
+            net.send({{host, victim}});
+        }
+    }
+    EXPECT_THAT(diagnose(300ms), ElementsAre("congestion at " + peer_of(victim + ":1")));
+}
+
+TEST_P(Diagnosis, NamesThePortBeforeASlowReceiver) {
+    const unsigned victim = roll(hosts);
+    inject(std::format("slow node{} rate=10M", victim));
+    net.send({{std::format("node{}", ((victim + 7) % hosts) + 1), std::format("node{}", victim)}});
+    EXPECT_THAT(diagnose(300ms),
+                ElementsAre("congestion at " + peer_of(std::format("node{}:1", victim))));
+}
+
+TEST_P(Diagnosis, NamesTheSwitchWhereRoutesEnd) {
+    const std::string leaf = std::format("switch{}", roll(4));
+    net.route(leaf, any_host(), switching::LinearTable::no_route);
+    EXPECT_THAT(diagnose(), ElementsAre("unreachable at " + leaf));
+}
+
+TEST_P(Diagnosis, NamesADeadLeafOnceAndNotEachOfItsLinks) {
+    const std::string leaf = std::format("switch{}", 1 + roll(3));
+    inject("dead-switch " + leaf);
+    EXPECT_THAT(diagnose(), ElementsAre("switch-down at " + leaf, "unreachable at " + leaf));
+}
+
+TEST_P(Diagnosis, NamesARivalManagerAndOneThatHasFallenSilent) {
+    const std::string rival = std::format("node{}", 1 + roll(hosts - 1));
+    add_manager(rival, Manager::standby, 5);
+    EXPECT_THAT(diagnose(), ElementsAre("doubled-manager at " + rival + ":1"));
+    managers.back() = {managers.back().port, Manager::master, 1};
+    EXPECT_THAT(diagnose(), ElementsAre("doubled-manager at " + rival + ":1"));
+    managers = {{managers.back().port, Manager::silent}};
+    EXPECT_THAT(diagnose(), ElementsAre("missing-manager at " + rival + ":1"));
+}
+
+TEST_P(Diagnosis, NamesAHostWhosePartitionsDoNotMatch) {
+    const std::string port = any_host() + ":1";
+    net.set_pkeys(port, {0x8042});
+    EXPECT_THAT(diagnose(), ElementsAre("partition-mismatch at " + port));
+    net.set_pkeys(port, {0xffff, 0x8042});
+    EXPECT_THAT(diagnose(), IsEmpty());
+    net.port(peer_of(port)).settings.checks_inbound = true;
+    EXPECT_THAT(diagnose(), ElementsAre("partition-mismatch at " + port));
+}
+
+} // namespace
+} // namespace weft::test

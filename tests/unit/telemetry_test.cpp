@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Following a message, decoding it, and the timeline.
+#include "subnet.hpp"
+#include "telemetry/decode.hpp"
+#include "telemetry/message_trace.hpp"
+#include "telemetry/timeline.hpp"
+
+#include <format>
+
+namespace weft::test {
+namespace {
+
+using testing::ElementsAre;
+
+struct Telemetry : testing::Test {
+    [[nodiscard]] std::vector<std::string> journeys(const telemetry::MessageTrace& trace) const {
+        std::vector<std::string> all;
+        for (const auto& [size, hops] : trace.journeys()) {
+            all.push_back(
+                std::format("{}, {}:", telemetry::name_of(hops[0].headers.opcode()), size));
+            for (const telemetry::MessageTrace::Hop& hop : hops) {
+                all.back() += ' ' + net.fabric.topology().name_of(hop.port);
+            }
+        }
+        return all;
+    }
+
+    Network net{"spine-leaf:4,leaves=2,spines=1,links=1"};
+};
+
+TEST_F(Telemetry, AMessageIsFollowedThereAndItsAnswerBackAmongOtherTraffic) {
+    net.send({{"node2", "node3"}, {"node1", "node4"}, {"node3", "node1"}}, {.bytes = 1 << 20});
+    const telemetry::MessageTrace trace{net.fabric, net.end("node1:1"), net.end("node3:1"), 1s};
+    net.send({{"node1", "node3"}}, {.bytes = 40'000, .message_size = 20'000});
+    net.run(1ms);
+    const std::string there = " node1:1 switch1:3 switch3:2 switch2:1";
+    EXPECT_THAT(journeys(trace),
+                ElementsAre("RC RDMA WRITE First, 4096:" + there,
+                            "RC RDMA WRITE Middle, 4096:" + there,
+                            "RC RDMA WRITE Last, 3616:" + there,
+                            "RC Acknowledge, 0: node3:1 switch2:3 switch3:1 switch1:1"));
+    EXPECT_TRUE(trace.is_complete());
+    EXPECT_EQ(trace.packets(), 6);
+
+    const auto headers = telemetry::decode(trace.journeys()[0].hops[0].headers);
+    ASSERT_EQ(headers.size(), 3);
+    EXPECT_THAT(headers[0].fields,
+                testing::Contains(testing::Pair("DLID", std::to_string(raw(net.lid("node3"))))));
+    EXPECT_THAT(headers[2].fields, testing::Contains(testing::Pair("DMALen", "20000")));
+
+    net.send({{"node1", "node3"}}, {.bytes = 1 << 20});
+    net.run(1ms);
+    EXPECT_THAT(net.traffic.results({}), flows_are(software::Flow::State::done));
+    EXPECT_TRUE(net.port("switch3:2").is_clear()); // so it is as fast as before
+}
+
+TEST_F(Telemetry, AMessageThatIsLostIsFollowedAsFarAsItGets) {
+    net.route("switch3", "node3", switching::LinearTable::no_route);
+    const telemetry::MessageTrace trace{net.fabric, net.end("node1:1"), net.end("node3:1"), 10ms};
+    net.send({{"node1", "node3"}}, {.bytes = 8, .message_size = 8});
+    net.run(5ms);
+    EXPECT_FALSE(trace.is_over());
+    net.run(6ms);
+    EXPECT_TRUE(trace.is_over() && !trace.is_complete());
+    EXPECT_THAT(journeys(trace), ElementsAre("RC RDMA WRITE Only, 8: node1:1 switch1:3"));
+}
+
+TEST_F(Telemetry, TheTimelineHasEachThingOnceAndKeepsOnlyTheLatest) {
+    telemetry::Timeline timeline{net.fabric};
+    net.node("switch1").end_port(0).sm_lid = net.lid("node1");
+    net.fabric.set_plugged(net.end("node2:1"), false);
+    net.run(3s); // in which the trap is repeated
+    net.fabric.set_plugged(net.end("node2:1"), true);
+    net.sweep();
+    net.run(1s);
+    std::vector<std::string> seen;
+    for (const auto& event : timeline.after(0)) {
+        seen.push_back(std::format("{} {} {}", event.kind, event.place, event.text));
+    }
+    const std::string trap = "trap switch1 trap 128: the state of a link has changed";
+    EXPECT_THAT(seen, testing::UnorderedElementsAre(
+                          "link switch1:2 the link to node2:1 is down", trap, trap,
+                          "link switch1:2 the link to node2:1 is Active at 4xHDR",
+                          testing::StartsWith("sweep  a subnet manager has set ")));
+    for (size_t count = 0; count < telemetry::Timeline::capacity; ++count) {
+        timeline.add("fault", "", "");
+    }
+    EXPECT_EQ(timeline.after(0).front().number, 6);
+    EXPECT_EQ(timeline.after(telemetry::Timeline::capacity).size(), 5);
+}
+
+} // namespace
+} // namespace weft::test

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/command.hpp"
+#include "fabric/words.hpp"
+#include "lab/readings.hpp"
+
+namespace weft::cli {
+namespace {
+
+using nlohmann::json;
+
+json describe_diagnosis(const telemetry::Evidence& evidence, const telemetry::Findings& findings) {
+    constexpr std::array states{"inactive", "discovering", "standby", "master", "silent"};
+    json result{{"healthy", findings.empty()},
+                {"findings", json::array()},
+                {"subnet_managers", json::array()}};
+    for (const auto& [kind, place, message, related] : findings) {
+        result["findings"].push_back(
+            {{"kind", kind}, {"place", place}, {"message", message}, {"related", related}});
+    }
+    for (const auto& [port, state, priority] : evidence.managers) {
+        result["subnet_managers"].push_back({{"place", name_of_manager(evidence.after, port)},
+                                             {"state", states.at(state)},
+                                             {"priority", priority}});
+    }
+    return result;
+}
+
+} // namespace
+
+void add_diagnose(CLI::App& app, Invocation& invocation) {
+    const auto time = std::make_shared<std::optional<std::string>>();
+    CLI::App& command = add_lab_command(
+        app, invocation, "diagnose",
+        "Name what is wrong and where, from counters and tables; exits with 1 if anything is",
+        [=, &invocation] {
+            const telemetry::Evidence evidence = gather_evidence(
+                invocation.lab(),
+                *time ? std::optional{fabric::parse_time(**time, "--time")} : std::nullopt);
+            const telemetry::Findings findings = diagnose(evidence);
+            if (invocation.json) {
+                print_json(describe_diagnosis(evidence, findings));
+            } else {
+                for (const telemetry::Finding& finding : findings) {
+                    std::cout << std::format("{} at {}: {}\n", finding.kind, finding.place,
+                                             finding.message);
+                }
+            }
+            return findings.empty() ? 0 : 1;
+        });
+    command
+        .add_option("--time", *time,
+                    "How long to watch the counters (default: 2s, or 7s if a link has been down)")
+        ->type_name("T");
+    add_json_flag(command, invocation);
+}
+
+} // namespace weft::cli

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// How links are coloured, and the legend that says so.
+import { interpolateRgbBasis } from "d3-interpolate";
+import { find, make } from "./dom";
+import type { Doing } from "./fabric";
+import { bitRate, percent, whole } from "./words";
+
+export type Measure = keyof Doing;
+
+/** They stand out from both the light page and the dark one. */
+const ramp = ["#2f9be0", "#21b58b", "#e9b51c", "#f2711c", "#dc1f4e"];
+export const colourOf = interpolateRgbBasis(ramp);
+
+/** The scale ends at the greatest value, but not below these, so that a quiet fabric looks quiet. */
+const scales = {
+  load: { least: 1e7, noticed: 0.002, words: bitRate },
+  waiting: { least: 1, noticed: 0.01, words: percent },
+  errors: { least: 10, noticed: 0, words: (rate: number) => `${whole(rate)} errors/s` },
+};
+
+/** Returns, for each value, its share of the scale; or nothing, if it counts as idle. */
+export function scale(measure: Measure, values: number[]): (number | undefined)[] {
+  const { least, noticed, words } = scales[measure];
+  const top = values.reduce((a, b) => Math.max(a, b), least);
+  const bar = make("span");
+  bar.style.background = `linear-gradient(to right, ${ramp.join()})`;
+  find("#legend").replaceChildren("0", bar, words(top));
+  return values.map((value) => (value / top > noticed ? value / top : undefined));
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Figures, for people.
+import { format } from "d3-format";
+
+export const whole = format(",.0f");
+export const percent = format(".0%");
+
+export function bitRate(bitsPerSecond: number): string {
+  return format(".3~s")(Math.round(bitsPerSecond)).replace(/[kMGT]?$/, " $&b/s");
+}
+
+export function counted(count: number, one: string, several = `${one}s`): string {
+  return `${whole(count)} ${count === 1 ? one : several}`;
+}
+
+export function pkey(key: number): string {
+  return `0x${key.toString(16).padStart(4, "0")}`;
+}
