@@ -2,11 +2,6 @@
 /* What keeps users apart: contexts with their doorbell pages, and domains. */
 #include "weft.h"
 
-struct weft_mmap_entry {
-	struct rdma_user_mmap_entry rdma;
-	phys_addr_t address;
-};
-
 u32 weft_context_number(struct ib_udata *udata)
 {
 	if (!udata)
@@ -100,7 +95,7 @@ int weft_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 		return -EINVAL;
 
 	address = container_of(entry, struct weft_mmap_entry, rdma)->address;
-	err = rdma_user_mmap_io(ibucontext, vma, PHYS_PFN(address), PAGE_SIZE,
+	err = rdma_user_mmap_io(ibucontext, vma, PHYS_PFN(address), entry->npages << PAGE_SHIFT,
 				pgprot_noncached(vma->vm_page_prot), entry);
 	rdma_user_mmap_entry_put(entry);
 	return err;
@@ -108,7 +103,11 @@ int weft_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 
 void weft_mmap_free(struct rdma_user_mmap_entry *entry)
 {
-	kfree(container_of(entry, struct weft_mmap_entry, rdma));
+	struct weft_mmap_entry *own = container_of(entry, struct weft_mmap_entry, rdma);
+
+	if (own->is_memory)
+		weft_memory_release(to_weft_dev(entry->ucontext->device), own);
+	kfree(own);
 }
 
 /* The device only compares domains' numbers, so making one takes no command. */

@@ -4,6 +4,28 @@
 
 #include "weft.h"
 
+static bool weft_has_odp(struct weft_dev *dev)
+{
+	return IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) &&
+	       le64_to_cpu(dev->info.capabilities) & WEFT_CAP_PAGING;
+}
+
+/* Not for UC, which would lose the message that meets a fault. */
+static void weft_query_odp(struct ib_device_attr *attr)
+{
+	const u32 messages = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV;
+	const u32 all = messages | IB_ODP_SUPPORT_WRITE | IB_ODP_SUPPORT_READ |
+			IB_ODP_SUPPORT_ATOMIC;
+
+	attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
+	attr->odp_caps = (struct ib_odp_caps){
+		.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+		.per_transport_caps.rc_odp_caps = all,
+		.per_transport_caps.ud_odp_caps = messages,
+		.per_transport_caps.xrc_odp_caps = all,
+	};
+}
+
 static void weft_query_features(u64 caps, struct ib_device_attr *attr)
 {
 	attr->device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
@@ -95,11 +117,14 @@ static int weft_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 		.max_mcast_qp_attach = le32_to_cpu(info->max_multicast_qps),
 		.max_pkeys = le16_to_cpu(info->pkeys),
 		.local_ca_ack_delay = info->ack_delay,
+		.max_dm_size = le32_to_cpu(info->memory_size),
 		.timestamp_mask = U64_MAX,
 		.hca_core_clock = NSEC_PER_MSEC, /* in kHz */
 	};
 	attr->max_total_mcast_qp_attach = attr->max_mcast_grp * attr->max_mcast_qp_attach;
 	weft_query_features(le64_to_cpu(info->capabilities), attr);
+	if (weft_has_odp(dev))
+		weft_query_odp(attr);
 	return ib_is_udata_in_empty(udata) ?: weft_report_clock(dev, udata);
 }
 
@@ -124,6 +149,9 @@ static const struct ib_device_ops weft_device_ops = {
 	.uverbs_abi_ver = WEFT_UVERBS_ABI_VERSION,
 	.uverbs_robust_udata = true,
 
+	.advise_mr = PTR_IF(IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING), weft_advise_mr),
+	.alloc_dm = weft_alloc_dm,
+	.alloc_hw_device_stats = weft_alloc_hw_device_stats,
 	.alloc_hw_port_stats = weft_alloc_hw_port_stats,
 	.alloc_mr = weft_alloc_mr,
 	.alloc_mw = weft_alloc_mw,
@@ -136,6 +164,7 @@ static const struct ib_device_ops weft_device_ops = {
 	.create_qp = weft_create_qp,
 	.create_srq = weft_create_srq,
 	.create_user_ah = weft_create_ah,
+	.dealloc_dm = weft_dealloc_dm,
 	.dealloc_mw = weft_dealloc_mw,
 	.dealloc_pd = weft_dealloc_pd,
 	.dealloc_ucontext = weft_dealloc_ucontext,
@@ -174,7 +203,9 @@ static const struct ib_device_ops weft_device_ops = {
 	.query_qp = weft_query_qp,
 	.query_srq = weft_query_srq,
 	.query_ucontext = weft_query_ucontext,
+	.reg_dm_mr = weft_reg_dm_mr,
 	.reg_user_mr = weft_reg_user_mr,
+	.reg_user_mr_dmabuf = weft_reg_dmabuf_mr,
 	.req_notify_cq = weft_req_notify_cq,
 	.rereg_user_mr = weft_rereg_user_mr,
 	.resize_user_cq = weft_resize_cq,
@@ -199,6 +230,7 @@ int weft_register_device(struct weft_dev *dev, const char *name)
 	memcpy(ibdev->node_desc, dev->info.description, sizeof(ibdev->node_desc));
 	ibdev->phys_port_cnt = dev->info.ports;
 	ibdev->num_comp_vectors = dev->num_eqs - 1;
+	ibdev->driver_def = weft_dm_uapi;
 	ib_set_device_ops(ibdev, &weft_device_ops);
 	return ib_register_device(ibdev, name, &dev->pdev->dev);
 }

@@ -84,6 +84,17 @@ void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event)
 	}
 }
 
+static void weft_fault_event(struct weft_dev *dev, const struct weft_eqe *eqe)
+{
+	struct weft_object *object = weft_object_get(&dev->qps, le32_to_cpu(eqe->object));
+
+	if (object) {
+		queue_work(dev->fault_wq,
+			   &container_of(object, struct weft_qp, object)->fault_work);
+		weft_object_put(object);
+	}
+}
+
 static void weft_port_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 {
 	struct ib_event event = {
@@ -104,6 +115,9 @@ static void weft_handle_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 		break;
 	case WEFT_EVENT_QP_FATAL ... WEFT_EVENT_QP_LAST_WQE:
 		weft_object_event(dev, &dev->qps, eqe, weft_qp_event);
+		break;
+	case WEFT_EVENT_QP_PAGE_FAULT:
+		weft_fault_event(dev, eqe);
 		break;
 	case WEFT_EVENT_SRQ_ERROR ... WEFT_EVENT_SRQ_LIMIT:
 		weft_object_event(dev, &dev->srqs, eqe, weft_srq_event);

@@ -66,12 +66,18 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
 	dev->doorbells = bars[WEFT_BAR_DOORBELLS];
 	dev->wake = bars[WEFT_BAR_WAKE];
 
+	dev->fault_wq = alloc_workqueue("weft_faults", WQ_UNBOUND, 0);
+	if (!dev->fault_wq) {
+		err = -ENOMEM;
+		goto err_dealloc;
+	}
+
 	err = weft_cmdq_init(dev);
 	if (err)
-		goto err_dealloc;
+		goto err_workqueue;
 	weft_watch_start(dev);
 
-	err = weft_query_limits(dev) ?:
+	err = weft_query_limits(dev) ?: weft_memory_init(dev) ?:
 	      weft_cmd(dev, WEFT_CMD_CREATE_CONTEXT, WEFT_KERNEL_CONTEXT, NULL, 0) ?:
 	      weft_eqs_init(dev);
 	if (err)
@@ -92,8 +98,11 @@ err_unregister:
 err_eqs:
 	weft_eqs_cleanup(dev);
 err_cmdq:
+	weft_memory_cleanup(dev);
 	weft_watch_stop(dev);
 	weft_cmdq_cleanup(dev);
+err_workqueue:
+	destroy_workqueue(dev->fault_wq);
 err_dealloc:
 	ib_dealloc_device(&dev->ibdev);
 	return ERR_PTR(err);
@@ -103,8 +112,10 @@ void weft_dev_remove(struct weft_dev *dev)
 {
 	ib_unregister_device(&dev->ibdev);
 	weft_eqs_cleanup(dev);
+	weft_memory_cleanup(dev);
 	weft_watch_stop(dev);
 	weft_cmdq_cleanup(dev);
+	destroy_workqueue(dev->fault_wq);
 	ib_dealloc_device(&dev->ibdev);
 }
 

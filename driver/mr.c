@@ -58,8 +58,10 @@ static void weft_mr_unpin(struct weft_dev *dev, struct weft_mr *mr)
 	ib_umem_release(mr->umem);
 }
 
-static void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr)
+void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr)
 {
+	if (mr->pager)
+		mr->pager->free(mr);
 	weft_mr_unpin(dev, mr);
 	if (mr->list.cpu)
 		dma_free_coherent(&dev->pdev->dev, weft_list_size(mr), mr->list.cpu, mr->list.dma);
@@ -67,16 +69,18 @@ static void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr)
 }
 
 /* Gives the region its key, or frees it. */
-static struct ib_mr *weft_mr_finish(struct ib_pd *ibpd, struct weft_mr *mr,
-				    struct weft_create_key *cmd)
+struct ib_mr *weft_mr_finish(struct ib_pd *ibpd, struct weft_mr *mr, struct weft_create_key *cmd)
 {
+	struct weft_dev *dev = to_weft_dev(ibpd->device);
 	int err = weft_create_key(ibpd, &mr->ibmr.lkey, cmd, mr->access);
 
 	if (err) {
-		weft_mr_free(to_weft_dev(ibpd->device), mr);
+		weft_mr_free(dev, mr);
 		return ERR_PTR(err);
 	}
 	mr->ibmr.rkey = mr->ibmr.lkey;
+	if (mr->pager)
+		weft_object_publish(&dev->keys, &mr->object, mr->ibmr.lkey >> WEFT_KEY_SHIFT);
 	return &mr->ibmr;
 }
 
@@ -92,7 +96,7 @@ struct ib_mr *weft_get_dma_mr(struct ib_pd *ibpd, int access)
 	return weft_mr_finish(ibpd, mr, &cmd);
 }
 
-static int weft_check_access(int access)
+int weft_check_access(int access)
 {
 	return access & ~(WEFT_ACCESS_ALL | WEFT_IGNORED_ACCESS) ? -EOPNOTSUPP : 0;
 }
@@ -129,7 +133,12 @@ struct ib_mr *weft_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 io
 	struct weft_mr *mr;
 	int err;
 
-	err = dmah ? -EOPNOTSUPP : weft_check_access(access) ?: ib_no_udata_io(udata);
+	err = dmah ? -EOPNOTSUPP : ib_no_udata_io(udata);
+	if (err)
+		return ERR_PTR(err);
+	if (IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING) && access & IB_ACCESS_ON_DEMAND)
+		return weft_reg_odp_mr(ibpd, start, length, iova, access);
+	err = weft_check_access(access);
 	if (err)
 		return ERR_PTR(err);
 
@@ -147,7 +156,7 @@ struct ib_mr *weft_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 io
 	return weft_mr_finish(ibpd, mr, &cmd);
 }
 
-/* The region keeps its key, which peers may already have. */
+/* Only a pinned region can be changed. It keeps its key, which peers may already have. */
 struct ib_mr *weft_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				 int access, struct ib_pd *ibpd, struct ib_udata *udata)
 {
@@ -156,6 +165,9 @@ struct ib_mr *weft_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 	struct weft_mr next = { .umem = mr->umem, .table = mr->table };
 	struct weft_create_key cmd;
 	int err;
+
+	if (!mr->umem)
+		return ERR_PTR(-EOPNOTSUPP);
 
 	next.access = flags & IB_MR_REREG_ACCESS ? access : mr->access;
 	err = weft_check_access(next.access) ?: ib_no_udata_io(udata);
@@ -229,12 +241,17 @@ int weft_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsign
 int weft_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct weft_dev *dev = to_weft_dev(ibmr->device);
+	struct weft_mr *mr = to_weft_mr(ibmr);
 	int err;
 
 	err = ib_no_udata_io(udata) ?: weft_destroy_key(dev, ibmr->lkey);
-	if (!err)
-		weft_mr_free(dev, to_weft_mr(ibmr));
-	return err;
+	if (err)
+		return err;
+
+	if (mr->pager)
+		weft_object_wait(&mr->object);
+	weft_mr_free(dev, mr);
+	return 0;
 }
 
 int weft_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)

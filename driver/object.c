@@ -31,11 +31,25 @@ int weft_object_add_at(struct weft_objects *objects, struct weft_object *object,
 	return xa_insert_irq(&objects->xa, number, object, GFP_KERNEL);
 }
 
+/* At a number that has been reserved, so that it cannot fail. */
+void weft_object_publish(struct weft_objects *objects, struct weft_object *object, u32 number)
+{
+	weft_object_init(object);
+	object->number = number;
+	xa_store_irq(&objects->xa, number, object, GFP_ATOMIC);
+}
+
+/* For one that can no longer be found: until no one uses it. */
+void weft_object_wait(struct weft_object *object)
+{
+	weft_object_put(object);
+	wait_for_completion(&object->unused);
+}
+
 void weft_object_remove(struct weft_objects *objects, struct weft_object *object)
 {
 	xa_erase_irq(&objects->xa, object->number);
-	weft_object_put(object);
-	wait_for_completion(&object->unused);
+	weft_object_wait(object);
 }
 
 struct weft_object *weft_object_get(struct weft_objects *objects, u32 number)

@@ -4,9 +4,6 @@
 
 #include "weft.h"
 
-#define WEFT_TABLE_ENTRIES	BIT(WEFT_TABLE_SHIFT)
-#define WEFT_TABLE_SIZE		(WEFT_TABLE_ENTRIES * sizeof(__le64))
-
 struct weft_dma_page *weft_dma_pages_alloc(struct weft_dev *dev, unsigned long count, size_t size)
 {
 	struct weft_dma_page *pages;
@@ -29,7 +26,7 @@ struct weft_dma_page *weft_dma_pages_alloc(struct weft_dev *dev, unsigned long c
 void weft_dma_pages_free(struct weft_dev *dev, struct weft_dma_page *pages, unsigned long count,
 			 size_t size)
 {
-	while (count--)
+	while (pages && count--)
 		dma_free_coherent(&dev->pdev->dev, size, pages[count].cpu, pages[count].dma);
 	kvfree(pages);
 }
@@ -39,7 +36,7 @@ static void weft_set_entry(struct weft_dma_page *level, unsigned long index, dma
 {
 	__le64 *entries = level[index / WEFT_TABLE_ENTRIES].cpu;
 
-	entries[index % WEFT_TABLE_ENTRIES] = cpu_to_le64(target);
+	WRITE_ONCE(entries[index % WEFT_TABLE_ENTRIES], cpu_to_le64(target));
 }
 
 static unsigned long weft_tables_for(unsigned long entries)

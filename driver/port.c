@@ -166,6 +166,24 @@ static const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNTER_EARLY_PACKETS].name = "rx_early",
 };
 
+static const struct rdma_stat_desc weft_device_counter_names[WEFT_DEVICE_COUNTERS] = {
+	[WEFT_COUNTER_RAM_READ_BYTES].name = "ram_read_bytes",
+	[WEFT_COUNTER_RAM_WRITE_BYTES].name = "ram_write_bytes",
+	[WEFT_COUNTER_PEER_READ_BYTES].name = "peer_read_bytes",
+	[WEFT_COUNTER_PEER_WRITE_BYTES].name = "peer_write_bytes",
+	[WEFT_COUNTER_OWN_READ_BYTES].name = "dm_read_bytes",
+	[WEFT_COUNTER_OWN_WRITE_BYTES].name = "dm_write_bytes",
+	[WEFT_COUNTER_PAGE_FAULTS].name = "page_faults",
+	[WEFT_COUNTER_FAILED_PAGE_FAULTS].name = "failed_page_faults",
+	[WEFT_COUNTER_INVALIDATIONS].name = "page_invalidations",
+};
+
+struct rdma_hw_stats *weft_alloc_hw_device_stats(struct ib_device *ibdev)
+{
+	return rdma_alloc_hw_stats_struct(weft_device_counter_names, WEFT_DEVICE_COUNTERS,
+					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
+}
+
 struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port)
 {
 	return rdma_alloc_hw_stats_struct(weft_counter_names, WEFT_COUNTERS,
@@ -181,7 +199,7 @@ int weft_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 
 	if (err)
 		return err;
 
-	for (i = 0; i < WEFT_COUNTERS; i++)
+	for (i = 0; i < stats->num_counters; i++)
 		stats->value[i] = le64_to_cpu(cmd.value[i]);
-	return WEFT_COUNTERS;
+	return stats->num_counters;
 }

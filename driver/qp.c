@@ -149,6 +149,7 @@ int weft_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_u
 		return -EINVAL;
 
 	mutex_init(&qp->lock);
+	INIT_WORK(&qp->fault_work, weft_fault_work);
 	qp->sig_type = attr->sq_sig_type;
 	qp->create_flags = attr->create_flags;
 	err = weft_qp_init_queues(dev, qp, attr, udata);
@@ -199,6 +200,7 @@ int weft_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (err)
 		return err;
 
+	disable_work_sync(&qp->fault_work);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	weft_qp_reset_queues(qp);
 	weft_object_remove(&dev->qps, &qp->object);

@@ -7,6 +7,9 @@
  *
  * Lock order: a CQ's lock, then a shared receive queue's. The locks of send
  * queues and of the object tables nest inside anything. Commands sleep.
+ *
+ * Memory is invalidated by a command, from reclaim too. So nothing allocates
+ * under the command queue's lock.
  */
 #ifndef WEFT_H
 #define WEFT_H
@@ -28,6 +31,11 @@
 
 #define WEFT_MAX_DOMAINS	SZ_1M
 
+#define WEFT_TABLE_ENTRIES	BIT(WEFT_TABLE_SHIFT)
+#define WEFT_TABLE_SIZE		(WEFT_TABLE_ENTRIES * sizeof(__le64))
+/* Of a region that has page faults. */
+#define WEFT_PAGE_SIZE		BIT(WEFT_MIN_PAGE_SHIFT)
+
 struct weft_dma_page {
 	void *cpu;
 	dma_addr_t dma;
@@ -43,6 +51,22 @@ struct weft_page_table {
 	struct weft_pages desc;
 	struct weft_dma_page *tables;
 	unsigned long count;
+};
+
+/* One table of a struct weft_page_tree. */
+struct weft_tree_node {
+	struct weft_dma_page page;
+	struct weft_tree_node *parent;
+	unsigned long index;	/* among those of its level */
+	unsigned int level;
+	unsigned int users;
+};
+
+/* Tables that are made where they are needed. Its user serialises changes. */
+struct weft_page_tree {
+	struct xarray nodes;
+	struct weft_tree_node *root;
+	unsigned int levels;
 };
 
 /* A queue's memory. A user's has @umem; the kernel's has @pages and @record. */
@@ -111,6 +135,10 @@ struct weft_dev {
 	unsigned int num_eqs;
 	struct delayed_work watch_work;
 	struct work_struct flush_work;
+	struct workqueue_struct *fault_wq;
+	/* Protects @memory_map, which has a bit for each page of the device's own. */
+	spinlock_t memory_lock;
+	unsigned long *memory_map;
 
 	struct ida contexts;
 	struct ida domains;
@@ -125,6 +153,17 @@ struct weft_ucontext {
 	u32 number;
 	struct rdma_user_mmap_entry *doorbell_entry;
 	struct rdma_user_mmap_entry *wake_entry;
+};
+
+struct weft_mmap_entry {
+	struct rdma_user_mmap_entry rdma;
+	phys_addr_t address;
+	bool is_memory;	/* the device's own, which is free again when this is */
+};
+
+struct weft_dm {
+	struct ib_dm ibdm;
+	struct weft_mmap_entry *entry;
 };
 
 struct weft_pd {
@@ -142,9 +181,22 @@ struct weft_ah {
 	struct weft_address address;
 };
 
+struct weft_mr;
+
+/**
+ * struct weft_pager - what supplies the pages of a region that has page faults
+ * @fault: maps the page at @offset in the tables, and more of @length if it can
+ * @free: lets go of all pages, once the device has forgotten the region
+ */
+struct weft_pager {
+	int (*fault)(struct weft_mr *mr, u64 offset, u64 length, bool write);
+	void (*free)(struct weft_mr *mr);
+};
+
 /*
- * A user's region has @umem and @table. A fast one has @list: @max_pages
- * entries that ib_map_mr_sg() fills, then as many for the device's copy.
+ * A pinned region has @umem and @table. A fast one has @list: @max_pages
+ * entries that ib_map_mr_sg() fills, then as many for the device's copy. One
+ * that has a @pager starts a larger struct, and is found as @object.
  */
 struct weft_mr {
 	struct ib_mr ibmr;
@@ -154,6 +206,8 @@ struct weft_mr {
 	struct weft_dma_page list;
 	u32 max_pages;
 	u32 num_pages;
+	const struct weft_pager *pager;
+	struct weft_object object;
 };
 
 struct weft_mw {
@@ -221,6 +275,7 @@ struct weft_qp {
 	enum ib_qp_state state;
 	enum ib_sig_type sig_type;
 	u32 create_flags;
+	struct work_struct fault_work;
 	u16 bell;
 };
 
@@ -230,6 +285,7 @@ struct weft_qp {
 #define to_weft_xrcd(p)		container_of(p, struct weft_xrcd, ibxrcd)
 #define to_weft_ah(p)		container_of(p, struct weft_ah, ibah)
 #define to_weft_mr(p)		container_of(p, struct weft_mr, ibmr)
+#define to_weft_dm(p)		container_of(p, struct weft_dm, ibdm)
 #define to_weft_cq(p)		container_of(p, struct weft_cq, ibcq)
 #define to_weft_srq(p)		container_of(p, struct weft_srq, ibsrq)
 #define to_weft_qp(p)		container_of(p, struct weft_qp, ibqp)
@@ -341,10 +397,31 @@ void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp);
 /* device.c */
 int weft_register_device(struct weft_dev *dev, const char *name);
 
+/* dm.c */
+extern const struct uapi_definition weft_dm_uapi[];
+int weft_memory_init(struct weft_dev *dev);
+void weft_memory_cleanup(struct weft_dev *dev);
+void weft_memory_release(struct weft_dev *dev, struct weft_mmap_entry *entry);
+struct ib_dm *weft_alloc_dm(struct ib_device *ibdev, struct ib_ucontext *context,
+			    struct ib_dm_alloc_attr *attr, struct uverbs_attr_bundle *attrs);
+int weft_dealloc_dm(struct ib_dm *ibdm, struct uverbs_attr_bundle *attrs);
+struct ib_mr *weft_reg_dm_mr(struct ib_pd *ibpd, struct ib_dm *ibdm, struct ib_dm_mr_attr *attr,
+			     struct uverbs_attr_bundle *attrs);
+
+/* dmabuf.c */
+struct ib_mr *weft_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length, u64 iova, int fd,
+				 int access, struct ib_dmah *dmah,
+				 struct uverbs_attr_bundle *attrs);
+
 /* eq.c */
 void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event);
 int weft_eqs_init(struct weft_dev *dev);
 void weft_eqs_cleanup(struct weft_dev *dev);
+
+/* fault.c */
+struct weft_mr *weft_paged_mr_get(struct weft_dev *dev, u32 key);
+void weft_invalidate_pages(struct weft_dev *dev);
+void weft_fault_work(struct work_struct *work);
 
 /* flush.c */
 int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc);
@@ -366,6 +443,9 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name);
 void weft_dev_remove(struct weft_dev *dev);
 
 /* mr.c */
+int weft_check_access(int access);
+void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr);
+struct ib_mr *weft_mr_finish(struct ib_pd *ibpd, struct weft_mr *mr, struct weft_create_key *cmd);
 struct ib_mr *weft_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *weft_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 			       struct ib_dmah *dmah, struct ib_udata *udata);
@@ -381,9 +461,23 @@ int weft_dealloc_mw(struct ib_mw *ibmw);
 void weft_objects_init(struct weft_objects *objects, u32 first, u32 count);
 int weft_object_add(struct weft_objects *objects, struct weft_object *object);
 int weft_object_add_at(struct weft_objects *objects, struct weft_object *object, u32 number);
+void weft_object_publish(struct weft_objects *objects, struct weft_object *object, u32 number);
+void weft_object_wait(struct weft_object *object);
 void weft_object_remove(struct weft_objects *objects, struct weft_object *object);
 struct weft_object *weft_object_get(struct weft_objects *objects, u32 number);
 void weft_object_put(struct weft_object *object);
+
+/* odp.c */
+struct ib_mr *weft_reg_odp_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access);
+int weft_advise_mr(struct ib_pd *ibpd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		   struct ib_sge *sges, u32 count, struct uverbs_attr_bundle *attrs);
+
+/* page_tree.c */
+int weft_tree_init(struct weft_dev *dev, struct weft_page_tree *tree, u64 last_offset);
+void weft_tree_cleanup(struct weft_dev *dev, struct weft_page_tree *tree);
+struct weft_tree_node *weft_tree_get_leaf(struct weft_dev *dev, struct weft_page_tree *tree,
+					  unsigned long index);
+void weft_tree_put(struct weft_dev *dev, struct weft_page_tree *tree, struct weft_tree_node *node);
 
 /* pages.c */
 struct weft_dma_page *weft_dma_pages_alloc(struct weft_dev *dev, unsigned long count, size_t size);
@@ -406,6 +500,7 @@ int weft_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *g
 int weft_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
 		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		     size_t *out_size, u16 *out_pkey_index);
+struct rdma_hw_stats *weft_alloc_hw_device_stats(struct ib_device *ibdev);
 struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port);
 int weft_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index);
 

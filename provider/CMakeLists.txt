@@ -3,6 +3,7 @@
 rdma_provider(weft
   ah.c
   cq.c
+  dm.c
   domain.c
   mr.c
   poll.c

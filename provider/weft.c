@@ -61,6 +61,8 @@ static void weft_free_context(struct ibv_context *ibctx)
 }
 
 static const struct verbs_context_ops weft_context_ops = {
+	.advise_mr = ibv_cmd_advise_mr,
+	.alloc_dm = weft_alloc_dm,
 	.alloc_mw = weft_alloc_mw,
 	.alloc_parent_domain = weft_alloc_parent_domain,
 	.alloc_pd = weft_alloc_pd,
@@ -85,7 +87,9 @@ static const struct verbs_context_ops weft_context_ops = {
 	.destroy_srq = weft_destroy_srq,
 	.detach_mcast = ibv_cmd_detach_mcast,
 	.free_context = weft_free_context,
+	.free_dm = weft_free_dm,
 	.get_srq_num = weft_get_srq_num,
+	.import_dm = weft_import_dm,
 	.import_mr = weft_import_mr,
 	.import_pd = weft_import_pd,
 	.modify_cq = weft_modify_cq,
@@ -102,10 +106,13 @@ static const struct verbs_context_ops weft_context_ops = {
 	.query_qp = weft_query_qp,
 	.query_rt_values = weft_query_rt_values,
 	.query_srq = weft_query_srq,
+	.reg_dm_mr = weft_reg_dm_mr,
+	.reg_dmabuf_mr = weft_reg_dmabuf_mr,
 	.reg_mr = weft_reg_mr,
 	.req_notify_cq = weft_req_notify_cq,
 	.rereg_mr = weft_rereg_mr,
 	.resize_cq = weft_resize_cq,
+	.unimport_dm = weft_unimport_dm,
 	.unimport_mr = weft_unimport_mr,
 	.unimport_pd = weft_unimport_pd,
 };

@@ -246,6 +246,14 @@ int weft_modify_cq(struct ibv_cq *ibcq, struct ibv_modify_cq_attr *attr);
 int weft_resize_cq(struct ibv_cq *ibcq, int cqe);
 int weft_destroy_cq(struct ibv_cq *ibcq);
 
+/* dm.c */
+struct ibv_dm *weft_alloc_dm(struct ibv_context *ibctx, struct ibv_alloc_dm_attr *attr);
+struct ibv_dm *weft_import_dm(struct ibv_context *ibctx, uint32_t handle);
+void weft_unimport_dm(struct ibv_dm *ibdm);
+int weft_free_dm(struct ibv_dm *ibdm);
+struct ibv_mr *weft_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *ibdm, uint64_t offset,
+			      size_t length, unsigned int access);
+
 /* domain.c */
 struct ibv_pd *weft_alloc_pd(struct ibv_context *ibctx);
 struct ibv_pd *weft_alloc_parent_domain(struct ibv_context *ibctx,
@@ -261,6 +269,8 @@ void weft_lock_init(struct weft_lock *lock, struct ibv_pd *ibpd);
 
 /* mr.c */
 struct ibv_mr *weft_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
+struct ibv_mr *weft_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+				  int fd, int access);
 int weft_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		  int access);
 int weft_dereg_mr(struct verbs_mr *vmr);

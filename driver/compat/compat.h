@@ -26,6 +26,32 @@
 static void *const dmah __maybe_unused;
 #define weft_reg_user_mr(pd, start, length, iova, access, handle, udata) \
 	weft_reg_user_mr(pd, start, length, iova, access, udata)
+#define weft_reg_dmabuf_mr(pd, offset, length, iova, fd, access, handle, attrs) \
+	weft_reg_dmabuf_mr(pd, offset, length, iova, fd, access, attrs)
+#endif
+
+#ifndef WEFT_HAVE_INVALIDATE_MAPPINGS
+#define invalidate_mappings move_notify
+#endif
+
+#ifndef WEFT_HAVE_HMM_DMA
+/* In place of odp_page.h. The core has mapped the pages for DMA already. */
+#define WEFT_ODP_PAGE_H
+#include <linux/hmm.h>
+#include <rdma/ib_umem_odp.h>
+#include <weft/commands.h>
+
+#define ib_umem_odp_map_dma_and_lock(umem, start, size, write, fault) \
+	ib_umem_odp_map_dma_and_lock(umem, start, size, \
+				     ODP_READ_ALLOWED_BIT | (write) / HMM_PFN_WRITE * ODP_WRITE_ALLOWED_BIT, \
+				     fault)
+
+static inline u64 weft_odp_page(struct ib_umem_odp *umem, unsigned long index)
+{
+	static_assert(ODP_READ_ALLOWED_BIT == WEFT_PAGE_PRESENT &&
+		      ODP_WRITE_ALLOWED_BIT == WEFT_PAGE_WRITABLE);
+	return umem->dma_list[index];
+}
 #endif
 
 #ifndef WEFT_HAVE_RESIZE_USER_CQ

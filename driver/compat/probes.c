@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* With -DPROBE_x, this compiles only on a kernel that has x. */
+#include <linux/dma-buf.h>
 #include <rdma/ib_umem.h>
+#include <rdma/ib_umem_odp.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
@@ -18,5 +20,9 @@ long weft_probe(const struct ib_device_ops *ops)
 	return ib_no_udata_io(NULL);
 #elif defined(PROBE_ROBUST_UDATA)
 	return ops->uverbs_robust_udata;
+#elif defined(PROBE_HMM_DMA)
+	return offsetof(struct ib_umem_odp, map);
+#elif defined(PROBE_INVALIDATE_MAPPINGS)
+	return offsetof(struct dma_buf_attach_ops, invalidate_mappings);
 #endif
 }

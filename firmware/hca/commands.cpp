@@ -22,7 +22,6 @@ weft_cmd_status execute_on_port(Resources& resources, weft_cmd& command) {
     };
     switch (command.opcode) {
         // clang-format off
-    case WEFT_CMD_QUERY_COUNTERS:   return run(query_counters);
     case WEFT_CMD_QUERY_PORT:       return run(query_port);
     case WEFT_CMD_MODIFY_PORT:      return run(modify_port);
     case WEFT_CMD_QUERY_PKEY:       return run(query_pkey);
@@ -41,12 +40,14 @@ weft_cmd_status execute(Resources& resources, weft_cmd& command) {
         // clang-format off
     case WEFT_CMD_QUERY_DEVICE:     return run(query_device);
     case WEFT_CMD_SET_DESCRIPTION:  return run(set_description);
+    case WEFT_CMD_QUERY_COUNTERS:   return run(query_counters);
     case WEFT_CMD_QUERY_CLOCK:      return run(query_clock);
     case WEFT_CMD_CREATE_CONTEXT:   return run(create_context);
     case WEFT_CMD_DESTROY_CONTEXT:  return run(destroy_context);
     case WEFT_CMD_CREATE_EQ:        return run(create_eq);
     case WEFT_CMD_CREATE_KEY:       return run(create_key);
     case WEFT_CMD_DESTROY_KEY:      return run(destroy_key);
+    case WEFT_CMD_INVALIDATE_PAGES: return run(invalidate_pages);
     case WEFT_CMD_CREATE_CQ:        return run(create_cq);
     case WEFT_CMD_DESTROY_CQ:       return run(destroy_cq);
     case WEFT_CMD_MODERATE_CQ:      return run(moderate_cq);
@@ -62,6 +63,8 @@ weft_cmd_status execute(Resources& resources, weft_cmd& command) {
     case WEFT_CMD_QUERY_QP:         return run(query_qp);
     case WEFT_CMD_ATTACH_MULTICAST: return run(attach_multicast);
     case WEFT_CMD_DETACH_MULTICAST: return run(detach_multicast);
+    case WEFT_CMD_QUERY_FAULT:      return run(query_fault);
+    case WEFT_CMD_RESOLVE_FAULT:    return run(resolve_fault);
     default:                        return execute_on_port(resources, command);
         // clang-format on
     }

@@ -34,6 +34,7 @@ weft_cmd_status destroy_context(Command<NoBody> command);
 weft_cmd_status create_eq(Command<weft_create_eq> command);
 weft_cmd_status create_key(Command<weft_create_key> command);
 weft_cmd_status destroy_key(Command<NoBody> command);
+weft_cmd_status invalidate_pages(Command<NoBody> command);
 weft_cmd_status create_cq(Command<weft_create_cq> command);
 weft_cmd_status destroy_cq(Command<NoBody> command);
 weft_cmd_status moderate_cq(Command<weft_moderate_cq> command);
@@ -47,6 +48,8 @@ weft_cmd_status create_qp(Command<weft_create_qp> command);
 weft_cmd_status destroy_qp(Command<NoBody> command);
 weft_cmd_status modify_qp(Command<weft_qp_attr> command);
 weft_cmd_status query_qp(Command<weft_qp_attr> command);
+weft_cmd_status query_fault(Command<weft_page_fault> command);
+weft_cmd_status resolve_fault(Command<weft_page_fault> command);
 weft_cmd_status attach_multicast(Command<weft_multicast> command);
 weft_cmd_status detach_multicast(Command<weft_multicast> command);
 

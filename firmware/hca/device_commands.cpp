@@ -16,7 +16,7 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .node_guid = raw(identity.guid),
         .system_guid = raw(identity.system_guid),
         .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC |
-                        WEFT_CAP_MIGRATION,
+                        WEFT_CAP_MIGRATION | WEFT_CAP_PAGING,
         .vendor_id =
             management::own_vendor_id, // even in a twin, lest software expect that vendor's HCA
         .doorbell_stride = sizeof(weft_doorbell_page),
@@ -37,6 +37,9 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .max_log_cq_depth = limits::log_completion_queue_depth,
         .max_read_depth = limits::read_depth,
         .ack_delay = limits::ack_delay,
+        .memory_start = static_cast<uint32_t>(command.resources.host.doorbell_pages.size_bytes()),
+        .memory_size =
+            static_cast<uint32_t>(command.resources.host.own_memory.find(0).bytes.size()),
     };
     identity.description.copy(reinterpret_cast<char*>(command.body.description),
                               sizeof command.body.description);
@@ -51,7 +54,13 @@ weft_cmd_status set_description(Command<weft_description> command) {
 
 weft_cmd_status query_counters(Command<weft_counters> command) {
     command.body = {};
-    std::ranges::copy(command.resources.egress(command.object).counters, command.body.value);
+    if (command.object == 0) {
+        std::ranges::copy(command.resources.keys.record.counters, command.body.value);
+    } else if (command.resources.node.has_port(command.object)) {
+        std::ranges::copy(command.resources.egress(command.object).counters, command.body.value);
+    } else {
+        return WEFT_CMD_BAD_OBJECT;
+    }
     return WEFT_CMD_OK;
 }
 

@@ -31,23 +31,78 @@ void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint
     }
 }
 
+/// Returns false.
+[[gnu::cold]] bool refuse(const Keys& keys) {
+    keys.record.fault.reset();
+    return false;
+}
+
+/// For an address that the key allows, but that has no memory. Returns false.
+[[gnu::cold]] bool miss(const Keys& keys, Region& region, uint64_t address, uint64_t size,
+                        bool writing) {
+    const std::optional<uint64_t> offset = region.pages.missing(region.offset_of(address), writing);
+    if (!offset) {
+        return refuse(keys);
+    }
+    keys.record.fault = {.offset = *offset,
+                         .length = size,
+                         .key = raw(region.parent != nullptr ? region.parent->key : region.key),
+                         .flags = writing ? uint32_t{WEFT_FAULT_WRITE} : 0};
+    return false;
+}
+
+/// Of a long range only the start, since the host may have no room for all of it at once.
+[[gnu::noinline]] bool is_present(const Keys& keys, Region& region, uint64_t address, uint64_t size,
+                                  bool writing) {
+    for (uint64_t done = 0; done < std::min(size, limits::checked_in_advance);) {
+        const size_t found = region.at(address + done, writing).size();
+        if (found == 0) {
+            return miss(keys, region, address + done, size - done, writing);
+        }
+        done += found;
+    }
+    return true;
+}
+
 } // namespace
+
+bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_t size) {
+    Region* region = keys.find(key, right, address, size);
+    if (region == nullptr) {
+        return refuse(keys);
+    }
+    return !region->pages.is_on_demand() ||
+           is_present(keys, *region, address, size, right.access != WEFT_ACCESS_REMOTE_READ);
+}
+
+uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address) {
+    Region* region = keys.find(key, right, address, sizeof(uint64_t));
+    const std::span<std::byte> bytes =
+        region != nullptr ? region->at(address, true) : std::span<std::byte>{};
+    if (bytes.empty()) {
+        region != nullptr ? miss(keys, *region, address, sizeof(uint64_t), true) : refuse(keys);
+        return nullptr;
+    }
+    keys.record.count(region->pages.place(), true, sizeof(uint64_t));
+    return reinterpret_cast<uint64_t*>(bytes.data());
+}
 
 bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size,
             wire::Payload& payload) {
     Region* region = keys.find(key, right, address, size);
-    if (region == nullptr) {
-        return false;
-    }
-    if (region->is_blank) {
-        return payload.borrow_blank(size);
+    if (region == nullptr || region->is_blank) {
+        return (region != nullptr && payload.borrow_blank(size)) || refuse(keys);
     }
     while (size != 0) {
         const auto bytes = region->at(address, false);
         const auto part = static_cast<uint32_t>(std::min<size_t>(bytes.size(), size));
-        if (part == 0 || !payload.borrow(bytes.first(part))) {
-            return false;
+        if (part == 0) {
+            return miss(keys, *region, address, size, false);
         }
+        if (!payload.borrow(bytes.first(part))) {
+            return refuse(keys);
+        }
+        keys.record.count(region->pages.place(), false, part);
         address += part;
         size -= part;
     }
@@ -57,14 +112,21 @@ bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t s
 bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece) {
     Region* region = keys.find(key, right, address, piece.size);
     if (region == nullptr || region->is_blank) {
-        return region != nullptr;
+        return region != nullptr || refuse(keys);
     }
     while (piece.size != 0) {
         auto bytes = region->at(address, true);
         const auto part = static_cast<uint32_t>(std::min<size_t>(bytes.size(), piece.size));
         if (part == 0) {
+            return miss(keys, *region, address, piece.size, true);
+        }
+        const HostMemory::Place place = region->pages.place();
+        // A packet touches at most two pages, and must change both or neither.
+        if (part != piece.size && region->pages.is_on_demand() &&
+            !is_present(keys, *region, address + part, 1, true)) {
             return false;
         }
+        keys.record.count(place, true, part);
         bytes = bytes.first(part);
         uint32_t tail = 0;
         if (piece.ends_message && part == piece.size) {
@@ -82,7 +144,8 @@ bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece pie
 }
 
 template <class Function>
-bool Buffers::for_each_part(uint32_t offset, uint32_t size, Function function) const {
+bool Buffers::for_each_part(const Keys& keys, uint32_t offset, uint32_t size,
+                            Function function) const {
     for (const weft_sge* sge = entries_.data(); size != 0; ++sge) {
         if (offset >= sge->length) {
             offset -= sge->length;
@@ -90,6 +153,9 @@ bool Buffers::for_each_part(uint32_t offset, uint32_t size, Function function) c
         }
         const uint32_t part = std::min(sge->length - offset, size);
         if (!function(Key{sge->lkey}, sge->addr + offset, part)) {
+            if (keys.record.fault) {
+                keys.record.fault->length += sge->length - offset - part;
+            }
             return false;
         }
         size -= part;
@@ -100,7 +166,7 @@ bool Buffers::for_each_part(uint32_t offset, uint32_t size, Function function) c
 
 bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,
                      wire::Payload& payload) const {
-    return for_each_part(offset, size, [&](Key key, uint64_t address, uint32_t part) {
+    return for_each_part(keys, offset, size, [&](Key key, uint64_t address, uint32_t part) {
         return hca::gather(keys, right, key, address, part, payload);
     });
 }
@@ -108,11 +174,12 @@ bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t si
 bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire::Payload& payload,
                       bool ends_message) const {
     uint32_t done = 0;
-    return for_each_part(offset, payload.size(), [&](Key key, uint64_t address, uint32_t part) {
-        const Piece piece{payload, done, part, ends_message && done + part == payload.size()};
-        done += part;
-        return hca::scatter(keys, right, key, address, piece);
-    });
+    return for_each_part(
+        keys, offset, payload.size(), [&](Key key, uint64_t address, uint32_t part) {
+            const Piece piece{payload, done, part, ends_message && done + part == payload.size()};
+            done += part;
+            return hca::scatter(keys, right, key, address, piece);
+        });
 }
 
 } // namespace weft::hca

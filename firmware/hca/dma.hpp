@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Moves payload between packets and registered memory. Each function returns false if a key does
-// not allow the access or the memory is gone.
+// not allow the access or the memory is gone, and then leaves in the keys' record whether a page
+// fault could mend that.
 #pragma once
 
 #include "hca/keys.hpp"
@@ -22,6 +23,12 @@ struct Piece {
 };
 
 bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece);
+
+/// Whether a whole range may be accessed, as far as that can be told before its first byte is.
+bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_t size);
+
+/// For an atomic. Null if it fails.
+uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address);
 
 /// The scatter-gather list of a work request, which is one message's worth of local memory.
 class Buffers {
@@ -46,7 +53,7 @@ class Buffers {
 
   private:
     template <class Function>
-    bool for_each_part(uint32_t offset, uint32_t size, Function function) const;
+    bool for_each_part(const Keys& keys, uint32_t offset, uint32_t size, Function function) const;
 
     uint64_t length_ = 0;
     std::array<weft_sge, WEFT_MAX_SGE> entries_{};

@@ -38,10 +38,14 @@ class HostMemory {
   public:
     static constexpr uint64_t page_size = 4096;
 
+    /// Where bytes are: in the host's RAM, in another PCIe device, or in the HCA itself.
+    enum class Place : uint8_t { ram, peer, own };
+
     struct Range {
         uint64_t address = 0;
         std::span<std::byte> bytes;
         bool writable = false;
+        Place place = Place::ram;
     };
 
     /// Refuses a range that is not whole pages or that overlaps another.
@@ -51,6 +55,9 @@ class HostMemory {
     /// PCI's bus master enable. While it is off, every access fails.
     void set_enabled(bool enabled);
 
+    /// Has all translations made anew.
+    void invalidate();
+
     /// Changes whenever pointers that find() gave out may have become invalid.
     [[nodiscard]] uint64_t epoch() const { return epoch_; }
 
@@ -59,7 +66,8 @@ class HostMemory {
         if (address - recent_.address >= recent_.bytes.size() && !search(address)) {
             return {};
         }
-        return {address, recent_.bytes.subspan(address - recent_.address), recent_.writable};
+        return {address, recent_.bytes.subspan(address - recent_.address), recent_.writable,
+                recent_.place};
     }
 
     /// Null unless `count` aligned, contiguous objects are there.
@@ -73,7 +81,6 @@ class HostMemory {
 
   private:
     bool search(uint64_t address);
-    void invalidate();
 
     std::map<uint64_t, Range> ranges_; ///< by the last address of each
     Range recent_;

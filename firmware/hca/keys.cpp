@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hca/keys.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace weft::hca {
@@ -30,7 +31,10 @@ void make_free(Region& region) {
 bool is_valid(const weft_create_key& request) {
     switch (request.type) {
     case WEFT_KEY_REGION:
-        return is_consistent(request.access) && Pages::is_valid(request.pages, request.length) &&
+    case WEFT_KEY_PAGED:
+    case WEFT_KEY_OWN:
+        return is_consistent(request.access) &&
+               Pages::is_valid(request.pages, request.length, request.type == WEFT_KEY_PAGED) &&
                (request.length == 0 || request.length - 1 <= UINT64_MAX - request.iova);
     case WEFT_KEY_PHYSICAL:
         return is_consistent(request.access);
@@ -58,17 +62,18 @@ weft_cmd_status Keys::create(Key key, const weft_create_key& request) {
     region.type = static_cast<weft_key_type>(request.type);
     region.pd = request.pd;
     region.access = request.access;
-    region.valid = region.type == WEFT_KEY_REGION || region.type == WEFT_KEY_PHYSICAL;
-    if (region.type == WEFT_KEY_REGION) {
-        region.iova = first_address(request.iova, request.access);
-        region.length = request.length;
-        region.pages = {memory_, request.pages};
-    } else if (region.type == WEFT_KEY_PHYSICAL) {
+    region.valid = region.type != WEFT_KEY_FAST && !region.is_window();
+    if (region.type == WEFT_KEY_PHYSICAL) {
         region.length = UINT64_MAX;
         region.pages = {memory_, {.page_shift = WEFT_MIN_PAGE_SHIFT}};
     } else if (region.type == WEFT_KEY_FAST) {
         region.table = request.pages.root;
         region.max_pages = request.max_pages;
+    } else if (!region.is_window()) {
+        region.iova = first_address(request.iova, request.access);
+        region.length = request.length;
+        region.pages = {region.type == WEFT_KEY_OWN ? own_memory_ : memory_, request.pages,
+                        region.type == WEFT_KEY_PAGED};
     }
     return WEFT_CMD_OK;
 }
@@ -91,6 +96,25 @@ Region* Keys::owned(Key key, Right by) const {
     return region != nullptr && region->pd == by.pd ? region : nullptr;
 }
 
+/// Behind an IOMMU, pages that follow each other on the bus need not be one range.
+bool Keys::copy_list(uint64_t from, uint64_t to, uint64_t entries) const {
+    constexpr uint64_t page = HostMemory::page_size;
+    for (uint64_t left = entries * sizeof(uint64_t); left != 0;) {
+        const uint64_t part = std::min({left, page - (from % page), page - (to % page)});
+        const size_t count = std::max<size_t>(part / sizeof(uint64_t), 1);
+        const auto* source = memory_.object<const uint64_t>(from, count);
+        auto* target = memory_.object<uint64_t>(to, count);
+        if (source == nullptr || target == nullptr) {
+            return false;
+        }
+        std::memmove(target, source, part);
+        from += part;
+        to += part;
+        left -= part;
+    }
+    return true;
+}
+
 bool Keys::register_fast(const weft_register_segment& request, Right by) {
     Region* region = owned(Key{request.key}, by);
     if (region == nullptr || region->type != WEFT_KEY_FAST || region->valid ||
@@ -106,12 +130,9 @@ bool Keys::register_fast(const weft_register_segment& request, Right by) {
         return false;
     }
     const uint64_t count = (layout.offset + request.length + page_mask) >> request.page_shift;
-    const auto* from = memory_.object<const uint64_t>(request.page_list, count);
-    auto* to = memory_.object<uint64_t>(region->table, count);
-    if (count > region->max_pages || from == nullptr || to == nullptr) {
+    if (count > region->max_pages || !copy_list(request.page_list, region->table, count)) {
         return false;
     }
-    std::memmove(to, from, count * sizeof *to);
     region->key = Key{request.key};
     region->access = request.access;
     region->iova = first_address(request.iova, request.access);

@@ -46,14 +46,26 @@ struct Region {
     [[nodiscard]] bool covers(uint64_t address, uint64_t size) const {
         return address >= iova && address - iova <= length && size <= length - (address - iova);
     }
+    [[nodiscard]] uint64_t offset_of(uint64_t address) const { return address - iova + start; }
     std::span<std::byte> at(uint64_t address, bool writing) {
-        return pages.at(address - iova + start, writing);
+        return pages.at(offset_of(address), writing);
+    }
+};
+
+/// What the accesses to registered memory leave behind.
+struct DmaRecord {
+    std::array<uint64_t, WEFT_DEVICE_COUNTERS> counters{};
+    /// Of the last one that failed: the page that it lacked, if that was why.
+    std::optional<weft_page_fault> fault;
+
+    void count(HostMemory::Place place, bool writing, uint64_t bytes) {
+        counters[(2 * raw(place)) + (writing ? 1 : 0)] += bytes;
     }
 };
 
 class Keys {
   public:
-    explicit Keys(HostMemory& memory) : memory_(memory) {}
+    Keys(HostMemory& memory, HostMemory& own_memory) : memory_(memory), own_memory_(own_memory) {}
 
     /// The region of a valid key that grants `right`, whatever the addresses; or null.
     [[nodiscard]] Region* find(Key key, Right right) const {
@@ -84,10 +96,14 @@ class Keys {
     bool bind(const weft_bind_segment& request, Right by);
     bool invalidate(Key key, Right by);
 
+    mutable DmaRecord record;
+
   private:
+    [[nodiscard]] bool copy_list(uint64_t from, uint64_t to, uint64_t entries) const;
     [[nodiscard]] Region* owned(Key key, Right by) const;
 
     HostMemory& memory_;
+    HostMemory& own_memory_;
     Table<Region, limits::keys> regions_;
 };
 

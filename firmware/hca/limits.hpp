@@ -20,9 +20,13 @@ constexpr unsigned read_depth = 16;
 /// Of a queue's requests, in one task. A turn has a bounded number of those, so a host with many
 /// long queues cannot hold the fabric up.
 constexpr unsigned flushed_at_once = 64;
-/// Packets that adaptive routing has brought before their turn: in one direction, and in all.
+/// Packets that have come before their turn, or before their pages: in one direction, and in all.
 constexpr unsigned early_packets_of_a_qp = 256;
 constexpr unsigned early_packets = 4096;
+/// Of a remote request for memory that is paged on demand, this much must be there before it
+/// starts.
+constexpr uint64_t checked_in_advance = 4 << 20;
+constexpr uint32_t own_memory = 4 << 20;
 constexpr unsigned fast_pages = 512;
 constexpr unsigned ports = 2; ///< of an HCA that a host can drive
 constexpr unsigned in_one_host = 16;

@@ -100,6 +100,13 @@ weft_cmd_status destroy_key(Command<NoBody> command) {
     return command.resources.keys.destroy(Key{command.object});
 }
 
+/// Each key and window remembers one translation, and forgetting them all takes one store.
+weft_cmd_status invalidate_pages(Command<NoBody> command) {
+    command.resources.host.memory.invalidate();
+    ++command.resources.keys.record.counters[WEFT_COUNTER_INVALIDATIONS];
+    return WEFT_CMD_OK;
+}
+
 weft_cmd_status create_cq(Command<weft_create_cq> command) {
     auto& [resources, number, request] = command;
     Context* context = resources.doorbells.contexts.find(request.context);
@@ -214,6 +221,23 @@ weft_cmd_status modify_qp(Command<weft_qp_attr> command) {
 weft_cmd_status query_qp(Command<weft_qp_attr> command) {
     return with(command.resources.qps, command.object, [&](const QueuePair& qp) {
         command.body = qp.query();
+        return WEFT_CMD_OK;
+    });
+}
+
+weft_cmd_status query_fault(Command<weft_page_fault> command) {
+    return with(command.resources.qps, command.object, [&](const QueuePair& qp) {
+        const auto fault = qp.paging ? qp.paging->pending() : std::nullopt;
+        command.body = fault.value_or(weft_page_fault{});
+        return fault ? WEFT_CMD_OK : WEFT_CMD_BAD_STATE;
+    });
+}
+
+weft_cmd_status resolve_fault(Command<weft_page_fault> command) {
+    return with(command.resources.qps, command.object, [&](QueuePair& qp) {
+        if (qp.paging) {
+            qp.paging->resolve(command.body);
+        }
         return WEFT_CMD_OK;
     });
 }

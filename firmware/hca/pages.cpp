@@ -5,10 +5,14 @@
 
 namespace weft::hca {
 
-bool Pages::is_valid(const weft_pages& layout, uint64_t length) {
-    if (layout.levels > WEFT_MAX_LEVELS || layout.page_shift < WEFT_MIN_PAGE_SHIFT ||
-        layout.page_shift > WEFT_MAX_PAGE_SHIFT || layout.offset >> layout.page_shift != 0 ||
-        layout.root % sizeof(uint64_t) != 0) {
+bool Pages::is_valid(const weft_pages& layout, uint64_t length, bool on_demand) {
+    const bool has_shape =
+        on_demand ? layout.levels != 0 && layout.levels <= WEFT_MAX_PAGED_LEVELS &&
+                        layout.page_shift == WEFT_MIN_PAGE_SHIFT
+                  : layout.levels <= WEFT_MAX_LEVELS && layout.page_shift >= WEFT_MIN_PAGE_SHIFT &&
+                        layout.page_shift <= WEFT_MAX_PAGE_SHIFT &&
+                        layout.offset >> layout.page_shift == 0;
+    if (!has_shape || layout.root % sizeof(uint64_t) != 0) {
         return false;
     }
     const uint64_t reach = layout.levels == 0
@@ -36,6 +40,7 @@ uint64_t Pages::count_adjacent(uint64_t entry, uint64_t first_page, uint64_t lef
     constexpr uint64_t table_size = 1U << WEFT_TABLE_SHIFT;
     uint64_t address = layout_.root;
     uint64_t pages = 0;
+    flags_ = WEFT_PAGE_PRESENT | WEFT_PAGE_WRITABLE;
     for (unsigned level = layout_.levels; level-- > 0;) {
         const uint64_t index =
             (offset >> (layout_.page_shift + (level * WEFT_TABLE_SHIFT))) % table_size;
@@ -45,7 +50,15 @@ uint64_t Pages::count_adjacent(uint64_t entry, uint64_t first_page, uint64_t lef
             return false;
         }
         snapshot(&address, reinterpret_cast<const std::byte*>(entry), sizeof address);
+        if (on_demand_ && (level == 0 ? address & WEFT_PAGE_PRESENT : address) == 0) {
+            flags_ = 0;
+            return false;
+        }
         pages = level == 0 ? count_adjacent(place, address, table_size - index) : 0;
+    }
+    if (on_demand_) {
+        flags_ &= address;
+        address -= flags_;
     }
 
     // The translation starts at a 4 KiB boundary, so that it also serves the bytes just before.
@@ -60,9 +73,20 @@ uint64_t Pages::count_adjacent(uint64_t entry, uint64_t first_page, uint64_t lef
         range.bytes =
             range.bytes.first(std::min<uint64_t>(range.bytes.size(), (pages * page_size) - within));
     }
-    recent_ = {start, range.bytes, range.writable};
+    recent_ = {start, range.bytes, range.writable && (flags_ & WEFT_PAGE_WRITABLE) != 0,
+               range.place};
     epoch_ = memory_->epoch();
     return true;
+}
+
+/// The driver may have supplied the page in the meantime. That still counts as missing, so that the
+/// access is simply tried again.
+std::optional<uint64_t> Pages::missing(uint64_t offset, bool writing) {
+    const unsigned needed = WEFT_PAGE_PRESENT | (writing ? WEFT_PAGE_WRITABLE : 0);
+    recent_ = {};
+    return on_demand_ && (!at(offset, writing).empty() || (flags_ & needed) != needed)
+               ? std::optional{offset + layout_.offset}
+               : std::nullopt;
 }
 
 } // namespace weft::hca

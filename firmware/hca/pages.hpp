@@ -6,6 +6,7 @@
 
 #include "hca/host_memory.hpp"
 
+#include <optional>
 #include <weft/commands.h>
 
 namespace weft::hca {
@@ -13,10 +14,11 @@ namespace weft::hca {
 class Pages {
   public:
     Pages() = default;
-    Pages(HostMemory& memory, const weft_pages& layout) : memory_(&memory), layout_(layout) {}
+    Pages(HostMemory& memory, const weft_pages& layout, bool on_demand = false)
+        : memory_(&memory), layout_(layout), on_demand_(on_demand) {}
 
     /// Whether the description makes sense and its tables can cover `length` bytes.
-    static bool is_valid(const weft_pages& layout, uint64_t length);
+    static bool is_valid(const weft_pages& layout, uint64_t length, bool on_demand = false);
 
     /// From `offset` for as far as memory is contiguous; empty if the access faults.
     std::span<std::byte> at(uint64_t offset, bool writing) {
@@ -31,6 +33,13 @@ class Pages {
         return recent_.bytes.subspan(offset - recent_.address);
     }
 
+    /// Of what at() last gave.
+    [[nodiscard]] HostMemory::Place place() const { return recent_.place; }
+
+    [[nodiscard]] bool is_on_demand() const { return on_demand_; }
+    /// After at() has failed: if that is for the driver to mend, the offset in the tables.
+    std::optional<uint64_t> missing(uint64_t offset, bool writing);
+
   private:
     bool walk(uint64_t offset);
     [[nodiscard]] uint64_t count_adjacent(uint64_t entry, uint64_t first_page,
@@ -40,6 +49,8 @@ class Pages {
     weft_pages layout_{};
     HostMemory::Range recent_; ///< the last translation; its address is an offset in these pages
     uint64_t epoch_ = 0;
+    bool on_demand_ = false;
+    uint8_t flags_ = 0; ///< of the page that was last looked for
 };
 
 } // namespace weft::hca

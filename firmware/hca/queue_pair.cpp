@@ -46,6 +46,7 @@ void QueuePair::reset() {
     established_ = false;
     finisher_.unlink();
     throttle.reset();
+    paging.reset();
 
     HostMemory& memory = resources_.host.memory;
     if (has_send_queue(created_)) {
@@ -80,6 +81,28 @@ void QueuePair::finish_turn() {
     if (receiver_ && state() == WEFT_QPS_ERROR) {
         receiver_->flush();
     }
+}
+
+bool QueuePair::awaits_page(uint64_t more) {
+    std::optional<weft_page_fault> fault = resources_.keys.record.fault;
+    if (!fault) {
+        return false;
+    }
+    if (!paging) {
+        paging = std::make_unique<Paging>(*this, [this] { resume_after_fault(); });
+    }
+    fault->length += more;
+    return paging->await(*fault);
+}
+
+void QueuePair::resume_after_fault() {
+    if (requester_) {
+        requester_->resume();
+    }
+    paging->release([this](const link::Packet& datagram) {
+        return state() == WEFT_QPS_ERROR || !receiver_ ||
+               receive_datagram(*this, *receiver_, datagram);
+    });
 }
 
 void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited) {
@@ -134,7 +157,9 @@ void QueuePair::receive(Egress& port, link::Packet& packet) {
         heed_marks(packet);
     }
     if (is_datagram() && receiver_) {
-        receive_datagram(*this, *receiver_, packet);
+        if ((paging && paging->has_datagrams()) || !receive_datagram(*this, *receiver_, packet)) {
+            paging->keep(packet);
+        }
         return;
     }
     const management::EndPort& end = port.end_port();

@@ -4,6 +4,7 @@
 // queues.
 #pragma once
 
+#include "hca/paging.hpp"
 #include "hca/transport/requester.hpp"
 #include "hca/transport/responder.hpp"
 
@@ -71,6 +72,10 @@ class QueuePair {
     /// Has finish_turn() called, once payloads no longer refer to this QP's buffers.
     void finish_later();
 
+    /// After an access to memory has failed: whether to wait for a page, and then try again. The
+    /// message goes on for `more` bytes after that access.
+    bool awaits_page(uint64_t more = 0);
+
     uint32_t users = 0; ///< the multicast groups that it has joined
     std::unique_ptr<Throttle> throttle;
 
@@ -78,6 +83,7 @@ class QueuePair {
     void reset();
     void ring();
     void finish_turn();
+    void resume_after_fault();
     void enter(weft_qp_state from, const weft_qp_attr& change);
     bool accept_path(const Egress& port, const link::Packet& packet);
     // Defined in queue_pair_congestion.cpp.
@@ -102,6 +108,9 @@ class QueuePair {
     Use<SharedReceiveQueue> srq_;
     link::Task doorbell_{[this] { ring(); }};
     link::Task finisher_{[this] { finish_turn(); }};
+
+  public:
+    std::unique_ptr<Paging> paging; ///< from its first page fault
 };
 
 /// Whether the packet has come from the far end of that path.

@@ -121,6 +121,9 @@ weft_cmd_status QueuePair::modify(const weft_qp_attr& change) {
 }
 
 void QueuePair::enter(weft_qp_state from, const weft_qp_attr& change) {
+    if (paging) {
+        paging->forget_refusal();
+    }
     if (state() == WEFT_QPS_RESET) {
         reset();
     } else if (state() == WEFT_QPS_ERROR) {

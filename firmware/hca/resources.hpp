@@ -16,6 +16,8 @@ struct Host {
     HostMemory memory;
     std::span<weft_doorbell_page> doorbell_pages; ///< at most limits::contexts
     std::function<void(unsigned vector)> interrupt;
+    /// The HCA's own, from address 0. The host can map it too.
+    HostMemory own_memory;
 };
 
 /// A QP in a multicast group. It leaves when it has been detached as often as attached.
@@ -30,7 +32,7 @@ struct Member {
 struct Resources {
     Resources(management::Node& owner, Host& slot, link::List<Saboteur>& faults)
         : node(owner), scheduler(owner.scheduler()), host(slot), saboteurs(faults),
-          keys(slot.memory) {
+          keys(slot.memory, slot.own_memory) {
         for (unsigned port = 1; port <= node.port_count(); ++port) {
             egresses.push_back(std::make_unique<Egress>(node, port));
         }

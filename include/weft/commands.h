@@ -40,6 +40,7 @@ enum weft_cmd_opcode {
 
 	WEFT_CMD_CREATE_KEY		= 0x30,
 	WEFT_CMD_DESTROY_KEY		= 0x31,
+	WEFT_CMD_INVALIDATE_PAGES	= 0x32,
 
 	WEFT_CMD_CREATE_CQ		= 0x40,
 	WEFT_CMD_DESTROY_CQ		= 0x41,
@@ -58,6 +59,8 @@ enum weft_cmd_opcode {
 	WEFT_CMD_QUERY_QP		= 0x63,
 	WEFT_CMD_ATTACH_MULTICAST	= 0x64,
 	WEFT_CMD_DETACH_MULTICAST	= 0x65,
+	WEFT_CMD_QUERY_FAULT		= 0x66,
+	WEFT_CMD_RESOLVE_FAULT		= 0x67,
 };
 
 enum weft_cmd_status {
@@ -73,6 +76,7 @@ enum weft_cmd_status {
 
 #define WEFT_TABLE_SHIFT	9	/* a page table has 512 entries */
 #define WEFT_MAX_LEVELS		3
+#define WEFT_MAX_PAGED_LEVELS	5
 #define WEFT_MIN_PAGE_SHIFT	12
 #define WEFT_MAX_PAGE_SHIFT	30
 
@@ -87,6 +91,10 @@ enum weft_cmd_status {
  * @reserved: zero
  *
  * The tables stay in host memory, unchanged, for as long as the object exists.
+ *
+ * Those of a WEFT_KEY_PAGED may change. Their pages have 4 KiB, @offset may be
+ * beyond the first, an entry of zero is a missing table, and the last level's
+ * entries have enum weft_page_flags.
  */
 struct weft_pages {
 	__le64 root;
@@ -97,6 +105,11 @@ struct weft_pages {
 };
 
 static_assert(sizeof(struct weft_pages) == 16);
+
+enum weft_page_flags {
+	WEFT_PAGE_PRESENT	= 1 << 0,
+	WEFT_PAGE_WRITABLE	= 1 << 1,
+};
 
 /* A queue's memory, which starts zeroed and at the start of a page. */
 struct weft_ring {
@@ -115,6 +128,7 @@ enum weft_capabilities {
 	WEFT_CAP_WINDOWS		= 1 << 2,
 	WEFT_CAP_XRC			= 1 << 3,
 	WEFT_CAP_MIGRATION		= 1 << 4,
+	WEFT_CAP_PAGING			= 1 << 5,
 };
 
 /* The result of WEFT_CMD_QUERY_DEVICE. */
@@ -143,9 +157,11 @@ struct weft_device_info {
 	__u8 ack_delay;
 	__u8 reserved[5];
 	__u8 description[64];
+	__le32 memory_start;		/* of the device's own, in WEFT_BAR_DOORBELLS */
+	__le32 memory_size;
 };
 
-static_assert(sizeof(struct weft_device_info) == 144);
+static_assert(sizeof(struct weft_device_info) == 152);
 
 struct weft_description {
 	__u8 text[64];
@@ -172,6 +188,20 @@ enum weft_counter {
 	WEFT_COUNTER_BECNS,
 	WEFT_COUNTER_EARLY_PACKETS,
 	WEFT_COUNTERS,
+};
+
+/* The same, for the object 0. Bytes are those of messages. */
+enum weft_device_counter {
+	WEFT_COUNTER_RAM_READ_BYTES,
+	WEFT_COUNTER_RAM_WRITE_BYTES,
+	WEFT_COUNTER_PEER_READ_BYTES,
+	WEFT_COUNTER_PEER_WRITE_BYTES,
+	WEFT_COUNTER_OWN_READ_BYTES,
+	WEFT_COUNTER_OWN_WRITE_BYTES,
+	WEFT_COUNTER_PAGE_FAULTS,
+	WEFT_COUNTER_FAILED_PAGE_FAULTS,
+	WEFT_COUNTER_INVALIDATIONS,
+	WEFT_DEVICE_COUNTERS,
 };
 
 struct weft_counters {
@@ -264,6 +294,8 @@ enum weft_key_type {
 	WEFT_KEY_FAST		= 2,	/* free until WEFT_OP_REGISTER */
 	WEFT_KEY_WINDOW_1	= 3,
 	WEFT_KEY_WINDOW_2	= 4,
+	WEFT_KEY_PAGED		= 5,	/* a missing page is a fault */
+	WEFT_KEY_OWN		= 6,	/* @pages are in the device's own memory */
 };
 
 /*
@@ -429,6 +461,27 @@ struct weft_qp_attr {
 };
 
 static_assert(sizeof(struct weft_qp_attr) == 104);
+
+enum weft_fault_flags {
+	WEFT_FAULT_WRITE	= 1 << 0,
+	WEFT_FAULT_FAILED	= 1 << 1,	/* software's answer: the page cannot be had */
+};
+
+/**
+ * struct weft_page_fault - from WEFT_CMD_QUERY_FAULT, and back to WEFT_CMD_RESOLVE_FAULT
+ * @offset: of the byte that the QP waits for, from the start of the key's tables
+ * @length: how much, from there, it is likely to want
+ * @key: a WEFT_KEY_PAGED
+ * @flags: enum weft_fault_flags
+ */
+struct weft_page_fault {
+	__le64 offset;
+	__le64 length;
+	__le32 key;
+	__le32 flags;
+};
+
+static_assert(sizeof(struct weft_page_fault) == 24);
 
 /* The object is the QP that joins or leaves. */
 struct weft_multicast {

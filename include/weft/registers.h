@@ -20,11 +20,11 @@
 
 /* Software must refuse another major version. A minor version only adds. */
 #define WEFT_VERSION_MAJOR	1
-#define WEFT_VERSION_MINOR	0
+#define WEFT_VERSION_MINOR	1
 
 enum weft_bar {
 	WEFT_BAR_REGISTERS	= 0,
-	WEFT_BAR_DOORBELLS	= 2,	/* a doorbell page for each context */
+	WEFT_BAR_DOORBELLS	= 2,	/* a doorbell page for each context, then memory */
 	WEFT_BAR_WAKE		= 4,	/* a wake page for each context */
 };
 

@@ -25,6 +25,7 @@ uint64_t bar_size(unsigned bar) {
     case WEFT_BAR_REGISTERS:
         return WEFT_REGISTERS_SIZE;
     case WEFT_BAR_DOORBELLS:
+        return (hca::limits::contexts * sizeof(weft_doorbell_page)) + hca::limits::own_memory;
     case WEFT_BAR_WAKE:
         return hca::limits::contexts * sizeof(weft_doorbell_page);
     default:

@@ -31,7 +31,12 @@ int DmaMaps::map(const posix::Fd& file, uint64_t offset, uint64_t address, uint6
     } catch (const std::system_error& error) {
         return error.code().value();
     }
-    if (!memory_.map({address, mapping->bytes().subspan(offset, size), writable})) {
+    using Place = hca::HostMemory::Place;
+    if (address == 0 && !ram_) {
+        ram_ = status.st_ino;
+    }
+    if (!memory_.map({address, mapping->bytes().subspan(offset, size), writable,
+                      ram_.value_or(status.st_ino) == status.st_ino ? Place::ram : Place::peer})) {
         return EINVAL;
     }
     ranges_[address] = std::move(mapping);

@@ -32,6 +32,8 @@ PciFunction::PciFunction(hca::Hca& adapter, PciId id)
       doorbells_(doorbell_file_, bar_size(WEFT_BAR_DOORBELLS), true) {
     host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()),
                             hca::limits::contexts};
+    host_.own_memory.map({0, doorbells_.bytes().subspan(host_.doorbell_pages.size_bytes()), true,
+                          hca::HostMemory::Place::own});
     host_.interrupt = [this](unsigned vector) {
         if (vectors_[vector]) {
             eventfd_write(vectors_[vector].get(), 1);

@@ -58,7 +58,8 @@ Finding memory(const Plan& plan) {
         !limit.empty() && std::isdigit(limit[0]) != 0) {
         available = std::min<uint64_t>(available, std::stoull(limit) >> 20);
     }
-    const uint64_t needed = plan.guests.size() * (plan.memory_mib + emulator_mib);
+    const uint64_t needed =
+        plan.guests.size() * (plan.memory_mib + plan.accelerator_mib + emulator_mib);
     return judge("memory", needed <= available,
                  std::format("{} guests of {} MiB need {} MiB, and {} MiB is available",
                              plan.guests.size(), plan.memory_mib, needed, available),
@@ -130,7 +131,7 @@ std::vector<Finding> examine_host(const Plan& plan, const Image& image) {
         findings.push_back(namespaces());
     }
     findings.push_back(memory(plan));
-    if (plan.accelerator == "kvm") {
+    if (plan.acceleration == "kvm") {
         const bool ok = access("/dev/kvm", R_OK | W_OK) == 0;
         findings.push_back(judge("kvm", ok, ok ? "/dev/kvm is usable" : "you cannot use /dev/kvm",
                                  "join the group kvm, or use --accel tcg"));

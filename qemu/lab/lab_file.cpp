@@ -42,7 +42,9 @@ void read_guests(SettingsFile& file, Wishes& wishes) {
     }
     for (const auto& [key, text] : {std::pair{"sm", &wishes.subnet_manager},
                                     {"memory", &wishes.memory},
-                                    {"accel", &wishes.accelerator}}) {
+                                    {"accel", &wishes.acceleration},
+                                    {"accelerator", &wishes.accelerator},
+                                    {"iommu", &wishes.iommu}}) {
         file.with_one(key, [text](const std::string& value) { *text = value; });
     }
     file.with_one("cpus", [&](const std::string& value) {

@@ -3,6 +3,7 @@
 
 #include "fabric/formats/write.hpp"
 #include "fabric/tiers.hpp"
+#include "fabric/words.hpp"
 #include "lab/failure.hpp"
 #include "lab/placement.hpp"
 
@@ -36,6 +37,26 @@ void choose_kernels(Plan& plan, const Topology& topology, Arguments choices) {
             }
         }
     }
+}
+
+bool parse_switch(const std::string& text, std::string_view name) {
+    if (!text.empty() && text != "true" && text != "false") {
+        throw Failure(Status::usage, "{} is true or false, not {}", name, fabric::quote(text));
+    }
+    return text == "true";
+}
+
+/// Its memory is a BAR, so a power of two.
+uint64_t parse_accelerator(const std::string& text) {
+    if (text.empty() || text == "true" || text == "false") {
+        return text == "true" ? 256 : 0;
+    }
+    const uint64_t bytes = fabric::parse_size(text, "the accelerator's memory", uint64_t{16} << 30);
+    if (bytes < 1 << 20 || !std::has_single_bit(bytes)) {
+        throw Failure(Status::usage, "the accelerator's memory is a power of two from 1M, not {}",
+                      fabric::quote(text));
+    }
+    return bytes >> 20;
 }
 
 uint64_t parse_memory(const std::string& text) {
@@ -123,17 +144,19 @@ Arguments check_packages(Arguments names) {
 
 Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes) {
     wishes.fill_from(source.wishes);
-    wishes.fill_from({.memory = "1G", .cpus = 1, .accelerator = "tcg"});
+    wishes.fill_from({.memory = "1G", .cpus = 1, .acceleration = "tcg"});
     Plan plan{.topology = argument,
               .nodes = source.topology.nodes().size(),
               .guests = place_guests(source, wishes.vms),
               .memory_mib = parse_memory(wishes.memory),
               .cpus = wishes.cpus,
               .qemu_arguments = wishes.qemu_arguments,
-              .accelerator = wishes.accelerator};
-    if (plan.accelerator != "tcg" && plan.accelerator != "kvm") {
+              .acceleration = wishes.acceleration,
+              .accelerator_mib = parse_accelerator(wishes.accelerator),
+              .has_iommu = parse_switch(wishes.iommu, "iommu")};
+    if (plan.acceleration != "tcg" && plan.acceleration != "kvm") {
         throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
-                      plan.accelerator);
+                      plan.acceleration);
     }
     plan.manager = place_manager(source, plan.guests, wishes.subnet_manager);
     if (!wishes.manager_config.empty()) {
@@ -171,8 +194,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_na
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, adaptive_levels, shares,
-                                   memory_mib, cpus, qemu_arguments, accelerator, packages,
-                                   setup_scripts, image, system_disk, packed_topology)
+                                   memory_mib, cpus, qemu_arguments, acceleration, accelerator_mib,
+                                   has_iommu, packages, setup_scripts, image, system_disk,
+                                   packed_topology)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

@@ -47,7 +47,9 @@ struct Plan {
     uint64_t memory_mib = 0;
     unsigned cpus = 1;
     Arguments qemu_arguments;
-    std::string accelerator;
+    std::string acceleration;
+    uint64_t accelerator_mib = 0; ///< of the peer device in each guest, if there is one
+    bool has_iommu = false;
     Arguments packages;
     Arguments setup_scripts;
     // Left for prepare_host() to fill in, since building them takes minutes.

@@ -23,7 +23,7 @@ std::string cable(const std::string& id, const Guest& named_after, bool listens)
 }
 
 Arguments machine(const Plan& plan) {
-    const bool emulated = plan.accelerator == "tcg";
+    const bool emulated = plan.acceleration == "tcg";
     return {"-machine", "q35,memory-backend=ram,smm=off,sata=off,smbus=off,i8042=off,vmport=off",
             "-accel", emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
             // Five-level paging only lengthens every emulated page walk. And a guest that believes
@@ -37,15 +37,31 @@ Arguments machine(const Plan& plan) {
             std::format("memory-backend-memfd,id=ram,size={}M,share=on", plan.memory_mib)};
 }
 
-Arguments boot(const Guest& guest) {
+/// In caching mode, the guest tells QEMU of each mapping that it makes, and QEMU tells the fabric.
+Arguments iommu(const Plan& plan) {
+    return plan.has_iommu ? Arguments{"-device", "intel-iommu,caching-mode=on,intremap=off"}
+                          : Arguments{};
+}
+
+Arguments accelerator(const Plan& plan) {
+    if (plan.accelerator_mib == 0) {
+        return {};
+    }
+    return {
+        "-object",
+        std::format("memory-backend-memfd,id=accelerator,size={}M,share=on", plan.accelerator_mib),
+        "-device", "ivshmem-plain,memdev=accelerator"};
+}
+
+Arguments boot(const Plan& plan, const Guest& guest) {
     return {
         "-kernel", "/kernel", "-initrd", "/initramfs",
         // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
         "-append",
         std::format(
             "console=ttyS0 loglevel=5 hostname={} mitigations=off nokaslr init_on_alloc=0 audit=0 "
-            "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable",
-            guest.name),
+            "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable{}",
+            guest.name, plan.has_iommu ? " intel_iommu=on iommu.strict=1" : ""),
         "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on", "-device",
         "virtio-blk-pci,drive=disk"};
 }
@@ -116,12 +132,13 @@ Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     append(binds, {"--ro-bind", plan.system_disk, "/disk", "--ro-bind",
                    plan.image.initramfs(guest.kernel), "/initramfs", "--ro-bind",
                    plan.image.kernel_folder(guest.kernel) / "vmlinuz", "/kernel"});
-    if (plan.accelerator == "kvm") {
+    if (plan.acceleration == "kvm") {
         append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
     }
     Arguments line = bare_emulator(guest.name);
     for (const Arguments& part :
-         {machine(plan), boot(guest), serial_ports(guest), ethernet(plan, guest), adapters(guest),
+         {machine(plan), iommu(plan), boot(plan, guest), serial_ports(guest), ethernet(plan, guest),
+          adapters(guest), accelerator(plan),
           folder("lab", Lab::inside(settings_folder, ""), true)}) {
         append(line, part);
     }

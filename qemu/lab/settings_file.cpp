@@ -89,6 +89,9 @@ toml::table parse_toml(const std::string& name, std::string_view text, std::stri
 }
 
 std::string text_of_value(const std::string& key, const toml::node& value) {
+    if (value.is_boolean()) {
+        return value.value_or(false) ? "true" : "false";
+    }
     if (!value.is_string() && !value.is_integer()) {
         refuse("{} takes text in quotes, or a whole number", key);
     }

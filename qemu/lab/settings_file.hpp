@@ -20,7 +20,7 @@ class SettingsFile {
     static void parse(const std::string& name, std::string_view text, std::string_view kind,
                       unsigned version, const std::function<void(SettingsFile&)>& read);
 
-    /// A value is text or a whole number. Nothing is called if the setting is missing.
+    /// A value is text, a whole number, true or false. Nothing is called if the setting is missing.
     void with_one(const std::string& key, const Use& use);
     /// A list, or one value by itself.
     void with_each(const std::string& key, const Use& use);

@@ -19,7 +19,9 @@ struct Wishes {
     Arguments setup_scripts;
     Arguments disks;
     Arguments qemu_arguments;
-    std::string accelerator;
+    std::string acceleration;
+    std::string accelerator; ///< the size of its memory, or "true" or "false"
+    std::string iommu;
 
     static constexpr unsigned most_cpus = 64;
 
@@ -35,7 +37,7 @@ struct Wishes {
                               &Wishes::adaptive_routing, &Wishes::shares, &Wishes::memory,
                               &Wishes::cpus, &Wishes::kernels, &Wishes::packages,
                               &Wishes::setup_scripts, &Wishes::disks, &Wishes::qemu_arguments,
-                              &Wishes::accelerator});
+                              &Wishes::acceleration, &Wishes::accelerator, &Wishes::iommu});
     }
 };
 

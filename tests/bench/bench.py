@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 
+import accelerator
 import applications
 import dashboard
 import firmware
@@ -22,6 +23,7 @@ from labs import TOP, in_root
 PARTS = {
     "firmware": firmware.measure,
     "verbs": verbs.measure,
+    "accelerator": accelerator.measure,
     "applications": applications.measure,
     "idleness": idleness.measure,
     "dashboard": dashboard.measure,

@@ -14,10 +14,14 @@ weft_cmd plausible(uint8_t opcode, Host& host, Input& input) {
     const test::Qp& qp = input.among(host.qps);
     switch (opcode) {
     case WEFT_CMD_CREATE_KEY:
-        with(weft_create_key{.pages = host.cq.ring.pages,
+        with(weft_create_key{.pages = {.root = host.cq.ring.pages.root,
+                                       .levels = static_cast<uint8_t>(input.below(3)),
+                                       .page_shift = 12},
+                             .iova = input.ConsumeBool() ? host.region.address : 0,
                              .length = 4096,
                              .pd = test::Driver::pd,
-                             .access = test::all_access});
+                             .access = test::all_access,
+                             .type = static_cast<uint8_t>(input.below(WEFT_KEY_OWN + 1))});
         [[fallthrough]];
     case WEFT_CMD_DESTROY_KEY:
         command.object = command.object << WEFT_KEY_SHIFT | (host.region.key & 0xff);
@@ -43,6 +47,10 @@ weft_cmd plausible(uint8_t opcode, Host& host, Input& input) {
                           .mask = WEFT_ATTR_STATE | (1U << input.below(21)),
                           .state = static_cast<uint8_t>(input.below(7)),
                           .mtu = 1});
+        break;
+    case WEFT_CMD_RESOLVE_FAULT:
+        command.object = qp.number;
+        host.driver.try_command(WEFT_CMD_QUERY_FAULT, qp.number, command.body);
         break;
     default:
         break;
@@ -79,8 +87,7 @@ void fuzz(Input& input) {
             }
             break;
         default:
-            weft_cmd command =
-                plausible(input.below(WEFT_CMD_DETACH_MULTICAST + 2), hosts.own, input);
+            weft_cmd command = plausible(input.below(WEFT_CMD_RESOLVE_FAULT + 2), hosts.own, input);
             input.spoil(as_writable_bytes(std::span{command.body}).first(112));
             driver.try_command(command.opcode,
                                input.ConsumeBool() ? input.any<uint32_t>() : command.object,

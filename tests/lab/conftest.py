@@ -23,7 +23,7 @@ def module_lab(request):
     options = getattr(request.module, "LAB_OPTIONS", ["--kernel", "node2=latest"])
     is_debug = request.config.getoption("--debug-kernel")
     if is_debug:
-        options = [each.replace("node2=latest", "debug") for each in options]
+        options = ["debug" if each.endswith("latest") else each for each in options]
         options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
     with Lab("test").up("--share", f"{TOP}:ro", *options) as lab:
         # What comes before the driver is about the emulated machine. Loading it taints the kernel.

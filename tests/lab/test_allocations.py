@@ -40,7 +40,7 @@ def test_in_each_verb(lab):
     lines = lab.sh("node1", f"{PREPARE}{BUILT_TESTS}/lab/programs/starve").splitlines()
     print(lines)
     failures = {name: int(failed) for name, _, failed in map(str.split, lines)}
-    assert len(failures) == 12 and min(failures.values()) > 0
+    assert len(failures) == 15 and min(failures.values()) > 0
     # What the kernel says of its own allocations that have failed.
     expected = ("Huh VM_FAULT_OOM", "cacheline tracking ENOMEM")
     complaints = kernel_complaints(lab)

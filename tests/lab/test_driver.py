@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The driver and the provider in a guest, on both kernels."""
 
-import re
-
 import pytest
 
-from labs import BUILT_TESTS, TOP, eventually
+from labs import TOP, eventually
+from workloads import run_selftest
 
 pytestmark = pytest.mark.debug_kernel
-LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2"]
+LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2", "--accelerator"]
 SELFTESTS = sorted(path.stem for path in (TOP / "tests/selftests").glob("*_test.c"))
 on_both_kernels = pytest.mark.parametrize("node", ["node1", "node2"])
 
@@ -21,10 +20,7 @@ def test_device_files_exist_after_a_plain_boot(lab, node):
 @on_both_kernels
 @pytest.mark.parametrize("program", SELFTESTS)
 def test_selftest(lab, node, program):
-    lab.sh(node, "echo 2 >/proc/sys/vm/nr_hugepages")
-    report = lab.sh(node, f"{BUILT_TESTS}/selftests/{program} 2>&1")
-    planned = int(re.search(r"^1\.\.(\d+)", report, re.MULTILINE)[1])
-    assert planned > 0 and len(re.findall(r"^ok \d+ [\w.]+$", report, re.MULTILINE)) == planned
+    run_selftest(lab, node, program)
 
 
 @on_both_kernels

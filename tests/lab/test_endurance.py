@@ -177,7 +177,7 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
     faults = [
         "loss switch1 rate=1%", "bit-errors switch2 rate=1e-7", "duplicate switch3 rate=5%",
         "delay node2 time=1ms", "slow node9 rate=100M", "dead-switch switch3", "dead-sm",
-        "flap switch1:6 down=100ms up=300ms", "degrade switch2:7 width=1x",
+        "flap switch1:6 down=100ms up=300ms count=4", "degrade switch2:7 width=1x",
     ]
     start(own_lab, "spine-leaf:10,leaves=2,spines=2,rate=200M", "--vm", "node1", "--vm", "node10")
     dice = random.Random(1)
@@ -186,8 +186,8 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
     while time.monotonic() < end:
         own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
         with own_lab.fault(dice.choice(faults)):
-            # A flapping link can outlast the usual timeouts, so these are a second each.
-            own_lab.pair(f"ACK_TIMEOUT=18 {TRANSFER} 8", nodes=("node1", "node10"))
+            # A link may stay unusable until OpenSM's next sweep, so the timeouts are 2 s each.
+            own_lab.pair(f"ACK_TIMEOUT=19 {TRANSFER} 8", nodes=("node1", "node10"))
         assert {flow["state"] for flow in own_lab.json("traffic", "stop")["flows"]} == {"stopped"}
         time.sleep(1)
         own_lab.must("wait")

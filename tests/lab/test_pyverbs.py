@@ -8,9 +8,7 @@ import pytest
 LAB_OPTIONS = ["star:1"]
 
 # Skips that a native InfiniBand device from another maker is right to have.
-RIGHT_SKIPS = re.compile(
-    r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/|ODP is not|Device memory is not"
-)
+RIGHT_SKIPS = re.compile(r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/")
 
 
 def run_suite(lab, options):
@@ -27,7 +25,7 @@ def run_suite(lab, options):
 @pytest.mark.debug_kernel
 def test_no_failure_and_no_skip_without_a_reason(lab):
     passed, skips, summary = run_suite(lab, "--dev weft0")
-    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 120
+    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 145
     assert [skip for skip in skips if not RIGHT_SKIPS.search(skip)] == []
 
 

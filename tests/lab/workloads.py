@@ -4,12 +4,14 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import subprocess
 from collections.abc import Iterator
 
 from labs import BUILT_TESTS, PATIENCE, PERFTEST_PORT, Lab, eventually
 
 TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
+ACCELERATE = f"{BUILT_TESTS}/lab/programs/accelerate"
 
 NVME_TARGET = """modprobe -a configfs nvmet-rdma
 mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
@@ -69,3 +71,26 @@ def check_recovery(lab: Lab, node: str = "node2") -> None:
     """The node has an HCA again, with its address, and bytes cross the fabric intact."""
     lab.sh(node, "until ping -c 1 -W 1 node1-ib; do sleep 0.2; done")
     assert "10 iters" in lab.pair("ibv_rc_pingpong -c -e -n 10", nodes=("node1", node))[1]
+
+
+def run_selftest(lab: Lab, node: str, program: str) -> None:
+    lab.sh(node, "echo 2 >/proc/sys/vm/nr_hugepages")
+    report = lab.sh(node, f"{BUILT_TESTS}/selftests/{program} 2>&1")
+    passed = re.findall(r"^ok \d+ [\w.]+$", report, re.MULTILINE)
+    assert passed and f"\n1..{len(passed)}\n" in report, report
+
+
+def write_between_accelerators(lab: Lab) -> None:
+    """8 MiB, which the program checks. Only management and IPoIB may touch RAM meanwhile."""
+
+    def counters(node: str) -> dict[str, int]:
+        lines = lab.sh(node, "cd /sys/class/infiniband/weft0/hw_counters; grep . *_bytes").split()
+        return {line.split(":")[0]: int(line.split(":")[1]) for line in lines}
+
+    before = {node: counters(node) for node in ("node1", "node2")}
+    with lab.crossing() as crossed:
+        lab.pair(f"{ACCELERATE} write")
+    assert crossed["node1"] > 2**23
+    for node, moved in ("node1", "peer_write_bytes"), ("node2", "peer_read_bytes"):
+        grown = {name: count - before[node][name] for name, count in counters(node).items()}
+        assert grown.pop(moved) == 2**23 and sum(grown.values()) < 2**15, grown

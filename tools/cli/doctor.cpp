@@ -33,7 +33,7 @@ void add_doctor(CLI::App& app, Invocation& invocation) {
     CLI::App& command = add_command(app, invocation, "doctor",
                                     "Check that this machine can run a lab; exits with 1 if not",
                                     [=, &invocation] { return examine(invocation, *wishes); });
-    add_accelerator_option(command, *wishes);
+    add_acceleration_option(command, *wishes);
     add_json_flag(command, invocation);
 }
 

@@ -18,8 +18,8 @@ namespace weft::cli {
 using namespace lab;
 using Clock = std::chrono::steady_clock;
 
-void add_accelerator_option(CLI::App& command, Wishes& wishes) {
-    command.add_option("--accel", wishes.accelerator, "How guests' CPUs run (default: tcg)")
+void add_acceleration_option(CLI::App& command, Wishes& wishes) {
+    command.add_option("--accel", wishes.acceleration, "How guests' CPUs run (default: tcg)")
         ->type_name("tcg|kvm")
         ->envname("WEFT_ACCEL");
 }
@@ -93,7 +93,11 @@ void Launch::add_to(CLI::App& command) {
              "A raw disk that outlasts the lab, as /dev/vdb and on; made if it is missing");
     add_list(command, "--qemu-arg", wishes_.qemu_arguments, "ARG",
              "One more argument for each guest's QEMU");
-    add_accelerator_option(command, wishes_);
+    command.add_flag("--accelerator", wishes_.accelerator,
+                     "Give each guest a PCIe device with 256M of memory for peer-to-peer RDMA, or "
+                     "with =SIZE that much");
+    command.add_flag("--iommu", wishes_.iommu, "Put each guest's HCAs behind an IOMMU");
+    add_acceleration_option(command, wishes_);
     command.add_flag("--no-wait", no_wait_, "Do not wait for the guests and the ports");
 }
 

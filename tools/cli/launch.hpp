@@ -9,7 +9,7 @@ namespace weft::cli {
 
 constexpr const char* usual_topology = "star:2";
 
-void add_accelerator_option(CLI::App& command, lab::Wishes& wishes);
+void add_acceleration_option(CLI::App& command, lab::Wishes& wishes);
 class TimeLimit {
   public:
     void add_to(CLI::App& command, const std::string& help);

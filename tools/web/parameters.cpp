@@ -13,7 +13,9 @@ using nlohmann::json;
 
 Parameters::Parameters(const Request& request, const std::vector<std::string_view>& known) {
     for (const auto& [name, value] : request.query) {
-        add(name, value);
+        if (!name.empty() || !value.empty()) { // as after a bare "?"
+            add(name, value);
+        }
     }
     const json body = request.body.empty() ? json::object() : json::parse(request.body, {}, false);
     if (!body.is_object()) {

@@ -58,23 +58,23 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
     return packet;
 }
 
-void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet) {
+bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet) {
     const Egress& port = qp.egress();
     const auto partition = partition_of(qp, packet);
     if (!partition) {
         qp.resources().node.traps().bad_pkey(port.port().number(), packet);
-        return;
+        return true;
     }
     if (qp.type() != WEFT_QP_SMI && packet.deth.get(Deth::qkey) != QKey{qp.attributes().qkey}) {
         qp.resources().node.traps().bad_qkey(port.port().number(), packet);
-        return;
+        return true;
     }
     if (!receiver.hold()) {
         port.port().counters.vl15_dropped += qp.type() == WEFT_QP_SMI ? 1 : 0;
-        return;
+        return true;
     }
     // The buffer's first 40 bytes are the GRH's, whether or not there is one.
-    weft_wc_status status = WEFT_WC_SUCCESS;
+    std::optional status = WEFT_WC_SUCCESS;
     if (packet.has_grh()) {
         status = receiver.fill(0, qp.resources().as_payload(packet.grh.bytes()), false);
     }
@@ -82,8 +82,10 @@ void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
         status = receiver.fill(Grh::size, packet.payload, true);
     }
     if (status != WEFT_WC_SUCCESS) {
-        receiver.fail(status);
-        return;
+        if (status) {
+            receiver.fail(*status);
+        }
+        return status.has_value();
     }
     receiver.complete(packet,
                       {.opcode = WEFT_WC_OP_RECV,
@@ -91,6 +93,7 @@ void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
                        .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
                        .src_qpn = raw(packet.deth.get(Deth::source)),
                        .pkey_index = *partition});
+    return true;
 }
 
 } // namespace weft::hca

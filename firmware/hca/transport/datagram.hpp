@@ -10,6 +10,7 @@ namespace weft::hca {
 weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request);
 link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request,
                               wire::Operation operation, Psn psn);
-void receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet);
+/// Returns false if it has to wait for a page of its receive.
+bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet);
 
 } // namespace weft::hca

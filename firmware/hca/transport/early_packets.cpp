@@ -16,9 +16,23 @@ EarlyPackets::EarlyPackets(Resources& resources, std::function<void()> gave_up)
           then();
       }) {}
 
+[[gnu::noinline]] void EarlyPackets::hold(std::unique_ptr<EarlyPackets>& window, QueuePair& qp,
+                                          const link::Packet& packet, Psn turn,
+                                          const std::function<void()>& give_up) {
+    const bool may_have_overtaken = packet.bth.get(wire::Bth::adaptive);
+    if (may_have_overtaken && !window) {
+        window = std::make_unique<EarlyPackets>(qp.resources(), give_up);
+    }
+    if (may_have_overtaken && window->insert(packet, turn)) {
+        qp.count(WEFT_COUNTER_EARLY_PACKETS);
+    } else {
+        give_up();
+    }
+}
+
 /// The copy has no credit. If it kept its place in the port's buffer, the missing one might find
 /// none.
-bool EarlyPackets::hold(const link::Packet& packet, Psn turn) {
+bool EarlyPackets::insert(const link::Packet& packet, Psn turn) {
     if (held_.full() || resources_.early_packets == limits::early_packets) {
         return false;
     }

@@ -13,6 +13,7 @@
 
 namespace weft::hca {
 
+class QueuePair;
 struct Resources;
 
 class EarlyPackets {
@@ -23,8 +24,10 @@ class EarlyPackets {
     EarlyPackets& operator=(const EarlyPackets&) = delete;
     ~EarlyPackets() { clear(); }
 
-    /// Keeps a copy until the stream has reached `turn`. Returns false if there is no room.
-    bool hold(const link::Packet& packet, Psn turn);
+    /// Keeps a copy until the stream has reached `turn`, in a window that is made on first use. It
+    /// calls `give_up` at once if there is no room, or if the packet cannot have overtaken another.
+    static void hold(std::unique_ptr<EarlyPackets>& window, QueuePair& qp,
+                     const link::Packet& packet, Psn turn, const std::function<void()>& give_up);
 
     /// After a packet that was not early. `take` returns false for one that still is.
     template <class Take> void release(Take take) {
@@ -40,6 +43,7 @@ class EarlyPackets {
         link::PacketPtr packet;
     };
 
+    bool insert(const link::Packet& packet, Psn turn);
     void drop_first();
     void note_progress();
     void clear();

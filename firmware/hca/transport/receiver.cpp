@@ -30,7 +30,8 @@ bool Receiver::hold(SharedReceiveQueue* named) {
     return taken == Taken::yes;
 }
 
-weft_wc_status Receiver::fill(uint32_t offset, const Payload& data, bool ends_message) {
+std::optional<weft_wc_status> Receiver::fill(uint32_t offset, const Payload& data,
+                                             bool ends_message) {
     if (receive_.status != WEFT_WC_SUCCESS) {
         return receive_.status;
     }
@@ -39,9 +40,10 @@ weft_wc_status Receiver::fill(uint32_t offset, const Payload& data, bool ends_me
         return WEFT_WC_LOCAL_LENGTH;
     }
     const Right right{receive_.pd, qp_.number(), WEFT_ACCESS_LOCAL_WRITE};
-    return receive_.buffers.scatter(qp_.resources().keys, right, offset, data, ends_message)
-               ? WEFT_WC_SUCCESS
-               : WEFT_WC_LOCAL_PROTECTION;
+    if (receive_.buffers.scatter(qp_.resources().keys, right, offset, data, ends_message)) {
+        return WEFT_WC_SUCCESS;
+    }
+    return qp_.awaits_page() ? std::nullopt : std::optional{WEFT_WC_LOCAL_PROTECTION};
 }
 
 void Receiver::complete(const link::Packet& last, weft_cqe completion) {

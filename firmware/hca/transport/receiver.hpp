@@ -24,7 +24,9 @@ class Receiver {
 
     /// Of the held receive, before anything is put in it.
     [[nodiscard]] weft_wc_status status() const { return receive_.status; }
-    weft_wc_status fill(uint32_t offset, const wire::Payload& data, bool ends_message);
+    /// Nothing, if the QP must first wait for a page.
+    std::optional<weft_wc_status> fill(uint32_t offset, const wire::Payload& data,
+                                       bool ends_message);
 
     /// Completes the held receive. The message's last packet supplies what `completion` leaves out.
     void complete(const link::Packet& last, weft_cqe completion);

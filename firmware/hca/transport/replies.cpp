@@ -79,14 +79,7 @@ void Replies::send_response(Response& response) {
         packet->atomic_ack.set(AtomicAckEth::original, response.original);
     } else if (size != 0 && !gather(qp_.resources().keys, response.right, response.key,
                                     response.address, size, packet->payload)) {
-        if (response.is_repeat) { // the key may have been given up since the first response arrived
-            responses_.pop_front();
-            return;
-        }
-        acknowledge(response.psn, response.msn, AckKind::nak, raw(Nak::access));
-        responses_.clear();
-        qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);
-        qp_.fail_with_event(WEFT_EVENT_QP_ACCESS_ERROR);
+        fail_response(response, size);
         return;
     }
     if (response.started && !last) {
@@ -106,6 +99,23 @@ void Replies::send_response(Response& response) {
     response.psn = response.psn + count;
     response.address += uint64_t{count} * size;
     response.length -= count * size;
+}
+
+/// Its next `size` bytes could not be read.
+[[gnu::noinline]] void Replies::fail_response(const Response& response, uint32_t size) {
+    if (qp_.awaits_page(response.length - size)) { // the requester will ask again from here
+        put_off_ = response.psn;
+        acknowledge(response.psn, response.msn, AckKind::receiver_not_ready,
+                    qp_.paging->next_rnr_timer());
+        responses_.clear();
+    } else if (response.is_repeat && put_off_ != response.psn) {
+        responses_.pop_front(); // the key may have been given up since the first response arrived
+    } else {
+        acknowledge(response.psn, response.msn, AckKind::nak, raw(Nak::access));
+        responses_.clear();
+        qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);
+        qp_.fail_with_event(WEFT_EVENT_QP_ACCESS_ERROR);
+    }
 }
 
 void Replies::send_with(link::PacketPtr packet, Aeth aeth) {

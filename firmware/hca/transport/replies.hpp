@@ -59,12 +59,14 @@ class Replies final : public Sender {
 
     void wake();
     void send_response(Response& response);
+    void fail_response(const Response& response, uint32_t size);
     void send_with(link::PacketPtr packet, wire::Aeth aeth);
 
     QueuePair& qp_;
     Receiver& receiver_;
     boost::circular_buffer<Response> responses_;
     std::optional<Ack> ack_;
+    std::optional<Psn> put_off_; ///< where a read last stopped for a page
     bool owes_becn_ = false;
 };
 

@@ -33,8 +33,18 @@ void Requester::wake() {
     qp_.egress().request(*this, level_);
 }
 
+void Requester::resume() {
+    lacks_page_ = false;
+    if (std::exchange(dropped_response_, false) && is_running()) {
+        start_timer();
+        rewind();
+    } else {
+        wake();
+    }
+}
+
 [[gnu::flatten]] void Requester::send() {
-    while (is_running() && !backing_off_ && (loaded_ || load())) {
+    while (is_running() && !backing_off_ && !lacks_page_ && (loaded_ || load())) {
         waiting_ = must_wait();
         if (waiting_ || !qp_.egress().admit(*this, level_, qp_.throttle)) {
             return;
@@ -179,7 +189,10 @@ void Requester::transmit(Message& message) {
     add_headers(*packet, offset);
     if ((verb.kind == Verb::carries_data || message.opcode == WEFT_OP_ATOMIC_WRITE) &&
         !add_payload(packet->payload, offset, last ? message.length - offset : bytes(qp_.mtu()))) {
-        abandon(message, WEFT_WC_LOCAL_PROTECTION);
+        lacks_page_ = !request_.has_flag(WEFT_SEND_INLINE) && qp_.awaits_page();
+        if (!lacks_page_) {
+            abandon(message, WEFT_WC_LOCAL_PROTECTION);
+        }
         return;
     }
     packet->bth.set(Bth::solicited,

@@ -26,6 +26,8 @@ class Requester final : public Sender {
     void start(Psn first);
     /// There may be something new to send.
     void wake();
+    /// A page fault has been resolved.
+    void resume();
     void send() override;
     void receive(link::Packet& packet);
     /// Completes unreliable messages, and flushes the queue if the QP has failed.
@@ -72,10 +74,11 @@ class Requester final : public Sender {
     void complete(const Message& message, uint32_t index, uint8_t status);
     void flush();
     bool take_answer(link::Packet& packet);
-    void receive_early(const link::Packet& packet);
     void receive_ack(const link::Packet& packet);
     void receive_response(link::Packet& packet);
-    weft_wc_status place_response(const Message& message, const link::Packet& packet);
+    /// Nothing, if it has to wait for a page.
+    std::optional<weft_wc_status> place_response(const Message& message,
+                                                 const link::Packet& packet);
     uint32_t take_followers(const Message& message, link::Packet& first);
     void note_credits(wire::Aeth aeth);
     void made_progress();
@@ -106,7 +109,9 @@ class Requester final : public Sender {
     bool loaded_ = false;  ///< whether `request_` holds entry `next_`
     bool waiting_ = false; ///< for an acknowledgement, before more can be sent
     bool backing_off_ = false;
-    bool retrying_ = false; ///< until there is progress, more signs of the same loss are ignored
+    bool retrying_ = false;   ///< until there is progress, more signs of the same loss are ignored
+    bool lacks_page_ = false; ///< to send
+    bool dropped_response_ = false; ///< for lack of a page
     uint8_t level_ = 0;
     uint8_t retries_ = 0;
     uint8_t rnr_retries_ = 0;

@@ -39,7 +39,7 @@ void Requester::receive(link::Packet& packet) {
         early_->release([this](link::Packet& held) { return take_answer(held); });
     }
     if (!taken) {
-        receive_early(packet);
+        EarlyPackets::hold(early_, qp_, packet, covered_by(packet), [this] { response_missing(); });
     }
 }
 
@@ -57,18 +57,6 @@ bool Requester::take_answer(link::Packet& packet) {
         receive_response(packet);
     }
     return true;
-}
-
-[[gnu::noinline]] void Requester::receive_early(const link::Packet& packet) {
-    const bool may_have_overtaken = packet.bth.get(Bth::adaptive);
-    if (may_have_overtaken && !early_) {
-        early_ = std::make_unique<EarlyPackets>(qp_.resources(), [this] { response_missing(); });
-    }
-    if (may_have_overtaken && early_->hold(packet, covered_by(packet))) {
-        qp_.count(WEFT_COUNTER_EARLY_PACKETS);
-    } else {
-        response_missing();
-    }
 }
 
 void Requester::receive_ack(const link::Packet& packet) {
@@ -92,8 +80,13 @@ void Requester::receive_response(link::Packet& packet) {
         return;
     }
     answered_index_ = oldest_;
-    if (const weft_wc_status status = place_response(answered, packet); status != WEFT_WC_SUCCESS) {
-        abandon(answered, status);
+    const std::optional<weft_wc_status> status = place_response(answered, packet);
+    if (!status) {
+        dropped_response_ = retrying_ = true;
+        return;
+    }
+    if (*status != WEFT_WC_SUCCESS) {
+        abandon(answered, *status);
         return;
     }
     unacknowledged_ = unacknowledged_ + 1 + take_followers(answered, packet);
@@ -104,7 +97,8 @@ void Requester::receive_response(link::Packet& packet) {
     }
 }
 
-weft_wc_status Requester::place_response(const Message& message, const link::Packet& packet) {
+std::optional<weft_wc_status> Requester::place_response(const Message& message,
+                                                        const link::Packet& packet) {
     Resources& resources = qp_.resources();
     const bool is_atomic =
         message.opcode == WEFT_OP_COMPARE_SWAP || message.opcode == WEFT_OP_FETCH_ADD;
@@ -120,10 +114,11 @@ weft_wc_status Requester::place_response(const Message& message, const link::Pac
     const uint64_t original = packet.atomic_ack.get(AtomicAckEth::original);
     const Payload& data =
         is_atomic ? resources.as_payload(as_bytes(std::span{&original, 1})) : packet.payload;
-    return answered_.buffers.scatter(resources.keys, qp_.right(WEFT_ACCESS_LOCAL_WRITE), offset,
-                                     data, last)
-               ? WEFT_WC_SUCCESS
-               : WEFT_WC_LOCAL_PROTECTION;
+    if (answered_.buffers.scatter(resources.keys, qp_.right(WEFT_ACCESS_LOCAL_WRITE), offset, data,
+                                  last)) {
+        return WEFT_WC_SUCCESS;
+    }
+    return qp_.awaits_page() ? std::nullopt : std::optional{WEFT_WC_LOCAL_PROTECTION};
 }
 
 /// Returns how many of a read's responses came behind `first` and have been placed: all, or none.
@@ -268,6 +263,8 @@ void Requester::start_timer() {
 void Requester::timer_expired() {
     if (std::exchange(backing_off_, false)) {
         wake();
+    } else if (lacks_page_ || dropped_response_) { // the delay is ours, and costs no retry
+        start_timer();
     } else if (is_running() && !is_idle()) {
         qp_.count(WEFT_COUNTER_ACK_TIMEOUTS);
         retry();
@@ -309,7 +306,7 @@ void Requester::flush() {
     next_ = begun_ = oldest_;
     unacknowledged_ = unassigned_ = sent_ = sending_;
     receives_needed_ = 0;
-    loaded_ = false;
+    loaded_ = lacks_page_ = dropped_response_ = false;
     timer_.stop();
 }
 

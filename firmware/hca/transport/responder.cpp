@@ -31,7 +31,7 @@ void Responder::receive_reliable(link::Packet& packet) {
         return;
     }
     if (packet.psn() != expected_) {
-        receive_early(packet);
+        EarlyPackets::hold(early_, qp_, packet, packet.psn(), [this] { report_loss(); });
         return;
     }
     const Verdict verdict = execute(packet);
@@ -53,18 +53,6 @@ void Responder::receive_reliable(link::Packet& packet) {
     }
     if (packet.followers != 0) {
         take_followers(packet);
-    }
-}
-
-[[gnu::noinline]] void Responder::receive_early(const link::Packet& packet) {
-    const bool may_have_overtaken = packet.bth.get(Bth::adaptive);
-    if (may_have_overtaken && !early_) {
-        early_ = std::make_unique<EarlyPackets>(qp_.resources(), [this] { report_loss(); });
-    }
-    if (may_have_overtaken && early_->hold(packet, packet.psn())) {
-        qp_.count(WEFT_COUNTER_EARLY_PACKETS);
-    } else {
-        report_loss();
     }
 }
 
@@ -133,12 +121,14 @@ void Responder::receive_duplicate(const link::Packet& packet) {
     }
 }
 
-/// Anything but a missing receive ends the connection. The error is reported in the receive that
-/// the message was using if there is one, and otherwise as an event.
+/// Anything but a missing receive or page ends the connection. The error is reported in the receive
+/// that the message was using if there is one, and otherwise as an event.
 void Responder::refuse(const link::Packet& packet, Verdict verdict) {
-    if (verdict == Verdict::not_ready && qp_.state() != WEFT_QPS_ERROR) {
+    if ((verdict == Verdict::not_ready || verdict == Verdict::lacks_page) &&
+        qp_.state() != WEFT_QPS_ERROR) {
         replies_.acknowledge(packet.psn(), msn_, AckKind::receiver_not_ready,
-                             qp_.attributes().rnr_timer);
+                             verdict == Verdict::lacks_page ? qp_.paging->next_rnr_timer()
+                                                            : qp_.attributes().rnr_timer);
         return;
     }
     Nak nak = Nak::operation;

@@ -26,6 +26,7 @@ class Responder {
     enum class Verdict : uint8_t {
         done,
         not_ready,   ///< no receive is posted
+        lacks_page,  ///< the driver has been asked for it
         invalid,     ///< the request breaks the protocol, or the QP does not allow it
         denied,      ///< its key does not allow it
         bad_receive, ///< the receive cannot take it; see `receive_status_`
@@ -34,7 +35,6 @@ class Responder {
 
     void receive_reliable(link::Packet& packet);
     void receive_unreliable(link::Packet& packet);
-    void receive_early(const link::Packet& packet);
     void release_early();
     void report_loss();
     void receive_duplicate(const link::Packet& packet);
@@ -46,6 +46,7 @@ class Responder {
     [[nodiscard]] bool is_in_sequence(const link::Packet& packet) const;
     [[nodiscard]] bool allows(uint32_t access) const;
     [[nodiscard]] Right right(uint32_t access) const;
+    Verdict judge_failed_access(uint64_t more = 0);
     Verdict send(const link::Packet& packet);
     Verdict write(const link::Packet& packet);
     Verdict read(const link::Packet& packet);

@@ -68,21 +68,28 @@ Right Responder::right(uint32_t access) const {
     return result;
 }
 
+[[gnu::noinline]] Responder::Verdict Responder::judge_failed_access(uint64_t more) {
+    return qp_.awaits_page(more) ? Verdict::lacks_page : Verdict::denied;
+}
+
 Responder::Verdict Responder::send(const link::Packet& packet) {
     const Traits traits = packet.traits();
     if (traits(starts_message)) {
         if (!receiver_.hold(target_)) {
             return Verdict::not_ready;
         }
-        in_progress_ = InProgress::send;
         received_ = 0;
     } else if (!receiver_.is_holding()) {
         return Verdict::invalid;
     }
-    receive_status_ = receiver_.fill(received_, packet.payload, traits(ends_message));
-    if (receive_status_ != WEFT_WC_SUCCESS) {
+    const auto status = receiver_.fill(received_, packet.payload, traits(ends_message));
+    if (!status) {
+        return Verdict::lacks_page;
+    }
+    if (receive_status_ = *status; receive_status_ != WEFT_WC_SUCCESS) {
         return Verdict::bad_receive;
     }
+    in_progress_ = InProgress::send;
     received_ += packet.payload.size();
     if (traits(has_ieth)) {
         qp_.resources().settle_payloads();
@@ -123,10 +130,12 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     }
     // The whole range is checked before its first byte is written. An empty write needs no key.
     const bool starts_long_write = traits(starts_message) && !traits(ends_message);
-    if ((starts_long_write && keys.find(key, writing, address, length) == nullptr) ||
-        (size != 0 && !scatter(keys, writing, key, address + received_,
-                               {packet.payload, 0, size, traits(ends_message)}))) {
-        return Verdict::denied;
+    if (starts_long_write && !can_reach(keys, writing, key, address, length)) {
+        return judge_failed_access();
+    }
+    if (size != 0 && !scatter(keys, writing, key, address + received_,
+                              {packet.payload, 0, size, traits(ends_message)})) {
+        return judge_failed_access(length - received_ - size);
     }
     received_ += size;
     in_progress_ = traits(ends_message) ? InProgress::nothing : InProgress::write;
@@ -174,10 +183,11 @@ Responder::Verdict Responder::read(const link::Packet& packet) {
     if (!allows(WEFT_ACCESS_REMOTE_READ) || response.length > max_message) {
         return Verdict::invalid;
     }
-    if (response.length != 0 &&
-        qp_.resources().keys.find(response.key, response.right, response.address,
-                                  response.length) == nullptr) {
-        return Verdict::denied;
+    // A repeat is checked as it is sent.
+    if (response.length != 0 && !response.is_repeat &&
+        !can_reach(qp_.resources().keys, response.right, response.key, response.address,
+                   response.length)) {
+        return judge_failed_access();
     }
     replies_.respond(response);
     return Verdict::done;
@@ -188,11 +198,9 @@ Responder::Verdict Responder::find_word(Key key, uint64_t address, uint32_t acce
     if (!allows(access) || address % sizeof *word != 0) {
         return Verdict::invalid;
     }
-    Region* region = qp_.resources().keys.find(key, right(access), address, sizeof *word);
-    word =
-        region == nullptr ? nullptr : reinterpret_cast<uint64_t*>(region->at(address, true).data());
+    word = word_at(qp_.resources().keys, right(access), key, address);
     if (word == nullptr) {
-        return Verdict::denied;
+        return judge_failed_access();
     }
     return reinterpret_cast<uintptr_t>(word) % sizeof *word == 0 ? Verdict::done : Verdict::invalid;
 }

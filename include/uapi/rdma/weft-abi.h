@@ -9,6 +9,7 @@
 #define WEFT_ABI_USER_H
 
 #include <linux/types.h>
+#include <rdma/ib_user_ioctl_cmds.h>
 
 #define WEFT_UVERBS_ABI_VERSION	1
 
@@ -73,6 +74,21 @@ struct weft_create_qp_req {
 struct weft_create_qp_resp {
 	__u32 bell;
 	__u32 reserved;
+};
+
+/* Where to map a piece of device memory, whether it was allocated or imported. */
+struct weft_query_dm_resp {
+	__aligned_u64 mmap_offset;
+	__aligned_u64 length;
+};
+
+enum weft_dm_methods {
+	WEFT_METHOD_DM_QUERY = (1U << UVERBS_ID_NS_SHIFT),
+};
+
+enum weft_query_dm_attrs {
+	WEFT_ATTR_QUERY_DM_HANDLE = (1U << UVERBS_ID_NS_SHIFT),
+	WEFT_ATTR_QUERY_DM_RESP,
 };
 
 #endif /* WEFT_ABI_USER_H */

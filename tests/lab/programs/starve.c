@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "verbs.h"
+#include "buffers.h"
 
 #define SIZE (4 << 20)
 
 static struct end end;
 static struct ibv_srq *srq;
+static int udmabuf;
 static int countdown;
 static long left;
 
@@ -53,6 +54,35 @@ static bool mr(void)
 	struct ibv_mr *region = made(ibv_reg_mr(end.pd, end.buffer, SIZE, ALL_ACCESS));
 
 	return region && !ibv_dereg_mr(region);
+}
+
+static bool odp(void)
+{
+	struct ibv_mr *region = ibv_reg_mr(end.pd, NULL, SIZE_MAX,
+					   ALL_ACCESS | IBV_ACCESS_ON_DEMAND);
+	struct ibv_sge sge = { (uintptr_t)end.buffer, 4096, region ? region->lkey : 0 };
+	bool mapped = region && !ibv_advise_mr(end.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE,
+					       IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1);
+
+	return made(region) && !ibv_dereg_mr(region) && mapped;
+}
+
+static bool dmabuf(void)
+{
+	struct ibv_mr *region = made(ibv_reg_dmabuf_mr(end.pd, 0, SIZE, 0, udmabuf, ALL_ACCESS));
+
+	return region && !ibv_dereg_mr(region);
+}
+
+static bool dm(void)
+{
+	struct ibv_alloc_dm_attr wanted = { .length = 8192 };
+	struct ibv_dm *memory = ibv_alloc_dm(end.context, &wanted);
+	struct ibv_mr *region = made(memory ? ibv_reg_dm_mr(end.pd, memory, 0, 8192,
+							    IBV_ACCESS_ZERO_BASED) : NULL);
+	bool freed = region && !ibv_dereg_mr(region);
+
+	return memory && !ibv_free_dm(memory) && freed;
 }
 
 static bool rereg(void)
@@ -159,6 +189,10 @@ static void starve(const char *name, bool (*verb)(void))
 
 int main(void)
 {
+	struct end other;
+
+	end_open(&other, 0, SIZE);
+	udmabuf = end_use_udmabuf(&other, SIZE);
 	countdown = open("/proc/thread-self/fail-nth", O_RDWR);
 	end_open(&end, 0, SIZE);
 	renew_srq();
@@ -167,6 +201,9 @@ int main(void)
 	STARVE(context);
 	STARVE(pd);
 	STARVE(mr);
+	STARVE(odp);
+	STARVE(dmabuf);
+	STARVE(dm);
 	STARVE(rereg);
 	STARVE(mw);
 	STARVE(cq);

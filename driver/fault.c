@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Page faults. A QP has one at a time, and a work of its own for it, so a slow
+ * fault holds up no other QP.
+ */
+#include "weft.h"
+
+/* The caller puts its @object. */
+struct weft_mr *weft_paged_mr_get(struct weft_dev *dev, u32 key)
+{
+	struct weft_object *object = weft_object_get(&dev->keys, key >> WEFT_KEY_SHIFT);
+	struct weft_mr *mr;
+
+	if (!object)
+		return NULL;
+
+	mr = container_of(object, struct weft_mr, object);
+	if (mr->ibmr.lkey == key)
+		return mr;
+	weft_object_put(object);
+	return NULL;
+}
+
+/*
+ * Afterwards the device uses no entry that was cleared before. If the command
+ * fails, the device has been stopped, and uses none at all.
+ */
+void weft_invalidate_pages(struct weft_dev *dev)
+{
+	weft_cmd(dev, WEFT_CMD_INVALIDATE_PAGES, 0, NULL, 0);
+}
+
+static int weft_handle_fault(struct weft_dev *dev, const struct weft_page_fault *fault)
+{
+	struct weft_mr *mr = weft_paged_mr_get(dev, le32_to_cpu(fault->key));
+	int err;
+
+	if (!mr)
+		return -ENOENT;
+
+	err = mr->pager->fault(mr, le64_to_cpu(fault->offset), le64_to_cpu(fault->length),
+			       le32_to_cpu(fault->flags) & WEFT_FAULT_WRITE);
+	weft_object_put(&mr->object);
+	return err;
+}
+
+void weft_fault_work(struct work_struct *work)
+{
+	struct weft_qp *qp = container_of(work, struct weft_qp, fault_work);
+	struct weft_dev *dev = to_weft_dev(qp->ibqp.device);
+	struct weft_page_fault fault = {};
+	int err;
+
+	if (weft_cmd(dev, WEFT_CMD_QUERY_FAULT, qp->object.number, &fault, sizeof(fault)))
+		return;
+
+	/* Memory that kept changing is worth another try, which the device will ask for. */
+	err = weft_handle_fault(dev, &fault);
+	if (err && err != -EBUSY)
+		fault.flags |= cpu_to_le32(WEFT_FAULT_FAILED);
+	weft_cmd(dev, WEFT_CMD_RESOLVE_FAULT, qp->object.number, &fault, sizeof(fault));
+}

@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * On-demand paging. A region is made of chunks, each as large as one table's
+ * worth of the user's address space. A chunk exists only while it has pages, so
+ * a region costs what is in use of it. An implicit region is just a large one.
+ *
+ * Lock order: a region's @reaping, then its @lock or a chunk's @fault_lock,
+ * the mm's locks, the chunk's umem_mutex, and the command queue's.
+ */
+#include "odp_page.h"
+#include "weft.h"
+
+#define WEFT_CHUNK_SHIFT	(WEFT_MIN_PAGE_SHIFT + WEFT_TABLE_SHIFT)
+#define WEFT_CHUNK_SIZE		BIT(WEFT_CHUNK_SHIFT)
+#define WEFT_ODP_LIMIT		BIT_ULL(WEFT_MIN_PAGE_SHIFT + \
+					WEFT_MAX_PAGED_LEVELS * WEFT_TABLE_SHIFT)
+/* What one fault maps, at most. */
+#define WEFT_FAULT_WINDOW	SZ_4M
+/* Beyond this many of a region's, a prefetch makes its caller wait. */
+#define WEFT_MAX_PREFETCHES	16
+
+struct weft_odp_mr {
+	struct weft_mr mr;
+	struct weft_dev *dev;
+	struct ib_pd *pd;
+	struct ib_umem_odp *owner;
+	u64 start;
+	u64 end;
+	u64 iova;
+	u64 base;	/* the address of the tables' first page */
+	/* Read while chunks are in use, and written to free those that are empty. */
+	struct rw_semaphore reaping;
+	struct delayed_work reap_work;
+	/* Protects the making of @chunks, and @tree. */
+	struct mutex lock;
+	struct xarray chunks;
+	struct weft_page_tree tree;
+	atomic_t prefetches;
+};
+
+/* Its umem's mutex protects @present and the entries of @leaf. */
+struct weft_chunk {
+	struct weft_odp_mr *odp;
+	struct ib_umem_odp *umem;
+	struct weft_tree_node *leaf;
+	unsigned int present;
+	/* A fault fills the umem's list of pages before it takes that mutex. */
+	struct mutex fault_lock;
+};
+
+struct weft_prefetch {
+	struct work_struct work;
+	struct weft_odp_mr *odp;
+	u64 start;
+	u64 end;
+	enum ib_uverbs_advise_mr_advice advice;
+};
+
+#define to_weft_odp_mr(p) container_of(p, struct weft_odp_mr, mr)
+
+static __le64 *weft_chunk_entry(struct weft_chunk *chunk, u64 address)
+{
+	return (__le64 *)chunk->leaf->page.cpu + address % WEFT_CHUNK_SIZE / WEFT_PAGE_SIZE;
+}
+
+static void weft_chunk_clear(struct weft_chunk *chunk, u64 start, u64 end)
+{
+	struct weft_odp_mr *odp = chunk->odp;
+	unsigned int before = chunk->present;
+	__le64 *entry;
+
+	for (; start < end; start += WEFT_PAGE_SIZE) {
+		entry = weft_chunk_entry(chunk, start);
+		chunk->present -= !!*entry;
+		WRITE_ONCE(*entry, 0);
+	}
+	if (chunk->present == before)
+		return;
+
+	weft_invalidate_pages(odp->dev);
+	if (!chunk->present)
+		queue_delayed_work(odp->dev->fault_wq, &odp->reap_work, HZ);
+}
+
+static bool weft_odp_invalidate(struct mmu_interval_notifier *notifier,
+				const struct mmu_notifier_range *range, unsigned long sequence)
+{
+	struct ib_umem_odp *umem = container_of(notifier, struct ib_umem_odp, notifier);
+	unsigned long start = max(range->start, ib_umem_start(umem));
+	unsigned long end = min(range->end, ib_umem_end(umem));
+
+	if (!mmu_notifier_range_blockable(range))
+		return false;
+
+	guard(mutex)(&umem->umem_mutex);
+	mmu_interval_set_seq(notifier, sequence);
+	if (umem->private) {
+		weft_chunk_clear(umem->private, start, end);
+		ib_umem_odp_unmap_dma_pages(umem, start, end);
+	}
+	return true;
+}
+
+static const struct mmu_interval_notifier_ops weft_odp_notifier_ops = {
+	.invalidate = weft_odp_invalidate,
+};
+
+static void weft_chunk_free(struct weft_odp_mr *odp, struct weft_chunk *chunk)
+{
+	if (!IS_ERR_OR_NULL(chunk->umem))
+		ib_umem_odp_release(chunk->umem);
+	weft_tree_put(odp->dev, &odp->tree, chunk->leaf);
+	mutex_destroy(&chunk->fault_lock);
+	kfree(chunk);
+}
+
+static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
+{
+	unsigned long index = (address - odp->base) >> WEFT_CHUNK_SHIFT;
+	struct weft_chunk *chunk;
+
+	guard(mutex)(&odp->lock);
+	chunk = xa_load(&odp->chunks, index);
+	if (chunk)
+		return chunk;
+
+	chunk = kzalloc_obj(*chunk);
+	if (!chunk)
+		return NULL;
+	chunk->odp = odp;
+	mutex_init(&chunk->fault_lock);
+	chunk->leaf = weft_tree_get_leaf(odp->dev, &odp->tree, index);
+	chunk->umem = ib_umem_odp_alloc_child(odp->owner, ALIGN_DOWN(address, WEFT_CHUNK_SIZE),
+					      WEFT_CHUNK_SIZE, &weft_odp_notifier_ops);
+	if (!chunk->leaf || IS_ERR(chunk->umem) ||
+	    xa_insert(&odp->chunks, index, chunk, GFP_KERNEL)) {
+		weft_chunk_free(odp, chunk);
+		return NULL;
+	}
+	scoped_guard(mutex, &chunk->umem->umem_mutex)
+		chunk->umem->private = chunk;
+	return chunk;
+}
+
+/* Only an invalidation takes anything away from an entry. */
+static int weft_chunk_map(struct weft_chunk *chunk, u64 start, u64 end, bool write, bool fault)
+{
+	__le64 *entry;
+	u64 page;
+	int err;
+
+	guard(mutex)(&chunk->fault_lock);
+	err = ib_umem_odp_map_dma_and_lock(chunk->umem, start, end - start,
+					   write ? HMM_PFN_WRITE : 0, fault);
+	if (err < 0)
+		return err;
+
+	for (err = 0; start < end; start += WEFT_PAGE_SIZE) {
+		page = weft_odp_page(chunk->umem, start % WEFT_CHUNK_SIZE >> PAGE_SHIFT);
+		entry = weft_chunk_entry(chunk, start);
+		if (page) {
+			chunk->present += !*entry;
+			WRITE_ONCE(*entry, *entry | cpu_to_le64(page + offset_in_page(start)));
+		} else if (fault) {
+			err = -ENOMEM;
+		}
+	}
+	mutex_unlock(&chunk->umem->umem_mutex);
+	return err;
+}
+
+/* Moves @start, which like @end is at the start of a page, past what it has mapped. */
+static int weft_odp_map(struct weft_odp_mr *odp, u64 *start, u64 end, bool write, bool fault)
+{
+	struct weft_chunk *chunk;
+	u64 next;
+	int err;
+
+	for (; *start < end; *start = next) {
+		guard(rwsem_read)(&odp->reaping);
+		next = min(ALIGN(*start + 1, WEFT_CHUNK_SIZE), end);
+		chunk = weft_chunk_get(odp, *start);
+		if (!chunk)
+			return -ENOMEM;
+
+		err = weft_chunk_map(chunk, *start, next, write, fault);
+		if (!READ_ONCE(chunk->present))
+			mod_delayed_work(odp->dev->fault_wq, &odp->reap_work, 0);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* What follows the page is a guess, and may have a hole. Then half as much is tried. */
+static int weft_odp_fault(struct weft_mr *mr, u64 offset, u64 length, bool write)
+{
+	struct weft_odp_mr *odp = to_weft_odp_mr(mr);
+	u64 address = odp->base + offset;
+	u64 first = ALIGN_DOWN(address, PAGE_SIZE), start = first, end;
+	int err;
+
+	if (address < odp->start || address >= odp->end)
+		return -EFAULT;
+
+	end = address + clamp_t(u64, length, 1, min_t(u64, WEFT_FAULT_WINDOW, odp->end - address));
+	end = ALIGN(end, PAGE_SIZE);
+	do {
+		err = weft_odp_map(odp, &start, end, write, true);
+		end = first + ALIGN_DOWN((end - first) / 2, PAGE_SIZE);
+	} while (start == first && end > first);
+	return start == first ? err : 0;
+}
+
+static void weft_odp_reap(struct weft_odp_mr *odp, bool all)
+{
+	struct weft_chunk *chunk;
+	unsigned long index;
+
+	guard(rwsem_write)(&odp->reaping);
+	xa_for_each(&odp->chunks, index, chunk) {
+		if (all || !READ_ONCE(chunk->present)) {
+			xa_erase(&odp->chunks, index);
+			weft_chunk_free(odp, chunk);
+		}
+		cond_resched();
+	}
+}
+
+static void weft_odp_reap_work(struct work_struct *work)
+{
+	weft_odp_reap(container_of(work, struct weft_odp_mr, reap_work.work), false);
+}
+
+static void weft_odp_free(struct weft_mr *mr)
+{
+	struct weft_odp_mr *odp = to_weft_odp_mr(mr);
+
+	disable_delayed_work_sync(&odp->reap_work);
+	weft_odp_reap(odp, true);
+	weft_tree_cleanup(odp->dev, &odp->tree);
+	if (!IS_ERR(odp->owner))
+		ib_umem_odp_release(odp->owner);
+	mutex_destroy(&odp->lock);
+}
+
+static const struct weft_pager weft_odp_pager = {
+	.fault = weft_odp_fault,
+	.free = weft_odp_free,
+};
+
+struct ib_mr *weft_reg_odp_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access)
+{
+	struct weft_create_key cmd = { .type = WEFT_KEY_PAGED };
+	const u64 limit = min_t(u64, WEFT_ODP_LIMIT, ULONG_MAX - WEFT_CHUNK_SIZE);
+	struct weft_dev *dev = to_weft_dev(ibpd->device);
+	struct weft_odp_mr *odp;
+	int err;
+
+	access &= ~(IB_ACCESS_ON_DEMAND | IB_ACCESS_HUGETLB);
+	if (!start && !iova && length == U64_MAX)
+		length = limit;
+	err = !length || start > limit || length > limit - start ? -EINVAL :
+								   weft_check_access(access);
+	if (err)
+		return ERR_PTR(err);
+
+	odp = kzalloc_obj(*odp);
+	if (!odp)
+		return ERR_PTR(-ENOMEM);
+	odp->mr.access = access;
+	odp->mr.pager = &weft_odp_pager;
+	odp->dev = dev;
+	odp->pd = ibpd;
+	odp->start = start;
+	odp->end = start + length;
+	odp->iova = access & IB_ZERO_BASED ? 0 : iova;
+	odp->base = ALIGN_DOWN(start, WEFT_CHUNK_SIZE);
+	init_rwsem(&odp->reaping);
+	INIT_DELAYED_WORK(&odp->reap_work, weft_odp_reap_work);
+	mutex_init(&odp->lock);
+	xa_init(&odp->chunks);
+
+	odp->owner = ib_umem_odp_alloc_implicit(&dev->ibdev, access);
+	err = weft_tree_init(dev, &odp->tree, odp->end - 1 - odp->base) ?:
+	      PTR_ERR_OR_ZERO(odp->owner);
+	if (err) {
+		weft_mr_free(dev, &odp->mr);
+		return ERR_PTR(err);
+	}
+	cmd.pages.root = cpu_to_le64(odp->tree.root->page.dma);
+	cmd.pages.offset = cpu_to_le32(start - odp->base);
+	cmd.pages.levels = odp->tree.levels;
+	cmd.pages.page_shift = WEFT_MIN_PAGE_SHIFT;
+	cmd.iova = cpu_to_le64(iova);
+	cmd.length = cpu_to_le64(length);
+	return weft_mr_finish(ibpd, &odp->mr, &cmd);
+}
+
+static int weft_prefetch_now(struct weft_prefetch *request)
+{
+	return weft_odp_map(request->odp, &request->start, request->end,
+			    request->advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE,
+			    request->advice != IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT);
+}
+
+static void weft_prefetch_work(struct work_struct *work)
+{
+	struct weft_prefetch *request = container_of(work, struct weft_prefetch, work);
+
+	weft_prefetch_now(request);
+	atomic_dec(&request->odp->prefetches);
+	weft_object_put(&request->odp->mr.object);
+	kfree(request);
+}
+
+/* Returns whether the work has the request. */
+static bool weft_prefetch_later(const struct weft_prefetch *request)
+{
+	struct weft_odp_mr *odp = request->odp;
+	struct weft_prefetch *copy;
+
+	copy = kmemdup(request, sizeof(*request), GFP_KERNEL);
+	if (!copy || !atomic_add_unless(&odp->prefetches, 1, WEFT_MAX_PREFETCHES)) {
+		kfree(copy);
+		return false;
+	}
+	refcount_inc(&odp->mr.object.refs);
+	INIT_WORK(&copy->work, weft_prefetch_work);
+	queue_work(odp->dev->fault_wq, &copy->work);
+	return true;
+}
+
+static int weft_prefetch(struct weft_mr *mr, struct ib_pd *ibpd, const struct ib_sge *sge,
+			 enum ib_uverbs_advise_mr_advice advice, bool wait)
+{
+	struct weft_prefetch request = { .odp = to_weft_odp_mr(mr), .advice = advice };
+	struct weft_odp_mr *odp = request.odp;
+	u64 offset;
+
+	if (mr->pager != &weft_odp_pager)
+		return -EINVAL;
+	if (odp->pd != ibpd || (advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE &&
+				!ib_access_writable(mr->access)))
+		return -EPERM;
+
+	offset = sge->addr - odp->iova;
+	if (offset > odp->end - odp->start || sge->length > odp->end - odp->start - offset)
+		return -EFAULT;
+
+	request.start = ALIGN_DOWN(odp->start + offset, PAGE_SIZE);
+	request.end = ALIGN(odp->start + offset + sge->length, PAGE_SIZE);
+	return !wait && weft_prefetch_later(&request) ? 0 : weft_prefetch_now(&request);
+}
+
+int weft_advise_mr(struct ib_pd *ibpd, enum ib_uverbs_advise_mr_advice advice, u32 flags,
+		   struct ib_sge *sges, u32 count, struct uverbs_attr_bundle *attrs)
+{
+	struct weft_mr *mr;
+	int err = 0;
+
+	if (advice > IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
+		return -EOPNOTSUPP;
+
+	for (; count && !err; count--, sges++) {
+		mr = weft_paged_mr_get(to_weft_dev(ibpd->device), sges->lkey);
+		if (!mr)
+			return -ENOENT;
+		err = weft_prefetch(mr, ibpd, sges, advice, flags & IB_UVERBS_ADVISE_MR_FLAG_FLUSH);
+		weft_object_put(&mr->object);
+	}
+	return err;
+}

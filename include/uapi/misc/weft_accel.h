@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: ((GPL-2.0-only WITH Linux-syscall-note) OR BSD-2-Clause) */
+/*
+ * The ioctls of /dev/weft-accel0, which hands out an accelerator's memory as
+ * dma-bufs. A buffer can be mapped with mmap(), and is freed with its last user.
+ */
+#ifndef WEFT_ACCEL_USER_H
+#define WEFT_ACCEL_USER_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/* Takes a __u64, the size. Returns the descriptor of a zeroed buffer. */
+#define WEFT_ACCEL_ALLOC	_IOW('W', 0xa0, __u64)
+
+/* The others take a __s32, the descriptor of a buffer. */
+
+/* Moves it to another place. EBUSY if an importer has pinned it. */
+#define WEFT_ACCEL_MOVE		_IOW('W', 0xa1, __s32)
+/* Takes it away for good. A CPU that touches it then gets SIGBUS. */
+#define WEFT_ACCEL_REVOKE	_IOW('W', 0xa2, __s32)
+/* Ends its DMA mappings and tells no importer, as a faulty driver might. */
+#define WEFT_ACCEL_UNMAP	_IOW('W', 0xa3, __s32)
+
+#endif
