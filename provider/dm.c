@@ -16,29 +16,32 @@ static struct weft_dm *to_weft_dm(struct ibv_dm *ibdm)
 	return container_of(ibdm, struct weft_dm, vdm.dm);
 }
 
-static bool weft_dm_has(struct weft_dm *dm, uint64_t offset, size_t length)
+/* Other HCAs' memory is reached in words, so a program that works here must keep to that too. */
+static int weft_check_copy(struct weft_dm *dm, uint64_t offset, size_t length)
 {
-	return offset <= dm->length && length <= dm->length - offset;
+	if (offset > dm->length || length > dm->length - offset)
+		return EFAULT;
+	return (offset | length) % sizeof(uint32_t) ? EINVAL : 0;
 }
 
 static int weft_memcpy_to_dm(struct ibv_dm *ibdm, uint64_t offset, const void *from, size_t length)
 {
 	struct weft_dm *dm = to_weft_dm(ibdm);
+	int err = weft_check_copy(dm, offset, length);
 
-	if (!weft_dm_has(dm, offset, length))
-		return EFAULT;
-	memcpy(dm->bytes + offset, from, length);
-	return 0;
+	if (!err)
+		memcpy(dm->bytes + offset, from, length);
+	return err;
 }
 
 static int weft_memcpy_from_dm(void *to, struct ibv_dm *ibdm, uint64_t offset, size_t length)
 {
 	struct weft_dm *dm = to_weft_dm(ibdm);
+	int err = weft_check_copy(dm, offset, length);
 
-	if (!weft_dm_has(dm, offset, length))
-		return EFAULT;
-	memcpy(to, dm->bytes + offset, length);
-	return 0;
+	if (!err)
+		memcpy(to, dm->bytes + offset, length);
+	return err;
 }
 
 static int weft_map_dm(struct ibv_context *ibctx, struct weft_dm *dm)

@@ -25,7 +25,7 @@ PERFTEST_PORT = 18515
 
 
 def eventually(condition: Callable[[], object], what: str) -> None:
-    end = time.monotonic() + float(os.environ.get("EV", 120))
+    end = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < end, f"gave up waiting for {what}"
         time.sleep(0.1)

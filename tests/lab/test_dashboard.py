@@ -134,10 +134,10 @@ def test_descriptions_stay_text_and_a_visitor_changes_nothing(own_lab, browser, 
         type_keys(browser, Keys.ENTER)
         expect(browser, "#details p", "<img src=x onerror=alert(1)>")
         assert texts(browser, "img") == []
-        click(browser, "node1:1")
+        click(browser, "switch1:1")
         click(browser, "Pull the cable")
         expect(browser, "#notice", "open the whole address")
-        assert own_lab.port("node1")["state"] == "Active"
+        assert own_lab.port("switch1")["state"] == "Active"
         first = background()
         browser.find_element("id", "theme").click()
         assert background() != first

@@ -96,7 +96,8 @@ def test_a_hole_in_a_forwarding_table(own_lab, dice, tmp_path):
     leaf, lid = f"switch{dice.randint(1, 4)}", own_lab.port(any_host(dice))["lid"]
     dump = tmp_path / "lfts.dump"
     own_lab.must("routes", "save", "--dump", dump)
-    dump.write_text(re.sub(rf"(?s)({leaf}\b.*?\n0x{lid:04x}) \d+", r"\1 255", dump.read_text(), 1))
+    entry = rf"(?s)(\('{leaf}'\).*?\n0x{lid:04x}) \d+"
+    dump.write_text(re.sub(entry, r"\1 000", dump.read_text(), count=1))
     own_lab.weft("sm", "reload")
     assert glance(own_lab) == [("unreachable", leaf)]
 

@@ -11,6 +11,8 @@ import tempfile
 import pytest
 
 from labs import PATIENCE, TOP, WEFT, eventually
+from websites import serving
+from workloads import ping_pong
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--memory", "2G"]
 MIB = 2**20
@@ -130,6 +132,20 @@ def test_monitoring(lab):
     assert 'node_scrape_collector_success{collector="infiniband"} 1' in output
     received = float(re.search(r"port_data_received_bytes_total\S+ (\S+)", output)[1])
     assert before + 100 * 65536 <= received <= lab.port("node1")["counters"]["receive_bytes"]
+
+
+def test_the_api_runs_commands_and_follows_guests_messages(lab):
+    with serving(lab) as site:
+        command = ["sh", "-c", 'echo "$0"; echo no >&2; exit 3', "-x; $HOME"]
+        result = site.call("POST", "exec", node="node2", command=command)
+        assert result == {"status": 3, "stdout": "-x; $HOME\n", "stderr": "no\n"}
+        site.call("POST", "exec", 504, node="node2", command=["sleep", "1000"], timeout="1s")
+        with ping_pong(lab):
+            trace = site.call("POST", "trace", timeout="1m", **{"from": "node1", "to": "node2"})
+            pairs = site.call("GET", "node", name="node1")["queue_pairs"]
+        assert site.call("GET", "diagnosis", time="1s")["subnet_managers"][0]["state"] == "master"
+    assert trace["complete"] and trace["packets"][0]["hops"][1]["from"] == "switch1:2"
+    assert {"SMI", "GSI", "UD", "RC"} <= {pair["type"] for pair in pairs}
 
 
 def test_a_container(lab):

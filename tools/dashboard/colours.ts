@@ -8,7 +8,7 @@ import { bitRate, percent, whole } from "./words";
 export type Measure = keyof Doing;
 
 /** They stand out from both the light page and the dark one. */
-const ramp = ["#2f9be0", "#21b58b", "#e9b51c", "#f2711c", "#dc1f4e"];
+const ramp = ["#2f9be0", "#21b58b", "#e9b51c", "#f2611c"];
 export const colourOf = interpolateRgbBasis(ramp);
 
 /** The scale ends at the greatest value, but not below these, so that a quiet fabric looks quiet. */

@@ -31,7 +31,7 @@ export interface Layout {
 
 const closest = 22;
 const farthest = 240;
-const margin = { side: 24, top: 80, bottom: 120 };
+const margin = { side: 36, top: 105, bottom: 115 };
 
 export function layOut(
   fabric: Fabric,

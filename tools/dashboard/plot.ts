@@ -40,7 +40,7 @@ export class Plot {
         datasets: series.map(([label], index) => ({
           label,
           data: [],
-          borderColor: colourOf(index * 0.75),
+          borderColor: colourOf(index),
           borderWidth: 1.5,
           pointRadius: 0,
         })),

@@ -24,7 +24,7 @@ bool is_waiting(const Change& change) { return change.waiting() >= as_a_branch; 
 /// A port that has begun to discard has a short queue, but is no less stuck.
 bool is_backed_up(const Change& change) {
     return is_waiting(change) ||
-           std::min(change.before.queued, change.after.queued) >= long_queue ||
+           std::max(change.before.queued, change.after.queued) >= long_queue ||
            change.growth(&link::Counters::head_of_queue_discards) != 0;
 }
 
