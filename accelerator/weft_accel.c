@@ -36,6 +36,7 @@ struct accel {
 struct accel_buffer {
 	struct accel *accel;
 	struct dma_buf *dmabuf;
+	struct inode *inode;	/* of its file, which may go before the buffer does */
 	struct list_head link;
 	size_t size;
 	phys_addr_t address;
@@ -172,6 +173,7 @@ static void accel_release_buffer(struct dma_buf *dmabuf)
 	scoped_guard(mutex, &accel->lock)
 		list_del(&buffer->link);
 	gen_pool_free(accel->pool, buffer->address, buffer->size);
+	iput(buffer->inode);
 	kfree(buffer);
 	kref_put(&accel->refs, accel_free);
 }
@@ -192,7 +194,7 @@ static void accel_withdraw(struct accel_buffer *buffer)
 	dma_buf_invalidate_mappings(buffer->dmabuf);
 	dma_resv_wait_timeout(buffer->dmabuf->resv, DMA_RESV_USAGE_BOOKKEEP, false,
 			      MAX_SCHEDULE_TIMEOUT);
-	unmap_mapping_range(buffer->dmabuf->file->f_mapping, 0, 0, 1);
+	unmap_mapping_range(buffer->inode->i_mapping, 0, 0, 1);
 }
 
 /* The old place is overwritten, so that an importer that goes on using it is found out. */
@@ -288,6 +290,8 @@ static struct dma_buf *accel_export(struct accel *accel, struct accel_buffer *bu
 	if (IS_ERR(buffer->dmabuf)) {
 		gen_pool_free(accel->pool, buffer->address, buffer->size);
 	} else {
+		buffer->inode = file_inode(buffer->dmabuf->file);
+		ihold(buffer->inode);
 		kref_get(&accel->refs);
 		list_add(&buffer->link, &accel->buffers);
 	}
@@ -337,6 +341,9 @@ static long accel_ioctl(struct file *file, unsigned int command, unsigned long a
 	case WEFT_ACCEL_REVOKE:
 		return accel_change(accel, user, accel_revoke);
 	case WEFT_ACCEL_UNMAP:
+		/* The importer keeps an address that may be given to anyone's memory. */
+		if (!capable(CAP_SYS_RAWIO))
+			return -EPERM;
 		return accel_change(accel, user, accel_unmap_silently);
 	default:
 		return -ENOTTY;
@@ -411,17 +418,10 @@ static int accel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 static void accel_revoke_all(struct accel *accel)
 {
 	struct accel_buffer *buffer;
-	struct file *file;
 
 	guard(mutex)(&accel->lock);
-	list_for_each_entry(buffer, &accel->buffers, link) {
-		/* One that is being released has no users left. */
-		file = get_file_active(&buffer->dmabuf->file);
-		if (file) {
-			accel_change_locked(buffer, accel_revoke);
-			fput(file);
-		}
-	}
+	list_for_each_entry(buffer, &accel->buffers, link)
+		accel_change_locked(buffer, accel_revoke);
 	accel->bytes = NULL;
 }
 

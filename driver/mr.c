@@ -248,6 +248,7 @@ int weft_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	if (err)
 		return err;
 
+	WRITE_ONCE(mr->dying, true);
 	if (mr->pager)
 		weft_object_wait(&mr->object);
 	weft_mr_free(dev, mr);

@@ -4,9 +4,12 @@
  * worth of the user's address space. A chunk exists only while it has pages, so
  * a region costs what is in use of it. An implicit region is just a large one.
  *
- * Lock order: a region's @reaping, then its @lock or a chunk's @fault_lock,
- * the mm's locks, the chunk's umem_mutex, and the command queue's.
+ * Lock order: a region's @lock or a chunk's @fault_lock, then the mm's locks,
+ * the chunk's umem_mutex, and the command queue's.
  */
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+
 #include "odp_page.h"
 #include "weft.h"
 
@@ -16,26 +19,32 @@
 					WEFT_MAX_PAGED_LEVELS * WEFT_TABLE_SHIFT)
 /* What one fault maps, at most. */
 #define WEFT_FAULT_WINDOW	SZ_4M
-/* Beyond this many of a region's, a prefetch makes its caller wait. */
-#define WEFT_MAX_PREFETCHES	16
+/* Beyond this many, a prefetch makes its caller wait. So faults always find a worker. */
+#define WEFT_MAX_PREFETCHES	32
+/*
+ * A chunk takes 12 KiB that no one is charged for. Once the device has one for
+ * each so many pages of RAM, a region that has a few must give one up for another.
+ */
+#define WEFT_PAGES_FOR_A_CHUNK	(SZ_128K / PAGE_SIZE)
+#define WEFT_FEW_CHUNKS		64
 
 struct weft_odp_mr {
 	struct weft_mr mr;
 	struct weft_dev *dev;
 	struct ib_pd *pd;
 	struct ib_umem_odp *owner;
+	struct mm_struct *mm;	/* which @owner names, but does not hold */
 	u64 start;
 	u64 end;
 	u64 iova;
 	u64 base;	/* the address of the tables' first page */
-	/* Read while chunks are in use, and written to free those that are empty. */
-	struct rw_semaphore reaping;
 	struct delayed_work reap_work;
-	/* Protects the making of @chunks, and @tree. */
+	/* Protects the rest, and each chunk's @users. */
 	struct mutex lock;
 	struct xarray chunks;
+	unsigned long count;
+	unsigned long next_victim;
 	struct weft_page_tree tree;
-	atomic_t prefetches;
 };
 
 /* Its umem's mutex protects @present and the entries of @leaf. */
@@ -44,6 +53,7 @@ struct weft_chunk {
 	struct ib_umem_odp *umem;
 	struct weft_tree_node *leaf;
 	unsigned int present;
+	unsigned int users;
 	/* A fault fills the umem's list of pages before it takes that mutex. */
 	struct mutex fault_lock;
 };
@@ -114,6 +124,34 @@ static void weft_chunk_free(struct weft_odp_mr *odp, struct weft_chunk *chunk)
 	kfree(chunk);
 }
 
+static void weft_chunk_remove(struct weft_odp_mr *odp, unsigned long index)
+{
+	struct weft_chunk *chunk = xa_erase(&odp->chunks, index);
+
+	odp->count--;
+	atomic_long_dec(&odp->dev->chunks);
+	weft_chunk_free(odp, chunk);
+}
+
+static void weft_odp_make_room(struct weft_odp_mr *odp)
+{
+	unsigned long index = odp->next_victim;
+	struct weft_chunk *chunk;
+
+	if (odp->count < WEFT_FEW_CHUNKS ||
+	    atomic_long_read(&odp->dev->chunks) < totalram_pages() / WEFT_PAGES_FOR_A_CHUNK)
+		return;
+
+	chunk = xa_find(&odp->chunks, &index, ULONG_MAX, XA_PRESENT);
+	odp->next_victim = chunk ? index + 1 : 0;
+	if (!chunk || chunk->users)
+		return;
+
+	scoped_guard(mutex, &chunk->umem->umem_mutex)
+		weft_chunk_clear(chunk, ib_umem_start(chunk->umem), ib_umem_end(chunk->umem));
+	weft_chunk_remove(odp, index);
+}
+
 static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
 {
 	unsigned long index = (address - odp->base) >> WEFT_CHUNK_SHIFT;
@@ -121,9 +159,12 @@ static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
 
 	guard(mutex)(&odp->lock);
 	chunk = xa_load(&odp->chunks, index);
-	if (chunk)
+	if (chunk) {
+		chunk->users++;
 		return chunk;
+	}
 
+	weft_odp_make_room(odp);
 	chunk = kzalloc_obj(*chunk);
 	if (!chunk)
 		return NULL;
@@ -139,7 +180,17 @@ static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
 	}
 	scoped_guard(mutex, &chunk->umem->umem_mutex)
 		chunk->umem->private = chunk;
+	chunk->users = 1;
+	odp->count++;
+	atomic_long_inc(&odp->dev->chunks);
 	return chunk;
+}
+
+static void weft_chunk_put(struct weft_odp_mr *odp, struct weft_chunk *chunk)
+{
+	guard(mutex)(&odp->lock);
+	if (!--chunk->users && !READ_ONCE(chunk->present))
+		weft_chunk_remove(odp, chunk->leaf->index);
 }
 
 /* Only an invalidation takes anything away from an entry. */
@@ -177,17 +228,19 @@ static int weft_odp_map(struct weft_odp_mr *odp, u64 *start, u64 end, bool write
 	int err;
 
 	for (; *start < end; *start = next) {
-		guard(rwsem_read)(&odp->reaping);
+		if (fatal_signal_pending(current) || READ_ONCE(odp->mr.dying))
+			return -EINTR;
+
 		next = min(ALIGN(*start + 1, WEFT_CHUNK_SIZE), end);
 		chunk = weft_chunk_get(odp, *start);
 		if (!chunk)
 			return -ENOMEM;
 
 		err = weft_chunk_map(chunk, *start, next, write, fault);
-		if (!READ_ONCE(chunk->present))
-			mod_delayed_work(odp->dev->fault_wq, &odp->reap_work, 0);
+		weft_chunk_put(odp, chunk);
 		if (err)
 			return err;
+		cond_resched();
 	}
 	return 0;
 }
@@ -217,12 +270,10 @@ static void weft_odp_reap(struct weft_odp_mr *odp, bool all)
 	struct weft_chunk *chunk;
 	unsigned long index;
 
-	guard(rwsem_write)(&odp->reaping);
+	guard(mutex)(&odp->lock);
 	xa_for_each(&odp->chunks, index, chunk) {
-		if (all || !READ_ONCE(chunk->present)) {
-			xa_erase(&odp->chunks, index);
-			weft_chunk_free(odp, chunk);
-		}
+		if (all || (!chunk->users && !READ_ONCE(chunk->present)))
+			weft_chunk_remove(odp, index);
 		cond_resched();
 	}
 }
@@ -241,6 +292,7 @@ static void weft_odp_free(struct weft_mr *mr)
 	weft_tree_cleanup(odp->dev, &odp->tree);
 	if (!IS_ERR(odp->owner))
 		ib_umem_odp_release(odp->owner);
+	mmdrop(odp->mm);
 	mutex_destroy(&odp->lock);
 }
 
@@ -276,7 +328,8 @@ struct ib_mr *weft_reg_odp_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iov
 	odp->end = start + length;
 	odp->iova = access & IB_ZERO_BASED ? 0 : iova;
 	odp->base = ALIGN_DOWN(start, WEFT_CHUNK_SIZE);
-	init_rwsem(&odp->reaping);
+	odp->mm = current->mm;
+	mmgrab(odp->mm);
 	INIT_DELAYED_WORK(&odp->reap_work, weft_odp_reap_work);
 	mutex_init(&odp->lock);
 	xa_init(&odp->chunks);
@@ -309,7 +362,7 @@ static void weft_prefetch_work(struct work_struct *work)
 	struct weft_prefetch *request = container_of(work, struct weft_prefetch, work);
 
 	weft_prefetch_now(request);
-	atomic_dec(&request->odp->prefetches);
+	atomic_dec(&request->odp->dev->prefetches);
 	weft_object_put(&request->odp->mr.object);
 	kfree(request);
 }
@@ -321,7 +374,7 @@ static bool weft_prefetch_later(const struct weft_prefetch *request)
 	struct weft_prefetch *copy;
 
 	copy = kmemdup(request, sizeof(*request), GFP_KERNEL);
-	if (!copy || !atomic_add_unless(&odp->prefetches, 1, WEFT_MAX_PREFETCHES)) {
+	if (!copy || !atomic_add_unless(&odp->dev->prefetches, 1, WEFT_MAX_PREFETCHES)) {
 		kfree(copy);
 		return false;
 	}

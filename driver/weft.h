@@ -136,6 +136,8 @@ struct weft_dev {
 	struct delayed_work watch_work;
 	struct work_struct flush_work;
 	struct workqueue_struct *fault_wq;
+	atomic_t prefetches;
+	atomic_long_t chunks;
 	/* Protects @memory_map, which has a bit for each page of the device's own. */
 	spinlock_t memory_lock;
 	unsigned long *memory_map;
@@ -208,6 +210,7 @@ struct weft_mr {
 	u32 num_pages;
 	const struct weft_pager *pager;
 	struct weft_object object;
+	bool dying;	/* whoever holds @object should finish soon */
 };
 
 struct weft_mw {

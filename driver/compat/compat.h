@@ -50,6 +50,9 @@ static inline u64 weft_odp_page(struct ib_umem_odp *umem, unsigned long index)
 {
 	static_assert(ODP_READ_ALLOWED_BIT == WEFT_PAGE_PRESENT &&
 		      ODP_WRITE_ALLOWED_BIT == WEFT_PAGE_WRITABLE);
+	/* A fault for reading drops the bit, by which the page is later marked as dirty. */
+	if (umem->dma_list[index] && umem->umem.writable && umem->pfn_list[index] & HMM_PFN_WRITE)
+		umem->dma_list[index] |= ODP_WRITE_ALLOWED_BIT;
 	return umem->dma_list[index];
 }
 #endif

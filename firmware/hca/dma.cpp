@@ -72,7 +72,8 @@ bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_
         return refuse(keys);
     }
     return !region->pages.is_on_demand() ||
-           is_present(keys, *region, address, size, right.access != WEFT_ACCESS_REMOTE_READ);
+           is_present(keys, *region, address, size,
+                      (right.access & ~uint32_t{WEFT_ACCESS_REMOTE_READ}) != 0);
 }
 
 uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address) {
@@ -162,6 +163,13 @@ bool Buffers::for_each_part(const Keys& keys, uint32_t offset, uint32_t size,
         offset = 0;
     }
     return true;
+}
+
+bool Buffers::can_reach(const Keys& keys, Right right) const {
+    return for_each_part(keys, 0, std::min(length_, limits::checked_in_advance),
+                         [&](Key key, uint64_t address, uint32_t part) {
+                             return hca::can_reach(keys, right, key, address, part);
+                         });
 }
 
 bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,

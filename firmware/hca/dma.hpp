@@ -45,6 +45,8 @@ class Buffers {
 
     [[nodiscard]] uint64_t length() const { return length_; }
 
+    [[nodiscard]] bool can_reach(const Keys& keys, Right right) const;
+
     // `offset` is in the message. The caller keeps within length().
     bool gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,
                 wire::Payload& payload) const;

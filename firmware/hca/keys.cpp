@@ -60,6 +60,7 @@ weft_cmd_status Keys::create(Key key, const weft_create_key& request) {
     Region& region = regions_.emplace(number_of(key));
     region.key = key;
     region.type = static_cast<weft_key_type>(request.type);
+    may_fault_ |= region.type == WEFT_KEY_PAGED;
     region.pd = request.pd;
     region.access = request.access;
     region.valid = region.type != WEFT_KEY_FAST && !region.is_window();

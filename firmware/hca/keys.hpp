@@ -86,6 +86,9 @@ class Keys {
         return region != nullptr && region->covers(address, size) ? region : nullptr;
     }
 
+    /// Whether any key has ever been paged on demand.
+    [[nodiscard]] bool may_fault() const { return may_fault_; }
+
     weft_cmd_status create(Key key, const weft_create_key& request);
     weft_cmd_status destroy(Key key);
     /// No command does this: it is for a driver that is itself firmware.
@@ -104,6 +107,7 @@ class Keys {
 
     HostMemory& memory_;
     HostMemory& own_memory_;
+    bool may_fault_ = false;
     Table<Region, limits::keys> regions_;
 };
 

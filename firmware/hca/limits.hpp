@@ -23,7 +23,7 @@ constexpr unsigned flushed_at_once = 64;
 /// Packets that have come before their turn, or before their pages: in one direction, and in all.
 constexpr unsigned early_packets_of_a_qp = 256;
 constexpr unsigned early_packets = 4096;
-/// Of a remote request for memory that is paged on demand, this much must be there before it
+/// Of a message in memory that is paged on demand, this much must be there before it
 /// starts.
 constexpr uint64_t checked_in_advance = 4 << 20;
 constexpr uint32_t own_memory = 4 << 20;

@@ -153,7 +153,7 @@ bool Port::transmit_on_line() {
 void Port::note_backlog(bool out_of_credit) {
     (void)current_counters();
     is_waiting_ = out_of_credit;
-    waiting_since_ = scheduler_.now();
+    waiting_since_ = scheduler_.running_time();
     if (lifetimes_.are_endless()) {
         return;
     }
@@ -182,8 +182,8 @@ void Port::arrive(PacketPtr&& packet) {
 
 Counters& Port::current_counters() {
     if (is_waiting_) {
-        counters.transmit_wait += (scheduler_.now() - waiting_since_).count();
-        waiting_since_ = scheduler_.now();
+        counters.transmit_wait += (scheduler_.running_time() - waiting_since_).count();
+        waiting_since_ = scheduler_.running_time();
     }
     return counters;
 }

@@ -19,6 +19,7 @@ PortReading read_port(fabric::Fabric& fabric, End end, End peer) {
     PortReading reading{.end = end,
                         .peer = peer,
                         .time = fabric.scheduler().now(),
+                        .running_time = fabric.scheduler().running_time(),
                         .state = port.state(),
                         .supported = port.supported(),
                         .active = port.active(),

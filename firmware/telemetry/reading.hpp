@@ -26,7 +26,8 @@ struct NodeReading {
 struct PortReading {
     End end;
     End peer;
-    link::Time time{}; ///< when it was read
+    link::Time time{};         ///< when it was read
+    link::Time running_time{}; ///< by which it counts its waiting
     link::PortState state{};
     link::Rates supported;
     link::Rates active;
@@ -81,7 +82,10 @@ struct Change {
     [[nodiscard]] double receive_bits() const { return 32 * rate(&link::Counters::receive_words); }
     /// The share of the time in which it had data and no credit.
     [[nodiscard]] double waiting() const {
-        return std::min(rate(&link::Counters::transmit_wait) * 1e-9, 1.0);
+        const link::Time ran = std::max(after.running_time - before.running_time, link::Time{1});
+        return std::min(static_cast<double>(growth(&link::Counters::transmit_wait)) /
+                            static_cast<double>(ran.count()),
+                        1.0);
     }
     /// A second, of all the kinds in error_counters.
     [[nodiscard]] double errors() const;

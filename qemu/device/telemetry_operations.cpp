@@ -44,6 +44,22 @@ End host_port(fabric::Fabric& fabric, const std::string& name) {
     return end;
 }
 
+PKey pkey_for_sending(const fabric::Fabric& fabric, End from, End to) {
+    for (const End end : {from, to}) {
+        if (fabric.node(end.node).first_active_port() != end.port) {
+            refuse("a message can be sent only between HCAs' first Active ports, and not at {}",
+                   fabric.topology().name_of(end));
+        }
+    }
+    for (const PKey pkey : fabric.node(from.node).end_port(from.port).pkeys) {
+        if (fabric.node(to.node).end_port(to.port).find_partition(pkey)) {
+            return pkey;
+        }
+    }
+    refuse("{} and {} have no partition in which they may talk", fabric.topology().name_of(from),
+           fabric.topology().name_of(to));
+}
+
 json describe_crossing(const fabric::Fabric& fabric, End port) {
     return {{"from", fabric.topology().name_of(port)},
             {"to", fabric.topology().name_of(fabric.cable_at(port).other(port))}};
@@ -168,20 +184,25 @@ json Operations::start_trace(const Json& request) {
     if (from == to) {
         refuse("a message from {} to itself crosses no cable", fabric_.topology().name_of(from));
     }
+    const PKey pkey = request.at("sends") ? pkey_for_sending(fabric_, from, to) : PKey{};
+    if (traces_.size() == most_kept) { // their clients have gone
+        std::erase_if(traces_, [](const auto& each) { return each.second.is_over(); });
+    }
     if (traces_.size() == most_kept) {
-        traces_.erase(traces_.begin());
+        refuse("{} messages are being followed already", most_kept);
     }
     traces_.try_emplace(++last_trace_, fabric_, from, to,
                         link::Time{request.at("patience").get<int64_t>()});
     return {{"trace", last_trace_},
+            {"pkey", raw(pkey)},
             {"from", fabric_.topology().name_of(from.node)},
             {"to", fabric_.topology().name_of(to.node)}};
 }
 
-/// Nothing until it is over, and then only once.
+/// Nothing until it is over or is wanted "now", and then only once.
 json Operations::report_trace(const Json& request) {
     const telemetry::MessageTrace& trace = traces_.at(request.at("trace"));
-    if (!trace.is_over()) {
+    if (!trace.is_over() && !request.contains("now")) {
         return json::object();
     }
     json packets = json::array();

@@ -73,7 +73,12 @@ telemetry::Evidence gather_evidence(const Lab& lab, std::optional<link::Time> ti
     }
     auto [routes, assessment] = look_at_routes(lab, lab.plan());
     evidence.routes = std::move(routes);
-    evidence.credit_loop = std::move(assessment.credit_loop);
+    // Without the paths' service levels, a loop may be one that the routing engine avoids.
+    if (std::ranges::none_of(evidence.routes.host_ports(), [&](telemetry::End end) {
+            return evidence.routes.port(end).peer && evidence.routes.port(end).levels.empty();
+        })) {
+        evidence.credit_loop = std::move(assessment.credit_loop);
+    }
     for (const telemetry::End port : manager_ports(evidence.after)) {
         evidence.managers.push_back(ask_manager(lab, evidence.after, port));
     }

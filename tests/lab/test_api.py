@@ -4,6 +4,7 @@
 import json
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -14,6 +15,7 @@ from websites import serving
 @pytest.fixture(scope="module")
 def lab():
     with Lab("api").up("spine-leaf:8,leaves=2,spines=2,links=1,rate=100M", "--vm", "none") as lab:
+        eventually(lambda: "SUBNET UP" in lab.opensm_log(), "the sweep to end")
         yield lab
 
 
@@ -25,7 +27,9 @@ def site(lab):
 
 def events_of(response):
     fields = {}
+    end = time.monotonic() + PATIENCE
     for line in response:
+        assert time.monotonic() < end
         name, _, value = line.decode().rstrip("\n").partition(": ")
         fields[name] = value
         if line == b"\n" and "event" in fields:
@@ -63,16 +67,20 @@ def test_a_suite_can_drive_a_lab_and_hear_of_it(lab, site):
     assert (pair["type"], pair["state"]) == ("RC", "RTS")
     assert pair["remote_lid"] == lab.port("node8")["lid"]
     uplink = lab.route("node1", "node8")[1]
+    revision = site.call("GET", "fabric")["revision"]
     seen = [event["id"] for event in site.call("GET", "timeline")["events"]]
     with site.open("GET", f"/api/v1/events?activity=true&after={max(seen, default=0)}") as stream:
         (fault,) = site.call("POST", "faults", fault=f"link-down {uplink}")["faults"]
         heard = {}
         for kind, data in events_of(stream):
             heard.setdefault(kind, data)
+            if kind == "fabric" and data["revision"] == revision:
+                del heard[kind]
             if heard.keys() >= {"fault", "link", "trap", "sweep", "fabric", "activity"}:
                 break
     assert heard["link"]["place"] == uplink and "trap 128" in heard["trap"]["text"]
-    assert uplink not in lab.route("node1", "node8")
+    eventually(lambda: site.has_routes("node1", "node8"), "new routes")
+    assert uplink not in [hop["from"] for hop in site.route("node1", "node8")["hops"]]
     findings = site.call("GET", "diagnosis", time="10ms")["findings"]
     assert ("link-down", uplink) in [(each["kind"], each["place"]) for each in findings]
 
@@ -95,7 +103,7 @@ def test_cables_and_nodes_can_be_changed(lab, site):
     site.call("POST", "links/set", ports="node3:1", settings=["length=7m"])
     assert lab.port("node3")["cable"]["length_m"] == 7
     site.call("POST", "nodes/stop", nodes=["node3"])
-    assert not site.call("GET", "route", **{"from": "node3", "to": "node1"})["arrives"]
+    assert not site.route("node3", "node1")["arrives"]
     site.call("POST", "nodes/start", nodes=["node3"])
     assert site.call("POST", "sm/reload")["ok"] and site.call("POST", "wait")["ok"]
 
@@ -114,6 +122,8 @@ def test_cables_and_nodes_can_be_changed(lab, site):
         ("POST", "faults", {"fault": "--scenario=/etc/passwd"}, 400, "cannot be"),
         ("POST", "links/down", {"ports": [["node1:1"]]}, 400, "a string or a number"),
         ("POST", "links/down", {"ports": ["node1:1\0"]}, 400, "zero byte"),
+        ("POST", "links/down", {"ports": []}, 400, "is empty"),
+        ("GET", "diagnosis", {"time": "1h"}, 400, "at most 30s"),
         ("POST", "exec", {"node": "node1", "command": ["true"]}, 400, "node1"),
     ],
 )

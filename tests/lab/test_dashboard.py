@@ -75,11 +75,13 @@ def test_a_pulled_cable_changes_a_lit_route_and_the_traffic_moves(own_lab, brows
         expect(browser, "#details td", "PortXmitWait")
         click(browser, "Pull the cable")
         eventually(lambda: len(shown_route()) == 4 and shown_route() != before, "a new route")
-        assert shown_route() == own_lab.route("node3", "node14") and before[1] not in shown_route()
+        assert before[1] not in shown_route()
         expect(browser, ".broken.bundle title", before[1])
         eventually(lit_and_loaded, "the traffic to move")
         for event in "is down", "trap 128", "a subnet manager has set":
             expect(browser, "#timeline li", event)
+        own_lab.must("sm", "reload")  # which returns when no table is being written
+        eventually(lambda: shown_route() == own_lab.route("node3", "node14"), "ibtracert's route")
 
         click(browser, "Route", "tabs")
         click(browser, "Follow the next message")
@@ -101,6 +103,11 @@ def test_faults_partitions_and_a_diagnosis(own_lab, browser):
         click(browser, "Diagnosis", "tabs")
         click(browser, "Diagnose")
         expect(browser, "#findings p", "degraded at switch1:2")
+        own_lab.must("wait")
+        click(browser, "Route", "tabs")
+        browser.find_element("name", "from").send_keys("node3", Keys.TAB, "node1", Keys.ENTER)
+        click(browser, "Send one")
+        expect(browser, "#packets button", "RC Acknowledge")
         click(browser, "Partitions", "tabs")
         click(browser, "0x0010: 1 full, 2 limited")
         eventually(lambda: len(texts(browser, ".member")) == 3, "the members to be marked")
@@ -113,8 +120,7 @@ def test_a_large_fabric_folds_and_opens_from_the_keyboard(own_lab, browser):
     own_lab.start("fat-tree:1024,levels=3")
     with dashboard(own_lab, browser):
         assert len(texts(browser, ".unit")) < 150
-        while not focus():
-            type_keys(browser, Keys.TAB)
+        eventually(lambda: type_keys(browser, Keys.TAB) or focus(), "the map to get the focus")
         assert focus() == ["64 hosts from node1…"]
         type_keys(browser, Keys.RIGHT, Keys.ENTER)
         assert focus() == ["8 hosts from node65…"]

@@ -8,7 +8,7 @@ from workloads import (
     NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, run_selftest, write_between_accelerators,
 )
 
-LAB_OPTIONS = ["--iommu", "--accelerator", "--kernel", "node2=latest"]
+LAB_OPTIONS = ["--iommu", "--accelerator", "--kernel", "node2=latest", "--cpus", "2"]
 
 
 def test_the_hcas_addresses_are_translated(lab):

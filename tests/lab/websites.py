@@ -45,6 +45,12 @@ class Site:
             assert response.status == status, answer
         return answer
 
+    def route(self, source: str, destination: str) -> Any:
+        return self.call("GET", "route", 200, **{"from": source, "to": destination})
+
+    def has_routes(self, one: str, other: str) -> bool:
+        return bool(self.route(one, other)["arrives"] and self.route(other, one)["arrives"])
+
     def metrics(self) -> str:
         with self.open("GET", "/metrics") as response:
             return response.read().decode()

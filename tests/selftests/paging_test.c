@@ -114,8 +114,10 @@ PAIR_TEST(a_hole_fails_the_request_and_changes_nothing)
 	EXPECT_TRUE(is_filled(a->buffer, SIZE, 1));
 	ends_connect(a, b);
 	EXPECT_EQ(IBV_WC_LOC_PROT_ERR, perform(b, IBV_WR_RDMA_WRITE, SIZE));
+	EXPECT_TRUE(is_filled(a->buffer, SIZE, 1));
 	ends_connect(a, b);
 	EXPECT_EQ(IBV_WC_LOC_PROT_ERR, perform(b, IBV_WR_RDMA_READ, SIZE));
+	EXPECT_TRUE(is_filled(b->buffer, SIZE - PAGE, 7));
 }
 
 PAIR_TEST(a_page_that_is_made_read_only_is_not_written)
@@ -180,18 +182,96 @@ static void map_anew(struct end *end)
 		  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED, "mmap");
 }
 
-/* The child's copy must stay as it was at the fork. */
-static void fork_and_watch(struct end *end)
+static void fork_briefly(struct end *end)
 {
 	pid_t child = fork();
-	int status;
 
-	if (!child) {
-		memset(end->buffer, 0, PAGE);
-		usleep(20000);
-		_exit(*(uint64_t *)end->buffer != 0);
+	if (!child)
+		_exit(0);
+	must(waitpid(child, NULL, 0) == child, "fork");
+}
+
+/* The child only reads, so it keeps the very pages that the HCA was writing to. */
+PAIR_TEST(a_child_keeps_what_was_there_at_the_fork)
+{
+	struct end *a = &self->a, *b = &self->b;
+	int written[2], status;
+	pid_t child;
+
+	end_use_odp(b, SIZE, false);
+	ends_connect(a, b);
+	ASSERT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_WRITE, SIZE));
+	ASSERT_EQ(0, pipe(written));
+	child = fork();
+	if (!child)
+		_exit(read(written[0], &status, 1) != 1 || !is_filled(b->buffer, SIZE, 1));
+	fill_random(a->buffer, SIZE, 2);
+	EXPECT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_WRITE, SIZE));
+	EXPECT_TRUE(is_filled(b->buffer, SIZE, 2));
+	EXPECT_EQ(1, write(written[1], "", 1));
+	EXPECT_EQ(child, waitpid(child, &status, 0));
+	EXPECT_EQ(0, status);
+}
+
+/* The child registers through the context that it shares with us, and ends. */
+PAIR_TEST(a_region_that_outlives_its_process_has_no_pages)
+{
+	struct end *a = &self->a, *b = &self->b;
+	int key[2];
+
+	ends_connect(a, b);
+	ASSERT_EQ(0, pipe(key));
+	if (!fork()) {
+		struct ibv_mr *mr = ibv_reg_mr(b->pd, NULL, SIZE_MAX,
+					       ALL_ACCESS | IBV_ACCESS_ON_DEMAND);
+
+		_exit(write(key[1], mr ? &mr->rkey : NULL, 4) != 4);
 	}
-	must(waitpid(child, &status, 0) == child && !status, "the child's copy");
+	close(key[1]);
+	ASSERT_EQ(4, read(key[0], &a->peer.rkey, 4));
+	wait(NULL);
+	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, perform(a, IBV_WR_RDMA_WRITE, 8));
+}
+
+/* Far more chunks than the driver keeps for a small machine, so the first must come back. */
+PAIR_TEST(a_sparse_region_gives_tables_up_and_gets_them_again)
+{
+	struct end *a = &self->a, *b = &self->b;
+	uint64_t invalidations = device_counter("page_invalidations");
+	struct sysinfo machine;
+	struct ibv_sge sge;
+
+	sysinfo(&machine);
+	end_use_odp(b, 17 * machine.totalram, false);
+	ends_connect(a, b);
+	ASSERT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_WRITE, PAGE));
+	for (size_t offset = 0; offset < b->size; offset += 2 << 20) {
+		sge = end_sge(b, offset, 1);
+		ASSERT_EQ(0, ibv_advise_mr(b->pd, IBV_ADVISE_MR_ADVICE_PREFETCH,
+					   IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1));
+	}
+	EXPECT_LT(invalidations + 100, device_counter("page_invalidations"));
+	memset(a->buffer, 0, PAGE);
+	EXPECT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_READ, PAGE));
+	EXPECT_TRUE(is_filled(a->buffer, PAGE, 1));
+}
+
+PAIR_TEST(a_window_faults_for_its_region)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_mw *mw = ibv_alloc_mw(b->pd, IBV_MW_TYPE_1);
+	struct ibv_mw_bind bind = { .send_flags = IBV_SEND_SIGNALED };
+
+	end_use_odp(b, 2 * SIZE, false);
+	ends_connect(a, b);
+	a->peer.addr += 12345;
+	bind.bind_info = (struct ibv_mw_bind_info){ b->mr, a->peer.addr, SIZE,
+						    IBV_ACCESS_REMOTE_WRITE };
+	ASSERT_EQ(0, ibv_bind_mw(b->qp, mw, &bind));
+	ASSERT_EQ(IBV_WC_SUCCESS, next_status(b));
+	a->peer.rkey = mw->rkey;
+	EXPECT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_WRITE, SIZE));
+	EXPECT_TRUE(is_filled(b->buffer + 12345, SIZE, 1));
 }
 
 PAIR_TEST(memory_can_change_under_traffic)
@@ -202,7 +282,7 @@ PAIR_TEST(memory_can_change_under_traffic)
 	both_on_demand(a, b, SIZE, false);
 	EXPECT_TRUE(survives(a, b, drop_pages));
 	EXPECT_TRUE(survives(a, b, map_anew));
-	EXPECT_TRUE(survives(a, b, fork_and_watch));
+	EXPECT_TRUE(survives(a, b, fork_briefly));
 	EXPECT_LE(invalidations + 50, device_counter("page_invalidations"));
 }
 

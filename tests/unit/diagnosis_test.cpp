@@ -111,6 +111,16 @@ TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilTrafficClearsIt) {
     EXPECT_THAT(diagnose(500ms), IsEmpty());
 }
 
+TEST_P(Diagnosis, NamesBitErrorsBetweenSwitches) {
+    const unsigned leaf = roll(4);
+    const std::string far = std::format("node{}", ((4 * leaf) % hosts) + 1);
+    const std::string uplink = std::format(
+        "switch{}:{}", leaf, net.fabric.switch_at(leaf - 1).linear_table().port_for(net.lid(far)));
+    inject("bit-errors " + uplink + " rate=1e-6 direction=out");
+    net.send({{std::format("node{}", 4 * leaf), far}});
+    EXPECT_THAT(diagnose(2s), ElementsAre("bit-errors at " + peer_of(uplink)));
+}
+
 TEST_P(Diagnosis, NamesTheRootOfAnIncast) {
     const std::string victim = any_host();
     for (unsigned number = 1; number <= hosts; ++number) {

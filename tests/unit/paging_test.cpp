@@ -124,7 +124,7 @@ TEST_F(OnDemand, ASlowFaultCostsNoRetryAndHoldsUpNoOtherQp) {
 
 TEST_F(OnDemand, APageThatIsRefusedInTheMiddleOfAReadFailsIt) {
     connect();
-    post(request(WEFT_OP_WRITE, 40'000));
+    post(request(WEFT_OP_READ, 40'000));
     ASSERT_THAT(serve(), succeeded());
     tap.meddle = [](link::PacketPtr& packet, bool from_host) {
         if (!from_host) {

@@ -108,7 +108,7 @@ TEST_F(Client, SeesAnInfiniBandFunctionWithSizedBars) {
     EXPECT_EQ(read(config, PCI_VENDOR_ID), 0x10f71af4);
     write(config, PCI_BASE_ADDRESS_0, UINT32_MAX);
     EXPECT_EQ(read(config, PCI_BASE_ADDRESS_0), 0xffffc004);
-    EXPECT_EQ(read(0, WEFT_REG_VERSION), 0x10000);
+    EXPECT_EQ(read(0, WEFT_REG_VERSION), 0x10001);
 }
 
 TEST_F(Client, GetsAFileForTheDoorbellsOnly) {

@@ -30,17 +30,25 @@ std::unique_ptr<web::Server> listen_for_web(uint16_t port) try {
 }
 
 /// Until a signal comes or the lab ends. Throws if it has failed.
-void keep_looking(web::Site& site, const posix::Fd& signals) try {
+void keep_looking(web::Site& site, const posix::Fd& signals) {
+    std::string last_trouble;
     for (pollfd signalled{.fd = signals.get(), .events = POLLIN}; poll(&signalled, 1, 200) <= 0;) {
-        site.observer.look();
+        try {
+            site.observer.look();
+        } catch (const std::exception& error) {
+            if (site.lab.failure({}) || !site.lab.is_running()) {
+                say("the lab has ended");
+                break;
+            }
+            if (std::exchange(last_trouble, error.what()) != error.what()) {
+                warn(last_trouble);
+            }
+        }
     }
-    site.is_closing = true;
-} catch (const std::exception&) {
     site.is_closing = true;
     if (site.lab.failure({})) {
         site.lab.check();
     }
-    say("the lab has ended");
 }
 
 int serve_web(const Invocation& invocation, uint16_t port) {
@@ -48,7 +56,8 @@ int serve_web(const Invocation& invocation, uint16_t port) {
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
     web::Site site{invocation.lab(), choose_token()};
     const std::unique_ptr<web::Server> server = listen_for_web(port);
-    server->start([&site](const web::Request& request) { return site.answer(request); });
+    server->start([&site](const web::Request& request) { site.screen(request); },
+                  [&site](const web::Request& request) { return site.answer(request); });
     const std::string url = std::format("http://127.0.0.1:{}", server->port());
     std::cout << (invocation.json ? nlohmann::json{{"url", url}, {"token", site.token}}.dump()
                                   : std::format("{}/#token={}", url, site.token))

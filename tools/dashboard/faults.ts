@@ -51,8 +51,9 @@ export class FaultsPanel implements Panel {
   /** Starts a fault at that place, for the user to finish. */
   async draft(place: string): Promise<void> {
     this.target = place;
-    await this.page.show(this);
+    const shown = this.page.show(this);
     this.suggest(["bit-errors", "rate=1e-7"]);
+    await shown;
   }
 
   appear(): Promise<void> {

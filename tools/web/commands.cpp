@@ -69,6 +69,10 @@ struct Command {
 Arguments command_line(const Command& command, const Parameters& given) {
     Arguments line = command.words;
     for (const std::string_view name : command.operands) {
+        // Naming no ids means all, and an empty list must not.
+        if (given.has(name) && given.list(name).empty()) {
+            refuse("{} is empty", fabric::quote(name));
+        }
         for (const std::string& value : given.list(name)) {
             if (value.empty() || value.starts_with('-') || value.starts_with('[') ||
                 value == "++") {
@@ -105,6 +109,20 @@ Response run_command(const Command& command, const Site& site, const Parameters&
                : Response{.body = std::move(outcome.output)};
 }
 
+/// Anyone may ask for one, and it takes seconds, so it may not have all the threads.
+Response run_diagnosis(const Site& site, const Parameters& given, const Request& /*request*/) {
+    constexpr unsigned most_at_once = 4;
+    if (fabric::parse_time(given.find("time").value_or("1s"), "time") > std::chrono::seconds{30}) {
+        refuse("time is at most 30s");
+    }
+    const std::unique_ptr<std::atomic<unsigned>, void (*)(std::atomic<unsigned>*)> running{
+        &site.diagnoses, [](std::atomic<unsigned>* count) { --*count; }};
+    if (++*running > most_at_once) {
+        throw Refusal(429, std::format("{} diagnoses are running already", most_at_once));
+    }
+    return run_command({"GET", "", {"diagnose", "--json"}, {}, {"time"}}, site, given);
+}
+
 Response run_in_guest(const Site& site, const Parameters& given, const Request& /*request*/) {
     Arguments line{"exec", site.lab.plan().guest(given.require("node")).name, "--"};
     lab::append(line, given.list("command"));
@@ -118,7 +136,6 @@ Response run_in_guest(const Site& site, const Parameters& given, const Request& 
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands{
-        {"GET", "diagnosis", {"diagnose", "--json"}, {}, {"time"}},
         {"GET", "faults", {"fault", "list", "--json"}, {"id"}},
         {"POST", "faults", {"fault", "add", "--json"}, {"fault"}},
         {"DELETE", "faults", {"fault", "clear", "--json"}, {"id"}},
@@ -148,7 +165,8 @@ std::vector<Command> all_commands() {
 } // namespace
 
 std::vector<Route> command_routes() {
-    std::vector<Route> routes{{"POST", "exec", {"node", "command", "timeout"}, run_in_guest}};
+    std::vector<Route> routes{{"POST", "exec", {"node", "command", "timeout"}, run_in_guest},
+                              {"GET", "diagnosis", {"time"}, run_diagnosis}};
     for (const Command& command : all_commands()) {
         std::vector<std::string_view> parameters = command.operands;
         parameters.insert(parameters.end(), command.options.begin(), command.options.end());

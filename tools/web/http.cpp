@@ -24,7 +24,8 @@ using asio::use_awaitable;
 using Stream = boost::beast::tcp_stream;
 
 constexpr unsigned handlers_at_once = 16;
-constexpr auto patience = 30s; ///< with a client that does not send, or does not read
+constexpr unsigned most_connections = 512; ///< which leaves descriptors for talking to the lab
+constexpr auto patience = 30s;             ///< with a client that does not send, or does not read
 
 Request convert(http::request<http::string_body> message) {
     const auto target = boost::urls::parse_origin_form(message.target());
@@ -97,13 +98,8 @@ awaitable<void> linger(Stream& stream) {
     }
 }
 
-awaitable<Response> handle(const Server::Handler& handler,
-                           http::request<http::string_body> message) {
-    try {
-        co_return handler(convert(std::move(message)));
-    } catch (const Refusal& refusal) {
-        co_return error_response(refusal.status, refusal.what());
-    }
+awaitable<Response> handle(const Server::Handler& handler, Request request) {
+    co_return handler(request);
 }
 
 } // namespace
@@ -112,7 +108,11 @@ struct Server::Parts {
     awaitable<void> accept_all();
     awaitable<void> converse(Stream stream);
 
+    awaitable<Response> answer(http::request<http::string_body> message);
+
+    std::function<void(const Request&)> screen;
     Handler handler;
+    unsigned connections = 0;
     asio::thread_pool network{1};
     asio::thread_pool handlers{handlers_at_once};
     asio::ip::tcp::acceptor listener{network};
@@ -123,14 +123,26 @@ awaitable<void> Server::Parts::accept_all() {
         boost::system::error_code error;
         asio::ip::tcp::socket client{network};
         co_await listener.async_accept(client, asio::redirect_error(use_awaitable, error));
-        if (error) { // no descriptor is free, until a client has gone
+        if (error || connections == most_connections) {
             pause.expires_after(100ms);
             co_await pause.async_wait(use_awaitable);
         } else {
             fcntl(client.native_handle(), F_SETFD, FD_CLOEXEC);
             client.set_option(asio::ip::tcp::no_delay{true}, error);
-            co_spawn(network, converse(Stream{std::move(client)}), asio::detached);
+            ++connections;
+            co_spawn(network, converse(Stream{std::move(client)}),
+                     [this](const std::exception_ptr&) { --connections; });
         }
+    }
+}
+
+awaitable<Response> Server::Parts::answer(http::request<http::string_body> message) {
+    try {
+        Request request = convert(std::move(message));
+        screen(request);
+        co_return co_await co_spawn(handlers, handle(handler, std::move(request)), use_awaitable);
+    } catch (const Refusal& refusal) {
+        co_return error_response(refusal.status, refusal.what());
     }
 }
 
@@ -152,8 +164,7 @@ awaitable<void> Server::Parts::converse(Stream stream) {
         keep_alive = !response && parser.get().keep_alive();
         const bool is_head = parser.is_header_done() && parser.get().method() == http::verb::head;
         if (!response) {
-            response =
-                co_await co_spawn(handlers, handle(handler, parser.release()), use_awaitable);
+            response = co_await answer(parser.release());
         }
         keep_alive = keep_alive && !response->stream;
         http::response<http::string_body> message = convert(*response, keep_alive);
@@ -185,7 +196,8 @@ Server::~Server() {
 
 uint16_t Server::port() const { return parts_->listener.local_endpoint().port(); }
 
-void Server::start(Handler handler) {
+void Server::start(std::function<void(const Request&)> screen, Handler handler) {
+    parts_->screen = std::move(screen);
     parts_->handler = std::move(handler);
     co_spawn(parts_->network, parts_->accept_all(), asio::detached);
 }

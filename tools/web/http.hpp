@@ -48,8 +48,9 @@ class Server {
     ~Server();
 
     [[nodiscard]] uint16_t port() const;
-    /// Serves in the background, until it is destroyed.
-    void start(Handler handler);
+    /// Serves in the background, until it is destroyed. `screen` sees each request first, and may
+    /// refuse it without waiting for a thread; it must be quick.
+    void start(std::function<void(const Request&)> screen, Handler handler);
 
   private:
     struct Parts;

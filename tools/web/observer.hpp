@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Reads a lab's ports about once a second, and its timeline more often, on behalf of all clients.
-// So an open page costs the fabric nothing more.
 #pragma once
 
 #include "lab/readings.hpp"

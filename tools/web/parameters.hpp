@@ -16,6 +16,7 @@ class Parameters {
     /// Refuses any that are not among the `known`.
     Parameters(const Request& request, const std::vector<std::string_view>& known);
 
+    [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
     [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
     [[nodiscard]] std::optional<std::string> find(std::string_view name) const;
     [[nodiscard]] std::string require(std::string_view name) const;

@@ -128,7 +128,7 @@ Json send_one_message(const lab::Lab& lab, const Json& trace, uint64_t bytes) {
                                           {"bytes", bytes},
                                           {"message_size", bytes},
                                           {"sl", 0},
-                                          {"pkey", raw(PKey::limited_default)},
+                                          {"pkey", trace["pkey"]},
                                           {"seed", 0}});
     return {{"command", "stop traffic"}, {"job", started["job"]}};
 }
@@ -141,8 +141,16 @@ Json trace_message(const Site& site, const Parameters& given) {
     const Json trace = ask_fabric(site.lab, {{"command", "start trace"},
                                              {"from", given.require("from")},
                                              {"to", given.require("to")},
-                                             {"patience", patience.count()}});
-    const Json stop = send ? send_one_message(site.lab, trace, bytes) : Json();
+                                             {"patience", patience.count()},
+                                             {"sends", send.has_value()}});
+    Json stop;
+    try {
+        stop = send ? send_one_message(site.lab, trace, bytes) : Json();
+    } catch (const std::invalid_argument&) {
+        ask_fabric(site.lab,
+                   {{"command", "report trace"}, {"trace", trace["trace"]}, {"now", true}});
+        throw;
+    }
     Json report;
     while (report.empty() && !site.is_closing) {
         std::this_thread::sleep_for(20ms);

@@ -54,8 +54,12 @@ const Route& find_route(const Request& request) {
 
 } // namespace
 
-Response Site::answer(const Request& request) const try {
+void Site::screen(const Request& request) const {
     admit(request, token);
+    find_route(request);
+}
+
+Response Site::answer(const Request& request) const try {
     const Route& route = find_route(request);
     return route.answer(*this, {request, route.parameters}, request);
 } catch (const Refusal&) {

@@ -10,13 +10,15 @@
 namespace weft::web {
 
 struct Site {
-    /// Never throws anything but a Refusal.
+    // Neither throws anything but a Refusal.
+    void screen(const Request& request) const;
     [[nodiscard]] Response answer(const Request& request) const;
 
     lab::Lab lab;
     std::string token;
     Observer observer{lab};
     std::atomic<bool> is_closing = false; ///< a handler that waits gives up then
+    mutable std::atomic<unsigned> diagnoses = 0;
 };
 
 struct Route {

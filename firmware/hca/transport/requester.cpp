@@ -36,6 +36,7 @@ void Requester::wake() {
 void Requester::resume() {
     lacks_page_ = false;
     if (std::exchange(dropped_response_, false) && is_running()) {
+        backing_off_ = false;
         start_timer();
         rewind();
     } else {
@@ -185,14 +186,15 @@ void Requester::transmit(Message& message) {
     // A request for a response is one packet, however many PSNs the response will use.
     const bool last = verb.kind == Verb::awaits_response || position + 1 == message.packets;
 
+    if (position == 0 && message.packets > 1 && !has_own_pages()) {
+        fail_access(message);
+        return;
+    }
     link::PacketPtr packet = make_packet(verb.operation(position == 0, last));
     add_headers(*packet, offset);
     if ((verb.kind == Verb::carries_data || message.opcode == WEFT_OP_ATOMIC_WRITE) &&
         !add_payload(packet->payload, offset, last ? message.length - offset : bytes(qp_.mtu()))) {
-        lacks_page_ = !request_.has_flag(WEFT_SEND_INLINE) && qp_.awaits_page();
-        if (!lacks_page_) {
-            abandon(message, WEFT_WC_LOCAL_PROTECTION);
-        }
+        fail_access(message);
         return;
     }
     packet->bth.set(Bth::solicited,
@@ -219,6 +221,21 @@ void Requester::transmit(Message& message) {
         loaded_ = false;
     }
     qp_.egress().send(std::move(packet));
+}
+
+/// So that a hole in the buffer fails a long message before any of it has moved.
+bool Requester::has_own_pages() const {
+    const Keys& keys = qp_.resources().keys;
+    return !keys.may_fault() || request_.has_flag(WEFT_SEND_INLINE) ||
+           request_.buffers.can_reach(
+               keys, qp_.right(request_.wqe.opcode == WEFT_OP_READ ? WEFT_ACCESS_LOCAL_WRITE : 0));
+}
+
+[[gnu::noinline]] void Requester::fail_access(Message& message) {
+    lacks_page_ = !request_.has_flag(WEFT_SEND_INLINE) && qp_.awaits_page();
+    if (!lacks_page_) {
+        abandon(message, WEFT_WC_LOCAL_PROTECTION);
+    }
 }
 
 link::PacketPtr Requester::make_packet(Operation operation) const {

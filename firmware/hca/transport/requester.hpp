@@ -63,6 +63,8 @@ class Requester final : public Sender {
     void begin(weft_wc_status status);
     weft_wc_status execute_locally();
     void transmit(Message& message);
+    [[nodiscard]] bool has_own_pages() const;
+    void fail_access(Message& message);
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation) const;
     void add_headers(link::Packet& packet, uint32_t offset) const;
     bool add_payload(wire::Payload& payload, uint32_t offset, uint32_t size);

@@ -225,7 +225,7 @@ void Requester::wait_for_receiver(unsigned timer_code) {
 
 /// The responder has answered something later than a read or atomic, so that response was lost.
 void Requester::response_missing() {
-    if (is_running() && !retrying_) {
+    if (is_running() && !retrying_ && !backing_off_) {
         qp_.count(WEFT_COUNTER_IMPLIED_NAKS);
         retry();
     }

@@ -26,7 +26,12 @@ class Examination {
     [[nodiscard]] const Change& change_of(const PortReading& port) const {
         return changes[position_of(port)];
     }
-    /// A switch of several links, all down, and none of them flapping.
+    /// A link goes by the name of its switch's end, or else of its first.
+    [[nodiscard]] bool names_its_link(const PortReading& port) const {
+        return std::pair{!now.is_on_switch(port.end), port.end} <
+               std::pair{!now.is_on_switch(port.peer), port.peer};
+    }
+    /// A switch of several links, all down and none flapping, that no manager works on.
     [[nodiscard]] bool is_dead(uint32_t node) const;
 
     const Evidence& evidence;

@@ -92,11 +92,9 @@ void examine_links(Examination& examination) {
                  std::format("all its {} links are down", now.ports_of(node).size())});
         }
     }
-    // A link goes by the name of its switch's end, or else of its first.
-    const auto rank = [&](End end) { return std::pair{!now.is_on_switch(end), end}; };
     for (const PortReading& port : now.ports) {
         const LinkCheck check{examination, port};
-        if (rank(port.end) < rank(port.peer)) {
+        if (examination.names_its_link(port)) {
             check.check_state();
         }
         check.check_errors();

@@ -59,7 +59,7 @@ void check_rivals(Examination& examination, const ManagedPart& subnet) {
 void check_activation(Examination& examination, const ManagedPart& subnet) {
     for (const PortReading* port : subnet.ports) {
         const Change& change = examination.change_of(*port);
-        if (port->end < port->peer && port->state != link::PortState::active &&
+        if (examination.names_its_link(*port) && port->state != link::PortState::active &&
             change.before.state == port->state && transitions(change) == 0) {
             const std::string peer = examination.now.name_of(port->peer);
             examination.findings.push_back(

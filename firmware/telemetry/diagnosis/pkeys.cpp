@@ -38,6 +38,15 @@ std::string check_refusals(const Examination& examination, const PortReading& ho
                            to_it != 0 ? to_it : from_it, to_it != 0 ? "to" : "from",
                            at_guard.seconds(), list_pkeys(host));
     }
+    // A sender soon gives up, so the refusals may be over by the time that anyone looks.
+    if (const uint64_t so_far =
+            guard.counters.transmit_constraint_errors + guard.counters.receive_constraint_errors;
+        so_far != 0) {
+        return std::format("{} packets {} it were refused for their P_Keys since its switch's "
+                           "counters were cleared; it has {}",
+                           so_far, guard.counters.transmit_constraint_errors != 0 ? "to" : "from",
+                           list_pkeys(host));
+    }
     if (examination.now.is_on_switch(guard.end) && guard.checks_pkeys &&
         pkeys_of(guard) != pkeys_of(host)) {
         return std::format("it has the P_Keys {}, but its switch lets through {}", list_pkeys(host),

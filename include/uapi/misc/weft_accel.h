@@ -18,7 +18,7 @@
 #define WEFT_ACCEL_MOVE		_IOW('W', 0xa1, __s32)
 /* Takes it away for good. A CPU that touches it then gets SIGBUS. */
 #define WEFT_ACCEL_REVOKE	_IOW('W', 0xa2, __s32)
-/* Ends its DMA mappings and tells no importer, as a faulty driver might. */
+/* Ends its DMA mappings and tells no importer, as a faulty driver might. Needs CAP_SYS_RAWIO. */
 #define WEFT_ACCEL_UNMAP	_IOW('W', 0xa3, __s32)
 
 #endif

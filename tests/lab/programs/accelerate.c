@@ -25,7 +25,8 @@
 static struct end end;
 static bool client;
 static int dmabuf;
-static atomic_int moves = 1;
+static atomic_int moves;
+static atomic_bool over;
 
 static void write_once(void)
 {
@@ -37,12 +38,16 @@ static void write_once(void)
 	must(is_filled(end.buffer, SIZE, 1), "the wrong bytes arrived");
 }
 
-/* Until @moves is made negative. */
+/* Once for each round, whose number is in the first word at both ends, so that rounds get done. */
 static void *keep_moving(void *unused)
 {
-	while (atomic_fetch_add(&moves, 1) > 0) {
-		must(!accelerator_do(WEFT_ACCEL_MOVE, dmabuf), "moving the buffer");
-		usleep(20000);
+	for (uint64_t last = 0, round; !atomic_load(&over); last = round) {
+		usleep(1000);
+		round = __atomic_load_n((uint64_t *)end.buffer, __ATOMIC_RELAXED);
+		if (round != last) {
+			must(!accelerator_do(WEFT_ACCEL_MOVE, dmabuf), "moving the buffer");
+			atomic_fetch_add(&moves, 1);
+		}
 	}
 	return NULL;
 }
@@ -73,8 +78,9 @@ static void move_under_traffic(void)
 	for (uint64_t round = 0; client && (round < 30 || atomic_load(&moves) < 30); round++)
 		check_round(round);
 	peer_meet();
-	printf("%d moves\n", atomic_exchange(&moves, INT32_MIN) - 1);
+	atomic_store(&over, true);
 	pthread_join(mover, NULL);
+	printf("%d moves\n", atomic_load(&moves));
 }
 
 static void write_until_broken(void)
