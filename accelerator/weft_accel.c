@@ -96,7 +96,7 @@ static struct sg_table *accel_map(struct dma_buf_attachment *attachment,
 	if (buffer->revoked)
 		return ERR_PTR(-ENODEV);
 
-	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL);
+	mapping = kzalloc_obj(*mapping);
 	if (!mapping || sg_alloc_table(&mapping->table, 1, GFP_KERNEL))
 		goto err_mapping;
 
@@ -310,7 +310,7 @@ static int accel_alloc(struct accel *accel, const u64 __user *argument)
 	if (!size || size > ACCEL_MAX_BUFFER)
 		return -EINVAL;
 
-	buffer = kzalloc(sizeof(*buffer), GFP_KERNEL);
+	buffer = kzalloc_obj(*buffer);
 	if (!buffer)
 		return -ENOMEM;
 	buffer->accel = accel;
@@ -399,7 +399,7 @@ static int accel_start(struct pci_dev *pdev, struct accel *accel)
 
 static int accel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
-	struct accel *accel = kzalloc(sizeof(*accel), GFP_KERNEL);
+	struct accel *accel = kzalloc_obj(*accel);
 	int err;
 
 	if (!accel)

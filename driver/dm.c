@@ -21,7 +21,7 @@ static phys_addr_t weft_memory_base(struct weft_dev *dev)
 
 int weft_memory_init(struct weft_dev *dev)
 {
-	spin_lock_init(&dev->memory_lock);
+	mutex_init(&dev->memory_lock);
 	dev->memory_map = bitmap_zalloc(weft_memory_pages(dev), GFP_KERNEL);
 	return dev->memory_map ? 0 : -ENOMEM;
 }
@@ -35,7 +35,7 @@ static long weft_take_pages(struct weft_dev *dev, unsigned int count, unsigned l
 {
 	unsigned long first;
 
-	guard(spinlock)(&dev->memory_lock);
+	guard(mutex)(&dev->memory_lock);
 	first = bitmap_find_next_zero_area(dev->memory_map, weft_memory_pages(dev), 0, count,
 					   align_mask);
 	if (first + count > weft_memory_pages(dev))
@@ -46,7 +46,7 @@ static long weft_take_pages(struct weft_dev *dev, unsigned int count, unsigned l
 
 static void weft_return_pages(struct weft_dev *dev, unsigned long first, unsigned int count)
 {
-	guard(spinlock)(&dev->memory_lock);
+	guard(mutex)(&dev->memory_lock);
 	bitmap_clear(dev->memory_map, first, count);
 }
 

@@ -139,7 +139,7 @@ struct weft_dev {
 	atomic_t prefetches;
 	atomic_long_t chunks;
 	/* Protects @memory_map, which has a bit for each page of the device's own. */
-	spinlock_t memory_lock;
+	struct mutex memory_lock;
 	unsigned long *memory_map;
 
 	struct ida contexts;

@@ -42,14 +42,13 @@ static void *const dmah __maybe_unused;
 #include <weft/commands.h>
 
 #define ib_umem_odp_map_dma_and_lock(umem, start, size, write, fault) \
-	ib_umem_odp_map_dma_and_lock(umem, start, size, \
-				     ODP_READ_ALLOWED_BIT | (write) / HMM_PFN_WRITE * ODP_WRITE_ALLOWED_BIT, \
-				     fault)
+	ib_umem_odp_map_dma_and_lock(umem, start, size, ODP_READ_ALLOWED_BIT | \
+				     ((write) & HMM_PFN_WRITE ? ODP_WRITE_ALLOWED_BIT : 0), fault)
 
 static inline u64 weft_odp_page(struct ib_umem_odp *umem, unsigned long index)
 {
-	static_assert(ODP_READ_ALLOWED_BIT == WEFT_PAGE_PRESENT &&
-		      ODP_WRITE_ALLOWED_BIT == WEFT_PAGE_WRITABLE);
+	static_assert(!(ODP_READ_ALLOWED_BIT ^ WEFT_PAGE_PRESENT));
+	static_assert(!(ODP_WRITE_ALLOWED_BIT ^ WEFT_PAGE_WRITABLE));
 	/* A fault for reading drops the bit, by which the page is later marked as dirty. */
 	if (umem->dma_list[index] && umem->umem.writable && umem->pfn_list[index] & HMM_PFN_WRITE)
 		umem->dma_list[index] |= ODP_WRITE_ALLOWED_BIT;
