@@ -68,9 +68,12 @@ void Timeline::port_state_changed(const management::Node& node, unsigned port) {
     const bool is_down = own.state() == link::PortState::down;
     const link::Port* peer = own.peer();
     // Both ends go through each state. The second to do so speaks for the link.
-    if (peer == nullptr || peer->state() != own.state() ||
-        !(is_down || (own.state() == link::PortState::active &&
-                      own.counters.link_downs + peer->counters.link_downs != 0))) {
+    if (peer == nullptr || peer->state() != own.state()) {
+        return;
+    }
+    const bool is_back = own.state() == link::PortState::active &&
+                         own.counters.link_downs + peer->counters.link_downs != 0;
+    if (!is_down && !is_back) {
         return;
     }
     const fabric::Topology& topology = fabric_.topology();

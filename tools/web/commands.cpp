@@ -100,7 +100,7 @@ Response run_command(const Command& command, const Site& site, const Parameters&
     if (outcome.status > 1) {
         const auto status = static_cast<lab::Status>(outcome.status);
         const unsigned code = status == lab::Status::timeout ? 504 : 503;
-        std::string cause = boost::trim_copy(outcome.errors);
+        const std::string cause = boost::trim_copy(outcome.errors);
         throw Refusal(status == lab::Status::usage ? 400 : code,
                       cause.substr(cause.starts_with("weft: ") ? 6 : 0));
     }

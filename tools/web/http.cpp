@@ -12,6 +12,7 @@
 #include <boost/beast/http.hpp>
 #include <boost/url/parse.hpp>
 #include <format>
+#include <tuple>
 
 namespace weft::web {
 namespace {
@@ -128,7 +129,7 @@ awaitable<void> Server::Parts::accept_all() {
             co_await pause.async_wait(use_awaitable);
         } else {
             fcntl(client.native_handle(), F_SETFD, FD_CLOEXEC);
-            client.set_option(asio::ip::tcp::no_delay{true}, error);
+            std::ignore = client.set_option(asio::ip::tcp::no_delay{true}, error);
             ++connections;
             co_spawn(network, converse(Stream{std::move(client)}),
                      [this](const std::exception_ptr&) { --connections; });

@@ -56,7 +56,7 @@ Examination::Examination(const Evidence& given)
 bool Examination::is_dead(uint32_t node) const {
     const std::span<const PortReading> ports = now.ports_of(node);
     return now.nodes[node].is_switch() && ports.size() > 1 &&
-           !(ports.front().has_manager && ports.front().manager_lid != Lid::none) &&
+           (!ports.front().has_manager || ports.front().manager_lid == Lid::none) &&
            std::ranges::none_of(ports, [this](const PortReading& port) {
                return port.is_up() || transitions(change_of(peer_of(port))) > 1;
            });
