@@ -94,8 +94,11 @@ export class Page {
   }
 
   async tick(): Promise<void> {
-    this.colour();
-    await this.shown?.tick?.();
+    try {
+      await this.shown?.tick?.();
+    } finally {
+      this.colour(); // last, so that the browser paints the panel and the map in one frame
+    }
   }
 
   colour(): void {

@@ -22,6 +22,8 @@ export class Plot {
   private readonly canvas = make("canvas");
   readonly element = make("div", { className: "plot" }, this.canvas);
   private readonly chart: Chart<"line", { x: number; y: number }[]>;
+  /** When the plot was last drawn, if it had only zeros then. */
+  private flatSince?: number;
 
   /** The scale goes up to `least` even if the values do not. */
   constructor(
@@ -75,6 +77,12 @@ export class Plot {
 
   show(history: Sample[]): void {
     const now = history.at(-1)?.time ?? 0;
+    // Most plots are of nothing, and drawing one takes time from the guests on the same host.
+    const flat = history.every((sample) => this.series.every(([, key]) => sample[key] === 0));
+    if (flat && this.flatSince !== undefined && now - this.flatSince < 10) {
+      return;
+    }
+    this.flatSince = flat ? now : undefined;
     this.series.forEach(([, key], index) => {
       Object.assign(this.chart.data.datasets[index] ?? {}, {
         data: history.map((sample) => ({ x: sample.time - now, y: sample[key] })),
