@@ -180,6 +180,10 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
         "flap switch1:6 down=100ms up=300ms count=4", "degrade switch2:7 width=1x",
     ]
     start(own_lab, "spine-leaf:10,leaves=2,spines=2,rate=200M", "--vm", "node1", "--vm", "node10")
+    # The timeline keeps 4,096 events, so until it is full it grows without that being a leak.
+    with own_lab.fault("flap node2 down=2ms up=2ms count=5000") as state:
+        eventually(lambda: state()["hits"] == 5000, "the timeline to fill")
+    own_lab.must("wait")
     dice = random.Random(1)
     samples = []
     end = time.monotonic() + 30 * 60
