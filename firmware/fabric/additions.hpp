@@ -10,8 +10,10 @@ namespace weft::fabric {
 using Words = std::span<const std::string>;
 
 /// NAME, then any of ports=, speed= and width=. What they leave out is as `usual`.
+uint32_t add_router(Topology& topology, Words words, link::Rates usual = {});
+/// The same, and link=, pfc= and ecn=.
 uint32_t add_switch(Topology& topology, Words words, link::Rates usual = {});
-/// The same, and hcas=. Returns its first HCA.
+/// As for a router, and hcas=, link= and nic=. Returns its first HCA.
 uint32_t add_host(Topology& topology, Words words, link::Rates usual = {});
 
 /// NODE:PORT twice, then what read_cable() takes.

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fabric/fabric.hpp"
 
+#include "fabric/plain_nic.hpp"
+#include "fabric/subnets.hpp"
 #include "fabric/tiers.hpp"
+#include "switch/ethernet_switch.hpp"
+#include "switch/router.hpp"
 #include "wire/refusal.hpp"
 
 namespace weft::fabric {
@@ -10,24 +14,101 @@ Fabric::Fabric(Topology topology) : topology_(std::move(topology)) { catch_up();
 
 Fabric::~Fabric() { scheduler_.packets().forgive_credit(); }
 
-void Fabric::catch_up() {
-    for (const Topology::Node& node : std::span{topology_.nodes()}.subspan(nodes_.size())) {
-        if (node.is_switch()) {
-            nodes_.push_back(std::make_unique<switching::Switch>(scheduler_, node.identity,
-                                                                 node.ports, node.rates));
-            switch_at(nodes_.size() - 1).aggregator().on_join =
-                std::bind_front(&ReductionManager::join, &reductions_, nodes_.size() - 1);
-        } else { // a router answers management as an HCA does, and routes nothing
-            nodes_.push_back(std::make_unique<hca::Hca>(scheduler_, node.type, node.identity,
-                                                        node.ports, node.rates));
+std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
+    using namespace switching;
+    const Topology::Node& node = topology_.nodes()[index];
+    if (node.far_rank) {
+        return std::make_unique<FarNode>(scheduler_, node, outbox_);
+    }
+    if (node.is_router()) {
+        return std::make_unique<Router>(scheduler_, node.identity, node.ports, node.rates);
+    }
+    if (node.is_switch() && node.link.kind == LinkLayer::ethernet) {
+        return std::make_unique<EthernetSwitch>(scheduler_, node.identity, node.ports, node.rates,
+                                                EthernetSettings{node.link.pfc, node.link.ecn},
+                                                ethernet_routes_);
+    }
+    if (node.is_switch()) {
+        auto made = std::make_unique<Switch>(scheduler_, node.identity, node.ports, node.rates);
+        made->aggregator().on_join = std::bind_front(&ReductionManager::join, &reductions_, index);
+        return made;
+    }
+    std::unique_ptr<management::Node> made;
+    if (node.link.is_plain_nic) {
+        made = std::make_unique<PlainNic>(scheduler_, node.identity, node.rates);
+    } else {
+        made = std::make_unique<hca::Hca>(scheduler_, node.type, node.identity, node.ports,
+                                          node.rates);
+    }
+    for (unsigned number = 1; number <= node.ports; ++number) {
+        if (node.link.is_ethernet(number)) {
+            made->port(number).make_ethernet(mac_of(node.address(number).guid));
         }
+    }
+    return made;
+}
+
+void Fabric::lay(const Topology::Cable& cable) {
+    const auto is_far = [this](End end) {
+        return topology_.nodes()[end.node].far_rank.has_value();
+    };
+    if (is_far(cable.a) && is_far(cable.b)) {
+        return;
+    }
+    for (const End end : {cable.a, cable.b}) {
+        if (is_far(end)) {
+            node_as<FarNode>(end.node)->expect_cable(end.port, cable.other(end));
+        }
+    }
+    port(cable.a).connect(port(cable.b), cable);
+}
+
+void Fabric::tell_routers() {
+    if (std::ranges::none_of(topology_.nodes(), &Topology::Node::is_router)) {
+        return;
+    }
+    for (auto& [index, routes] : Subnets::of(topology_, find_islands(topology_)).routes) {
+        if (auto* router = node_as<switching::Router>(index)) {
+            router->routes = std::move(routes);
+        }
+    }
+}
+
+void Fabric::catch_up() {
+    while (nodes_.size() < topology_.nodes().size()) {
+        nodes_.push_back(make_node(nodes_.size()));
         nodes_.back()->witness = witness_;
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
-        const Topology::Cable& cable = topology_.cables()[cables_laid_];
-        port(cable.a).connect(port(cable.b), cable);
+        lay(topology_.cables()[cables_laid_]);
     }
     route_adaptively(adaptive_levels_);
+    tell_routers();
+}
+
+void Fabric::check_is_here(size_t index) const {
+    if (const std::optional<uint32_t> rank = topology_.nodes()[index].far_rank) {
+        refuse("{} is in the part of the lab that rank {} runs", topology_.name_of(index), *rank);
+    }
+}
+
+hca::Hca& Fabric::adapter(size_t index) const {
+    check_is_here(index);
+    auto* found = node_as<hca::Hca>(index);
+    if (found == nullptr) {
+        refuse("{} is not an HCA", topology_.name_of(index));
+    }
+    return *found;
+}
+
+void Fabric::hear(std::span<const std::byte> messages) const {
+    while (!messages.empty()) {
+        FarNode::Message message{};
+        std::memcpy(&message, messages.data(), sizeof message);
+        node_as<FarNode>(message.to.node)
+            ->hear(message, messages.subspan(sizeof message, message.rest()));
+        messages = messages.subspan(sizeof message + message.rest());
+    }
 }
 
 void Fabric::set_witness(management::Witness* witness) {
@@ -43,8 +124,8 @@ void Fabric::route_adaptively(uint16_t levels) {
     }
     const Tiers tiers{topology_};
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
-        if (node(index).is_switch()) {
-            switch_at(index).route_adaptively(levels, tiers.sides_of(index));
+        if (auto* each = node_as<switching::Switch>(index)) {
+            each->route_adaptively(levels, tiers.sides_of(index));
         }
     }
 }
@@ -58,6 +139,7 @@ void Fabric::grow(const std::function<void(Topology&)>& add) {
 }
 
 const Topology::Cable& Fabric::cable_at(End end) const {
+
     const Topology::Cable* cable = topology_.cable_at(end);
     if (cable == nullptr) {
         refuse("{} has no cable", topology_.name_of(end));
@@ -66,6 +148,7 @@ const Topology::Cable& Fabric::cable_at(End end) const {
 }
 
 void Fabric::set_plugged(End end, bool plugged) const {
+    check_is_here(end.node);
     const Topology::Cable& cable = cable_at(end);
     if (!plugged) {
         port(end).disconnect();

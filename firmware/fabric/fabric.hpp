@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A topology brought to life: its HCAs and switches, cabled, under one scheduler.
+// A topology brought to life: its HCAs, switches and routers, cabled, under one scheduler.
 #pragma once
 
+#include "fabric/far_node.hpp"
 #include "fabric/reduction_manager.hpp"
 #include "hca/hca.hpp"
+#include "switch/ethernet_routes.hpp"
 #include "switch/switch.hpp"
 
 namespace weft::fabric {
@@ -22,9 +24,12 @@ class Fabric {
 
     /// Nodes have the indexes that they have in the topology.
     [[nodiscard]] management::Node& node(size_t index) const { return *nodes_[index]; }
-    [[nodiscard]] hca::Hca& adapter(size_t index) const {
-        return dynamic_cast<hca::Hca&>(node(index));
+    /// Null if it is of another kind, or another rank runs it.
+    template <class Kind> [[nodiscard]] Kind* node_as(size_t index) const {
+        return dynamic_cast<Kind*>(&node(index));
     }
+    /// Throws std::invalid_argument in place of that null.
+    [[nodiscard]] hca::Hca& adapter(size_t index) const;
     [[nodiscard]] switching::Switch& switch_at(size_t index) const {
         return dynamic_cast<switching::Switch&>(node(index));
     }
@@ -33,6 +38,13 @@ class Fabric {
 
     /// Of every node, and of those that are added later. Null for none.
     void set_witness(management::Witness* witness);
+
+    // In a fabric that is split over ranks.
+    /// Throws std::invalid_argument if another rank runs it.
+    void check_is_here(size_t index) const;
+    [[nodiscard]] Outbox& outbox() { return outbox_; }
+    /// Between turns, what another rank's outbox had for this one.
+    void hear(std::span<const std::byte> messages) const;
 
     // Changes, between turns. Each throws std::invalid_argument as Topology does.
 
@@ -48,9 +60,14 @@ class Fabric {
 
   private:
     void catch_up();
+    std::unique_ptr<management::Node> make_node(uint32_t index);
+    void lay(const Topology::Cable& cable);
+    void tell_routers();
 
     Topology topology_;
     link::Scheduler scheduler_;
+    switching::EthernetRoutes ethernet_routes_;
+    Outbox outbox_{scheduler_};
     std::vector<std::unique_ptr<management::Node>> nodes_;
     management::Witness* witness_ = nullptr;
     size_t cables_laid_ = 0;

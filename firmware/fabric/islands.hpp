@@ -16,6 +16,10 @@ struct Island {
 /// The largest comes first, and each has its members in the topology's order.
 std::vector<Island> find_islands(const Topology& topology);
 
+inline bool is_ethernet(const Topology& topology, const Island& island) {
+    return topology.is_ethernet(island.members.front());
+}
+
 /// Names each, if there are several.
 std::optional<std::string> describe_islands(const Topology& topology,
                                             const std::vector<Island>& islands);

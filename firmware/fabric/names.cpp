@@ -18,6 +18,14 @@ std::optional<Guid> parse_guid(std::string_view text) {
 
 std::string to_string(Guid guid) { return std::format("{:#018x}", raw(guid)); }
 
+std::string to_string(Mac mac) {
+    std::string text;
+    for (int shift = 40; shift >= 0; shift -= 8) {
+        text += std::format("{:02x}{}", raw(mac) >> shift & 0xff, shift != 0 ? ":" : "");
+    }
+    return text;
+}
+
 bool is_plain_name(std::string_view text) {
     constexpr size_t longest =
         56; // so that "NAME HCA-16" is a description, and "NAME-ib6" a host name
@@ -42,7 +50,7 @@ void Topology::check_new_name(const std::string& name) const {
 std::vector<std::string> Topology::hosts() const {
     std::vector<std::string> names;
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
-        if (nodes_[index].is_adapter() && by_name_.at(nodes_[index].name).front() == index) {
+        if (nodes_[index].is_of_host() && by_name_.at(nodes_[index].name).front() == index) {
             names.push_back(nodes_[index].name);
         }
     }

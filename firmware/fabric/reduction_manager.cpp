@@ -20,7 +20,7 @@ constexpr link::Time longest_pause = std::chrono::milliseconds{400};
 
 void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request) {
     const End host = fabric_.cable_at({leaf, member.port}).other({leaf, member.port});
-    if (fabric_.node(host.node).is_switch()) {
+    if (fabric_.node_as<hca::Hca>(host.node) == nullptr) {
         return;
     }
     member.lid = fabric_.node(host.node).end_port(host.port).lid;
@@ -76,7 +76,8 @@ std::vector<ReductionManager::Step> ReductionManager::walk_from(uint32_t start) 
         for (End end{found[next], 1}; end.port <= topology.nodes()[end.node].ports; ++end.port) {
             const Topology::Cable* cable = topology.cable_at(end);
             const End far = cable != nullptr ? cable->other(end) : end;
-            if (steps[far.node].distance == UINT_MAX && topology.nodes()[far.node].is_switch() &&
+            if (steps[far.node].distance == UINT_MAX &&
+                fabric_.node_as<switching::Switch>(far.node) != nullptr &&
                 fabric_.port(end).state() == wire::PortState::active &&
                 fabric_.port(far).state() == wire::PortState::active) {
                 steps[far.node] = {steps[end.node].distance + 1, far.port};

@@ -43,6 +43,15 @@ unsigned Topology::first_cabled_port(uint32_t node) const {
     return 0;
 }
 
+bool Topology::has_ethernet() const {
+    return std::ranges::any_of(
+        nodes_, [](const Node& node) { return node.link.kind != LinkLayer::infiniband; });
+}
+
+bool Topology::is_split() const {
+    return std::ranges::any_of(nodes_, [](const Node& node) { return node.far_rank.has_value(); });
+}
+
 void Topology::check_room(size_t nodes, unsigned ports_of_each) const {
     if (ports_of_each < 1 || ports_of_each > most_ports_of_a_node) {
         refuse("a node has from 1 to {} ports, not {}", most_ports_of_a_node, ports_of_each);
@@ -81,8 +90,12 @@ uint32_t Topology::add_node(Node node) {
     return index;
 }
 
-uint32_t Topology::add_switch(const std::string& name, unsigned ports, link::Rates rates) {
+uint32_t Topology::add_switch(const std::string& name, unsigned ports, link::Rates rates,
+                              LinkLayer link) {
     check_new_name(name);
+    if (link.kind == LinkLayer::both) {
+        refuse("a switch is InfiniBand or Ethernet; only a host can be both");
+    }
     Guid guid{};
     do {
         guid = make_guid(2, ++switches_made_);
@@ -93,23 +106,52 @@ uint32_t Topology::add_switch(const std::string& name, unsigned ports, link::Rat
          .identity =
              {guid, guid, name, management::own_vendor_id, WEFT_PCI_DEVICE, false, {{guid}}},
          .ports = ports,
-         .rates = rates});
+         .rates = rates,
+         .link = link});
+}
+
+uint32_t Topology::add_router(const std::string& name, unsigned ports, link::Rates rates) {
+    check_new_name(name);
+    Guid guid{};
+    do {
+        guid = make_guid(5, ++routers_made_);
+    } while (by_guid_.contains(guid));
+    management::Identity identity{guid, guid, name, management::own_vendor_id, WEFT_PCI_DEVICE};
+    for (unsigned port = 1; port <= ports; ++port) {
+        identity.addresses.push_back({Guid{raw(guid) + port}});
+    }
+    return add_node({.type = wire::NodeType::router,
+                     .name = name,
+                     .identity = std::move(identity),
+                     .ports = ports,
+                     .rates = rates});
 }
 
 uint32_t Topology::add_host(const std::string& name, unsigned hcas, unsigned ports,
-                            link::Rates rates) {
+                            link::Rates rates, LinkLayer link) {
     check_new_name(name);
+    if (link.kind == LinkLayer::both && ports != 2) {
+        refuse("an HCA with both InfiniBand and Ethernet has 2 ports, not {}", ports);
+    }
+    if (link.is_plain_nic && (link.kind != LinkLayer::ethernet || hcas * ports != 1)) {
+        refuse("a host with an ordinary NIC has one Ethernet port, and no HCA");
+    }
     check_room(hcas, ports);
     while (by_guid_.contains(make_guid(1, ++hosts_made_))) {
     }
     for (unsigned adapter = 0; adapter < hcas; ++adapter) {
-        management::Identity identity{make_guid(1, hosts_made_, adapter), make_guid(1, hosts_made_),
-                                      std::format("{} HCA-{}", name, adapter + 1),
-                                      management::own_vendor_id, WEFT_PCI_DEVICE};
+        management::Identity identity{
+            make_guid(1, hosts_made_, adapter), make_guid(1, hosts_made_),
+            std::format("{} {}-{}", name, link.is_plain_nic ? "NIC" : "HCA", adapter + 1),
+            management::own_vendor_id, WEFT_PCI_DEVICE};
         for (unsigned port = 1; port <= ports; ++port) {
             identity.addresses.push_back({Guid{raw(identity.guid) + port}});
         }
-        add_node({.name = name, .identity = std::move(identity), .ports = ports, .rates = rates});
+        add_node({.name = name,
+                  .identity = std::move(identity),
+                  .ports = ports,
+                  .rates = rates,
+                  .link = link});
     }
     return nodes_.size() - hcas;
 }
@@ -143,6 +185,10 @@ void Topology::add_cable(End a, End b, const link::Cable& properties) {
         if (const Cable* taken = cable_at(end)) {
             refuse("{} is already cabled to {}", name_of(end), name_of(taken->other(end)));
         }
+    }
+    if (is_ethernet(a) != is_ethernet(b)) {
+        refuse("{} is Ethernet and {} is InfiniBand, so no cable can join them",
+               name_of(is_ethernet(a) ? a : b), name_of(is_ethernet(a) ? b : a));
     }
     check_rates({properties, a, b});
     cable_of_port_[slot(a)] = cable_of_port_[slot(b)] = cables_.size();

@@ -4,9 +4,11 @@
 // Whatever would make it contradict itself or outgrow its limits throws std::invalid_argument.
 #pragma once
 
+#include "fabric/link_layer.hpp"
 #include "link/cable.hpp"
 #include "management/node.hpp"
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -27,9 +29,15 @@ class Topology {
         management::Identity identity;
         unsigned ports = 1;
         link::Rates rates;
+        LinkLayer link;
+        /// In a lab that is split over MPI's ranks: which of them runs it, if not this one.
+        std::optional<uint32_t> far_rank;
 
         [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
-        [[nodiscard]] bool is_adapter() const { return type == wire::NodeType::channel_adapter; }
+
+        [[nodiscard]] bool is_router() const { return type == wire::NodeType::router; }
+        [[nodiscard]] bool is_of_host() const { return type == wire::NodeType::channel_adapter; }
+        [[nodiscard]] bool is_adapter() const { return is_of_host() && !link.is_plain_nic; }
         /// Of the end port behind a physical port.
         [[nodiscard]] const management::Address& address(unsigned port) const {
             return identity.addresses[is_switch() ? 0 : port - 1];
@@ -57,15 +65,24 @@ class Topology {
     }
     /// The lowest that has a cable; 0 if none has.
     [[nodiscard]] unsigned first_cabled_port(uint32_t node) const;
+    [[nodiscard]] bool is_ethernet(End end) const {
+        return nodes_[end.node].link.is_ethernet(end.port);
+    }
+    [[nodiscard]] bool has_ethernet() const;
+    [[nodiscard]] bool is_split() const;
 
     uint32_t add_node(Node node);
     /// With a GUID of weft's own.
-    uint32_t add_switch(const std::string& name, unsigned ports, link::Rates rates);
+    uint32_t add_switch(const std::string& name, unsigned ports, link::Rates rates,
+                        LinkLayer link = {});
+    uint32_t add_router(const std::string& name, unsigned ports, link::Rates rates);
     /// Returns the first of its HCAs; the others follow.
-    uint32_t add_host(const std::string& name, unsigned hcas, unsigned ports, link::Rates rates);
+    uint32_t add_host(const std::string& name, unsigned hcas, unsigned ports, link::Rates rates,
+                      LinkLayer link = {});
     void add_cable(End a, End b, const link::Cable& properties);
     void change_cable(End end, const link::Cable& properties);
     void remove_cable(End end);
+    void send_away(uint32_t node, uint32_t rank) { nodes_[node].far_rank = rank; }
 
     /// What a cable is made of unless somebody says: short copper to a host, glass between
     /// switches.
@@ -100,6 +117,7 @@ class Topology {
     std::unordered_map<std::string, std::vector<uint32_t>> by_name_;
     std::unordered_map<Guid, uint32_t> by_guid_; ///< of nodes and of their ports
     uint32_t switches_made_ = 0;
+    uint32_t routers_made_ = 0;
     uint32_t hosts_made_ = 0;
 };
 
@@ -110,5 +128,6 @@ bool is_plain_name(std::string_view text);
 Guid make_guid(unsigned kind, uint32_t number, unsigned adapter = 0);
 
 std::string to_string(Guid guid);
+std::string to_string(Mac mac);
 
 } // namespace weft::fabric

@@ -8,7 +8,8 @@ namespace weft::fabric {
 
 Wiring::Wiring(Options& options, unsigned usual_hcas)
     : options_(options), hcas_(options.take_count("hcas", usual_hcas, hca::limits::in_one_host)),
-      ports_(options.take_count("ports", 1, hca::limits::ports)), rates_(options.take_rates({})) {
+      ports_(options.take_count("ports", 1, hca::limits::ports)), rates_(options.take_rates({})),
+      link_(options.take_switch_link({})) {
     options.take_cable({});
 }
 
@@ -66,10 +67,10 @@ Topology Wiring::finish() const {
     Topology topology;
     for (unsigned number = 1; const Switch& each : switches_) {
         topology.add_switch(std::format("switch{}", number++), std::max(each.ports, each.used),
-                            rates_);
+                            rates_, link_);
     }
     for (unsigned number = 1; number <= hosts_; ++number) {
-        topology.add_host(std::format("node{}", number), hcas_, ports_, rates_);
+        topology.add_host(std::format("node{}", number), hcas_, ports_, rates_, link_);
     }
     const auto end_of = [this](Place place) -> Topology::End {
         if (!place.on_host) {

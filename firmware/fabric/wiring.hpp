@@ -47,6 +47,7 @@ class Wiring {
     unsigned hcas_;
     unsigned ports_;
     link::Rates rates_;
+    LinkLayer link_;
     unsigned hosts_ = 0;
     std::vector<Switch> switches_;
     std::vector<std::pair<Place, Place>> cables_;

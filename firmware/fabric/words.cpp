@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <cmath>
+#include <functional>
 
 namespace weft::fabric {
 namespace {
@@ -75,6 +76,14 @@ unsigned parse_count(std::string_view text, std::string_view what, unsigned most
         refuse("{} is from {} to {}, not {}", what, least, most, quote(text));
     }
     return *count;
+}
+
+bool parse_boolean(std::string_view text, std::string_view what) {
+    const bool is_on = same_letters(text, "on") || same_letters(text, "true");
+    if (!is_on && !same_letters(text, "off") && !same_letters(text, "false")) {
+        refuse("{} is true or false, or on or off; not {}", what, quote(text));
+    }
+    return is_on;
 }
 
 uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most) {
@@ -213,6 +222,32 @@ link::Rates Options::take_rates(link::Rates otherwise) {
                                           speed ? parse_speed(*speed) : otherwise.fastest().speed);
     return {.widths = width ? rates.widths : otherwise.widths,
             .speeds = speed ? rates.speeds : otherwise.speeds};
+}
+
+LinkLayer Options::take_link(LinkLayer otherwise) {
+    constexpr std::array<std::string_view, 3> names{"infiniband", "ethernet",
+                                                    "infiniband+ethernet"};
+    if (const auto text = take("link")) {
+        const auto* found = std::ranges::find_if(names, std::bind_front(same_letters, *text));
+        if (found == names.end()) {
+            refuse("link is infiniband, ethernet or infiniband+ethernet, not {}", quote(*text));
+        }
+        otherwise.kind = static_cast<LinkLayer::Kind>(found - names.begin());
+    }
+    return otherwise;
+}
+
+LinkLayer Options::take_switch_link(LinkLayer otherwise) {
+    LinkLayer link = take_link(otherwise);
+    for (const auto& [key, setting] : {std::pair{"pfc", &link.pfc}, {"ecn", &link.ecn}}) {
+        if (const auto text = take(key)) {
+            if (link.kind != LinkLayer::ethernet) {
+                refuse("{} is for switches with link=ethernet", key);
+            }
+            *setting = parse_boolean(*text, key);
+        }
+    }
+    return link;
 }
 
 link::Cable Options::take_cable(link::Cable otherwise) {

@@ -3,6 +3,7 @@
 // same in a generator, a lab file and a command. A wrong one throws std::invalid_argument.
 #pragma once
 
+#include "fabric/link_layer.hpp"
 #include "link/cable.hpp"
 
 #include <charconv>
@@ -33,6 +34,8 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// `what` starts the message, as in "hcas is from 1 to 8".
 unsigned parse_count(std::string_view text, std::string_view what, unsigned most,
                      unsigned least = 1);
+/// "on" or "true", or "off" or "false".
+bool parse_boolean(std::string_view text, std::string_view what);
 /// Seconds, or a number and one of ns, us, ms, s, m and h.
 std::chrono::nanoseconds parse_time(std::string_view text, std::string_view what,
                                     bool may_be_zero = false);
@@ -59,6 +62,10 @@ class Options {
 
     /// speed= and width=, as the best that a node or cable has.
     link::Rates take_rates(link::Rates otherwise);
+    /// link=.
+    LinkLayer take_link(LinkLayer otherwise);
+    /// The same, and pfc= and ecn=.
+    LinkLayer take_switch_link(LinkLayer otherwise);
     /// medium=, length=, mtu= and rate=.
     link::Cable take_cable(link::Cable otherwise);
 

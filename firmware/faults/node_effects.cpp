@@ -140,7 +140,8 @@ void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::Topology::End end = fault.ports.front();
     for (const auto& [counter, value] : fault.counters) {
         if (const auto* of_transport = std::get_if<weft_counter>(&counter)) {
-            if (hca::Resources* resources = fabric.adapter(end.node).resources()) {
+            const auto* adapter = fabric.node_as<hca::Hca>(end.node);
+            if (hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr) {
                 resources->egress(end.port).counters.at(*of_transport) = value;
             }
         } else {

@@ -44,6 +44,9 @@ class Lookout : public Effect, public link::Hazard {
   private:
     [[nodiscard]] bool matches(const link::Packet& packet) const {
         const Match& match = injection.fault.match;
+        if (packet.framing() == wire::Framing::opaque && (match.qp || !match.opcodes.all())) {
+            return false;
+        }
         return match.opcodes[raw(packet.opcode())] &&
                (match.lanes >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&
                (!match.qp || is_of_qp(packet, *match.qp));
@@ -59,8 +62,7 @@ class Lookout : public Effect, public link::Hazard {
         }
         const hca::Resources* resources = way.source->resources();
         const hca::QueuePair* qp = resources != nullptr ? resources->qps.find(number) : nullptr;
-        return qp != nullptr && qp->is_connected_to(packet.lrh.get(wire::Lrh::dlid),
-                                                    packet.bth.get(wire::Bth::destination));
+        return qp != nullptr && qp->has_sent(packet);
     }
 };
 

@@ -68,6 +68,7 @@ constexpr auto transport_counters = std::to_array<Name<weft_counter>>({
     {"rx_fecn", WEFT_COUNTER_FECNS},
     {"rx_becn", WEFT_COUNTER_BECNS},
     {"rx_early", WEFT_COUNTER_EARLY_PACKETS},
+    {"rx_icrc_encapsulated", WEFT_COUNTER_BAD_ICRCS},
 });
 
 std::optional<uint64_t> whole_number(std::string_view text) {

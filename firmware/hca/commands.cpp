@@ -26,6 +26,7 @@ weft_cmd_status execute_on_port(Resources& resources, weft_cmd& command) {
     case WEFT_CMD_MODIFY_PORT:      return run(modify_port);
     case WEFT_CMD_QUERY_PKEY:       return run(query_pkey);
     case WEFT_CMD_QUERY_GID:        return run(query_gid);
+    case WEFT_CMD_SET_GID:          return run(set_gid);
     case WEFT_CMD_MAD:              return run(process_mad);
     default:                        return WEFT_CMD_BAD_OPCODE;
         // clang-format on

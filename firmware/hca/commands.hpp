@@ -26,6 +26,7 @@ weft_cmd_status query_port(Command<weft_port_info> command);
 weft_cmd_status modify_port(Command<weft_modify_port> command);
 weft_cmd_status query_pkey(Command<weft_table_entry> command);
 weft_cmd_status query_gid(Command<weft_table_entry> command);
+weft_cmd_status set_gid(Command<weft_set_gid> command);
 weft_cmd_status process_mad(Command<weft_mad> command);
 
 // object_commands.cpp

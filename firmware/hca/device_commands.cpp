@@ -37,10 +37,15 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .max_log_cq_depth = limits::log_completion_queue_depth,
         .max_read_depth = limits::read_depth,
         .ack_delay = limits::ack_delay,
+        .ethernet_gids = limits::ethernet_gids,
+        .max_frame = wire::largest_frame,
         .memory_start = static_cast<uint32_t>(command.resources.host.doorbell_pages.size_bytes()),
         .memory_size =
             static_cast<uint32_t>(command.resources.host.own_memory.find(0).bytes.size()),
     };
+    for (unsigned port = 1; port <= node.port_count(); ++port) {
+        command.body.ethernet_ports |= node.port(port).is_ethernet() ? 1U << (port - 1) : 0;
+    }
     identity.description.copy(reinterpret_cast<char*>(command.body.description),
                               sizeof command.body.description);
     return WEFT_CMD_OK;
@@ -92,6 +97,7 @@ weft_cmd_status query_port(Command<weft_port_info> command) {
         .speed = rate.speeds,
         .gid_prefix = info.get(PortInfo::gid_prefix),
     };
+    store_mac(command.body.mac, node.port(command.object).mac());
     return WEFT_CMD_OK;
 }
 
@@ -109,7 +115,8 @@ weft_cmd_status modify_port(Command<weft_modify_port> command) {
     management::Node& node = command.resources.node;
     EndPort& end = node.end_port(command.object);
     const uint32_t capabilities = (end.capabilities | set) & ~clear;
-    if (std::exchange(end.capabilities, capabilities) != capabilities) {
+    if (std::exchange(end.capabilities, capabilities) != capabilities &&
+        !node.port(command.object).is_ethernet()) {
         node.traps().capabilities_changed(command.object);
     }
     if ((flags & WEFT_PORT_CLEAR_QKEY_VIOLATIONS) != 0) {
@@ -135,9 +142,13 @@ weft_cmd_status query_gid(Command<weft_table_entry> command) {
         return WEFT_CMD_BAD_PARAMETER;
     }
     const Gid gid = command.resources.node.end_port(command.object).gid(command.body.index);
-    boost::endian::store_big_u64(&command.body.gid[0], gid.id == 0 ? 0 : gid.prefix);
-    boost::endian::store_big_u64(&command.body.gid[8], gid.id);
+    store_gid(command.body.gid, gid.id == 0 ? Gid{} : gid);
     return WEFT_CMD_OK;
+}
+
+weft_cmd_status set_gid(Command<weft_set_gid> command) {
+    RocePort* port = command.resources.egress(command.object).roce();
+    return port != nullptr && port->set_gid(command.body) ? WEFT_CMD_OK : WEFT_CMD_BAD_PARAMETER;
 }
 
 weft_cmd_status process_mad(Command<weft_mad> command) {
@@ -145,6 +156,12 @@ weft_cmd_status process_mad(Command<weft_mad> command) {
     const auto data = as_writable_bytes(std::span{command.body.data});
     wire::Mad mad;
     std::ranges::copy(data, mad.bytes().begin());
+    // An Ethernet port has counters, and nothing for a subnet manager.
+    if (command.resources.node.port(command.object).is_ethernet() &&
+        mad.get(wire::Mad::mad_class) != wire::MadClass::performance) {
+        command.body.flags = 0;
+        return WEFT_CMD_OK;
+    }
     const Outcome outcome = management::process(command.resources.node, {mad, command.object},
                                                 (command.body.flags & WEFT_MAD_IGNORE_MKEY) == 0);
     std::ranges::copy(mad.bytes(), data.begin());

@@ -1,21 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hca/egress.hpp"
 
+#include "hca/dcqcn.hpp"
+#include "hca/table_throttle.hpp"
+
 namespace weft::hca {
 
 using namespace wire;
 
-bool is_valid(const weft_address& address) {
-    return address.sl < 16 && address.gid_index < management::EndPort::guid_capacity &&
+bool Egress::is_valid(const weft_address& address) const {
+    const unsigned gids = roce_ ? limits::ethernet_gids : management::EndPort::guid_capacity;
+    return address.sl < 16 && address.gid_index < gids &&
            address.pkey_index < management::EndPort::pkey_capacity &&
            (address.flags & ~WEFT_ADDRESS_GRH) == 0;
 }
 
-Gid load_gid(std::span<const uint8_t, 16> bytes) {
-    return {boost::endian::load_big_u64(bytes.data()), boost::endian::load_big_u64(&bytes[8])};
-}
-
 link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index, Bth bth) {
+    bth.set(Bth::pkey, end_.pkeys[pkey_index]);
+    link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
+    packet->bth = bth;
+    packet->born = scheduler_.now();
+    if (roce_) {
+        roce_->address(*packet, to);
+        return packet;
+    }
     const bool global = (to.flags & WEFT_ADDRESS_GRH) != 0;
     Lrh lrh;
     lrh.set(Lrh::sl, to.sl);
@@ -23,11 +31,7 @@ link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index,
     lrh.set(Lrh::dlid, Lid{to.dlid});
     lrh.set(Lrh::slid,
             Lid{to.dlid} == Lid::permissive ? Lid::permissive : end_.lid_for(to.path_bits));
-    bth.set(Bth::pkey, end_.pkeys[pkey_index]);
-    link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
     packet->lrh = lrh;
-    packet->bth = bth;
-    packet->born = scheduler_.now();
     if (global) {
         packet->grh = make_grh(to);
     }
@@ -45,19 +49,23 @@ link::PacketPtr Egress::make_packet(const weft_address& to, uint16_t pkey_index,
     return grh;
 }
 
+bool Egress::is_to_self(const link::Packet& packet) const {
+    return roce_ ? !packet.is_multicast() && roce_->listens_to(packet.ethernet.destination())
+                 : end_.owns(packet.lrh.get(Lrh::dlid));
+}
+
 /// A switch never sends a packet back the way it came, so what is for this port must not leave it.
 void Egress::send(link::PacketPtr packet) {
     packet->seal();
     if (pacing_ != nullptr) {
         pacing_->note_sent(*packet);
     }
-    const Lid destination = packet->lrh.get(Lrh::dlid);
-    if (end_.owns(destination)) {
+    if (is_to_self(*packet)) {
         loopback_.push(std::move(packet));
         scheduler_.soon(server_);
         return;
     }
-    if (is_multicast(destination)) {
+    if (packet->is_multicast() && packet->framing() != Framing::opaque) {
         loopback_.push(scheduler_.packets().clone(*packet));
         scheduler_.soon(server_);
     }
@@ -65,9 +73,7 @@ void Egress::send(link::PacketPtr packet) {
 }
 
 uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
-    const Lid destination = first.lrh.get(Lrh::dlid);
-    if (end_.owns(destination) || is_multicast(destination) || !port_.is_clear() ||
-        pacing_ != nullptr) {
+    if (is_to_self(first) || first.is_multicast() || !port_.is_clear() || pacing_ != nullptr) {
         return 0;
     }
     const uint32_t count = scheduler_.may_inject(std::min(wanted, burst_left_));
@@ -77,16 +83,19 @@ uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
 
 /// A datagram QP that changes its level starts afresh.
 Throttle* Egress::throttle_for(unsigned level, std::unique_ptr<Throttle>& own) {
-    if (!end_.congestion || !end_.congestion->controls(level)) {
+    if (!roce_ && (!end_.congestion || !end_.congestion->controls(level))) {
         return nullptr;
     }
-    std::unique_ptr<Throttle>& kept = end_.congestion->is_by_level ? level_throttles_[level] : own;
+    std::unique_ptr<Throttle>& kept =
+        !roce_ && end_.congestion->is_by_level ? level_throttles_[level] : own;
     if (kept && !kept->is_for(*this, level)) {
         kept->release();
         kept.reset();
     }
-    if (!kept) {
-        kept = std::make_unique<Throttle>(*this, level);
+    if (!kept && roce_) {
+        kept = std::make_unique<Dcqcn>(*this, level);
+    } else if (!kept) {
+        kept = std::make_unique<TableThrottle>(*this, level);
     }
     return kept.get();
 }
@@ -94,22 +103,35 @@ Throttle* Egress::throttle_for(unsigned level, std::unique_ptr<Throttle>& own) {
 [[gnu::noinline]] bool Egress::is_held_back(Sender& sender, unsigned level,
                                             std::unique_ptr<Throttle>& own) {
     Throttle* throttle = throttle_for(level, own);
-    pacing_ = throttle != nullptr && throttle->index() != 0 ? throttle : nullptr;
+    pacing_ = throttle != nullptr && throttle->is_slowing() ? throttle : nullptr;
     return pacing_ != nullptr && pacing_->holds(sender);
+}
+
+weft_address Egress::way_back(const link::Packet& packet) const {
+    if (roce_) {
+        return roce_->way_back(packet);
+    }
+    weft_address back{.dlid = raw(packet.lrh.get(Lrh::slid)),
+                      .sl = static_cast<uint8_t>(packet.lrh.get(Lrh::sl)),
+                      .path_bits =
+                          static_cast<uint8_t>(raw(packet.lrh.get(Lrh::dlid)) & end_.path_mask())};
+    if (packet.has_grh() && is_from_afar(end_, packet)) {
+        back.flags = WEFT_ADDRESS_GRH;
+        back.hop_limit = UINT8_MAX;
+        store_gid(back.dgid, packet.grh.sgid());
+    }
+    return back;
 }
 
 /// It does not wait its turn among the QPs. A lane that is stuck anyway gets no more of them.
 void Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index) {
     constexpr uint32_t longest_queue = 64;
     constexpr uint32_t reserved_bytes = 16;
-    const weft_address back{
-        .dlid = raw(marked.lrh.get(Lrh::slid)),
-        .sl = static_cast<uint8_t>(marked.lrh.get(Lrh::sl)),
-        .path_bits = static_cast<uint8_t>(raw(marked.lrh.get(Lrh::dlid)) & end_.path_mask())};
-    if (const unsigned lane = lane_for(back.sl);
+    const weft_address back = way_back(marked);
+    if (const unsigned lane = lane_for(level_of(back));
         lane < link::data_lanes && port_.queued(lane) < longest_queue) {
         Bth bth;
-        bth.set(Bth::opcode, Opcode::congestion_notification);
+        bth.set(Bth::opcode, notification_opcode());
         bth.set(Bth::becn, true);
         bth.set(Bth::destination, sender);
         link::PacketPtr packet = make_packet(back, pkey_index, bth);

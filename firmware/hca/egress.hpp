@@ -4,9 +4,8 @@
 // it in the sender's memory.
 #pragma once
 
+#include "hca/roce_port.hpp"
 #include "hca/throttle.hpp"
-
-#include <weft/commands.h>
 
 namespace weft::hca {
 
@@ -17,11 +16,21 @@ class Egress {
 
     Egress(management::Node& node, unsigned port)
         : node_(node), scheduler_(node.scheduler()), port_(node.port(port)),
-          end_(node.end_port(port)) {}
+          end_(node.end_port(port)),
+          roce_(port_.is_ethernet() ? std::make_unique<RocePort>(port_) : nullptr) {}
 
     [[nodiscard]] link::Scheduler& scheduler() const { return scheduler_; }
     [[nodiscard]] link::Port& port() const { return port_; }
     [[nodiscard]] management::EndPort& end_port() const { return end_; }
+    /// Null on InfiniBand.
+    [[nodiscard]] RocePort* roce() const { return roce_.get(); }
+
+    /// Whether every index in the address is within its table.
+    [[nodiscard]] bool is_valid(const weft_address& address) const;
+    /// The service level or priority of a valid address.
+    [[nodiscard]] unsigned level_of(const weft_address& address) const {
+        return roce_ ? roce_->priority_of(address) : address.sl;
+    }
 
     /// Has `sender.send()` called when its turn comes.
     void request(Sender& sender, unsigned level) {
@@ -33,7 +42,7 @@ class Egress {
     /// Whether the sender may make a packet now. If not, it has been queued for another turn.
     /// `own` is where its QP keeps a throttle.
     bool admit(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own) {
-        if (end_.congestion && is_held_back(sender, level, own)) {
+        if ((end_.congestion || own) && is_held_back(sender, level, own)) {
             return false;
         }
         const unsigned lane = lane_for(level);
@@ -56,13 +65,17 @@ class Egress {
         }
     }
 
-    /// Starts a packet with its LRH, its GRH if the address asks for one, and `bth` with its P_Key.
+    /// Starts a packet with the headers that its address asks for, and `bth` with its P_Key.
     link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index, wire::Bth bth);
     void send(link::PacketPtr packet);
     void drained();
 
     /// Null if that level has no congestion control.
     Throttle* throttle_for(unsigned level, std::unique_ptr<Throttle>& own);
+    [[nodiscard]] wire::Opcode notification_opcode() const {
+        return roce_ ? wire::Opcode::roce_congestion_notification
+                     : wire::Opcode::congestion_notification;
+    }
     /// Tells the sender of a marked packet, by a CNP.
     void notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index);
 
@@ -79,6 +92,8 @@ class Egress {
         return lane >= link::data_lanes || port_.queued(lane) < queue_limit;
     }
     [[nodiscard]] wire::Grh make_grh(const weft_address& to) const;
+    [[nodiscard]] bool is_to_self(const link::Packet& packet) const;
+    [[nodiscard]] weft_address way_back(const link::Packet& packet) const;
     uint32_t admit_followers(const link::Packet& first, uint32_t wanted);
     bool is_held_back(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own);
     void wait(Sender& sender, unsigned lane);
@@ -90,6 +105,7 @@ class Egress {
     link::Scheduler& scheduler_;
     link::Port& port_;
     management::EndPort& end_;
+    std::unique_ptr<RocePort> roce_;
     std::array<link::List<Sender>, 16> waiting_;
     unsigned waiting_lanes_ = 0; ///< a mask
     unsigned first_lane_ = 0;
@@ -101,9 +117,10 @@ class Egress {
     link::Task server_{[this] { serve(); }};
 };
 
-/// Whether every index in the address is within its table.
-bool is_valid(const weft_address& address);
-
-Gid load_gid(std::span<const uint8_t, 16> bytes);
+/// Whether a packet that has a GRH has come through a router.
+inline bool is_from_afar(const management::EndPort& end, const link::Packet& packet) {
+    const uint64_t prefix = packet.grh.sgid().prefix;
+    return prefix != end.gid_prefix && prefix != management::EndPort::link_local_prefix;
+}
 
 } // namespace weft::hca

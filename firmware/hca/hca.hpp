@@ -50,7 +50,6 @@ class Hca final : public management::Node {
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
     void drained(link::Port& port) override;
-    void originate(unsigned port, link::PacketPtr packet) override;
     void changed(unsigned port, management::Change what) override;
 
   private:
@@ -58,6 +57,7 @@ class Hca final : public management::Node {
     void port_changed(link::Port& port, link::PortState previous) override;
     [[nodiscard]] weft_cmd* command_entries() const;
     bool run_commands();
+    void receive_frame(Egress& port, link::Packet& packet);
     void deliver(Egress& port, link::Packet& packet);
     void deliver_multicast(Egress& port, link::Packet& packet);
 

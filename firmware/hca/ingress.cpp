@@ -2,6 +2,7 @@
 // The HCA's side towards the fabric: checks where a packet is addressed, and finds who it is for.
 #include "hca/hca.hpp"
 #include "management/agents.hpp"
+#include "wire/roce.hpp"
 
 namespace weft::hca {
 namespace {
@@ -23,6 +24,12 @@ bool is_addressed_to(const management::EndPort& end, const link::Packet& packet)
 } // namespace
 
 void Hca::receive(link::Port& port, link::PacketPtr& packet) {
+    if (port.is_ethernet()) {
+        if (resources_) {
+            receive_frame(resources_->egress(port.number()), *packet);
+        }
+        return;
+    }
     const Qpn destination = packet->bth.get(Bth::destination);
     const bool special = destination <= Qpn::gsi;
     const bool malformed = special && !management::is_well_formed(*packet);
@@ -39,6 +46,38 @@ void Hca::receive(link::Port& port, link::PacketPtr& packet) {
         deliver_multicast(resources_->egress(port.number()), *packet);
     } else {
         deliver(resources_->egress(port.number()), *packet);
+    }
+}
+
+/// RoCE goes to its QP, and any other frame to the host's network stack.
+[[gnu::noinline]] void Hca::receive_frame(Egress& port, link::Packet& packet) {
+    link::Counters& counters = port.port().counters;
+    if (!port.roce()->listens_to(packet.ethernet.destination())) {
+        ++counters.receive_errors;
+        return;
+    }
+    const Parsed parsed =
+        packet.framing() == Framing::roce ? Parsed::roce : parse_roce(packet, packet.payload);
+    const Qpn destination = packet.bth.get(Bth::destination);
+    if (parsed == Parsed::other) {
+        if (QueuePair* qp =
+                resources_->qps.find(special_qp_number(port.port().number(), Qpn::smi))) {
+            qp->receive_frame(packet);
+        }
+    } else if (parsed == Parsed::bad_icrc) {
+        ++port.counters[WEFT_COUNTER_BAD_ICRCS];
+        ++counters.receive_errors;
+        ++counters.damaged;
+    } else if (parsed == Parsed::malformed || destination == Qpn::smi ||
+               (destination == Qpn::gsi && !management::is_well_formed(packet))) {
+        ++counters.receive_errors;
+        ++counters.malformed;
+    } else if (!port.roce()->is_for_us(packet)) {
+        counters.receive_errors += packet.is_multicast() ? 0 : 1;
+    } else if (destination == Qpn::multicast) {
+        deliver_multicast(port, packet);
+    } else {
+        deliver(port, packet);
     }
 }
 
@@ -62,7 +101,9 @@ void Hca::deliver_multicast(Egress& port, link::Packet& packet) {
     if (!packet.has_grh() || group == resources_->multicast_groups.end()) {
         return;
     }
-    const bool looped_back = port.end_port().owns(packet.lrh.get(Lrh::slid));
+    const bool looped_back = port.roce() != nullptr
+                                 ? port.roce()->listens_to(packet.ethernet.source())
+                                 : port.end_port().owns(packet.lrh.get(Lrh::slid));
     for (const auto& [qp, attachments] : group->second) {
         const bool own_echo = looped_back && raw(packet.deth.get(Deth::source)) == qp->number();
         if (&qp->egress() == &port && !(own_echo && qp->has_flag(WEFT_QP_NO_MULTICAST_LOOPBACK))) {
@@ -74,14 +115,6 @@ void Hca::deliver_multicast(Egress& port, link::Packet& packet) {
 void Hca::drained(link::Port& port) {
     if (resources_) {
         resources_->egress(port.number()).drained();
-    }
-}
-
-void Hca::originate(unsigned port, link::PacketPtr packet) {
-    if (end_port(port).owns(packet->lrh.get(Lrh::dlid))) {
-        loop_back(port, std::move(packet));
-    } else {
-        this->port(port).send(std::move(packet));
     }
 }
 

@@ -28,6 +28,7 @@ constexpr unsigned early_packets = 4096;
 constexpr uint64_t checked_in_advance = 4 << 20;
 constexpr uint32_t own_memory = 4 << 20;
 constexpr unsigned fast_pages = 512;
+constexpr unsigned ethernet_gids = 64;
 constexpr unsigned ports = 2; ///< of an HCA that a host can drive
 constexpr unsigned in_one_host = 16;
 

@@ -35,11 +35,21 @@ weft_cmd_status with(const Table<T, Limit>& table, uint32_t number, Function fun
     return object == nullptr ? WEFT_CMD_BAD_OBJECT : function(*object);
 }
 
-bool is_valid(const weft_create_qp& request, uint32_t number, unsigned ports) {
-    const bool special = request.type <= WEFT_QP_GSI;
-    return request.type <= WEFT_QP_XRC_TARGET && (request.flags & ~WEFT_QP_ALL_FLAGS) == 0 &&
-           (special ? number / 2 < ports && number % 2 == request.type
-                    : number >= WEFT_FIRST_QPN) &&
+bool may_have_number(uint8_t type, uint32_t number, const management::Node& node) {
+    if (type > WEFT_QP_GSI && type != WEFT_QP_FRAMES) {
+        return number >= WEFT_FIRST_QPN;
+    }
+    const unsigned port = (number / 2) + 1;
+    if (!node.has_port(port)) {
+        return false;
+    }
+    const weft_qp_type first = node.port(port).is_ethernet() ? WEFT_QP_FRAMES : WEFT_QP_SMI;
+    return type == (number % 2 == 0 ? first : WEFT_QP_GSI);
+}
+
+bool is_valid(const weft_create_qp& request, uint32_t number, const management::Node& node) {
+    return request.type <= WEFT_QP_FRAMES && (request.flags & ~WEFT_QP_ALL_FLAGS) == 0 &&
+           may_have_number(request.type, number, node) &&
            (!has_send_queue(request) ||
             is_work_ring(request.send_ring, WEFT_MIN_LOG_SEND_STRIDE)) &&
            (!has_recv_queue(request) || is_work_ring(request.recv_ring, WEFT_MIN_LOG_RECV_STRIDE));
@@ -198,7 +208,7 @@ weft_cmd_status resize_srq(Command<weft_create_srq> command) {
 
 weft_cmd_status create_qp(Command<weft_create_qp> command) {
     auto& [resources, number, request] = command;
-    if (!is_valid(request, number, resources.node.port_count())) {
+    if (!is_valid(request, number, resources.node)) {
         return WEFT_CMD_BAD_PARAMETER;
     }
     const auto links = find_links(resources, request);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hca/resources.hpp"
 #include "hca/transport/datagram.hpp"
+#include "hca/transport/frames.hpp"
 
 namespace weft::hca {
 namespace {
@@ -23,10 +24,23 @@ Service service_of(const weft_create_qp& request) {
 
 } // namespace
 
-/// The peer may use any of its LIDs; a subnet has one LMC, so ours says which bits may differ.
+/// The peer may use any of its LIDs; a subnet has one LMC, so ours says which bits may differ. One
+/// beyond a router, or on Ethernet, is known only by its GID.
 bool came_by(const weft_address& path, const Egress& port, const link::Packet& packet) {
-    return path.port == port.port().number() &&
-           (raw(packet.lrh.get(Lrh::slid)) ^ path.dlid) >> port.end_port().lmc == 0;
+    if (path.port != port.port().number()) {
+        return false;
+    }
+    if (packet.has_grh() && (port.roce() != nullptr || is_from_afar(port.end_port(), packet))) {
+        return packet.grh.sgid() == load_gid(path.dgid);
+    }
+    return (raw(packet.lrh.get(Lrh::slid)) ^ path.dlid) >> port.end_port().lmc == 0;
+}
+
+bool QueuePair::has_sent(const link::Packet& packet) const {
+    const weft_address& path = attributes_.path;
+    return packet.bth.get(Bth::destination) == Qpn{attributes_.remote_qpn} &&
+           (egress_->roce() != nullptr ? packet.ethernet.destination() == load_mac(path.dmac)
+                                       : packet.lrh.get(Lrh::dlid) == Lid{path.dlid});
 }
 
 QueuePair::QueuePair(Resources& resources, uint32_t number, const weft_create_qp& request,
@@ -145,6 +159,12 @@ bool QueuePair::accept_path(const Egress& port, const link::Packet& packet) {
     return true;
 }
 
+void QueuePair::receive_frame(const link::Packet& frame) {
+    if (state() >= WEFT_QPS_RTR && state() != WEFT_QPS_ERROR && receiver_) {
+        hca::receive_frame(*receiver_, frame);
+    }
+}
+
 void QueuePair::receive(Egress& port, link::Packet& packet) {
     const Traits traits = packet.traits();
     if (state() < WEFT_QPS_RTR || state() == WEFT_QPS_ERROR || !traits.defined() ||
@@ -153,7 +173,7 @@ void QueuePair::receive(Egress& port, link::Packet& packet) {
         receive_notification(port, packet);
         return;
     }
-    if (packet.bth.get(Bth::congestion) != 0) {
+    if (packet.bth.get(Bth::congestion) != 0 || packet.framing() == Framing::roce) {
         heed_marks(packet);
     }
     if (is_datagram() && receiver_) {

@@ -43,6 +43,8 @@ class QueuePair {
     }
     [[nodiscard]] Mtu mtu() const { return Mtu{attributes_.mtu}; }
     [[nodiscard]] Egress& egress() const { return *egress_; }
+    /// The service level or priority of a connection.
+    [[nodiscard]] unsigned level() const { return egress_->level_of(attributes_.path); }
     void count(weft_counter counter) const { ++egress_->counters[counter]; }
 
     // Defined in queue_pair_states.cpp.
@@ -61,9 +63,11 @@ class QueuePair {
 
     /// Takes a packet that arrived at `port` with this QP's number.
     void receive(Egress& port, link::Packet& packet);
-    [[nodiscard]] bool is_connected_to(Lid lid, Qpn qpn) const {
-        return lid == Lid{attributes_.path.dlid} && qpn == Qpn{attributes_.remote_qpn};
-    }
+    /// The same for a WEFT_QP_FRAMES.
+    void receive_frame(const link::Packet& frame);
+
+    /// Whether a packet that has left the HCA is to the other end of this QP's connection.
+    [[nodiscard]] bool has_sent(const link::Packet& packet) const;
     /// Starts a packet to the other end of a connection.
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation, Psn psn) const;
 
@@ -89,6 +93,7 @@ class QueuePair {
     // Defined in queue_pair_congestion.cpp.
     void receive_notification(Egress& port, const link::Packet& packet);
     void heed_marks(const link::Packet& packet);
+    void heed_ecn(const link::Packet& packet);
     void slow_down(const link::Packet& packet);
 
     Resources& resources_;
@@ -98,6 +103,7 @@ class QueuePair {
     Egress* egress_ = nullptr;
     weft_qp_attr attributes_{};
     bool established_ = false;
+    link::Time next_notification_{}; ///< on Ethernet
     std::optional<Requester> requester_;
     std::optional<Receiver> receiver_;
     std::optional<Responder> responder_;
@@ -118,7 +124,9 @@ bool came_by(const weft_address& path, const Egress& port, const link::Packet& p
 
 constexpr bool has_send_queue(const weft_create_qp& qp) { return qp.type != WEFT_QP_XRC_TARGET; }
 constexpr bool can_receive(const weft_create_qp& qp) { return qp.type != WEFT_QP_XRC_INITIATOR; }
-constexpr bool has_recv_cq(const weft_create_qp& qp) { return qp.type < WEFT_QP_XRC_INITIATOR; }
+constexpr bool has_recv_cq(const weft_create_qp& qp) {
+    return has_send_queue(qp) && can_receive(qp);
+}
 constexpr bool has_recv_queue(const weft_create_qp& qp) {
     return has_recv_cq(qp) && (qp.flags & WEFT_QP_USE_SRQ) == 0;
 }

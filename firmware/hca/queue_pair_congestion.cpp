@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a QP does about marks of congestion: it answers a FECN with a BECN, and slows down for one.
+// What a QP does about marks of congestion: it answers a FECN with a BECN, or an ECN mark with a
+// CNP, and slows down for those.
+#include "hca/dcqcn.hpp"
 #include "hca/resources.hpp"
 
 namespace weft::hca {
@@ -8,7 +10,7 @@ using namespace wire;
 
 /// For a packet that is not of the QP's conversation, which only a CNP may be.
 [[gnu::noinline]] void QueuePair::receive_notification(Egress& port, const link::Packet& packet) {
-    if (packet.opcode() == Opcode::congestion_notification && &port == egress_ &&
+    if (packet.opcode() == port.notification_opcode() && &port == egress_ &&
         (is_datagram() || came_by(attributes_.path, port, packet))) {
         heed_marks(packet);
     } else {
@@ -20,6 +22,10 @@ using namespace wire;
 [[gnu::noinline]] void QueuePair::heed_marks(const link::Packet& packet) {
     const uint16_t pkey_index = attributes_.path.pkey_index;
     if (!may_talk(egress_->end_port().pkeys[pkey_index], packet.bth.get(Bth::pkey))) {
+        return;
+    }
+    if (packet.framing() == Framing::roce) {
+        heed_ecn(packet);
         return;
     }
     if (packet.bth.get(Bth::becn)) {
@@ -36,9 +42,25 @@ using namespace wire;
     }
 }
 
+/// A CNP does not say which of a datagram QP's flows it is for, so only connections take part.
+void QueuePair::heed_ecn(const link::Packet& packet) {
+    if (is_datagram()) {
+        return;
+    }
+    if (packet.opcode() == Opcode::roce_congestion_notification) {
+        slow_down(packet);
+    } else if ((packet.grh.get(Grh::traffic_class) & ecn_mask) == congested) {
+        count(WEFT_COUNTER_FECNS);
+        if (const link::Time now = resources_.scheduler.running_time(); now >= next_notification_) {
+            next_notification_ = now + Dcqcn::notification_interval(egress_->port());
+            egress_->notify(packet, Qpn{attributes_.remote_qpn}, attributes_.path.pkey_index);
+        }
+    }
+}
+
 void QueuePair::slow_down(const link::Packet& packet) {
     using Event = AdapterCongestionEvent;
-    const unsigned level = is_datagram() ? packet.lrh.get(Lrh::sl) : attributes_.path.sl;
+    const unsigned level = is_datagram() ? packet.lrh.get(Lrh::sl) : this->level();
     count(WEFT_COUNTER_BECNS);
     if (Throttle* flow = egress_->throttle_for(level, throttle);
         flow == nullptr || !flow->slow_down()) {

@@ -83,10 +83,12 @@ weft_qp_attr merge(weft_qp_attr into, const weft_qp_attr& change) {
     return into;
 }
 
-bool is_valid(const weft_qp_attr& a, const management::Node& node, bool sets_alternate) {
+bool is_valid(const weft_qp_attr& a, Resources& resources, bool sets_alternate) {
+    const auto is_usable = [&](const weft_address& path) {
+        return resources.node.has_port(path.port) && resources.egress(path.port).is_valid(path);
+    };
     const bool needs_alternate = sets_alternate || a.migration != WEFT_MIGRATED;
-    return hca::is_valid(a.path) && node.has_port(a.path.port) &&
-           (!needs_alternate || (hca::is_valid(a.alternate) && node.has_port(a.alternate.port))) &&
+    return is_usable(a.path) && (!needs_alternate || is_usable(a.alternate)) &&
            weft::is_valid(Mtu{a.mtu}) && a.timeout < 32 && a.alternate_timeout < 32 &&
            a.rnr_timer < 32 && a.retry_count < 8 && a.rnr_retry < 8 &&
            a.read_depth <= limits::read_depth && a.responder_depth <= limits::read_depth &&
@@ -104,7 +106,7 @@ weft_cmd_status QueuePair::modify(const weft_qp_attr& change) {
         return WEFT_CMD_BAD_STATE;
     }
     if ((change.mask & ~(*may_set | WEFT_ATTR_STATE)) != 0 ||
-        !is_valid(next, resources_.node, (change.mask & WEFT_ATTR_ALTERNATE) != 0) ||
+        !is_valid(next, resources_, (change.mask & WEFT_ATTR_ALTERNATE) != 0) ||
         (number_ < WEFT_FIRST_QPN && next.path.port != attributes_.path.port)) {
         return WEFT_CMD_BAD_PARAMETER;
     }

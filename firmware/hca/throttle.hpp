@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A sender's part in congestion control. A flow, which is a QP or else a whole service level, has
-// an index in its port's control table. Each BECN raises it and a timer lowers it, and the entry
-// there says how long to wait after each packet.
+// A sender's part in congestion control. A flow that has been told of congestion waits after each
+// packet. For how long is up to the kind of throttle: InfiniBand has a table, and RoCE has DCQCN.
 #pragma once
 
 #include "management/node.hpp"
@@ -21,14 +20,17 @@ class Sender : public link::ListHook {
 class Throttle {
   public:
     Throttle(Egress& egress, unsigned level);
+    virtual ~Throttle() = default;
 
     /// Whether it is for that port and level.
     [[nodiscard]] bool is_for(const Egress& egress, unsigned level) const {
         return &egress == &egress_ && level == level_;
     }
-    [[nodiscard]] unsigned index();
-    /// For a BECN. Returns whether that has taken the index to its trigger.
-    bool slow_down();
+
+    /// Whether the flow is slower than its link by now.
+    [[nodiscard]] virtual bool is_slowing() = 0;
+    /// For a notification. Returns whether that is worth an entry in the port's log.
+    virtual bool slow_down() = 0;
 
     /// If it is too soon for a packet, keeps the sender until it is time.
     bool holds(Sender& sender);
@@ -36,13 +38,17 @@ class Throttle {
     /// Lets go of the senders that it holds.
     void release();
 
+  protected:
+    /// From the start of a packet that takes this long on the wire to the start of the next.
+    [[nodiscard]] virtual uint64_t spacing(uint64_t picoseconds, uint32_t bytes) = 0;
+
+    [[nodiscard]] link::Time now() const { return scheduler_.running_time(); }
+    [[nodiscard]] unsigned level() const { return level_; }
+
   private:
     Egress& egress_;
     link::Scheduler& scheduler_;
-    const management::Congestion& settings_;
     unsigned level_;
-    unsigned index_ = 0;
-    link::Time last_tick_{};
     link::Time ready_at_{};
     link::List<Sender> held_;
     link::Timer timer_{[this] { release(); }};

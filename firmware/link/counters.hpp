@@ -38,9 +38,14 @@ struct Counters {
     uint64_t symbol_errors = 0;
     uint64_t link_recoveries = 0;
     uint64_t link_integrity_errors = 0;
-    // Nothing here causes these two, but they can be set for a monitor to find.
-    uint64_t remote_physical_errors = 0;
-    uint64_t buffer_overruns = 0;
+    uint64_t remote_physical_errors = 0; ///< only ever set, for a monitor to find
+
+    // On Ethernet.
+    uint64_t buffer_overruns = 0; ///< a switch had no room for it
+    uint64_t pauses_sent = 0;     ///< frames of priority flow control, those that end a pause too
+    uint64_t pauses_received = 0;
+    uint64_t paused_time = 0; ///< nanoseconds in which it was asked not to send on some priority
+    uint64_t ecn_marks = 0;
 
     friend bool operator==(const Counters&, const Counters&) = default;
 

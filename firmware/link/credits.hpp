@@ -17,6 +17,9 @@ class Credits {
     /// Each lane's receive buffer: 128 KiB, the most that the 12-bit credit field can offer.
     static constexpr uint32_t buffer_blocks = 2048;
 
+    Credits() = default;
+    explicit Credits(uint32_t blocks) : available_(blocks) {}
+
     [[nodiscard]] uint32_t available() const { return available_; }
 
     /// If the answer is no, `resume` is called when some credit returns.

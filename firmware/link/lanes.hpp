@@ -15,10 +15,18 @@ constexpr unsigned data_lanes = 8;
 class Lanes {
   public:
     /// `resume` is called when credit returns to a lane that was waiting for it.
-    explicit Lanes(std::function<void()> resume) : resume_(std::move(resume)) {}
+    Lanes(std::function<void()> resume, uint32_t credits) : resume_(std::move(resume)) {
+        for (Lane& lane : data_) {
+            lane.credits = Credits{credits};
+        }
+    }
+
+    /// The lanes in this mask do not send.
+    void pause(unsigned lanes) { paused_ = lanes; }
 
     [[nodiscard]] bool has_data() const { return occupied_ != 0; }
     [[nodiscard]] uint32_t queued(unsigned lane) const { return data_[lane].queue.size(); }
+    [[nodiscard]] uint32_t queued_blocks(unsigned lane) const { return data_[lane].blocks; }
     [[nodiscard]] uint32_t credits(unsigned lane) const { return data_[lane].credits.available(); }
 
     /// Its stamp is when it was queued.
@@ -30,13 +38,14 @@ class Lanes {
 
     void push(unsigned lane, PacketPtr packet, Time now) {
         packet->stamp = now;
+        data_[lane].blocks += packet->blocks;
         data_[lane].queue.push(std::move(packet));
         occupied_ |= 1U << lane;
     }
 
     /// The next packet to go on the wire, already charged to its lane; or none.
     PacketPtr pop(Arbiter& arbiter, Time now) {
-        const unsigned ready = ready_lanes(arbiter.served());
+        const unsigned ready = ready_lanes(arbiter.served() & ~paused_);
         if (ready == 0) {
             return nullptr;
         }
@@ -55,7 +64,8 @@ class Lanes {
     [[nodiscard]] bool pass(unsigned lane, Packet& packet, const Arbiter& arbiter, Time now) {
         Lane& own = data_[lane];
         const uint32_t blocks = packet.blocks * packet.count();
-        if (has_data() || (arbiter.served() >> lane & 1) == 0 || own.credits.available() < blocks) {
+        if (has_data() || ((arbiter.served() & ~paused_) >> lane & 1) == 0 ||
+            own.credits.available() < blocks) {
             return false;
         }
         own.last_sent = now;
@@ -80,6 +90,7 @@ class Lanes {
   private:
     struct Lane {
         PacketQueue queue;
+        uint32_t blocks = 0; ///< in the queue
         Credits credits;
         Time last_sent{};
         Time last_discard{};
@@ -98,6 +109,7 @@ class Lanes {
 
     PacketPtr take(unsigned lane) {
         PacketPtr packet = data_[lane].queue.pop();
+        data_[lane].blocks -= packet->blocks;
         if (data_[lane].queue.empty()) {
             occupied_ &= ~(1U << lane);
         }
@@ -105,6 +117,7 @@ class Lanes {
     }
 
     unsigned occupied_ = 0; ///< the data lanes that have packets queued, as a mask
+    unsigned paused_ = 0;
     std::function<void()> resume_;
     std::array<Lane, data_lanes> data_;
 };

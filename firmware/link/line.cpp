@@ -24,7 +24,8 @@ void Line::carry(PacketPtr packet) {
         pass(hazards.begin(), std::move(packet));
         return;
     }
-    packet->stamp = is_paced() ? occupy(packet->size_on_wire()) + delay_ : Time{};
+    const uint32_t gap = packet->framing() == wire::Framing::infiniband ? 0 : wire::frame_gap;
+    packet->stamp = is_paced() ? occupy(packet->size_on_wire() + gap) + delay_ : Time{};
     if (in_flight_.empty()) {
         scheduler_.start(arrival_, packet->stamp - scheduler_.running_time());
     }

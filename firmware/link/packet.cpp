@@ -12,6 +12,7 @@ namespace weft::link {
     PacketPtr copy = make();
     static_cast<wire::Headers&>(*copy) = original;
     copy->blocks = original.blocks;
+    copy->size = original.size;
     copy->sealed_size = original.sealed_size;
     copy->born = original.born;
     copy->hops_at_once = original.hops_at_once;
@@ -24,6 +25,7 @@ namespace weft::link {
     PacketPtr first = make_borrower(train.lender);
     static_cast<wire::Headers&>(*first) = train;
     first->blocks = train.blocks;
+    first->size = train.size;
     first->sealed_size = train.sealed_size;
     first->credit = train.credit.split(train.blocks);
     first->payload.borrow_all(train.payload);

@@ -32,9 +32,10 @@ struct Transit {
     CreditLoan credit;
     Time stamp{};              ///< in a lane, when it was queued; on a line, when it will arrive
     uint16_t blocks = 0;       ///< its size for flow control
-    uint16_t sealed_size = 0;  ///< of its payload
+    uint16_t sealed_size = 0;  ///< of its payload, if an MTU applies to it
     uint16_t hops_at_once = 0; ///< since it last waited in a lane
     uint16_t followers = 0;
+    uint16_t size = 0; ///< on the wire
 };
 
 struct alignas(64) Packet : Transit, wire::Headers {
@@ -47,14 +48,16 @@ struct alignas(64) Packet : Transit, wire::Headers {
 
     [[nodiscard]] uint32_t count() const { return 1 + followers; }
 
-    [[nodiscard]] uint32_t size_on_wire() const {
-        return (lrh.get(wire::Lrh::words) * 4) + wire::vcrc_size;
+    [[nodiscard]] uint32_t size_on_wire() const { return size; }
+    [[nodiscard]] bool is_multicast() const {
+        return framing() == wire::Framing::infiniband ? weft::is_multicast(lrh.get(wire::Lrh::dlid))
+                                                      : weft::is_multicast(ethernet.destination());
     }
 
     /// Completes the headers of a packet that is otherwise ready to send.
     void seal() {
-        set_lengths(payload.size());
-        sealed_size = payload.size();
+        size = set_lengths(payload.size());
+        sealed_size = framing() == wire::Framing::opaque ? 0 : payload.size();
         blocks = (size_on_wire() + block_size - 1) / block_size;
     }
 };

@@ -15,6 +15,11 @@ PhysicalState Port::physical_state() const {
     return state_ == PortState::down ? PhysicalState::polling : PhysicalState::link_up;
 }
 
+void Port::make_ethernet(Mac mac) {
+    mac_ = mac;
+    pauses_ = std::make_unique<Pauses>(scheduler_, *this);
+}
+
 void Port::connect(Port& other, const Cable& cable) {
     disconnect();
     other.disconnect();
@@ -22,6 +27,8 @@ void Port::connect(Port& other, const Cable& cable) {
     other.peer_ = this;
     cable_ = other.cable_ = cable;
     settings.neighbor_mtu = other.settings.neighbor_mtu = cable.mtu;
+    tell_peer();
+    other.tell_peer();
     train();
 }
 
@@ -39,8 +46,10 @@ void Port::change_cable(const Cable& cable) {
 
 void Port::disconnect() {
     drop_link();
-    if (peer_ != nullptr) {
-        std::exchange(peer_, nullptr)->peer_ = nullptr;
+    if (Port* other = std::exchange(peer_, nullptr)) {
+        other->peer_ = nullptr;
+        owner_.peer_changed(*this);
+        other->owner_.peer_changed(*other);
     }
 }
 
@@ -57,6 +66,7 @@ void Port::set_disabled(bool disabled) {
 
 void Port::retrain() {
     drop_link();
+    tell_peer();
     train();
 }
 
@@ -76,20 +86,22 @@ void Port::renegotiate() {
     }
 }
 
-/// The widest width and the fastest speed that both ends and the cable allow.
-Rates Port::negotiate() const {
-    Rates rates = cable_.rates;
-    for (const Port* end : {this, static_cast<const Port*>(peer_)}) {
-        rates = rates & end->settings.enabled;
-        for (const Restriction& restriction : end->restrictions_) {
-            rates = rates & restriction.rates;
-        }
+Rates Port::offer() const {
+    Rates rates = is_willing() ? cable_.rates & settings.enabled : Rates{0, 0};
+    for (const Restriction& restriction : restrictions_) {
+        rates = rates & restriction.rates;
     }
-    return rates.best();
+    return rates;
+}
+
+void Port::tell_peer() {
+    if (peer_ != nullptr) {
+        peer_->owner_.peer_changed(*peer_);
+    }
 }
 
 void Port::train() {
-    if (peer_ == nullptr || !is_willing() || !peer_->is_willing()) {
+    if (peer_ == nullptr) {
         return;
     }
     const Rates rate = negotiate();
@@ -100,7 +112,7 @@ void Port::train() {
         end->active_ = rate;
         end->settings.neighbor_mtu = cable_.mtu;
         end->time_line();
-        end->set_state(PortState::init);
+        end->set_state(is_ethernet() ? PortState::active : PortState::init);
     }
 }
 
@@ -119,6 +131,9 @@ void Port::drop_link() {
         }
         if (end->line_) {
             end->line_->cut();
+        }
+        if (end->pauses_) {
+            end->pauses_->forget();
         }
         end->reaper_.reset();
         end->is_waiting_ = false;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A physical port: one end of a cable. It trains the link, keeps the port state, and moves packets
-// from its lanes to the node at the other end. HCAs and switches have the same ports.
+// from its lanes to the node at the other end. HCAs and switches have the same ports, on
+// InfiniBand and on Ethernet.
 #pragma once
 
 #include "link/lifetimes.hpp"
 #include "link/line.hpp"
+#include "link/pauses.hpp"
 #include "wire/attributes.hpp"
 
 namespace weft::link {
@@ -26,6 +28,8 @@ class PortOwner {
     virtual void drained(Port& /*port*/) {}
     /// More packets have come damaged than the subnet manager's threshold allows.
     virtual void integrity_lost(Port& /*port*/) {}
+    /// The port at the other end, or its cable, has made the link start afresh.
+    virtual void peer_changed(Port& /*port*/) {}
 };
 
 /// What a failing cable or transceiver leaves of a link's widths and speeds, which may be none.
@@ -67,6 +71,16 @@ class Port {
                         active_.bits_per_second());
     }
     [[nodiscard]] Mtu mtu_capacity() const { return cable_.mtu; }
+    [[nodiscard]] bool is_paced() const { return cable_.pace != Cable::unpaced; }
+    /// What this end would agree to: nothing if it is dark or disabled.
+    [[nodiscard]] Rates offer() const;
+
+    /// For good, and before it has a cable. Its link then needs no manager to become Active.
+    void make_ethernet(Mac mac);
+    [[nodiscard]] bool is_ethernet() const { return pauses_ != nullptr; }
+    // Of an Ethernet port.
+    [[nodiscard]] Mac mac() const { return mac_; }
+    [[nodiscard]] Pauses& pauses() const { return *pauses_; }
 
     /// Plugs a cable into this port and `other`.
     void connect(Port& other, const Cable& cable = {});
@@ -120,8 +134,11 @@ class Port {
     void note_damage(unsigned symbols);
 
     [[nodiscard]] uint32_t queued(unsigned lane) const { return lanes_ ? lanes_->queued(lane) : 0; }
+    [[nodiscard]] uint32_t queued_bytes(unsigned lane) const {
+        return lanes_ ? lanes_->queued_blocks(lane) * block_size : 0;
+    }
     [[nodiscard]] uint32_t credits(unsigned lane) const {
-        return lanes_ ? lanes_->credits(lane) : Credits::buffer_blocks;
+        return lanes_ ? lanes_->credits(lane) : all_credits();
     }
 
     /// The counters, with the wait that is still going on added in.
@@ -130,12 +147,23 @@ class Port {
     void count_received(const Packet& packet);
 
   private:
+    friend Pauses;
+    /// Ahead of every lane.
+    void send_at_once(PacketPtr packet);
+    void pause(unsigned priorities);
+
+    /// On Ethernet they only stand for the room in the cable.
+    [[nodiscard]] uint32_t all_credits() const {
+        return is_ethernet() ? Pauses::in_flight : Credits::buffer_blocks;
+    }
     [[nodiscard]] SlToVl default_sl_to_vl() const {
         return SlToVl{0x0123456789abcdef &
                       (uint64_t{0x1111111111111111} * (settings.operational_lanes - 1U))};
     }
     [[nodiscard]] bool is_willing() const { return powered_ && !disabled_; }
-    [[nodiscard]] Rates negotiate() const;
+    /// The widest width and the fastest speed that both ends and the cable allow.
+    [[nodiscard]] Rates negotiate() const { return (offer() & peer_->offer()).best(); }
+    void tell_peer();
     void train();
     void drop_link();
     void set_state(PortState next);
@@ -161,6 +189,7 @@ class Port {
     std::unique_ptr<Lanes> lanes_;
     std::unique_ptr<Line> line_;
     std::unique_ptr<Reaper> reaper_;
+    std::unique_ptr<Pauses> pauses_; ///< from the start, on Ethernet
     uint8_t number_;
     PortState state_ = PortState::down;
     bool is_waiting_ = false; ///< for credit, since waiting_since_
@@ -177,6 +206,7 @@ class Port {
 
   private:
     Time delay_{};
+    Mac mac_{};
     List<Restriction> restrictions_;
     uint64_t received_at_damage_ = 0; ///< counters.receive_packets, at the last damaged packet
     uint8_t marginal_errors_ = 0;

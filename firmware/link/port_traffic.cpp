@@ -8,7 +8,7 @@ using wire::Lrh;
 
 Lanes& Port::lanes() {
     if (!lanes_) {
-        lanes_ = std::make_unique<Lanes>([this] { scheduler_.soon(transmitter_); });
+        lanes_ = std::make_unique<Lanes>([this] { scheduler_.soon(transmitter_); }, all_credits());
     }
     return *lanes_;
 }
@@ -71,6 +71,20 @@ void Port::cut_through(PacketPtr&& packet, unsigned input) {
     } else {
         ++passing.hops_at_once;
         peer_->arrive(std::move(packet));
+    }
+}
+
+void Port::send_at_once(PacketPtr packet) {
+    if (state_ == PortState::active) {
+        count_sent(*packet);
+        line_ ? line_->carry(std::move(packet)) : peer_->arrive(std::move(packet));
+    }
+}
+
+void Port::pause(unsigned priorities) {
+    lanes().pause(priorities);
+    if (has_data()) {
+        scheduler_.soon(transmitter_);
     }
 }
 
@@ -173,6 +187,17 @@ void Port::arrive(PacketPtr&& packet) {
         packet.reset();
         return;
     }
+    if ((packet->framing() != wire::Framing::infiniband) != is_ethernet()) [[unlikely]] {
+        counters.receive_errors += packet->count();
+        counters.malformed += packet->count();
+        packet.reset();
+        return;
+    }
+    if (pauses_ && packet->ethernet.destination() == Mac::flow_control) {
+        pauses_->obey(*packet);
+        packet.reset();
+        return;
+    }
     owner_.receive(*this, packet);
     while (packet && packet->followers != 0) {
         scheduler_.packets().uncouple(*packet);
@@ -185,23 +210,26 @@ Counters& Port::current_counters() {
         counters.transmit_wait += (scheduler_.running_time() - waiting_since_).count();
         waiting_since_ = scheduler_.running_time();
     }
+    if (pauses_) {
+        pauses_->count_time();
+    }
     return counters;
 }
 
 void Port::count_sent(const Packet& packet) {
     const uint64_t count = packet.count();
-    counters.transmit_words += packet.lrh.get(Lrh::words) * count;
+    counters.transmit_words += packet.size_on_wire() / 4 * count;
     counters.transmit_packets += count;
-    (is_multicast(packet.lrh.get(Lrh::dlid)) ? counters.multicast_transmit_packets
-                                             : counters.unicast_transmit_packets) += count;
+    (packet.is_multicast() ? counters.multicast_transmit_packets
+                           : counters.unicast_transmit_packets) += count;
 }
 
 void Port::count_received(const Packet& packet) {
     const uint64_t count = packet.count();
-    counters.receive_words += packet.lrh.get(Lrh::words) * count;
+    counters.receive_words += packet.size_on_wire() / 4 * count;
     counters.receive_packets += count;
-    (is_multicast(packet.lrh.get(Lrh::dlid)) ? counters.multicast_receive_packets
-                                             : counters.unicast_receive_packets) += count;
+    (packet.is_multicast() ? counters.multicast_receive_packets
+                           : counters.unicast_receive_packets) += count;
 }
 
 } // namespace weft::link

@@ -56,6 +56,14 @@ void Node::state_changed(link::Port& port, link::PortState previous) {
     port_changed(port, previous);
 }
 
+void Node::originate(unsigned port, link::PacketPtr packet) {
+    if (end_port(port).owns(packet->lrh.get(wire::Lrh::dlid))) {
+        loop_back(port, std::move(packet));
+    } else {
+        this->port(port).send(std::move(packet));
+    }
+}
+
 void Node::loop_back(unsigned port, link::PacketPtr packet) {
     looped_.emplace_back(is_switch() ? 0 : port, std::move(packet));
     scheduler_.soon(looper_);

@@ -80,7 +80,7 @@ class Node : public link::PortOwner {
     /// Has the node receive its own packet, once the caller has returned.
     void loop_back(unsigned port, link::PacketPtr packet);
     /// Sends a packet from this node's agents to its destination LID, as from the given port.
-    virtual void originate(unsigned port, link::PacketPtr packet) = 0;
+    virtual void originate(unsigned port, link::PacketPtr packet);
     void state_changed(link::Port& port, link::PortState previous) final;
     void integrity_lost(link::Port& port) override { traps_.link_integrity_lost(port.number()); }
     virtual void changed(unsigned /*port*/, Change /*what*/) {}

@@ -6,7 +6,10 @@
 namespace weft::simulator {
 
 Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey)
-    : fabric_(fabric), clock_(fabric.scheduler().now()), origin_(clock_) {
+    : fabric_(fabric), is_lossy_(std::ranges::any_of(
+                           fabric.topology().nodes(),
+                           [](const fabric::Topology::Node& node) { return !node.link.pfc; })),
+      clock_(fabric.scheduler().now()), origin_(clock_) {
     for (const uint32_t node : nodes) {
         const unsigned port = fabric.node(node).first_active_port();
         if (port == 0) {
@@ -18,6 +21,12 @@ Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKe
                    raw(pkey) & 0x7fff);
         }
         hosts_.emplace_back(fabric, fabric::Topology::End{node, port}, *partition);
+        if (const fabric::Topology::End first = hosts_.front().end; !software::are_in_one_network(
+                fabric.adapter(first.node), first.port, fabric.adapter(node), port)) {
+            refuse("{} and {} are not in one subnet, or on one Ethernet; name the hosts that take "
+                   "part",
+                   fabric.topology().name_of(first.node), fabric.topology().name_of(node));
+        }
     }
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
         mtu_ = std::min(mtu_, cable.mtu);

@@ -23,24 +23,27 @@ class Cluster {
   public:
     struct Host {
         Host(fabric::Fabric& fabric, fabric::Topology::End at, uint16_t partition)
-            : end(at), lid(fabric.node(at.node).end_port(at.port).lid), pkey_index(partition),
-              driver(fabric.adapter(at.node)) {}
+            : end(at), pkey_index(partition), driver(fabric.adapter(at.node)) {}
 
         [[nodiscard]] weft_address way_to(Lid to, uint8_t sl) const {
-            return {.dlid = raw(to),
-                    .sl = sl,
-                    .port = static_cast<uint8_t>(end.port),
-                    .pkey_index = pkey_index};
+            return from_here({.dlid = raw(to), .sl = sl});
+        }
+        [[nodiscard]] weft_address way_to(const Host& to, uint8_t sl) const {
+            return from_here(software::address_of(to.driver.adapter(), to.end.port, sl));
+        }
+        [[nodiscard]] weft_address from_here(weft_address address) const {
+            address.port = end.port;
+            address.pkey_index = pkey_index;
+            return address;
         }
 
         fabric::Topology::End end;
-        Lid lid;
         uint16_t pkey_index;
         software::EmbeddedDriver driver;
     };
 
     /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
-    /// one has none, or is not in the partition.
+    /// one has none, or is not in the partition or in the others' network.
     Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey);
 
     [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
@@ -48,6 +51,8 @@ class Cluster {
     [[nodiscard]] Host& operator[](uint32_t rank) { return hosts_[rank]; }
     /// The largest that fits every cable.
     [[nodiscard]] Mtu mtu() const { return mtu_; }
+    /// In InfiniBand's code: 268 ms, or 4 ms where switches drop what they have no room for.
+    [[nodiscard]] uint8_t ack_timeout() const { return is_lossy_ ? 10 : 16; }
     /// Differs each time, since packets for a QP that has gone may still be on their way.
     Psn next_first_psn() { return first_psn_ = first_psn_ + 0x9e3779; }
 
@@ -67,6 +72,7 @@ class Cluster {
     fabric::Fabric& fabric_;
     std::deque<Host> hosts_;
     Mtu mtu_ = Mtu::b4096;
+    bool is_lossy_;
     Psn first_psn_{};
     Time clock_;
     Time origin_;

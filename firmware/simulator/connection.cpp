@@ -14,13 +14,12 @@ Connection::Connection(Cluster& cluster, Terms terms, Handlers handlers)
                                    [this] { cluster_.after_turn(poller_); })),
       first_psn_(cluster.next_first_psn()) {
     const auto path = [&](uint32_t from, uint32_t to, EmbeddedDriver::Qp peer) {
-        constexpr uint8_t timeout = 16; // 268 ms
-        return weft_qp_attr{.path = cluster[from].way_to(cluster[to].lid, terms.sl),
+        return weft_qp_attr{.path = cluster[from].way_to(cluster[to], terms.sl),
                             .remote_qpn = peer.number,
                             .send_psn = raw(first_psn_),
                             .recv_psn = raw(first_psn_),
                             .mtu = raw(cluster.mtu()),
-                            .timeout = timeout,
+                            .timeout = cluster.ack_timeout(),
                             .retry_count = 7};
     };
     sender_.connect(requester_, path(terms.from, terms.to, responder_));

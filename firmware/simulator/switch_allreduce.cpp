@@ -2,6 +2,7 @@
 // An all-reduce in the switches, with the same protocol and the same member as a guest's.
 #include "simulator/workload.hpp"
 #include "software/reduction_member.hpp"
+#include "wire/refusal.hpp"
 
 namespace weft::simulator {
 namespace {
@@ -193,6 +194,9 @@ class SwitchAllreduce final : public Workload {
 } // namespace
 
 std::unique_ptr<Workload> make_switch_allreduce(Cluster& cluster, const Demand& demand) {
+    if (cluster.size() != 0 && cluster.fabric().topology().is_ethernet(cluster[0].end)) {
+        refuse("only InfiniBand switches reduce; on Ethernet, use a ring or a tree");
+    }
     return std::make_unique<SwitchAllreduce>(cluster, demand);
 }
 

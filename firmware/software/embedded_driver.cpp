@@ -14,6 +14,23 @@ Buffer::Buffer(size_t size, size_t page_size)
     std::ranges::fill(bytes(), std::byte{0});
 }
 
+weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl) {
+    weft_address address{.dlid = raw(adapter.end_port(port).lid), .sl = sl};
+    if (adapter.port(port).is_ethernet()) {
+        address.flags = WEFT_ADDRESS_GRH;
+        address.traffic_class = sl % link::data_lanes << 5;
+        address.hop_limit = UINT8_MAX;
+        hca::store_gid(address.dgid, adapter.end_port(port).gid(0));
+        hca::store_mac(address.dmac, adapter.port(port).mac());
+    }
+    return address;
+}
+
+bool are_in_one_network(hca::Hca& one, unsigned port, hca::Hca& other, unsigned other_port) {
+    return one.port(port).is_ethernet() == other.port(other_port).is_ethernet() &&
+           one.end_port(port).gid_prefix == other.end_port(other_port).gid_prefix;
+}
+
 template <class Body> Body EmbeddedDriver::command(uint8_t opcode, uint32_t object, Body body) {
     weft_cmd entry{.opcode = opcode, .object = object};
     std::memcpy(entry.body, &body, sizeof body);
@@ -40,6 +57,14 @@ EmbeddedDriver::EmbeddedDriver(hca::Hca& adapter) : adapter_(adapter) {
                                 .type = WEFT_KEY_PHYSICAL});
     }
     adapter.resources()->keys.make_blank(Key{blank_key});
+    for (unsigned port = 1; port <= adapter.port_count(); ++port) {
+        if (adapter.port(port).is_ethernet()) {
+            weft_set_gid entry{.vlan = WEFT_NO_VLAN};
+            hca::store_gid(entry.gid, adapter.end_port(port).gid(0));
+            hca::store_mac(entry.mac, adapter.port(port).mac());
+            command(WEFT_CMD_SET_GID, port, entry);
+        }
+    }
     events_.arm();
 }
 

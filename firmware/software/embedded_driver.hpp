@@ -74,6 +74,12 @@ class Queue {
     uint32_t index_ = 0;
 };
 
+/// The way to a port of an HCA that an embedded driver runs, from another in its network. On
+/// Ethernet the service level is the priority.
+weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl);
+/// Whether the two have one link layer and one prefix. An embedded driver knows of no router.
+bool are_in_one_network(hca::Hca& one, unsigned port, hca::Hca& other, unsigned other_port);
+
 class EmbeddedDriver {
   public:
     /// It covers all that has been mapped, for local use and for remote writes.

@@ -14,10 +14,10 @@ weft_qp_attr path_between(Flow::End from, Flow::End to, const FlowSettings& sett
                           uint32_t remote_qpn) {
     // A second, which outlasts the wait in a congested switch unless the switch discards.
     constexpr uint8_t timeout = 18;
-    return {.path = {.dlid = raw(to.driver.adapter().end_port(to.port).lid),
-                     .sl = settings.sl,
-                     .port = static_cast<uint8_t>(from.port),
-                     .pkey_index = from.pkey_index},
+    weft_address path = address_of(to.driver.adapter(), to.port, settings.sl);
+    path.port = from.port;
+    path.pkey_index = from.pkey_index;
+    return {.path = path,
             .access = WEFT_ACCESS_REMOTE_WRITE,
             .remote_qpn = remote_qpn,
             .send_psn = raw(psn),

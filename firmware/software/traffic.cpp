@@ -56,6 +56,9 @@ unsigned Traffic::start(const Request& request) {
     for (const auto& [from, to] : request.pairs) {
         check_host(from, request.pkey);
         check_host(to, request.pkey);
+        if (!are_in_one_network(*from.adapter, from.port, *to.adapter, to.port)) {
+            refuse("{} and {} are not in one subnet, or on one Ethernet", from.name, to.name);
+        }
     }
     if (!pattern_) {
         pattern_ = Flow::make_pattern();

@@ -74,16 +74,15 @@ bool MessageTrace::is_next_request(const link::Packet& packet) const {
 
 /// A request does not name the QP that it comes from, but the QP that it goes to knows.
 bool MessageTrace::is_next_response(const link::Packet& packet) const {
-    const hca::Resources* resources = fabric_.adapter(to_.node).resources();
+    const auto* adapter = fabric_.node_as<hca::Hca>(to_.node);
+    const hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
     if (!requests_.has_ended || responses_.has_ended || resources == nullptr ||
         !packet.traits()(wire::is_response)) {
         return false;
     }
     const hca::QueuePair* responder = resources->qps.find(raw(first().bth.get(Bth::destination)));
     // One acknowledgement may stand for several messages.
-    return responder != nullptr &&
-           responder->is_connected_to(packet.lrh.get(Lrh::dlid),
-                                      packet.bth.get(Bth::destination)) &&
+    return responder != nullptr && responder->has_sent(packet) &&
            !is_before(packet.psn(), first().psn() + (requests_.count - 1 + responses_.count));
 }
 

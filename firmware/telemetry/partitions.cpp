@@ -7,7 +7,7 @@ std::map<uint16_t, Partition> find_partitions(const Reading& reading) {
     constexpr uint16_t full = 0x8000;
     std::map<uint16_t, Partition> partitions;
     for (const PortReading& port : reading.ports) {
-        if (reading.is_on_switch(port.end)) {
+        if (reading.is_on_switch(port.end) || port.is_ethernet) {
             continue;
         }
         for (const PKey pkey : port.pkeys) {

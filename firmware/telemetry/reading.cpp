@@ -16,11 +16,13 @@ PortReading read_port(fabric::Fabric& fabric, End end, End peer) {
     management::Node& node = fabric.node(end.node);
     link::Port& port = node.port(end.port);
     const management::EndPort& behind = node.end_port(end.port);
+    const auto* filtering = fabric.node_as<switching::Switch>(end.node);
     PortReading reading{.end = end,
                         .peer = peer,
                         .time = fabric.scheduler().now(),
                         .running_time = fabric.scheduler().running_time(),
                         .state = port.state(),
+                        .is_ethernet = port.is_ethernet(),
                         .supported = port.supported(),
                         .active = port.active(),
                         .lid = behind.lid,
@@ -29,9 +31,8 @@ PortReading read_port(fabric::Fabric& fabric, End end, End peer) {
                         .pkey_violations = behind.pkey_violations,
                         .checks_pkeys = !node.is_switch() || port.settings.checks_inbound ||
                                         port.settings.checks_outbound,
-                        .pkeys = node.is_switch()
-                                     ? fabric.switch_at(end.node).filter(end.port).pkeys()
-                                     : behind.pkeys,
+                        .pkeys = filtering != nullptr ? filtering->filter(end.port).pkeys()
+                                                      : behind.pkeys,
                         .counters = port.current_counters()};
     for (unsigned lane = 0; lane < link::data_lanes; ++lane) {
         reading.queued += port.queued(lane);

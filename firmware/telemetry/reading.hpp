@@ -29,6 +29,7 @@ struct PortReading {
     link::Time time{};         ///< when it was read
     link::Time running_time{}; ///< by which it counts its waiting
     link::PortState state{};
+    bool is_ethernet = false;
     link::Rates supported;
     link::Rates active;
     uint32_t queued = 0; ///< packets, on all lanes

@@ -194,15 +194,6 @@ struct SaHeader : Layout<SaHeader, 56> {
     static constexpr Field<uint64_t, 384, 64> components{}; ///< the fields that a query matches
 };
 
-struct PathRecord : Layout<PathRecord, 64> {
-    static constexpr unsigned id = 0x35;
-    static constexpr uint64_t slid_component = 1 << 5;
-
-    static constexpr Field<Lid, 320, 16> dlid{};
-    static constexpr Field<Lid, 336, 16> slid{};
-    static constexpr Field<uint8_t, 428, 4> sl{};
-};
-
 struct ClassPortInfo : Layout<ClassPortInfo, 192> {
     static constexpr Field<unsigned, 0, 8> base_version{};
     static constexpr Field<unsigned, 8, 8> class_version{};

@@ -17,10 +17,41 @@ const std::byte* take(std::span<const std::byte>& packet, size_t size) {
 }
 
 template <class Header> Header take_header(std::span<const std::byte>& packet) {
-    Header header;
-    std::copy_n(take(packet, Header::size), Header::size, header.bytes().begin());
-    return header;
+    return Header::read({take(packet, Header::size), Header::size});
 }
+
+/// Ethernet's CRC-32, with ones in place of the fields that may change on the way.
+class InvariantCrc {
+  public:
+    void add(std::span<const std::byte> bytes) {
+        crc_ = libdeflate_crc32(crc_, bytes.data(), bytes.size());
+    }
+
+    /// A router replaces all of it, and Ethernet has none.
+    void add_any_lrh() {
+        constexpr uint64_t ones = ~uint64_t{0};
+        add(as_bytes(std::span{&ones, 1}));
+    }
+
+    void add(Grh grh) {
+        grh.set(Grh::traffic_class, ~0U);
+        grh.set(Grh::flow_label, ~0U);
+        grh.set(Grh::hop_limit, ~0U);
+        add(grh.bytes());
+    }
+
+    /// With all from the BTH on.
+    uint32_t finish(std::span<const std::byte> transport) {
+        auto bth = take_header<Bth>(transport);
+        bth.set(Bth::congestion, ~0U);
+        add(bth.bytes());
+        add(transport);
+        return crc_;
+    }
+
+  private:
+    uint32_t crc_ = 0;
+};
 
 constexpr unsigned variant_polynomial = 0x100b;
 
@@ -78,30 +109,39 @@ using Folded = std::array<Block, 4>;
 
 } // namespace
 
-/// Ethernet's CRC-32, with ones in place of the fields that may change on the way.
 uint32_t invariant_crc(std::span<const std::byte> packet) {
-    uint32_t crc = 0;
-    const auto add = [&crc](std::span<const std::byte> bytes) {
-        crc = libdeflate_crc32(crc, bytes.data(), bytes.size());
-    };
+    InvariantCrc crc;
     auto lrh = take_header<Lrh>(packet);
     if (lrh.get(Lrh::next_header) == NextHeader::grh) {
-        std::ranges::fill(lrh.bytes(), std::byte{0xff}); // a router replaces all of it
-        auto grh = take_header<Grh>(packet);
-        grh.set(Grh::traffic_class, ~0U);
-        grh.set(Grh::flow_label, ~0U);
-        grh.set(Grh::hop_limit, ~0U);
-        add(lrh.bytes());
-        add(grh.bytes());
+        crc.add_any_lrh();
+        crc.add(take_header<Grh>(packet));
     } else {
         lrh.set(Lrh::vl, ~0U);
-        add(lrh.bytes());
+        crc.add(lrh.bytes());
     }
-    auto bth = take_header<Bth>(packet);
-    bth.set(Bth::congestion, ~0U);
-    add(bth.bytes());
-    add(packet);
-    return crc;
+    return crc.finish(packet);
+}
+
+uint32_t roce_invariant_crc(std::span<const std::byte> packet) {
+    InvariantCrc crc;
+    crc.add_any_lrh();
+    if (Ipv4::read(packet).get(Ipv4::version) == Grh::ip_version) {
+        crc.add(take_header<Grh>(packet));
+    } else {
+        auto ip = take_header<Ipv4>(packet);
+        ip.set(Ipv4::traffic_class, ~0U);
+        ip.set(Ipv4::hop_limit, ~0U);
+        ip.set(Ipv4::checksum, ~0U);
+        crc.add(ip.bytes());
+    }
+    auto udp = take_header<Udp>(packet);
+    udp.set(Udp::checksum, ~0U);
+    crc.add(udp.bytes());
+    return crc.finish(packet);
+}
+
+uint32_t frame_check_sequence(std::span<const std::byte> frame) {
+    return libdeflate_crc32(0, frame.data(), frame.size());
 }
 
 /// No library has this polynomial in vectors. So the packet is folded, 64 bytes at a time, into 8

@@ -11,6 +11,12 @@ namespace weft::wire {
 /// `packet` runs from the LRH to just before the ICRC.
 uint32_t invariant_crc(std::span<const std::byte> packet);
 
+/// The same for RoCE, where `packet` starts with its IP header.
+uint32_t roce_invariant_crc(std::span<const std::byte> packet);
+
+/// Ethernet's own, of all that comes before it.
+uint32_t frame_check_sequence(std::span<const std::byte> frame);
+
 /// `packet` runs from the LRH to just before the VCRC.
 uint16_t variant_crc(std::span<const std::byte> packet);
 

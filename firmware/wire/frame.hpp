@@ -13,8 +13,12 @@ class Frame {
     /// The headers' lengths must have been set.
     Frame(const Headers& headers, const Payload& payload);
 
-    /// From the LRH to the VCRC.
+    /// From the LRH to the VCRC, or from the destination address to the FCS.
     [[nodiscard]] std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
+    /// As software sees an Ethernet frame.
+    [[nodiscard]] std::span<const std::byte> without_fcs() const {
+        return bytes().first(size_ - fcs_size);
+    }
 
     // What a noisy cable does, and how the receiver finds out.
     void flip(size_t bit) { bytes_[bit / 8] ^= std::byte{1} << (bit % 8); }
@@ -22,10 +26,13 @@ class Frame {
 
   private:
     void append(std::span<const std::byte> part);
-    void append_headers(const Headers& headers);
+    void append(const Payload& payload);
+    void append_transport(const Headers& headers, const Payload& payload);
+    void append_roce(const Headers& headers, const Payload& payload);
     template <class Crc> void append_crc(Crc crc);
 
-    std::array<std::byte, sizeof(Headers) + Payload::capacity + icrc_size + vcrc_size> bytes_;
+    std::array<std::byte, sizeof(Headers) + largest_frame + icrc_size + fcs_size> bytes_;
+    bool is_ethernet_;
     size_t size_ = 0;
 };
 

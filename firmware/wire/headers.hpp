@@ -2,18 +2,29 @@
 // The headers of an InfiniBand packet, held in their wire format:
 //
 //     LRH [GRH] BTH [extension headers] [payload, padded to 4 bytes] ICRC VCRC
+//
+// A packet on Ethernet has these too, though it is framed otherwise: its LRH never reaches the wire
+// and only holds its priority, and its GRH stands for its IP header.
 #pragma once
 
-#include "wire/layout.hpp"
+#include "wire/ethernet.hpp"
 #include "wire/opcode.hpp"
 
 namespace weft::wire {
 
 enum class NextHeader : uint8_t { bth = 2, grh = 3 };
 
+/// Kept where the LRH has its version, which is 0 on every InfiniBand cable.
+enum class Framing : uint8_t {
+    infiniband = 0,
+    roce = 1,
+    opaque = 2, ///< any Ethernet frame, whose bytes are all in the payload
+};
+
 /// Local route header: all that a switch reads.
 struct Lrh : Layout<Lrh, 8> {
     static constexpr Field<unsigned, 0, 4> vl{};
+    static constexpr Field<Framing, 4, 4> framing{};
     static constexpr Field<unsigned, 8, 4> sl{};
     static constexpr Field<NextHeader, 14, 2> next_header{};
     static constexpr Field<Lid, 16, 16> dlid{};
@@ -144,23 +155,55 @@ struct Headers {
     AtomicEth atomic;
     AtomicAckEth atomic_ack;
     Grh grh;
+    Ethernet ethernet;
 
+    [[nodiscard]] Framing framing() const { return lrh.get(Lrh::framing); }
     [[nodiscard]] bool has_grh() const { return lrh.get(Lrh::next_header) == NextHeader::grh; }
     [[nodiscard]] Opcode opcode() const { return bth.get(Bth::opcode); }
     [[nodiscard]] Operation operation() const { return operation_of(opcode()); }
     [[nodiscard]] Traits traits() const { return traits_of(opcode()); }
     [[nodiscard]] Psn psn() const { return bth.get(Bth::psn); }
 
-    /// Fills in the fields that depend on the payload's length, once the others are set.
-    void set_lengths(uint32_t payload) {
+    /// Calls `visit` with each extension header that the opcode asks for, in the wire's order.
+    template <class Self, class Visit> static void for_each_extension(Self& self, Visit visit) {
+        const auto visit_if = [&, has = self.traits()](unsigned traits, auto& header) {
+            if (has(traits)) {
+                visit(header);
+            }
+        };
+        visit_if(has_deth, self.deth);
+        visit_if(has_xrceth, self.xrceth);
+        visit_if(has_feth, self.feth);
+        visit_if(has_reth, self.reth);
+        visit_if(has_atomic_eth, self.atomic);
+        visit_if(has_aeth, self.aeth);
+        visit_if(has_atomic_ack_eth, self.atomic_ack);
+        visit_if(has_immediate | has_ieth, self.immediate);
+    }
+
+    /// Fills in the fields that depend on the payload's length, once the others are set. Returns
+    /// the packet's size on the wire.
+    uint32_t set_lengths(uint32_t payload) {
         const uint32_t pad = (0 - payload) & 3;
         uint32_t length = transport_header_size[raw(opcode())] + payload + pad + icrc_size;
         bth.set(Bth::pad, pad);
+        if (framing() != Framing::infiniband) [[unlikely]] {
+            return framing() == Framing::roce ? set_roce_lengths(length) : payload + fcs_size;
+        }
         if (has_grh()) {
             grh.set(Grh::payload_length, length);
             length += Grh::size;
         }
         lrh.set(Lrh::words, (Lrh::size + length) / 4);
+        return Lrh::size + length + vcrc_size;
+    }
+
+  private:
+    uint32_t set_roce_lengths(uint32_t transport) {
+        const bool is_v4 = ethernet.get(Ethernet::type) == EtherType::ipv4;
+        grh.set(Grh::payload_length, Udp::size + transport);
+        return ethernet.size_on_wire() + (is_v4 ? Ipv4::size : Grh::size) + Udp::size + transport +
+               fcs_size;
     }
 };
 

@@ -3,6 +3,7 @@
 // offset and width. The same declaration reads and writes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/endian/conversion.hpp>
 #include <cstddef>
@@ -56,6 +57,13 @@ template <class Self, size_t Bytes> class Layout {
     }
     [[nodiscard]] std::span<const std::byte, Bytes> bytes() const {
         return as_bytes(std::span{words_});
+    }
+
+    /// From the start of `from`, which must be long enough.
+    [[nodiscard]] static Self read(std::span<const std::byte> from) {
+        Self layout;
+        std::ranges::copy(from.first<Bytes>(), layout.bytes().begin());
+        return layout;
     }
 
   private:

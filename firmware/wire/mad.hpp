@@ -56,6 +56,8 @@ enum class SmAttribute : uint16_t {
     fdr10_port_info = 0xff90,
 };
 
+enum class SaAttribute : uint16_t { path_record = 0x35 };
+
 enum class PmAttribute : uint16_t {
     class_port_info = 0x01,
     port_counters = 0x12,
@@ -90,6 +92,7 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<SmAttribute, 128, 16> sm_attribute{};
     static constexpr Field<PmAttribute, 128, 16> pm_attribute{};
     static constexpr Field<CcAttribute, 128, 16> cc_attribute{};
+    static constexpr Field<SaAttribute, 128, 16> sa_attribute{};
     static constexpr Field<uint32_t, 160, 32> modifier{};
     static constexpr Field<uint64_t, 192, 64> mkey{};
     static constexpr Field<uint64_t, 192, 64> cc_key{};
@@ -114,6 +117,10 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<uint32_t, 256, 32> rmpp_length{}; ///< in data
     static constexpr Field<uint32_t, 256, 32> window_end{};  ///< in an ACK
     static constexpr Field<uint32_t, 296, 24> vendor{};
+
+    // A query of the subnet administrator says which fields of its record are to match.
+    static constexpr Field<uint64_t, 384, 64> components{};
+    static constexpr size_t record_offset = 56;
 
     [[nodiscard]] bool is_response() const {
         return get(responds) || get(method) == Method::trap_repress;

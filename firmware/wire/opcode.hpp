@@ -41,6 +41,7 @@ enum class Operation : uint8_t {
 
 enum class Opcode : uint8_t {
     congestion_notification = 0x80, ///< a CNP, which belongs to no service and has no traits
+    roce_congestion_notification = 0x81,
 };
 
 constexpr Opcode opcode(Service service, Operation operation) {

@@ -4,18 +4,19 @@
 // Simulated traffic is *blank*: zeros that last for ever, and so are never copied.
 #pragma once
 
-#include "wire/types.hpp"
+#include "wire/ethernet.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <memory>
 #include <span>
+#include <vector>
 
 namespace weft::wire {
 
 class Payload {
   public:
+    /// Of any packet but a whole Ethernet frame.
     static constexpr uint32_t capacity = bytes(Mtu::b4096);
 
     Payload() = default;
@@ -52,10 +53,10 @@ class Payload {
 
     /// Its own copy, which can be changed in place.
     std::span<std::byte> edit() {
-        if (!storage_) {
-            storage_ = std::make_unique<Storage>();
+        if (storage_.size() < size_) {
+            storage_.resize(size_ <= capacity ? capacity : largest_frame);
         }
-        const auto copy = std::span{*storage_}.first(size_);
+        const auto copy = std::span{storage_}.first(size_);
         if (count_ != 0 && fragments_[0].data() != copy.data()) {
             read(0, copy);
             fragments_[0] = copy;
@@ -117,15 +118,14 @@ class Payload {
     }
 
   private:
-    using Storage = std::array<std::byte, capacity>;
-    static constexpr Storage zeros{};
+    static constexpr std::array<std::byte, capacity> zeros{};
 
     uint32_t size_ = 0;
     uint32_t count_ = 0;
-    uint32_t limit_ = capacity;
+    uint32_t limit_ = largest_frame;
     /// Enough for sixteen scatter-gather entries that each cross a page.
     std::array<std::span<const std::byte>, 32> fragments_;
-    std::unique_ptr<Storage> storage_; ///< made on first use, and kept for the packet's next life
+    std::vector<std::byte> storage_; ///< made on first use, and kept for the packet's next life
 };
 
 } // namespace weft::wire

@@ -15,7 +15,8 @@
 
 /*
  * QP0 and QP1 of port p have the numbers 2 * (p - 1) and 2 * (p - 1) + 1
- * between software and the device. Other QPs start here.
+ * between software and the device. An Ethernet port has no QP0, and its
+ * WEFT_QP_FRAMES has that number. Other QPs start here.
  */
 #define WEFT_FIRST_QPN		16
 
@@ -33,6 +34,7 @@ enum weft_cmd_opcode {
 	WEFT_CMD_QUERY_PKEY		= 0x12,
 	WEFT_CMD_QUERY_GID		= 0x13,
 	WEFT_CMD_MAD			= 0x14,
+	WEFT_CMD_SET_GID		= 0x15,
 
 	WEFT_CMD_CREATE_CONTEXT		= 0x20,
 	WEFT_CMD_DESTROY_CONTEXT	= 0x21,
@@ -155,7 +157,10 @@ struct weft_device_info {
 	__u8 max_log_cq_depth;
 	__u8 max_read_depth;
 	__u8 ack_delay;
-	__u8 reserved[5];
+	__u8 ethernet_ports;		/* a mask, with port 1 in bit 0 */
+	__u8 ethernet_gids;		/* of such a port, in place of @gids */
+	__u8 reserved0;
+	__le16 max_frame;		/* without its FCS */
 	__u8 description[64];
 	__le32 memory_start;		/* of the device's own, in WEFT_BAR_DOORBELLS */
 	__le32 memory_size;
@@ -187,6 +192,7 @@ enum weft_counter {
 	WEFT_COUNTER_FECNS,
 	WEFT_COUNTER_BECNS,
 	WEFT_COUNTER_EARLY_PACKETS,
+	WEFT_COUNTER_BAD_ICRCS,
 	WEFT_COUNTERS,
 };
 
@@ -235,7 +241,7 @@ struct weft_port_info {
 	__u8 subnet_timeout;
 	__u8 reserved0;
 	__le16 speed;			/* one bit: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR */
-	__u8 reserved1[6];
+	__u8 mac[6];			/* on Ethernet */
 	__le64 gid_prefix;
 };
 
@@ -265,6 +271,21 @@ struct weft_table_entry {
 };
 
 static_assert(sizeof(struct weft_table_entry) == 24);
+
+/*
+ * An entry of an Ethernet port's GID table: an IP address, and the interface
+ * that has it. A @gid of zeros empties the entry. The port takes in frames for
+ * its own address, for those of its entries, and for every multicast group.
+ */
+struct weft_set_gid {
+	__u8 gid[16];
+	__u8 mac[6];
+	__le16 vlan;			/* or WEFT_NO_VLAN */
+	__le16 index;
+	__u8 reserved[6];
+};
+
+static_assert(sizeof(struct weft_set_gid) == 32);
 
 enum weft_mad_flags {
 	WEFT_MAD_IGNORE_MKEY		= 1 << 0,	/* in */
@@ -367,6 +388,7 @@ enum weft_qp_type {
 	WEFT_QP_UD		= 4,
 	WEFT_QP_XRC_INITIATOR	= 5,	/* has a send queue only */
 	WEFT_QP_XRC_TARGET	= 6,	/* has no queue */
+	WEFT_QP_FRAMES		= 7,	/* as UD, but a message is any Ethernet frame but RoCE's */
 };
 
 enum weft_qp_flags {
@@ -460,7 +482,7 @@ struct weft_qp_attr {
 	__le32 reserved;
 };
 
-static_assert(sizeof(struct weft_qp_attr) == 104);
+static_assert(sizeof(struct weft_qp_attr) == 120);
 
 enum weft_fault_flags {
 	WEFT_FAULT_WRITE	= 1 << 0,

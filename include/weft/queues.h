@@ -132,14 +132,17 @@ struct weft_send_wqe {
 
 static_assert(sizeof(struct weft_send_wqe) == 32);
 
-/* The longest segment that can follow struct weft_send_wqe. */
+/* The longest segment that can follow struct weft_send_wqe, but for an address. */
 #define WEFT_MAX_SEGMENT	32
 
 enum weft_address_flags {
 	WEFT_ADDRESS_GRH	= 1 << 0,
 };
 
-/* A destination. In a send queue entry, only QP1 takes @pkey_index from here. */
+/*
+ * A destination. In a send queue entry, only QP1 takes @pkey_index from here.
+ * On Ethernet it has @dmac and no LID, and always the GRH's fields.
+ */
 struct weft_address {
 	__le16 dlid;
 	__u8 sl;
@@ -153,9 +156,11 @@ struct weft_address {
 	__u8 hop_limit;
 	__le16 pkey_index;
 	__u8 dgid[16];
+	__u8 dmac[6];
+	__le16 reserved;
 };
 
-static_assert(sizeof(struct weft_address) == 32);
+static_assert(sizeof(struct weft_address) == 40);
 
 struct weft_atomic_segment {
 	__le64 swap_add;
@@ -309,6 +314,14 @@ enum weft_wc_flags {
 	WEFT_WC_WITH_INV		= 1 << 3,
 };
 
+enum weft_network {
+	WEFT_NETWORK_INFINIBAND		= 0,
+	WEFT_NETWORK_IPV4		= 1,	/* its header is the last 20 bytes of the GRH's 40 */
+	WEFT_NETWORK_IPV6		= 2,
+};
+
+#define WEFT_NO_VLAN	0xffff
+
 /**
  * struct weft_cqe - a completion
  * @phase: see weft_phase()
@@ -327,6 +340,8 @@ enum weft_wc_flags {
  * @pkey_index: receives: the P_Key that matched
  * @sl: receives: the service level
  * @path_bits: receives: the low bits of the destination LID
+ * @vlan: datagrams over IP: the VLAN, or WEFT_NO_VLAN
+ * @network: datagrams: enum weft_network
  * @reserved: zero
  */
 struct weft_cqe {
@@ -348,7 +363,9 @@ struct weft_cqe {
 	__le16 pkey_index;
 	__u8 sl;
 	__u8 path_bits;
-	__u8 reserved[20];
+	__le16 vlan;
+	__u8 network;
+	__u8 reserved[17];
 };
 
 static_assert(sizeof(struct weft_cqe) == 64);

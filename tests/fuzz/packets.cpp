@@ -30,6 +30,7 @@ link::PacketPtr make_packet(Hosts& hosts, const Host& to, Input& input) {
     headers.deth.set(Deth::qkey, QKey{qkey});
     headers.xrceth.set(XrcEth::srqn, to.srq.number);
     static_cast<Headers&>(*packet) = input.spoiled(headers);
+    packet->lrh.set(Lrh::framing, Framing::infiniband); // no sender chooses this
     packet->payload.assign(
         std::span{filling}.first(input.ConsumeBool() ? 256 : input.below(filling.size() + 1)));
     packet->seal();

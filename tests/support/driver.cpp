@@ -136,7 +136,8 @@ Srq Driver::make_srq(weft_create_srq request) {
 }
 
 Qp Driver::make_qp(weft_qp_type type, const Cq& cq, weft_create_qp request) {
-    Qp qp{.number = type <= WEFT_QP_GSI ? uint32_t{type} : next_number_++,
+    const uint32_t like = type == WEFT_QP_FRAMES ? WEFT_QP_SMI : type;
+    Qp qp{.number = like <= WEFT_QP_GSI ? like : next_number_++,
           .sends = make_queue(log_queue_depth, 9),
           .receives = make_queue(log_queue_depth, 9)};
     request.send_ring = qp.sends.ring;

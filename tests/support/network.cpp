@@ -15,6 +15,9 @@ Network::Network(fabric::Topology topology) : fabric(std::move(topology)) {
 void Network::sweep() const {
     const auto& nodes = fabric.topology().nodes();
     for (uint32_t at = 0; at < nodes.size(); ++at) {
+        if (nodes[at].link.is_ethernet(1)) {
+            continue;
+        }
         change_port(fabric.node(at), nodes[at].is_switch() ? 0 : 1,
                     [=](PortInfo& info) { info.set(PortInfo::lid, static_cast<Lid>(at + 1)); });
         route_to(at);
@@ -83,7 +86,8 @@ void Network::set_switch_info(uint32_t at, uint8_t lifetime) const {
 }
 
 void Network::set_lifetimes(link::Lifetimes lifetimes) const {
-    for (uint32_t at = 0; at < fabric.topology().nodes().size() && fabric.node(at).is_switch();
+    for (uint32_t at = 0;
+         at < fabric.topology().nodes().size() && fabric.node_as<switching::Switch>(at) != nullptr;
          ++at) {
         set_switch_info(at, lifetimes.in_switch);
         for (unsigned number = 1; number <= fabric.node(at).port_count(); ++number) {

@@ -30,12 +30,12 @@ template <class Stream, class T> void transfer(Stream& stream, T& value) {
 }
 
 template <class Stream, class Node> void transfer_node(Stream& stream, Node& node) {
-    auto& [type, name, anonymous, identity, ports, rates] = node;
+    auto& [type, name, anonymous, identity, ports, rates, link, far_rank] = node;
     auto& [guid, system_guid, description, vendor, device, enhanced, addresses] = identity;
     [&stream](auto&... fields) {
         (transfer(stream, fields), ...);
-    }(type, name, anonymous, ports, rates, guid, system_guid, description, vendor, device, enhanced,
-      addresses);
+    }(type, name, anonymous, ports, rates, link, far_rank, guid, system_guid, description, vendor,
+      device, enhanced, addresses);
 }
 
 } // namespace

@@ -26,7 +26,13 @@ ordered_json describe_node(const Topology::Node& node) {
                         {"ports", node.ports}};
     if (node.is_switch()) {
         result["lid"] = lid_or_null(node.address(0).lid);
+        if (node.link.is_ethernet(1)) {
+            result.update({{"pfc", node.link.pfc}, {"ecn", node.link.ecn}});
+        }
         return result;
+    }
+    if (node.link.is_plain_nic) {
+        result["nic"] = "virtio";
     }
     for (unsigned port = 1; const management::Address& address : identity.addresses) {
         result["addresses"].push_back({{"port", port++},
@@ -45,6 +51,7 @@ ordered_json describe_cable(const Topology& topology, const Topology::Cable& cab
     const link::Rates rate = topology.rate_of(cable);
     return {{"a", end(cable.a)},
             {"b", end(cable.b)},
+            {"link_layer", topology.is_ethernet(cable.a) ? "Ethernet" : "InfiniBand"},
             {"width", rate.widest().name},
             {"speed", rate.fastest().name},
             {"bits_per_second", rate.bits_per_second()},

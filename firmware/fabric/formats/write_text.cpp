@@ -2,6 +2,7 @@
 // ibnetdiscover's two formats.
 #include "fabric/formats/write.hpp"
 #include "fabric/words.hpp"
+#include "wire/refusal.hpp"
 
 #include <format>
 #include <ostream>
@@ -64,6 +65,12 @@ void write_cable(std::ostream& out, const Topology& topology, Topology::End end,
     out << '\n';
 }
 
+void check_is_infiniband(const Topology& topology) {
+    if (topology.has_ethernet()) {
+        refuse("ibnetdiscover's formats cannot describe Ethernet; use --json, --dot or --check");
+    }
+}
+
 std::string side_of(const Node& node, unsigned port) {
     constexpr std::array types{"", "CA", "SW", "RT"};
     return std::format("{} {:5} {:2} {}", types.at(raw(node.type)), raw(node.address(port).lid),
@@ -73,6 +80,7 @@ std::string side_of(const Node& node, unsigned port) {
 } // namespace
 
 void write_records(std::ostream& out, const Topology& topology) {
+    check_is_infiniband(topology);
     out << "#\n# Topology file: written by weft\n#\n";
     for (const bool switches : {true, false}) {
         for (uint32_t index = 0; index < topology.nodes().size(); ++index) {
@@ -91,6 +99,7 @@ void write_records(std::ostream& out, const Topology& topology) {
 }
 
 void write_port_lines(std::ostream& out, const Topology& topology) {
+    check_is_infiniband(topology);
     for (uint32_t index = 0; index < topology.nodes().size(); ++index) {
         const Node& node = topology.nodes()[index];
         for (Topology::End end{index, 1}; end.port <= node.ports; ++end.port) {

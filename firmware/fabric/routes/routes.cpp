@@ -15,7 +15,7 @@ Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
         const link::Port& port = live.port(number);
         const management::EndPort& end = live.end_port(number);
         result.ports[live.is_switch() ? 0 : number].address = {end.guids[0], end.lid, end.lmc};
-        if (port.state() != link::PortState::active) {
+        if (port.state() != link::PortState::active || port.is_ethernet()) {
             continue;
         }
         result.ports[number].peer = fabric.cable_at({node, number}).other({node, number});
@@ -27,8 +27,8 @@ Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
             lanes = std::vector{lanes.front()};
         }
     }
-    if (live.is_switch()) {
-        const auto entries = dynamic_cast<switching::Switch&>(live).linear_table().entries();
+    if (const auto* forwarder = fabric.node_as<switching::Switch>(node)) {
+        const auto entries = forwarder->linear_table().entries();
         result.table.assign(entries.begin(), entries.end());
     }
     return result;

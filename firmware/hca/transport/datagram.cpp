@@ -2,6 +2,7 @@
 #include "hca/transport/datagram.hpp"
 
 #include "hca/resources.hpp"
+#include "wire/roce.hpp"
 
 namespace weft::hca {
 namespace {
@@ -28,14 +29,34 @@ std::optional<uint16_t> partition_of(const QueuePair& qp, const link::Packet& pa
                                                                       : std::nullopt;
 }
 
+weft_network network_of(const link::Packet& packet) {
+    if (packet.framing() == Framing::infiniband) {
+        return WEFT_NETWORK_INFINIBAND;
+    }
+    return packet.ethernet.get(Ethernet::type) == EtherType::ipv4 ? WEFT_NETWORK_IPV4
+                                                                  : WEFT_NETWORK_IPV6;
+}
+
+/// What the start of the buffer gets. IPv4's shorter header goes at its end.
+Grh global_header_of(const link::Packet& packet) {
+    if (network_of(packet) != WEFT_NETWORK_IPV4) {
+        return packet.grh;
+    }
+    Grh room;
+    std::ranges::copy(as_ipv4(packet.grh).bytes(), room.bytes().last<Ipv4::size>().begin());
+    return room;
+}
+
 } // namespace
 
 weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request) {
-    if (!is_valid(request.address)) {
+    if (!qp.egress().is_valid(request.address)) {
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
-    return request.length <= bytes(qp.egress().port().settings.neighbor_mtu) ? WEFT_WC_SUCCESS
-                                                                             : WEFT_WC_LOCAL_LENGTH;
+    const uint32_t longest = qp.type() == WEFT_QP_FRAMES
+                                 ? largest_frame
+                                 : bytes(qp.egress().port().settings.neighbor_mtu);
+    return request.length <= longest ? WEFT_WC_SUCCESS : WEFT_WC_LOCAL_LENGTH;
 }
 
 link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, Operation operation,
@@ -76,7 +97,8 @@ bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
     // The buffer's first 40 bytes are the GRH's, whether or not there is one.
     std::optional status = WEFT_WC_SUCCESS;
     if (packet.has_grh()) {
-        status = receiver.fill(0, qp.resources().as_payload(packet.grh.bytes()), false);
+        const Grh header = global_header_of(packet);
+        status = receiver.fill(0, qp.resources().as_payload(header.bytes()), false);
     }
     if (status == WEFT_WC_SUCCESS) {
         status = receiver.fill(Grh::size, packet.payload, true);
@@ -92,7 +114,9 @@ bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
                        .flags = static_cast<uint8_t>(packet.has_grh() ? WEFT_WC_WITH_GRH : 0),
                        .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
                        .src_qpn = raw(packet.deth.get(Deth::source)),
-                       .pkey_index = *partition});
+                       .pkey_index = *partition,
+                       .vlan = port.roce() != nullptr ? vlan_of(packet.ethernet) : uint16_t{0},
+                       .network = static_cast<uint8_t>(network_of(packet))});
     return true;
 }
 

@@ -24,7 +24,7 @@ Operation read_response(bool first, bool last) {
 
 } // namespace
 
-void Replies::wake() { qp_.egress().request(*this, qp_.attributes().path.sl); }
+void Replies::wake() { qp_.egress().request(*this, qp_.level()); }
 
 bool Replies::make_room(size_t depth) {
     while (responses_.size() >= depth && !responses_.empty() && responses_.front().is_repeat) {
@@ -59,8 +59,7 @@ void Replies::acknowledge(Psn psn, uint32_t msn, AckKind kind, unsigned code) {
 
 /// This goes on in the error state, so that the NAK which explains the error gets out.
 void Replies::send() {
-    while ((!responses_.empty() || ack_) &&
-           qp_.egress().admit(*this, qp_.attributes().path.sl, qp_.throttle)) {
+    while ((!responses_.empty() || ack_) && qp_.egress().admit(*this, qp_.level(), qp_.throttle)) {
         if (!responses_.empty()) {
             send_response(responses_.front());
         } else if (const auto ack = std::exchange(ack_, std::nullopt)) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hca/resources.hpp"
 #include "hca/transport/datagram.hpp"
+#include "hca/transport/frames.hpp"
 
 namespace weft::hca {
 namespace {
@@ -28,7 +29,7 @@ bool Requester::is_running() const {
 void Requester::wake() {
     waiting_ = false;
     if (!qp_.is_datagram()) {
-        level_ = qp_.attributes().path.sl;
+        level_ = qp_.level();
     }
     qp_.egress().request(*this, level_);
 }
@@ -85,7 +86,10 @@ bool Requester::load() {
     weft_wc_status status = request_.load(entry, ring_.stride(), qp_.service());
     if (status == WEFT_WC_SUCCESS && qp_.is_datagram()) {
         status = check_datagram(qp_, request_);
-        level_ = qp_.type() == WEFT_QP_SMI ? Egress::management_level : request_.address.sl % 16;
+        if (status == WEFT_WC_SUCCESS) {
+            level_ = qp_.type() == WEFT_QP_SMI ? Egress::management_level
+                                               : qp_.egress().level_of(request_.address);
+        }
     }
     if (status == WEFT_WC_SUCCESS) {
         status = qp_.resources().sabotage(qp_, WorkQueue::send);
@@ -220,7 +224,9 @@ void Requester::transmit(Message& message) {
         ++next_;
         loaded_ = false;
     }
-    qp_.egress().send(std::move(packet));
+    if (qp_.type() != WEFT_QP_FRAMES || become_frame(qp_, *packet)) {
+        qp_.egress().send(std::move(packet));
+    }
 }
 
 /// So that a hole in the buffer fails a long message before any of it has moved.

@@ -86,9 +86,13 @@ weft_wc_status WorkRequest::load(const std::byte* entry, uint32_t stride, Servic
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
     const size_t segment_size = service == Service::ud ? sizeof address : verb->segment_size;
-    if (segment_size != 0) {
-        snapshot(&address, entry + sizeof wqe,
-                 WEFT_MAX_SEGMENT); // the shortest entry has room for this
+    if (service == Service::ud) {
+        if (sizeof wqe + sizeof address > stride) {
+            return WEFT_WC_LOCAL_QP_OPERATION;
+        }
+        snapshot(&address, entry + sizeof wqe, sizeof address);
+    } else if (segment_size != 0) { // the shortest entry has room for the longest
+        snapshot(&address, entry + sizeof wqe, WEFT_MAX_SEGMENT);
     }
     data_offset = static_cast<uint32_t>(sizeof wqe + segment_size);
 

@@ -93,7 +93,8 @@ void examine_managers(Examination& examination) {
     std::map<uint32_t, ManagedPart> subnets;
     std::map<End, uint32_t> subnet_of_manager;
     for (const PortReading& port : now.ports) {
-        if (const uint32_t part = examination.joined[examination.position_of(port)]; port.is_up()) {
+        if (const uint32_t part = examination.joined[examination.position_of(port)];
+            port.is_up() && !port.is_ethernet) {
             subnets[part].ports.push_back(&port);
             if (port.has_manager) {
                 subnet_of_manager[end_port_of(now, port.end)] = part;

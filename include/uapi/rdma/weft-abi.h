@@ -76,6 +76,12 @@ struct weft_create_qp_resp {
 	__u32 reserved;
 };
 
+/* On Ethernet, the address that the kernel has found for the next hop. */
+struct weft_create_ah_resp {
+	__u8 dmac[6];
+	__u8 reserved[2];
+};
+
 /* Where to map a piece of device memory, whether it was allocated or imported. */
 struct weft_query_dm_resp {
 	__aligned_u64 mmap_offset;

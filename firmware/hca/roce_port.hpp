@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What an HCA's port needs to carry the transport over Ethernet: its GID table, in which each entry
+// is an IP address of the host's, and the headers that take the LRH's place.
+#pragma once
+
+#include "hca/limits.hpp"
+#include "link/port.hpp"
+
+#include <weft/commands.h>
+
+namespace weft::hca {
+
+Gid load_gid(std::span<const uint8_t, 16> bytes);
+Mac load_mac(std::span<const uint8_t, 6> bytes);
+void store_gid(std::span<uint8_t, 16> bytes, Gid gid);
+void store_mac(std::span<uint8_t, 6> bytes, Mac mac);
+
+class RocePort {
+  public:
+    /// Notifications have a priority of their own, so that a pause does not hold them up.
+    static constexpr unsigned notification_priority = 6;
+
+    explicit RocePort(const link::Port& port) : port_(port) {}
+
+    /// Returns false if the index or the VLAN is out of range.
+    bool set_gid(const weft_set_gid& entry);
+
+    /// The address's service level on a VLAN, and otherwise the top of its traffic class.
+    [[nodiscard]] unsigned priority_of(const weft_address& to) const;
+
+    /// Fills in all of a packet's headers that come before its BTH, which it must have.
+    void address(link::Packet& packet, const weft_address& to) const;
+
+    /// The way back to the sender of a packet that has come in.
+    [[nodiscard]] weft_address way_back(const link::Packet& packet) const;
+
+    /// Whether frames for that address are for this port.
+    [[nodiscard]] bool listens_to(Mac destination) const;
+    /// The same for a RoCE packet, by its IP address and VLAN.
+    [[nodiscard]] bool is_for_us(const link::Packet& packet) const;
+
+  private:
+    struct Entry {
+        Gid gid;
+        Mac mac{};
+        uint16_t vlan = WEFT_NO_VLAN;
+    };
+
+    [[nodiscard]] const Entry* entry_for(const link::Packet& packet) const;
+
+    const link::Port& port_;
+    std::array<Entry, limits::ethernet_gids> table_{};
+};
+
+/// WEFT_NO_VLAN if it has no tag, or one that holds only a priority.
+uint16_t vlan_of(const wire::Ethernet& header);
+
+} // namespace weft::hca

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hca/table_throttle.hpp"
+
+#include "hca/egress.hpp"
+
+namespace weft::hca {
+
+using Level = wire::LevelCongestionSetting;
+
+TableThrottle::TableThrottle(Egress& egress, unsigned level)
+    : Throttle(egress, level), settings_(*egress.end_port().congestion) {}
+
+/// The timer's ticks are counted when they matter, so an idle flow costs nothing.
+unsigned TableThrottle::index() {
+    const Level& setting = settings_.levels[level()];
+    if (const link::Time period = setting.get(Level::timer) * wire::congestion_tick;
+        period != link::Time{}) {
+        const int64_t ticks = (now() - last_tick_) / period;
+        last_tick_ += ticks * period;
+        index_ -= std::min<int64_t>(ticks, index_);
+    }
+    index_ = std::min(std::max(index_, setting.get(Level::least_index)), settings_.last_index);
+    return index_;
+}
+
+bool TableThrottle::slow_down() {
+    const Level& setting = settings_.levels[level()];
+    const unsigned before = index();
+    index_ = std::min(before + setting.get(Level::increase), settings_.last_index);
+    return before < setting.get(Level::trigger) && index_ >= setting.get(Level::trigger);
+}
+
+/// The injection rate delay is the packet's own time on the wire, shifted and multiplied.
+uint64_t TableThrottle::spacing(uint64_t picoseconds, uint32_t /*bytes*/) {
+    const uint16_t entry = settings_.table[index_];
+    return picoseconds + ((picoseconds >> (entry >> 14)) * (entry & 0x3fff));
+}
+
+} // namespace weft::hca

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The QP behind an Ethernet port's net device. It is a datagram QP whose messages are whole frames,
+// to which nothing is added.
+#pragma once
+
+#include "hca/queue_pair.hpp"
+
+namespace weft::hca {
+
+/// Strips a datagram down to the frame that is its payload. It keeps its priority. Returns false,
+/// having counted it, for one that may not leave.
+bool become_frame(const QueuePair& qp, link::Packet& datagram);
+
+void receive_frame(Receiver& receiver, const link::Packet& frame);
+
+} // namespace weft::hca

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// An Ethernet switch. Its ports, lanes and arbiter are the InfiniBand switch's. What differs is how
+// it finds the way, by a frame's destination address and a hash of its flow (ECMP); how it holds
+// senders back, by pause frames (PFC); and how it tells of congestion, in the IP header (ECN).
+//
+// Every port carries every VLAN.
+#pragma once
+
+#include "management/node.hpp"
+#include "switch/ethernet_routes.hpp"
+
+#include <random>
+
+namespace weft::switching {
+
+struct EthernetSettings {
+    bool pfc = true;
+    bool ecn = true;
+};
+
+class EthernetSwitch final : public management::Node {
+  public:
+    EthernetSwitch(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
+                   link::Rates rates, EthernetSettings settings, EthernetRoutes& routes);
+
+    void receive(link::Port& input, link::PacketPtr& packet) override;
+
+  private:
+    void power_changed(bool on) override;
+    void port_changed(link::Port& port, link::PortState previous) override;
+
+    [[nodiscard]] uint64_t hash_of(const link::Packet& packet) const;
+    void flood(link::Port& input, const link::Packet& packet);
+    void emit(link::Port& input, link::Port& output, link::PacketPtr& packet);
+    [[nodiscard]] bool should_mark(uint32_t queued_bytes);
+
+    EthernetSettings settings_;
+    EthernetRoutes& routes_;
+    uint32_t number_;
+    std::minstd_rand random_;
+};
+
+} // namespace weft::switching
