@@ -21,11 +21,18 @@ void weft_address_from_ib(struct weft_address *address, const struct rdma_ah_att
 		address->hop_limit = grh->hop_limit;
 		memcpy(address->dgid, grh->dgid.raw, sizeof(address->dgid));
 	}
+	if (attr->type == RDMA_AH_ATTR_TYPE_ROCE)
+		memcpy(address->dmac, attr->roce.dmac, sizeof(address->dmac));
 }
 
-void weft_address_to_ib(struct rdma_ah_attr *attr, const struct weft_address *address)
+void weft_address_to_ib(struct ib_device *ibdev, struct rdma_ah_attr *attr,
+			const struct weft_address *address)
 {
 	*attr = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_IB };
+	if (address->port && weft_is_ethernet(to_weft_dev(ibdev), address->port)) {
+		attr->type = RDMA_AH_ATTR_TYPE_ROCE;
+		memcpy(attr->roce.dmac, address->dmac, sizeof(address->dmac));
+	}
 	rdma_ah_set_dlid(attr, le16_to_cpu(address->dlid));
 	rdma_ah_set_sl(attr, address->sl);
 	rdma_ah_set_path_bits(attr, address->path_bits);
@@ -40,16 +47,23 @@ void weft_address_to_ib(struct rdma_ah_attr *attr, const struct weft_address *ad
 
 int weft_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
+	struct weft_address *address = &to_weft_ah(ibah)->address;
+	struct weft_create_ah_resp resp = {};
+
 	if (rdma_ah_get_sl(init->ah_attr) > 15)
 		return -EINVAL;
 
-	weft_address_from_ib(&to_weft_ah(ibah)->address, init->ah_attr);
-	return ib_no_udata_io(udata);
+	weft_address_from_ib(address, init->ah_attr);
+	if (!udata)
+		return 0;
+
+	memcpy(resp.dmac, address->dmac, sizeof(resp.dmac));
+	return ib_is_udata_in_empty(udata) ?: ib_respond_udata(udata, resp);
 }
 
 int weft_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 {
-	weft_address_to_ib(attr, &to_weft_ah(ibah)->address);
+	weft_address_to_ib(ibah->device, attr, &to_weft_ah(ibah)->address);
 	return 0;
 }
 

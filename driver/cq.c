@@ -142,10 +142,22 @@ int weft_resize_cq(struct ib_cq *ibcq, unsigned int cqe, struct ib_udata *udata)
 	return err;
 }
 
+static void weft_read_network(const struct weft_cqe *cqe, struct ib_wc *wc)
+{
+	wc->wc_flags |= IB_WC_WITH_NETWORK_HDR_TYPE;
+	wc->network_hdr_type = cqe->network == WEFT_NETWORK_IPV4 ? RDMA_NETWORK_IPV4 :
+								   RDMA_NETWORK_IPV6;
+	wc->vlan_id = le16_to_cpu(cqe->vlan);
+	if (wc->vlan_id != WEFT_NO_VLAN)
+		wc->wc_flags |= IB_WC_WITH_VLAN;
+}
+
 static void weft_read_receive(const struct weft_cqe *cqe, struct ib_wc *wc)
 {
 	if (cqe->flags & WEFT_WC_WITH_GRH)
 		wc->wc_flags |= IB_WC_GRH;
+	if (cqe->network != WEFT_NETWORK_INFINIBAND)
+		weft_read_network(cqe, wc);
 	if (cqe->flags & WEFT_WC_WITH_IMM) {
 		wc->wc_flags |= IB_WC_WITH_IMM;
 		wc->ex.imm_data = cqe->imm;

@@ -102,7 +102,14 @@ static void weft_port_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 		.event = weft_event_to_ib(eqe->type),
 		.element.port_num = le32_to_cpu(eqe->object),
 	};
+	u32 port = event.element.port_num;
 
+	if (!rdma_is_port_valid(&dev->ibdev, port))
+		return;
+
+	if (weft_is_ethernet(dev, port) && eqe->type <= WEFT_EVENT_PORT_ERROR)
+		weft_netdev_link_changed(dev->netdevs[port - 1],
+					 eqe->type == WEFT_EVENT_PORT_ACTIVE);
 	weft_dispatch_event(dev, &event);
 }
 

@@ -41,6 +41,9 @@ static int weft_query_limits(struct weft_dev *dev)
 	if (!PAGE_ALIGNED(le32_to_cpu(info->doorbell_stride)))
 		return dev_err_probe(&dev->pdev->dev, -ENODEV, "doorbells share a page\n");
 
+	if (info->ports > WEFT_MAX_PORTS)
+		return dev_err_probe(&dev->pdev->dev, -ENODEV, "too many ports\n");
+
 	ida_init(&dev->contexts);
 	ida_init(&dev->domains);
 	weft_objects_init(&dev->keys, 1, le32_to_cpu(info->max_keys));
@@ -79,7 +82,7 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
 
 	err = weft_query_limits(dev) ?: weft_memory_init(dev) ?:
 	      weft_cmd(dev, WEFT_CMD_CREATE_CONTEXT, WEFT_KERNEL_CONTEXT, NULL, 0) ?:
-	      weft_eqs_init(dev);
+	      weft_netdevs_alloc(dev) ?: weft_eqs_init(dev);
 	if (err)
 		goto err_cmdq;
 
@@ -88,16 +91,18 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
 		goto err_eqs;
 
 	/* Last, so that the core hears of every change to a port. */
-	err = weft_start_ports(dev);
+	err = weft_start_ports(dev) ?: weft_netdevs_register(dev);
 	if (err)
 		goto err_unregister;
 	return dev;
 
 err_unregister:
 	ib_unregister_device(&dev->ibdev);
+	weft_netdevs_unregister(dev);
 err_eqs:
 	weft_eqs_cleanup(dev);
 err_cmdq:
+	weft_netdevs_free(dev);
 	weft_memory_cleanup(dev);
 	weft_watch_stop(dev);
 	weft_cmdq_cleanup(dev);
@@ -111,7 +116,9 @@ err_dealloc:
 void weft_dev_remove(struct weft_dev *dev)
 {
 	ib_unregister_device(&dev->ibdev);
+	weft_netdevs_unregister(dev);
 	weft_eqs_cleanup(dev);
+	weft_netdevs_free(dev);
 	weft_memory_cleanup(dev);
 	weft_watch_stop(dev);
 	weft_cmdq_cleanup(dev);

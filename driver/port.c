@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Ports: their attributes, tables and counters, and the way to their management agents. */
+#include <rdma/ib_addr.h>
+#include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
 
 #include "weft.h"
@@ -15,13 +17,19 @@ static int weft_change_port(struct weft_dev *dev, u32 port, u32 flags, u32 set, 
 	return weft_cmd(dev, WEFT_CMD_MODIFY_PORT, port, &cmd, sizeof(cmd));
 }
 
+int weft_power_port(struct weft_dev *dev, u32 port, bool on)
+{
+	return weft_change_port(dev, port, on ? WEFT_PORT_START : WEFT_PORT_STOP, 0, 0);
+}
+
+/* An Ethernet port starts when its net device is opened. */
 int weft_start_ports(struct weft_dev *dev)
 {
 	u32 port;
 	int err;
 
 	rdma_for_each_port(&dev->ibdev, port) {
-		err = weft_change_port(dev, port, WEFT_PORT_START, 0, 0);
+		err = weft_is_ethernet(dev, port) ? 0 : weft_power_port(dev, port, true);
 		if (err)
 			return err;
 	}
@@ -41,6 +49,24 @@ int weft_modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port
 
 	return weft_change_port(to_weft_dev(ibdev), port, flags, attr->set_port_cap_mask,
 				attr->clr_port_cap_mask);
+}
+
+enum rdma_link_layer weft_get_link_layer(struct ib_device *ibdev, u32 port)
+{
+	return weft_is_ethernet(to_weft_dev(ibdev), port) ? IB_LINK_LAYER_ETHERNET :
+							    IB_LINK_LAYER_INFINIBAND;
+}
+
+static void weft_query_ethernet(struct weft_dev *dev, u32 port, struct ib_port_attr *attr)
+{
+	enum ib_mtu fits = iboe_get_mtu(READ_ONCE(dev->netdevs[port - 1]->mtu));
+
+	attr->active_mtu = clamp_t(enum ib_mtu, fits, IB_MTU_256, attr->active_mtu);
+	attr->port_cap_flags &= IB_PORT_CM_SUP;
+	attr->port_cap_flags2 = 0;
+	attr->ip_gids = true;
+	attr->gid_tbl_len = dev->info.ethernet_gids;
+	attr->pkey_tbl_len = 1;
 }
 
 int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
@@ -75,6 +101,8 @@ int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr
 		.gid_tbl_len = dev->info.gids,
 		.pkey_tbl_len = le16_to_cpu(dev->info.pkeys),
 	};
+	if (weft_is_ethernet(dev, port))
+		weft_query_ethernet(dev, port, attr);
 	return 0;
 }
 
@@ -82,9 +110,15 @@ int weft_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_im
 {
 	struct weft_dev *dev = to_weft_dev(ibdev);
 
-	result->gid_tbl_len = dev->info.gids;
-	result->pkey_tbl_len = le16_to_cpu(dev->info.pkeys);
-	result->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	if (weft_is_ethernet(dev, port)) {
+		result->gid_tbl_len = dev->info.ethernet_gids;
+		result->pkey_tbl_len = 1;
+		result->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	} else {
+		result->gid_tbl_len = dev->info.gids;
+		result->pkey_tbl_len = le16_to_cpu(dev->info.pkeys);
+		result->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+	}
 	result->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }
@@ -107,6 +141,30 @@ int weft_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *g
 	err = weft_cmd(to_weft_dev(ibdev), WEFT_CMD_QUERY_GID, port, &cmd, sizeof(cmd));
 	memcpy(gid->raw, cmd.gid, sizeof(gid->raw));
 	return err;
+}
+
+int weft_add_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct weft_set_gid cmd = { .index = cpu_to_le16(attr->index) };
+	u16 vlan;
+	int err;
+
+	err = rdma_read_gid_l2_fields(attr, &vlan, cmd.mac);
+	if (err)
+		return err;
+
+	memcpy(cmd.gid, attr->gid.raw, sizeof(cmd.gid));
+	cmd.vlan = cpu_to_le16(vlan < VLAN_N_VID ? vlan : WEFT_NO_VLAN);
+	return weft_cmd(to_weft_dev(attr->device), WEFT_CMD_SET_GID, attr->port_num, &cmd,
+			sizeof(cmd));
+}
+
+int weft_del_gid(const struct ib_gid_attr *attr, void **context)
+{
+	struct weft_set_gid cmd = { .index = cpu_to_le16(attr->index) };
+
+	return weft_cmd(to_weft_dev(attr->device), WEFT_CMD_SET_GID, attr->port_num, &cmd,
+			sizeof(cmd));
 }
 
 /*
@@ -164,6 +222,7 @@ static const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNTER_FECNS].name = "rx_fecn",
 	[WEFT_COUNTER_BECNS].name = "rx_becn",
 	[WEFT_COUNTER_EARLY_PACKETS].name = "rx_early",
+	[WEFT_COUNTER_BAD_ICRCS].name = "rx_icrc_encapsulated",
 };
 
 static const struct rdma_stat_desc weft_device_counter_names[WEFT_DEVICE_COUNTERS] = {

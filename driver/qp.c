@@ -9,6 +9,8 @@ static int weft_qp_type(enum ib_qp_type type, bool user)
 		return user ? -EOPNOTSUPP : WEFT_QP_SMI;
 	case IB_QPT_GSI:
 		return user ? -EOPNOTSUPP : WEFT_QP_GSI;
+	case IB_QPT_RAW_PACKET:
+		return user ? -EOPNOTSUPP : WEFT_QP_FRAMES;
 	case IB_QPT_RC:
 		return WEFT_QP_RC;
 	case IB_QPT_UC:
@@ -83,7 +85,10 @@ static int weft_qp_add(struct weft_dev *dev, struct weft_qp *qp, u8 type, u32 po
 		qp->ibqp.qp_num = type;
 		return weft_object_add_at(&dev->qps, &qp->object, 2 * (port - 1) + type);
 	}
-	err = weft_object_add(&dev->qps, &qp->object);
+	if (type == WEFT_QP_FRAMES)
+		err = weft_object_add_at(&dev->qps, &qp->object, 2 * (port - 1));
+	else
+		err = weft_object_add(&dev->qps, &qp->object);
 	qp->ibqp.qp_num = qp->object.number;
 	return err;
 }

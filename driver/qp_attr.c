@@ -41,7 +41,8 @@ static void weft_attr_from_ib(struct weft_qp_attr *cmd, const struct ib_qp_attr 
 	cmd->alternate.pkey_index = cpu_to_le16(attr->alt_pkey_index);
 }
 
-static void weft_attr_to_ib(struct ib_qp_attr *attr, const struct weft_qp_attr *cmd)
+static void weft_attr_to_ib(struct ib_device *ibdev, struct ib_qp_attr *attr,
+			    const struct weft_qp_attr *cmd)
 {
 	*attr = (struct ib_qp_attr){
 		.qp_state = cmd->state,
@@ -67,8 +68,8 @@ static void weft_attr_to_ib(struct ib_qp_attr *attr, const struct weft_qp_attr *
 		.alt_port_num = cmd->alternate.port,
 		.alt_pkey_index = le16_to_cpu(cmd->alternate.pkey_index),
 	};
-	weft_address_to_ib(&attr->ah_attr, &cmd->path);
-	weft_address_to_ib(&attr->alt_ah_attr, &cmd->alternate);
+	weft_address_to_ib(ibdev, &attr->ah_attr, &cmd->path);
+	weft_address_to_ib(ibdev, &attr->alt_ah_attr, &cmd->alternate);
 }
 
 int weft_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
@@ -115,7 +116,7 @@ int weft_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (err)
 		return err;
 
-	weft_attr_to_ib(attr, &cmd);
+	weft_attr_to_ib(ibqp->device, attr, &cmd);
 	weft_qp_get_cap(qp, &attr->cap);
 	*init = (struct ib_qp_init_attr){
 		.qp_type = ibqp->qp_type,

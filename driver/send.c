@@ -136,6 +136,12 @@ static int weft_build_datagram(struct weft_qp *qp, struct weft_send_wqe *wqe,
 	if (wr->opcode != IB_WR_SEND && wr->opcode != IB_WR_SEND_WITH_IMM)
 		return -EINVAL;
 
+	/* A frame has its address in it. */
+	if (qp->ibqp.qp_type == IB_QPT_RAW_PACKET) {
+		memset(address, 0, sizeof(*address));
+		return weft_set_data(&qp->sq, wqe, address + 1, wr);
+	}
+
 	data = weft_set_datagram(wqe, ud_wr(wr));
 	if (qp->ibqp.qp_type == IB_QPT_GSI)
 		address->pkey_index = cpu_to_le16(ud_wr(wr)->pkey_index);

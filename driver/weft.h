@@ -30,6 +30,7 @@
 #define WEFT_DRIVER_ID		RDMA_DRIVER_UNKNOWN
 
 #define WEFT_MAX_DOMAINS	SZ_1M
+#define WEFT_MAX_PORTS		(WEFT_FIRST_QPN / 2)
 
 #define WEFT_TABLE_ENTRIES	BIT(WEFT_TABLE_SHIFT)
 #define WEFT_TABLE_SIZE		(WEFT_TABLE_ENTRIES * sizeof(__le64))
@@ -130,6 +131,7 @@ struct weft_dev {
 	struct weft_doorbell_page __iomem *doorbells;
 	void __iomem *wake;
 	struct weft_device_info info;
+	struct net_device *netdevs[WEFT_MAX_PORTS];	/* of the Ethernet ports */
 	struct weft_cmdq cmdq;
 	struct weft_eq *eqs;
 	unsigned int num_eqs;
@@ -298,6 +300,11 @@ static inline bool weft_is_dead(struct weft_dev *dev)
 	return READ_ONCE(dev->cmdq.dead);
 }
 
+static inline bool weft_is_ethernet(struct weft_dev *dev, u32 port)
+{
+	return dev->info.ethernet_ports & BIT(port - 1);
+}
+
 static inline u32 weft_queue_depth(const struct weft_queue *queue)
 {
 	return 1U << queue->log_depth;
@@ -353,12 +360,14 @@ static inline void weft_set_sges(struct weft_sge *to, const struct ib_sge *from,
 
 static inline bool weft_is_datagram(enum ib_qp_type type)
 {
-	return type == IB_QPT_UD || type == IB_QPT_SMI || type == IB_QPT_GSI;
+	return type == IB_QPT_UD || type == IB_QPT_SMI || type == IB_QPT_GSI ||
+	       type == IB_QPT_RAW_PACKET;
 }
 
 /* ah.c */
 void weft_address_from_ib(struct weft_address *address, const struct rdma_ah_attr *attr);
-void weft_address_to_ib(struct rdma_ah_attr *attr, const struct weft_address *address);
+void weft_address_to_ib(struct ib_device *ibdev, struct rdma_ah_attr *attr,
+			const struct weft_address *address);
 int weft_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int weft_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 int weft_destroy_ah(struct ib_ah *ibah, u32 flags);
@@ -460,6 +469,13 @@ int weft_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 int weft_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int weft_dealloc_mw(struct ib_mw *ibmw);
 
+/* netdev.c */
+int weft_netdevs_alloc(struct weft_dev *dev);
+int weft_netdevs_register(struct weft_dev *dev);
+void weft_netdevs_unregister(struct weft_dev *dev);
+void weft_netdevs_free(struct weft_dev *dev);
+void weft_netdev_link_changed(struct net_device *ndev, bool up);
+
 /* object.c */
 void weft_objects_init(struct weft_objects *objects, u32 first, u32 count);
 int weft_object_add(struct weft_objects *objects, struct weft_object *object);
@@ -494,7 +510,11 @@ int weft_page_table_from_umem(struct weft_dev *dev, struct weft_page_table *tabl
 void weft_page_table_cleanup(struct weft_dev *dev, struct weft_page_table *table);
 
 /* port.c */
+int weft_power_port(struct weft_dev *dev, u32 port, bool on);
 int weft_start_ports(struct weft_dev *dev);
+enum rdma_link_layer weft_get_link_layer(struct ib_device *ibdev, u32 port);
+int weft_add_gid(const struct ib_gid_attr *attr, void **context);
+int weft_del_gid(const struct ib_gid_attr *attr, void **context);
 int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
 int weft_modify_port(struct ib_device *ibdev, u32 port, int mask, struct ib_port_modify *attr);
 int weft_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_immutable *result);

@@ -5,12 +5,12 @@
 struct ibv_ah *weft_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct weft_ah *ah = calloc(1, sizeof(*ah));
-	struct ib_uverbs_create_ah_resp resp;
+	struct uweft_create_ah_resp resp = {};
 	int err;
 
 	if (!ah)
 		return NULL;
-	err = ibv_cmd_create_ah(pd, &ah->ibah, attr, &resp, sizeof(resp));
+	err = ibv_cmd_create_ah(pd, &ah->ibah, attr, &resp.ibv_resp, sizeof(resp));
 	if (err)
 		return weft_fail(ah, err);
 
@@ -19,6 +19,7 @@ struct ibv_ah *weft_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	ah->address.path_bits = attr->src_path_bits;
 	ah->address.port = attr->port_num;
 	ah->address.static_rate = attr->static_rate;
+	memcpy(ah->address.dmac, resp.dmac, sizeof(ah->address.dmac));
 	if (attr->is_global) {
 		ah->address.flags = WEFT_ADDRESS_GRH;
 		ah->address.gid_index = attr->grh.sgid_index;

@@ -9,6 +9,8 @@
 
 DECLARE_DRV_CMD(uweft_query_device, IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
 		empty, weft_query_device_resp);
+DECLARE_DRV_CMD(uweft_create_ah, IB_USER_VERBS_CMD_CREATE_AH,
+		empty, weft_create_ah_resp);
 DECLARE_DRV_CMD(uweft_create_cq, IB_USER_VERBS_EX_CMD_CREATE_CQ,
 		weft_create_cq_req, weft_create_cq_resp);
 DECLARE_DRV_CMD(uweft_resize_cq, IB_USER_VERBS_CMD_RESIZE_CQ,
