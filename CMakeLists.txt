@@ -105,6 +105,12 @@ else()
 
   add_subdirectory(tools/dashboard)
   add_subdirectory(tools/collectives)
+  # Only for the linter. "make ranks" builds it with the host's MPI.
+  file(GLOB rank_sources tools/rank/*.cpp)
+  add_library(rank OBJECT EXCLUDE_FROM_ALL ${rank_sources})
+  target_include_directories(rank PRIVATE ${PROJECT_BINARY_DIR}/layers/device)
+  target_compile_definitions(rank PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(rank PRIVATE PkgConfig::mpi)
   add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
   # None of this is on a packet's way, and it is most of the compiler's time.
   target_compile_options(fabric PRIVATE -O2)

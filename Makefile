@@ -8,11 +8,12 @@ in_root := $(enter) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
 guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) -f qemu/guest/Makefile
 browser := chromium=chromium chromium-driver=chromedriver \
 	python3-selenium=/usr/lib/python3/dist-packages/selenium
+mpi := openmpi-bin=mpirun libopenmpi-dev=mpicxx g++=g++
 pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
 
 .NOTPARALLEL:
 .PHONY: all root demo test test-unit test-programs test-lab test-long test-long-lab \
-	test-debug-kernel simulate fuzz debug-kernel bench plots lint format docs clean
+	test-debug-kernel ranks simulate fuzz debug-kernel bench plots lint format docs clean
 
 all: root build/release/build.ninja
 	@$(in_root) ninja -C build/release
@@ -35,6 +36,13 @@ build/sanitize/build.ninja: | root
 	@$(in_root) cmake -S . -B build/sanitize -G Ninja --log-level=WARNING \
 		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWEFT_SANITIZE=ON
 
+# With the host's own MPI, whichever that is.
+MPICXX = mpicxx
+ranks: all build/bin/weft-rank
+build/bin/weft-rank: $(wildcard tools/rank/*pp) qemu/device/parcel.hpp | root
+	@mkdir -p $(@D)
+	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Iqemu -o $@ $(filter %.cpp,$^)
+
 demo: all
 	@build/bin/weft run --lab demo -- tools/demo
 
@@ -46,7 +54,8 @@ test-unit: root build/sanitize/build.ninja
 		--gtest_output=xml:build/unit-tests.xml
 
 test-programs: all
-	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest $(browser)
+	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest $(browser) $(mpi)
+	@$(MAKE) -s build/bin/weft-rank
 	@$(guest_make) test-programs
 
 test-lab: test-programs
@@ -82,14 +91,15 @@ debug-kernel: all
 	@$(subst -- make,--ro-bind $(image)/debug /debug -- make,$(guest_make)) kernels=debug kernel_root=/debug
 
 bench: all
-	@qemu/guest/install-host-tools python3=/usr/bin/python3 $(browser)
+	@qemu/guest/install-host-tools python3=/usr/bin/python3 $(browser) $(mpi)
+	@$(MAKE) -s build/bin/weft-rank
 	@$(in_root) ninja -C build/release firmware-bench echo-device
 	@$(guest_make) test-programs
 	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py $(BENCH)
 
 plots: all
 	@mkdir -p build/plots
-	@cd build/plots && for example in model adaptive-routing congestion allreduce; do \
+	@cd build/plots && for example in model adaptive-routing congestion allreduce ethernet; do \
 		PATH="$$PWD/../bin:$$PATH" ../../examples/sim/$$example || exit; done
 	@cp build/plots/*.png Documentation/plots/
 

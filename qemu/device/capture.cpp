@@ -20,8 +20,11 @@ struct PcapHeading {
     uint16_t minor = 4;
     std::array<uint32_t, 2> unused{};
     uint32_t snap_length = 65535;
-    uint32_t link_type = 197; ///< ERF
+    uint32_t link_type;
 };
+
+constexpr uint32_t ethernet_link_type = 1;
+constexpr uint32_t erf_link_type = 197;
 
 struct PcapRecord {
     uint32_t seconds;
@@ -50,11 +53,12 @@ Capture::Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabr
                  fabric::Topology::End end, Limits limits)
     : scheduler_(fabric.scheduler()), limits_(limits),
       epoch_(std::chrono::system_clock::now().time_since_epoch() - scheduler_.now()),
-      last_read_(scheduler_.now()) {
+      is_ethernet_(fabric.port(end).is_ethernet()), last_read_(scheduler_.now()) {
     fabric.port(fabric.cable_at(end).other(end)).line().monitors.push_back(received_);
     fabric.port(end).line().monitors.push_back(sent_);
     Connection& stream = reader_.emplace(reactor, std::move(reader), [] {});
-    stream.write(bytes_of(PcapHeading{}));
+    stream.write(
+        bytes_of(PcapHeading{.link_type = is_ethernet_ ? ethernet_link_type : erf_link_type}));
 }
 
 void Capture::record(const link::Packet& packet, uint8_t interface) {
@@ -67,11 +71,12 @@ void Capture::record(const link::Packet& packet, uint8_t interface) {
         return;
     }
     const wire::Frame frame{packet, packet.payload};
-    const auto length = static_cast<uint32_t>(frame.bytes().size());
+    const auto length =
+        static_cast<uint32_t>((is_ethernet_ ? frame.without_fcs() : frame.bytes()).size());
     const uint32_t stored = std::min(length, limits_.snap_length);
     const auto [seconds, nanoseconds] =
         std::lldiv((epoch_ + scheduler_.now()).count(), std::nano::den);
-    constexpr uint32_t erf_size = sizeof(ErfRecord);
+    const uint32_t erf_size = is_ethernet_ ? 0 : sizeof(ErfRecord);
     reader_->write(
         bytes_of(PcapRecord{static_cast<uint32_t>(seconds), static_cast<uint32_t>(nanoseconds),
                             erf_size + stored, erf_size + length}));
@@ -80,7 +85,8 @@ void Capture::record(const link::Packet& packet, uint8_t interface) {
                            .seconds = static_cast<uint32_t>(seconds),
                            .flags = static_cast<uint8_t>(varying_length | interface),
                            .stored_length = erf_size + stored,
-                           .length = length}));
+                           .length = length})
+            .first(erf_size));
     reader_->write(frame.bytes().first(stored));
     backlog_ += sizeof(PcapRecord) + erf_size + stored;
     ++captured_;

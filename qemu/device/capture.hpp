@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A capture: both directions of one cable, as a pcap stream. Each packet is an ERF record, as
 // ibdump writes them, whose interface is 0 for what the port sent and 1 for what it received.
+// On Ethernet each is a plain frame, with no FCS.
 #pragma once
 
 #include "device/connection.hpp"
@@ -43,6 +44,7 @@ class Capture {
     link::Scheduler& scheduler_;
     Limits limits_;
     link::Time epoch_; ///< the fabric's time zero, by the calendar
+    bool is_ethernet_;
     std::optional<Connection> reader_;
     Direction sent_{*this, 0};
     Direction received_{*this, 1};

@@ -17,6 +17,7 @@ std::vector<fabric::Topology::End> cabled_ports(const fabric::Fabric& fabric, co
     std::vector<fabric::Topology::End> ends;
     for (const std::string name : request.at("ports")) {
         ends.push_back(fabric.topology().find_port(name));
+        fabric.check_is_here(ends.back().node);
         (void)fabric.cable_at(ends.back());
     }
     return ends;
@@ -72,6 +73,7 @@ json Operations::remove_link(const Json& request) {
 
 json Operations::power_node(const Json& request) {
     for (const uint32_t index : request.at("indexes")) {
+        fabric_.check_is_here(index);
         faults_.check_may_have_power(index);
     }
     for (const uint32_t index : request.at("indexes")) {

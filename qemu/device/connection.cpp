@@ -7,7 +7,6 @@
 namespace weft::device {
 namespace {
 
-constexpr size_t read_size = 16384;
 constexpr size_t max_fds = 16;
 
 struct alignas(cmsghdr) ControlBuffer {
@@ -37,9 +36,9 @@ void Connection::read() {
     filled_ -= consumed_;
     fds_position_ -= fds_.empty() ? 0 : consumed_;
     consumed_ = 0;
-    input_.resize(std::max(input_.size(), filled_ + read_size));
+    input_.resize(std::max(input_.size(), filled_ + read_size_));
 
-    iovec part{&input_[filled_], read_size};
+    iovec part{&input_[filled_], read_size_};
     ControlBuffer control;
     msghdr message{.msg_iov = &part,
                    .msg_iovlen = 1,

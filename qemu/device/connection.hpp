@@ -20,6 +20,8 @@ class Connection {
     /// The owner should destroy a connection that has closed.
     [[nodiscard]] bool is_closed() const { return closed_; }
     void close() { closed_ = true; }
+    /// For a client that sends much.
+    void read_more_at_once() { read_size_ *= 16; }
 
     [[nodiscard]] std::span<const std::byte> input() const {
         return std::span{input_}.subspan(consumed_, filled_ - consumed_);
@@ -40,6 +42,7 @@ class Connection {
     std::function<void()> on_input_;
     std::vector<std::byte> input_;
     size_t consumed_ = 0;
+    size_t read_size_ = 16384;
     size_t filled_ = 0;
     std::vector<posix::Fd> fds_;
     size_t fds_position_ = 0; ///< in input_, of a byte of the message that they came with

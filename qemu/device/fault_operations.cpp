@@ -50,6 +50,12 @@ std::vector<faults::Fault> Operations::read_faults(const Json& request) const {
     for (const json& each : request.at("faults")) {
         try {
             wanted.push_back(read_fault(each.at("words").get<std::vector<std::string>>(), setting));
+            for (const uint32_t node : wanted.back().nodes) {
+                fabric_.check_is_here(node);
+            }
+            for (const End end : wanted.back().ports) {
+                fabric_.check_is_here(end.node);
+            }
         } catch (const std::invalid_argument& mistake) {
             refuse("{}{}", each.value("place", ""), mistake.what());
         }

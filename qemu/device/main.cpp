@@ -25,7 +25,7 @@ int serve(int argc, char** argv) {
     app.add_option("--sockets", folder, "The folder for its sockets")
         ->required()
         ->check(CLI::ExistingDirectory);
-    app.add_option("--hca", adapters, "The index of an HCA that a QEMU will attach");
+    app.add_option("--hca", adapters, "The index of an HCA or NIC that a QEMU will attach");
     app.add_option("--pci-id", id, "The HCAs' PCI vendor and device, as 0xVVVV:0xDDDD")
         ->delimiter(':');
     app.add_option("--adaptive-levels", adaptive_levels, "A mask of those to route adaptively");

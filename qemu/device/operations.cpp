@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "device/operations.hpp"
 
+#include "wire/refusal.hpp"
+
+#include <set>
+
 #include <nlohmann/json.hpp>
 
 namespace weft::device {
@@ -38,16 +42,39 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"report simulation", &Operations::report_simulation},
         {"stop capture", &Operations::stop_capture},
     };
+    static const std::map<std::string, Json (Operations::*)(const Json&, posix::Fd)>
+        with_attachments{
+            {"read ports", &Operations::read_ports},
+            {"start capture", &Operations::start_capture},
+            {"join ranks", &Operations::join_ranks},
+        };
+    static const std::set<std::string> of_the_whole{"routes",      "route",    "read ports",
+                                                    "start trace", "set link", "add link",
+                                                    "remove link", "add node", "start simulation"};
+
     const std::string command = request.at("command");
-    if (command == "read ports") {
-        return read_ports(request, attachment);
+    if (is_split_ && of_the_whole.contains(command)) {
+        refuse("that needs the whole fabric in one process, and this lab is split over ranks");
     }
-    return command == "start capture" ? start_capture(request, std::move(attachment))
-                                      : (this->*operations.at(command))(request);
+    const auto found = with_attachments.find(command);
+    return found != with_attachments.end() ? (this->*found->second)(request, std::move(attachment))
+                                           : (this->*operations.at(command))(request);
+}
+
+nlohmann::json Operations::join_ranks(const Json& /*request*/, posix::Fd socket) {
+    ranks_.emplace(reactor_, std::move(socket), fabric_);
+    return Json::object();
+}
+
+void Operations::tend_ranks() {
+    if (ranks_ && ranks_->is_closed()) {
+        ranks_.reset();
+    }
 }
 
 nlohmann::json Operations::start_capture(const Json& request, posix::Fd reader) {
     const End end = fabric_.topology().find_port(request.at("port").get<std::string>());
+    fabric_.check_is_here(end.node);
     captures_.try_emplace(last_capture_ + 1, reactor_, std::move(reader), fabric_, end,
                           Capture::Limits{request.at("snap_length"), request.at("packets")});
     return {{"capture", ++last_capture_}};

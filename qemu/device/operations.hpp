@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/capture.hpp"
+#include "device/rank_socket.hpp"
 #include "simulator/simulator.hpp"
 #include "software/traffic.hpp"
 #include "telemetry/message_trace.hpp"
@@ -38,6 +39,8 @@ class Operations {
     [[nodiscard]] bool is_simulating() const { return simulator_.has_value(); }
     /// Returns whether the fabric should wait for a capture's reader.
     bool flush_captures(link::Time now);
+    /// Lets go of the way to the other ranks, if it has closed.
+    void tend_ranks();
 
   private:
     using Json = nlohmann::json;
@@ -51,7 +54,7 @@ class Operations {
     Json reductions(const Json& request);
 
     // telemetry_operations.cpp
-    Json read_ports(const Json& request, const posix::Fd& file);
+    Json read_ports(const Json& request, posix::Fd file);
     Json tiers(const Json& request);
     Json port(const Json& request);
     Json queue_pairs(const Json& request);
@@ -90,6 +93,7 @@ class Operations {
     // operations.cpp
     Json start_capture(const Json& request, posix::Fd reader);
     Json stop_capture(const Json& request);
+    Json join_ranks(const Json& request, posix::Fd socket);
 
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
@@ -102,6 +106,8 @@ class Operations {
     faults::Faults faults_{fabric_, [this](const faults::Injection& each) { log_fault(each); }};
     std::optional<simulator::Simulator> simulator_;
     std::optional<End> last_inactive_;
+    std::optional<RankSocket> ranks_;
+    bool is_split_ = fabric_.topology().is_split();
     std::map<unsigned, Capture> captures_;
     std::map<unsigned, std::pair<uint64_t, uint64_t>> ended_captures_; ///< captured and dropped
     unsigned last_capture_ = 0;

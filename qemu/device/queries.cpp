@@ -61,6 +61,7 @@ json Operations::find(const Json& request) {
     const std::vector<uint32_t> found =
         fabric_.topology().find(request.at("node").get<std::string>());
     const fabric::Topology::Node& node = fabric_.topology().nodes()[found.front()];
+    fabric_.check_is_here(found.front());
     json files = json::array();
     for (const auto& [path, text] : sysfs_files(fabric_.node(found.front()))) {
         files.push_back(path);
@@ -71,8 +72,8 @@ json Operations::find(const Json& request) {
             {"files", std::move(files)}};
 }
 
-/// Of the links that are up and that a manager at "from" can reach. It is asked again and again
-/// while a manager works, so the port that was last found is looked at first.
+/// Of the links that are up and that managers at the ports "from" can reach. It is asked again and
+/// again while a manager works, so the port that was last found is looked at first.
 json Operations::first_inactive(const Json& request) {
     const auto is_waiting = [this](End end) {
         const link::PortState state = fabric_.port(end).state();
@@ -82,10 +83,12 @@ json Operations::first_inactive(const Json& request) {
         last_inactive_.reset();
         const auto is_up = [&](End end) {
             last_inactive_ = is_waiting(end) ? end : last_inactive_;
-            return fabric_.port(end).state() != link::PortState::down;
+            return fabric_.port(end).state() != link::PortState::down ||
+                   fabric_.topology().nodes()[end.node].far_rank;
         };
-        fabric::explore(fabric_.topology(), {request.at("from").at(0), request.at("from").at(1)},
-                        is_up, [](End) {});
+        for (const json& from : request.at("from")) {
+            fabric::explore(fabric_.topology(), {from.at(0), from.at(1)}, is_up, [](End) {});
+        }
     }
     return {{"port", last_inactive_ ? describe_port(fabric_, *last_inactive_) : json()}};
 }
@@ -94,11 +97,11 @@ json Operations::first_inactive(const Json& request) {
 json Operations::reductions(const Json& /*request*/) {
     json switches = json::array();
     for (uint32_t index = 0; index < fabric_.topology().nodes().size(); ++index) {
-        if (!fabric_.node(index).is_switch() ||
-            fabric_.switch_at(index).aggregator().counters.trees == 0) {
+        auto* each = fabric_.node_as<switching::Switch>(index);
+        if (each == nullptr || each->aggregator().counters.trees == 0) {
             continue;
         }
-        const switching::Aggregator& aggregator = fabric_.switch_at(index).aggregator();
+        const switching::Aggregator& aggregator = each->aggregator();
         json trees = json::array();
         for (const switching::Branch& branch : aggregator.branches()) {
             trees.push_back({{"job", std::format("{:#x}", branch.job())},

@@ -38,7 +38,11 @@ Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
                    return operations_.execute(request, std::move(attachment));
                }) {
     for (const size_t index : adapters) {
-        slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
+        if (auto* nic = fabric.node_as<fabric::PlainNic>(index)) {
+            nics_.emplace_back(reactor_, *nic, folder / adapter_socket_name(index));
+        } else {
+            slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
+        }
     }
 }
 
@@ -77,6 +81,8 @@ bool Server::send_replies() {
             }
         }
     }
+    std::ranges::for_each(nics_, &NicSocket::flush);
+    operations_.tend_ranks();
     control_.flush();
     return gone;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/control.hpp"
+#include "device/nic_socket.hpp"
 #include "device/operations.hpp"
 #include "device/poll_policy.hpp"
 #include "device/session.hpp"
@@ -16,7 +17,7 @@ constexpr const char* control_socket_name = "fabric.sock";
 
 class Server {
   public:
-    /// Offers the HCAs with these indexes to QEMUs. The others run with no host.
+    /// Offers the HCAs and NICs with these indexes to QEMUs. The others run with no host.
     Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
            const std::vector<size_t>& adapters, PciId id, PollPolicy policy);
 
@@ -46,6 +47,7 @@ class Server {
     PollPolicy policy_;
     posix::Reactor reactor_;
     std::list<Slot> slots_;
+    std::list<NicSocket> nics_;
     UmadServer umad_;
     Operations operations_;
     link::Time deadline_{};

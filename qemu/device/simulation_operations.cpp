@@ -62,16 +62,21 @@ void describe_links(fabric::Fabric& fabric, link::Time time, json& report) {
     std::vector<double> uses;
     uint64_t hops = 0;
     uint64_t lost = 0;
+    link::Time paused{};
+    uint64_t marks = 0;
     json& links = report["links"] = json::array();
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
         for (const fabric::Topology::End end : {cable.a, cable.b}) {
             link::Port& port = fabric.port(end);
             const link::Counters& count = port.current_counters();
+            const uint64_t uncounted = port.is_ethernet() ? wire::frame_gap + 2 : wire::vcrc_size;
             const uint64_t bits =
-                8 * ((4 * count.transmit_words) + (wire::vcrc_size * count.transmit_packets));
+                8 * ((4 * count.transmit_words) + (uncounted * count.transmit_packets));
             const auto rate = static_cast<double>(port.bits_per_second());
             uses.push_back(std::min(static_cast<double>(bits) / rate / seconds, 1.0));
             hops += count.receive_packets;
+            paused += link::Time{count.paused_time};
+            marks += count.ecn_marks;
             lost += count.transmit_discards + count.receive_errors + count.relay_errors +
                     count.transmit_constraint_errors + count.receive_constraint_errors;
             links.push_back(
@@ -86,6 +91,8 @@ void describe_links(fabric::Fabric& fabric, link::Time time, json& report) {
     report["link_use"] = percentiles_of(std::move(uses));
     report["packet_hops"] = hops;
     report["dropped_packets"] = lost;
+    report["paused_us"] = microseconds_of(paused);
+    report["ecn_marks"] = marks;
 }
 
 Simulator& started(std::optional<Simulator>& simulator) {

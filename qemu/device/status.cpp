@@ -32,6 +32,20 @@ json describe(const link::Counters& counters) {
             {"link_integrity_errors", counters.link_integrity_errors}};
 }
 
+/// Null on InfiniBand.
+json describe_ethernet(link::Port& port) {
+    if (!port.is_ethernet()) {
+        return nullptr;
+    }
+    const link::Counters& counters = port.current_counters();
+    return {{"mac", fabric::to_string(port.mac())},
+            {"pauses_sent", counters.pauses_sent},
+            {"pauses_received", counters.pauses_received},
+            {"paused_ns", counters.paused_time},
+            {"ecn_marks", counters.ecn_marks},
+            {"buffer_overruns", counters.buffer_overruns}};
+}
+
 json describe_pace(const link::Cable& cable, link::Rates rate) {
     return cable.pace == link::Cable::unpaced ? json()
                                               : json(std::min(cable.pace, rate.bits_per_second()));
@@ -59,6 +73,9 @@ json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
             {"state", name_of(port.state())},
             {"physical_state", physical_name(port.physical_state())},
             {"lid", raw(fabric.node(end.node).end_port(end.port).lid)},
+            {"gid_prefix",
+             std::format("{:#018x}", fabric.node(end.node).end_port(end.port).gid_prefix)},
+            {"ethernet", describe_ethernet(port)},
             {"width", up ? json(port.active().widest().name) : json()},
             {"speed", up ? json(port.active().fastest().name) : json()},
             {"cable",
@@ -77,14 +94,16 @@ json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
 
 json describe_node(fabric::Fabric& fabric, uint32_t index) {
     const management::Node& node = fabric.node(index);
+    const fabric::Topology::Node& planned = fabric.topology().nodes()[index];
     json ports = json::array();
     for (fabric::Topology::End end{index, 1}; end.port <= node.port_count(); ++end.port) {
-        if (fabric.topology().cable_at(end) != nullptr) {
+        if (fabric.topology().cable_at(end) != nullptr && !planned.far_rank) {
             ports.push_back(describe_port(fabric, end));
         }
     }
-    return {{"name", fabric.topology().nodes()[index].name},
-            {"type", name_of(node.type())},
+    return {{"name", planned.name},
+            {"type", planned.link.is_plain_nic ? "nic" : name_of(node.type())},
+            {"other_rank", planned.far_rank ? json(*planned.far_rank) : json()},
             {"guid", fabric::to_string(node.identity().guid)},
             {"description", node.identity().description},
             {"ports", std::move(ports)}};

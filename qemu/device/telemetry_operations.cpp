@@ -40,6 +40,10 @@ End host_port(fabric::Fabric& fabric, const std::string& name) {
     if (topology.nodes()[end.node].is_switch()) {
         refuse("{} is a switch, and not a host", topology.name_of(end.node));
     }
+    if (topology.is_ethernet(end)) {
+        refuse("{} is on Ethernet, and routes and messages are followed only on InfiniBand",
+               topology.name_of(end));
+    }
     (void)fabric.cable_at(end);
     return end;
 }
@@ -66,7 +70,7 @@ json describe_crossing(const fabric::Fabric& fabric, End port) {
 }
 
 json describe_qp(const hca::QueuePair& qp, management::Node& node) {
-    constexpr std::array types{"SMI", "GSI", "RC", "UC", "UD", "XRC_INI", "XRC_TGT"};
+    constexpr std::array types{"SMI", "GSI", "RC", "UC", "UD", "XRC_INI", "XRC_TGT", "FRAMES"};
     constexpr std::array states{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
     const weft_qp_attr& set = qp.attributes();
     const bool has_port = node.has_port(set.path.port);
@@ -92,7 +96,7 @@ json describe_headers(const wire::Headers& headers) {
 } // namespace
 
 /// The nodes' records go to the file, and then the ports'.
-json Operations::read_ports(const Json& request, const posix::Fd& file) {
+json Operations::read_ports(const Json& request, posix::Fd file) {
     const uint32_t end = end_of_page(fabric_.topology(), request.at("first"));
     telemetry::Reading page;
     for (uint32_t index = request.at("first"); index < end; ++index) {
@@ -132,8 +136,8 @@ json Operations::port(const Json& request) {
 json Operations::queue_pairs(const Json& request) {
     constexpr size_t most_listed = 1000;
     const uint32_t index = fabric_.topology().find(request.at("node").get<std::string>()).front();
-    const hca::Resources* resources =
-        fabric_.node(index).is_switch() ? nullptr : fabric_.adapter(index).resources();
+    const auto* adapter = fabric_.node_as<hca::Hca>(index);
+    const hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
     json list = json::array();
     size_t count = 0;
     for (uint32_t number = 0; resources != nullptr && number < resources->qps.bound(); ++number) {
@@ -149,6 +153,11 @@ json Operations::route(const Json& request) {
     const End from = host_port(fabric_, request.at("from"));
     const End to = host_port(fabric_, request.at("to"));
     const fabric::Routes routes = fabric::Routes::along(fabric_, from, to);
+    if (fabric_.node(from.node).end_port(from.port).gid_prefix !=
+        fabric_.node(to.node).end_port(to.port).gid_prefix) {
+        refuse("{} and {} are in different subnets; follow each to their router",
+               routes.name_of(from), routes.name_of(to));
+    }
     fabric::Routes::Path path;
     const bool arrives = from == to || routes.trace(from, to, routes.port(to).address.lid, path);
     json hops = json::array();

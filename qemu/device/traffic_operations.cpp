@@ -15,7 +15,7 @@ using software::Traffic;
 /// At its first Active port, if it has one.
 Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index) {
     const std::string name = fabric.topology().name_of(index);
-    if (!fabric.topology().nodes()[index].is_adapter()) {
+    if (!fabric.topology().nodes()[index].is_of_host()) {
         refuse("{} is not a host", name);
     }
     hca::Hca& adapter = fabric.adapter(index);
@@ -34,7 +34,7 @@ std::vector<Traffic::Host> choose_hosts(fabric::Fabric& fabric, const std::strin
     }
     const hca::Hca* named = hosts.empty() ? nullptr : hosts.front().adapter;
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
-        if (fabric.topology().nodes()[index].is_adapter()) {
+        if (fabric.node_as<hca::Hca>(index) != nullptr) {
             const Traffic::Host host = host_at(fabric, index);
             if (host.adapter != named && !host.adapter->is_for_a_host() &&
                 host.adapter->port(host.port).state() == link::PortState::active) {

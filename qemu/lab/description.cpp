@@ -32,14 +32,21 @@ json describe_manager(const Lab& lab, const ManagerPlan& manager) {
     }
     return {{"node", manager.node_name},
             {"native", manager.kind == ManagerPlan::native},
-            {"state", states.at(raw(lab.manager_state()))}};
+            {"state", states.at(raw(lab.manager_state(manager)))}};
 }
 
 } // namespace
 
 json describe(const Lab& lab) {
-    json status{{"name", lab.name()}, {"state", "down"},         {"topology", nullptr},
-                {"failure", nullptr}, {"guests", json::array()}, {"subnet_manager", nullptr}};
+    json status{{"name", lab.name()},
+                {"state", "down"},
+                {"topology", nullptr},
+                {"failure", nullptr},
+                {"guests", json::array()},
+                {"subnet_manager", nullptr},
+                {"other_subnet_managers", json::array()},
+                {"rank", 0},
+                {"ranks", 1}};
     if (!lab.is_running()) {
         return status;
     }
@@ -51,6 +58,11 @@ json describe(const Lab& lab) {
     status["state"] = lab.state(plan);
     status["failure"] = message_of(lab.failure({}));
     status["subnet_manager"] = describe_manager(lab, plan.manager);
+    for (const ManagerPlan& other : plan.other_managers) {
+        status["other_subnet_managers"].push_back(describe_manager(lab, other));
+    }
+    status["rank"] = plan.rank;
+    status["ranks"] = plan.ranks;
     return status;
 }
 

@@ -47,9 +47,10 @@ class Keeper {
     std::optional<Process> fabric_;
     std::optional<Process> hub_;
     std::list<Machine> machines_;
-    NativeManager manager_{lab_, plan_};
-    Accomplice accomplice_{lab_, plan_, manager_};
+    std::list<NativeManager> managers_; ///< the main one first, whether or not it is native
+    Accomplice accomplice_{lab_, plan_, managers_.emplace_back(lab_, plan_, plan_.manager)};
     bool manager_is_due_ = plan_.manager.kind == ManagerPlan::native;
+    bool others_are_due_ = true;
 };
 
 Fd duplicate(const Fd& fd) { return Fd{posix::check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "dup")}; }
@@ -58,6 +59,9 @@ Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
     : lab_(lab), plan_(plan), tether_(std::move(tether)) {
     posix::check(inotify_add_watch(changes_.get(), lab.folder().c_str(), IN_MODIFY),
                  "watching " + lab.folder().string());
+    for (const ManagerPlan& other : plan.other_managers) {
+        managers_.emplace_back(lab, plan, other);
+    }
     start_fabric();
     if (const auto command = hub_command(lab, plan)) {
         hub_.emplace(*command, Process::Options{});
@@ -76,7 +80,7 @@ void Keeper::start_fabric() {
                       std::to_string(plan_.adaptive_levels)};
     Path last_socket = lab_.folder() / device::control_socket_name;
     for (const Guest& guest : plan_.guests) {
-        for (const uint32_t adapter : guest.adapters) {
+        for (const uint32_t adapter : guest.nics.empty() ? guest.adapters : guest.nics) {
             append(command, {"--hca", std::to_string(adapter)});
             last_socket = lab_.folder() / device::adapter_socket_name(adapter);
         }
@@ -132,12 +136,16 @@ nlohmann::json Keeper::obey(const nlohmann::json& request) {
         return {{"is_busy", accomplice_.is_busy()}};
     }
     if (command.ends_with(" manager")) {
-        manager_is_due_ = false;
+        manager_is_due_ &= !request.value("suffix", "").empty();
         const std::map<std::string, std::function<void(NativeManager&)>> actions{
             {"start manager", &NativeManager::start},
             {"stop manager", &NativeManager::stop},
             {"reload manager", &NativeManager::reload}};
-        actions.at(command)(manager_);
+        for (NativeManager& manager : managers_) {
+            if (manager.plan().suffix == request.value("suffix", "")) {
+                actions.at(command)(manager);
+            }
+        }
     }
     for (Machine& machine : machines_) {
         if (machine.name() == request.value("guest", "")) {
@@ -156,11 +164,16 @@ bool Keeper::tend() {
         soon |= machine.tend();
     }
     // Each guest that came up later would cost a large fabric another sweep.
-    if (manager_is_due_ && fabric_ && std::ranges::none_of(machines_, &Machine::is_booting)) {
-        manager_is_due_ = false;
-        manager_.start();
+    if (fabric_ && std::ranges::none_of(machines_, &Machine::is_booting)) {
+        if (std::exchange(manager_is_due_, false)) {
+            managers_.front().start();
+        }
+        if (std::exchange(others_are_due_, false)) {
+            std::for_each(std::next(managers_.begin()), managers_.end(),
+                          std::mem_fn(&NativeManager::start));
+        }
     }
-    manager_.tend();
+    std::ranges::for_each(managers_, &NativeManager::tend);
     reap_orphans();
     return soon;
 }
@@ -179,10 +192,10 @@ void Keeper::reap_orphans() {
     for (siginfo_t info{};
          waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
         const pid_t child = info.si_pid;
+        const auto owns = [=](const auto& part) { return part.owns(child); };
         if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
-            manager_.owns(child) || accomplice_.owns(child) ||
-            std::ranges::any_of(machines_,
-                                [=](const Machine& machine) { return machine.owns(child); })) {
+            owns(accomplice_) || std::ranges::any_of(managers_, owns) ||
+            std::ranges::any_of(machines_, owns)) {
             return; // it has only just ended, and its SIGCHLD brings us back
         }
         waitpid(child, nullptr, 0);

@@ -163,13 +163,14 @@ bool Lab::is_stopped(const std::string& guest) const {
     return fs::exists(guest_file(guest, stopped_mark));
 }
 
-ManagerState Lab::manager_state() const {
-    const std::string record = read_file(folder_ / "opensm.state");
+ManagerState Lab::manager_state(const ManagerPlan& manager) const {
+    const std::string record = read_file(folder_ / ("opensm.state" + manager.suffix));
     return record.empty() ? ManagerState::starting : static_cast<ManagerState>(record[0]);
 }
 
-void Lab::set_manager_state(ManagerState state) const {
-    write_file(folder_ / "opensm.state", std::string(1, static_cast<char>(state)));
+void Lab::set_manager_state(const ManagerPlan& manager, ManagerState state) const {
+    write_file(folder_ / ("opensm.state" + manager.suffix),
+               std::string(1, static_cast<char>(state)));
 }
 
 bool Lab::answers(const std::string& guest) const {

@@ -67,8 +67,8 @@ class Lab {
     void check(const std::string& guest = {}) const;
     [[nodiscard]] bool answers(const std::string& guest) const;
     [[nodiscard]] bool is_stopped(const std::string& guest) const;
-    [[nodiscard]] ManagerState manager_state() const;
-    void set_manager_state(ManagerState state) const;
+    [[nodiscard]] ManagerState manager_state(const ManagerPlan& manager) const;
+    void set_manager_state(const ManagerPlan& manager, ManagerState state) const;
     /// Of a running lab: "starting", "running", or "failed" if any part of it has.
     [[nodiscard]] std::string state(const Plan& plan) const;
 

@@ -24,6 +24,9 @@ void read_nodes(SettingsFile& file, fabric::Topology& topology) {
     file.with_each("switches", [&](const std::string& text) {
         fabric::add_switch(topology, words(text), usual);
     });
+    file.with_each("routers", [&](const std::string& text) {
+        fabric::add_router(topology, words(text), usual);
+    });
     file.with_each(
         "hosts", [&](const std::string& text) { fabric::add_host(topology, words(text), usual); });
     file.with_each("cables",
@@ -41,6 +44,7 @@ void read_guests(SettingsFile& file, Wishes& wishes) {
         wishes.vms = {"none"};
     }
     for (const auto& [key, text] : {std::pair{"sm", &wishes.subnet_manager},
+                                    {"gateway", &wishes.gateway},
                                     {"memory", &wishes.memory},
                                     {"accel", &wishes.acceleration},
                                     {"accelerator", &wishes.accelerator},

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/live_routes.hpp"
+#include "wire/path_record.hpp"
 
 #include "fabric/routes/files.hpp"
 #include "lab/mad_port.hpp"
@@ -42,8 +43,8 @@ class Administrator {
   private:
     static Mad query_paths(Lid source) {
         SaHeader header;
-        header.set(SaHeader::attribute, PathRecord::id);
-        header.set(SaHeader::components, PathRecord::slid_component);
+        header.set(SaHeader::attribute, raw(wire::SaAttribute::path_record));
+        header.set(SaHeader::components, PathRecord::by_slid);
         PathRecord wanted;
         wanted.set(PathRecord::slid, source);
         Mad mad;

@@ -59,7 +59,7 @@ void Machine::stop() {
 
 void Machine::note_manager(ManagerState state) const {
     if (guest_.name == plan_.manager.guest) {
-        lab_.set_manager_state(state);
+        lab_.set_manager_state(plan_.manager, state);
     }
 }
 

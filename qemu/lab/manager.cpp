@@ -26,22 +26,23 @@ bool stands_by(std::string_view log) {
 
 } // namespace
 
-Manager::Manager(const Lab& lab, const Plan& plan) : lab_(lab), plan_(plan) {
-    if (plan.manager.kind == ManagerPlan::none) {
-        throw Failure(
-            Status::usage,
-            "this lab was started with --sm none, so it has no subnet manager of its own");
+Manager::Manager(const Lab& lab, const Plan& plan, const ManagerPlan& own)
+    : lab_(lab), plan_(plan), own_(own) {
+    if (own.kind == ManagerPlan::none) {
+        throw Failure(Status::usage, "this lab has no subnet manager of its own: {}",
+                      plan.is_managed ? "another rank runs it"
+                                      : "it was started with --sm none, or has no InfiniBand");
     }
 }
 
 std::string Manager::read(const std::string& name, size_t from) const {
-    if (plan_.manager.kind == ManagerPlan::native) {
-        const std::string text = read_file(NativeManager::folder(lab_) / name);
+    if (own_.kind == ManagerPlan::native) {
+        const std::string text = read_file(NativeManager::folder(lab_, own_) / name);
         return text.substr(std::min(from, text.size()));
     }
     // The dot keeps the last newline, so that lengths add up.
     const std::string text = capture_in_guest(
-        lab_, plan_, plan_.guest(plan_.manager.guest),
+        lab_, plan_, plan_.guest(own_.guest),
         std::format("tail -c +{} /var/log/{} 2>/dev/null; echo .", from + 1, name));
     return text.substr(0, text.size() - 1);
 }
@@ -50,15 +51,14 @@ std::string Manager::log(size_t from) const { return read("opensm.log", from); }
 std::string Manager::output(size_t from) const { return read("opensm.out", from); }
 
 void Manager::order(const std::string& action) const {
-    if (plan_.manager.kind == ManagerPlan::native) {
-        ask_keeper(lab_, {{"command", action + " manager"}});
+    if (own_.kind == ManagerPlan::native) {
+        ask_keeper(lab_, {{"command", action + " manager"}, {"suffix", own_.suffix}});
         return;
     }
-    capture_in_guest(lab_, plan_, plan_.guest(plan_.manager.guest),
-                     "/usr/lib/weft/opensm " + action);
+    capture_in_guest(lab_, plan_, plan_.guest(own_.guest), "/usr/lib/weft/opensm " + action);
     const ManagerState expected = action == "stop" ? ManagerState::stopped : ManagerState::running;
     eventually(std::chrono::seconds{2}, [&] {
-        return lab_.manager_state() == expected;
+        return lab_.manager_state(own_) == expected;
     }); // the keeper reads it on the console
 }
 
@@ -70,8 +70,8 @@ void Manager::sweep_after(const std::string& action) const {
 
 void Manager::wait_for_sweep(size_t before) const {
     const bool swept = eventually(patience_for(plan_), [&] {
-        lab_.check(plan_.manager.guest);
-        if (lab_.manager_state() == ManagerState::stopped) {
+        lab_.check(own_.guest);
+        if (lab_.manager_state(own_) == ManagerState::stopped) {
             throw Failure(Status::lab, "OpenSM has ended:\n{}",
                           printable(last_lines(output(), 5), true));
         }

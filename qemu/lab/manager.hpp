@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The lab's OpenSM as the weft command sees it, wherever it runs.
+// One of the lab's OpenSMs as the weft command sees it, wherever it runs.
 #pragma once
 
 #include "lab/lab.hpp"
@@ -9,7 +9,8 @@ namespace weft::lab {
 class Manager {
   public:
     /// Throws if the lab has none.
-    Manager(const Lab& lab, const Plan& plan);
+    Manager(const Lab& lab, const Plan& plan) : Manager(lab, plan, plan.manager) {}
+    Manager(const Lab& lab, const Plan& plan, const ManagerPlan& own);
 
     /// From this many bytes on.
     [[nodiscard]] std::string log(size_t from = 0) const;
@@ -39,6 +40,7 @@ class Manager {
 
     const Lab& lab_;
     const Plan& plan_;
+    const ManagerPlan& own_;
 };
 
 } // namespace weft::lab

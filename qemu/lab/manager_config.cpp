@@ -15,6 +15,7 @@ namespace {
 using Keys = std::set<std::string_view>;
 
 constexpr const char* options_file = "opensm.conf";
+constexpr const char* prefix_routes_file = "prefix-routes.conf";
 constexpr size_t longest_config_file = 256 << 20;
 
 /// The lab decides where OpenSM runs and logs, and has no plug-ins.
@@ -73,13 +74,23 @@ bool is_read_only_at_start(std::string_view key) {
 
 } // namespace
 
-Path staged_manager_config(const Lab& lab) { return lab.folder() / settings_folder / "opensm"; }
+Path staged_manager_config(const Lab& lab, const std::string& suffix) {
+    return lab.folder() / settings_folder / ("opensm" + suffix);
+}
 
 ManagerConfig::ManagerConfig(const ManagerPlan& plan)
-    : folder_(plan.config), options_{{"lmc", std::to_string(plan.lmc)}} {
-    if (folder_.empty()) {
-        return;
+    : folder_(plan.config), suffix_(plan.suffix), prefix_routes_(plan.prefix_routes),
+      options_{{"lmc", std::to_string(plan.lmc)}} {
+    if (!folder_.empty()) {
+        read_folder();
     }
+    if (plan.prefix != 0) {
+        options_["subnet_prefix"] = std::format("{:#x}", plan.prefix);
+        options_["prefix_routes_file"] = std::format("/etc/opensm/{}", prefix_routes_file);
+    }
+}
+
+void ManagerConfig::read_folder() {
     std::error_code error;
     for (const std::filesystem::directory_entry& entry :
          std::filesystem::directory_iterator{folder_, error}) {
@@ -166,11 +177,15 @@ bool ManagerConfig::stage(const Lab& lab) const {
     for (const auto& [name, path] : files_) {
         texts[name] = read_users_file(path, longest_config_file);
     }
+    if (!prefix_routes_
+             .empty()) { // OpenSM takes the first line that fits, so the user's come first
+        texts[prefix_routes_file] += '\n' + prefix_routes_;
+    }
     std::string& options = texts[options_file];
     for (const auto& [key, value] : options_) {
         options += std::format("{} {}\n", key, value);
     }
-    const Path staged = staged_manager_config(lab);
+    const Path staged = staged_manager_config(lab, suffix_);
     std::filesystem::create_directories(staged);
     for (const std::filesystem::directory_entry& old :
          std::filesystem::directory_iterator{staged}) {
@@ -181,7 +196,7 @@ bool ManagerConfig::stage(const Lab& lab) const {
     for (const auto& [name, text] : texts) {
         write_file(staged / name, text);
     }
-    const Path record = lab.folder() / "opensm.fixed";
+    const Path record = lab.folder() / ("opensm.fixed" + suffix_);
     const bool changed = read_file(record) != fixed_part();
     write_file(record, fixed_part());
     return changed;

@@ -9,7 +9,7 @@
 
 namespace weft::lab {
 
-Path staged_manager_config(const Lab& lab);
+Path staged_manager_config(const Lab& lab, const std::string& suffix = {});
 
 class ManagerConfig {
   public:
@@ -23,12 +23,15 @@ class ManagerConfig {
     [[nodiscard]] bool stage(const Lab& lab) const;
 
   private:
+    void read_folder();
     void read_options(const std::string& text);
     void take_option(const std::string& key, const std::string& value, unsigned line);
     void use_forwarding_dump();
     [[nodiscard]] std::string fixed_part() const;
 
     Path folder_;
+    std::string suffix_;
+    std::string prefix_routes_;
     std::map<std::string, Path> files_; ///< by name
     std::map<std::string, std::string> options_;
     Arguments notes_;

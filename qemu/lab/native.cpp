@@ -11,16 +11,17 @@
 namespace weft::lab {
 
 Arguments native_command(const Lab& lab, const Plan& plan, const std::string& node,
-                         const Arguments& binds, const Arguments& command) {
+                         const Arguments& binds, const Arguments& command,
+                         const std::string& manager_suffix) {
     const nlohmann::json found = ask_fabric(lab, {{"command", "find"}, {"node", node}});
     Arguments options{"--dir", "/var/log", "--dir", "/var/cache/opensm"};
     append(options, binds);
     append(options, lab.bind_inside());
-    append(options, {"--ro-bind", staged_manager_config(lab), "/etc/opensm", "--ro-bind",
-                     installation() / "libexec/libweft-umad.so", "/libweft-umad.so", "--setenv",
-                     "LD_PRELOAD", "/libweft-umad.so", "--setenv", umad::socket_variable,
-                     Lab::inside(umad::socket_name, ""), "--setenv", umad::node_variable,
-                     found["indexes"][0].dump()});
+    append(options, {"--ro-bind", staged_manager_config(lab, manager_suffix), "/etc/opensm",
+                     "--ro-bind", installation() / "libexec/libweft-umad.so", "/libweft-umad.so",
+                     "--setenv", "LD_PRELOAD", "/libweft-umad.so", "--setenv",
+                     umad::socket_variable, Lab::inside(umad::socket_name, ""), "--setenv",
+                     umad::node_variable, found["indexes"][0].dump()});
     // Programs list these folders themselves, and the library supplies what is in the files.
     for (const std::string file : found["files"]) {
         append(options, {"--symlink", "/dev/null", file});

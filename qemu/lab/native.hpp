@@ -9,7 +9,8 @@ namespace weft::lab {
 
 /// `node` is a name, description or GUID, and `binds` are more of bubblewrap's options.
 Arguments native_command(const Lab& lab, const Plan& plan, const std::string& node,
-                         const Arguments& binds, const Arguments& command);
+                         const Arguments& binds, const Arguments& command,
+                         const std::string& manager_suffix = {});
 
 /// The options that show it the host's own files, apart from the system's, and start it in our
 /// folder.

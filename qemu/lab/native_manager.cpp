@@ -12,26 +12,23 @@ void NativeManager::start() {
     if (process_) {
         return;
     }
-    const Path state = folder(lab_);
+    const Path state = folder(lab_, own_);
     std::filesystem::create_directories(state);
-    if (const Path lids = staged_manager_config(lab_) / "guid2lid"; std::filesystem::exists(lids)) {
+    if (const Path lids = staged_manager_config(lab_, own_.suffix) / "guid2lid";
+        std::filesystem::exists(lids)) {
         std::filesystem::copy_file(lids, state / "guid2lid",
                                    std::filesystem::copy_options::overwrite_existing);
     }
     const posix::Fd output = posix::open(state / "opensm.out", O_WRONLY | O_CREAT | O_APPEND);
     // "-d 2" has it write its log line by line. It has the same arguments in a guest.
-    const Arguments opensm{"stdbuf",
-                           "-oL",
-                           "opensm",
-                           "-d",
-                           "2",
-                           "--guid",
-                           std::format("{:#x}", plan_.manager.port_guid)};
+    const Arguments opensm{
+        "stdbuf", "-oL", "opensm", "-d", "2", "--guid", std::format("{:#x}", own_.port_guid)};
     process_.emplace(
-        native_command(lab_, plan_, plan_.manager.node_name,
-                       {"--bind", state, "/var/log", "--bind", state, "/var/cache/opensm"}, opensm),
+        native_command(lab_, plan_, own_.node_name,
+                       {"--bind", state, "/var/log", "--bind", state, "/var/cache/opensm"}, opensm,
+                       own_.suffix),
         Process::Options{.output = output.get(), .errors = output.get()});
-    lab_.set_manager_state(ManagerState::running);
+    lab_.set_manager_state(own_, ManagerState::running);
 }
 
 void NativeManager::stop() {
@@ -51,7 +48,7 @@ void NativeManager::reload() const {
 void NativeManager::tend() {
     if (process_ && process_->wait_for({})) {
         process_.reset();
-        lab_.set_manager_state(ManagerState::stopped);
+        lab_.set_manager_state(own_, ManagerState::stopped);
     }
 }
 

@@ -8,10 +8,14 @@ namespace weft::lab {
 
 class NativeManager {
   public:
-    NativeManager(const Lab& lab, const Plan& plan) : lab_(lab), plan_(plan) {}
+    NativeManager(const Lab& lab, const Plan& plan, const ManagerPlan& own)
+        : lab_(lab), plan_(plan), own_(own) {}
 
     /// Where it keeps its cache and its log.
-    static Path folder(const Lab& lab) { return lab.folder() / "opensm"; }
+    static Path folder(const Lab& lab, const ManagerPlan& own) {
+        return lab.folder() / ("opensm" + own.suffix);
+    }
+    [[nodiscard]] const ManagerPlan& plan() const { return own_; }
 
     /// Does nothing if it is running.
     void start();
@@ -25,6 +29,7 @@ class NativeManager {
   private:
     const Lab& lab_;
     const Plan& plan_;
+    const ManagerPlan& own_;
     std::optional<Process> process_;
 };
 

@@ -13,7 +13,7 @@ using fabric::Topology;
 
 const std::string& host_named(const Topology& topology, const std::string& text) {
     const Topology::Node& node = topology.nodes()[topology.find(text).front()];
-    if (!node.is_adapter()) {
+    if (!node.is_of_host()) {
         refuse("{} is a {}, and only a host can have a VM", node.name,
                node.is_switch() ? "switch" : "router");
     }
@@ -29,52 +29,65 @@ bool fits_a_vm(const Topology& topology, const std::string& host) {
 }
 
 /// All the hosts of a small fabric. Else the first two of the largest island, those with names
-/// first: the others have not booted, or are parts of switches.
+/// first: the others have not booted, or are parts of switches. Islands that are meant to be apart,
+/// with routers or Ethernet, count as one.
 std::set<std::string> usual_guests(const Source& source, const Arguments& hosts) {
     constexpr size_t few = 4;
     const Topology& topology = source.topology;
+    const bool is_mixed = !source.subnets.empty() || topology.has_ethernet();
     std::set<std::string> chosen;
     for (const bool anonymous : {false, true}) {
-        for (const Topology::End member : source.islands.front().members) {
-            const Topology::Node& node = topology.nodes()[member.node];
-            if (chosen.size() < (hosts.size() <= few ? few : 2) && node.is_adapter() &&
-                node.anonymous == anonymous && fits_a_vm(topology, node.name)) {
-                chosen.insert(node.name);
+        for (const fabric::Island& island :
+             std::span{source.islands}.first(is_mixed ? source.islands.size() : 1)) {
+            for (const Topology::End member : island.members) {
+                const Topology::Node& node = topology.nodes()[member.node];
+                if (chosen.size() < (hosts.size() <= few ? few : 2) && node.is_of_host() &&
+                    node.anonymous == anonymous && fits_a_vm(topology, node.name)) {
+                    chosen.insert(node.name);
+                }
             }
         }
     }
     return chosen;
 }
 
-Topology::End first_cabled_port(const Topology& topology, const std::vector<uint32_t>& adapters) {
-    for (const uint32_t adapter : adapters) {
-        if (const unsigned port = topology.first_cabled_port(adapter)) {
-            return {adapter, port};
-        }
+Guest make_guest(const Topology& topology, const std::string& host, unsigned number) {
+    const std::vector<uint32_t> nodes = topology.find(host);
+    const auto guid_at = [&](Topology::End end) {
+        return topology.nodes()[end.node].address(end.port).guid;
+    };
+    Guest guest{.name = host, .number = number};
+    (topology.nodes()[nodes.front()].is_adapter() ? guest.adapters : guest.nics) = nodes;
+    if (const auto port = first_port(topology, nodes, false)) {
+        guest.ipoib_guid = raw(guid_at(*port));
     }
-    return {adapters.front(), 1};
-}
-
-uint64_t guid_of(const Topology& topology, Topology::End port) {
-    return raw(topology.nodes()[port.node].address(port.port).guid);
-}
-
-/// The first switch of the first guest's island, or of the largest; else one of its HCAs.
-Topology::End native_place(const Source& source, const std::vector<Guest>& guests) {
-    const fabric::Island* island = &source.islands.front();
-    if (!guests.empty()) {
-        const Topology::End port = first_cabled_port(source.topology, guests.front().adapters);
-        island = &*std::ranges::find_if(source.islands, [=](const fabric::Island& each) {
-            return std::ranges::binary_search(each.members, port);
-        });
+    if (const auto port = first_port(topology, nodes, true)) {
+        guest.ethernet_mac = mac_of(guid_at(*port));
     }
-    const auto found = std::ranges::find(island->members, 0, &Topology::End::port);
-    return found == island->members.end() ? island->members.front() : *found;
+    return guest;
 }
 
 } // namespace
 
-std::vector<Guest> place_guests(const Source& source, const Arguments& wanted) {
+std::optional<Topology::End> first_port(const Topology& topology,
+                                        const std::vector<uint32_t>& nodes, bool on_ethernet) {
+    std::optional<Topology::End> first;
+    for (const uint32_t node : nodes) {
+        for (Topology::End end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
+            if (topology.is_ethernet(end) != on_ethernet) {
+                continue;
+            }
+            if (topology.cable_at(end) != nullptr) {
+                return end;
+            }
+            first = first.value_or(end);
+        }
+    }
+    return first;
+}
+
+std::vector<Guest> place_guests(const Source& source, const Arguments& wanted,
+                                const std::string& gateway) {
     const Topology& topology = source.topology;
     if (wanted == Arguments{"none"}) {
         return {};
@@ -89,15 +102,13 @@ std::vector<Guest> place_guests(const Source& source, const Arguments& wanted) {
                    hca::limits::in_one_host, hca::limits::ports);
         }
     }
+    if (!gateway.empty()) {
+        names.insert(host_named(topology, gateway));
+    }
     std::vector<Guest> guests;
     for (unsigned number = 1; const std::string& host : hosts) {
         if (names.contains(host)) {
-            const std::vector<uint32_t> adapters = topology.find(host);
-            guests.push_back(
-                {.name = host,
-                 .number = number,
-                 .adapters = adapters,
-                 .ipoib_guid = guid_of(topology, first_cabled_port(topology, adapters))});
+            guests.push_back(make_guest(topology, host, number));
         }
         ++number;
     }
@@ -114,29 +125,21 @@ size_t find_guest(const Topology& topology, const std::vector<Guest>& guests,
     return found - guests.begin();
 }
 
-ManagerPlan place_manager(const Source& source, const std::vector<Guest>& guests,
+std::string place_gateway(const Topology& topology, const std::vector<Guest>& guests,
                           const std::string& wanted) {
-    constexpr size_t most_nodes_for_a_guest =
-        64; // beyond this, an emulated OpenSM keeps "up" waiting
-    const Topology& topology = source.topology;
-    ManagerPlan plan{.kind = wanted == "none" ? ManagerPlan::none : ManagerPlan::native};
-    Topology::End place = native_place(source, guests);
-    if (wanted.empty() ? !guests.empty() && topology.nodes().size() <= most_nodes_for_a_guest
-                       : wanted != "none" && wanted != "native") {
-        const Guest& guest = guests[wanted.empty() ? 0 : find_guest(topology, guests, wanted)];
-        plan = {.kind = ManagerPlan::in_guest, .guest = guest.name};
-        place =
-            first_cabled_port(topology, wanted.empty() ? guest.adapters : topology.find(wanted));
+    if (wanted.empty()) {
+        return {};
     }
-    plan.node = place.node;
-    plan.port = place.port;
-    plan.node_name = topology.name_of(place.node);
-    plan.port_guid = guid_of(topology, place);
-    for (const Topology::Node& node : topology.nodes()) {
-        plan.lmc = std::max<unsigned>(
-            plan.lmc, std::ranges::max(node.identity.addresses, {}, &management::Address::lmc).lmc);
+    const std::string& host = host_named(topology, wanted);
+    for (const bool on_ethernet : {false, true}) {
+        const auto port = first_port(topology, topology.find(host), on_ethernet);
+        if (!port || topology.cable_at(*port) == nullptr) {
+            refuse("the gateway {} has no cable to {}; it needs link=infiniband+ethernet, and one "
+                   "to each",
+                   host, on_ethernet ? "Ethernet" : "InfiniBand");
+        }
     }
-    return plan;
+    return guests.empty() ? "" : host;
 }
 
 } // namespace weft::lab

@@ -2,9 +2,11 @@
 #include "lab/plan.hpp"
 
 #include "fabric/formats/write.hpp"
+#include "fabric/partition.hpp"
 #include "fabric/tiers.hpp"
 #include "fabric/words.hpp"
 #include "lab/failure.hpp"
+#include "lab/manager_placement.hpp"
 #include "lab/placement.hpp"
 
 #include <fstream>
@@ -37,13 +39,6 @@ void choose_kernels(Plan& plan, const Topology& topology, Arguments choices) {
             }
         }
     }
-}
-
-bool parse_switch(const std::string& text, std::string_view name) {
-    if (!text.empty() && text != "true" && text != "false") {
-        throw Failure(Status::usage, "{} is true or false, not {}", name, fabric::quote(text));
-    }
-    return text == "true";
 }
 
 /// Its memory is a BAR, so a power of two.
@@ -147,21 +142,19 @@ Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes
     wishes.fill_from({.memory = "1G", .cpus = 1, .acceleration = "tcg"});
     Plan plan{.topology = argument,
               .nodes = source.topology.nodes().size(),
-              .guests = place_guests(source, wishes.vms),
+              .guests = place_guests(source, wishes.vms, wishes.gateway),
               .memory_mib = parse_memory(wishes.memory),
               .cpus = wishes.cpus,
               .qemu_arguments = wishes.qemu_arguments,
               .acceleration = wishes.acceleration,
               .accelerator_mib = parse_accelerator(wishes.accelerator),
-              .has_iommu = parse_switch(wishes.iommu, "iommu")};
+              .has_iommu = !wishes.iommu.empty() && fabric::parse_boolean(wishes.iommu, "iommu")};
     if (plan.acceleration != "tcg" && plan.acceleration != "kvm") {
         throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
                       plan.acceleration);
     }
-    plan.manager = place_manager(source, plan.guests, wishes.subnet_manager);
-    if (!wishes.manager_config.empty()) {
-        plan.manager.config = std::filesystem::absolute(wishes.manager_config);
-    }
+    place_managers(plan, source, wishes);
+    plan.gateway = place_gateway(source.topology, plan.guests, wishes.gateway);
     plan.adaptive_levels = fabric::parse_adaptive_levels(wishes.adaptive_routing, source.topology);
     choose_kernels(plan, source.topology, wishes.kernels);
     choose_disks(plan, source.topology, wishes.disks);
@@ -174,9 +167,52 @@ Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes
     return plan;
 }
 
+void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
+    std::set<std::string> names;
+    for (const Guest& guest : guests) {
+        names.insert(guest.name);
+    }
+    const std::vector<uint32_t> rank_of = fabric::partition(whole, names, all_ranks);
+    rank = own_rank;
+    ranks = all_ranks;
+    for (uint32_t node = 0; node < rank_of.size(); ++node) {
+        if (rank_of[node] != rank) {
+            whole.send_away(node, rank_of[node]);
+        }
+    }
+    for (Guest& guest : std::exchange(guests, {})) {
+        guest.rank = rank_of[guest.adapters.front()];
+        (guest.rank == rank ? guests : far_guests).push_back(std::move(guest));
+    }
+    std::erase_if(other_managers,
+                  [&](const ManagerPlan& each) { return rank_of[each.node] != rank; });
+    if (rank_of[manager.node] != rank) {
+        manager.kind = ManagerPlan::none;
+        manager.guest.clear();
+    }
+}
+
+std::vector<const ManagerPlan*> Plan::managers() const {
+    std::vector<const ManagerPlan*> all;
+    if (manager.kind != ManagerPlan::none) {
+        all.push_back(&manager);
+    }
+    for (const ManagerPlan& other : other_managers) {
+        all.push_back(&other);
+    }
+    return all;
+}
+
 const Guest& Plan::guest(const std::string& node) const {
     if (const auto found = std::ranges::find(guests, node, &Guest::name); found != guests.end()) {
         return *found;
+    }
+    if (const auto found = std::ranges::find(far_guests, node, &Guest::name);
+        found != far_guests.end()) {
+        throw Failure(Status::usage,
+                      "{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's "
+                      "machine in the lab that \"weft list\" shows",
+                      node, found->rank);
     }
     std::ifstream file{packed_topology, std::ios::binary};
     return guests[find_guest(fabric::unpack(file), guests, node)];
@@ -188,15 +224,17 @@ bool Plan::is_shared(const Path& path) const {
     });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, ipoib_guid, disks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, ipoib_guid, ethernet_mac,
+                                   nics, rank, disks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
-                                   config)
+                                   config, prefix, prefix_routes, suffix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, adaptive_levels, shares,
-                                   memory_mib, cpus, qemu_arguments, acceleration, accelerator_mib,
-                                   has_iommu, packages, setup_scripts, image, system_disk,
-                                   packed_topology)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, other_managers,
+                                   manager_ports, is_managed, gateway, rank, ranks, far_guests,
+                                   adaptive_levels, shares, memory_mib, cpus, qemu_arguments,
+                                   acceleration, accelerator_mib, has_iommu, packages,
+                                   setup_scripts, image, system_disk, packed_topology)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

@@ -13,7 +13,10 @@ struct Guest {
     unsigned number = 0;
     std::string kernel = "stable";
     std::vector<uint32_t> adapters; ///< indexes in the topology
-    uint64_t ipoib_guid = 0;        ///< of the port that has its addresses
+    uint64_t ipoib_guid = 0;        ///< of the port that has its addresses; 0 if it has none
+    Mac ethernet_mac{};             ///< the same, on the fabric's Ethernet
+    std::vector<uint32_t> nics;     ///< the index of an ordinary NIC, in place of any HCA
+    uint32_t rank = 0;              ///< that runs it
     std::vector<Path> disks;
 };
 
@@ -22,7 +25,7 @@ struct Share {
     bool read_only = false;
 };
 
-/// Where the lab's OpenSM runs.
+/// Where an OpenSM runs.
 struct ManagerPlan {
     enum Kind : uint8_t { none, in_guest, native };
 
@@ -35,6 +38,12 @@ struct ManagerPlan {
     uint64_t port_guid = 0;
     unsigned lmc = 0; ///< as the topology's ports have
     Path config;      ///< the user's folder, if any
+
+    // Where routers join subnets.
+    uint64_t prefix = 0;
+    std::string prefix_routes; ///< as OpenSM's file has them
+    /// Tells its files from those of the lab's main manager, for which it is empty.
+    std::string suffix;
 };
 
 struct Plan {
@@ -42,8 +51,16 @@ struct Plan {
     size_t nodes = 0;
     std::vector<Guest> guests;
     ManagerPlan manager;
-    uint16_t adaptive_levels = 0; ///< a mask
-    std::vector<Share> shares;    ///< outer folders before those inside them
+    std::vector<ManagerPlan> other_managers; ///< a native one for each further subnet
+    /// The node and port of every manager, whichever rank runs it.
+    std::vector<std::pair<uint32_t, unsigned>> manager_ports;
+    bool is_managed = false;
+    std::string gateway; ///< the guest that routes IP between InfiniBand and Ethernet
+    uint32_t rank = 0;
+    uint32_t ranks = 1;
+    std::vector<Guest> far_guests; ///< that other ranks run
+    uint16_t adaptive_levels = 0;  ///< a mask
+    std::vector<Share> shares;     ///< outer folders before those inside them
     uint64_t memory_mib = 0;
     unsigned cpus = 1;
     Arguments qemu_arguments;
@@ -60,6 +77,10 @@ struct Plan {
     /// `wishes` beat the source's own. Throws what is wrong.
     static Plan from(const std::string& argument, const Source& source, Wishes wishes);
 
+    /// Leaves to the other ranks what is theirs, here and in the topology.
+    void split(fabric::Topology& whole, uint32_t own_rank, uint32_t all_ranks);
+    /// Those that it runs, the main one first.
+    [[nodiscard]] std::vector<const ManagerPlan*> managers() const;
     [[nodiscard]] std::string serialize() const;
     static Plan deserialize(const std::string& bytes);
 

@@ -116,6 +116,19 @@ Arguments adapters(const Guest& guest) {
     return line;
 }
 
+/// It comes after the private Ethernet's, which so stays eth0.
+Arguments plain_nic(const Guest& guest) {
+    if (guest.nics.empty()) {
+        return {};
+    }
+    return {"-netdev",
+            "stream,id=fabric,server=off,addr.type=unix,addr.path=" +
+                Lab::inside(device::adapter_socket_name(guest.nics.front()), ""),
+            "-device",
+            "virtio-net-pci,netdev=fabric,romfile=,rx_queue_size=1024,mac=" +
+                fabric::to_string(guest.ethernet_mac)};
+}
+
 Arguments folder(const std::string& tag, const std::string& path, bool read_only) {
     return {"-virtfs",
             std::format("local,mount_tag={},path={},security_model=none,multidevs=remap{}", tag,
@@ -138,7 +151,7 @@ Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     Arguments line = bare_emulator(guest.name);
     for (const Arguments& part :
          {machine(plan), iommu(plan), boot(plan, guest), serial_ports(guest), ethernet(plan, guest),
-          adapters(guest), accelerator(plan),
+          adapters(guest), plain_nic(guest), accelerator(plan),
           folder("lab", Lab::inside(settings_folder, ""), true)}) {
         append(line, part);
     }

@@ -13,11 +13,11 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds least_patience = 300s;
 
-/// Null if all that the manager can reach are Active.
+/// Null if all that the managers can reach are Active.
 nlohmann::json first_inactive_port(const Lab& lab, const Plan& plan, bool afresh) {
-    return ask_fabric(lab, {{"command", "first inactive"},
-                            {"from", {plan.manager.node, plan.manager.port}},
-                            {"afresh", afresh}})["port"];
+    return ask_fabric(
+        lab,
+        {{"command", "first inactive"}, {"from", plan.manager_ports}, {"afresh", afresh}})["port"];
 }
 
 void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {

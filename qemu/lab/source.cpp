@@ -52,7 +52,17 @@ Source load_from(const std::string& argument, const fs::path& folder, bool may_b
 Source Source::load(const std::string& argument) {
     Source source = load_from(argument, {}, true);
     source.islands = find_islands(source.topology);
-    if (const auto warning = describe_islands(source.topology, source.islands)) {
+    source.subnets = fabric::Subnets::of(source.topology, source.islands).all;
+    // Ethernet needs no manager, and of the subnets that routers join each gets its own.
+    std::vector<fabric::Island> apart;
+    for (size_t index = 0; const fabric::Island& island : source.islands) {
+        const auto subnet = std::ranges::find(source.subnets, index++, &fabric::Subnet::island);
+        if (!is_ethernet(source.topology, island) &&
+            (subnet == source.subnets.end() || subnet == source.subnets.begin())) {
+            apart.push_back(island);
+        }
+    }
+    if (const auto warning = describe_islands(source.topology, apart)) {
         source.warnings.push_back(*warning);
     }
     return source;

@@ -2,7 +2,7 @@
 // What a TOPOLOGY argument stands for: a generator, a file of a real fabric, or a lab file.
 #pragma once
 
-#include "fabric/islands.hpp"
+#include "fabric/subnets.hpp"
 #include "lab/wishes.hpp"
 
 namespace weft::lab {
@@ -14,6 +14,7 @@ struct Source {
     fabric::Topology topology;
     Wishes wishes; ///< a lab file's
     std::vector<fabric::Island> islands;
+    std::vector<fabric::Subnet> subnets; ///< that routers join
     Arguments warnings;
 
     /// "-" is standard input. Throws std::invalid_argument.

@@ -11,6 +11,7 @@ struct Wishes {
     std::string subnet_manager;
     std::string manager_config;
     std::string adaptive_routing;
+    std::string gateway;
     Arguments shares;
     std::string memory;
     unsigned cpus = 0;
@@ -34,8 +35,8 @@ struct Wishes {
         };
         std::apply([&](auto... each) { (fill(each), ...); },
                    std::tuple{&Wishes::vms, &Wishes::subnet_manager, &Wishes::manager_config,
-                              &Wishes::adaptive_routing, &Wishes::shares, &Wishes::memory,
-                              &Wishes::cpus, &Wishes::kernels, &Wishes::packages,
+                              &Wishes::adaptive_routing, &Wishes::gateway, &Wishes::shares,
+                              &Wishes::memory, &Wishes::cpus, &Wishes::kernels, &Wishes::packages,
                               &Wishes::setup_scripts, &Wishes::disks, &Wishes::qemu_arguments,
                               &Wishes::acceleration, &Wishes::accelerator, &Wishes::iommu});
     }

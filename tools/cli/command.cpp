@@ -17,7 +17,8 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& 
                       const std::string& summary, std::function<int()> action) {
     CLI::App& command = *app.add_subcommand(name, summary);
     const bool is_nested = app.get_parent() != nullptr;
-    const bool takes_a_command = !is_nested && (name == "exec" || name == "run" || name == "mad");
+    const bool takes_a_command =
+        !is_nested && (name == "exec" || name == "run" || name == "part" || name == "mad");
     command.callback([&invocation, takes_a_command,
                       name = is_nested ? app.get_name() + ' ' + name : name,
                       action = std::move(action)] {
@@ -98,7 +99,8 @@ void print_ports(const nlohmann::json& ports) {
         if (const nlohmann::json& rate = port["cable"]["rate"]; !rate.is_null()) {
             link += std::format(" at {:g} Gb/s", rate.get<double>() / 1e9);
         }
-        rows.push_back({text_of(port["name"]), text_of(port["state"]), text_of(port["lid"]), link,
+        rows.push_back({text_of(port["name"]), text_of(port["state"]),
+                        port["ethernet"].is_null() ? text_of(port["lid"]) : "Eth", link,
                         text_of(port["peer"]["name"]), text_of(port["counters"]["transmit_bytes"]),
                         text_of(port["counters"]["receive_bytes"]), port.value("description", "")});
     }

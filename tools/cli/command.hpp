@@ -48,6 +48,7 @@ void print_ports(const nlohmann::json& ports);
 // One in each of the other files.
 void add_up(CLI::App& app, Invocation& invocation);
 void add_run(CLI::App& app, Invocation& invocation);
+void add_part(CLI::App& app, Invocation& invocation); ///< beside add_run()
 void add_exec(CLI::App& app, Invocation& invocation);
 void add_shell(CLI::App& app, Invocation& invocation);
 void add_console(CLI::App& app, Invocation& invocation);

@@ -121,11 +121,18 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
         if (vet) {
             vet(source.topology, plan);
         }
+        if (ranks) {
+            ranks->agree_on(source.topology, plan);
+            plan.split(source.topology, ranks->own(), ranks->count());
+        }
         const ManagerConfig config{plan.manager};
         limit.start(); // to refuse a bad one now
         std::ranges::for_each(source.warnings, warn);
         std::ranges::for_each(config.notes(), say);
         prepare_host(plan);
+        if (ranks) { // while a signal can still end us
+            ranks->meet();
+        }
         limit.start(); // building the image does not count
 
         signals_ = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
@@ -135,14 +142,20 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
         pack(packed, source.topology);
         write_file(plan.packed_topology, packed.view());
         (void)config.stage(lab);
+        for (const ManagerPlan& other : plan.other_managers) {
+            (void)ManagerConfig{other}.stage(lab);
+        }
         write_guest_settings(lab, plan);
+        if (ranks) {
+            ranks->share_key(lab);
+        }
     }
     malloc_trim(
         0); // or the keeper would hold a large topology's memory for as long as the lab runs
     return start_keeper(lab, plan, lock);
 }
 
-void Launch::wait(const Lab& lab, const Plan& plan) const {
+void Launch::wait(const Lab& lab, const Plan& plan) {
     const Clock::time_point began = Clock::now();
     const auto progress = [&](const std::string& step) {
         say(std::format("{} ({:.1f} s)", step,
@@ -150,15 +163,20 @@ void Launch::wait(const Lab& lab, const Plan& plan) const {
     };
     const auto each_look = [&] {
         check();
-        if (lab.manager_state() == ManagerState::stopped) {
-            check_all(lab, plan);
-            throw Failure(Status::lab, "OpenSM has ended:\n{}",
-                          printable(last_lines(Manager{lab, plan}.output(), 5), true));
+        for (const ManagerPlan* manager : plan.managers()) {
+            if (lab.manager_state(*manager) == ManagerState::stopped) {
+                check_all(lab, plan);
+                throw Failure(
+                    Status::lab, "OpenSM has ended:\n{}",
+                    printable(last_lines(Manager{lab, plan, *manager}.output(), 5), true));
+            }
         }
     };
-    const bool has_manager = plan.manager.kind != ManagerPlan::none;
-    wait_until_ready(lab, plan, {has_manager, progress, each_look});
-    if (has_manager && !plan.manager.config.empty()) {
+    wait_until_ready(lab, plan, {plan.is_managed, progress, each_look});
+    if (ranks) {
+        ranks->meet();
+    }
+    if (plan.manager.kind != ManagerPlan::none && !plan.manager.config.empty()) {
         std::ranges::for_each(Manager{lab, plan}.complaints_since({}), warn);
     }
 }
@@ -169,6 +187,10 @@ int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether
     try {
         say(std::format("starting {} with {} guest{}", printable(plan.topology), plan.guests.size(),
                         plan.guests.size() == 1 ? "" : "s"));
+        if (ranks) {
+            ranks->each_look = [this] { check(); };
+            ranks->join(lab);
+        }
         if (!no_wait_) {
             wait(lab, plan);
         }

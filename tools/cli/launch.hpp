@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "lab/keeper.hpp"
+#include "lab/ranks.hpp"
 
 namespace weft::cli {
 
@@ -43,13 +44,15 @@ class Launch {
     void check() const;
 
     TimeLimit limit;
+    /// If the lab is split, and this is one part of it.
+    std::optional<lab::Ranks> ranks;
     /// If it is set, it may refuse the lab before anything starts.
     std::function<void(const fabric::Topology&, const lab::Plan&)> vet;
 
   private:
     void add_fabric_options(CLI::App& command);
     lab::Tether start(const lab::Lab& lab, lab::Plan& plan);
-    void wait(const lab::Lab& lab, const lab::Plan& plan) const;
+    void wait(const lab::Lab& lab, const lab::Plan& plan);
 
     std::string topology_ = usual_topology;
     lab::Wishes wishes_;

@@ -32,6 +32,12 @@ int show_logs(const Invocation& invocation, const std::string& node) {
                         {"source", "opensm"},
                         {"text", Manager{lab, plan}.log()}});
     }
+    for (const ManagerPlan& other :
+         node.empty() ? plan.other_managers : std::vector<ManagerPlan>{}) {
+        logs.push_back({{"node", nullptr},
+                        {"source", "opensm" + other.suffix},
+                        {"text", Manager{lab, plan, other}.log()}});
+    }
     if (invocation.json) {
         print_json({{"logs", logs}});
         return 0;

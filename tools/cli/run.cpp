@@ -3,6 +3,8 @@
 #include "lab/readiness.hpp"
 #include "lab/requests.hpp"
 
+#include <thread>
+
 #include <csignal>
 
 namespace weft::cli {
@@ -61,11 +63,25 @@ faults::Setting setting_of(const fabric::Topology& topology, const Plan& plan) {
     return setting;
 }
 
-int run(Launch& launch, const std::optional<std::string>& scenario_file,
-        const Invocation& invocation) {
-    const Arguments& arguments = invocation.command("weft run -- weft exec node1 -- ibstat");
-    const Lab lab = invocation.lab();
-    const Scenario scenario = scenario_file ? Scenario::load(*scenario_file) : Scenario{};
+/// Until a signal or "weft down".
+int stand_by(const Launch& launch, const Lab& lab, const Plan& plan) {
+    for (; lab.is_running(); std::this_thread::sleep_for(50ms)) {
+        check_lab(lab, plan);
+        launch.check();
+    }
+    return 0;
+}
+
+struct RunOptions {
+    Launch launch;
+    std::optional<std::string> scenario_file;
+};
+
+/// With no arguments, it keeps the lab up.
+int run(RunOptions& options, const Lab& lab, const Arguments& arguments) {
+    Launch& launch = options.launch;
+    const Scenario scenario =
+        options.scenario_file ? Scenario::load(*options.scenario_file) : Scenario{};
     launch.vet = [&](const fabric::Topology& topology, const Plan& plan) {
         scenario.check(setting_of(topology, plan));
     };
@@ -73,8 +89,11 @@ int run(Launch& launch, const std::optional<std::string>& scenario_file,
     // Whatever happens, and after the lab has stopped.
     const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};
     return launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
-        if (scenario_file) {
+        if (options.scenario_file) {
             add_faults(lab, scenario);
+        }
+        if (arguments.empty()) {
+            return stand_by(launch, lab, plan);
         }
         Process command{arguments, {.environment = environment_for(lab)}};
         const int status = supervise(command, launch, lab, plan);
@@ -89,18 +108,41 @@ int run(Launch& launch, const std::optional<std::string>& scenario_file,
 } // namespace
 
 void add_run(CLI::App& app, Invocation& invocation) {
-    const auto launch = std::make_shared<Launch>();
-    const auto scenario = std::make_shared<std::optional<std::string>>();
+    const auto options = std::make_shared<RunOptions>();
     CLI::App& command =
         add_lab_command(app, invocation, "run",
                         "Start a lab, run a command on the host, and stop the lab whatever happens",
-                        [=, &invocation] { return run(*launch, *scenario, invocation); });
+                        [=, &invocation] {
+                            const Arguments& arguments =
+                                invocation.command("weft run -- weft exec node1 -- ibstat");
+                            return run(*options, invocation.lab(), arguments);
+                        });
     command.usage("Usage: weft run [OPTIONS] [topology] -- COMMAND...");
-    launch->add_to(command);
+    options->launch.add_to(command);
     command
-        .add_option("--scenario", *scenario, "Faults, whose times count from the command's start")
+        .add_option("--scenario", options->scenario_file,
+                    "Faults, whose times count from the command's start")
         ->type_name("FILE");
-    launch->limit.add_to(command, "For the start and the command together");
+    options->launch.limit.add_to(command, "For the start and the command together");
+}
+
+void add_part(CLI::App& app, Invocation& invocation) {
+    const auto options = std::make_shared<RunOptions>();
+    const auto place = std::make_shared<std::pair<uint32_t, uint32_t>>();
+    CLI::App& command = add_lab_command(
+        app, invocation, "part",
+        "Run one rank's part of a lab; rank 0 also runs the command, if there is one",
+        [=, &invocation] {
+            const auto [rank, ranks] = *place;
+            options->launch.ranks.emplace(rank, ranks);
+            return rank == 0
+                       ? run(*options, invocation.lab(), invocation.trailing)
+                       : run(*options, Lab{std::format("{}.{}", invocation.lab_name, rank)}, {});
+        });
+    command.group("")->usage("Usage: mpirun -n N weft-rank [OPTIONS] [topology] [-- COMMAND...]");
+    command.add_option("--rank", *place)->delimiter('/')->required()->group("");
+    options->launch.add_to(command);
+    options->launch.limit.add_to(command, "For the start and the command together");
 }
 
 } // namespace weft::cli

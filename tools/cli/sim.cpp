@@ -126,10 +126,16 @@ size_t count_tasks(const json& result, std::string_view state) {
 
 void print_result(const json& result) {
     std::cout << std::format("{:.3f} simulated µs on {} hosts: {} tasks done, {} unfinished, {} "
-                             "failed; {} packets dropped\n\n",
+                             "failed; {} packets dropped\n",
                              result["time_us"].get<double>(), text_of(result["hosts"]),
                              count_tasks(result, "done"), count_tasks(result, "unfinished"),
                              count_tasks(result, "failed"), text_of(result["dropped_packets"]));
+    if (result["paused_us"] != 0 || result["ecn_marks"] != 0) {
+        std::cout << std::format(
+            "ports were paused for {:.3f} µs in all, and {} packets were marked\n",
+            result["paused_us"].get<double>(), text_of(result["ecn_marks"]));
+    }
+    std::cout << '\n';
     const Arguments shares{"min", "p50", "p90", "p99", "p99.9", "max"};
     std::vector<Arguments> rows{{"SIMULATED"}};
     append(rows.back(), shares);
@@ -160,13 +166,15 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
     setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
     const Lab lab{std::format("sim-{}", getpid())};
     const int status = options.launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
-        const Manager manager{lab, plan};
-        manager.wait_for_sweep();
-        if (manager.log().find("SUBNET UP") == std::string::npos) {
-            throw Failure(Status::lab, "OpenSM could not configure the fabric; see {}",
-                          lab.command("logs"));
+        for (const ManagerPlan* each : plan.managers()) {
+            const Manager manager{lab, plan, *each};
+            manager.wait_for_sweep();
+            if (manager.log().find("SUBNET UP") == std::string::npos) {
+                throw Failure(Status::lab, "OpenSM could not configure the fabric; see {}",
+                              lab.command("logs"));
+            }
+            manager.stop();
         }
-        manager.stop();
         result = simulate(lab, options.launch, request);
         result.update({{"version", 1},
                        {"name", options.name ? json(*options.name) : json{}},

@@ -8,23 +8,39 @@ namespace {
 
 using namespace lab;
 
-int apply_config(const Invocation& invocation, bool must_restart) {
-    const Lab lab = invocation.lab();
-    lab.check();
-    const Plan plan = lab.plan();
-    const Manager manager{lab, plan};
-    const ManagerConfig config{plan.manager};
+/// Returns whether OpenSM objects.
+bool apply_config(bool must_restart, const Lab& lab, const Plan& plan, const ManagerPlan& own) {
+    const Manager manager{lab, plan, own};
+    const ManagerConfig config{own};
     std::ranges::for_each(config.notes(), say);
     const Manager::Mark before = manager.mark();
     if (config.stage(lab) && !must_restart) {
         say("restarting OpenSM, which reads what has changed only when it starts");
         must_restart = true;
     }
-    must_restart || lab.manager_state() != ManagerState::running ? manager.restart()
-                                                                 : manager.reload();
+    must_restart || lab.manager_state(own) != ManagerState::running ? manager.restart()
+                                                                    : manager.reload();
     const Arguments complaints = manager.complaints_since(before);
     std::ranges::for_each(complaints, warn);
-    return complaints.empty() ? 0 : 1;
+    return !complaints.empty();
+}
+
+bool stop_manager(const Lab& lab, const Plan& plan, const ManagerPlan& own) {
+    Manager{lab, plan, own}.stop();
+    return false;
+}
+
+/// `act` returns whether something has gone wrong.
+int for_each_manager(const Invocation& invocation,
+                     const std::function<bool(const Lab&, const Plan&, const ManagerPlan&)>& act) {
+    const Lab lab = invocation.lab();
+    lab.check();
+    const Plan plan = lab.plan();
+    bool went_wrong = act(lab, plan, plan.manager);
+    for (const ManagerPlan& other : plan.other_managers) {
+        went_wrong |= act(lab, plan, other);
+    }
+    return went_wrong ? 1 : 0;
 }
 
 } // namespace
@@ -34,16 +50,14 @@ void add_sm(CLI::App& app, Invocation& invocation) {
     add_lab_command(group, invocation, "reload",
                     "Apply what --sm-config's folder now holds, and wait for the sweep; exits with "
                     "1 if OpenSM objects",
-                    [&invocation] { return apply_config(invocation, false); });
-    add_lab_command(group, invocation, "restart", "The same, with a new OpenSM",
-                    [&invocation] { return apply_config(invocation, true); });
-    add_lab_command(group, invocation, "stop", "Kill it; the fabric goes on as it was left",
                     [&invocation] {
-                        const Lab lab = invocation.lab();
-                        lab.check();
-                        Manager{lab, lab.plan()}.stop();
-                        return 0;
+                        return for_each_manager(invocation, std::bind_front(apply_config, false));
                     });
+    add_lab_command(group, invocation, "restart", "The same, with a new OpenSM", [&invocation] {
+        return for_each_manager(invocation, std::bind_front(apply_config, true));
+    });
+    add_lab_command(group, invocation, "stop", "Kill it; the fabric goes on as it was left",
+                    [&invocation] { return for_each_manager(invocation, stop_manager); });
 }
 
 } // namespace weft::cli

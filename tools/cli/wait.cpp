@@ -15,9 +15,9 @@ void add_wait(CLI::App& app, Invocation& invocation) {
             options->limit.start();
             const lab::Lab lab = invocation.lab();
             const lab::Plan plan = lab.plan();
-            wait_until_ready(lab, plan,
-                             {options->active || plan.manager.kind != lab::ManagerPlan::none, say,
-                              [&] { options->limit.check(); }});
+            wait_until_ready(lab, plan, {options->active || plan.is_managed, say, [&] {
+                                             options->limit.check();
+                                         }});
             return 0;
         });
     command.add_flag("--active", options->active,

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # These are for guests, whose initramfs has them.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(mpi REQUIRED IMPORTED_TARGET ompi-c)
+pkg_check_modules(mpi REQUIRED IMPORTED_TARGET GLOBAL ompi-c)
 
 add_library(weft-collectives SHARED endpoint.cpp group.cpp
             ${PROJECT_SOURCE_DIR}/firmware/software/reduction_member.cpp)

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What goes over the sockets to weft-rank, which carries it to another rank by MPI: this heading,
+// and then the bytes. That program is built with the host's own compiler, so this stays plain.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+
+namespace weft::device {
+
+struct Parcel {
+    struct Heading {
+        uint32_t rank; ///< which it is for, or which it has come from
+        uint32_t size;
+    };
+
+    /// The descriptors that "weft part" is started with.
+    static constexpr int talk_fd = 3;
+    static constexpr int cables_fd = 4;
+
+    uint32_t rank;
+    std::span<const std::byte> bytes;
+
+    [[nodiscard]] Heading heading() const { return {rank, static_cast<uint32_t>(bytes.size())}; }
+    [[nodiscard]] size_t whole_size() const { return sizeof(Heading) + bytes.size(); }
+
+    /// Nothing until the whole of it is there.
+    static std::optional<Parcel> first_of(std::span<const std::byte> stream) {
+        Heading heading{};
+        if (stream.size() < sizeof heading) {
+            return std::nullopt;
+        }
+        std::memcpy(&heading, stream.data(), sizeof heading);
+        if (stream.size() - sizeof heading < heading.size) {
+            return std::nullopt;
+        }
+        return Parcel{heading.rank, stream.subspan(sizeof heading, heading.size)};
+    }
+};
+
+} // namespace weft::device

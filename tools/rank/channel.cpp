@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "channel.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utility>
+
+namespace weft::rank {
+
+using device::Parcel;
+
+void Sends::start(int rank, int tag, std::span<const std::byte> bytes) {
+    Send& send = sends_.emplace_back(Send{{bytes.begin(), bytes.end()}});
+    bytes_ += bytes.size();
+    MPI_Isend(send.bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, tag,
+              MPI_COMM_WORLD, &send.request);
+}
+
+bool Sends::advance() {
+    sends_.remove_if([this](Send& send) {
+        int is_done = 0;
+        MPI_Test(&send.request, &is_done, MPI_STATUS_IGNORE);
+        bytes_ -= is_done != 0 ? send.bytes.size() : 0;
+        return is_done != 0;
+    });
+    return !sends_.empty();
+}
+
+bool Channel::advance() {
+    const bool has_read = may_read() && read();
+    return (written_ != output_.size() && write()) || has_read;
+}
+
+bool Channel::may_read() const {
+    constexpr size_t most_under_way = 64 << 20;
+    return socket_ >= 0 && sends_.bytes() < most_under_way;
+}
+
+bool Channel::read() {
+    constexpr size_t at_once = 256 << 10;
+    input_.resize(std::max(input_.size(), filled_ + at_once));
+    const ssize_t size = recv(socket_, &input_[filled_], at_once, MSG_DONTWAIT);
+    if (size <= 0) {
+        if (size == 0 || errno != EAGAIN) {
+            close();
+        }
+        return false;
+    }
+    std::span<const std::byte> rest = std::span{input_}.first(filled_ + size);
+    while (const auto parcel = Parcel::first_of(rest)) {
+        sends_.start(static_cast<int>(parcel->rank), tag_, parcel->bytes);
+        rest = rest.subspan(parcel->whole_size());
+    }
+    std::memmove(input_.data(), rest.data(), rest.size());
+    filled_ = rest.size();
+    return true;
+}
+
+bool Channel::write() {
+    const ssize_t size =
+        send(socket_, &output_[written_], output_.size() - written_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size < 0 && errno != EAGAIN) {
+        close();
+    }
+    written_ += std::max<ssize_t>(size, 0);
+    if (2 * written_ >= output_.size()) { // so that each byte is moved at most once
+        output_.erase(output_.begin(),
+                      output_.begin() + static_cast<ptrdiff_t>(std::exchange(written_, 0)));
+    }
+    return size > 0;
+}
+
+void Channel::take(const MPI_Status& found) {
+    int size = 0;
+    MPI_Get_count(&found, MPI_BYTE, &size);
+    const Parcel::Heading heading{static_cast<uint32_t>(found.MPI_SOURCE),
+                                  static_cast<uint32_t>(size)};
+    const size_t start = output_.size();
+    output_.resize(start + sizeof heading + size);
+    std::memcpy(&output_[start], &heading, sizeof heading);
+    MPI_Recv(output_.data() + start + sizeof heading, size, MPI_BYTE, found.MPI_SOURCE, tag_,
+             MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (socket_ < 0) {
+        output_.clear();
+    }
+}
+
+void Channel::close() {
+    if (socket_ >= 0) {
+        ::close(std::exchange(socket_, -1));
+    }
+    output_.clear();
+    written_ = 0;
+}
+
+pollfd Channel::wish() const {
+    return {.fd = socket_,
+            .events = static_cast<short>((may_read() ? POLLIN : 0) |
+                                         (written_ != output_.size() ? POLLOUT : 0)),
+            .revents = 0};
+}
+
+} // namespace weft::rank

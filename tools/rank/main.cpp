@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// weft-rank: what mpirun or srun starts on each machine of a lab that is split. It runs that
+// machine's part with the weft command beside it, and carries what the parts send each other. It
+// alone is built with the host's MPI, so that nothing else of weft needs one.
+#include "roll.hpp"
+
+#include <array>
+#include <csignal>
+#include <fcntl.h>
+#include <filesystem>
+#include <iostream>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <system_error>
+#include <unistd.h>
+#include <utility>
+
+namespace {
+
+using namespace std::chrono_literals;
+using namespace weft::rank;
+using weft::device::Parcel;
+using Clock = Roll::Clock;
+
+enum Tag : uint8_t { talk_tag, cables_tag, roll_tag };
+constexpr int lab_failed = 125;
+constexpr auto longest_silence = 30s;
+/// A launcher that has lost a rank signals the others, and kills them a second later.
+constexpr auto time_for_last_words = 400ms;
+
+/// Ours, then the part's.
+std::array<int, 2> make_sockets() {
+    constexpr int buffer = 4 << 20;
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw std::system_error(errno, std::generic_category(), "socketpair");
+    }
+    for (const int end : ends) {
+        setsockopt(end, SOL_SOCKET, SO_SNDBUF, &buffer, sizeof buffer);
+    }
+    return ends;
+}
+
+/// It has a session of its own, so that a launcher's SIGKILL leaves it time to clear up.
+pid_t start_part(const Roll& roll, std::span<char*> arguments, int talk, int cables) {
+    std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "weft";
+    std::string part = "part";
+    std::string place = "--rank=" + std::to_string(roll.own()) + "/" + std::to_string(roll.size());
+    std::vector<char*> line{program.data(), part.data(), place.data()};
+    line.insert(line.end(), arguments.begin(), arguments.end());
+    line.push_back(nullptr);
+    const pid_t child = fork();
+    if (child == 0) {
+        sigset_t none;
+        sigemptyset(&none);
+        pthread_sigmask(SIG_SETMASK, &none, nullptr);
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        setsid();
+        const int spare = fcntl(cables, F_DUPFD, Parcel::cables_fd + 1);
+        dup2(fcntl(talk, F_DUPFD, Parcel::cables_fd + 1), Parcel::talk_fd);
+        dup2(spare, Parcel::cables_fd);
+        close_range(Parcel::cables_fd + 1, ~0U, 0);
+        execv(program.c_str(), line.data());
+        perror(program.c_str());
+        _exit(lab_failed);
+    }
+    if (child < 0) {
+        throw std::system_error(errno, std::generic_category(), "fork");
+    }
+    close(talk);
+    close(cables);
+    return child;
+}
+
+class Relay {
+  public:
+    Relay(std::span<char*> arguments, const sigset_t& signals) : signals_(signals) {
+        part_ = start_part(roll_, arguments, talk_ends_[1], cables_ends_[1]);
+    }
+
+    /// Returns the exit status.
+    int run() {
+        while (!roll_.has_any_left() && loss_.empty()) {
+            step();
+        }
+        leave({Roll::Word::stopped, 0});
+        while (loss_.empty() && (!roll_.have_all_left() || sends_.advance())) {
+            step();
+        }
+        loss_ = loss_.empty() && !status_ ? roll_.find_failed() : loss_;
+        if (!loss_.empty()) {
+            std::cerr << "weft: the lab has lost a rank: " + loss_ + '\n';
+        }
+        if (!status_) {
+            waitpid(part_, nullptr, 0);
+        }
+        if (roll_.have_all_left()) {
+            MPI_Finalize();
+        }
+        return !loss_.empty() ? lab_failed : status_.value_or(0);
+    }
+
+  private:
+    void leave(Roll::Message last) {
+        if (!status_ && !std::exchange(has_stopped_part_, true)) {
+            kill(part_, SIGTERM);
+        }
+        talk_.close();
+        cables_.close();
+        roll_.leave(last);
+    }
+
+    /// MPI has no descriptor to wait for. So this spins while there is traffic, and naps for
+    /// longer the longer there has been none.
+    void step() {
+        bool is_busy = cables_.advance();
+        is_busy |= talk_.advance();
+        is_busy |= receive();
+        const bool is_sending = sends_.advance();
+        const Clock::time_point now = Clock::now();
+        last_work_ = is_busy ? now : last_work_;
+        if (now >= next_look_) {
+            next_look_ = now + 10ms;
+            look_around(now);
+        }
+        if (!is_busy) {
+            const auto nap = std::clamp<std::chrono::nanoseconds>((now - last_work_) / 4, 20us,
+                                                                  is_sending ? 100us : 2ms);
+            std::array wishes{talk_.wish(), cables_.wish()};
+            const timespec limit{0, nap.count()};
+            ppoll(wishes.data(), wishes.size(), &limit, nullptr);
+        }
+    }
+
+    bool receive() {
+        int is_there = 0;
+        MPI_Status found;
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &is_there, &found);
+        if (is_there != 0 && found.MPI_TAG == roll_tag) {
+            roll_.take(found);
+            return false;
+        }
+        if (is_there != 0) {
+            (found.MPI_TAG == talk_tag ? talk_ : cables_).take(found);
+        }
+        return is_there != 0;
+    }
+
+    void look_around(Clock::time_point now) {
+        roll_.beat();
+        if (int status = 0;
+            !status_ && !roll_.has_any_left() && waitpid(part_, &status, WNOHANG) == part_) {
+            status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            leave({Roll::Word::finished, *status_});
+        }
+        if (const timespec none{}; sigtimedwait(&signals_, nullptr, &none) > 0 && !signalled_at_) {
+            signalled_at_ = now;
+            leave({Roll::Word::stopped, 0});
+        }
+        const bool is_late = signalled_at_ && now - *signalled_at_ > time_for_last_words;
+        loss_ = roll_.find_silent(is_late ? 0s : longest_silence);
+    }
+
+    sigset_t signals_;
+    Sends sends_;
+    Roll roll_{roll_tag, sends_};
+    std::array<int, 2> talk_ends_ = make_sockets();
+    std::array<int, 2> cables_ends_ = make_sockets();
+    Channel talk_{talk_ends_[0], talk_tag, sends_};
+    Channel cables_{cables_ends_[0], cables_tag, sends_};
+    pid_t part_ = 0;
+    std::optional<int> status_; ///< of the part, if it has ended by itself
+    std::string loss_;
+    bool has_stopped_part_ = false;
+    std::optional<Clock::time_point> signalled_at_;
+    Clock::time_point last_work_;
+    Clock::time_point next_look_;
+};
+
+} // namespace
+
+int main(int argc, char** argv) try {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        sigaddset(&signals, number);
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr); // before MPI makes its threads
+    MPI_Init(&argc, &argv);
+    return Relay{{argv + 1, static_cast<size_t>(argc - 1)}, signals}.run();
+} catch (const std::exception& error) {
+    std::cerr << "weft-rank: " << error.what() << '\n';
+    return lab_failed;
+}

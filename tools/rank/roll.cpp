@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "roll.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace weft::rank {
+
+Roll::Roll(int tag, Sends& sends) : tag_(tag), sends_(sends) {
+    using Name = std::array<char, MPI_MAX_PROCESSOR_NAME>;
+    int size = 0;
+    int length = 0;
+    Name name{};
+    MPI_Comm_rank(MPI_COMM_WORLD, &own_);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Get_processor_name(name.data(), &length);
+    std::vector<Name> names(size);
+    MPI_Allgather(name.data(), sizeof name, MPI_CHAR, names.data(), sizeof name, MPI_CHAR,
+                  MPI_COMM_WORLD);
+    for (const Name& each : names) {
+        others_.push_back({.machine = each.data(), .heard = Clock::now()});
+    }
+}
+
+void Roll::take(const MPI_Status& found) {
+    Rank& rank = others_[found.MPI_SOURCE];
+    MPI_Recv(&rank.last, sizeof rank.last, MPI_BYTE, found.MPI_SOURCE, tag_, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    rank.heard = Clock::now();
+}
+
+void Roll::tell_all(Message message) {
+    others_[own_].last = message;
+    others_[own_].heard = Clock::now();
+    for (int rank = 0; rank < size(); ++rank) {
+        if (rank != own_) {
+            sends_.start(rank, tag_, as_bytes(std::span{&message, 1}));
+        }
+    }
+}
+
+void Roll::beat() {
+    const Rank& self = others_[own_];
+    if (self.last.word == Word::alive && Clock::now() - self.heard > std::chrono::seconds{1}) {
+        tell_all(self.last);
+    }
+}
+
+void Roll::leave(Message last) {
+    if (others_[own_].last.word == Word::alive) {
+        tell_all(last);
+    }
+}
+
+bool Roll::has_any_left() const {
+    return std::ranges::any_of(others_,
+                               [](const Rank& rank) { return rank.last.word != Word::alive; });
+}
+
+bool Roll::have_all_left() const {
+    return std::ranges::none_of(others_,
+                                [](const Rank& rank) { return rank.last.word == Word::alive; });
+}
+
+std::string Roll::name_of(int rank) const {
+    return "rank " + std::to_string(rank) + " on " + others_[rank].machine;
+}
+
+/// Rank 0's status is its command's, so that is no failure of the lab's.
+std::string Roll::find_failed() const {
+    for (int rank = 1; rank < size(); ++rank) {
+        if (const Message last = others_[rank].last;
+            rank != own_ && last.word == Word::finished && last.status != 0) {
+            return name_of(rank) + " has ended with status " + std::to_string(last.status);
+        }
+    }
+    return {};
+}
+
+std::string Roll::find_silent(Clock::duration patience) const {
+    for (int rank = 0; rank < size(); ++rank) {
+        if (rank != own_ && others_[rank].last.word == Word::alive &&
+            Clock::now() - others_[rank].heard >= patience) {
+            return name_of(rank) + " does not answer";
+        }
+    }
+    return {};
+}
+
+} // namespace weft::rank
