@@ -13,6 +13,7 @@ import applications
 import dashboard
 import firmware
 import idleness
+import ranks
 import rerouting
 import scale
 import simulation
@@ -28,6 +29,7 @@ PARTS = {
     "idleness": idleness.measure,
     "dashboard": dashboard.measure,
     "rerouting": rerouting.measure,
+    "ranks": ranks.measure,
     "scale": scale.measure,
     "simulation": simulation.measure,
 }

@@ -5,40 +5,31 @@ import re
 
 import pytest
 
+from workloads import run_pyverbs
+
 LAB_OPTIONS = ["star:1"]
 
 # Skips that a native InfiniBand device from another maker is right to have.
 RIGHT_SKIPS = re.compile(r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/")
 
 
-def run_suite(lab, options):
-    """Returns how many tests passed, the skipped ones, and the summary."""
-    report = lab.sh(
-        "node1",
-        "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
-        f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
-    )
-    skips = [test for test in re.split(r"\n(?=test\w+ \()", report) if "skipped " in test]
-    return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, report[report.rfind("\nRan "):]
-
-
 @pytest.mark.debug_kernel
 def test_no_failure_and_no_skip_without_a_reason(lab):
-    passed, skips, summary = run_suite(lab, "--dev weft0")
+    passed, skips, summary = run_pyverbs(lab, "--dev weft0")
     assert f"\nOK (skipped={len(skips)})" in summary and passed >= 145
     assert [skip for skip in skips if not RIGHT_SKIPS.search(skip)] == []
 
 
 @pytest.mark.long
 def test_more_pass_than_on_soft_roce(module_lab):
-    ours = run_suite(module_lab, "--dev weft0")
+    ours = run_pyverbs(module_lab, "--dev weft0")
     module_lab.sh("node1", "modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0")
     # The suite crashes on Soft-RoCE, so there each file that is no vendor's own runs by itself.
     files = module_lab.sh("node1", "cd /usr/src/rdma-core; ls tests/test_*.py").split()
     names = [file[:-3].replace("/", ".") for file in files if not re.search("mlx5|efa|cuda", file)]
     theirs = 0
     for name in names:
-        passed, skips, summary = run_suite(module_lab, f"--dev rxe0 --gid 1 {name}")
+        passed, skips, summary = run_pyverbs(module_lab, f"--dev rxe0 --gid 1 {name}")
         print(f"{name}: {passed} passed, {len(skips)} skipped: {summary.split() or 'crashed'}")
         theirs += passed
     print(f"weft: {ours[0]} passed; Soft-RoCE: {theirs} passed")

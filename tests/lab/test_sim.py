@@ -77,6 +77,16 @@ def test_switches_reduce_faster_than_hosts(tmp_path):
     assert times["ring-64M"] == pytest.approx(2 * 255 / 256 * 2**29 / 400e3, rel=0.02)
 
 
+def test_pfc_drops_nothing_and_dcqcn_spares_it_most_pauses(tmp_path):
+    results = example("ethernet", tmp_path)
+    for name, result in results.items():
+        assert {task["state"] for task in result["tasks"]} == {"done"}
+        assert result["dropped_packets"] == 0 or name.endswith("lossy")
+    assert results["incast-lossy"]["dropped_packets"] > 0
+    assert results["incast-pfc"]["paused_us"] > 10 * results["incast-dcqcn"]["paused_us"]
+    assert results["incast-dcqcn"]["time_us"] < 1.25 * results["incast-infiniband"]["time_us"]
+
+
 def test_a_seed_repeats_a_run_with_its_faults(tmp_path):
     (tmp_path / "day.toml").write_text(
         'version = 1\nfaults = ["loss switch1 rate=1%", "dead-switch switch3 at=20us"]\n'
@@ -139,6 +149,7 @@ def test_a_mistake_in_flows_is_refused_with_its_line(tmp_path, text, words):
         ("star:2 allreduce", "neither a file of flows nor one of permutation"),
         ("star:2 incast --adaptive-routing 0", "needs spines"),
         ("star:2 incast node1 node1", "named twice"),
+        ("star:2,link=ethernet switch-allreduce", "only InfiniBand switches reduce"),
         ("star:1 incast", "two hosts or more"),
         ("star:2 incast --pkey 5", "not in the partition"),
         ("star:2 incast --plot x.gif", "does not end in"),

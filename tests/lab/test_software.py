@@ -1,38 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Real software between two guests: the manual's recipes, and the rest of each family."""
 
-import contextlib
-import os
 import re
-import signal
-import subprocess
-import tempfile
 
 import pytest
 
-from labs import PATIENCE, TOP, WEFT, eventually
+from labs import PATIENCE, eventually
 from websites import serving
-from workloads import ping_pong
+from workloads import ping_pong, recipe
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--memory", "2G"]
 MIB = 2**20
-
-
-def recipe(lab, name, to_node1, to_node2=0):
-    """Runs a recipe, which checks its own data. At least so many bytes must cross the switch."""
-    environment = {**os.environ, "WEFT_LAB": lab.name}
-    environment["PATH"] = f"{WEFT.parent}:{environment['PATH']}"
-    command = ["timeout", str(PATIENCE), TOP / "examples/recipes" / name]
-    with lab.crossing() as crossed, tempfile.TemporaryFile("w+") as log:
-        with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process:
-            if process.wait() != 0:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGTERM)  # the servers that it has left
-        log.seek(0)
-        output = log.read()
-    assert process.returncode == 0, output
-    assert crossed["node1"] >= to_node1 and crossed["node2"] >= to_node2
-    return output
 
 
 @pytest.mark.debug_kernel

@@ -46,7 +46,7 @@ def check_counters_along(lab, server, client, lids):
     assert acknowledgements % 28 == 0 and acknowledgements <= 16000 * 28
     lab.must("sm", "restart")
     for guest in server, client:
-        lab.sh(guest, "/usr/lib/weft/start-ipoib")
+        lab.sh(guest, "/usr/lib/weft/start-interfaces")
 
 
 def test_guests_have_their_hosts_hcas(lab):

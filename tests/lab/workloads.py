@@ -4,11 +4,14 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
+import signal
 import subprocess
+import tempfile
 from collections.abc import Iterator
 
-from labs import BUILT_TESTS, PATIENCE, PERFTEST_PORT, Lab, eventually
+from labs import BUILT_TESTS, PATIENCE, PERFTEST_PORT, TOP, WEFT, Lab, eventually
 
 TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
 ACCELERATE = f"{BUILT_TESTS}/lab/programs/accelerate"
@@ -71,6 +74,47 @@ def check_recovery(lab: Lab, node: str = "node2") -> None:
     """The node has an HCA again, with its address, and bytes cross the fabric intact."""
     lab.sh(node, "until ping -c 1 -W 1 node1-ib; do sleep 0.2; done")
     assert "10 iters" in lab.pair("ibv_rc_pingpong -c -e -n 10", nodes=("node1", node))[1]
+
+
+def transfer(lab: Lab, mode: str, server: tuple[str, str], client: tuple[str, str]) -> None:
+    """Each end is a node and its environment. What the program checks must cross both cables."""
+    before = {node: lab.port(node)["counters"]["receive_bytes"] for node, _ in (server, client)}
+    with lab.background(server[0], f"{server[1]} {TRANSFER} {mode}") as process:
+        lab.wait_for_listener(server[0], PERFTEST_PORT)
+        script = f"{client[1]} {TRANSFER} {mode} {server[0]}"
+        result = lab.weft("exec", client[0], "--", "sh", "-c", script)
+        words = last_words(process)
+    assert (process.returncode, result.returncode) == (0, 0), words + result.stderr
+    for node, moved in zip(before, map(int, words.split())):
+        assert lab.port(node)["counters"]["receive_bytes"] - before[node] > moved > 2**20
+
+
+def run_pyverbs(lab: Lab, options: str) -> tuple[int, list[str], str]:
+    """Returns how many tests passed, the skipped ones, and the summary."""
+    report = lab.sh(
+        "node1",
+        "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
+        f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
+    )
+    skips = [test for test in re.split(r"\n(?=test\w+ \()", report) if "skipped " in test]
+    return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, report[report.rfind("\nRan "):]
+
+
+def recipe(lab: Lab, name: str, to_node1: int, to_node2: int = 0) -> str:
+    """Runs a recipe, which checks its own data. At least so many bytes must cross the switch."""
+    environment = {**os.environ, "WEFT_LAB": lab.name}
+    environment["PATH"] = f"{WEFT.parent}:{environment['PATH']}"
+    command = ["timeout", str(PATIENCE), str(TOP / "examples/recipes" / name)]
+    with lab.crossing() as crossed, tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process:
+            if process.wait() != 0:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGTERM)  # the servers that it has left
+        log.seek(0)
+        output = log.read()
+    assert process.returncode == 0, output
+    assert crossed["node1"] >= to_node1 and crossed["node2"] >= to_node2
+    return output
 
 
 def run_selftest(lab: Lab, node: str, program: str) -> None:

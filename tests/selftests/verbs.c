@@ -70,10 +70,14 @@ void end_make_qp(struct end *end)
 
 struct address end_address(const struct end *end)
 {
+	struct address own = { (uintptr_t)end->buffer, end->mr->rkey, end->qp->qp_num };
 	struct ibv_port_attr port;
 
 	must(!ibv_query_port(end->context, end->attr.port_num, &port), "ibv_query_port");
-	return (struct address){ (uintptr_t)end->buffer, end->mr->rkey, end->qp->qp_num, port.lid };
+	must(!ibv_query_gid(end->context, end->attr.port_num, end->attr.ah_attr.grh.sgid_index,
+			    &own.gid), "ibv_query_gid");
+	own.lid = port.lid;
+	return own;
 }
 
 static void step(struct end *end, enum ibv_qp_state state, int ud, int connected, int reliable)
@@ -91,7 +95,8 @@ void end_connect(struct end *end, struct address peer)
 
 	end->peer = peer;
 	end->attr.dest_qp_num = peer.qpn;
-	end->attr.ah_attr.dlid = peer.lid;
+	end->attr.ah_attr.dlid = end->router_lid ?: peer.lid;
+	end->attr.ah_attr.grh.dgid = peer.gid;
 	step(end, IBV_QPS_INIT, place | IBV_QP_QKEY, place | IBV_QP_ACCESS_FLAGS, 0);
 	step(end, IBV_QPS_RTR, 0, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN,
 	     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);

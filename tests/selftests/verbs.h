@@ -16,12 +16,14 @@ struct address {
 	uint32_t rkey;
 	uint32_t qpn;
 	uint16_t lid;
+	union ibv_gid gid;
 };
 
 struct end {
 	/* Settings, which end_open() fills in and a test may change before end_make_qp(). */
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
+	uint16_t router_lid;	/* if the peer is in another subnet */
 
 	struct ibv_context *context;
 	struct ibv_pd *pd;

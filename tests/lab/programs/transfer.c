@@ -2,11 +2,12 @@
 /*
  * Moves seeded random bytes between two guests and checks them.
  *
- * usage: transfer bytes|quiet|MEBIBYTES [SERVER]    with no SERVER, it is the server
+ * usage: transfer bytes|small|lossy|quiet|MEBIBYTES [SERVER]    with no SERVER, it is the server
  *
  * The two ends keep in step over TCP, but no payload goes that way: each
  * computes from the seed what must have arrived. $ACK_TIMEOUT is the QPs', in
- * InfiniBand's code.
+ * InfiniBand's code. With $GID_INDEX, packets are addressed by GID, and with
+ * $ROUTER_LID they go by way of that router.
  */
 #include <err.h>
 #include <stdio.h>
@@ -169,6 +170,79 @@ static void test_bulk(unsigned int mebibytes)
 	count_atomically(IBV_WR_ATOMIC_CMP_AND_SWP, 100 * mebibytes);
 }
 
+/* The same kinds of message as test_bytes(), for a peer that is slow. */
+static void test_small(void)
+{
+	transfer_up_to(IBV_QPT_RC, IBV_MTU_1024, 1 << 16);
+	transfer_up_to(IBV_QPT_UC, IBV_MTU_4096, 1 << 16);
+	transfer_up_to(IBV_QPT_UD, IBV_MTU_4096, 4096);
+	connect_qp(IBV_QPT_RC, IBV_MTU_4096);
+	for (int round = 0; round < 10; round++)
+		transfer_each_way(1 << 18);
+	count_atomically(IBV_WR_ATOMIC_FETCH_AND_ADD, 500);
+	count_atomically(IBV_WR_ATOMIC_CMP_AND_SWP, 500);
+}
+
+#define BATCH 100
+#define SLOT 8192
+
+static void post_slot(uint64_t slot)
+{
+	struct ibv_sge sge = end_sge(&end, slot * SLOT, SLOT);
+
+	must(!post_recv(&end, slot, &sge, 1), "ibv_post_recv");
+}
+
+/* Each message has its seed as immediate data. Most must arrive, whole and in order. */
+static void send_unreliably(enum ibv_qp_type type, size_t length)
+{
+	size_t grh = type == IBV_QPT_UD ? GRH : 0;
+	uint32_t sent = 0, arrived = 0, last = 0;
+	struct ibv_send_wr wr;
+	struct ibv_sge sge;
+	struct ibv_wc wc;
+
+	connect_qp(type, IBV_MTU_1024);
+	for (int slot = 0; !client && slot < BATCH; slot++)
+		post_slot(slot);
+	while (sent < 4 * BATCH) {
+		peer_meet();
+		for (uint32_t seed = sent + 1; client && seed <= sent + BATCH; seed++) {
+			fill_random(end.buffer, length, seed);
+			sge = end_sge(&end, 0, length);
+			wr = end_request(&end, IBV_WR_SEND_WITH_IMM, &sge, 1);
+			wr.imm_data = htobe32(seed);
+			must(!post_send(&end, wr) && !next_status(&end), "sending");
+		}
+		sent += BATCH;
+		peer_meet();
+		for (; !client && next_completion(end.cq, &wc, 5 * QUIET_MS); arrived++) {
+			fill_random(expected, length, be32toh(wc.imm_data));
+			if (wc.status || wc.byte_len != grh + length ||
+			    be32toh(wc.imm_data) <= last ||
+			    memcmp(end.buffer + wc.wr_id * SLOT + grh, expected, length))
+				errx(1, "QP type %d: a wrong message after number %u", type, last);
+			last = be32toh(wc.imm_data);
+			post_slot(wc.wr_id);
+		}
+	}
+	if (!client && arrived < sent / 2)
+		errx(1, "QP type %d: only %u of %u messages arrived", type, arrived, sent);
+	moved[0] += arrived * length;
+}
+
+/* For a fabric that loses packets. */
+static void test_lossy(void)
+{
+	connect_qp(IBV_QPT_RC, IBV_MTU_4096);
+	for (int round = 0; round < 20; round++)
+		transfer_each_way(1 << 16);
+	count_atomically(IBV_WR_ATOMIC_FETCH_AND_ADD, 500);
+	count_atomically(IBV_WR_ATOMIC_CMP_AND_SWP, 500);
+	send_unreliably(IBV_QPT_UC, 3000);
+	send_unreliably(IBV_QPT_UD, 1000);
+}
+
 #define ROUNDS 100000
 
 /* The test counts the system calls between the two marks. Each message is its own number. */
@@ -204,17 +278,27 @@ static void test_quiet(void)
 int main(int argc, char **argv)
 {
 	if (argc < 2)
-		errx(2, "usage: transfer bytes|quiet|MEBIBYTES [SERVER]");
+		errx(2, "usage: transfer bytes|small|lossy|quiet|MEBIBYTES [SERVER]");
 	client = argc > 2;
 	expected = malloc(LARGEST);
 	end_open(&end, 0, LARGEST + SLACK);
 	if (getenv("ACK_TIMEOUT"))
 		end.attr.timeout = atoi(getenv("ACK_TIMEOUT"));
+	if (getenv("GID_INDEX")) {
+		end.attr.ah_attr.is_global = 1;
+		end.attr.ah_attr.grh.sgid_index = atoi(getenv("GID_INDEX"));
+		end.attr.ah_attr.grh.hop_limit = atoi(getenv("HOP_LIMIT") ?: "64");
+	}
+	end.router_lid = atoi(getenv("ROUTER_LID") ?: "0");
 	peer_join(argv[2]);
 	if (!strcmp(argv[1], "quiet"))
 		test_quiet();
 	else if (!strcmp(argv[1], "bytes"))
 		test_bytes();
+	else if (!strcmp(argv[1], "small"))
+		test_small();
+	else if (!strcmp(argv[1], "lossy"))
+		test_lossy();
 	else
 		test_bulk(atoi(argv[1]));
 	peer_meet();

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""HCAs on Ethernet: with each other, and with the kernel's Soft-RoCE on an ordinary NIC."""
+
+import re
+
+import pytest
+
+from kernels import failure_messages
+from labs import EXAMPLES, decode, eventually
+from workloads import NVME_CONNECT, NVME_TARGET, NVME_VERIFY
+from workloads import last_words, recipe, run_pyverbs, transfer
+
+LAB_OPTIONS = [str(EXAMPLES / "roce.toml"), "--kernel", "node2=latest"]
+DIRECTIONS = [("node1", "node3"), ("node3", "node1")]
+
+
+def gid_of(lab, node, address):
+    """As the transfer program takes it, once the kernel has put it in the table."""
+    script = f"ibv_devinfo -v | grep -F '{address}, RoCE v2' || true"
+    eventually(lambda: lab.sh(node, script), f"the GID {address}")
+    return node, "GID_INDEX=" + re.search(r"GID\[ *(\d+)", lab.sh(node, script))[1]
+
+
+def ends(lab, nodes, prefix="10.79.0."):
+    return [gid_of(lab, node, prefix + node[-1]) for node in nodes]
+
+
+@pytest.fixture
+def soft_roce(lab):
+    if "rxe0" not in lab.sh("node3", "rdma link"):
+        lab.sh("node3", "modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth1; dmesg -C")
+
+
+def rping(lab, server, client):
+    options = f"-a 10.79.0.{server[-1]} -C 100 -S 20000 -V"
+    with lab.background(server, f"rping -s {options}") as process:
+        eventually(lambda: "LISTEN" in lab.sh(server, "rdma resource show cm_id"), "rping")
+        said = lab.sh(client, f"rping -c -v {options} | cut -c -30")
+        assert "rdma-ping-99:" in said and "mismatch" not in said + last_words(process)
+
+
+def test_the_port_is_ethernet_and_needs_no_manager(lab):
+    assert lab.status()["subnet_manager"] is None
+    for node in "node1", "node2":
+        report = lab.sh(node, "ibv_devinfo; rdma link; ip link show eth1")
+        assert re.search(r"link_layer:\s+Ethernet", report) and "netdev eth1" in report
+        assert re.search(r"active_mtu:\s+4096", report) and "PORT_ACTIVE" in report
+        assert lab.port(node)["ethernet"]["mac"] in report
+    lab.sh("node1", "ping -c 1 -s 8972 -M do node3-eth; ping -c 1 -w 20 node2-eth")
+    assert lab.json("diagnose")["findings"] == []
+
+
+@pytest.mark.debug_kernel
+def test_bytes_between_hcas(lab):
+    transfer(lab, "bytes", *ends(lab, ("node1", "node2")))
+
+
+@pytest.mark.parametrize("nodes", DIRECTIONS)
+def test_bytes_with_soft_roce(lab, soft_roce, nodes, tmp_path):
+    with lab.capturing("node3:1", tmp_path / "roce.pcap"):
+        transfer(lab, "small", *ends(lab, nodes))
+    rping(lab, *nodes)
+    packets = decode(tmp_path / "roce.pcap", "ip.src", "infiniband.bth.opcode")
+    requests = {int(code) for source, code in packets if code and source[-1] == nodes[1][-1]}
+    # RC's send, write, read and atomics, UC's send and write, and UD's send.
+    assert requests >= {0, 4, 6, 10, 12, 19, 20, 32, 43, 100}
+    assert lab.sh("node1", "cat /sys/class/infiniband/*/ports/1/hw_counters/*icrc*") == "0\n"
+
+
+@pytest.mark.parametrize("nodes", DIRECTIONS)
+def test_bytes_with_soft_roce_at_one_percent_loss(lab, soft_roce, nodes):
+    with lab.fault("loss node1 rate=1%") as fault:
+        transfer(lab, "lossy", *ends(lab, nodes))
+        rping(lab, *nodes)
+        assert fault()["hits"] > 20
+
+
+def test_ipv6_and_a_vlan_with_soft_roce(lab, soft_roce, tmp_path):
+    nodes = DIRECTIONS[0]
+    transfer(lab, "small", *ends(lab, nodes, "fd79::"))
+    for node in nodes:
+        lab.sh(
+            node,
+            "modprobe 8021q; dmesg -C; ip link add link eth1 eth1.7 type vlan id 7; "
+            f"ip address add 10.7.0.{node[-1]}/24 dev eth1.7; ip link set eth1.7 up",
+        )
+    with lab.capturing("node1:1", tmp_path / "vlan.pcap"):
+        transfer(lab, "small", *ends(lab, nodes, "10.7.0."))
+    packets = decode(tmp_path / "vlan.pcap", "vlan.id", "infiniband.bth.opcode")
+    assert {tag for tag, code in packets if code} == {"7"}
+    for node in nodes:
+        lab.sh(node, "ip link delete eth1.7")
+
+
+def test_pyverbs(lab):
+    index = gid_of(lab, "node1", "10.79.0.1")[1].partition("=")[2]
+    passed, skips, summary = run_pyverbs(lab, f"--dev weft0 --gid {index}")
+    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 135, summary
+
+
+@pytest.mark.debug_kernel
+def test_nvme(lab):
+    lab.sh("node1", NVME_TARGET.replace("10.78.", "10.79."))
+    with lab.crossing() as crossed:
+        script = NVME_CONNECT.replace("10.78.", "10.79.") + NVME_VERIFY
+        lab.sh("node2", f"{script} --size=8M; nvme disconnect -n disk")
+    assert min(crossed.values()) > 8 * 2**20
+    lab.sh("node1", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
+
+
+def test_mpi(lab):
+    recipe(lab, "mpi", 2**20, 2**20)
+
+
+@pytest.mark.debug_kernel
+def test_the_net_device_follows_the_cable_and_comes_back_after_a_reset(lab):
+    def has_carrier():
+        return lab.sh("node2", "cat /sys/class/net/eth1/carrier") == "1\n"
+
+    with lab.fault("link-down node2:1"):
+        eventually(lambda: not has_carrier(), "the carrier to go")
+    eventually(has_carrier, "the carrier")
+    for damage in (
+        lambda: lab.must("fault", "add", "fatal", "node2"),
+        lambda: lab.sh("node2", "rmmod weft; modprobe weft"),
+    ):
+        old = lab.sh("node2", "cat /sys/class/net/eth1/ifindex")
+        with lab.background("node1", "ping -q -i 0.01 node2-eth"):
+            damage()
+            index = "cat /sys/class/net/eth1/ifindex || true"
+            eventually(lambda: lab.sh("node2", index) not in ("", old), "a new net device")
+        lab.sh("node2", "until ping -c 1 -W 1 node1-eth; do sleep 0.2; done")
+        rping(lab, "node1", "node2")
+    failure_messages(lab)
