@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The C++ of weft. The Makefile runs this inside the build root.
 cmake_minimum_required(VERSION 3.25)
-project(weft LANGUAGES CXX)
+file(STRINGS debian/changelog release LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9.]+" release "${release}")
+project(weft VERSION ${release} LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -50,12 +52,13 @@ function(weft_layer folder)
   target_link_libraries(${name} ${scope} ${ARGN})
 endfunction()
 
-# The programs are static, so that they run on a host with an older C library than the root's.
+option(WEFT_STATIC "Link the programs so that they run on a host older than the root" ON)
+
 function(weft_program name folder source)
   add_executable(${name} ${source})
   target_link_libraries(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/../${folder})
-  target_link_options(${name} PRIVATE -static)
+  target_link_options(${name} PRIVATE $<$<BOOL:${WEFT_STATIC}>:-static>)
 endfunction()
 
 add_library(contract INTERFACE)
@@ -83,7 +86,7 @@ if(WEFT_FUZZ)
 elseif(WEFT_SANITIZE)
   add_subdirectory(tests/unit)
 else()
-  weft_program(weft-fabric libexec qemu/device/main.cpp device)
+  weft_program(weft-fabric lib/weft qemu/device/main.cpp device)
   # A packet passes through small functions in several layers, which inlining across files joins up.
   set_target_properties(link management switch hca simulator weft-fabric
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
@@ -96,13 +99,20 @@ else()
   weft_layer(tools/cli web)
   target_compile_definitions(cli PUBLIC CLI11_COMPILE)
   weft_program(weft bin tools/cli/main.cpp cli)
+  target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
   # It is preloaded into programs that run in the root, so it alone is not static.
   add_library(weft-umad SHARED tools/umad/preload.cpp qemu/device/umad_client.cpp qemu/device/posix.cpp)
   target_include_directories(weft-umad PRIVATE ${PROJECT_BINARY_DIR}/layers/device)
   target_link_options(weft-umad PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
   set_target_properties(weft-umad PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../libexec)
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../lib/weft)
 
+  # The build's folder is laid out as an installation is, with the whole checkout for its sources.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/../share/weft)
+  file(REAL_PATH ${PROJECT_BINARY_DIR}/../share/weft shared)
+  file(RELATIVE_PATH checkout ${shared} ${PROJECT_SOURCE_DIR})
+  file(CREATE_LINK ${checkout} ${shared}/source SYMBOLIC)
+  add_subdirectory(Documentation)
   add_subdirectory(tools/dashboard)
   add_subdirectory(tools/collectives)
   # Only for the linter. "make ranks" builds it with the host's MPI.

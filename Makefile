@@ -9,18 +9,17 @@ guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) 
 browser := chromium=chromium chromium-driver=chromedriver \
 	python3-selenium=/usr/lib/python3/dist-packages/selenium
 mpi := openmpi-bin=mpirun libopenmpi-dev=mpicxx g++=g++
+kernel_tools := gcc=gcc flex=flex bison=bison bc=bc libelf-dev=/usr/include/gelf.h xz-utils=xz
 pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
 
 .NOTPARALLEL:
 .PHONY: all root demo test test-unit test-programs test-lab test-long test-long-lab \
-	test-debug-kernel ranks simulate fuzz debug-kernel bench plots lint format docs clean
+	test-debug-kernel test-upstream install deb upstream ranks simulate fuzz debug-kernel bench plots lint format docs clean
 
 all: root build/release/build.ninja
 	@$(in_root) ninja -C build/release
-	@$(guest_make)
-	@rm -rf build/share/weft/recipe
-	@cp -r $(addprefix qemu/guest/,image extend-image enter recipe) build/share/weft/
-	@cp tools/plot/draw.py build/share/weft/
+	@for kernel in stable latest; do \
+		qemu/guest/outfit $(image) "$$PWD/build/lib/weft" $$kernel >/dev/null || exit; done
 
 # What was built in another root is of no use in this one.
 root:
@@ -43,6 +42,24 @@ build/bin/weft-rank: $(wildcard tools/rank/*pp) qemu/device/parcel.hpp | root
 	@mkdir -p $(@D)
 	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Iqemu -o $@ $(filter %.cpp,$^)
 
+# It builds only if nothing has been built, so that "sudo make install" does not build again as root.
+PREFIX = /usr/local
+install:
+	@[ -e build/share/man/man1/weft.1 ] || $(MAKE) -s all
+	@tools/package/install build "$(DESTDIR)$(PREFIX)"
+
+deb: root
+	@$(enter) --bind . /weft --chdir /weft --ro-bind $(image)/root/var/lib/dpkg /var/lib/dpkg -- \
+		tools/package/build-debs
+
+upstream: root
+	@$(enter) --bind . /weft --chdir /weft --setenv AUTHOR "$(AUTHOR)" -- \
+		sh -ec 'tools/upstream/linux; tools/upstream/rdma-core'
+
+test-upstream: upstream
+	@tests/upstream/fetch-sparse build/upstream/sparse
+	@$(enter) --bind . /weft --chdir /weft -- sh -ec 'tests/upstream/linux; tests/upstream/rdma-core'
+
 demo: all
 	@build/bin/weft run --lab demo -- tools/demo
 
@@ -61,9 +78,10 @@ test-programs: all
 test-lab: test-programs
 	@$(pytest) tests/lab -m 'not long' $(PYTEST_FLAGS)
 
-test-long: simulate test-debug-kernel test-long-lab fuzz
+test-long: simulate test-debug-kernel test-long-lab test-upstream fuzz
 
-test-long-lab: test-programs
+test-long-lab: test-programs deb upstream
+	@qemu/guest/install-host-tools git=git $(kernel_tools)
 	@$(pytest) tests/lab -m 'long and not debug_only' $(PYTEST_FLAGS)
 
 test-debug-kernel: test-programs debug-kernel
@@ -85,10 +103,9 @@ fuzz: all
 	@$(in_root) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 # It is cached with the image.
-debug-kernel: all
+debug-kernel: root
 	@mkdir -p $(image)/debug
 	@$(enter) --bind . /weft --bind $(image)/debug /debug -- /weft/qemu/guest/debug-kernel /debug
-	@$(subst -- make,--ro-bind $(image)/debug /debug -- make,$(guest_make)) kernels=debug kernel_root=/debug
 
 bench: all
 	@qemu/guest/install-host-tools python3=/usr/bin/python3 $(browser) $(mpi)

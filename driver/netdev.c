@@ -220,6 +220,8 @@ static int weft_stop(struct net_device *ndev)
 
 	weft_power_port(net->dev, net->port, false);
 	napi_disable(&net->napi);
+	/* A poll arms the CQ after it has completed. */
+	synchronize_net();
 	netif_tx_disable(ndev);
 	netif_carrier_off(ndev);
 	weft_frames_cleanup(net);

@@ -114,7 +114,7 @@ struct weft_cmdq {
 };
 
 /*
- * The PCI function. A fatal error ends its RDMA device, and @health_work makes
+ * The PCI function. A fatal error ends its RDMA device, and @restart_work makes
  * another. Only that work changes @dev, from probe until it has been disabled.
  */
 struct weft_function {
@@ -394,6 +394,11 @@ int weft_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int weft_alloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
 int weft_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
 
+/* counters.c */
+struct rdma_hw_stats *weft_alloc_hw_device_stats(struct ib_device *ibdev);
+struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port);
+int weft_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index);
+
 /* cq.c */
 int weft_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct uverbs_attr_bundle *attrs);
@@ -523,9 +528,6 @@ int weft_query_gid(struct ib_device *ibdev, u32 port, int index, union ib_gid *g
 int weft_process_mad(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
 		     const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
 		     size_t *out_size, u16 *out_pkey_index);
-struct rdma_hw_stats *weft_alloc_hw_device_stats(struct ib_device *ibdev);
-struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port);
-int weft_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index);
 
 /* qp.c */
 int weft_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_udata *udata);

@@ -77,6 +77,17 @@ static __be32 weft_cqe_imm(const struct weft_cqe *cqe)
 	return cqe->imm;
 }
 
+/*
+ * A completion has no field for the kind of a RoCE datagram's header. mlx5 and
+ * hns put that in place of the service level, and UCX depends on it.
+ */
+static uint8_t weft_cqe_sl(const struct weft_cqe *cqe)
+{
+	if (cqe->network == WEFT_NETWORK_INFINIBAND)
+		return cqe->sl;
+	return cqe->network == WEFT_NETWORK_IPV4 ? 2 : 1;
+}
+
 static void weft_read_cqe(const struct weft_cqe *cqe, struct ibv_wc *wc)
 {
 	wc->wr_id = weft_retire(cqe);
@@ -91,7 +102,7 @@ static void weft_read_cqe(const struct weft_cqe *cqe, struct ibv_wc *wc)
 		wc->src_qp = le32toh(cqe->src_qpn);
 		wc->pkey_index = le16toh(cqe->pkey_index);
 		wc->slid = le16toh(cqe->slid);
-		wc->sl = cqe->sl;
+		wc->sl = weft_cqe_sl(cqe);
 		wc->dlid_path_bits = cqe->path_bits;
 	}
 }
@@ -244,7 +255,7 @@ static uint32_t weft_read_slid(struct ibv_cq_ex *ex)
 
 static uint8_t weft_read_sl(struct ibv_cq_ex *ex)
 {
-	return weft_current(ex)->sl;
+	return weft_cqe_sl(weft_current(ex));
 }
 
 static uint8_t weft_read_dlid_path_bits(struct ibv_cq_ex *ex)

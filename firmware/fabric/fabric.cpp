@@ -134,12 +134,14 @@ void Fabric::route_adaptively(uint16_t levels) {
 void Fabric::grow(const std::function<void(Topology&)>& add) {
     Topology grown = topology_;
     add(grown);
+    if (std::ranges::any_of(grown.nodes(), &Topology::Node::is_router)) {
+        (void)Subnets::of(grown, find_islands(grown)); // which refuses too many
+    }
     topology_ = std::move(grown);
     catch_up();
 }
 
 const Topology::Cable& Fabric::cable_at(End end) const {
-
     const Topology::Cable* cable = topology_.cable_at(end);
     if (cable == nullptr) {
         refuse("{} has no cable", topology_.name_of(end));

@@ -29,7 +29,7 @@ void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request)
     const uint32_t rank = request.get(Join::rank);
     // Limited members may not talk to each other, by way of a switch or otherwise.
     if (!may_talk(member.pkey, member.pkey)) {
-        member.pkey = static_cast<PKey>(raw(member.pkey) | 0x8000U); // or it would not hear
+        member.pkey = as_full(member.pkey); // or it would not hear
         answer(Tag::of(Failure::not_a_full_member));
         return;
     }

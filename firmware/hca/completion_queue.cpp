@@ -47,6 +47,8 @@ bool CompletionQueue::push(const weft_cqe& completion, uint32_t qpn, bool solici
     entry->pkey_index = completion.pkey_index;
     entry->sl = completion.sl;
     entry->path_bits = completion.path_bits;
+    entry->vlan = completion.vlan;
+    entry->network = completion.network;
     std::ranges::fill(entry->reserved, 0);
     store_release(entry->phase, ring_.phase(produced_++));
     unannounced_ = std::min(unannounced_ + 1, ring_.depth());

@@ -5,23 +5,6 @@ namespace weft::hca {
 
 using namespace wire;
 
-Gid load_gid(std::span<const uint8_t, 16> bytes) {
-    return {boost::endian::load_big_u64(bytes.data()), boost::endian::load_big_u64(&bytes[8])};
-}
-
-Mac load_mac(std::span<const uint8_t, 6> bytes) {
-    return Mac{boost::endian::load_big_u48(bytes.data())};
-}
-
-void store_gid(std::span<uint8_t, 16> bytes, Gid gid) {
-    boost::endian::store_big_u64(bytes.data(), gid.prefix);
-    boost::endian::store_big_u64(&bytes[8], gid.id);
-}
-
-void store_mac(std::span<uint8_t, 6> bytes, Mac mac) {
-    boost::endian::store_big_u48(bytes.data(), raw(mac));
-}
-
 uint16_t vlan_of(const Ethernet& header) {
     const unsigned vlan = header.is_tagged() ? header.get(Ethernet::vlan) : 0;
     return vlan == 0 ? WEFT_NO_VLAN : vlan;
@@ -77,8 +60,9 @@ void RocePort::address(link::Packet& packet, const weft_address& to) const {
 const RocePort::Entry* RocePort::entry_for(const link::Packet& packet) const {
     const Gid gid = packet.grh.dgid();
     const uint16_t vlan = vlan_of(packet.ethernet);
-    const auto* found = std::ranges::find_if(
-        table_, [&](const Entry& entry) { return entry.gid == gid && entry.vlan == vlan; });
+    const auto* found = std::ranges::find_if(table_, [&](const Entry& entry) {
+        return entry.gid == gid && (entry.vlan == 0 ? WEFT_NO_VLAN : entry.vlan) == vlan;
+    });
     return found != table_.end() && gid != Gid{} ? found : nullptr;
 }
 

@@ -3,17 +3,13 @@
 // is an IP address of the host's, and the headers that take the LRH's place.
 #pragma once
 
+#include "hca/addresses.hpp"
 #include "hca/limits.hpp"
 #include "link/port.hpp"
 
 #include <weft/commands.h>
 
 namespace weft::hca {
-
-Gid load_gid(std::span<const uint8_t, 16> bytes);
-Mac load_mac(std::span<const uint8_t, 6> bytes);
-void store_gid(std::span<uint8_t, 16> bytes, Gid gid);
-void store_mac(std::span<uint8_t, 6> bytes, Mac mac);
 
 class RocePort {
   public:

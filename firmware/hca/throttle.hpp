@@ -3,19 +3,12 @@
 // packet. For how long is up to the kind of throttle: InfiniBand has a table, and RoCE has DCQCN.
 #pragma once
 
+#include "hca/sender.hpp"
 #include "management/node.hpp"
 
 namespace weft::hca {
 
 class Egress;
-
-/// The requester or the responder of a QP.
-class Sender : public link::ListHook {
-  public:
-    virtual ~Sender() = default;
-    /// Sends packets for as long as there are any and Egress::admit() agrees.
-    virtual void send() = 0;
-};
 
 class Throttle {
   public:

@@ -4,19 +4,18 @@
 // tree.
 #pragma once
 
-#include "link/packet.hpp"
+#include "link/list.hpp"
+#include "link/time.hpp"
 
-#include <boost/intrusive/list.hpp>
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <boost/intrusive/set.hpp>
 #include <functional>
+#include <optional>
+#include <vector>
 
 namespace weft::link {
-
-using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
-/// Membership of one list at a time, which ends by itself when the member is destroyed.
-using ListHook = boost::intrusive::list_base_hook<AutoUnlink>;
-template <class T>
-using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
 
 class Timer : public ListHook {
   public:

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "link/credits.hpp"
+#include "link/time.hpp"
 #include "wire/headers.hpp"
 #include "wire/payload.hpp"
 
@@ -16,9 +17,6 @@
 #include <vector>
 
 namespace weft::link {
-
-/// Since an instant of the caller's choice.
-using Time = std::chrono::nanoseconds;
 
 class PacketPool;
 
@@ -78,6 +76,12 @@ class PacketPool {
             grow();
         }
         return PacketPtr{std::exchange(spares_, spares_->next)};
+    }
+
+    PacketPtr make_cleared() {
+        PacketPtr packet = make();
+        static_cast<wire::Headers&>(*packet) = {};
+        return packet;
     }
 
     /// A packet whose payload will refer to the memory of `lender`.

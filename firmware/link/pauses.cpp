@@ -62,8 +62,7 @@ void Pauses::look_for_room() {
 }
 
 void Pauses::ask(unsigned priorities, uint16_t quanta) {
-    PacketPtr packet = scheduler_.packets().make();
-    static_cast<wire::Headers&>(*packet) = {};
+    PacketPtr packet = scheduler_.packets().make_cleared();
     packet->lrh.set(wire::Lrh::framing, wire::Framing::opaque);
     packet->ethernet.set_macs(port_.mac(), Mac::flow_control);
     packet->ethernet.set(wire::Ethernet::type, wire::EtherType::control);
@@ -82,9 +81,10 @@ void Pauses::ask(unsigned priorities, uint16_t quanta) {
 }
 
 void Pauses::obey(Packet& frame) {
-    const auto pause = frame.payload.size() >= PauseFrame::size
-                           ? PauseFrame::read(frame.payload.edit())
-                           : PauseFrame{};
+    const auto pause =
+        frame.framing() == wire::Framing::opaque && frame.payload.size() >= PauseFrame::size
+            ? PauseFrame::read(frame.payload.edit())
+            : PauseFrame{};
     if (pause.get(PauseFrame::opcode) != PauseFrame::by_priority) {
         ++port_.counters.receive_errors;
         ++port_.counters.malformed;

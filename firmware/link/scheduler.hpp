@@ -9,6 +9,7 @@
 #pragma once
 
 #include "link/agenda.hpp"
+#include "link/packet.hpp"
 
 #include <optional>
 

@@ -55,8 +55,7 @@ void make_response(Mad& mad, MadStatus status) {
 
 link::PacketPtr make_packet(Node& node, unsigned port, const Mad& mad, const Peer& to) {
     const EndPort& end = node.end_port(port);
-    link::PacketPtr packet = node.scheduler().packets().make();
-    static_cast<Headers&>(*packet) = {};
+    link::PacketPtr packet = node.scheduler().packets().make_cleared();
     packet->lrh.set(Lrh::next_header, to.gid ? NextHeader::grh : NextHeader::bth);
     packet->lrh.set(Lrh::slid, to.lid == Lid::permissive ? to.lid : end.lid_for(to.path_bits));
     packet->lrh.set(Lrh::dlid, to.lid);

@@ -59,8 +59,8 @@ struct EndPort {
 
     /// Of its P_Key for that partition: a full membership, or else a limited one.
     [[nodiscard]] std::optional<uint16_t> index_of(PKey partition) const {
-        const auto full = find_partition(static_cast<PKey>(raw(partition) & 0x7fffU));
-        return full ? full : find_partition(static_cast<PKey>(raw(partition) | 0x8000U));
+        const auto full = find_partition(as_limited(partition));
+        return full ? full : find_partition(as_full(partition));
     }
 
     /// The index of a P_Key of this port that may talk to `other`.

@@ -147,11 +147,7 @@ void Traps::repress(uint64_t transaction) {
 void Traps::send_all() {
     for (Pending& trap : pending_) {
         const EndPort& end = node_.end_port(trap.port);
-        Mad mad;
-        mad.set(Mad::base_version, 1);
-        mad.set(Mad::mad_class, MadClass::subnet);
-        mad.set(Mad::class_version, 1);
-        mad.set(Mad::method, Method::trap);
+        Mad mad = Mad::of(MadClass::subnet, 1, Method::trap);
         mad.set(Mad::transaction, trap.transaction);
         mad.set(Mad::sm_attribute, SmAttribute::notice);
         mad.set(Mad::mkey, end.mkey);

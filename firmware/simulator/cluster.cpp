@@ -18,7 +18,7 @@ Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKe
         const auto partition = fabric.node(node).end_port(port).index_of(pkey);
         if (!partition) {
             refuse("{} is not in the partition {:#06x}", fabric.topology().name_of(node),
-                   raw(pkey) & 0x7fff);
+                   partition_of(pkey));
         }
         hosts_.emplace_back(fabric, fabric::Topology::End{node, port}, *partition);
         if (const fabric::Topology::End first = hosts_.front().end; !software::are_in_one_network(

@@ -10,7 +10,7 @@ uint16_t pkey_index_of(const Traffic::Host& host, PKey pkey) {
     if (const auto index = host.adapter->end_port(host.port).index_of(pkey)) {
         return *index;
     }
-    refuse("{} is not in the partition {:#06x}", host.name, raw(pkey) & 0x7fff);
+    refuse("{} is not in the partition {:#06x}", host.name, partition_of(pkey));
 }
 
 void check_host(const Traffic::Host& host, PKey pkey) {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "switch/ethernet_switch.hpp"
+#include "switch/ethernet_routes.hpp"
 
 namespace weft::switching {
 
-uint32_t EthernetRoutes::add(EthernetSwitch& added) {
+uint32_t EthernetRoutes::add(management::Node& added) {
     const auto number = static_cast<uint32_t>(switches_.size());
     switches_.push_back(&added);
     for (unsigned each = 1; each <= added.port_count(); ++each) {

@@ -4,13 +4,11 @@
 // The protocols by which real switches learn this are not emulated, so it is never out of date.
 #pragma once
 
-#include "link/port.hpp"
+#include "management/node.hpp"
 
 #include <unordered_map>
 
 namespace weft::switching {
-
-class EthernetSwitch;
 
 class EthernetRoutes {
   public:
@@ -23,7 +21,7 @@ class EthernetRoutes {
     };
 
     /// Returns its number.
-    uint32_t add(EthernetSwitch& added);
+    uint32_t add(management::Node& added);
     void link_changed(Place place);
 
     /// For a frame that has come in there.
@@ -47,7 +45,7 @@ class EthernetRoutes {
     void spread(uint32_t root, std::vector<int>& distances,
                 const std::function<void(Place, bool is_first)>& visit) const;
 
-    std::vector<EthernetSwitch*> switches_;
+    std::vector<management::Node*> switches_;
     std::unordered_map<const link::Port*, Place> places_;
     std::unordered_map<Mac, Address> addresses_;
     std::unordered_map<const link::Port*, std::vector<Mac>> learned_at_;

@@ -16,9 +16,8 @@ class PartitionFilter {
     /// From the HCA: it must be in the partition, and may not claim to be a full member unless it
     /// is.
     [[nodiscard]] bool lets_in(PKey key) const {
-        constexpr uint16_t full = 0x8000;
-        return (raw(key) & ~full) != 0 && std::ranges::any_of(pkeys_, [key](PKey own) {
-                   return own == key || raw(own) == (raw(key) | full);
+        return partition_of(key) != 0 && std::ranges::any_of(pkeys_, [key](PKey own) {
+                   return own == key || own == as_full(key);
                });
     }
 

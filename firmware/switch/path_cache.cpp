@@ -34,8 +34,8 @@ void PathCache::resolve(link::PacketPtr packet, unsigned input) {
         ++last_transaction_;
         ask(last_transaction_, questions_[last_transaction_] = {gid});
     }
-    if (entry.path) {
-        use_(std::move(packet), input, *entry.path);
+    if (entry.path || entry.is_late) {
+        use_(std::move(packet), input, entry.path.value_or(Path{}));
         return;
     }
     while (packet->followers != 0) {
@@ -52,11 +52,7 @@ void PathCache::ask(uint32_t transaction, Question& question) {
     record.set(PathRecord::sgid_prefix, end.gid(0).prefix);
     record.set(PathRecord::sgid_id, end.gid(0).id);
     record.set(PathRecord::paths, 1);
-    Mad mad;
-    mad.set(Mad::base_version, 1);
-    mad.set(Mad::mad_class, MadClass::administration);
-    mad.set(Mad::class_version, 2);
-    mad.set(Mad::method, Method::get);
+    Mad mad = Mad::of(MadClass::administration, 2, Method::get);
     mad.set(Mad::transaction, uint64_t{routers_agent} << 32 | transaction);
     mad.set(Mad::sa_attribute, SaAttribute::path_record);
     mad.set(Mad::components, PathRecord::by_dgid | PathRecord::by_sgid | PathRecord::by_paths);
@@ -77,6 +73,11 @@ void PathCache::ask_again() {
         if (question.tries == most_tries) {
             settle(question.gid, std::nullopt);
         } else {
+            Entry& entry = entries_[question.gid];
+            entry.is_late = true;
+            for (auto& [packet, input] : entry.waiting) {
+                packet->credit.repay();
+            }
             ask(transaction, questions_[transaction] = question);
         }
     }
@@ -103,6 +104,7 @@ void PathCache::settle(Gid gid, std::optional<Path> answer) {
     Entry& entry = entries_[gid];
     const Path path = answer.value_or(entry.path.value_or(Path{}));
     entry.path = path;
+    entry.is_late = false;
     for (auto& [packet, input] : std::exchange(entry.waiting, {})) {
         use_(std::move(packet), input, path);
     }

@@ -24,7 +24,8 @@ class PathCache {
     PathCache(management::Node& router, unsigned port, Use use)
         : router_(router), port_(port), use_(std::move(use)) {}
 
-    /// A packet that has to wait keeps its credit, so that few can.
+    /// A packet that has to wait keeps its credit, so that few can. But a late answer may be stuck
+    /// behind such packets, so then they give it back, and further ones have no path.
     void resolve(link::PacketPtr packet, unsigned input);
     /// Returns false unless the MAD answers a question of its own.
     bool take_answer(const wire::Mad& mad);
@@ -35,6 +36,7 @@ class PathCache {
     struct Entry {
         std::optional<Path> path;
         link::Time asked_at{};
+        bool is_late = false;
         std::vector<std::pair<link::PacketPtr, unsigned>> waiting;
     };
     struct Question {

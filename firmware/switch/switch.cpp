@@ -141,7 +141,7 @@ void Switch::replicate(unsigned input, link::PacketPtr packet) {
 }
 
 /// Passes on what a neighbour has to say of its ways. No switch forwards such an SMP.
-bool Switch::is_from_a_router(link::Port& input, link::Packet& packet) {
+bool Switch::take_news_of_ways(link::Port& input, link::Packet& packet) {
     if (!adaptive_ || packet.lrh.get(Lrh::dlid) != Lid::permissive ||
         !management::is_well_formed(packet)) {
         return false;
@@ -166,7 +166,7 @@ bool Switch::is_from_a_router(link::Port& input, link::Packet& packet) {
     }
     const bool taken =
         packet->bth.get(Bth::destination) <= Qpn::gsi &&
-        (is_from_a_router(input, *packet) ||
+        (take_news_of_ways(input, *packet) ||
          management::receive(*this, input.number(), packet, management::Unclaimed::refuse));
     if (!taken && packet->lrh.get(Lrh::vl) == management_lane) {
         ++input.counters.vl15_dropped;

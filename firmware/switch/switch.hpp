@@ -35,7 +35,7 @@ class Switch final : public management::Node {
     void forward(link::Port& input, link::PacketPtr&& packet);
     void forward_to(unsigned output, link::Port& input, link::PacketPtr&& packet);
     void forward_one_by_one(unsigned usual, link::Port& input, link::PacketPtr&& packet);
-    bool is_from_a_router(link::Port& input, link::Packet& packet);
+    bool take_news_of_ways(link::Port& input, link::Packet& packet);
     void replicate(unsigned input, link::PacketPtr packet);
     void emit(link::Port& output, unsigned input, link::PacketPtr&& packet);
     void manage(link::Port& input, link::PacketPtr&& packet);

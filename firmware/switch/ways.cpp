@@ -142,11 +142,7 @@ void Ways::tell(unsigned port, unsigned block) {
     if (node_.port(port).state() == PortState::down) {
         return;
     }
-    Mad smp;
-    smp.set(Mad::base_version, 1);
-    smp.set(Mad::mad_class, MadClass::subnet);
-    smp.set(Mad::class_version, 1);
-    smp.set(Mad::method, Method::set);
+    Mad smp = Mad::of(MadClass::subnet, 1, Method::set);
     smp.set(Mad::sm_attribute, SmAttribute::ways);
     smp.set(Mad::modifier, block);
     for (size_t word = 0; const uint64_t lids : block_of(news_for(port), block)) {

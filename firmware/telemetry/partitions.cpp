@@ -4,18 +4,17 @@
 namespace weft::telemetry {
 
 std::map<uint16_t, Partition> find_partitions(const Reading& reading) {
-    constexpr uint16_t full = 0x8000;
     std::map<uint16_t, Partition> partitions;
     for (const PortReading& port : reading.ports) {
         if (reading.is_on_switch(port.end) || port.is_ethernet) {
             continue;
         }
         for (const PKey pkey : port.pkeys) {
-            const uint16_t number = raw(pkey) & ~full;
+            const uint16_t number = partition_of(pkey);
             if (number == 0) {
                 continue;
             }
-            const bool is_full = std::ranges::count(port.pkeys, PKey(number | full)) != 0;
+            const bool is_full = std::ranges::count(port.pkeys, as_full(pkey)) != 0;
             std::vector<End>& members =
                 is_full ? partitions[number].full : partitions[number].limited;
             if (members.empty() || members.back() != port.end) {

@@ -53,7 +53,8 @@ Reading Reading::of(fabric::Fabric& fabric) {
 void Reading::add(fabric::Fabric& fabric, uint32_t node) {
     const management::Node& live = fabric.node(node);
     nodes.push_back({live.identity().guid, live.type(), as_text(fabric.topology().name_of(node)),
-                     as_text(live.identity().description)});
+                     as_text(live.identity().description),
+                     fabric.topology().nodes()[node].link.is_plain_nic});
     for (End end{node, 1}; end.port <= live.port_count(); ++end.port) {
         if (const fabric::Topology::Cable* cable = fabric.topology().cable_at(end)) {
             ports.push_back(read_port(fabric, end, cable->other(end)));

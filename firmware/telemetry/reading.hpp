@@ -19,6 +19,7 @@ struct NodeReading {
     wire::NodeType type{};
     Text name{};
     Text description{};
+    bool is_plain_nic = false;
 
     [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
 };

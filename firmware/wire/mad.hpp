@@ -122,6 +122,15 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<uint64_t, 384, 64> components{};
     static constexpr size_t record_offset = 56;
 
+    static Mad of(MadClass its_class, unsigned version, Method its_method) {
+        Mad mad;
+        mad.set(base_version, 1);
+        mad.set(mad_class, its_class);
+        mad.set(class_version, version);
+        mad.set(method, its_method);
+        return mad;
+    }
+
     [[nodiscard]] bool is_response() const {
         return get(responds) || get(method) == Method::trap_repress;
     }

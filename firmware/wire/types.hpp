@@ -40,12 +40,14 @@ enum class QKey : uint32_t { gsi = 0x80010000 };
 /// A partition in the low 15 bits; the top bit marks a full member.
 enum class PKey : uint16_t { limited_default = 0x7fff, full_default = 0xffff };
 
+constexpr uint16_t partition_of(PKey key) { return raw(key) & 0x7fff; }
+constexpr PKey as_limited(PKey key) { return PKey{partition_of(key)}; }
+constexpr PKey as_full(PKey key) { return static_cast<PKey>(raw(key) | 0x8000); }
+
 /// Two ports may talk when they name one partition and at least one is a full member.
 constexpr bool may_talk(PKey a, PKey b) {
-    constexpr uint16_t full = 0x8000;
-    constexpr uint16_t partition = 0x7fff;
-    return (raw(a) & partition) != 0 && ((raw(a) ^ raw(b)) & partition) == 0 &&
-           ((raw(a) | raw(b)) & full) != 0;
+    return partition_of(a) != 0 && partition_of(a) == partition_of(b) &&
+           (a == as_full(a) || b == as_full(b));
 }
 
 enum class Mtu : uint8_t { b256 = 1, b512, b1024, b2048, b4096 };

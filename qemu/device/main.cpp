@@ -2,7 +2,7 @@
 // weft-fabric: the process that is a lab's HCAs, switches and cables. The weft command starts it.
 #include "device/scheduling.hpp"
 #include "device/server.hpp"
-#include "fabric/formats/write.hpp"
+#include "fabric/formats/pack.hpp"
 
 #include <CLI/CLI.hpp>
 #include <csignal>

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/capture.hpp"
+#include "device/files.hpp"
 #include "device/rank_socket.hpp"
 #include "simulator/simulator.hpp"
 #include "software/traffic.hpp"
@@ -15,9 +16,6 @@
 #include <fstream>
 
 namespace weft::device {
-
-/// A line of JSON for each fault that starts or ends, from which the lab learns to do its part.
-constexpr const char* fault_log_name = "faults.log";
 
 /// A large fabric answers a page of nodes at a time, so that its guests never wait long for it.
 /// Returns where the page that starts at `first` ends.
@@ -46,7 +44,7 @@ class Operations {
     using Json = nlohmann::json;
     using End = fabric::Topology::End;
 
-    // queries.cpp
+    // query_operations.cpp
     Json status(const Json& request);
     Json routes(const Json& request);
     Json find(const Json& request);
@@ -63,7 +61,7 @@ class Operations {
     Json start_trace(const Json& request);
     Json report_trace(const Json& request);
 
-    // changes.cpp
+    // change_operations.cpp
     Json plug_link(const Json& request);
     Json set_link(const Json& request);
     Json add_link(const Json& request);

@@ -12,8 +12,7 @@ namespace {
 
 /// Sealed, because a client that shrank the file would make our own accesses fault.
 posix::Fd make_doorbell_file() {
-    posix::Fd file{posix::check(memfd_create("weft-doorbells", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                                "memfd_create")};
+    posix::Fd file = posix::memory_file("weft-doorbells", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     posix::check(ftruncate(file.get(), static_cast<off_t>(bar_size(WEFT_BAR_DOORBELLS))),
                  "ftruncate");
     posix::check(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), "F_ADD_SEALS");

@@ -38,6 +38,10 @@ Fd open(const std::filesystem::path& path, int flags) {
     return Fd{check(::open(path.c_str(), flags | O_CLOEXEC, 0600), path)};
 }
 
+Fd memory_file(const char* purpose, unsigned flags) {
+    return Fd{check(memfd_create(purpose, flags), "memfd_create")};
+}
+
 Mapping::Mapping(const Fd& file, size_t size, bool writable) {
     void* start =
         mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <span>
 #include <string>
+#include <sys/mman.h>
 #include <system_error>
 #include <utility>
 
@@ -38,6 +39,8 @@ class Fd {
 };
 
 Fd open(const std::filesystem::path& path, int flags);
+/// A file that has no name. `flags` are memfd_create()'s.
+Fd memory_file(const char* purpose, unsigned flags = MFD_CLOEXEC);
 
 /// A shared mapping of the start of a file.
 class Mapping {

@@ -20,8 +20,6 @@ link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epo
 
 } // namespace
 
-std::string adapter_socket_name(size_t adapter) { return std::format("hca{}.sock", adapter); }
-
 Server::Slot::Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket)
     : adapter(hca), listener(server.reactor_, posix::listen_at(socket),
                              [this, &server] { server.accept_client(*this); }) {

@@ -11,10 +11,6 @@
 
 namespace weft::device {
 
-/// The sockets' names in the server's folder. `adapter` is the HCA's index in the topology.
-std::string adapter_socket_name(size_t adapter);
-constexpr const char* control_socket_name = "fabric.sock";
-
 class Server {
   public:
     /// Offers the HCAs and NICs with these indexes to QEMUs. The others run with no host.

@@ -58,7 +58,10 @@ const char* name_of(link::PortState state) {
     return names.at(raw(state));
 }
 
-const char* name_of(wire::NodeType type) {
+const char* name_of(wire::NodeType type, bool is_plain_nic) {
+    if (is_plain_nic) {
+        return "nic";
+    }
     constexpr std::array names{"", "hca", "switch", "router"};
     return names.at(raw(type));
 }
@@ -102,7 +105,7 @@ json describe_node(fabric::Fabric& fabric, uint32_t index) {
         }
     }
     return {{"name", planned.name},
-            {"type", planned.link.is_plain_nic ? "nic" : name_of(node.type())},
+            {"type", name_of(node.type(), planned.link.is_plain_nic)},
             {"other_rank", planned.far_rank ? json(*planned.far_rank) : json()},
             {"guid", fabric::to_string(node.identity().guid)},
             {"description", node.identity().description},

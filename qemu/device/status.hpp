@@ -9,7 +9,7 @@
 namespace weft::device {
 
 const char* name_of(link::PortState state);
-const char* name_of(wire::NodeType type);
+const char* name_of(wire::NodeType type, bool is_plain_nic);
 
 nlohmann::json describe_node(fabric::Fabric& fabric, uint32_t index);
 /// It must have a cable.

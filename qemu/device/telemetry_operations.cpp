@@ -193,6 +193,11 @@ json Operations::start_trace(const Json& request) {
     if (from == to) {
         refuse("a message from {} to itself crosses no cable", fabric_.topology().name_of(from));
     }
+    if (fabric_.topology().is_ethernet(from) || fabric_.topology().is_ethernet(to) ||
+        fabric_.node(from.node).end_port(from.port).gid_prefix !=
+            fabric_.node(to.node).end_port(to.port).gid_prefix) {
+        refuse("a message can be followed only within one InfiniBand subnet");
+    }
     const PKey pkey = request.at("sends") ? pkey_for_sending(fabric_, from, to) : PKey{};
     if (traces_.size() == most_kept) { // their clients have gone
         std::erase_if(traces_, [](const auto& each) { return each.second.is_over(); });

@@ -82,7 +82,7 @@ json Operations::start_traffic(const Json& request) {
     for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
         wanted.mtu = std::min(wanted.mtu, cable.mtu);
     }
-    return {{"job", traffic_.start(wanted)}, {"flows", wanted.pairs.size()}};
+    return {{"job", traffic_.start(wanted)}, {"flow_count", wanted.pairs.size()}};
 }
 
 json Operations::list_traffic(const Json& request) {

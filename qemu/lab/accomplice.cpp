@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/accomplice.hpp"
 
-#include "device/operations.hpp"
+#include "device/files.hpp"
+#include "faults/fault.hpp"
 #include "lab/ssh.hpp"
 
 #include <nlohmann/json.hpp>

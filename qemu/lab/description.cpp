@@ -20,16 +20,13 @@ json describe_guest(const Lab& lab, const Plan& plan, const Guest& guest) {
     }
     return {{"name", guest.name},
             {"state", state},
-            {"kernel", plan.image.kernel_release(guest.kernel)},
+            {"kernel", guest.outfit.release},
             {"subnet_manager", guest.name == plan.manager.guest},
             {"failure", message_of(failure)}};
 }
 
 json describe_manager(const Lab& lab, const ManagerPlan& manager) {
     constexpr std::array states{"starting", "running", "stopped"};
-    if (manager.kind == ManagerPlan::none) {
-        return nullptr;
-    }
     return {{"node", manager.node_name},
             {"native", manager.kind == ManagerPlan::native},
             {"state", states.at(raw(lab.manager_state(manager)))}};
@@ -43,8 +40,7 @@ json describe(const Lab& lab) {
                 {"topology", nullptr},
                 {"failure", nullptr},
                 {"guests", json::array()},
-                {"subnet_manager", nullptr},
-                {"other_subnet_managers", json::array()},
+                {"subnet_managers", json::array()},
                 {"rank", 0},
                 {"ranks", 1}};
     if (!lab.is_running()) {
@@ -57,9 +53,8 @@ json describe(const Lab& lab) {
     }
     status["state"] = lab.state(plan);
     status["failure"] = message_of(lab.failure({}));
-    status["subnet_manager"] = describe_manager(lab, plan.manager);
-    for (const ManagerPlan& other : plan.other_managers) {
-        status["other_subnet_managers"].push_back(describe_manager(lab, other));
+    for (const ManagerPlan* manager : plan.managers()) {
+        status["subnet_managers"].push_back(describe_manager(lab, *manager));
     }
     status["rank"] = plan.rank;
     status["ranks"] = plan.ranks;

@@ -63,6 +63,7 @@ std::string script(const Plan& plan, const Guest& guest) {
         std::format("ethernet_address={}/16\nruns_subnet_manager={}\nhas_hca={}\nis_gateway={}\n",
                     address_in(private_ethernet, guest), yes_if(guest.name == plan.manager.guest),
                     yes_if(!guest.adapters.empty()), yes_if(guest.name == plan.gateway));
+    text += "rdma_core=" + shell_words({plan.rdma_core}) + '\n';
     for (size_t index = 0; const Share& share : plan.shares) {
         text += shell_words({"share", std::format("share{}", index++),
                              share.read_only ? "ro" : "rw", share.folder}) +

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fcntl.h>
+#include <map>
 #include <regex>
 #include <unistd.h>
 
@@ -100,15 +101,6 @@ Finding disk_space(Path folder) {
                  "run \"weft image prune\", or set WEFT_CACHE to a folder with more room");
 }
 
-Finding driver(const Image& image, const std::string& kernel) {
-    const bool ok = fs::exists(image.initramfs(kernel));
-    return judge(
-        "driver", ok,
-        std::format("weft.ko is {}built for Linux {}", ok ? "" : "not ",
-                    image.kernel_release(kernel)),
-        std::format("run \"make{}\" in weft's checkout", kernel == "debug" ? " debug-kernel" : ""));
-}
-
 void make_if_missing(const Path& disk) {
     constexpr uintmax_t sparse_size = uintmax_t{16} << 30;
     if (!fs::exists(disk)) {
@@ -140,11 +132,6 @@ std::vector<Finding> examine_host(const Plan& plan, const Image& image) {
                         image.exists() ? image.folder.string()
                                        : "not built yet; the first \"weft up\" builds it"});
     if (image.exists()) {
-        for (const std::string kernel : {"stable", "latest", "debug"}) {
-            if (std::ranges::count(plan.guests, kernel, &Guest::kernel) != 0) {
-                findings.push_back(driver(image, kernel));
-            }
-        }
         return findings;
     }
     findings.insert(findings.end(),
@@ -160,10 +147,14 @@ void prepare_host(Plan& plan) {
     require(examine_host(plan, plan.image));
     if (!plan.image.exists()) {
         plan.image = Image::obtain();
-        require(examine_host(plan, plan.image));
     }
     plan.system_disk = plan.image.extended_disk(plan.packages, plan.setup_scripts);
-    for (const Guest& guest : plan.guests) {
+    std::map<std::string, Outfit> outfits;
+    for (Guest& guest : plan.guests) {
+        if (!outfits.contains(guest.kernel)) {
+            outfits[guest.kernel] = plan.image.outfit(guest.kernel, plan.rdma_core);
+        }
+        guest.outfit = outfits[guest.kernel];
         std::ranges::for_each(guest.disks, make_if_missing);
     }
 }

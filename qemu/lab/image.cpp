@@ -4,6 +4,7 @@
 #include "lab/failure.hpp"
 
 #include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 namespace weft::lab {
 
@@ -11,13 +12,14 @@ Path installation() {
     return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
-Path image_script() { return installation() / "share/weft/image"; }
+Path installed_source(const Path& path) { return installation() / "share/weft/source" / path; }
+
+Path image_script() { return installed_source("qemu/guest/image"); }
 
 Image Image::locate() {
     const Captured result = capture({image_script(), "path"});
     if (result.status != 0) {
-        throw Failure(Status::lab,
-                      "{}\nweft's own files are incomplete; run \"make\" in its checkout",
+        throw Failure(Status::lab, "{}\nweft's own files are incomplete; build or install it again",
                       result.output);
     }
     return {result.output};
@@ -35,7 +37,7 @@ Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) c
     if (packages.empty() && scripts.empty()) {
         return disk();
     }
-    Arguments command{installation() / "share/weft/extend-image", folder,
+    Arguments command{installed_source("qemu/guest/extend-image"), folder,
                       boost::join(packages, " ")};
     append(command, scripts);
     const Captured result = run_job(command);
@@ -45,20 +47,20 @@ Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) c
     return result.output;
 }
 
-Path Image::kernel_folder(const std::string& kernel) const {
-    return folder / (kernel == "debug" ? "debug" : "root") / "usr/lib/weft/kernels" / kernel;
-}
-
-std::string Image::kernel_release(const std::string& kernel) const {
-    return std::filesystem::weakly_canonical(kernel_folder(kernel)).filename();
-}
-
-Path Image::initramfs(const std::string& kernel) const {
-    return installation() / std::format("share/weft/initramfs-{}.cpio", kernel_release(kernel));
+Outfit Image::outfit(const std::string& kernel, const Path& rdma_core) const {
+    const Captured result = run_job({installed_source("qemu/guest/outfit"), folder,
+                                     installation() / "lib/weft", kernel, rdma_core});
+    if (result.status != 0) {
+        throw Failure(Status::lab,
+                      "the driver or the provider was not built, for the reason above");
+    }
+    Arguments lines;
+    boost::split(lines, result.output, [](char each) { return each == '\n'; });
+    return {lines.at(0), lines.at(1), lines.at(2)};
 }
 
 Arguments Image::enter(const Arguments& binds, const Arguments& command) const {
-    Arguments line{installation() / "share/weft/enter", folder / "root"};
+    Arguments line{installed_source("qemu/guest/enter"), folder / "root"};
     append(line, binds);
     line.emplace_back("--");
     append(line, command);

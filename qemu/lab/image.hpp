@@ -9,11 +9,21 @@ namespace weft::lab {
 
 using Path = std::filesystem::path;
 
-/// The folder that has bin/, libexec/ and share/.
+/// The folder that has bin/, lib/ and share/.
 Path installation();
+
+/// One of the scripts and sources that are installed too, by its path in the checkout.
+Path installed_source(const Path& path);
 
 /// The script that builds, finds and prunes images.
 Path image_script();
+
+/// What a guest boots.
+struct Outfit {
+    std::string release;
+    Path kernel;
+    Path initramfs; ///< with the driver and the provider
+};
 
 struct Image {
     Path folder;
@@ -29,11 +39,9 @@ struct Image {
     /// The disk with more packages installed and scripts run, which is built once and cached.
     [[nodiscard]] Path extended_disk(const Arguments& packages, const Arguments& scripts) const;
 
-    /// `kernel` is "stable", "latest" or "debug". Its folder has "vmlinuz", if it has been built.
-    [[nodiscard]] Path kernel_folder(const std::string& kernel) const;
-    [[nodiscard]] std::string kernel_release(const std::string& kernel) const;
-    /// With the driver built for that kernel.
-    [[nodiscard]] Path initramfs(const std::string& kernel) const;
+    /// Builds what is out of date. `kernel` is "stable", "latest", "debug" or a build tree's
+    /// absolute path, and `rdma_core` is empty for Debian's.
+    [[nodiscard]] Outfit outfit(const std::string& kernel, const Path& rdma_core) const;
 
     /// The command line that runs `command` in the image's root. `binds` are bubblewrap's options.
     [[nodiscard]] Arguments enter(const Arguments& binds, const Arguments& command) const;

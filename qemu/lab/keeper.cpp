@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/keeper.hpp"
 
+#include "device/control.hpp"
+#include "device/files.hpp"
 #include "device/reactor.hpp"
-#include "device/server.hpp"
 #include "lab/accomplice.hpp"
 #include "lab/machine.hpp"
 #include "lab/native_manager.hpp"
@@ -72,14 +73,14 @@ Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
 }
 
 void Keeper::start_fabric() {
-    Arguments command{installation() / "libexec/weft-fabric",
+    Arguments command{installation() / "lib/weft/weft-fabric",
                       lab_.packed_topology(),
                       "--sockets",
                       lab_.folder(),
                       "--adaptive-levels",
                       std::to_string(plan_.adaptive_levels)};
     Path last_socket = lab_.folder() / device::control_socket_name;
-    for (const Guest& guest : plan_.guests) {
+    for (const Guest& guest : plan_.served.empty() ? plan_.guests : plan_.served) {
         for (const uint32_t adapter : guest.nics.empty() ? guest.adapters : guest.nics) {
             append(command, {"--hca", std::to_string(adapter)});
             last_socket = lab_.folder() / device::adapter_socket_name(adapter);
@@ -133,7 +134,8 @@ nlohmann::json Keeper::obey(const nlohmann::json& request) {
     const std::string command = request.at("command");
     if (command == "catch up") {
         tend();
-        return {{"is_busy", accomplice_.is_busy()}};
+        return {{"is_busy", accomplice_.is_busy()},
+                {"is_failing", std::ranges::any_of(machines_, &Machine::is_failing)}};
     }
     if (command.ends_with(" manager")) {
         manager_is_due_ &= !request.value("suffix", "").empty();

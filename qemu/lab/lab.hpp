@@ -42,6 +42,7 @@ class Lab {
     static constexpr const char* console_socket = ".console.sock";
     static constexpr const char* stopped_mark =
         ".stopped"; ///< exists from "weft node stop" to "start"
+    static constexpr const char* debugger_socket = ".gdb.sock";
     static constexpr const char* qemu_log = ".qemu.log";
     static constexpr const char* input_socket = ".input.sock"; ///< of its SSH server
     static constexpr const char* output_socket = ".output.sock";

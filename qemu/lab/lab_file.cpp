@@ -35,7 +35,8 @@ void read_nodes(SettingsFile& file, fabric::Topology& topology) {
 
 void read_guests(SettingsFile& file, Wishes& wishes) {
     for (const auto& [key, list] : {std::pair{"vm", &wishes.vms},
-                                    {"kernel", &wishes.kernels},
+                                    {"append", &wishes.kernel_arguments},
+                                    {"gdb", &wishes.debugged},
                                     {"package", &wishes.packages},
                                     {"qemu-arg", &wishes.qemu_arguments}}) {
         file.with_each(key, [list](const std::string& value) { list->push_back(value); });
@@ -48,6 +49,7 @@ void read_guests(SettingsFile& file, Wishes& wishes) {
                                     {"memory", &wishes.memory},
                                     {"accel", &wishes.acceleration},
                                     {"accelerator", &wishes.accelerator},
+                                    {"fail-on-warning", &wishes.fail_on_warning},
                                     {"iommu", &wishes.iommu}}) {
         file.with_one(key, [text](const std::string& value) { *text = value; });
     }
@@ -63,6 +65,13 @@ void read_paths(SettingsFile& file, const std::filesystem::path& folder, Wishes&
                    [&](const std::string& path) { wishes.shares.push_back(folder / path); });
     file.with_each("setup",
                    [&](const std::string& path) { wishes.setup_scripts.push_back(folder / path); });
+    file.with_one("rdma-core", [&](const std::string& path) { wishes.rdma_core = folder / path; });
+    file.with_each("kernel", [&](const std::string& choice) {
+        const size_t start = choice.rfind('=') + 1;
+        const std::string kernel = choice.substr(start);
+        wishes.kernels.push_back(choice.substr(0, start) +
+                                 (is_named_kernel(kernel) ? kernel : (folder / kernel).string()));
+    });
     file.with_each("disk", [&](const std::string& choice) {
         const size_t path = choice.find('=') + 1;
         wishes.disks.push_back(

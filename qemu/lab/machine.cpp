@@ -15,13 +15,20 @@ using namespace std::chrono_literals;
 
 constexpr size_t longest_line = 4096;
 
-/// The text of a kernel message, which follows a timestamp; empty for any other line.
+/// The text of a kernel message, which follows its time or its caller; empty for any other line.
 std::string_view kernel_message(std::string_view line) {
     const size_t end = line.find("] ");
     const size_t start = line.rfind('[', end);
     const bool stamped = end != std::string_view::npos && start != std::string_view::npos &&
-                         line.find_first_not_of(" .0123456789", start + 1) == end;
+                         line.find_first_not_of(" .0123456789CT", start + 1) == end;
     return stamped ? line.substr(end + 2) : std::string_view{};
+}
+
+/// The first line of a report by WARN(), an oops, a sanitizer, lockdep or a watchdog.
+bool is_warning(std::string_view message) {
+    return std::ranges::any_of(std::array{"WARNING: ", "BUG: ", "Oops: ", "kernel BUG at ",
+                                          "UBSAN: ", "INFO: task ", "watchdog: BUG: "},
+                               [&](const char* start) { return message.starts_with(start); });
 }
 
 } // namespace
@@ -77,8 +84,9 @@ bool Machine::tend() {
     const std::optional<int> status = qemu_ ? qemu_->wait_for(0ms) : std::nullopt;
     read_console();
     if (report_panic_at_ && (status || Clock::now() >= *report_panic_at_)) {
-        fail({Status::panic, "{0}'s kernel panicked:\n{1}\n{2} has all of its console", guest_.name,
-              console_tail(80), lab_.command("logs " + guest_.name)});
+        fail({Status::panic, "{}'s kernel {}:\n{}\n{} has all of its console", guest_.name,
+              has_panicked_ ? "panicked" : "warned", console_tail(80),
+              lab_.command("logs " + guest_.name)});
     } else if (status == 0) {
         fail({Status::lab, "{} has powered off", guest_.name});
     } else if (status) {
@@ -105,10 +113,13 @@ void Machine::read_line(std::string_view line) {
     constexpr std::string_view boot_failed = "weft: boot failed: ";
     const std::string_view message = kernel_message(line);
     if (message.starts_with("Kernel panic - not syncing")) {
+        has_panicked_ = true;
         report_panic_at_ =
             Clock::now() + 2s; // time for the trace, in case its last line never comes
     } else if (message.starts_with("---[ end Kernel panic")) {
         report_panic_at_ = Clock::now();
+    } else if (plan_.fails_on_warning && !report_panic_at_ && is_warning(message)) {
+        report_panic_at_ = Clock::now() + 2s;
     } else if (message.starts_with("reboot: ")) {
         disconnect();
     } else if (line.starts_with(boot_failed)) {
@@ -149,6 +160,7 @@ void Machine::fail(const Failure& failure) {
 void Machine::end() {
     note_manager(ManagerState::stopped);
     report_panic_at_.reset();
+    has_panicked_ = false;
     disconnect();
     qemu_.reset();
 }

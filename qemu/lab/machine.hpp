@@ -23,6 +23,8 @@ class Machine {
     [[nodiscard]] const std::string& name() const { return guest_.name; }
     /// Whether it has yet to answer or to fail.
     [[nodiscard]] bool is_booting() const { return qemu_ && !ssh_; }
+    /// Whether it is waiting for the rest of a trace.
+    [[nodiscard]] bool is_failing() const { return report_panic_at_.has_value(); }
     /// The processes that it will reap itself.
     [[nodiscard]] bool owns(pid_t process) const;
 
@@ -48,6 +50,7 @@ class Machine {
     std::optional<Process> ssh_;
     std::optional<Clock::time_point> connect_at_;
     std::optional<Clock::time_point> report_panic_at_;
+    bool has_panicked_ = false; ///< or else it has only warned
 };
 
 } // namespace weft::lab

@@ -18,7 +18,7 @@ Arguments native_command(const Lab& lab, const Plan& plan, const std::string& no
     append(options, binds);
     append(options, lab.bind_inside());
     append(options, {"--ro-bind", staged_manager_config(lab, manager_suffix), "/etc/opensm",
-                     "--ro-bind", installation() / "libexec/libweft-umad.so", "/libweft-umad.so",
+                     "--ro-bind", installation() / "lib/weft/libweft-umad.so", "/libweft-umad.so",
                      "--setenv", "LD_PRELOAD", "/libweft-umad.so", "--setenv",
                      umad::socket_variable, Lab::inside(umad::socket_name, ""), "--setenv",
                      umad::node_variable, found["indexes"][0].dump()});

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/plan.hpp"
 
-#include "fabric/formats/write.hpp"
-#include "fabric/partition.hpp"
+#include "fabric/formats/pack.hpp"
+#include "fabric/split.hpp"
 #include "fabric/tiers.hpp"
 #include "fabric/words.hpp"
 #include "lab/failure.hpp"
 #include "lab/manager_placement.hpp"
 #include "lab/placement.hpp"
+#include "lab/stack.hpp"
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -17,29 +18,6 @@ namespace weft::lab {
 namespace {
 
 using fabric::Topology;
-
-/// A choice for one node beats a choice for all, whatever their order.
-void choose_kernels(Plan& plan, const Topology& topology, Arguments choices) {
-    std::ranges::stable_partition(
-        choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });
-    for (const std::string& choice : choices) {
-        const size_t equals = choice.rfind('=');
-        const std::string kernel = choice.substr(equals + 1);
-        if (kernel != "stable" && kernel != "latest" && kernel != "debug") {
-            throw Failure(Status::usage, R"(--kernel: "{}" is not "stable", "latest" or "debug")",
-                          kernel);
-        }
-        const Guest* only =
-            equals == std::string::npos
-                ? nullptr
-                : &plan.guests[find_guest(topology, plan.guests, choice.substr(0, equals))];
-        for (Guest& guest : plan.guests) {
-            if (only == nullptr || only == &guest) {
-                guest.kernel = kernel;
-            }
-        }
-    }
-}
 
 /// Its memory is a BAR, so a power of two.
 uint64_t parse_accelerator(const std::string& text) {
@@ -56,22 +34,11 @@ uint64_t parse_accelerator(const std::string& text) {
 
 uint64_t parse_memory(const std::string& text) {
     constexpr uint64_t least_mib = 256;
-    std::smatch parts;
-    if (!std::regex_match(
-            text, parts,
-            std::regex{R"((\d{1,9}(?:\.\d{1,9})?) ?(?:([MGT])(?:i?B)?)?)", std::regex::icase})) {
-        throw Failure(Status::usage, "--memory: \"{}\" is not a size such as 512M or 2G", text);
-    }
-    const size_t unit =
-        parts[2].matched
-            ? std::string_view{"MGT"}.find(static_cast<char>(std::toupper(*parts[2].first)))
-            : 0;
-    const auto mib =
-        static_cast<uint64_t>(std::stod(parts[1]) * static_cast<double>(1U << (10 * unit)));
+    const uint64_t mib = fabric::parse_size(text, "--memory", uint64_t{1} << 50) >> 20;
     if (mib < least_mib) {
         throw Failure(Status::usage,
-                      "--memory: {} MiB is too little for a guest to boot; give it at least {}M",
-                      mib, least_mib);
+                      "--memory: {} is too little for a guest to boot; give it at least {}M",
+                      fabric::quote(text), least_mib);
     }
     return mib;
 }
@@ -156,13 +123,13 @@ Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes
     place_managers(plan, source, wishes);
     plan.gateway = place_gateway(source.topology, plan.guests, wishes.gateway);
     plan.adaptive_levels = fabric::parse_adaptive_levels(wishes.adaptive_routing, source.topology);
-    choose_kernels(plan, source.topology, wishes.kernels);
     choose_disks(plan, source.topology, wishes.disks);
     plan.packages = check_packages(wishes.packages);
     for (const std::string& script : wishes.setup_scripts) {
         plan.setup_scripts.push_back(existing_file("--setup", script));
     }
     std::ranges::transform(wishes.shares, std::back_inserter(plan.shares), parse_share);
+    choose_stack(plan, source.topology, wishes);
     std::ranges::stable_sort(plan.shares, {}, &Share::folder);
     return plan;
 }
@@ -172,7 +139,7 @@ void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
     for (const Guest& guest : guests) {
         names.insert(guest.name);
     }
-    const std::vector<uint32_t> rank_of = fabric::partition(whole, names, all_ranks);
+    const std::vector<uint32_t> rank_of = fabric::assign_ranks(whole, names, all_ranks);
     rank = own_rank;
     ranks = all_ranks;
     for (uint32_t node = 0; node < rank_of.size(); ++node) {
@@ -224,17 +191,19 @@ bool Plan::is_shared(const Path& path) const {
     });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, adapters, ipoib_guid, ethernet_mac,
-                                   nics, rank, disks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outfit, release, kernel, initramfs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, outfit, has_debugger, adapters,
+                                   ipoib_guid, ethernet_mac, nics, rank, disks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
                                    config, prefix, prefix_routes, suffix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, manager, other_managers,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, served, manager, other_managers,
                                    manager_ports, is_managed, gateway, rank, ranks, far_guests,
                                    adaptive_levels, shares, memory_mib, cpus, qemu_arguments,
-                                   acceleration, accelerator_mib, has_iommu, packages,
-                                   setup_scripts, image, system_disk, packed_topology)
+                                   kernel_arguments, fails_on_warning, rdma_core, acceleration,
+                                   accelerator_mib, has_iommu, packages, setup_scripts, image,
+                                   system_disk, packed_topology)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

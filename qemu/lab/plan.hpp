@@ -11,7 +11,9 @@ struct Guest {
     std::string name;
     /// Its place among the topology's hosts, from 1; its addresses end in this.
     unsigned number = 0;
-    std::string kernel = "stable";
+    std::string kernel = "stable"; ///< as Image::outfit() takes it
+    Outfit outfit;                 ///< left for prepare_host()
+    bool has_debugger = false;
     std::vector<uint32_t> adapters; ///< indexes in the topology
     uint64_t ipoib_guid = 0;        ///< of the port that has its addresses; 0 if it has none
     Mac ethernet_mac{};             ///< the same, on the fabric's Ethernet
@@ -50,6 +52,7 @@ struct Plan {
     std::string topology; ///< as it was given
     size_t nodes = 0;
     std::vector<Guest> guests;
+    std::vector<Guest> served; ///< whose VMs the user runs
     ManagerPlan manager;
     std::vector<ManagerPlan> other_managers; ///< a native one for each further subnet
     /// The node and port of every manager, whichever rank runs it.
@@ -64,6 +67,9 @@ struct Plan {
     uint64_t memory_mib = 0;
     unsigned cpus = 1;
     Arguments qemu_arguments;
+    Arguments kernel_arguments;
+    bool fails_on_warning = false;
+    Path rdma_core; ///< a developer's, if any
     std::string acceleration;
     uint64_t accelerator_mib = 0; ///< of the peer device in each guest, if there is one
     bool has_iommu = false;

@@ -54,7 +54,7 @@ namespace {
 
 Captured collect(const Arguments& arguments, bool errors_too, int orphan_signal) {
     const posix::Fd nothing = posix::open("/dev/null", O_RDONLY);
-    const posix::Fd output{posix::check(memfd_create("output", MFD_CLOEXEC), "memfd_create")};
+    const posix::Fd output = posix::memory_file("output");
     const int status = Process{arguments,
                                {.input = nothing.get(),
                                 .output = output.get(),

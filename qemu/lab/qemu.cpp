@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/qemu.hpp"
 
-#include "device/server.hpp"
+#include "device/files.hpp"
+#include "fabric/words.hpp"
 #include "lab/guest_settings.hpp"
+
+#include <boost/algorithm/string/join.hpp>
+#include <nlohmann/json.hpp>
 
 namespace weft::lab {
 namespace {
@@ -24,17 +28,12 @@ std::string cable(const std::string& id, const Guest& named_after, bool listens)
 
 Arguments machine(const Plan& plan) {
     const bool emulated = plan.acceleration == "tcg";
-    return {"-machine", "q35,memory-backend=ram,smm=off,sata=off,smbus=off,i8042=off,vmport=off",
-            "-accel", emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
+    return {"-machine", "smm=off,sata=off,smbus=off,i8042=off,vmport=off", "-accel",
+            emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
             // Five-level paging only lengthens every emulated page walk. And a guest that believes
             // in fast string instructions copies with them, which TCG does a byte at a time.
-            "-cpu", emulated ? "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off" : "host",
-            // With one possible CPU, TCG drops the locks from atomic instructions, which the HCA
-            // races with.
-            "-smp", std::format("{},maxcpus={}", plan.cpus, std::max(plan.cpus, 2U)),
-            // Shared, so that the fabric can map it.
-            "-object",
-            std::format("memory-backend-memfd,id=ram,size={}M,share=on", plan.memory_mib)};
+            "-cpu",
+            emulated ? "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off" : "host"};
 }
 
 /// In caching mode, the guest tells QEMU of each mapping that it makes, and QEMU tells the fabric.
@@ -54,16 +53,16 @@ Arguments accelerator(const Plan& plan) {
 }
 
 Arguments boot(const Plan& plan, const Guest& guest) {
-    return {
-        "-kernel", "/kernel", "-initrd", "/initramfs",
-        // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
-        "-append",
-        std::format(
-            "console=ttyS0 loglevel=5 hostname={} mitigations=off nokaslr init_on_alloc=0 audit=0 "
-            "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable{}",
-            guest.name, plan.has_iommu ? " intel_iommu=on iommu.strict=1" : ""),
-        "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on", "-device",
-        "virtio-blk-pci,drive=disk"};
+    return {"-kernel", "/kernel", "-initrd", "/initramfs",
+            // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
+            "-append",
+            std::format("console=ttyS0 loglevel=5 printk.time=1 hostname={} mitigations=off "
+                        "nokaslr init_on_alloc=0 audit=0 "
+                        "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable{} {}",
+                        guest.name, plan.has_iommu ? " intel_iommu=on iommu.strict=1" : "",
+                        boost::join(plan.kernel_arguments, " ")),
+            "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on", "-device",
+            "virtio-blk-pci,drive=disk"};
 }
 
 std::string listener(const std::string& id, const Guest& guest, const char* suffix) {
@@ -98,35 +97,10 @@ Arguments ethernet(const Plan& plan, const Guest& guest) {
                         guest.number / 256, guest.number % 256)};
 }
 
-/// `slot` counts from 1.
-std::string adapter_device(const Guest& guest, unsigned slot) {
-    return std::format(
-        R"({{"driver":"vfio-user-pci","id":"hca{0}","bus":"slot{0}","rombar":0,"socket":{{"type":"unix","path":"{1}"}}}})",
-        slot, Lab::inside(device::adapter_socket_name(guest.adapters.at(slot - 1)), ""));
-}
-
-Arguments adapters(const Guest& guest) {
-    Arguments line;
-    for (unsigned slot = 1; slot <= guest.adapters.size(); ++slot) {
-        append(line,
-               {"-device",
-                std::format("pcie-root-port,id=slot{0},chassis={0},x-speed=32,x-width=16", slot),
-                "-device", adapter_device(guest, slot)});
-    }
-    return line;
-}
-
-/// It comes after the private Ethernet's, which so stays eth0.
-Arguments plain_nic(const Guest& guest) {
-    if (guest.nics.empty()) {
-        return {};
-    }
-    return {"-netdev",
-            "stream,id=fabric,server=off,addr.type=unix,addr.path=" +
-                Lab::inside(device::adapter_socket_name(guest.nics.front()), ""),
-            "-device",
-            "virtio-net-pci,netdev=fabric,romfile=,rx_queue_size=1024,mac=" +
-                fabric::to_string(guest.ethernet_mac)};
+Arguments debugger(const Guest& guest) {
+    return guest.has_debugger ? Arguments{"-chardev", listener("gdb", guest, Lab::debugger_socket),
+                                          "-gdb", "chardev:gdb"}
+                              : Arguments{};
 }
 
 Arguments folder(const std::string& tag, const std::string& path, bool read_only) {
@@ -137,21 +111,62 @@ Arguments folder(const std::string& tag, const std::string& path, bool read_only
 
 } // namespace
 
+/// With one, TCG drops the locks from atomic instructions, which the HCA races with.
+unsigned possible_cpus(const Plan& plan) { return std::max(plan.cpus, 2U); }
+
+/// The memory is shared, so that the fabric can map it.
+Arguments processors_and_memory(const Plan& plan) {
+    return {"-smp",
+            std::format("{},maxcpus={}", plan.cpus, possible_cpus(plan)),
+            "-object",
+            std::format("memory-backend-memfd,id=weft-ram,size={}M,share=on", plan.memory_mib),
+            "-machine",
+            "q35,memory-backend=weft-ram"};
+}
+
+/// JSON lets a path have commas. The chassis is one that libvirt's own root ports leave alone.
+Arguments fabric_devices(const Guest& guest, const Path& sockets) {
+    using Json = nlohmann::ordered_json;
+    const auto socket = [&](uint32_t node) {
+        return Json{{"type", "unix"},
+                    {"path", (sockets / device::adapter_socket_name(node)).string()}};
+    };
+    Arguments line;
+    for (unsigned slot = 1; const uint32_t adapter : guest.adapters) {
+        const std::string bus = std::format("weft-slot{}", slot);
+        const Json hca{
+            {"driver", "vfio-user-pci"}, {"bus", bus}, {"rombar", 0}, {"socket", socket(adapter)}};
+        append(line, {"-device",
+                      std::format("pcie-root-port,id={},chassis=255,slot={},x-speed=32,x-width=16",
+                                  bus, slot++),
+                      "-device", hca.dump()});
+    }
+    for (const uint32_t nic : guest.nics) {
+        const Json stream{
+            {"type", "stream"}, {"id", "weft-nic"}, {"server", false}, {"addr", socket(nic)}};
+        append(line, {"-netdev", stream.dump(), "-device",
+                      "virtio-net-pci,netdev=weft-nic,romfile=,rx_queue_size=1024,mac=" +
+                          fabric::to_string(guest.ethernet_mac)});
+    }
+    return line;
+}
+
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.
     Arguments binds = lab.bind_inside();
     // In shared folders, our files then belong to the guest's "user", so it can write there too.
     append(binds, {"--unshare-user", "--uid", "1000", "--gid", "1000"});
-    append(binds, {"--ro-bind", plan.system_disk, "/disk", "--ro-bind",
-                   plan.image.initramfs(guest.kernel), "/initramfs", "--ro-bind",
-                   plan.image.kernel_folder(guest.kernel) / "vmlinuz", "/kernel"});
+    append(binds, {"--ro-bind", plan.system_disk, "/disk", "--ro-bind", guest.outfit.initramfs,
+                   "/initramfs", "--ro-bind", guest.outfit.kernel, "/kernel"});
     if (plan.acceleration == "kvm") {
         append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
     }
+    // The private Ethernet comes before an ordinary NIC, and so stays eth0.
     Arguments line = bare_emulator(guest.name);
     for (const Arguments& part :
-         {machine(plan), iommu(plan), boot(plan, guest), serial_ports(guest), ethernet(plan, guest),
-          adapters(guest), plain_nic(guest), accelerator(plan),
+         {processors_and_memory(plan), machine(plan), iommu(plan), boot(plan, guest),
+          serial_ports(guest), ethernet(plan, guest), fabric_devices(guest, Lab::inside("", "")),
+          accelerator(plan), debugger(guest),
           folder("lab", Lab::inside(settings_folder, ""), true)}) {
         append(line, part);
     }

@@ -6,6 +6,12 @@
 
 namespace weft::lab {
 
+// What any VM needs to be on the fabric.
+unsigned possible_cpus(const Plan& plan);
+Arguments processors_and_memory(const Plan& plan);
+/// `sockets` is the lab's folder, as that QEMU sees it.
+Arguments fabric_devices(const Guest& guest, const Path& sockets);
+
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest);
 
 /// The guests' private Ethernet is made of Unix sockets. Two are cabled straight to each other.

@@ -49,7 +49,7 @@ telemetry::Manager ask_manager(const Lab& lab, const telemetry::Reading& reading
 } // namespace
 
 telemetry::Reading read_fabric(const Lab& lab) {
-    const posix::Fd file{posix::check(memfd_create("reading", MFD_CLOEXEC), "memfd_create")};
+    const posix::Fd file = posix::memory_file("reading");
     telemetry::Reading reading;
     for (bool is_last = false; !is_last;) {
         off_t offset = lseek(file.get(), 0, SEEK_SET);

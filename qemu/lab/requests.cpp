@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/requests.hpp"
 
-#include "device/server.hpp"
+#include "device/control.hpp"
+#include "device/files.hpp"
 
 #include <thread>
 

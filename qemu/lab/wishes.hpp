@@ -6,6 +6,11 @@
 
 namespace weft::lab {
 
+/// Any other choice of a kernel is a folder.
+inline bool is_named_kernel(std::string_view choice) {
+    return choice == "stable" || choice == "latest" || choice == "debug";
+}
+
 struct Wishes {
     Arguments vms;
     std::string subnet_manager;
@@ -16,6 +21,10 @@ struct Wishes {
     std::string memory;
     unsigned cpus = 0;
     Arguments kernels;
+    Arguments kernel_arguments;
+    Arguments debugged;
+    std::string fail_on_warning;
+    std::string rdma_core;
     Arguments packages;
     Arguments setup_scripts;
     Arguments disks;
@@ -33,12 +42,26 @@ struct Wishes {
                 this->*wish = other.*wish;
             }
         };
-        std::apply([&](auto... each) { (fill(each), ...); },
-                   std::tuple{&Wishes::vms, &Wishes::subnet_manager, &Wishes::manager_config,
-                              &Wishes::adaptive_routing, &Wishes::gateway, &Wishes::shares,
-                              &Wishes::memory, &Wishes::cpus, &Wishes::kernels, &Wishes::packages,
-                              &Wishes::setup_scripts, &Wishes::disks, &Wishes::qemu_arguments,
-                              &Wishes::acceleration, &Wishes::accelerator, &Wishes::iommu});
+        std::apply([&](auto... each) { (fill(each), ...); }, std::tuple{&Wishes::vms,
+                                                                        &Wishes::subnet_manager,
+                                                                        &Wishes::manager_config,
+                                                                        &Wishes::adaptive_routing,
+                                                                        &Wishes::gateway,
+                                                                        &Wishes::shares,
+                                                                        &Wishes::memory,
+                                                                        &Wishes::cpus,
+                                                                        &Wishes::kernels,
+                                                                        &Wishes::kernel_arguments,
+                                                                        &Wishes::debugged,
+                                                                        &Wishes::fail_on_warning,
+                                                                        &Wishes::rdma_core,
+                                                                        &Wishes::packages,
+                                                                        &Wishes::setup_scripts,
+                                                                        &Wishes::disks,
+                                                                        &Wishes::qemu_arguments,
+                                                                        &Wishes::acceleration,
+                                                                        &Wishes::accelerator,
+                                                                        &Wishes::iommu});
     }
 };
 

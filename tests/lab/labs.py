@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import re
@@ -209,6 +210,19 @@ class Lab:
 
     def folder(self) -> Path:
         return Path(os.environ.get("WEFT_STATE") or f"/tmp/weft-{os.geteuid()}", f"{self.name}.lab")
+
+
+@contextlib.contextmanager
+def serving(lab: Lab, *options: object) -> Iterator[Any]:
+    """Gives the guests that "weft serve" describes."""
+    command = lab.command("serve", "--json", *options)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as serve:
+        try:
+            assert serve.stdout
+            lines = itertools.takewhile(lambda line: line != "}\n", serve.stdout)
+            yield json.loads("".join(lines) + "}")["guests"]
+        finally:
+            serve.terminate()
 
 
 def decode(capture: Path, *fields: str) -> list[list[str]]:

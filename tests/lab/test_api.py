@@ -43,7 +43,7 @@ def test_the_fabric_is_as_the_command_has_it(lab, site):
              for link in fabric["links"]]
     assert len(names) == 12 and all(ports[a]["peer"]["name"] == b for a, b in names)
     assert fabric["nodes"][4]["lids"] == [ports["node1:1"]["lid"]]
-    assert site.call("GET", "lab")["subnet_manager"]["state"] == "running"
+    assert site.call("GET", "lab")["subnet_managers"][0]["state"] == "running"
     (default,) = site.call("GET", "partitions")["partitions"]
     assert (default["pkey"], len(default["full"])) == (0x7fff, 8)
 

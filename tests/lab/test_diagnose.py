@@ -157,9 +157,9 @@ def test_top_ranks_the_busiest_and_the_sickest(own_lab):
     own_lab.must("traffic", "start", "pairs", "node1", "node2")
     with own_lab.fault("link-down node4"):
         top = own_lab.json("top", "--rows", 2)
-    assert {each["port"] for each in top["busiest"]} == {"node1:1", "switch1:2"}
+    assert {each["name"] for each in top["busiest"]} == {"node1:1", "switch1:2"}
     assert 0 < top["busiest"][0]["transmit_bits_per_second"] < 120e6
-    assert {"node4:1", "switch1:4"} & {each["port"] for each in top["sickest"]}
+    assert {"node4:1", "switch1:4"} & {each["name"] for each in top["sickest"]}
     assert (top["ports"], top["active_ports"]) == (8, 6)
 
 

@@ -25,7 +25,7 @@ def test_partitions_are_rehearsed_on_guests(own_lab, tmp_path):
         f'version = 1\ntopology = "back-to-back"\nsm-config = "."\nshare = "{TOP}:ro"\ncpus = 2\n'
     )
     own_lab.must("up", tmp_path / "lab.toml", "--accel", "tcg", "--cpus", 1)
-    assert own_lab.status()["subnet_manager"] == {
+    assert own_lab.status()["subnet_managers"][0] == {
         "node": "node1", "native": False, "state": "running"
     }
     assert own_lab.sh("node1", f"nproc; ls {BUILT_TESTS}").startswith("1\n")
@@ -40,6 +40,6 @@ def test_partitions_are_rehearsed_on_guests(own_lab, tmp_path):
     # The kernel's RMPP, to the host's.
     assert len(re.findall("NodeRecord", own_lab.mad("saquery NodeRecord", "node2"))) == 2
     own_lab.must("sm", "stop")
-    assert own_lab.status()["subnet_manager"]["state"] == "stopped"
+    assert own_lab.status()["subnet_managers"][0]["state"] == "stopped"
     own_lab.must("sm", "restart")
     assert "SMINFO_MASTER" in own_lab.sh("node2", "sminfo")

@@ -32,7 +32,7 @@ SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
         ("up star:5 --sm node5", 2, "node5 has no VM"),
         ("up --memory lots", 2, "not a size"),
         ("up --memory 64M", 2, "too little"),
-        ("up --memory 900T", 125, "lower --memory"),
+        ("up --memory 900000G", 125, "lower --memory"),
         ("up --cpus 0", 2, "--cpus"),
         ("up --kernel 6.1", 2, "is not"),
         ("up --accel xen", 2, "neither"),

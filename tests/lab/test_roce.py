@@ -40,7 +40,7 @@ def rping(lab, server, client):
 
 
 def test_the_port_is_ethernet_and_needs_no_manager(lab):
-    assert lab.status()["subnet_manager"] is None
+    assert lab.status()["subnet_managers"] == []
     for node in "node1", "node2":
         report = lab.sh(node, "ibv_devinfo; rdma link; ip link show eth1")
         assert re.search(r"link_layer:\s+Ethernet", report) and "netdev eth1" in report

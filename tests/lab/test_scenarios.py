@@ -63,7 +63,7 @@ def test_a_dead_manager_leaves_a_link_waiting(own_lab):
     own_lab.must("up", *FABRIC)
     with own_lab.fault("dead-sm"), own_lab.fault("flap node2 down=1ms count=1") as flap:
         eventually(lambda: flap()["state"] == "over", "the flap")
-        assert own_lab.status()["subnet_manager"]["state"] == "stopped"
+        assert own_lab.status()["subnet_managers"][0]["state"] == "stopped"
         assert own_lab.port("node2")["state"] == "Init"
     own_lab.must("wait")
 

@@ -19,8 +19,8 @@ def first_hop(lab, node, other):
 
 def test_each_subnet_has_its_manager_and_its_prefix(lab):
     status, ports = lab.status(), lab.ports()
-    assert status["subnet_manager"]["node"] == "node1"
-    assert status["other_subnet_managers"] == [{"node": "west", "native": True, "state": "running"}]
+    assert status["subnet_managers"][0]["node"] == "node1"
+    assert status["subnet_managers"][1:] == [{"node": "west", "native": True, "state": "running"}]
     for number, node in enumerate(("node1", "node2"), 1):
         assert ports[f"{node}:1"]["gid_prefix"] == f"0xfec000000000000{number}"
         seen = lab.sh(node, "ibnetdiscover")
@@ -50,7 +50,7 @@ def test_a_spent_hop_limit_stops_at_the_router(lab):
 
 def test_every_manager_is_restarted(lab):
     lab.must("sm", "stop")
-    assert lab.status()["other_subnet_managers"][0]["state"] == "stopped"
+    assert lab.status()["subnet_managers"][1]["state"] == "stopped"
     lab.must("sm", "restart")
     logs = {log["source"]: log["text"] for log in lab.json("logs")["logs"]}
     assert logs["opensm"].count("SUBNET UP") >= 2 and logs["opensm-2"].count("SUBNET UP") >= 2

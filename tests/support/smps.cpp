@@ -8,11 +8,7 @@ namespace weft::test {
 using namespace wire;
 
 Mad make_smp(Method method, SmAttribute attribute, uint32_t modifier) {
-    Mad mad;
-    mad.set(Mad::base_version, 1);
-    mad.set(Mad::mad_class, MadClass::subnet);
-    mad.set(Mad::class_version, 1);
-    mad.set(Mad::method, method);
+    Mad mad = Mad::of(MadClass::subnet, 1, method);
     mad.set(Mad::sm_attribute, attribute);
     mad.set(Mad::modifier, modifier);
     return mad;

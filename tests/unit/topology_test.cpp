@@ -70,7 +70,7 @@ Hca 1 "Two"
 include "rack"
 )";
 
-Reading read_text(const std::string& text) {
+ParsedTopology read_text(const std::string& text) {
     return read_topology("file", text, [](const std::string& name) {
         return name == "rack" ? "module=\"rack\"\nSwitch 4 \"Top\"\n@[4] \"up\"\n"
                               : "include \"again\"";

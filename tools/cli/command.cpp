@@ -17,8 +17,8 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& 
                       const std::string& summary, std::function<int()> action) {
     CLI::App& command = *app.add_subcommand(name, summary);
     const bool is_nested = app.get_parent() != nullptr;
-    const bool takes_a_command =
-        !is_nested && (name == "exec" || name == "run" || name == "part" || name == "mad");
+    const bool takes_a_command = !is_nested && (name == "exec" || name == "run" || name == "part" ||
+                                                name == "mad" || name == "complete");
     command.callback([&invocation, takes_a_command,
                       name = is_nested ? app.get_name() + ' ' + name : name,
                       action = std::move(action)] {

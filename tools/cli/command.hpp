@@ -48,6 +48,7 @@ void print_ports(const nlohmann::json& ports);
 // One in each of the other files.
 void add_up(CLI::App& app, Invocation& invocation);
 void add_run(CLI::App& app, Invocation& invocation);
+void add_serve(CLI::App& app, Invocation& invocation);
 void add_part(CLI::App& app, Invocation& invocation); ///< beside add_run()
 void add_exec(CLI::App& app, Invocation& invocation);
 void add_shell(CLI::App& app, Invocation& invocation);
@@ -75,5 +76,6 @@ void add_list_labs(CLI::App& app, Invocation& invocation);
 void add_down(CLI::App& app, Invocation& invocation);
 void add_doctor(CLI::App& app, Invocation& invocation);
 void add_image(CLI::App& app, Invocation& invocation);
+void add_complete(CLI::App& app, Invocation& invocation);
 
 } // namespace weft::cli

@@ -24,7 +24,7 @@ void add_image(CLI::App& app, Invocation& invocation) {
                               }),
                   invocation);
     add_command(image, invocation, "prune",
-                "Remove other images and extended disks, unless labs use them",
+                "Remove other images, and what was built for this one, unless labs use them",
                 [] { return lab::Process{{lab::image_script(), "prune"}, {}}.wait(); });
 }
 

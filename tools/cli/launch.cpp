@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 
-#include "fabric/formats/write.hpp"
+#include "fabric/formats/pack.hpp"
 #include "fabric/words.hpp"
 #include "lab/guest_settings.hpp"
 #include "lab/host_checks.hpp"
@@ -12,6 +12,7 @@
 
 #include <csignal>
 #include <malloc.h>
+#include <thread>
 
 namespace weft::cli {
 
@@ -64,26 +65,56 @@ void Launch::add_fabric_options(CLI::App& command) {
 void Launch::add_without_guests(CLI::App& command) {
     add_fabric_options(command);
     command.get_option("topology")->required()->default_str("");
-    has_guests_ = false;
+    vms_ = Vms::none;
+}
+
+void Launch::add_machine_options(CLI::App& command) {
+    add_list(command, "--vm", wishes_.vms, "NODE|none",
+             "A host that gets a VM (default: all if there are at most four, else the first two)");
+    command.add_option("--memory", wishes_.memory, "Each guest's memory (default: 1G)")
+        ->type_name("SIZE");
+    command.add_option("--cpus", wishes_.cpus, "Each guest's CPUs (default: 1)")
+        ->type_name("N")
+        ->check(CLI::Range(1U, Wishes::most_cpus).description(""));
+}
+
+void Launch::add_stack_options(CLI::App& command) {
+    add_list(command, "--kernel", wishes_.kernels, "[NODE=]stable|latest|debug|DIR",
+             "Debian 13's kernel, the default; its newest backport; that with checkers; or a build "
+             "tree");
+    add_list(command, "--append", wishes_.kernel_arguments, "WORDS",
+             "More for each kernel's command line");
+    add_list(command, "--gdb", wishes_.debugged, "NODE", "Let gdb attach to this guest's kernel");
+    command.add_flag("--fail-on-warning", wishes_.fail_on_warning,
+                     "End a guest as for a panic if its kernel reports a warning or a bug");
+    command
+        .add_option("--rdma-core", wishes_.rdma_core,
+                    "rdma-core's source, once built, for guests to use in place of Debian's")
+        ->type_name("DIR");
+}
+
+void Launch::add_for_serving(CLI::App& command) {
+    add_fabric_options(command);
+    add_machine_options(command);
+    wishes_.subnet_manager = "native";
+    command
+        .add_option("--sm", wishes_.subnet_manager,
+                    "Whether OpenSM runs on the host, as it does by default")
+        ->type_name("native|none")
+        ->check(CLI::IsMember({"native", "none"}).description(""));
+    vms_ = Vms::theirs;
 }
 
 void Launch::add_to(CLI::App& command) {
     add_fabric_options(command);
-    add_list(command, "--vm", wishes_.vms, "NODE|none",
-             "A host that gets a VM (default: all if there are at most four, else the first two)");
+    add_machine_options(command);
+    add_stack_options(command);
     command
         .add_option("--sm", wishes_.subnet_manager,
                     "Where OpenSM runs (default: the first VM; native with no VM or over 64 nodes)")
         ->type_name("NODE|native|none");
     add_list(command, "--share", wishes_.shares, "DIR[:ro]",
              "A folder that appears under the same path in each guest");
-    command.add_option("--memory", wishes_.memory, "Each guest's memory (default: 1G)")
-        ->type_name("SIZE");
-    command.add_option("--cpus", wishes_.cpus, "Each guest's CPUs (default: 1)")
-        ->type_name("N")
-        ->check(CLI::Range(1U, Wishes::most_cpus).description(""));
-    add_list(command, "--kernel", wishes_.kernels, "[NODE=]stable|latest|debug",
-             "Debian 13's kernel, the default; its newest backport; or that with checkers");
     add_list(command, "--package", wishes_.packages, "NAME",
              "A Debian package to add to the guests' disk, which is then cached");
     add_list(
@@ -101,6 +132,26 @@ void Launch::add_to(CLI::App& command) {
     command.add_flag("--no-wait", no_wait_, "Do not wait for the guests and the ports");
 }
 
+void check_lab(const Lab& lab, const Plan& plan) {
+    for (const Guest& guest : plan.guests) {
+        if (const auto failure = lab.failure(guest.name);
+            failure && failure->status() == Status::panic) {
+            throw Failure{*failure};
+        }
+    }
+    if (const auto failure = lab.failure({})) {
+        throw Failure{*failure};
+    }
+}
+
+int Launch::stand_by(const Lab& lab, const Plan& plan) const {
+    for (; lab.is_running(); std::this_thread::sleep_for(std::chrono::milliseconds{50})) {
+        check_lab(lab, plan);
+        check();
+    }
+    return 0;
+}
+
 void Launch::check() const {
     if (const int number = take_signal(signals_)) {
         throw Interrupted{number};
@@ -112,12 +163,15 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
     posix::Fd lock;
     {
         Source source = Source::load(topology_);
-        if (!has_guests_) {
+        if (vms_ == Vms::none) {
             source.wishes = {.vms = {"none"},
                              .manager_config = source.wishes.manager_config,
                              .adaptive_routing = source.wishes.adaptive_routing};
         }
         plan = Plan::from(topology_, source, wishes_);
+        if (vms_ == Vms::theirs) {
+            plan.served = std::exchange(plan.guests, {});
+        }
         if (vet) {
             vet(source.topology, plan);
         }
@@ -187,6 +241,12 @@ int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether
     try {
         say(std::format("starting {} with {} guest{}", printable(plan.topology), plan.guests.size(),
                         plan.guests.size() == 1 ? "" : "s"));
+        for (const Guest& guest : plan.guests) {
+            if (guest.has_debugger) {
+                say(std::format("for {}, tell gdb: target remote {}", guest.name,
+                                lab.guest_file(guest.name, Lab::debugger_socket).string()));
+            }
+        }
         if (ranks) {
             ranks->each_look = [this] { check(); };
             ranks->join(lab);
@@ -200,6 +260,7 @@ int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether
         lab.remove();
         return 128 + interrupted.signal;
     } catch (...) {
+        on_failure();
         lab.stop();
         throw;
     }

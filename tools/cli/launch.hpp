@@ -29,16 +29,25 @@ struct Interrupted {
     int signal;
 };
 
+/// Throws if the lab has failed or a kernel has panicked. A guest that is powered off may have been
+/// meant to be.
+void check_lab(const lab::Lab& lab, const lab::Plan& plan);
+
 class Launch {
   public:
     void add_to(CLI::App& command);
     /// For a lab with no guests and a native OpenSM, whatever a lab file says.
     void add_without_guests(CLI::App& command);
+    /// For one whose VMs the user runs.
+    void add_for_serving(CLI::App& command);
 
     /// Starts the lab, waits for it unless told not to, and calls `use`. The lab is left running
     /// only if `use` releases it.
     int with_lab(const lab::Lab& lab,
                  const std::function<int(const lab::Plan&, lab::Tether&)>& use);
+
+    /// Until a signal or "weft down".
+    [[nodiscard]] int stand_by(const lab::Lab& lab, const lab::Plan& plan) const;
 
     /// Throws if a signal has come or the time is up.
     void check() const;
@@ -48,16 +57,20 @@ class Launch {
     std::optional<lab::Ranks> ranks;
     /// If it is set, it may refuse the lab before anything starts.
     std::function<void(const fabric::Topology&, const lab::Plan&)> vet;
+    /// Called before a lab is stopped for a failure.
+    std::function<void()> on_failure = [] {};
 
   private:
     void add_fabric_options(CLI::App& command);
+    void add_machine_options(CLI::App& command);
+    void add_stack_options(CLI::App& command);
     lab::Tether start(const lab::Lab& lab, lab::Plan& plan);
     void wait(const lab::Lab& lab, const lab::Plan& plan);
 
     std::string topology_ = usual_topology;
     lab::Wishes wishes_;
     bool no_wait_ = false;
-    bool has_guests_ = true;
+    enum class Vms : uint8_t { ours, none, theirs } vms_ = Vms::ours;
     posix::Fd signals_;
 };
 

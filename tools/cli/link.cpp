@@ -15,7 +15,7 @@ int change_link(const Invocation& invocation, const json& request) {
     const json answer = ask_fabric(invocation.lab(), request);
     if (invocation.json) {
         print_json(answer);
-    } else if (answer.contains("ports")) {
+    } else if (!answer["ports"].empty()) {
         print_ports(answer["ports"]);
     }
     return 0;

@@ -26,7 +26,7 @@ class Target {
             power(found_["indexes"], on);
         } else if (on) {
             if (!lab_.answers(guest_->name)) { // it does not boot with an HCA unplugged
-                power(guest_->adapters, true);
+                power(guest_->nics.empty() ? guest_->adapters : guest_->nics, true);
             }
             ask_keeper(lab_, {{"command", "start guest"}, {"guest", guest_->name}});
             wait_for_guest(lab_, *guest_);
@@ -57,7 +57,7 @@ class Target {
     }
 
     void tell_guest(bool are_out) const {
-        if (guest_) {
+        if (guest_ && !guest_->adapters.empty()) {
             capture_in_guest(lab_, plan_, *guest_,
                              hotplug_script(*guest_, found_["indexes"], are_out));
         }

@@ -42,17 +42,14 @@ void check_picture(const Path& picture) {
 }
 
 void plot(const json& results, const Path& picture) {
-    const auto make_file = [] {
-        return posix::Fd{posix::check(memfd_create("plot", 0), "memfd_create")};
-    };
-    const posix::Fd input = make_file();
-    const posix::Fd output = make_file();
+    const posix::Fd input = posix::memory_file("plot", 0);
+    const posix::Fd output = posix::memory_file("plot", 0);
     const auto path_of = [](const posix::Fd& file) {
         return std::format("/proc/self/fd/{}", file.get());
     };
     std::ofstream{path_of(input)} << results.dump(-1, ' ', false, json::error_handler_t::replace);
     const Arguments command =
-        Image::obtain().enter({"--ro-bind", installation() / "share/weft/draw.py", "/draw.py"},
+        Image::obtain().enter({"--ro-bind", installed_source("tools/plot/draw.py"), "/draw.py"},
                               {"python3", "/draw.py", picture.extension().string().substr(1)});
     if (Process{command, {.input = input.get(), .output = output.get()}}.wait() != 0) {
         throw Failure(Status::usage, "{} has not been drawn", printable(picture.string()));

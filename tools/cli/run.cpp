@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/evidence.hpp"
 #include "cli/launch.hpp"
 #include "lab/readiness.hpp"
 #include "lab/requests.hpp"
@@ -20,16 +21,11 @@ Arguments environment_for(const Lab& lab) {
                                                   path != nullptr ? path : "/usr/bin:/bin")};
 }
 
-/// A panic ends the run at once. A guest that is powered off may have been meant to be.
-void check_lab(const Lab& lab, const Plan& plan) {
-    for (const Guest& guest : plan.guests) {
-        if (const auto failure = lab.failure(guest.name);
-            failure && failure->status() == Status::panic) {
-            throw Failure{*failure};
-        }
-    }
-    if (const auto failure = lab.failure({})) {
-        throw Failure{*failure};
+/// The keeper takes a moment over the trace of a warning that came with the command's end.
+void await_warnings(const Lab& lab, const Plan& plan) {
+    while (plan.fails_on_warning && lab.is_running() &&
+           ask_keeper(lab, {{"command", "catch up"}})["is_failing"] == true) {
+        std::this_thread::sleep_for(50ms);
     }
 }
 
@@ -39,6 +35,9 @@ int supervise(Process& command, const Launch& launch, const Lab& lab, const Plan
         // A "weft exec" that has just passed a panic on has shown its trace too.
         if (status == static_cast<int>(Status::panic)) {
             return *status;
+        }
+        if (status) {
+            await_warnings(lab, plan);
         }
         check_lab(lab, plan);
         if (status) {
@@ -63,18 +62,10 @@ faults::Setting setting_of(const fabric::Topology& topology, const Plan& plan) {
     return setting;
 }
 
-/// Until a signal or "weft down".
-int stand_by(const Launch& launch, const Lab& lab, const Plan& plan) {
-    for (; lab.is_running(); std::this_thread::sleep_for(50ms)) {
-        check_lab(lab, plan);
-        launch.check();
-    }
-    return 0;
-}
-
 struct RunOptions {
     Launch launch;
     std::optional<std::string> scenario_file;
+    Evidence evidence;
 };
 
 /// With no arguments, it keeps the lab up.
@@ -85,18 +76,23 @@ int run(RunOptions& options, const Lab& lab, const Arguments& arguments) {
     launch.vet = [&](const fabric::Topology& topology, const Plan& plan) {
         scenario.check(setting_of(topology, plan));
     };
+    launch.on_failure = [&] { options.evidence.keep(lab); };
     adopt_orphans();
     // Whatever happens, and after the lab has stopped.
     const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};
     return launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
+        options.evidence.start_captures(lab);
         if (options.scenario_file) {
             add_faults(lab, scenario);
         }
         if (arguments.empty()) {
-            return stand_by(launch, lab, plan);
+            return launch.stand_by(lab, plan);
         }
         Process command{arguments, {.environment = environment_for(lab)}};
         const int status = supervise(command, launch, lab, plan);
+        if (status != 0) {
+            launch.on_failure();
+        }
         lab.stop();
         if (status == 0) { // after a failure, "weft logs" still works
             lab.remove();
@@ -123,6 +119,7 @@ void add_run(CLI::App& app, Invocation& invocation) {
         .add_option("--scenario", options->scenario_file,
                     "Faults, whose times count from the command's start")
         ->type_name("FILE");
+    options->evidence.add_to(command);
     options->launch.limit.add_to(command, "For the start and the command together");
 }
 

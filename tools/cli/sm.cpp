@@ -36,9 +36,13 @@ int for_each_manager(const Invocation& invocation,
     const Lab lab = invocation.lab();
     lab.check();
     const Plan plan = lab.plan();
-    bool went_wrong = act(lab, plan, plan.manager);
-    for (const ManagerPlan& other : plan.other_managers) {
-        went_wrong |= act(lab, plan, other);
+    std::vector<const ManagerPlan*> managers = plan.managers();
+    if (managers.empty()) {
+        managers.push_back(&plan.manager); // which says that there is none
+    }
+    bool went_wrong = false;
+    for (const ManagerPlan* manager : managers) {
+        went_wrong |= act(lab, plan, *manager);
     }
     return went_wrong ? 1 : 0;
 }

@@ -74,15 +74,11 @@ void print(const Lab& lab, const json& status, const Arguments& names) {
         std::cout << std::format("this is the part that rank {} of {} runs\n",
                                  text_of(status["rank"]), text_of(status["ranks"]));
     }
-    const auto print_manager = [](const json& manager) {
-        if (!manager.is_null()) {
-            std::cout << std::format("OpenSM is {} {} {}\n", text_of(manager["state"]),
-                                     manager["native"] == true ? "on the host, as if on" : "in",
-                                     text_of(manager["node"]));
-        }
-    };
-    print_manager(status["subnet_manager"]);
-    std::ranges::for_each(status["other_subnet_managers"], print_manager);
+    for (const json& manager : status["subnet_managers"]) {
+        std::cout << std::format("OpenSM is {} {} {}\n", text_of(manager["state"]),
+                                 manager["native"] == true ? "on the host, as if on" : "in",
+                                 text_of(manager["node"]));
+    }
     std::vector<std::vector<std::string>> rows{{}, {"GUEST", "STATE", "KERNEL"}};
     for (const json& guest : status["guests"]) {
         rows.push_back({text_of(guest["name"]), text_of(guest["state"]), text_of(guest["kernel"])});

@@ -23,8 +23,8 @@ struct TopOptions {
 };
 
 json describe_change(const Reading& reading, const Change& change) {
-    return {{"port", reading.name_of(change.after.end)},
-            {"peer", reading.name_of(change.after.peer)},
+    return {{"name", reading.name_of(change.after.end)},
+            {"peer_name", reading.name_of(change.after.peer)},
             {"description", reading.nodes[change.after.end.node].description.data()},
             {"state", device::name_of(change.after.state)},
             {"transmit_bits_per_second", change.transmit_bits()},
@@ -76,7 +76,7 @@ void print_ranking(const std::string& title, const json& ports) {
     std::vector<std::vector<std::string>> rows{
         {title, "PEER", "STATE", "SENT", "RECEIVED", "WAITING", "ERRORS/S", "DESCRIPTION"}};
     for (const json& port : ports) {
-        rows.push_back({port["port"], port["peer"], port["state"],
+        rows.push_back({port["name"], port["peer_name"], port["state"],
                         telemetry::describe_bit_rate(port["transmit_bits_per_second"]),
                         telemetry::describe_bit_rate(port["receive_bits_per_second"]),
                         std::format("{:.0f}%", 100 * port["waiting"].get<double>()),

@@ -14,8 +14,8 @@ using nlohmann::json;
 struct TrafficOptions {
     std::string pattern;
     Arguments nodes;
-    std::optional<uint64_t> bytes;
-    std::optional<uint32_t> message_size;
+    std::optional<std::string> bytes;
+    std::optional<std::string> message_size;
     std::string time;
     unsigned sl = 0;
     unsigned pkey = 0x7fff;
@@ -24,12 +24,18 @@ struct TrafficOptions {
 };
 
 json start_job(const Lab& lab, const TrafficOptions& options, uint64_t usual_bytes) {
-    json request{{"command", "start traffic"}, {"pattern", options.pattern},
-                 {"nodes", options.nodes},     {"bytes", options.bytes.value_or(usual_bytes)},
-                 {"sl", options.sl},           {"pkey", options.pkey},
+    json request{{"command", "start traffic"},
+                 {"pattern", options.pattern},
+                 {"nodes", options.nodes},
+                 {"bytes", options.bytes
+                               ? fabric::parse_size(*options.bytes, "--bytes", uint64_t{1} << 60)
+                               : usual_bytes},
+                 {"sl", options.sl},
+                 {"pkey", options.pkey},
                  {"seed", options.seed}};
     if (options.message_size) {
-        request["message_size"] = *options.message_size;
+        request["message_size"] =
+            fabric::parse_size(*options.message_size, "--message-size", 1 << 20);
     }
     return ask_fabric(lab, request);
 }
@@ -79,7 +85,6 @@ int run_job(const Invocation& invocation, const TrafficOptions& options) {
 }
 
 void add_flow_options(CLI::App& command, TrafficOptions& options, const std::string& usual_bytes) {
-    const auto size = CLI::AsSizeValue(false).description("");
     command
         .add_option("pattern", options.pattern,
                     "Who sends to whom: the first to the second and so on; all to the first; each "
@@ -92,12 +97,9 @@ void add_flow_options(CLI::App& command, TrafficOptions& options, const std::str
     command
         .add_option("--bytes", options.bytes,
                     "For each flow, such as 1G (default: " + usual_bytes + ")")
-        ->type_name("SIZE")
-        ->transform(size)
-        ->check(CLI::Range(uint64_t{1}, uint64_t{1} << 60).description(""));
+        ->type_name("SIZE");
     command.add_option("--message-size", options.message_size, "Up to 1M (default: 64K)")
-        ->type_name("SIZE")
-        ->transform(size);
+        ->type_name("SIZE");
     command.add_option("--sl", options.sl, "The service level")
         ->type_name("N")
         ->check(CLI::Range(0, 15).description(""));

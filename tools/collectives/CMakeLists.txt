@@ -17,6 +17,6 @@ target_link_libraries(weft-mpi PRIVATE weft-collectives PkgConfig::mpi)
 foreach(library weft-collectives weft-mpi)
   target_link_options(${library} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${library} PROPERTIES SKIP_BUILD_RPATH ON
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../lib)
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/../lib/weft)
 endforeach()
 set_target_properties(weft-collectives PROPERTIES SOVERSION 1)

@@ -3,7 +3,7 @@
 
 export interface Node {
   name: string;
-  type: "hca" | "switch" | "router";
+  type: "hca" | "nic" | "switch" | "router";
   guid: string;
   description: string;
   tier: number;
@@ -15,7 +15,7 @@ export interface Link {
   a: End;
   b: End;
   state: string;
-  rate: string | null;
+  mode: string | null;
 }
 export interface Activity {
   time: number;

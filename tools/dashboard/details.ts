@@ -135,7 +135,7 @@ export class Details implements Panel {
         const link = this.page.fabric.linkAt(name);
         const { load, waiting } = this.page.fabric.doing(end);
         [
-          link?.state === "Active" ? link.rate : link?.state,
+          link?.state === "Active" ? link.mode : link?.state,
           bitRate(load),
           percent(waiting),
         ].forEach((text, index) => {

@@ -41,7 +41,7 @@ async function loadFabric(page: Page): Promise<string> {
   const switches = nodes.filter((node) => node.type === "switch").length;
   const inactive = links.filter((link) => link.state !== "Active").length;
   find("#summary").textContent =
-    `${counted(nodes.length - switches, "HCA")}, ${counted(switches, "switch", "switches")}, ${counted(links.length, "cable")}` +
+    `${counted(nodes.filter((node) => node.type === "hca").length, "HCA")}, ${counted(switches, "switch", "switches")}, ${counted(links.length, "cable")}` +
     (inactive > 0 ? `, of which ${whole(inactive)} not Active` : "");
   return revision;
 }

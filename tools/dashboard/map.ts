@@ -169,7 +169,7 @@ export class FabricMap {
       .select("title")
       .text(({ links: [first, ...others] }) =>
         first && others.length === 0
-          ? `${fabric.nameOf(first.a)} to ${fabric.nameOf(first.b)}, ${first.rate ?? "down"}`
+          ? `${fabric.nameOf(first.a)} to ${fabric.nameOf(first.b)}, ${first.mode ?? "down"}`
           : counted(others.length + 1, "cable"),
       );
   }

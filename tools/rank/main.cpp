@@ -4,6 +4,7 @@
 // alone is built with the host's MPI, so that nothing else of weft needs one.
 #include "roll.hpp"
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <fcntl.h>
@@ -28,6 +29,8 @@ constexpr int lab_failed = 125;
 constexpr auto longest_silence = 30s;
 /// A launcher that has lost a rank signals the others, and kills them a second later.
 constexpr auto time_for_last_words = 400ms;
+
+int status_of(int ended) { return WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : WEXITSTATUS(ended); }
 
 /// Ours, then the part's.
 std::array<int, 2> make_sockets() {
@@ -88,15 +91,20 @@ class Relay {
         while (loss_.empty() && (!roll_.have_all_left() || sends_.advance())) {
             step();
         }
-        loss_ = loss_.empty() && !status_ ? roll_.find_failed() : loss_;
+        const std::optional<Roll::Failure> failure = status_ ? std::nullopt : roll_.find_failed();
+        loss_ = loss_.empty() && failure ? failure->words : loss_;
         if (!loss_.empty()) {
             std::cerr << "weft: the lab has lost a rank: " + loss_ + '\n';
         }
-        if (!status_) {
-            waitpid(part_, nullptr, 0);
+        if (int ended = 0; !status_ && waitpid(part_, &ended, 0) == part_) {
+            status_ = roll_.own() == 0 ? status_of(ended) : 0; // the command was cut short
         }
         if (roll_.have_all_left()) {
             MPI_Finalize();
+        }
+        if (failure && failure->status < lab_failed) {
+            return failure
+                ->status; // a mistake, a panic or the time limit, whichever rank says it first
         }
         return !loss_.empty() ? lab_failed : status_.value_or(0);
     }
@@ -151,7 +159,7 @@ class Relay {
         roll_.beat();
         if (int status = 0;
             !status_ && !roll_.has_any_left() && waitpid(part_, &status, WNOHANG) == part_) {
-            status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            status_ = status_of(status);
             leave({Roll::Word::finished, *status_});
         }
         if (const timespec none{}; sigtimedwait(&signals_, nullptr, &none) > 0 && !signalled_at_) {

@@ -67,11 +67,12 @@ std::string Roll::name_of(int rank) const {
 }
 
 /// Rank 0's status is its command's, so that is no failure of the lab's.
-std::string Roll::find_failed() const {
+std::optional<Roll::Failure> Roll::find_failed() const {
     for (int rank = 1; rank < size(); ++rank) {
         if (const Message last = others_[rank].last;
             rank != own_ && last.word == Word::finished && last.status != 0) {
-            return name_of(rank) + " has ended with status " + std::to_string(last.status);
+            return Failure{name_of(rank) + " has ended with status " + std::to_string(last.status),
+                           last.status};
         }
     }
     return {};

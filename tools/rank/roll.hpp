@@ -6,6 +6,7 @@
 #include "channel.hpp"
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 namespace weft::rank {
@@ -39,8 +40,12 @@ class Roll {
 
     [[nodiscard]] bool has_any_left() const;
     [[nodiscard]] bool have_all_left() const;
-    // Each names another rank and says what has become of it, or is empty.
-    [[nodiscard]] std::string find_failed() const;
+    struct Failure {
+        std::string words; ///< which name another rank, and say what has become of it
+        int status;
+    };
+    [[nodiscard]] std::optional<Failure> find_failed() const;
+    /// Such words, or none.
     [[nodiscard]] std::string find_silent(Clock::duration patience) const;
 
   private:

@@ -20,7 +20,7 @@ constexpr off_t longest_output = 64 << 20;
 
 /// What a child writes to one of its streams.
 struct Output {
-    posix::Fd file{posix::check(memfd_create("output", MFD_CLOEXEC), "memfd_create")};
+    posix::Fd file = posix::memory_file("output");
 
     [[nodiscard]] off_t size() const { return lseek(file.get(), 0, SEEK_CUR); }
     [[nodiscard]] std::string text() const {

@@ -84,8 +84,8 @@ class Exposition {
         begin("node_info", "What each switch and HCA is.");
         for (const telemetry::NodeReading& node : reading_.nodes) {
             add(std::format(R"(node="{}",type="{}",guid="{}",description="{}")", node.name.data(),
-                            device::name_of(node.type), fabric::to_string(node.guid),
-                            as_label(node.description.data())),
+                            device::name_of(node.type, node.is_plain_nic),
+                            fabric::to_string(node.guid), as_label(node.description.data())),
                 "1");
         }
         begin("port_info", "Each cabled port's LID, and the other end of its cable.");

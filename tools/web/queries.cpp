@@ -27,7 +27,7 @@ Json describe_map_node(const Reading& reading, uint32_t index, const Json& tiers
     }
     Json result;
     result["name"] = node.name.data();
-    result["type"] = device::name_of(node.type);
+    result["type"] = device::name_of(node.type, node.is_plain_nic);
     result["guid"] = fabric::to_string(node.guid);
     result["description"] = node.description.data();
     result["tier"] = tiers[index];
@@ -49,7 +49,7 @@ Json show_fabric(const Site& site, const Parameters& /*given*/) {
             link["a"] = {port.end.node, port.end.port};
             link["b"] = {port.peer.node, port.peer.port};
             link["state"] = device::name_of(port.state);
-            link["rate"] = port.is_up() ? Json(fabric::to_string(port.active)) : Json();
+            link["mode"] = port.is_up() ? Json(fabric::to_string(port.active)) : Json();
         }
     }
     return result;

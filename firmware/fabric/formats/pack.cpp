@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Both ends are the same build, so values are packed as they lie in memory.
-#include "fabric/formats/write.hpp"
+#include "fabric/formats/pack.hpp"
 
 #include <istream>
 #include <ostream>

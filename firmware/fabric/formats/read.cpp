@@ -11,7 +11,7 @@ class Reader {
   public:
     explicit Reader(const Includer& include) : include_(include) {}
 
-    Reading read(const std::string& name, std::string_view text) try {
+    ParsedTopology read(const std::string& name, std::string_view text) try {
         open(name, std::string{}, text);
         while (!files_.empty()) {
             read_line();
@@ -71,7 +71,8 @@ class Reader {
 
 } // namespace
 
-Reading read_topology(const std::string& name, std::string_view text, const Includer& include) {
+ParsedTopology read_topology(const std::string& name, std::string_view text,
+                             const Includer& include) {
     return Reader{include}.read(name, text);
 }
 

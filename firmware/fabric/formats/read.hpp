@@ -6,7 +6,7 @@
 
 namespace weft::fabric {
 
-struct Reading {
+struct ParsedTopology {
     Topology topology;
     std::vector<std::string> warnings;
 };
@@ -16,6 +16,7 @@ using Includer = std::function<std::string(const std::string& name)>;
 
 /// Lines that are none of these formats' are chatter, and are skipped. One that starts like theirs
 /// but makes no sense, or that contradicts another, throws std::invalid_argument with its place.
-Reading read_topology(const std::string& name, std::string_view text, const Includer& include);
+ParsedTopology read_topology(const std::string& name, std::string_view text,
+                             const Includer& include);
 
 } // namespace weft::fabric

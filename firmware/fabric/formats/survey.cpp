@@ -226,7 +226,7 @@ std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order) {
     return sorted;
 }
 
-Reading Survey::finish() {
+ParsedTopology Survey::finish() {
     if (nodes_.empty()) {
         here.line = 0;
         refuse(

@@ -62,7 +62,7 @@ class Survey {
     void warn(const std::string& text);
 
     /// Leaves `here` at the line that is to blame if it throws.
-    Reading finish();
+    ParsedTopology finish();
 
   private:
     struct Link : LinkFacts {

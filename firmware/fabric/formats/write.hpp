@@ -17,8 +17,4 @@ void write_port_lines(std::ostream& out, const Topology& topology);
 void write_dot(std::ostream& out, const Topology& topology);
 void write_json(std::ostream& out, const Topology& topology);
 
-/// All of it, for weft's own processes. It is no format to keep.
-void pack(std::ostream& out, const Topology& topology);
-Topology unpack(std::istream& in);
-
 } // namespace weft::fabric

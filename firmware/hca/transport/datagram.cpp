@@ -18,7 +18,7 @@ Qpn number_on_wire(const QueuePair& qp) {
 }
 
 /// The index of the P_Key that lets the packet in. QP0 is outside partitions and QP1 is in all.
-std::optional<uint16_t> partition_of(const QueuePair& qp, const link::Packet& packet) {
+std::optional<uint16_t> pkey_index_for(const QueuePair& qp, const link::Packet& packet) {
     const management::EndPort& end = qp.egress().end_port();
     const PKey pkey = packet.bth.get(Bth::pkey);
     const uint16_t own = qp.attributes().path.pkey_index;
@@ -81,7 +81,7 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
 
 bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet) {
     const Egress& port = qp.egress();
-    const auto partition = partition_of(qp, packet);
+    const auto partition = pkey_index_for(qp, packet);
     if (!partition) {
         qp.resources().node.traps().bad_pkey(port.port().number(), packet);
         return true;

@@ -99,8 +99,7 @@ void Aggregator::forget_all() {
 }
 
 link::PacketPtr Aggregator::make_packet(const Neighbor& to, Opcode opcode, Qpn qp) const {
-    link::PacketPtr packet = scheduler().packets().make();
-    static_cast<Headers&>(*packet) = {};
+    link::PacketPtr packet = scheduler().packets().make_cleared();
     packet->born = scheduler().now();
     packet->lrh.set(Lrh::sl, to.sl);
     packet->lrh.set(Lrh::next_header, NextHeader::bth);

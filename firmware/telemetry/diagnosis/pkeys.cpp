@@ -13,7 +13,7 @@ constexpr std::string_view mismatch = "partition-mismatch";
 
 std::set<PKey> pkeys_of(const PortReading& port) {
     std::set<PKey> keys{port.pkeys.begin(), port.pkeys.end()};
-    std::erase_if(keys, [](PKey key) { return (raw(key) & 0x7fff) == 0; });
+    std::erase_if(keys, [](PKey key) { return partition_of(key) == 0; });
     return keys;
 }
 

@@ -70,7 +70,7 @@ static void transfer(enum ibv_wr_opcode opcode, size_t length)
 	struct ibv_send_wr wr;
 
 	if (target)
-		memset(at - 1, GUARD, length + 2);
+		memset(at - grh - 1, GUARD, grh + length + 2);
 	fill_random(target ? expected : at, length, seed);
 	if (client)
 		split(sges, offsets[1], length, seed + 1);
@@ -93,7 +93,8 @@ static void transfer(enum ibv_wr_opcode opcode, size_t length)
 	peer_meet();
 	if (!client && uses_receive)
 		check_receive(opcode, length + grh, seed);
-	if (target && (memcmp(at, expected, length) || at[-1] != GUARD || at[length] != GUARD))
+	if (target && (memcmp(at, expected, length) || at[-1 - (int)grh] != GUARD ||
+		       at[length] != GUARD))
 		errx(1, "opcode %d, %zu bytes: the wrong bytes arrived", opcode, length);
 	moved[opcode == IBV_WR_RDMA_READ] += length;
 }

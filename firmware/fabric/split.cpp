@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "fabric/partition.hpp"
+#include "fabric/split.hpp"
 
 #include "wire/refusal.hpp"
 
@@ -46,8 +46,8 @@ std::optional<uint32_t> first_host_of(const Topology& topology, uint32_t node) {
 
 } // namespace
 
-std::vector<uint32_t> partition(const Topology& topology, const std::set<std::string>& heavy,
-                                uint32_t ranks) {
+std::vector<uint32_t> assign_ranks(const Topology& topology, const std::set<std::string>& heavy,
+                                   uint32_t ranks) {
     if (topology.has_ethernet()) {
         refuse("a lab with Ethernet in it cannot be split over ranks");
     }

@@ -68,7 +68,7 @@ json Operations::remove_link(const Json& request) {
             fabric_.remove_cable(end);
         }
     }
-    return json::object();
+    return {{"ports", json::array()}};
 }
 
 json Operations::power_node(const Json& request) {

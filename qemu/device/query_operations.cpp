@@ -104,10 +104,10 @@ json Operations::reductions(const Json& /*request*/) {
         const switching::Aggregator& aggregator = each->aggregator();
         json trees = json::array();
         for (const switching::Branch& branch : aggregator.branches()) {
-            trees.push_back({{"job", std::format("{:#x}", branch.job())},
-                             {"pkey", raw(branch.neighbors().front().pkey)},
+            trees.push_back({{"job_id", std::format("{:#x}", branch.job())},
+                             {"pkey", partition_of(branch.neighbors().front().pkey)},
                              {"children", branch.children()},
-                             {"is_root", branch.neighbors().size() == branch.children()}});
+                             {"root", branch.neighbors().size() == branch.children()}});
         }
         switches.push_back({{"name", fabric_.topology().name_of(index)},
                             {"trees", std::move(trees)},

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a port takes turns among.
+#pragma once
+
+#include "link/list.hpp"
+
+namespace weft::hca {
+
+/// The requester or the responder of a QP.
+class Sender : public link::ListHook {
+  public:
+    virtual ~Sender() = default;
+    /// Sends packets for as long as there are any and Egress::admit() agrees.
+    virtual void send() = 0;
+};
+
+} // namespace weft::hca

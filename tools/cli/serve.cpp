@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/launch.hpp"
+#include "lab/qemu.hpp"
+#include "lab/text.hpp"
+
+#include <boost/property_tree/xml_parser.hpp>
+#include <iostream>
+
+namespace weft::cli {
+namespace {
+
+using namespace lab;
+
+/// libvirt has no element for a vfio-user device, so those go to QEMU as they are.
+std::string libvirt_domain(const Plan& plan, const Guest& guest, const Arguments& devices) {
+    namespace tree = boost::property_tree;
+    tree::ptree document;
+    tree::ptree& domain = document.add_child("domain", {});
+    domain.put("<xmlattr>.type", "qemu");
+    domain.put("<xmlattr>.xmlns:qemu", "http://libvirt.org/schemas/domain/qemu/1.0");
+    domain.put("name", guest.name);
+    domain.put("memory", plan.memory_mib).put("<xmlattr>.unit", "MiB");
+    domain.put("vcpu", possible_cpus(plan)).put("<xmlattr>.current", plan.cpus);
+    domain.put("os.type", "hvm").put("<xmlattr>.machine", "q35");
+    domain.put("features.acpi", "");
+    domain.put("memoryBacking.source.<xmlattr>.type", "memfd");
+    domain.put("memoryBacking.access.<xmlattr>.mode", "shared");
+    for (const std::string& argument : devices) {
+        domain.add("qemu:commandline.qemu:arg", "").put("<xmlattr>.value", argument);
+    }
+    std::ostringstream text;
+    write_xml(text, document, tree::xml_writer_make_settings<std::string>(' ', 2));
+    return text.str();
+}
+
+void print_machines(const Invocation& invocation, const Plan& plan) {
+    nlohmann::json guests = nlohmann::json::array();
+    for (const Guest& guest : plan.served) {
+        const Arguments devices = fabric_devices(guest, invocation.lab().folder());
+        Arguments arguments = processors_and_memory(plan);
+        append(arguments, devices);
+        const std::string domain = libvirt_domain(plan, guest, devices);
+        guests.push_back({{"name", guest.name}, {"qemu", arguments}, {"libvirt", domain}});
+        if (!invocation.json) {
+            std::cout << std::format(
+                "# {0}, for QEMU 10.1 or later:\n{1}\n\n# {0}, for libvirt:\n{2}\n", guest.name,
+                shell_words(arguments), domain);
+        }
+    }
+    if (invocation.json) {
+        print_json({{"guests", guests}});
+    }
+    std::cout.flush();
+}
+
+} // namespace
+
+void add_serve(CLI::App& app, Invocation& invocation) {
+    const auto launch = std::make_shared<Launch>();
+    CLI::App& command = add_lab_command(
+        app, invocation, "serve",
+        "Run the fabric alone until interrupted, and print how to cable your own VMs to it",
+        [=, &invocation] {
+            return launch->with_lab(invocation.lab(), [&](const Plan& plan, Tether& /*tether*/) {
+                print_machines(invocation, plan);
+                return launch->stand_by(invocation.lab(), plan);
+            });
+        });
+    launch->add_for_serving(command);
+    add_json_flag(command, invocation);
+}
+
+} // namespace weft::cli
