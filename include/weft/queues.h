@@ -316,7 +316,7 @@ enum weft_wc_flags {
 
 enum weft_network {
 	WEFT_NETWORK_INFINIBAND		= 0,
-	WEFT_NETWORK_IPV4		= 1,	/* its header is the last 20 bytes of the GRH's 40 */
+	WEFT_NETWORK_IPV4		= 1,	/* its header ends where the GRH would */
 	WEFT_NETWORK_IPV6		= 2,
 };
 

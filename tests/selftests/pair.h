@@ -7,7 +7,7 @@
 
 #include "verbs.h"
 
-#define SIZE (1 << 20)
+#define SIZE (1024 * 1024)
 
 /* An emulated guest on a busy host is slow. */
 #define PAIR_TEST(name) TEST_F_TIMEOUT(pair, name, 300)

@@ -15,8 +15,8 @@ begin() {
 	git init -q -b series
 	git add -f "$@"
 	git commit -q -m "Debian's source"
-	git tag debian
-	trap 'git add -u; git reset -q --hard debian' EXIT
+	git tag unpatched
+	trap 'git add -u; git reset -q --hard unpatched' EXIT
 }
 
 # put FOLDER FILE...: copies files of weft's there, and adds them.
@@ -49,6 +49,6 @@ commit() {
 # finish NAME SUBJECT-PREFIX
 finish() {
 	rm -rf "${out:?}/$1"
-	git format-patch -q --zero-commit --no-signature --subject-prefix="$2" -o "$out/$1" debian
+	git format-patch -q --zero-commit --no-signature --subject-prefix="$2" -o "$out/$1" unpatched
 	(cd "$top" && ls "build/upstream/$1"/*)
 }
