@@ -34,6 +34,12 @@ enum class PhysicalState : uint8_t {
     link_up = 5
 };
 
+/// As sysfs and the stock tools write it.
+constexpr const char* name_of(PhysicalState state) {
+    constexpr std::array names{"", "Sleep", "Polling", "Disabled", "", "LinkUp"};
+    return names.at(raw(state));
+}
+
 /// Bits of PortInfo's capability mask.
 enum Capability : uint32_t {
     is_sm = 1U << 1,
@@ -186,12 +192,6 @@ struct Notice : Layout<Notice, 64> {
     static constexpr Field<PKey, 128, 16> switch_pkey{};
     static constexpr Field<Lid, 464, 16> checking_switch{};
     static constexpr Field<unsigned, 480, 8> checking_port{};
-};
-
-/// How a MAD for the subnet administrator starts. Its records follow.
-struct SaHeader : Layout<SaHeader, 56> {
-    static constexpr Field<unsigned, 128, 16> attribute{};
-    static constexpr Field<uint64_t, 384, 64> components{}; ///< the fields that a query matches
 };
 
 struct ClassPortInfo : Layout<ClassPortInfo, 192> {

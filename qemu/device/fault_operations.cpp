@@ -87,14 +87,12 @@ json Operations::clear_faults(const Json& request) {
 
 void Operations::log_fault(const Injection& injection) {
     json record = describe_fault(injection);
-    std::cerr << std::format("{:%T} fault {} is {}: {}\n",
-                             floor<std::chrono::milliseconds>(std::chrono::system_clock::now()),
-                             injection.number, record["state"].get<std::string>(),
-                             injection.fault.text);
+    const std::string news = std::format("fault {} is {}: {}", injection.number,
+                                         record["state"].get<std::string>(), injection.fault.text);
+    std::cerr << std::format(
+        "{:%T} {}\n", floor<std::chrono::milliseconds>(std::chrono::system_clock::now()), news);
     const auto& nodes = injection.fault.nodes;
-    timeline_.add("fault", nodes.empty() ? "" : fabric_.topology().name_of(nodes.front()),
-                  std::format("fault {} is {}: {}", injection.number,
-                              record["state"].get<std::string>(), injection.fault.text));
+    timeline_.add("fault", nodes.empty() ? "" : fabric_.topology().name_of(nodes.front()), news);
     record.erase("fault");
     record["nodes"] = injection.fault.nodes;
     fault_log_ << record << '\n' << std::flush;

@@ -10,11 +10,6 @@ namespace {
 
 using nlohmann::json;
 
-const char* physical_name(link::PhysicalState state) {
-    constexpr std::array names{"", "Sleep", "Polling", "Disabled", "", "LinkUp"};
-    return names.at(raw(state));
-}
-
 json describe(const link::Counters& counters) {
     return {{"transmit_bytes", counters.transmit_words * 4},
             {"receive_bytes", counters.receive_words * 4},
@@ -74,7 +69,7 @@ json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
     return {{"port", end.port},
             {"name", fabric.topology().name_of(end)},
             {"state", name_of(port.state())},
-            {"physical_state", physical_name(port.physical_state())},
+            {"physical_state", wire::name_of(port.physical_state())},
             {"lid", raw(fabric.node(end.node).end_port(end.port).lid)},
             {"gid_prefix",
              std::format("{:#018x}", fabric.node(end.node).end_port(end.port).gid_prefix)},

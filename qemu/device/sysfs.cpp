@@ -28,10 +28,9 @@ std::string nominal_rate(link::Rates rate) {
 Files port_files(management::Node& node, unsigned number) {
     using wire::PortInfo;
     constexpr std::array states{"NOP", "DOWN", "INIT", "ARMED", "ACTIVE"};
-    constexpr std::array physical_states{"", "Sleep", "Polling", "Disabled", "", "LinkUp"};
     const PortInfo info = management::describe_port(node, number);
     const unsigned state = raw(info.get(PortInfo::state));
-    const unsigned physical = raw(info.get(PortInfo::physical_state));
+    const wire::PhysicalState physical = info.get(PortInfo::physical_state);
     const management::EndPort& end = node.end_port(number);
     const link::Port& port = node.port(number);
     Files files{{"lid", std::format("{:#x}", raw(end.lid))},
@@ -39,7 +38,7 @@ Files port_files(management::Node& node, unsigned number) {
                 {"sm_lid", std::format("{:#x}", raw(end.sm_lid))},
                 {"sm_sl", std::to_string(end.sm_sl)},
                 {"state", std::format("{}: {}", state, states.at(state))},
-                {"phys_state", std::format("{}: {}", physical, physical_states.at(physical))},
+                {"phys_state", std::format("{}: {}", raw(physical), wire::name_of(physical))},
                 {"rate", nominal_rate(number == 0 ? port.supported().best() : port.active())},
                 {"cap_mask", std::format("{:#010x}", end.capabilities)},
                 {"link_layer", "InfiniBand"},

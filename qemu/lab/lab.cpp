@@ -93,11 +93,15 @@ posix::Fd Lab::claim(const Plan& plan) const {
     return lock;
 }
 
+Failure Lab::not_running() const {
+    return Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
+                   command("up"));
+}
+
 Plan Lab::plan() const {
     const std::string bytes = read_file(folder_ / "plan");
     if (bytes.empty()) {
-        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
-                      command("up"));
+        throw not_running();
     }
     return Plan::deserialize(bytes);
 }
@@ -150,8 +154,7 @@ void Lab::check(const std::string& guest) const {
         }
     }
     if (!running) {
-        throw Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
-                      command("up"));
+        throw not_running();
     }
     if (!guest.empty() && is_stopped(guest)) {
         throw Failure(Status::lab, "{} is stopped; start it with {}", guest,

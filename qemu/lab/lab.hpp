@@ -74,6 +74,7 @@ class Lab {
     [[nodiscard]] std::string state(const Plan& plan) const;
 
   private:
+    [[nodiscard]] Failure not_running() const;
     [[nodiscard]] Path lock_file() const;
     [[nodiscard]] posix::Fd try_lock() const;
 

@@ -12,7 +12,6 @@ namespace {
 
 using wire::Mad;
 using wire::PathRecord;
-using wire::SaHeader;
 
 /// Asks the subnet administrator, from the lab's manager's port.
 class Administrator {
@@ -25,12 +24,12 @@ class Administrator {
     std::optional<std::vector<uint8_t>> levels_from(Lid source) {
         const std::span<const std::byte> reply =
             port_.exchange(query_paths(source), manager_lid_, std::chrono::seconds{10});
-        if (reply.size() < SaHeader::size ||
+        if (reply.size() < Mad::record_offset ||
             software::first_mad(reply).get(Mad::status) != wire::MadStatus::ok) {
             return std::nullopt;
         }
         std::vector<uint8_t> levels(1);
-        for (auto records = reply.subspan(SaHeader::size); records.size() >= PathRecord::size;
+        for (auto records = reply.subspan(Mad::record_offset); records.size() >= PathRecord::size;
              records = records.subspan(PathRecord::size)) {
             PathRecord path;
             std::ranges::copy(records.first(PathRecord::size), path.bytes().begin());
@@ -42,14 +41,12 @@ class Administrator {
 
   private:
     static Mad query_paths(Lid source) {
-        SaHeader header;
-        header.set(SaHeader::attribute, raw(wire::SaAttribute::path_record));
-        header.set(SaHeader::components, PathRecord::by_slid);
         PathRecord wanted;
         wanted.set(PathRecord::slid, source);
         Mad mad;
-        std::ranges::copy(wanted.bytes(),
-                          std::ranges::copy(header.bytes(), mad.bytes().begin()).out);
+        mad.set(Mad::sa_attribute, wire::SaAttribute::path_record);
+        mad.set(Mad::components, PathRecord::by_slid);
+        std::ranges::copy(wanted.bytes(), mad.bytes().subspan(Mad::record_offset).begin());
         mad.set(Mad::method, wire::Method::get_table);
         return mad;
     }

@@ -68,12 +68,15 @@ void Manager::sweep_after(const std::string& action) const {
     wait_for_sweep(before);
 }
 
+Failure Manager::last_words() const {
+    return Failure(Status::lab, "OpenSM has ended:\n{}", printable(last_lines(output(), 5), true));
+}
+
 void Manager::wait_for_sweep(size_t before) const {
     const bool swept = eventually(patience_for(plan_), [&] {
         lab_.check(own_.guest);
         if (lab_.manager_state(own_) == ManagerState::stopped) {
-            throw Failure(Status::lab, "OpenSM has ended:\n{}",
-                          printable(last_lines(output(), 5), true));
+            throw last_words();
         }
         return mentions(log(before),
                         {"SUBNET UP", "Entering STANDBY", "Errors during initialization"});

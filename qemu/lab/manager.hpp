@@ -25,6 +25,8 @@ class Manager {
     [[nodiscard]] Mark mark() const { return {log().size(), output().size()}; }
     /// The lines that say that its configuration is wrong, each once.
     [[nodiscard]] Arguments complaints_since(Mark mark) const;
+    /// For one that has ended unasked.
+    [[nodiscard]] Failure last_words() const;
 
     void stop() const { order("stop"); }
     // Each returns when OpenSM has swept the fabric, and throws if it ends first.

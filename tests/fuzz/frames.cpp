@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any Ethernet frame at all, from an ordinary NIC or from a guest's net device, through a switch to
 // an HCA that has QPs of each kind.
-#include "fabric/additions.hpp"
 #include "fabric/plain_nic.hpp"
 #include "input.hpp"
 #include "support/network.hpp"
@@ -16,14 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr std::array<Gid, 2> own_gids{gid_of_ipv4(1), Gid{1, 1}};
 constexpr std::array<Gid, 2> other_gids{gid_of_ipv4(2), Gid{1, 2}};
-
-fabric::Topology make_topology() {
-    fabric::Topology topology = fabric::generate("star:1,link=ethernet");
-    fabric::attach(topology,
-                   fabric::add_host(topology, std::vector<std::string>{"nic", "nic=virtio"}),
-                   {0, 2});
-    return topology;
-}
 
 class Target {
   public:
@@ -101,7 +92,7 @@ class Target {
         return frame;
     }
 
-    test::Network network_{make_topology()};
+    test::Network network_{test::hca_beside_nic()};
     fabric::PlainNic& nic_ = *network_.fabric.node_as<fabric::PlainNic>(2);
     Mac mac_ = network_.port("node1:1").mac();
     test::Driver& driver_ = network_.add_driver("node1", 256 << 10);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "support/network.hpp"
 
+#include "fabric/additions.hpp"
+
 #include <format>
 
 namespace weft::test {
@@ -136,6 +138,13 @@ void route_clockwise(const Network& ring) {
                        std::format("node{}", ((at + step - 1) % 4) + 1), at == 1 ? 2 : 3);
         }
     }
+}
+
+fabric::Topology hca_beside_nic() {
+    fabric::Topology topology = fabric::generate("star:1,link=ethernet");
+    const std::vector<std::string> host{"nic", "nic=virtio"};
+    fabric::attach(topology, fabric::add_host(topology, host), {0, 2});
+    return topology;
 }
 
 } // namespace weft::test

@@ -71,4 +71,7 @@ class Network {
 /// Four switches in a ring, whose tables all send clockwise, with nodeK on switchK.
 void route_clockwise(const Network& ring);
 
+/// An Ethernet switch with a weft HCA and an ordinary NIC.
+fabric::Topology hca_beside_nic();
+
 } // namespace weft::test

@@ -30,14 +30,6 @@ TEST(Ethernet, FlowsSpreadOverTheSpinesAndGoRoundADeadOne) {
 
 /// A weft HCA, and an ordinary NIC that sends it whatever the test likes.
 struct Stranger : testing::Test {
-    static fabric::Topology make_topology() {
-        fabric::Topology topology = fabric::generate("star:1,link=ethernet");
-        fabric::attach(topology,
-                       fabric::add_host(topology, std::vector<std::string>{"nic", "nic=virtio"}),
-                       {0, 2});
-        return topology;
-    }
-
     Stranger() {
         nic.plug_into([this](std::span<const std::byte> frame) {
             heard.emplace_back(frame.begin(), frame.end());
@@ -78,7 +70,7 @@ struct Stranger : testing::Test {
     }
 
     std::vector<Bytes> heard;
-    Network net{make_topology()};
+    Network net{hca_beside_nic()};
     fabric::PlainNic& nic = *net.fabric.node_as<fabric::PlainNic>(2);
     link::Port& port = net.port("node1:1");
     Driver& driver = net.add_driver("node1", 1 << 20);

@@ -125,15 +125,15 @@ class LongReplies : public Programs {
         Mad headers = server.inbox.back().mad();
         headers.set(Mad::responds, true);
         headers.set(Mad::rmpp_active, true);
-        std::vector<std::byte> reply = random_bytes(SaHeader::size + data_size, data_size);
-        std::ranges::copy(headers.bytes().first(SaHeader::size), reply.begin());
+        std::vector<std::byte> reply = random_bytes(Mad::record_offset + data_size, data_size);
+        std::ranges::copy(headers.bytes().first(Mad::record_offset), reply.begin());
         server.agent.send(reply, server.inbox.back().peer, {.retries = 3});
         meanwhile();
         run(time);
         const auto inbox = std::exchange(client.inbox, {});
         return inbox.size() == 1 &&
-               std::ranges::equal(std::span{inbox[0].bytes}.subspan(SaHeader::size),
-                                  std::span{reply}.subspan(SaHeader::size));
+               std::ranges::equal(std::span{inbox[0].bytes}.subspan(Mad::record_offset),
+                                  std::span{reply}.subspan(Mad::record_offset));
     }
 
     std::function<void()> meanwhile = [] {};

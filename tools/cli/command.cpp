@@ -17,12 +17,10 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& 
                       const std::string& summary, std::function<int()> action) {
     CLI::App& command = *app.add_subcommand(name, summary);
     const bool is_nested = app.get_parent() != nullptr;
-    const bool takes_a_command = !is_nested && (name == "exec" || name == "run" || name == "part" ||
-                                                name == "mad" || name == "complete");
-    command.callback([&invocation, takes_a_command,
+    command.callback([&invocation, &command,
                       name = is_nested ? app.get_name() + ' ' + name : name,
                       action = std::move(action)] {
-        if (!invocation.trailing.empty() && !takes_a_command) {
+        if (!invocation.trailing.empty() && command.get_usage().find("-- COMMAND") == std::string::npos) {
             throw lab::Failure(
                 lab::Status::usage,
                 R"("weft {}" takes no command after "--"; "weft exec", "weft run" and "weft mad" do)",

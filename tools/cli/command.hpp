@@ -22,6 +22,7 @@ struct Invocation {
 };
 
 /// Adds a subcommand that works on one lab, so takes --lab. The action returns the exit status.
+/// Words after "--" are refused unless its usage line has "-- COMMAND".
 CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name,
                           const std::string& summary, std::function<int()> action);
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,

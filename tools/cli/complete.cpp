@@ -43,7 +43,7 @@ void add_complete(CLI::App& app, Invocation& invocation) {
             }
         }
         return 0;
-    }).group("");
+    }).group("")->usage("Usage: weft complete -- COMMAND...");
 }
 
 } // namespace weft::cli

@@ -220,9 +220,7 @@ void Launch::wait(const Lab& lab, const Plan& plan) {
         for (const ManagerPlan* manager : plan.managers()) {
             if (lab.manager_state(*manager) == ManagerState::stopped) {
                 check_all(lab, plan);
-                throw Failure(
-                    Status::lab, "OpenSM has ended:\n{}",
-                    printable(last_lines(Manager{lab, plan, *manager}.output(), 5), true));
+                throw Manager{lab, plan, *manager}.last_words();
             }
         }
     };
