@@ -39,7 +39,7 @@ struct Stranger : testing::Test {
         hca::store_gid(entry.gid, gid_of_ipv4(0x0a000001));
         hca::store_mac(entry.mac, port.mac());
         driver.command(WEFT_CMD_SET_GID, 1, entry);
-        driver.connect(qp, {.path = {.port = 1}, .qkey = 7});
+        driver.connect(qp, {.path = {.port = 1}, .qkey = 7, .mtu = raw(Mtu::b1024)});
         for (unsigned count = 0; count < 8; ++count) {
             Driver::post_receive(qp.receives, {region.sge(0, 4096)});
         }

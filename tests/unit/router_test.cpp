@@ -74,8 +74,8 @@ struct Routed : testing::Test {
             end.sm_lid = static_cast<Lid>(cable.b.node + 1);
             end.gid_prefix = first_prefix + cable.b.node;
         }
-        a.connect(from, {.path = {.port = 1}, .qkey = 7});
-        b.connect(to, {.path = {.port = 1}, .qkey = 7});
+        a.connect(from, {.path = {.port = 1}, .qkey = 7, .mtu = raw(Mtu::b1024)});
+        b.connect(to, {.path = {.port = 1}, .qkey = 7, .mtu = raw(Mtu::b1024)});
     }
 
     /// Returns whether it has arrived, with its bytes.
