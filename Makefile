@@ -20,6 +20,7 @@ all: root build/release/build.ninja
 	@$(in_root) ninja -C build/release
 	@for kernel in stable latest; do \
 		qemu/guest/outfit $(image) "$$PWD/build/lib/weft" $$kernel >/dev/null || exit; done
+	@touch build/done
 
 # What was built in another root is of no use in this one.
 root:
@@ -42,10 +43,12 @@ build/bin/weft-rank: $(wildcard tools/rank/*pp) qemu/device/parcel.hpp | root
 	@mkdir -p $(@D)
 	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Iqemu -o $@ $(filter %.cpp,$^)
 
-# It builds only if nothing has been built, so that "sudo make install" does not build again as root.
+# Under sudo it does not build, which would be as root, and checks that the build is up to date.
 PREFIX = /usr/local
 install:
-	@[ -e build/share/man/man1/weft.1 ] || $(MAKE) -s all
+	@if [ -z "$$SUDO_USER" ]; then $(MAKE) -s all; elif [ ! -e build/done ] || \
+		[ "$$(find firmware include qemu tools -type f -newer build/done)" ]; then \
+		echo 'weft: run "make" first, without sudo' >&2; exit 1; fi
 	@tools/package/install build "$(DESTDIR)$(PREFIX)"
 
 deb: root

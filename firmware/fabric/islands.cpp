@@ -20,7 +20,9 @@ std::string describe_island(const Topology& topology, const Island& island) {
     std::string text;
     for (const End member :
          std::span{island.members}.first(std::min(named, island.members.size()))) {
-        text += (text.empty() ? "" : ", ") + topology.name_of(member.node);
+        const bool is_router = topology.nodes()[member.node].is_router();
+        text += (text.empty() ? "" : ", ") +
+                (is_router ? topology.name_of(member) : topology.name_of(member.node));
     }
     return island.members.size() > named
                ? std::format("{} and {} more", text, island.members.size() - named)

@@ -94,7 +94,7 @@ std::vector<uint32_t> Topology::look_up(std::string_view text) const {
 std::vector<uint32_t> Topology::find(std::string_view text) const {
     std::vector<uint32_t> found = look_up(text);
     if (found.empty()) {
-        refuse(R"(the topology has no node {}; "weft topology" lists their descriptions and GUIDs)",
+        refuse(R"(the topology has no node {}; a node goes by its name, description or GUID)",
                quote(text));
     }
     return found;

@@ -41,11 +41,12 @@ void read_guests(SettingsFile& file, Wishes& wishes) {
                                     {"qemu-arg", &wishes.qemu_arguments}}) {
         file.with_each(key, [list](const std::string& value) { list->push_back(value); });
     }
-    if (file.is_list("vm") && wishes.vms.empty()) {
-        wishes.vms = {"none"};
-    }
+    file.finally([&] {
+        if (file.is_list("vm") && wishes.vms.empty()) {
+            wishes.vms = {"none"};
+        }
+    });
     for (const auto& [key, text] : {std::pair{"sm", &wishes.subnet_manager},
-                                    {"gateway", &wishes.gateway},
                                     {"memory", &wishes.memory},
                                     {"accel", &wishes.acceleration},
                                     {"accelerator", &wishes.accelerator},
@@ -105,12 +106,19 @@ Source read_lab_file(const std::string& name, std::string_view text,
             fabric::parse_adaptive_levels(levels, source.topology);
             source.wishes.adaptive_routing += levels + ",";
         });
+        file.with_one("gateway", [&](const std::string& host) {
+            if (!source.topology.nodes()[source.topology.find(host).front()].is_of_host()) {
+                refuse("the gateway must be a host, and {} is not", fabric::quote(host));
+            }
+            source.wishes.gateway = host;
+        });
         read_guests(file, source.wishes);
         read_paths(file, folder, source.wishes);
-        file.finish();
-        if (source.topology.nodes().empty()) {
-            refuse(R"(it has no nodes; give a "topology", or "hosts" and "cables")");
-        }
+        file.finally([&] {
+            if (source.topology.nodes().empty()) {
+                refuse(R"(it has no nodes; give a "topology", or "hosts" and "cables")");
+            }
+        });
     });
     return source;
 }

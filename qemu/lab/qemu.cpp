@@ -124,7 +124,8 @@ Arguments processors_and_memory(const Plan& plan) {
             "q35,memory-backend=weft-ram"};
 }
 
-/// JSON lets a path have commas. The chassis is one that libvirt's own root ports leave alone.
+/// JSON lets a path have commas. QEMU also makes such devices last and in order, so these take no
+/// slot that libvirt wants. The chassis is one that its own root ports leave alone.
 Arguments fabric_devices(const Guest& guest, const Path& sockets) {
     using Json = nlohmann::ordered_json;
     const auto socket = [&](uint32_t node) {
@@ -136,17 +137,25 @@ Arguments fabric_devices(const Guest& guest, const Path& sockets) {
         const std::string bus = std::format("weft-slot{}", slot);
         const Json hca{
             {"driver", "vfio-user-pci"}, {"bus", bus}, {"rombar", 0}, {"socket", socket(adapter)}};
-        append(line, {"-device",
-                      std::format("pcie-root-port,id={},chassis=255,slot={},x-speed=32,x-width=16",
-                                  bus, slot++),
-                      "-device", hca.dump()});
+        const Json port{{"driver", "pcie-root-port"},
+                        {"id", bus},
+                        {"bus", "pcie.0"},
+                        {"chassis", 255},
+                        {"slot", slot++},
+                        {"x-speed", "32"},
+                        {"x-width", "16"}};
+        append(line, {"-device", port.dump(), "-device", hca.dump()});
     }
     for (const uint32_t nic : guest.nics) {
         const Json stream{
             {"type", "stream"}, {"id", "weft-nic"}, {"server", false}, {"addr", socket(nic)}};
-        append(line, {"-netdev", stream.dump(), "-device",
-                      "virtio-net-pci,netdev=weft-nic,romfile=,rx_queue_size=1024,mac=" +
-                          fabric::to_string(guest.ethernet_mac)});
+        const Json card{{"driver", "virtio-net-pci"},
+                        {"netdev", "weft-nic"},
+                        {"bus", "pcie.0"},
+                        {"romfile", ""},
+                        {"rx_queue_size", 1024},
+                        {"mac", fabric::to_string(guest.ethernet_mac)}};
+        append(line, {"-netdev", stream.dump(), "-device", card.dump()});
     }
     return line;
 }

@@ -27,10 +27,11 @@ Scenario Scenario::parse(const std::string& name, std::string_view text) {
             }
             scenario.entries.push_back({fabric::split(fault, " \t\n"), file.place()});
         });
-        file.finish();
-        if (!file.is_list("faults") && scenario.entries.empty()) {
-            refuse(R"(it has no faults; list them as in: faults = ["loss switch1:1 rate=1%"])");
-        }
+        file.finally([&] {
+            if (!file.is_list("faults") && scenario.entries.empty()) {
+                refuse(R"(it has no faults; list them as in: faults = ["loss switch1:1 rate=1%"])");
+            }
+        });
     });
     return scenario;
 }

@@ -107,8 +107,11 @@ void SettingsFile::parse(const std::string& name, std::string_view text, std::st
     SettingsFile file{name, table};
     try {
         file.check_version(kind, version);
-        read(file);
-        file.finish();
+        for (const bool gives_values : {false, true}) {
+            file.gives_values_ = gives_values;
+            read(file);
+            file.refuse_unknown_keys();
+        }
     } catch (const std::invalid_argument& error) {
         refuse("{}{}", file.place(), error.what());
     }
@@ -128,14 +131,14 @@ void SettingsFile::check_version(std::string_view kind, unsigned version) {
 
 void SettingsFile::with_one(const std::string& key, const Use& use) {
     known_.push_back(key);
-    if (const toml::node* value = table_.get(key)) {
+    if (const toml::node* value = table_.get(key); value != nullptr && gives_values_) {
         line_ = value->source().begin.line;
         use(text_of_value(key, *value));
     }
 }
 
 void SettingsFile::with_each(const std::string& key, const Use& use) {
-    if (!is_list(key)) {
+    if (!is_list(key) || !gives_values_) {
         with_one(key, use);
         return;
     }
@@ -148,14 +151,20 @@ void SettingsFile::with_each(const std::string& key, const Use& use) {
 
 bool SettingsFile::is_list(const std::string& key) const { return table_[key].is_array(); }
 
-void SettingsFile::finish() {
+void SettingsFile::finally(const std::function<void()>& check) {
+    line_ = 1;
+    if (gives_values_) {
+        check();
+    }
+}
+
+void SettingsFile::refuse_unknown_keys() {
     for (const auto& [key, value] : table_) {
         if (line_ = key.source().begin.line; std::ranges::count(known_, key.str()) == 0) {
             refuse("there is no setting {}, only {}", fabric::quote(key.str()),
                    boost::join(known_, ", "));
         }
     }
-    line_ = 1;
 }
 
 std::string SettingsFile::place() const { return std::format("{}:{}: ", name_, line_); }

@@ -14,9 +14,10 @@ class SettingsFile {
   public:
     using Use = std::function<void(const std::string&)>;
 
-    /// Calls `read`, and then refuses any setting that it has not asked for. `kind` is such as "lab
-    /// file". Throws std::invalid_argument, and puts the place before the message of one that
-    /// `read` throws.
+    /// Calls `read` twice. The first time it is given no values, and any setting that it does not
+    /// ask for is refused, since a mistyped key would cause other errors. `kind` is such as "lab
+    /// file". Throws std::invalid_argument, and puts the place before the message of one that a
+    /// `Use` throws.
     static void parse(const std::string& name, std::string_view text, std::string_view kind,
                       unsigned version, const std::function<void(SettingsFile&)>& read);
 
@@ -25,8 +26,8 @@ class SettingsFile {
     /// A list, or one value by itself.
     void with_each(const std::string& key, const Use& use);
     [[nodiscard]] bool is_list(const std::string& key) const;
-    /// For a check that is to come after that for unknown settings.
-    void finish();
+    /// For what needs the values so far, and has no line of its own.
+    void finally(const std::function<void()>& check);
 
     /// "FILE:LINE: ", of what is being read.
     [[nodiscard]] std::string place() const;
@@ -36,10 +37,12 @@ class SettingsFile {
 
     SettingsFile(const std::string& name, const Table& table) : name_(name), table_(table) {}
     void check_version(std::string_view kind, unsigned version);
+    void refuse_unknown_keys();
 
     const std::string& name_;
     const Table& table_;
     std::vector<std::string> known_;
+    bool gives_values_ = true;
     unsigned line_ = 1;
 };
 

@@ -26,6 +26,7 @@ def module_lab(request):
         options = ["debug" if each.endswith("latest") else each for each in options]
         options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
     with Lab("test").up("--share", f"{TOP}:ro", *options) as lab:
+        lab.harmless = getattr(request.module, "HARMLESS", [])
         # What comes before the driver is about the emulated machine. Loading it taints the kernel.
         booting = kernel_complaints(lab, since="/weft: loading out-of-tree/")
         assert booting and all("taints kernel" in line for line in booting), booting

@@ -38,11 +38,8 @@ def kernel_complaints(lab: Lab, since: str = "1") -> list[str]:
     for guest in lab.status()["guests"]:
         script = f"dmesg -c --level=emerg,alert,crit,err,warn | sed -n '{since},$p'"
         lines += lab.sh(guest["name"], script).splitlines()
-    return [
-        line
-        for line in lines
-        if not ORDINARY.search(line) and not (lab.was_broken and AFTERMATH.search(line))
-    ]
+    allowed = [ORDINARY.pattern, *lab.harmless] + [AFTERMATH.pattern] * lab.was_broken
+    return [line for line in lines if not re.search("|".join(allowed), line)]
 
 
 def failure_messages(lab: Lab) -> str:

@@ -65,6 +65,7 @@ class Lab:
     def __init__(self, name: str) -> None:
         self.name = f"{name}-{os.getpid()}"
         self.was_broken = False
+        self.harmless: list[str] = []  # patterns of what its kernels may say
 
     def command(self, *arguments: object) -> list[str]:
         return [str(WEFT), "--lab", self.name, *map(str, arguments)]

@@ -51,6 +51,16 @@ def test_gdb_attaches_and_a_warning_is_otherwise_no_failure(own_lab):
         assert lab.status()["state"] == "running"
 
 
+def test_a_run_that_is_terminated_keeps_its_logs(own_lab, tmp_path):
+    script = "echo begun; sleep 600"
+    command = own_lab.command("run", "--vm", "none", "--keep", tmp_path, "--", "sh", "-c", script)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+        assert run.stdout.readline() == b"begun\n"
+        run.terminate()
+    assert run.returncode == 143 and "SUBNET UP" in (tmp_path / "logs.txt").read_text()
+    assert own_lab.processes() == {}
+
+
 def test_a_kernels_missing_options_are_named(own_lab, tmp_path):
     assert "has no .config" in own_lab.weft("up", "--kernel", tmp_path).stderr
     (tmp_path / "arch/x86/boot").mkdir(parents=True)
@@ -72,7 +82,8 @@ def test_serve_prints_arguments_that_qemu_takes(own_lab):
         domain = ElementTree.fromstring(guests[0]["libvirt"])
         assert [each.get("value") for each in domain.findall(".//{*}arg")] == arguments[6:]
         qemu = "qemu-system-x86_64 -accel tcg -nodefaults -display none -S -monitor stdio".split()
-        command = in_root(*qemu, *arguments, folder=own_lab.folder())
+        libvirts = '{"driver":"pcie-root-port","id":"pci.1","chassis":1,"addr":"0x1"}'
+        command = in_root(*qemu, "-device", libvirts, *arguments, folder=own_lab.folder())
         said = subprocess.check_output(
             command, input="info qtree\nquit\n", text=True, timeout=PATIENCE
         )

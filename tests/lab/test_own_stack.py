@@ -28,17 +28,18 @@ def shell(script, folder, **options):
 def linux():
     """The source, and beside it the folder of O=. Both are kept, since they take ten minutes."""
     source, out = TOP / "build/own-kernel/linux", TOP / "build/own-kernel/out"
-    if not (source / ".git").exists():
+    if not (source.parent / "unpacked").exists():
         source.mkdir(parents=True, exist_ok=True)
         archive = f"{image_root()}/usr/src/linux-source.tar.xz"
         shell(f"xz -d -T0 <'{archive}' | tar -x --strip-components=1", source)
         series = "".join(path.read_text() for path in TOP.glob("build/upstream/linux/*"))
+        assert series, 'run "make upstream" first'
         touched = [line[6:] for line in series.splitlines() if line.startswith("--- a/")]
-        shell(f"git init -q; git add -f {IPOIB} {' '.join(touched)}", source)
-        shell(f"{GIT} commit -qm start; git tag start", source)
+        shell(f"rm -rf .git; git init -q; git add -f {IPOIB} {' '.join(touched)}", source)
+        shell(f"{GIT} commit -qm start; git tag start; touch ../unpacked", source)
     config = (TOP / "qemu/guest/kernel.config").read_text()
     (source.parent / "wanted").write_text(config + "".join(f"CONFIG_{o}=y\n" for o in OPTIONS))
-    shell("git reset -q --hard start", source)
+    shell("rm -rf .git/rebase-apply .git/BISECT_*; git reset -q --hard start", source)
     shell(f"{MAKE} allnoconfig KCONFIG_ALLCONFIG=../wanted; {MAKE} all scripts_gdb", source)
     return source, out
 

@@ -92,9 +92,11 @@ def test_ipv6_and_a_vlan_with_soft_roce(lab, soft_roce, tmp_path):
         lab.sh(node, "ip link delete eth1.7")
 
 
-def test_pyverbs(lab):
-    index = gid_of(lab, "node1", "10.79.0.1")[1].partition("=")[2]
-    passed, skips, summary = run_pyverbs(lab, f"--dev weft0 --gid {index}")
+@pytest.mark.long
+@pytest.mark.parametrize("number", [1, 2])
+def test_pyverbs(lab, number):
+    index = gid_of(lab, f"node{number}", f"10.79.0.{number}")[1].partition("=")[2]
+    passed, skips, summary = run_pyverbs(lab, f"--dev weft0 --gid {index}", f"node{number}")
     assert f"\nOK (skipped={len(skips)})" in summary and passed >= 135, summary
 
 
@@ -108,6 +110,7 @@ def test_nvme(lab):
     lab.sh("node1", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
 
 
+@pytest.mark.long
 def test_mpi(lab):
     recipe(lab, "mpi", 2**20, 2**20)
 

@@ -54,6 +54,7 @@ def test_second_lids_and_failing_over_to_the_other_port(lab):
     "config.getoption('--debug-kernel')",
     reason="its checkers would have to follow a million pinned pages and 200,000 objects",
 )
+@pytest.mark.long
 def test_the_largest_sizes(lab):
     """Between the two HCAs."""
     before = lab.port("switch1", 3)["counters"]["transmit_bytes"]

@@ -54,6 +54,7 @@ def test_long_cables_slow_links_and_other_delays_count():
     assert result["time_us"] == pytest.approx(2 * 4122 * 8 / 2e3 + 1 + 2 * 0.49, rel=0.001)
 
 
+@pytest.mark.long
 def test_adaptive_routing_fills_a_fat_tree(tmp_path):
     results = example("adaptive-routing", tmp_path)
     assert len(rates(results["adaptive"])) == 1024 and min(rates(results["adaptive"])) > 0.9 * 400

@@ -8,6 +8,8 @@ from labs import EXAMPLES
 from workloads import TRANSFER, last_words, running_pair, transfer
 
 LAB_OPTIONS = [str(EXAMPLES / "site.toml"), "--memory", "768M"]
+# IPoIB may join before it has taken in the port's new prefix. OpenSM refuses, and it tries again.
+HARMLESS = ["multicast join failed for .*, status -22"]
 
 
 def first_hop(lab, node, other):

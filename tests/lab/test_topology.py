@@ -27,7 +27,7 @@ def test_json_has_a_host_for_each_hca():
         "a": {"node": "leaf-a", "guid": "0x00aa000000000100", "port": 1},
         "b": {"node": "gpu1", "guid": "0x00aa000000000010", "port": 2},
         "width": "4x", "speed": "NDR", "bits_per_second": 400 * 10**9, "mtu": 4096,
-        "medium": "copper", "length_m": 2,
+        "medium": "copper", "length_m": 2, "link_layer": "InfiniBand",
     }
 
 
@@ -117,6 +117,8 @@ def test_a_lab_file_adds_to_a_file_beside_it(tmp_path):
         ('version = 1\ntopology = "star:2"\ncpus = 0', ":3: cpus is from 1 to 64"),
         ('version = 1\ntopology = "star:2"\nvm = "switch1"', "switch1 is a switch"),
         ("version = 1", "it has no nodes"),
+        ('version = 1\ncables = ["r:1 r:2"]\nrouter = ["r"]', ':3: there is no setting "router"'),
+        ('version = 1\ntopology = "star:2"\ngateway = "switch1"', ":3: the gateway must be a host"),
         pytest.param("version = 1\n" + "a." * 40000 + "a = 1", "more than 1000 dots", id="dots"),
     ],
 )

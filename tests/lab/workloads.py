@@ -89,10 +89,10 @@ def transfer(lab: Lab, mode: str, server: tuple[str, str], client: tuple[str, st
         assert lab.port(node)["counters"]["receive_bytes"] - before[node] > moved > 2**20
 
 
-def run_pyverbs(lab: Lab, options: str) -> tuple[int, list[str], str]:
+def run_pyverbs(lab: Lab, options: str, node: str = "node1") -> tuple[int, list[str], str]:
     """Returns how many tests passed, the skipped ones, and the summary."""
     report = lab.sh(
-        "node1",
+        node,
         "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
         f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
     )

@@ -17,10 +17,10 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& 
                       const std::string& summary, std::function<int()> action) {
     CLI::App& command = *app.add_subcommand(name, summary);
     const bool is_nested = app.get_parent() != nullptr;
-    command.callback([&invocation, &command,
-                      name = is_nested ? app.get_name() + ' ' + name : name,
+    command.callback([&invocation, &command, name = is_nested ? app.get_name() + ' ' + name : name,
                       action = std::move(action)] {
-        if (!invocation.trailing.empty() && command.get_usage().find("-- COMMAND") == std::string::npos) {
+        if (!invocation.trailing.empty() &&
+            command.get_usage().find("-- COMMAND") == std::string::npos) {
             throw lab::Failure(
                 lab::Status::usage,
                 R"("weft {}" takes no command after "--"; "weft exec", "weft run" and "weft mad" do)",

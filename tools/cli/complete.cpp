@@ -34,16 +34,20 @@ lab::Arguments what_follows(const CLI::App* command, std::span<const std::string
 
 /// For a shell. After "--" come the words of a command line, up to the one that is being typed.
 void add_complete(CLI::App& app, Invocation& invocation) {
-    add_command(app, invocation, "complete", "", [&] {
-        const std::span words{invocation.command("weft complete -- link d")};
-        for (const std::string& name : what_follows(&app, words.first(words.size() - 1))) {
-            if (name.starts_with(words.back()) &&
-                name.starts_with('-') == words.back().starts_with('-')) {
-                std::cout << name << '\n';
-            }
-        }
-        return 0;
-    }).group("")->usage("Usage: weft complete -- COMMAND...");
+    add_command(app, invocation, "complete", "",
+                [&] {
+                    const std::span words{invocation.command("weft complete -- link d")};
+                    for (const std::string& name :
+                         what_follows(&app, words.first(words.size() - 1))) {
+                        if (name.starts_with(words.back()) &&
+                            name.starts_with('-') == words.back().starts_with('-')) {
+                            std::cout << name << '\n';
+                        }
+                    }
+                    return 0;
+                })
+        .group("")
+        ->usage("Usage: weft complete -- COMMAND...");
 }
 
 } // namespace weft::cli

@@ -11,6 +11,7 @@ namespace weft::cli {
 class Evidence {
   public:
     void add_to(CLI::App& command);
+    [[nodiscard]] bool has_folder() const { return !folder_.empty(); }
 
     /// Returns when they are all running. Their files are in the lab's folder.
     void start_captures(const lab::Lab& lab);

@@ -254,6 +254,7 @@ int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether
         }
         return use(plan, tether);
     } catch (const Interrupted& interrupted) {
+        on_interrupt();
         lab.stop();
         lab.remove();
         return 128 + interrupted.signal;

@@ -59,6 +59,8 @@ class Launch {
     std::function<void(const fabric::Topology&, const lab::Plan&)> vet;
     /// Called before a lab is stopped for a failure.
     std::function<void()> on_failure = [] {};
+    /// The same for a signal, after which the lab's folder goes too.
+    std::function<void()> on_interrupt = [] {};
 
   private:
     void add_fabric_options(CLI::App& command);

@@ -77,6 +77,9 @@ int run(RunOptions& options, const Lab& lab, const Arguments& arguments) {
         scenario.check(setting_of(topology, plan));
     };
     launch.on_failure = [&] { options.evidence.keep(lab); };
+    if (options.evidence.has_folder()) { // a CI's own time limit comes as a signal
+        launch.on_interrupt = launch.on_failure;
+    }
     adopt_orphans();
     // Whatever happens, and after the lab has stopped.
     const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};

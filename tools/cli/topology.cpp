@@ -20,8 +20,9 @@ int convert(const TopologyOptions& options, bool as_json) {
     const fabric::Topology& topology = source.topology;
     if (options.check) {
         std::cout << std::format(
-            "switches: {}, HCAs: {}, hosts: {}, cables: {}\n",
+            "switches: {}, routers: {}, HCAs: {}, hosts: {}, cables: {}\n",
             std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_switch),
+            std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_router),
             std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_adapter),
             topology.hosts().size(), topology.cables().size());
     } else if (as_json) {
