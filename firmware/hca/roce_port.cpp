@@ -12,7 +12,7 @@ uint16_t vlan_of(const Ethernet& header) {
 
 bool RocePort::set_gid(const weft_set_gid& entry) {
     if (entry.index >= table_.size() ||
-        (entry.vlan != WEFT_NO_VLAN && entry.vlan > Ethernet::vlan.max)) {
+        (entry.vlan != WEFT_NO_VLAN && entry.vlan > decltype(Ethernet::vlan)::max)) {
         return false;
     }
     const Gid gid = load_gid(entry.gid);
@@ -30,7 +30,7 @@ void RocePort::address(link::Packet& packet, const weft_address& to) const {
     constexpr uint16_t dynamic_ports = 0xc000;
     const Entry& from = table_[to.gid_index];
     const Gid dgid = load_gid(to.dgid);
-    const uint32_t label = to.flow_label & Grh::flow_label.max;
+    const uint32_t label = to.flow_label & decltype(Grh::flow_label)::max;
     const uint32_t flow = label != 0 ? label : raw(packet.bth.get(Bth::destination));
 
     packet.lrh = {};
