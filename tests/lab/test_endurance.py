@@ -200,4 +200,4 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
     print(f"{len(samples)} rounds; the most KiB in each third:")
     print(max(samples[:third]), max(samples[third:-third]), max(samples[-third:]))
     assert max(samples[-third:]) <= max(samples[:third]) + 1024
-    assert failure_messages(own_lab) == []
+    assert failure_messages(own_lab) == ""
