@@ -283,7 +283,8 @@ class Reader {
             refuse_because("it names no counter, such as SymbolErrorCounter=1000");
         }
         for (const CounterValue& each : fault_.counters) {
-            if (std::holds_alternative<weft_counter>(each.counter) && !is_driven(fault_.nodes[0])) {
+            if (!std::holds_alternative<uint64_t link::Counters::*>(each.counter) &&
+                !is_driven(fault_.nodes[0])) {
                 refuse("only a host that has a VM has the transport's counters");
             }
         }

@@ -138,14 +138,17 @@ class Hang final : public Effect, public hca::Saboteur {
 
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::Topology::End end = fault.ports.front();
+    const auto* adapter = fabric.node_as<hca::Hca>(end.node);
+    hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
     for (const auto& [counter, value] : fault.counters) {
-        if (const auto* of_transport = std::get_if<weft_counter>(&counter)) {
-            const auto* adapter = fabric.node_as<hca::Hca>(end.node);
-            if (hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr) {
-                resources->egress(end.port).counters.at(*of_transport) = value;
-            }
+        if (const auto* of_port = std::get_if<uint64_t link::Counters::*>(&counter)) {
+            fabric.port(end).current_counters().** of_port = value;
+        } else if (resources == nullptr) {
+            continue;
+        } else if (const auto* of_transport = std::get_if<weft_counter>(&counter)) {
+            resources->egress(end.port).counters.at(*of_transport) = value;
         } else {
-            fabric.port(end).current_counters().*std::get<0>(counter) = value;
+            resources->keys.record.counters.at(std::get<weft_device_counter>(counter)) = value;
         }
     }
 }

@@ -70,6 +70,20 @@ constexpr auto transport_counters = std::to_array<Name<weft_counter>>({
     {"rx_early", WEFT_COUNTER_EARLY_PACKETS},
     {"rx_icrc_encapsulated", WEFT_COUNTER_BAD_ICRCS},
 });
+static_assert(transport_counters.size() == WEFT_COUNTERS);
+
+constexpr auto device_counters = std::to_array<Name<weft_device_counter>>({
+    {"ram_read_bytes", WEFT_COUNTER_RAM_READ_BYTES},
+    {"ram_write_bytes", WEFT_COUNTER_RAM_WRITE_BYTES},
+    {"peer_read_bytes", WEFT_COUNTER_PEER_READ_BYTES},
+    {"peer_write_bytes", WEFT_COUNTER_PEER_WRITE_BYTES},
+    {"dm_read_bytes", WEFT_COUNTER_OWN_READ_BYTES},
+    {"dm_write_bytes", WEFT_COUNTER_OWN_WRITE_BYTES},
+    {"page_faults", WEFT_COUNTER_PAGE_FAULTS},
+    {"failed_page_faults", WEFT_COUNTER_FAILED_PAGE_FAULTS},
+    {"page_invalidations", WEFT_COUNTER_INVALIDATIONS},
+});
+static_assert(device_counters.size() == WEFT_DEVICE_COUNTERS);
 
 std::optional<uint64_t> whole_number(std::string_view text) {
     return text.starts_with("0x") ? fabric::parse_number<uint64_t>(text.substr(2), 16)
@@ -127,6 +141,7 @@ std::vector<CounterValue> take_counters(fabric::Options& options) {
     };
     take_from(link::counter_names);
     take_from(transport_counters);
+    take_from(device_counters);
     return values;
 }
 

@@ -97,8 +97,9 @@ def test_a_cq_overrun_fails_its_qp(lab):
 
 
 def test_counters_can_be_set(lab):
-    with lab.fault("counters node2:1 SymbolErrorCounter=70000 packet_seq_err=123456"):
+    with lab.fault("counters node2:1 SymbolErrorCounter=70000 packet_seq_err=123456 page_faults=7"):
         now = counters(lab, "node2")
+        assert lab.sh("node2", "cat /sys/class/infiniband/weft0/hw_counters/page_faults") == "7\n"
     assert (now["symbol_error"], now["packet_seq_err"]) == (65535, 123456)
 
 
