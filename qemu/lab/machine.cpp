@@ -26,9 +26,10 @@ std::string_view kernel_message(std::string_view line) {
 
 /// The first line of a report by WARN(), an oops, a sanitizer, lockdep or a watchdog.
 bool is_warning(std::string_view message) {
-    return std::ranges::any_of(std::array{"WARNING: ", "BUG: ", "Oops: ", "kernel BUG at ",
-                                          "UBSAN: ", "INFO: task ", "watchdog: BUG: "},
-                               [&](const char* start) { return message.starts_with(start); });
+    return std::ranges::any_of(
+        std::array{"WARNING: ", "BUG: ", "Oops: ", "kernel BUG at ", "UBSAN: ", "INFO: task ",
+                   "watchdog: BUG: ", "rcu: INFO: ", "INFO: trying to register"},
+        [&](const char* start) { return message.starts_with(start); });
 }
 
 } // namespace

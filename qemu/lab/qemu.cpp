@@ -58,8 +58,9 @@ Arguments boot(const Plan& plan, const Guest& guest) {
             "-append",
             std::format("console=ttyS0 loglevel=5 printk.time=1 hostname={} mitigations=off "
                         "nokaslr init_on_alloc=0 audit=0 "
-                        "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable{} {}",
+                        "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable{}{} {}",
                         guest.name, plan.has_iommu ? " intel_iommu=on iommu.strict=1" : "",
+                        plan.fails_on_warning ? " ignore_loglevel" : "",
                         boost::join(plan.kernel_arguments, " ")),
             "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on", "-device",
             "virtio-blk-pci,drive=disk"};

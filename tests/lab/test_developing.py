@@ -32,7 +32,7 @@ def test_the_example_project_passes_and_keeps_what_explains_a_failure(own_lab, t
 def test_a_warning_with_the_commands_last_breath_fails_the_run(own_lab, tmp_path):
     script = "grep -o my=word /proc/cmdline; echo '<4>WARNING: at a test' >/dev/kmsg"
     command = ["--", "weft", "exec", "node1", "--", "sh", "-c", script]
-    options = ["--append", "my=word", "--fail-on-warning", "--keep", tmp_path]
+    options = ["--append", "my=word quiet", "--fail-on-warning", "--keep", tmp_path]
     result = own_lab.weft("run", *SMALL, *options, *command)
     assert (result.returncode, result.stdout) == (123, "my=word\n")
     assert "node1's kernel warned" in result.stderr and "at a test" in result.stderr
