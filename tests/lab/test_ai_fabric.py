@@ -6,6 +6,8 @@ import os
 import re
 import subprocess
 
+import pytest
+
 from labs import BUILT_TESTS, PATIENCE, TOP, WEFT, decode, eventually
 from workloads import TRANSFER, last_words, ping_pong, wait_for_traffic
 
@@ -133,6 +135,7 @@ def test_so_is_a_dead_switch(lab):
     lab.must("wait")
 
 
+@pytest.mark.long
 def test_an_unmodified_mpi_program(lab):
     before = reductions(lab, "bytes")
     output = recipe(lab, "reduction", "-x", "WEFT_MPI_PKEY=5")

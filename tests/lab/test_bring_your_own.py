@@ -16,6 +16,7 @@ int main(void) { return puts(ibv_get_device_name(*ibv_get_device_list(NULL))) < 
 """
 
 
+@pytest.mark.long
 def test_programs_a_disk_and_a_forwarded_port(own_lab, tmp_path):
     (tmp_path / "mine.c").write_text(PROGRAM)
     disk = ["--disk", f"node1={tmp_path}/a, b.img"]

@@ -121,6 +121,7 @@ def test_a_credit_loop(own_lab, dice):
     ] and len(cycle) == size
 
 
+@pytest.mark.long
 def test_a_doubled_manager_and_then_a_missing_one(own_lab, dice):
     own_lab.start(FABRIC)
     host = any_host(dice)

@@ -70,6 +70,7 @@ def test_congestion_control_saves_the_victim(tmp_path):
     assert [result["dropped_packets"] for result in results.values()] == [0, 0]
 
 
+@pytest.mark.long
 def test_switches_reduce_faster_than_hosts(tmp_path):
     times = {name: result["time_us"] for name, result in example("allreduce", tmp_path).items()}
     assert times["ring-64M"] > 1.8 * times["switch-64M"]
