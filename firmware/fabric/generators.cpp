@@ -173,7 +173,7 @@ void torus(Wiring& wiring, std::string_view size, Options& options) {
     }
     for (unsigned stride = 1; const unsigned ring : rings) {
         for (unsigned here = 0; here < switches; ++here) {
-            if (here / stride % ring + 1 < ring) {
+            if ((here / stride % ring) + 1 < ring) {
                 wiring.join(here, here + stride);
             } else if (ring > 2) {
                 wiring.join(here, here - ((ring - 1) * stride));

@@ -63,6 +63,7 @@ unsigned Traffic::start(const Request& request) {
     if (!pattern_) {
         pattern_ = Flow::make_pattern();
     }
+    const Buffer& pattern = *pattern_;
     const Psn first_psn = Psn{} + (++last_job_ * 0x9e3779);
     for (const auto& [from, to] : request.pairs) {
         Entry& entry = entries_.emplace_back(
@@ -72,7 +73,7 @@ unsigned Traffic::start(const Request& request) {
         entry.flow = std::make_unique<Flow>(
             Flow::End{*entry.drivers[0], from.port, pkey_index_of(from, request.pkey)},
             Flow::End{*entry.drivers[1], to.port, pkey_index_of(to, request.pkey)}, settings,
-            *pattern_, first_psn);
+            pattern, first_psn);
         ++running_;
         memory_ += entry.memory;
     }

@@ -10,7 +10,7 @@ int DmaMaps::map(const posix::Fd& file, uint64_t offset, uint64_t address, uint6
                  bool writable) {
     struct stat status{};
     if (fstat(file.get(), &status) != 0 || offset % hca::HostMemory::page_size != 0 ||
-        offset > static_cast<uint64_t>(status.st_size) || size > status.st_size - offset) {
+        std::cmp_greater(offset, status.st_size) || size > status.st_size - offset) {
         return EINVAL;
     }
     if (ranges_.size() == max_ranges) {

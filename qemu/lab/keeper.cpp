@@ -219,6 +219,7 @@ void detach(const Lab& lab, std::array<int, 2> keep) {
     close_range(keep[1] + 1, ~0U, 0);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): to end is better than to unwind the parent's stack
 [[noreturn]] void keep(const Lab& lab, const Plan& plan, const Fd& lock, Fd tether) noexcept {
     try {
         detach(lab, {lock.get(), tether.get()});

@@ -94,8 +94,7 @@ posix::Fd Lab::claim(const Plan& plan) const {
 }
 
 Failure Lab::not_running() const {
-    return Failure(Status::lab, R"(the lab "{}" is not running; start it with {})", name_,
-                   command("up"));
+    return {Status::lab, R"(the lab "{}" is not running; start it with {})", name_, command("up")};
 }
 
 Plan Lab::plan() const {

@@ -69,7 +69,7 @@ void Manager::sweep_after(const std::string& action) const {
 }
 
 Failure Manager::last_words() const {
-    return Failure(Status::lab, "OpenSM has ended:\n{}", printable(last_lines(output(), 5), true));
+    return {Status::lab, "OpenSM has ended:\n{}", printable(last_lines(output(), 5), true)};
 }
 
 void Manager::wait_for_sweep(size_t before) const {

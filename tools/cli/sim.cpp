@@ -194,7 +194,7 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
         plot(json::array({result}), options.picture);
     }
     const bool was_cut_short =
-        result["time_us"].get<double>() * 1e3 + 1 > request["limit"].get<double>();
+        (result["time_us"].get<double>() * 1e3) + 1 > request["limit"].get<double>();
     return count_tasks(result, "failed") +
                        (was_cut_short ? 0 : count_tasks(result, "unfinished")) ==
                    0

@@ -78,8 +78,9 @@ void Receiver::flush() {
         release({.opcode = WEFT_WC_OP_RECV, .status = static_cast<uint8_t>(failure_)}, false);
     }
     if (own_) {
-        own_->start_flushing();
-        for (uint32_t count = 1; own_->take(receive_) == ReceiveQueue::Taken::yes; ++count) {
+        ReceiveQueue& queue = *own_;
+        queue.start_flushing();
+        for (uint32_t count = 1; queue.take(receive_) == ReceiveQueue::Taken::yes; ++count) {
             release({.opcode = WEFT_WC_OP_RECV, .status = WEFT_WC_FLUSHED}, false);
             if (count == limits::flushed_at_once) {
                 qp_.finish_later();

@@ -14,7 +14,7 @@ using wire::reduction::Type;
 template <class Number, size_t Bytes = 16> struct VectorOf {
     using Type [[gnu::vector_size(Bytes)]] = Number;
 };
-template <class Number, size_t Bytes = 16> using Vector = typename VectorOf<Number, Bytes>::Type;
+template <class Number, size_t Bytes = 16> using Vector = VectorOf<Number, Bytes>::Type;
 
 // Each format says how four, or two, of its numbers are stored, and how they are computed with.
 
@@ -50,7 +50,7 @@ struct Brain {
 
 template <class Format, class Combine>
 void fold_with(Combine combine, std::span<std::byte> into, std::span<const std::byte> from) {
-    using Stored = typename Format::Stored;
+    using Stored = Format::Stored;
     const auto step = [&](size_t at, size_t size) {
         Stored a{};
         Stored b{};

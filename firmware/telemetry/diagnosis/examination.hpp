@@ -21,7 +21,7 @@ class Examination {
     /// A cable that came while the ports were being read has only one end, which is its own peer.
     [[nodiscard]] const PortReading& peer_of(const PortReading& port) const {
         const PortReading* peer = now.find(port.peer);
-        return peer != nullptr ? *peer : port;
+        return *(peer != nullptr ? peer : &port);
     }
     [[nodiscard]] const Change& change_of(const PortReading& port) const {
         return changes[position_of(port)];
