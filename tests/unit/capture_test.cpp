@@ -50,6 +50,7 @@ class Captured : public Pair {
     /// A line for each packet, with these fields.
     std::vector<std::string> decode(const std::string& options) {
         save();
+        // NOLINTNEXTLINE(bugprone-command-processor): the whole command is the test's own
         FILE* tshark = popen(std::format("tshark -r /proc/{}/fd/{} -T fields {} 2>/dev/null",
                                          getpid(), file.get(), options)
                                  .c_str(),
