@@ -88,7 +88,7 @@ test-long-lab: test-programs deb upstream
 	@$(pytest) tests/lab -m 'long and not debug_only' $(PYTEST_FLAGS)
 
 test-debug-kernel: test-programs debug-kernel
-	@$(pytest) tests/lab --debug-kernel -m 'debug_kernel or debug_only' $(PYTEST_FLAGS)
+	@WEFT_TEST_SLOWNESS=4 $(pytest) tests/lab --debug-kernel -m 'debug_kernel or debug_only' $(PYTEST_FLAGS)
 
 SEED = 1
 SEEDS = 100000

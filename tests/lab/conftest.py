@@ -31,9 +31,8 @@ def module_lab(request):
         booting = kernel_complaints(lab, since="/weft: loading out-of-tree/")
         assert booting and all("taints kernel" in line for line in booting), booting
         yield lab
-        for guest in lab.status()["guests"] if is_debug else []:
-            assert leaks(lab, guest["name"]) == ""
-            lab.sh(guest["name"], "grep 'debug_locks: *1' /proc/lockdep_stats")  # still checking
+        if is_debug:
+            assert leaks(lab, *(guest["name"] for guest in lab.status()["guests"])) == ""
 
 
 @pytest.fixture

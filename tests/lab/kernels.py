@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from labs import Lab
 
@@ -22,14 +23,16 @@ OF_A_FAILURE = re.compile(
 AFTERMATH = re.compile(r"ib\d+: (?!.*timing out)|nvme")
 
 
-def leaks(lab: Lab, node: str) -> str:
-    """An object is reported only by the second scan that finds it, and if it is 5 s old."""
-    file = "/sys/kernel/debug/kmemleak"
-    return lab.sh(
-        node,
-        "mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug; "
-        f"sleep 6; echo scan >{file}; echo scan >{file}; cat {file}",
-    )
+def leaks(lab: Lab, *nodes: str) -> str:
+    """An object is reported only by the second scan that finds it, and if it is 5 s old.
+
+    lockdep turns itself off when it runs out of room, so this also checks that it is still on.
+    """
+    script = """mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
+        grep -q 'debug_locks: *1' /proc/lockdep_stats
+        cd /sys/kernel/debug; sleep 6; echo scan >kmemleak; echo scan >kmemleak; cat kmemleak"""
+    with ThreadPoolExecutor() as pool:
+        return "".join(pool.map(lambda node: lab.sh(node, script), nodes))
 
 
 def kernel_complaints(lab: Lab, since: str = "1") -> list[str]:

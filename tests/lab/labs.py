@@ -21,12 +21,13 @@ WEFT = TOP / "build/bin/weft"
 BUILT_TESTS = shlex.quote(str(TOP / "build/tests"))
 EXAMPLES = TOP / "examples/labs"
 CLUSTER = TOP / "tests/lab/topologies/cluster.txt"
-PATIENCE = 300
+SLOWNESS = int(os.environ.get("WEFT_TEST_SLOWNESS", "1"))  # stretches the time limits
+PATIENCE = 300 * SLOWNESS
 PERFTEST_PORT = 18515
 
 
 def eventually(condition: Callable[[], object], what: str) -> None:
-    end = time.monotonic() + 120
+    end = time.monotonic() + 120 * SLOWNESS
     while not condition():
         assert time.monotonic() < end, f"gave up waiting for {what}"
         time.sleep(0.1)

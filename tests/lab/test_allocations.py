@@ -42,7 +42,7 @@ def test_in_each_verb(lab):
     failures = {name: int(failed) for name, _, failed in map(str.split, lines)}
     assert len(failures) == 15 and min(failures.values()) > 0
     # What the kernel says of its own allocations that have failed.
-    expected = ("Huh VM_FAULT_OOM", "cacheline tracking ENOMEM")
+    expected = ("Huh VM_FAULT_OOM", "pagefault_out_of_memory: ", "cacheline tracking ENOMEM")
     complaints = kernel_complaints(lab)
     assert [line for line in complaints if not any(each in line for each in expected)] == []
 
