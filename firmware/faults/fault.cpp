@@ -283,9 +283,9 @@ class Reader {
             refuse_because("it names no counter, such as SymbolErrorCounter=1000");
         }
         for (const CounterValue& each : fault_.counters) {
-            if (!std::holds_alternative<uint64_t link::Counters::*>(each.counter) &&
+            if (!std::holds_alternative<link::Counter>(each.counter) &&
                 !is_driven(fault_.nodes[0])) {
-                refuse("only a host that has a VM has the transport's counters");
+                refuse("only a host that has a VM has an HCA's own counters");
             }
         }
     }

@@ -55,7 +55,7 @@ struct Match {
 };
 
 struct CounterValue {
-    std::variant<uint64_t link::Counters::*, weft_counter, weft_device_counter> counter;
+    std::variant<link::Counter, weft_counter, weft_device_counter> counter;
     uint64_t value;
 };
 

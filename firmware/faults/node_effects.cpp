@@ -2,6 +2,8 @@
 // What faults do to links, to nodes, and to the work that an HCA is given.
 #include "faults/injection.hpp"
 
+#include <boost/hana/functional/overload.hpp>
+
 namespace weft::faults {
 namespace {
 
@@ -139,16 +141,20 @@ class Hang final : public Effect, public hca::Saboteur {
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::Topology::End end = fault.ports.front();
     const auto* adapter = fabric.node_as<hca::Hca>(end.node);
+    // An HCA's own counters exist only while it has a driver.
     hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
+    const auto place_of = boost::hana::overload(
+        [&](link::Counter of_port) { return &(fabric.port(end).current_counters().*of_port); },
+        [&](weft_counter of_transport) {
+            return resources != nullptr ? &resources->egress(end.port).counters.at(of_transport)
+                                        : nullptr;
+        },
+        [&](weft_device_counter of_device) {
+            return resources != nullptr ? &resources->keys.record.counters.at(of_device) : nullptr;
+        });
     for (const auto& [counter, value] : fault.counters) {
-        if (const auto* of_port = std::get_if<uint64_t link::Counters::*>(&counter)) {
-            fabric.port(end).current_counters().** of_port = value;
-        } else if (resources == nullptr) {
-            continue;
-        } else if (const auto* of_transport = std::get_if<weft_counter>(&counter)) {
-            resources->egress(end.port).counters.at(*of_transport) = value;
-        } else {
-            resources->keys.record.counters.at(std::get<weft_device_counter>(counter)) = value;
+        if (uint64_t* place = std::visit(place_of, counter)) {
+            *place = value;
         }
     }
 }

@@ -20,6 +20,10 @@ namespace weft::link {
 class Timer : public ListHook {
   public:
     explicit Timer(std::function<void()> work) : work_(std::move(work)) {}
+    /// The work of a copy would still be on the first one's owner.
+    Timer(const Timer&) = delete;
+    Timer& operator=(const Timer&) = delete;
+
     [[nodiscard]] bool is_running() const { return deadline_ != never; }
     /// As cheap as starting: the timer stays queued and is skipped when its turn comes.
     void stop() { deadline_ = never; }

@@ -11,7 +11,7 @@ namespace weft::link {
 
 struct CounterName {
     std::string_view name;
-    uint64_t Counters::* counter;
+    Counter counter;
 };
 
 inline constexpr auto counter_names = std::to_array<CounterName>({

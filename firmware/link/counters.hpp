@@ -6,6 +6,10 @@
 
 namespace weft::link {
 
+struct Counters;
+/// Names one of them.
+using Counter = uint64_t Counters::*;
+
 struct Counters {
     uint64_t transmit_words = 0; ///< of four bytes, from the LRH to the ICRC
     uint64_t receive_words = 0;
@@ -49,7 +53,7 @@ struct Counters {
 
     friend bool operator==(const Counters&, const Counters&) = default;
 
-    void discard(uint64_t Counters::* cause, uint64_t packets = 1) {
+    void discard(Counter cause, uint64_t packets = 1) {
         transmit_discards += packets;
         this->*cause += packets;
     }

@@ -49,7 +49,7 @@ Time Reaper::reap_lane(unsigned lane) {
     return Time::max();
 }
 
-void Reaper::discard(unsigned lane, uint64_t Counters::* cause) {
+void Reaper::discard(unsigned lane, Counter cause) {
     lanes_.discard_head(lane, scheduler_.running_time());
     counters_.discard(cause);
     scheduler_.soon(transmitter_);

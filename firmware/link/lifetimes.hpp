@@ -52,7 +52,7 @@ class Reaper {
     };
 
     Time reap_lane(unsigned lane);
-    void discard(unsigned lane, uint64_t Counters::* cause);
+    void discard(unsigned lane, Counter cause);
 
     Scheduler& scheduler_;
     Lanes& lanes_;

@@ -21,8 +21,6 @@ class Pauses {
     static constexpr uint32_t buffer = pause_at + in_flight + ((256 << 10) / block_size);
 
     Pauses(Scheduler& scheduler, Port& port);
-    Pauses(const Pauses&) = delete;
-    Pauses& operator=(const Pauses&) = delete;
 
     /// Gives a packet that has come in a place in the port's buffer. Returns false, having counted
     /// it, if there is no room.

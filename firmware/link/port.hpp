@@ -170,7 +170,7 @@ class Port {
     void time_line();
 
     Lanes& lanes();
-    [[nodiscard]] uint64_t Counters::* refusal_of(const Packet& packet, unsigned lane) const;
+    [[nodiscard]] Counter refusal_of(const Packet& packet, unsigned lane) const;
     void send_management(PacketPtr packet);
     [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
     [[nodiscard]] bool has_any() const { return has_data() || !management_.empty(); }

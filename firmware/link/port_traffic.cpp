@@ -102,7 +102,7 @@ void Port::send_management(PacketPtr packet) {
 }
 
 /// The counter of why the packet may not leave; null if it may.
-uint64_t Counters::* Port::refusal_of(const Packet& packet, unsigned lane) const {
+Counter Port::refusal_of(const Packet& packet, unsigned lane) const {
     if (state_ != PortState::active) {
         return &Counters::inactive_discards;
     }

@@ -19,6 +19,10 @@ namespace weft::link {
 class Task : public ListHook {
   public:
     explicit Task(std::function<void()> work) : work_(std::move(work)) {}
+    /// The work of a copy would still be on the first one's owner.
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+
     void operator()() const { work_(); }
 
   private:

@@ -14,8 +14,7 @@ template <class Attribute> class Report {
     Report(Attribute& attribute, Counters& counters, uint32_t clear)
         : attribute_(attribute), counters_(counters), clear_(clear) {}
 
-    template <class Field>
-    void operator()(unsigned bit, Field field, uint64_t Counters::* counter) const {
+    template <class Field> void operator()(unsigned bit, Field field, link::Counter counter) const {
         if ((clear_ >> bit & 1) != 0) {
             counters_.*counter = 0;
         }

@@ -71,11 +71,11 @@ struct Change {
 
     [[nodiscard]] double seconds() const { return Seconds{after.time - before.time}.count(); }
     /// A counter that has fallen has been cleared in between.
-    [[nodiscard]] uint64_t growth(uint64_t link::Counters::* counter) const {
+    [[nodiscard]] uint64_t growth(link::Counter counter) const {
         const uint64_t now = after.counters.*counter;
         return now >= before.counters.*counter ? now - before.counters.*counter : now;
     }
-    [[nodiscard]] double rate(uint64_t link::Counters::* counter) const {
+    [[nodiscard]] double rate(link::Counter counter) const {
         return seconds() > 0 ? static_cast<double>(growth(counter)) / seconds() : 0;
     }
     [[nodiscard]] double transmit_bits() const {

@@ -101,7 +101,7 @@ void Network::set_lifetimes(link::Lifetimes lifetimes) const {
     }
 }
 
-uint64_t Network::total(uint64_t link::Counters::* counter) const {
+uint64_t Network::total(link::Counter counter) const {
     uint64_t sum = 0;
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
         sum += fabric.port(cable.a).current_counters().*counter +

@@ -36,7 +36,7 @@ class Network {
     }
     [[nodiscard]] link::Port& port(const std::string& name) const { return fabric.port(end(name)); }
     /// The sum over all ports.
-    [[nodiscard]] uint64_t total(uint64_t link::Counters::* counter) const;
+    [[nodiscard]] uint64_t total(link::Counter counter) const;
 
     /// Gives out LIDs, routes over the links that are up, and makes those active.
     void sweep() const;

@@ -20,7 +20,7 @@ using telemetry::Reading;
 
 struct CounterMetric {
     std::string_view name;
-    uint64_t Counters::* counter;
+    link::Counter counter;
     enum Unit : uint8_t { events, words, nanoseconds } unit = events;
 };
 
