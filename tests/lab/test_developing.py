@@ -29,8 +29,16 @@ def test_the_example_project_passes_and_keeps_what_explains_a_failure(own_lab, t
     assert ["4"] in decode(project / "failure/node1-1.pcap", "infiniband.bth.opcode")
 
 
-def test_a_warning_with_the_commands_last_breath_fails_the_run(own_lab, tmp_path):
-    script = "grep -o my=word /proc/cmdline; echo '<4>WARNING: at a test' >/dev/kmsg"
+@pytest.mark.parametrize(
+    "start",
+    [
+        "WARNING:",
+        pytest.param("rcu: INFO: rcu_sched self-detected stall", marks=pytest.mark.long),
+        pytest.param("INFO: trying to register non-static key", marks=pytest.mark.long),
+    ],
+)
+def test_a_warning_with_the_commands_last_breath_fails_the_run(own_lab, tmp_path, start):
+    script = f"grep -o my=word /proc/cmdline; echo '<4>{start} at a test' >/dev/kmsg"
     command = ["--", "weft", "exec", "node1", "--", "sh", "-c", script]
     options = ["--append", "my=word quiet", "--fail-on-warning", "--keep", tmp_path]
     result = own_lab.weft("run", *SMALL, *options, *command)

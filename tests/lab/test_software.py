@@ -40,7 +40,7 @@ def test_connection_manager(lab, server, client, says, least):
 
 @pytest.mark.debug_kernel
 def test_multicast_through_the_sa_and_the_switch(lab):
-    command = "timeout 200 stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
+    command = f"timeout {PATIENCE} stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
     with lab.crossing() as crossed, lab.background("node1", f"{command} -b node1-ib") as receiver:
         while "receiving data" not in (line := receiver.stdout.readline()):
             assert line

@@ -29,8 +29,8 @@ echo 10.78.0.1 >addr_traddr; echo 4420 >addr_trsvcid
 ln -s ../../subsystems/disk subsystems/"""
 
 # With no reconnecting, so that what is lost is an error at once.
-NVME_CONNECT = """modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 -n disk -l 0
-timeout 60 sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
+NVME_CONNECT = f"""modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 -n disk -l 0
+timeout {PATIENCE} sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
 """
 
 NVME_VERIFY = """fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine=libaio \
