@@ -2,6 +2,7 @@
 /* Posting, polling and notification: the rules that the driver and the provider must keep. */
 #include <poll.h>
 #include <pthread.h>
+#include <sys/sysinfo.h>
 
 #include "pair.h"
 
@@ -206,7 +207,7 @@ PAIR_TEST(arming_gives_one_event_on_every_vector)
 {
 	struct end *a = &self->a;
 
-	EXPECT_GE(a->context->num_comp_vectors, 2);
+	EXPECT_GE(a->context->num_comp_vectors, get_nprocs() > 1 ? 2 : 1);
 	for (int vector = 0; vector < a->context->num_comp_vectors; vector++) {
 		a->cq = ibv_create_cq(a->context, 16, NULL, a->channel, vector);
 		a->init.send_cq = a->cq;
