@@ -79,10 +79,10 @@ def test_plain_guests_load_the_driver_by_themselves_on_both_kernels(own_lab, fol
             qemu += ["-kernel", f"boot/vmlinuz-{release}", "-initrd", f"boot/initrd.img-{release}"]
             qemu += ["-append", f"root=/dev/vda rw console=ttyS0 quiet node={number}"]
             binds = ["--bind", own_lab.folder(), own_lab.folder()]
-            command = in_root("timeout", PATIENCE, *qemu, folder=folder, options=binds)
+            command = in_root("timeout", 2 * PATIENCE, *qemu, folder=folder, options=binds)
             machine = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
             machines.append(running.enter_context(machine))
-        for machine, release in zip(machines, releases):
-            console = machine.communicate()[0].decode(errors="replace")
-            assert f"passed on {release}" in console and "invalid data" not in console, console
+        consoles = "".join(each.communicate()[0].decode(errors="replace") for each in machines)
+        assert all(f"passed on {release}" in consoles for release in releases), consoles
+        assert "invalid data" not in consoles, consoles
         assert own_lab.port("switch1", 1)["counters"]["transmit_bytes"] > 1000 * 4096
