@@ -61,7 +61,7 @@ def test_the_demo_runs_from_the_package(folder):
 def test_the_demo_runs_when_installed_from_a_clone(folder):
     script = f"git clone -q 'file://{TOP}' clone; make -C clone install PREFIX=$PWD/weft"
     subprocess.run(["sh", "-ec", f"{script}; rm -rf clone"], cwd=folder, check=True)
-    run_the_demo("", "/opt/weft", "--ro-bind", folder / "weft", "/opt/weft")
+    run_the_demo("", "/opt/weft", "--dir", "/opt", "--ro-bind", folder / "weft", "/opt/weft")
 
 
 def test_plain_guests_load_the_driver_by_themselves_on_both_kernels(own_lab, folder):
