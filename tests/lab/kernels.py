@@ -13,8 +13,6 @@ ORDINARY = re.compile(
     "will cause multicast packet drops"
     # An emulated CPU that the host does not run for a while draws these.
     "|hrtimer: interrupt took|clocksource|sched: |hogged CPU"
-    # Linux's NVMe target may have several ports, and the debug kernel has no use for a second.
-    "|Please enable CONFIG_NVME_MULTIPATH"
 )
 # What the driver and the core rightly say when an HCA fails.
 OF_A_FAILURE = re.compile(
