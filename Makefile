@@ -3,7 +3,10 @@
 
 image := "$$(qemu/guest/image path)"
 enter := qemu/guest/enter $(image)/root --unsetenv MAKEFLAGS --unsetenv MAKELEVEL
-in_root := $(enter) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
+# The compiler's cache is kept with the image, and serves every checkout.
+ccache := --bind $(image)/ccache /ccache --setenv CCACHE_DIR /ccache --setenv CCACHE_BASEDIR "$$PWD" \
+	--setenv CCACHE_NOHASHDIR 1 --setenv CCACHE_MAXSIZE 1G --setenv CMAKE_CXX_COMPILER_LAUNCHER ccache
+in_root := $(enter) $(ccache) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
 # Under a fixed path, since make and Kbuild cannot have spaces in one.
 guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) -f qemu/guest/Makefile
 browser := chromium=chromium chromium-driver=chromedriver \
@@ -27,6 +30,7 @@ root:
 	@qemu/guest/install-host-tools bubblewrap=bwrap mmdebstrap=mmdebstrap uidmap=newuidmap \
 		debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 	@qemu/guest/image build
+	@mkdir -p $(image)/ccache
 	@cmp -s $(image)/id build/image-id || { rm -rf build; mkdir build; cp $(image)/id build/image-id; }
 
 build/release/build.ninja: | root
