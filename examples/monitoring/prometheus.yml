@@ -6,5 +6,7 @@ global:
 rule_files: [alerts.yml]
 scrape_configs:
   - job_name: weft
+    # If Prometheus runs as another user than the lab does, put WEFT_TOKEN's value in a file:
+    # authorization: {credentials_file: /etc/prometheus/weft-token}
     static_configs:
       - targets: ["127.0.0.1:8471"]

@@ -113,7 +113,7 @@ interface Answers {
   trace: Trace;
   partitions: { partitions: Partition[] };
   faults: { faults: { id: number; fault: string; state: string; hits: number }[] };
-  diagnosis: { findings: Finding[] };
+  diagnosis: { findings: Finding[]; unchecked: string[] };
   "links/down": unknown;
   "links/up": unknown;
 }
@@ -128,6 +128,12 @@ function token(): string {
   return sessionStorage.getItem("token") ?? "";
 }
 
+/** An EventSource can send no header, so the token goes in its query. */
+export function openEvents(): EventSource {
+  const query = new URLSearchParams({ activity: "true", access_token: token() });
+  return new EventSource(`api/v1/events?${query.toString()}`);
+}
+
 export async function ask<Path extends keyof Answers>(
   path: Path,
   parameters: Record<string, string> = {},
@@ -138,7 +144,8 @@ export async function ask<Path extends keyof Answers>(
     headers: { Authorization: `Bearer ${token()}` },
   });
   if (response.status === 401) {
-    throw new Error('To change the lab, open the whole address that "weft web" printed.');
+    const deed = method === "GET" ? "see" : "change";
+    throw new Error(`To ${deed} the lab, open the whole address that "weft web" printed.`);
   }
   const answer: unknown = await response.json();
   if (!response.ok) {

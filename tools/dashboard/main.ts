@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Puts the dashboard together, and feeds it from the server's stream of events.
-import { ask, type Activity, type Happening } from "./api";
+import { ask, openEvents, type Activity, type Happening } from "./api";
 import type { Measure } from "./colours";
 import { Details } from "./details";
 import { DiagnosisPanel } from "./diagnosis";
@@ -47,7 +47,7 @@ async function loadFabric(page: Page): Promise<string> {
 }
 
 function followEvents(page: Page, route: RoutePanel, revision: string): void {
-  const events = new EventSource("api/v1/events?activity=true");
+  const events = openEvents();
   const reload = coalesced(async () => {
     revision = await loadFabric(page);
   });

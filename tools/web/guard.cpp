@@ -42,7 +42,7 @@ std::string make_token() {
     return std::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
-void admit(const Request& request, const std::string& token) {
+void admit(const Request& request, const std::string& token, bool is_public) {
     const std::optional<std::string> host = only_header(request, "host");
     if (!host || !is_loopback(*host)) {
         throw Refusal(host ? 403 : 400, "the Host header must be 127.0.0.1 or localhost");
@@ -55,7 +55,13 @@ void admit(const Request& request, const std::string& token) {
     if (is_foreign || (origin && !fabric::same_letters(*origin, "http://" + *host))) {
         throw Refusal(403, "the request comes from a page of another origin");
     }
-    if (request.method == "GET" || request.method == "HEAD") {
+    const bool reads = request.method == "GET" || request.method == "HEAD";
+    if (reads && (request.is_from_owner || is_public)) {
+        return;
+    }
+    // A browser's EventSource can send no header.
+    if (const auto in_query = request.query.find("access_token");
+        reads && in_query != request.query.end() && is_same_secret(in_query->second, token)) {
         return;
     }
     const std::vector<std::string> words =

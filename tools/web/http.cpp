@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/http.hpp"
 
+#include "web/peer_user.hpp"
+
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
@@ -109,7 +111,7 @@ struct Server::Parts {
     awaitable<void> accept_all();
     awaitable<void> converse(Stream stream);
 
-    awaitable<Response> answer(http::request<http::string_body> message);
+    awaitable<Response> answer(http::request<http::string_body> message, bool is_from_owner);
 
     std::function<void(const Request&)> screen;
     Handler handler;
@@ -137,9 +139,11 @@ awaitable<void> Server::Parts::accept_all() {
     }
 }
 
-awaitable<Response> Server::Parts::answer(http::request<http::string_body> message) {
+awaitable<Response> Server::Parts::answer(http::request<http::string_body> message,
+                                          bool is_from_owner) {
     try {
         Request request = convert(std::move(message));
+        request.is_from_owner = is_from_owner;
         screen(request);
         co_return co_await co_spawn(handlers, handle(handler, std::move(request)), use_awaitable);
     } catch (const Refusal& refusal) {
@@ -149,6 +153,7 @@ awaitable<Response> Server::Parts::answer(http::request<http::string_body> messa
 
 /// It ends by the exception of a connection that is closed or late.
 awaitable<void> Server::Parts::converse(Stream stream) {
+    const bool is_from_owner = peer_user(stream.socket().native_handle()) == geteuid();
     boost::beast::flat_buffer buffer{longest_header + longest_body};
     for (bool keep_alive = true; keep_alive;) {
         http::request_parser<http::string_body> parser;
@@ -165,7 +170,7 @@ awaitable<void> Server::Parts::converse(Stream stream) {
         keep_alive = !response && parser.get().keep_alive();
         const bool is_head = parser.is_header_done() && parser.get().method() == http::verb::head;
         if (!response) {
-            response = co_await answer(parser.release());
+            response = co_await answer(parser.release(), is_from_owner);
         }
         keep_alive = keep_alive && !response->stream;
         http::response<http::string_body> message = convert(*response, keep_alive);

@@ -19,6 +19,7 @@ struct Request {
     std::multimap<std::string, std::string> query;
     std::multimap<std::string, std::string> headers; ///< their names in small letters
     std::string body;
+    bool is_from_owner = false; ///< the client runs as the user that the server does
 };
 
 struct Response {

@@ -3,6 +3,7 @@
 #include "device/status.hpp"
 #include "fabric/words.hpp"
 #include "lab/description.hpp"
+#include "lab/participants.hpp"
 #include "lab/requests.hpp"
 #include "telemetry/partitions.hpp"
 #include "web/site.hpp"
@@ -122,14 +123,18 @@ Response stream_events(const Site& site, const Parameters& given, const Request&
 
 /// Returns the request that stops the job again.
 Json send_one_message(const lab::Lab& lab, const Json& trace, uint64_t bytes) {
-    const Json started = ask_fabric(lab, {{"command", "start traffic"},
-                                          {"pattern", "pairs"},
-                                          {"nodes", Json::array({trace["from"], trace["to"]})},
-                                          {"bytes", bytes},
-                                          {"message_size", bytes},
-                                          {"sl", 0},
-                                          {"pkey", trace["pkey"]},
-                                          {"seed", 0}});
+    const lab::Participants hosts{
+        lab, "pairs", {trace["from"].get<std::string>(), trace["to"].get<std::string>()}, false};
+    const posix::Fd levels = hosts.ask_for_levels({{1}, {0}}, trace["pkey"]).file;
+    const Json started = ask_fabric(lab,
+                                    {{"command", "start traffic"},
+                                     {"pattern", "pairs"},
+                                     {"hosts", hosts.indexes()},
+                                     {"bytes", bytes},
+                                     {"message_size", bytes},
+                                     {"pkey", trace["pkey"]},
+                                     {"seed", 0}},
+                                    levels.get());
     return {{"command", "stop traffic"}, {"job", started["job"]}};
 }
 
@@ -181,7 +186,7 @@ std::vector<Route> query_routes() {
         {"GET", "route", {"from", "to"}, as_json(show_route)},
         {"GET", "partitions", {}, as_json(show_partitions)},
         {"GET", "timeline", {"after"}, as_json(show_timeline)},
-        {"GET", "events", {"after", "activity"}, stream_events},
+        {"GET", "events", {"after", "activity", "access_token"}, stream_events},
         {"POST", "trace", {"from", "to", "send", "timeout"}, as_json(trace_message)},
     };
 }

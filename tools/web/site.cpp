@@ -55,7 +55,8 @@ const Route& find_route(const Request& request) {
 } // namespace
 
 void Site::screen(const Request& request) const {
-    admit(request, token);
+    // The page's own files, which then send the token from its address.
+    admit(request, token, !request.path.starts_with(api_root) && request.path != "/metrics");
     find_route(request);
 }
 

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Who is at the other end of a TCP connection on loopback.
+#pragma once
+
+#include <optional>
+#include <sys/types.h>
+
+namespace weft::web {
+
+/// The user who owns the client's socket, as the kernel has it. Nothing if the client has closed
+/// that.
+std::optional<uid_t> peer_user(int connection);
+
+} // namespace weft::web
