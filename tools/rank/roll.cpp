@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace weft::rank {
 
@@ -41,6 +42,13 @@ void Roll::tell_all(Message message) {
 
 void Roll::beat() {
     const Rank& self = others_[own_];
+    // If we have not run for a while, the others may have been frozen with us.
+    if (const auto pause = Clock::now() - std::exchange(last_beat_, Clock::now());
+        pause > std::chrono::seconds{2}) {
+        for (Rank& rank : others_) {
+            rank.heard = std::min(rank.heard + pause, last_beat_);
+        }
+    }
     if (self.last.word == Word::alive && Clock::now() - self.heard > std::chrono::seconds{1}) {
         tell_all(self.last);
     }

@@ -61,6 +61,7 @@ class Roll {
     int tag_;
     Sends& sends_;
     int own_ = 0;
+    Clock::time_point last_beat_ = Clock::now();
     std::vector<Rank> others_; ///< by rank, with this one among them
 };
 
