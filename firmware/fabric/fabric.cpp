@@ -2,7 +2,6 @@
 #include "fabric/fabric.hpp"
 
 #include "fabric/plain_nic.hpp"
-#include "fabric/subnets.hpp"
 #include "fabric/tiers.hpp"
 #include "switch/ethernet_switch.hpp"
 #include "switch/router.hpp"
@@ -49,6 +48,7 @@ std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
 }
 
 void Fabric::lay(const Topology::Cable& cable) {
+    note_pace(cable);
     const auto is_far = [this](End end) {
         return topology_.nodes()[end.node].far_rank.has_value();
     };
@@ -67,17 +67,26 @@ void Fabric::tell_routers() {
     if (std::ranges::none_of(topology_.nodes(), &Topology::Node::is_router)) {
         return;
     }
-    for (auto& [index, routes] : Subnets::of(topology_, find_islands(topology_)).routes) {
+    Subnets subnets = Subnets::of(topology_, find_islands(topology_), seats_);
+    seats_ = std::move(subnets.seats);
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
         if (auto* router = node_as<switching::Router>(index)) {
-            router->routes = std::move(routes);
+            router->routes = std::move(subnets.routes[index]);
         }
     }
+}
+
+/// The factor never falls, since the queues that a slowed cable leaves behind have still to drain.
+void Fabric::note_pace(const Topology::Cable& cable) {
+    uint64_t& factor = scheduler_.slow_motion().factor;
+    factor = std::max(factor, cable.slowdown(topology_.rate_of(cable)));
 }
 
 void Fabric::catch_up() {
     while (nodes_.size() < topology_.nodes().size()) {
         nodes_.push_back(make_node(nodes_.size()));
         nodes_.back()->witness = witness_;
+        nodes_.back()->manager_stops_at_hdr = managers_stop_at_hdr_;
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
         lay(topology_.cables()[cables_laid_]);
@@ -115,6 +124,13 @@ void Fabric::set_witness(management::Witness* witness) {
     witness_ = witness;
     for (const auto& each : nodes_) {
         each->witness = witness;
+    }
+}
+
+void Fabric::expect_managers_that_stop_at_hdr() {
+    managers_stop_at_hdr_ = true;
+    for (const auto& each : nodes_) {
+        each->manager_stops_at_hdr = true;
     }
 }
 
@@ -160,7 +176,9 @@ void Fabric::set_plugged(End end, bool plugged) const {
 }
 
 void Fabric::change_cable(End end, const link::Cable& properties) {
-    topology_.change_cable(cable_at(end).a, properties);
+    const Topology::Cable& cable = cable_at(end);
+    topology_.change_cable(cable.a, properties);
+    note_pace(cable);
     if (port(end).peer() != nullptr) {
         port(end).change_cable(properties);
     }
@@ -170,6 +188,7 @@ void Fabric::remove_cable(End end) {
     set_plugged(end, false);
     topology_.remove_cable(end);
     --cables_laid_;
+    tell_routers();
 }
 
 } // namespace weft::fabric

@@ -4,6 +4,7 @@
 
 #include "fabric/far_node.hpp"
 #include "fabric/reduction_manager.hpp"
+#include "fabric/subnets.hpp"
 #include "hca/hca.hpp"
 #include "switch/ethernet_routes.hpp"
 #include "switch/switch.hpp"
@@ -39,6 +40,10 @@ class Fabric {
     /// Of every node, and of those that are added later. Null for none.
     void set_witness(management::Witness* witness);
 
+    /// Has every node show NDR and XDR to their managers as management/local_manager.hpp
+    /// describes.
+    void expect_managers_that_stop_at_hdr();
+
     // In a fabric that is split over ranks.
     /// Throws std::invalid_argument if another rank runs it.
     void check_is_here(size_t index) const;
@@ -63,6 +68,7 @@ class Fabric {
     std::unique_ptr<management::Node> make_node(uint32_t index);
     void lay(const Topology::Cable& cable);
     void tell_routers();
+    void note_pace(const Topology::Cable& cable);
 
     Topology topology_;
     link::Scheduler scheduler_;
@@ -70,6 +76,8 @@ class Fabric {
     Outbox outbox_{scheduler_};
     std::vector<std::unique_ptr<management::Node>> nodes_;
     management::Witness* witness_ = nullptr;
+    bool managers_stop_at_hdr_ = false;
+    Subnets::Seats seats_;
     size_t cables_laid_ = 0;
     uint16_t adaptive_levels_ = 0;
     ReductionManager reductions_{*this};

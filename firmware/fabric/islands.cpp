@@ -31,6 +31,11 @@ std::string describe_island(const Topology& topology, const Island& island) {
 
 } // namespace
 
+End Island::seat() const {
+    const auto found = std::ranges::find(members, 0, &End::port);
+    return found == members.end() ? members.front() : *found;
+}
+
 void explore(const Topology& topology, End start, const std::function<bool(End)>& passable,
              const std::function<void(End)>& visit) {
     std::vector<End> waiting{member_at(topology, start)};

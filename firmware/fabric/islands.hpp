@@ -11,6 +11,9 @@ struct Island {
     /// A switch once, by its port 0, and each port of an HCA. An HCA with no cable is an island
     /// too.
     std::vector<Topology::End> members;
+
+    /// Where a manager that runs on the host sits: on its first switch, or else at its first port.
+    [[nodiscard]] Topology::End seat() const;
 };
 
 /// The largest comes first, and each has its members in the topology's order.

@@ -100,6 +100,16 @@ std::vector<uint32_t> Topology::find(std::string_view text) const {
     return found;
 }
 
+std::vector<uint32_t> Topology::find_host(std::string_view text) const {
+    std::vector<uint32_t> found = find(text);
+    if (const Node& node = nodes_[found.front()]; !node.is_of_host()) {
+        const char* kind = node.is_switch() ? "switch" : "router";
+        refuse("{} is a {}, and is not a host", node.name,
+               node.is_aggregation_node() ? "switch's aggregation node" : kind);
+    }
+    return found;
+}
+
 Topology::End Topology::find_port(std::string_view text) const {
     const size_t colon = text.rfind(':');
     const auto port = colon == std::string_view::npos

@@ -73,9 +73,17 @@ std::vector<uint32_t> assign_ranks(const Topology& topology, const std::set<std:
         }
     }
     for (uint32_t node = 0, dealt = 0; node < rank_of.size(); ++node) {
-        if (!topology.nodes()[node].is_of_host()) {
+        if (const Topology::Node& each = topology.nodes()[node];
+            each.is_switch() || each.is_router()) {
             const std::optional<uint32_t> host = first_host_of(topology, node);
             rank_of[node] = host ? rank_of[*host] : dealt++ % ranks;
+        }
+    }
+    for (const Topology::Cable& cable : topology.cables()) {
+        for (const Topology::End end : {cable.a, cable.b}) {
+            if (topology.nodes()[end.node].is_aggregation_node()) {
+                rank_of[end.node] = rank_of[cable.other(end).node];
+            }
         }
     }
     return rank_of;

@@ -50,7 +50,8 @@ void spread_prefix(Subnets& subnets, const Borders& borders, const Subnet& targe
 
 } // namespace
 
-Subnets Subnets::of(const Topology& topology, const std::vector<Island>& islands) {
+Subnets Subnets::of(const Topology& topology, const std::vector<Island>& islands,
+                    const Seats& earlier) {
     constexpr uint64_t site_local = 0xfec0'0000'0000'0000;
     const Borders borders = find_borders(topology, islands);
     std::set<std::pair<Topology::End, size_t>> joined;
@@ -62,9 +63,17 @@ Subnets Subnets::of(const Topology& topology, const std::vector<Island>& islands
     if (joined.size() > most) {
         refuse("routers join {} subnets, and the limit is {}", joined.size(), most);
     }
-    Subnets subnets;
+    Subnets subnets{.seats = earlier};
     for (const auto& [first, island] : joined) {
-        subnets.all.push_back({island, site_local + subnets.all.size() + 1});
+        auto seat = std::ranges::find_if(subnets.seats, [&](const auto& each) {
+            return std::ranges::binary_search(islands[island].members, each.second);
+        });
+        if (seat == subnets.seats.end()) {
+            seat =
+                subnets.seats.emplace(site_local + subnets.seats.size() + 1, islands[island].seat())
+                    .first;
+        }
+        subnets.all.push_back({island, seat->first});
     }
     for (const Subnet& target : subnets.all) {
         spread_prefix(subnets, borders, target);

@@ -23,8 +23,14 @@ struct Subnets {
 
     static constexpr size_t most = 64;
 
-    /// Throws std::invalid_argument if there are too many.
-    static Subnets of(const Topology& topology, const std::vector<Island>& islands);
+    /// Where each subnet's manager sits, by the subnet's prefix.
+    using Seats = std::map<uint64_t, Topology::End>;
+    Seats seats;
+
+    /// After a change, an island that has one of the `earlier` seats keeps that prefix, since its
+    /// manager does. Throws std::invalid_argument if there are too many.
+    static Subnets of(const Topology& topology, const std::vector<Island>& islands,
+                      const Seats& earlier = {});
 };
 
 } // namespace weft::fabric

@@ -9,16 +9,12 @@ namespace weft::fabric {
 using switching::Side;
 
 Tiers::Tiers(const Topology& topology) : topology_(topology), tiers_(topology.nodes().size(), -1) {
-    const bool has_names = std::ranges::any_of(topology.nodes(), [](const Topology::Node& node) {
-        return !node.is_switch() && !node.anonymous;
-    });
     std::vector<uint32_t> found;
     for (uint32_t index = 0; const Topology::Node& node : topology.nodes()) {
         if (!node.is_switch()) {
             tiers_[index] = 0;
         }
-        // A switch's own aggregation node is an anonymous HCA, and must not make a leaf of it.
-        if (!node.is_switch() && !(has_names && node.anonymous)) {
+        if (!node.is_switch() && !node.is_aggregation_node()) {
             found.push_back(index);
         }
         ++index;

@@ -29,6 +29,15 @@ Guid make_guid(unsigned kind, uint32_t number, unsigned adapter) {
                 uint64_t{number} << 16 | adapter << 8};
 }
 
+/// "ibnetdiscover -p" gives no device's ID, and a node-name map may have replaced the description.
+bool Topology::Node::is_aggregation_node() const {
+    constexpr uint32_t mellanox = 0x2c9;
+    constexpr uint16_t sharp = 0xcf09;
+    return type == wire::NodeType::channel_adapter &&
+           ((identity.vendor_id == mellanox && identity.device_id == sharp) ||
+            identity.description.ends_with(" Aggregation Node"));
+}
+
 const Topology::Cable* Topology::cable_at(End end) const {
     const uint32_t index = cable_of_port_[slot(end)];
     return index == no_cable ? nullptr : &cables_[index];

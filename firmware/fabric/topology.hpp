@@ -36,7 +36,12 @@ class Topology {
         [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
 
         [[nodiscard]] bool is_router() const { return type == wire::NodeType::router; }
-        [[nodiscard]] bool is_of_host() const { return type == wire::NodeType::channel_adapter; }
+        /// A switch that has SHARP shows that part of itself as a channel adapter on a port of its
+        /// own. It is in no host, and sends no host's traffic.
+        [[nodiscard]] bool is_aggregation_node() const;
+        [[nodiscard]] bool is_of_host() const {
+            return type == wire::NodeType::channel_adapter && !is_aggregation_node();
+        }
         [[nodiscard]] bool is_adapter() const { return is_of_host() && !link.is_plain_nic; }
         /// Of the end port behind a physical port.
         [[nodiscard]] const management::Address& address(unsigned port) const {
@@ -93,6 +98,8 @@ class Topology {
     /// The nodes that a name, description or GUID stands for: a host's HCAs, or else one node.
     /// "HOST/2" is the host's second HCA.
     [[nodiscard]] std::vector<uint32_t> find(std::string_view text) const;
+    /// The same, if that is a host or one of its HCAs.
+    [[nodiscard]] std::vector<uint32_t> find_host(std::string_view text) const;
     /// "NODE:PORT". A host with several HCAs is ambiguous.
     [[nodiscard]] End find_port(std::string_view text) const;
     /// As find() and find_port() take them.

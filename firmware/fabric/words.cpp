@@ -14,10 +14,10 @@ namespace {
 
 using Unit = std::pair<std::string_view, double>;
 
-/// A decimal number, then one of the units.
+/// A decimal number, perhaps with an exponent, then one of the units.
 std::optional<double> parse_quantity(std::string_view text, std::initializer_list<Unit> units) {
     double value = 0;
-    const auto result = std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
+    const auto result = std::from_chars(text.begin(), text.end(), value);
     const auto* unit = std::ranges::find_if(units, [&](const Unit& each) {
         return same_letters(each.first, std::string_view{result.ptr, text.end()});
     });
@@ -103,7 +103,7 @@ uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most)
                                                  {"GiB", k * k * k}})
                             .value_or(0);
     // "65.536" may have a separator of thousands.
-    const bool is_clear = compact.find('.') == std::string::npos || size >= k;
+    const bool is_clear = size >= k || (size == std::floor(size) && !compact.ends_with(".000"));
     if (!is_clear || size < 1 || size > static_cast<double>(most)) {
         refuse("{}: {} is not a size such as 4096, 64K or 8M, from 1 to {} bytes", what,
                quote(text), most);

@@ -2,6 +2,7 @@
 // Commands about the HCA as a whole and about its ports.
 #include "hca/commands.hpp"
 #include "management/agents.hpp"
+#include "management/local_manager.hpp"
 #include "management/port_info.hpp"
 
 namespace weft::hca {
@@ -115,6 +116,9 @@ weft_cmd_status modify_port(Command<weft_modify_port> command) {
     management::Node& node = command.resources.node;
     EndPort& end = node.end_port(command.object);
     const uint32_t capabilities = (end.capabilities | set) & ~clear;
+    if ((capabilities & wire::is_sm) == 0) {
+        end.manager_agent.reset();
+    }
     if (std::exchange(end.capabilities, capabilities) != capabilities &&
         !node.port(command.object).is_ethernet()) {
         node.traps().capabilities_changed(command.object);
@@ -162,8 +166,10 @@ weft_cmd_status process_mad(Command<weft_mad> command) {
         command.body.flags = 0;
         return WEFT_CMD_OK;
     }
+    note_own_smp(command.resources.node, command.object, mad);
     const Outcome outcome = management::process(command.resources.node, {mad, command.object},
                                                 (command.body.flags & WEFT_MAD_IGNORE_MKEY) == 0);
+    adapt_for_manager(command.resources.node, command.object, mad);
     std::ranges::copy(mad.bytes(), data.begin());
     command.body.flags = (outcome == Outcome::consumed ? WEFT_MAD_CONSUMED : 0) |
                          (outcome == Outcome::responded ? WEFT_MAD_REPLY : 0);

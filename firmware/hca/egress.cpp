@@ -3,6 +3,8 @@
 
 #include "hca/dcqcn.hpp"
 #include "hca/table_throttle.hpp"
+#include "management/agents.hpp"
+#include "management/local_manager.hpp"
 
 namespace weft::hca {
 
@@ -54,9 +56,18 @@ bool Egress::is_to_self(const link::Packet& packet) const {
                  : end_.owns(packet.lrh.get(Lrh::dlid));
 }
 
+[[gnu::noinline]] void Egress::note_smp(link::Packet& packet) const {
+    if (management::is_well_formed(packet)) {
+        management::note_own_smp(node_, port_.number(), packet.payload.edit<Mad>());
+    }
+}
+
 /// A switch never sends a packet back the way it came, so what is for this port must not leave it.
 void Egress::send(link::PacketPtr packet) {
     packet->seal();
+    if (packet->lrh.get(Lrh::vl) == management_lane) [[unlikely]] {
+        note_smp(*packet);
+    }
     if (pacing_ != nullptr) {
         pacing_->note_sent(*packet);
     }

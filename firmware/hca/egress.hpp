@@ -96,6 +96,7 @@ class Egress {
     [[nodiscard]] weft_address way_back(const link::Packet& packet) const;
     uint32_t admit_followers(const link::Packet& first, uint32_t wanted);
     bool is_held_back(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own);
+    void note_smp(link::Packet& packet) const;
     void wait(Sender& sender, unsigned lane);
     void serve();
     void serve_lane(unsigned lane);

@@ -8,13 +8,13 @@ namespace weft::hca {
 using Level = wire::LevelCongestionSetting;
 
 TableThrottle::TableThrottle(Egress& egress, unsigned level)
-    : Throttle(egress, level), settings_(*egress.end_port().congestion) {}
+    : Throttle(egress, level), settings_(*egress.end_port().congestion),
+      tick_(wire::congestion_tick * egress.port().slowdown()) {}
 
 /// The timer's ticks are counted when they matter, so an idle flow costs nothing.
 unsigned TableThrottle::index() {
     const Level& setting = settings_.levels[level()];
-    if (const link::Time period = setting.get(Level::timer) * wire::congestion_tick;
-        period != link::Time{}) {
+    if (const link::Time period = setting.get(Level::timer) * tick_; period != link::Time{}) {
         const int64_t ticks = (now() - last_tick_) / period;
         last_tick_ += ticks * period;
         index_ -= std::min<int64_t>(ticks, index_);

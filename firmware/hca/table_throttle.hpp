@@ -21,6 +21,7 @@ class TableThrottle final : public Throttle {
     [[nodiscard]] uint64_t spacing(uint64_t picoseconds, uint32_t bytes) override;
 
     const management::Congestion& settings_;
+    link::Time tick_; ///< of CCTI_Timer, which slows down with the port's cable
     unsigned index_ = 0;
     link::Time last_tick_ = now();
 };

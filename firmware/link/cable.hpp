@@ -20,9 +20,14 @@ struct Cable {
     Mtu mtu = Mtu::b4096; ///< both ports offer no more than this
     Medium medium = Medium::copper;
     uint32_t centimetres = 200;
-    /// The most bits that it carries in a second; never more than its width and speed give. On an
-    /// unpaced cable, packets take no time at all.
+    /// The bits that it carries in a second at its best width and speed, unless those give fewer.
+    /// On an unpaced cable, packets take no time at all.
     uint64_t pace = unpaced;
+
+    /// How many times slower it is than a real cable whose link has that rate, rounded up.
+    [[nodiscard]] constexpr uint64_t slowdown(Rates link) const {
+        return pace == unpaced ? 1 : ((link.bits_per_second() - 1) / pace) + 1;
+    }
 
     /// A signal takes 4.3 ns for a metre of copper and 4.9 ns for one of glass.
     [[nodiscard]] constexpr std::chrono::nanoseconds delay() const {

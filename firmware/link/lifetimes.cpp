@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "link/lifetimes.hpp"
 
+#include "link/port.hpp"
 #include "wire/codes.hpp"
 
 namespace weft::link {
 namespace {
 
-Time end_of_life(Time start, uint8_t code) {
-    return code >= Lifetimes::endless ? Time::max() : start + wire::timeout_of(code);
+Time end_of_life(Time start, uint8_t code, int64_t times = 1) {
+    return code >= Lifetimes::endless ? Time::max() : start + (times * wire::timeout_of(code));
 }
 
 } // namespace
@@ -25,19 +26,24 @@ void Reaper::reap() {
 /// Returns when the packet that is left at the head will be due.
 Time Reaper::reap_lane(unsigned lane) {
     const Time now = scheduler_.running_time();
+    const Lifetimes lifetimes = port_.lifetimes();
     State& state = states_[lane];
     while (lanes_.queued(lane) != 0) {
-        const Time in_switch = end_of_life(lanes_.head(lane).stamp, lifetimes_.in_switch);
-        const Time at_head = end_of_life(lanes_.head_since(lane), lifetimes_.at_head);
+        const Time in_switch =
+            end_of_life(std::max(lanes_.head(lane).stamp, state.reprieved_at), lifetimes.in_switch);
+        const Time at_head =
+            end_of_life(std::max(lanes_.head_since(lane), state.reprieved_at), lifetimes.at_head);
         if (is_stalled(lane)) {
             discard(lane, &Counters::head_of_queue_discards);
+        } else if (std::min(in_switch, at_head) <= now && is_only_slow(lane)) {
+            state.reprieved_at = now;
         } else if (at_head <= now) {
             const bool none_left_between = lanes_.last_sent(lane) < state.last_death;
             state.deaths_in_a_row = none_left_between ? state.deaths_in_a_row + 1 : 1;
             state.last_death = now;
-            if (state.deaths_in_a_row == lifetimes_.stall_count) {
+            if (state.deaths_in_a_row == lifetimes.stall_count) {
                 state.deaths_in_a_row = 0;
-                state.stalled_until = now + (8 * wire::timeout_of(lifetimes_.at_head));
+                state.stalled_until = now + (8 * wire::timeout_of(lifetimes.at_head));
             }
             discard(lane, &Counters::head_of_queue_discards);
         } else if (in_switch <= now) {
@@ -49,9 +55,21 @@ Time Reaper::reap_lane(unsigned lane) {
     return Time::max();
 }
 
+/// Whether the packet at the head would still be alive if the slowed cables ran at full speed.
+bool Reaper::is_only_slow(unsigned lane) const {
+    const auto factor = static_cast<int64_t>(scheduler_.slow_motion().factor);
+    const Lifetimes lifetimes = port_.lifetimes();
+    const Time queued_at = lanes_.head(lane).stamp;
+    const Time end = std::min(end_of_life(queued_at, lifetimes.in_switch, factor),
+                              end_of_life(lanes_.head_since(lane), lifetimes.at_head, factor));
+    return scheduler_.running_time() < end &&
+           (lanes_.last_sent(lane) > std::max(queued_at, states_[lane].reprieved_at) ||
+            waits_for_slow_cable(port_));
+}
+
 void Reaper::discard(unsigned lane, Counter cause) {
     lanes_.discard_head(lane, scheduler_.running_time());
-    counters_.discard(cause);
+    port_.counters.discard(cause);
     scheduler_.soon(transmitter_);
 }
 

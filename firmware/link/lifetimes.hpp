@@ -27,10 +27,8 @@ struct Lifetimes {
 class Reaper {
   public:
     /// `transmitter` is run after discards, since a shorter packet may now be at the head.
-    Reaper(Scheduler& scheduler, Lanes& lanes, const Lifetimes& lifetimes, Counters& counters,
-           Task& transmitter)
-        : scheduler_(scheduler), lanes_(lanes), lifetimes_(lifetimes), counters_(counters),
-          transmitter_(transmitter) {}
+    Reaper(Scheduler& scheduler, Port& port, Lanes& lanes, Task& transmitter)
+        : scheduler_(scheduler), port_(port), lanes_(lanes), transmitter_(transmitter) {}
 
     /// Cheap if it is watching already.
     void watch() {
@@ -49,15 +47,16 @@ class Reaper {
         Time last_death = Time::min(); ///< at the head
         unsigned deaths_in_a_row = 0;
         Time stalled_until = Time::min();
+        Time reprieved_at = Time::min(); ///< in slow motion, lifetimes start afresh from then
     };
 
     Time reap_lane(unsigned lane);
+    [[nodiscard]] bool is_only_slow(unsigned lane) const;
     void discard(unsigned lane, Counter cause);
 
     Scheduler& scheduler_;
+    Port& port_;
     Lanes& lanes_;
-    const Lifetimes& lifetimes_;
-    Counters& counters_;
     Task& transmitter_;
     std::array<State, data_lanes> states_;
     Timer timer_{[this] { reap(); }};

@@ -3,9 +3,9 @@
 
 namespace weft::link {
 
-void Line::set_timing(const Cable& cable, Rates active, Time in_nodes) {
-    bits_per_second_ = std::min(cable.pace, active.bits_per_second());
-    delay_ = cable.delay() + in_nodes;
+void Line::set_timing(uint64_t bits_per_second, Time delay) {
+    bits_per_second_ = bits_per_second;
+    delay_ = delay;
     free_at_ = {};
     remainder_ = 0;
     backlogged_ = false;

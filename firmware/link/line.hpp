@@ -31,8 +31,8 @@ class Line {
         : scheduler_(scheduler), deliver_(std::move(deliver)),
           freed_([&scheduler, &transmitter] { scheduler.soon(transmitter); }) {}
 
-    /// For a link that has trained to `active`, and whose ends add that much delay.
-    void set_timing(const Cable& cable, Rates active, Time in_nodes);
+    /// With 0 bits a second, packets take no time.
+    void set_timing(uint64_t bits_per_second, Time delay);
     [[nodiscard]] bool is_paced() const { return bits_per_second_ != 0; }
 
     [[nodiscard]] bool is_busy() const { return free_at_ > scheduler_.running_time(); }

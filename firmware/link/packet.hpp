@@ -41,6 +41,7 @@ struct alignas(64) Packet : Transit, wire::Headers {
     const void* lender = nullptr; ///< whose memory the payload refers to
     Time born{};                  ///< when its sender made it
     bool is_listed = false;       ///< among the pool's borrowers
+    bool is_spare = false;        ///< only while the pool takes stock
     wire::Payload payload;
     wire::Payload followers_payload{longest_train - 1};
 
@@ -67,7 +68,7 @@ struct Recycle {
 /// Letting go of one discards the packet and returns its credit.
 using PacketPtr = std::unique_ptr<Packet, Recycle>;
 
-/// Allocates only when more packets are in flight than ever before.
+/// Allocates only when more packets are in flight than it has had since it last shrank.
 class PacketPool {
   public:
     /// The new packet has no payload, and its headers are stale.
@@ -104,6 +105,12 @@ class PacketPool {
 
     /// Forgets what packets owe, before the lanes that they owe it to are destroyed.
     void forgive_credit();
+
+    [[nodiscard]] size_t size() const { return all_.size(); }
+    /// Those that are not spare.
+    [[nodiscard]] std::vector<const Packet*> in_flight();
+    /// Frees the spares that a burst has left behind. Call it between turns.
+    void shrink();
 
   private:
     friend Recycle;

@@ -15,7 +15,16 @@ PhysicalState Port::physical_state() const {
     return state_ == PortState::down ? PhysicalState::polling : PhysicalState::link_up;
 }
 
+/// A slowed cable that has lost width or speed carries that much less, as the real one would.
+uint64_t Port::bits_per_second() const {
+    constexpr uint64_t mega = 1'000'000;
+    return is_slowed()
+               ? cable_.pace * (active_.bits_per_second() / mega) / (best_.bits_per_second() / mega)
+               : active_.bits_per_second();
+}
+
 void Port::make_ethernet(Mac mac) {
+    activate_by_itself();
     mac_ = mac;
     pauses_ = std::make_unique<Pauses>(scheduler_, *this);
 }
@@ -110,9 +119,10 @@ void Port::train() {
     }
     for (Port* end : {this, peer_}) {
         end->active_ = rate;
+        end->best_ = (supported_ & peer_->supported_ & cable_.rates).best();
         end->settings.neighbor_mtu = cable_.mtu;
         end->time_line();
-        end->set_state(is_ethernet() ? PortState::active : PortState::init);
+        end->set_state(activates_itself_ ? PortState::active : PortState::init);
     }
 }
 
@@ -196,7 +206,8 @@ void Port::set_state(PortState next) { owner_.state_changed(*this, std::exchange
 
 void Port::time_line() {
     if (line_ || cable_.pace != Cable::unpaced) {
-        line().set_timing(cable_, active_, peer_ != nullptr ? delay_ + peer_->delay_ : Time{});
+        const Time in_nodes = peer_ != nullptr ? delay_ + peer_->delay_ : Time{};
+        line().set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + in_nodes);
         scheduler_.soon(transmitter_);
     }
 }

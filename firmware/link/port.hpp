@@ -30,6 +30,8 @@ class PortOwner {
     virtual void integrity_lost(Port& /*port*/) {}
     /// The port at the other end, or its cable, has made the link start afresh.
     virtual void peer_changed(Port& /*port*/) {}
+    /// Where the packets that it receives may have to wait, and keep their credit meanwhile.
+    [[nodiscard]] virtual std::span<const std::unique_ptr<Port>> onward_ports() const { return {}; }
 };
 
 /// What a failing cable or transceiver leaves of a link's widths and speeds, which may be none.
@@ -60,18 +62,20 @@ class Port {
     Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates supported);
 
     [[nodiscard]] unsigned number() const { return number_; }
+    [[nodiscard]] const PortOwner& owner() const { return owner_; }
     [[nodiscard]] Port* peer() const { return peer_; }
     [[nodiscard]] PortState state() const { return state_; }
     [[nodiscard]] PhysicalState physical_state() const;
     [[nodiscard]] Rates supported() const { return supported_; }
     [[nodiscard]] Rates active() const { return active_; }
     /// What its link carries, or would if its cable had a rate.
-    [[nodiscard]] uint64_t bits_per_second() const {
-        return std::min(cable_.pace == Cable::unpaced ? Cable::line_rate : cable_.pace,
-                        active_.bits_per_second());
-    }
+    [[nodiscard]] uint64_t bits_per_second() const;
+    /// How many times slower than the real one its cable is.
+    [[nodiscard]] uint64_t slowdown() const { return cable_.slowdown(best_); }
     [[nodiscard]] Mtu mtu_capacity() const { return cable_.mtu; }
     [[nodiscard]] bool is_paced() const { return cable_.pace != Cable::unpaced; }
+    /// Whether its cable has a rate below the link's best; see slow_motion.hpp.
+    [[nodiscard]] bool is_slowed() const { return slowdown() > 1; }
     /// What this end would agree to: nothing if it is dark or disabled.
     [[nodiscard]] Rates offer() const;
 
@@ -93,6 +97,9 @@ class Port {
     /// An HCA's port is dark until its driver starts it.
     void set_powered(bool powered);
     void set_disabled(bool disabled);
+    [[nodiscard]] bool is_disabled() const { return disabled_; }
+    /// From now on the link becomes Active whenever it trains, with no manager.
+    void activate_by_itself() { activates_itself_ = true; }
     /// Takes the link down and, if both ends are willing, up again in the Init state.
     void retrain();
     /// It holds until it is unlinked. Call renegotiate() after each change.
@@ -126,6 +133,9 @@ class Port {
     /// cut-through switch. So the caller must be ready for whatever it reaches to run now.
     /// Only this takes a train.
     void cut_through(PacketPtr&& packet, unsigned input = 0);
+    [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
+    /// Whether it has data, and no lane may send any.
+    [[nodiscard]] bool lacks_credit() const { return is_waiting_; }
     /// Whether a train is likely to get through whole.
     [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
     /// For what this port sends. It lasts for as long as it has a monitor or a hazard.
@@ -139,6 +149,11 @@ class Port {
     }
     [[nodiscard]] uint32_t credits(unsigned lane) const {
         return lanes_ ? lanes_->credits(lane) : all_credits();
+    }
+
+    /// How much of the far port's buffer the lane's packets take, or will when they arrive.
+    [[nodiscard]] uint32_t blocks_in_use(unsigned lane) const {
+        return all_credits() - credits(lane);
     }
 
     /// The counters, with the wait that is still going on added in.
@@ -172,7 +187,6 @@ class Port {
     Lanes& lanes();
     [[nodiscard]] Counter refusal_of(const Packet& packet, unsigned lane) const;
     void send_management(PacketPtr packet);
-    [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
     [[nodiscard]] bool has_any() const { return has_data() || !management_.empty(); }
     [[nodiscard]] bool may_skip_lane(const Packet& packet) const;
     [[nodiscard]] PacketPtr next_to_send();
@@ -214,6 +228,8 @@ class Port {
     Cable cable_;
     Rates supported_;
     Rates active_{.widths = x4, .speeds = sdr};
+    Rates best_ = active_; ///< what the link would train to if nothing held it back
+    bool activates_itself_ = false;
     bool powered_ = true;
     bool disabled_ = false;
 };

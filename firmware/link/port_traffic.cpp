@@ -172,7 +172,7 @@ void Port::note_backlog(bool out_of_credit) {
         return;
     }
     if (!reaper_) {
-        reaper_ = std::make_unique<Reaper>(scheduler_, *lanes_, lifetimes_, counters, transmitter_);
+        reaper_ = std::make_unique<Reaper>(scheduler_, *this, *lanes_, transmitter_);
     }
     reaper_->watch();
 }

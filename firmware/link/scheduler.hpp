@@ -9,7 +9,7 @@
 #pragma once
 
 #include "link/agenda.hpp"
-#include "link/packet.hpp"
+#include "link/slow_motion.hpp"
 
 #include <optional>
 
@@ -44,6 +44,7 @@ class Scheduler {
     /// The time that timers go by: now(), less what the host has stalled us for.
     [[nodiscard]] Time running_time() const { return now_ - stalled_; }
     [[nodiscard]] PacketPool& packets() { return packets_; }
+    [[nodiscard]] SlowMotion& slow_motion() { return slow_motion_; }
     [[nodiscard]] bool has_work() const {
         return !ready_.empty() || !next_turn_.empty() || !closing_.empty();
     }
@@ -90,6 +91,7 @@ class Scheduler {
     Time due_ = Time::max(); ///< what the last turn returned
     unsigned allowance_ = 0;
     Agenda timers_;
+    SlowMotion slow_motion_;
 };
 
 } // namespace weft::link

@@ -3,6 +3,7 @@
 
 #include "management/congestion_agent.hpp"
 #include "management/directed_route.hpp"
+#include "management/local_manager.hpp"
 #include "management/performance_agent.hpp"
 #include "management/subnet_agent.hpp"
 
@@ -40,6 +41,10 @@ MadStatus answer(Node& node, Request request, bool check_mkey) {
     if (mad.is_smp()) {
         if (request.is_set() && node.witness != nullptr) {
             node.witness->configured();
+            // Multicast tables also change between sweeps, with each join.
+            if (mad.get(Mad::sm_attribute) != SmAttribute::multicast_forwarding_table) {
+                node.witness->swept();
+            }
         }
         return subnet_agent(node, request, check_mkey);
     }
@@ -135,6 +140,7 @@ bool follow_route(Node& node, unsigned arrival, Mad& smp, link::PacketPtr& packe
 } // namespace
 
 void send(Node& node, unsigned port, Mad mad, const Peer& to) {
+    note_own_smp(node, port, mad);
     const Lid directed_from =
         mad.get(Mad::returning) ? mad.get(Mad::directed_dlid) : mad.get(Mad::directed_slid);
     if (mad.is_directed() && directed_from == Lid::permissive) {
@@ -177,6 +183,7 @@ bool receive(Node& node, unsigned arrival, link::PacketPtr& packet, Unclaimed un
         return false;
     }
     Mad& mad = packet->payload.edit<Mad>();
+    adapt_for_manager(node, arrival, mad);
     Software* software = node.end_port(arrival).software;
     const auto is_for_software = [&] { return software != nullptr && software->wants(mad); };
     if (mad.is_smp() != (packet->bth.get(Bth::destination) == Qpn::smi) ||

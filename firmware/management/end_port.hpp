@@ -38,6 +38,8 @@ struct EndPort {
     std::optional<std::chrono::nanoseconds> mkey_lease_ends;
 
     Software* software = nullptr; ///< what runs on the node itself and uses this port, if anything
+    /// Of a subnet manager at this port, once it is known; see local_manager.hpp.
+    std::optional<uint32_t> manager_agent;
 
     uint16_t mkey_violations = 0;
     uint16_t pkey_violations = 0;

@@ -28,23 +28,28 @@ template <class Attribute> class Report {
     uint32_t clear_;
 };
 
+/// PortCounters and PortCountersExtended have these twelve in the same order, from bit `first` on.
+template <class A> void report_errors(const Report<A>& report, unsigned first) {
+    report(first, A::symbol_errors, &Counters::symbol_errors);
+    report(first + 1, A::link_recoveries, &Counters::link_recoveries);
+    report(first + 2, A::link_downs, &Counters::link_downs);
+    report(first + 3, A::receive_errors, &Counters::receive_errors);
+    report(first + 4, A::remote_physical_errors, &Counters::remote_physical_errors);
+    report(first + 5, A::relay_errors, &Counters::relay_errors);
+    report(first + 6, A::transmit_discards, &Counters::transmit_discards);
+    report(first + 7, A::transmit_constraint_errors, &Counters::transmit_constraint_errors);
+    report(first + 8, A::receive_constraint_errors, &Counters::receive_constraint_errors);
+    report(first + 9, A::link_integrity_errors, &Counters::link_integrity_errors);
+    report(first + 10, A::buffer_overruns, &Counters::buffer_overruns);
+    report(first + 11, A::vl15_dropped, &Counters::vl15_dropped);
+}
+
 void fill(PortCounters& out, const PortCounters& asked, Counters& counters, bool is_set) {
     using A = PortCounters;
     out.set(A::select2, asked.get(A::select2));
     const Report report{out, counters,
                         is_set ? asked.get(A::select) | asked.get(A::select2) << 16 : 0};
-    report(0, A::symbol_errors, &Counters::symbol_errors);
-    report(1, A::link_recoveries, &Counters::link_recoveries);
-    report(2, A::link_downs, &Counters::link_downs);
-    report(3, A::receive_errors, &Counters::receive_errors);
-    report(4, A::remote_physical_errors, &Counters::remote_physical_errors);
-    report(5, A::relay_errors, &Counters::relay_errors);
-    report(6, A::transmit_discards, &Counters::transmit_discards);
-    report(7, A::transmit_constraint_errors, &Counters::transmit_constraint_errors);
-    report(8, A::receive_constraint_errors, &Counters::receive_constraint_errors);
-    report(9, A::link_integrity_errors, &Counters::link_integrity_errors);
-    report(10, A::buffer_overruns, &Counters::buffer_overruns);
-    report(11, A::vl15_dropped, &Counters::vl15_dropped);
+    report_errors(report, 0);
     report(12, A::transmit_words, &Counters::transmit_words);
     report(13, A::receive_words, &Counters::receive_words);
     report(14, A::transmit_packets, &Counters::transmit_packets);
@@ -55,7 +60,9 @@ void fill(PortCounters& out, const PortCounters& asked, Counters& counters, bool
 void fill(PortCountersExtended& out, const PortCountersExtended& asked, Counters& counters,
           bool is_set) {
     using A = PortCountersExtended;
-    const Report report{out, counters, is_set ? asked.get(A::select) : 0};
+    out.set(A::select2, asked.get(A::select2));
+    const Report report{out, counters,
+                        is_set ? asked.get(A::select) | asked.get(A::select2) << 16 : 0};
     report(0, A::transmit_words, &Counters::transmit_words);
     report(1, A::receive_words, &Counters::receive_words);
     report(2, A::transmit_packets, &Counters::transmit_packets);
@@ -64,6 +71,8 @@ void fill(PortCountersExtended& out, const PortCountersExtended& asked, Counters
     report(5, A::unicast_receive_packets, &Counters::unicast_receive_packets);
     report(6, A::multicast_transmit_packets, &Counters::multicast_transmit_packets);
     report(7, A::multicast_receive_packets, &Counters::multicast_receive_packets);
+    report_errors(report, 16);
+    report(28, A::transmit_wait, &Counters::transmit_wait);
 }
 
 void fill(TransmitDiscardDetails& out, const TransmitDiscardDetails& asked, Counters& counters,
@@ -88,13 +97,15 @@ void fill(ReceiveErrorDetails& out, const ReceiveErrorDetails& asked, Counters& 
 
 template <class Attribute> MadStatus port_counters(Node& node, Request request) {
     const auto asked = request.mad.attribute<Attribute>();
-    const unsigned number = asked.get(Attribute::port);
+    // To an HCA, port 0 is the one that was asked.
+    const unsigned selected = asked.get(Attribute::port);
+    const unsigned number = selected == 0 && !node.is_switch() ? request.arrival : selected;
     const bool sums_all_ports = number == 255;
-    if (!sums_all_ports && !node.has_port(number) && (!node.is_switch() || number != 0)) {
+    if (!sums_all_ports && number > node.port_count()) {
         return MadStatus::invalid_field;
     }
     Attribute out;
-    out.set(Attribute::port, number);
+    out.set(Attribute::port, selected);
     out.set(Attribute::select, asked.get(Attribute::select));
     const unsigned last = sums_all_ports ? node.port_count() : number;
     for (unsigned each = sums_all_ports ? 1 : number; each <= last; ++each) {
@@ -112,6 +123,7 @@ MadStatus class_port_info(Request request) {
     info.set(ClassPortInfo::base_version, 1);
     info.set(ClassPortInfo::class_version, 1);
     info.set(ClassPortInfo::has_extended_counters, true);
+    info.set(ClassPortInfo::has_extended_error_counters, true);
     info.set(ClassPortInfo::can_select_all_ports, true);
     info.set(ClassPortInfo::has_xmit_wait, true);
     info.set(ClassPortInfo::response_time, 16);

@@ -45,9 +45,9 @@ MadStatus node_info(Node& node, Request request) {
 
 /// Gets or sets a table that is one block long. Its first `fixed` entries cannot be changed.
 template <class Entry>
-MadStatus end_port_table(Node& node, Request request, std::span<Entry, Mad::entries<Entry>> table,
-                         size_t fixed, Change change) {
-    if (request.modifier() != 0) {
+MadStatus end_port_table(Node& node, Request request, uint32_t block,
+                         std::span<Entry, Mad::entries<Entry>> table, size_t fixed, Change change) {
+    if (block != 0) {
         return MadStatus::invalid_field;
     }
     bool changed = false;
@@ -65,26 +65,28 @@ MadStatus end_port_table(Node& node, Request request, std::span<Entry, Mad::entr
 }
 
 MadStatus guid_info(Node& node, Request request) {
-    return end_port_table<Guid>(node, request, node.end_port(request.arrival).guids, 1,
-                                Change::gids);
+    return end_port_table<Guid>(node, request, request.modifier(),
+                                node.end_port(request.arrival).guids, 1, Change::gids);
 }
 
+/// The modifier's upper half is a port of a switch. An HCA ignores it, and answers for the port
+/// that was asked.
 MadStatus pkey_table(Node& node, Request request) {
     if (node.is_switch() && request.modifier() >> 16 != 0) { // not of port 0
         return node.own_attribute(request);
     }
-    return end_port_table<PKey>(node, request, node.end_port(request.arrival).pkeys, 0,
-                                Change::pkeys);
+    return end_port_table<PKey>(node, request, request.modifier() & 0xffff,
+                                node.end_port(request.arrival).pkeys, 0, Change::pkeys);
 }
 
 /// An HCA has a table for each port. A switch has one for each pair of ports, and a set may be for
-/// all inputs or all outputs.
+/// all inputs or all outputs, whose number is then ignored.
 MadStatus sl_to_vl_table(Node& node, Request request) {
     const uint32_t modifier = node.is_switch() ? request.modifier() : request.arrival;
-    const unsigned output = modifier & 0xff;
-    const unsigned input = modifier >> 8 & 0xff;
-    const bool all_outputs = (modifier >> 16 & 1) != 0;
-    const bool all_inputs = (modifier >> 17 & 1) != 0;
+    const bool all_outputs = request.is_set() && (modifier >> 16 & 1) != 0;
+    const bool all_inputs = request.is_set() && (modifier >> 17 & 1) != 0;
+    const unsigned output = all_outputs ? 1 : modifier & 0xff;
+    const unsigned input = all_inputs ? 0 : modifier >> 8 & 0xff;
     if (std::max(input, output) > node.port_count()) {
         return MadStatus::invalid_field;
     }
@@ -108,6 +110,7 @@ MadStatus vl_arbitration_table(Node& node, Request request) {
     constexpr unsigned high_block = 3;
     const unsigned block = request.modifier() >> 16;
     const unsigned number = node.is_switch() ? request.modifier() & 0xffff : request.arrival;
+    // A switch's port 0 has no lanes to arbitrate among, and says so in PortInfo.
     if (!node.has_port(number) || (block != low_block && block != high_block)) {
         return MadStatus::invalid_field;
     }

@@ -16,6 +16,8 @@ class Witness {
     virtual void port_state_changed(const Node& node, unsigned port) = 0;
     /// A subnet manager has set one of its attributes.
     virtual void configured() = 0;
+    /// A subnet manager has taken a step of a heavy sweep: in discovery, or by setting something.
+    virtual void swept() = 0;
 };
 
 } // namespace weft::management

@@ -5,10 +5,12 @@
 
 namespace weft::simulator {
 
-Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey)
-    : fabric_(fabric), is_lossy_(std::ranges::any_of(
-                           fabric.topology().nodes(),
-                           [](const fabric::Topology::Node& node) { return !node.link.pfc; })),
+Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
+                 software::PathLevels levels)
+    : fabric_(fabric), levels_(std::move(levels)),
+      is_lossy_(
+          std::ranges::any_of(fabric.topology().nodes(),
+                              [](const fabric::Topology::Node& node) { return !node.link.pfc; })),
       clock_(fabric.scheduler().now()), origin_(clock_) {
     for (const uint32_t node : nodes) {
         const unsigned port = fabric.node(node).first_active_port();

@@ -5,6 +5,7 @@
 
 #include "fabric/fabric.hpp"
 #include "software/embedded_driver.hpp"
+#include "software/path_levels.hpp"
 
 #include <deque>
 
@@ -44,11 +45,15 @@ class Cluster {
 
     /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
     /// one has none, or is not in the partition or in the others' network.
-    Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey);
+    Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
+            software::PathLevels levels);
 
     [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
     [[nodiscard]] uint32_t size() const { return hosts_.size(); }
     [[nodiscard]] Host& operator[](uint32_t rank) { return hosts_[rank]; }
+    [[nodiscard]] uint8_t level_of(uint32_t from, uint32_t to) const {
+        return levels_.of(from, to);
+    }
     /// The largest that fits every cable.
     [[nodiscard]] Mtu mtu() const { return mtu_; }
     /// In InfiniBand's code: 268 ms, or 4 ms where switches drop what they have no room for.
@@ -70,6 +75,7 @@ class Cluster {
 
   private:
     fabric::Fabric& fabric_;
+    software::PathLevels levels_;
     std::deque<Host> hosts_;
     Mtu mtu_ = Mtu::b4096;
     bool is_lossy_;

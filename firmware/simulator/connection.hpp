@@ -12,7 +12,7 @@ class Connection {
         uint32_t from;
         uint32_t to;
         uint32_t bytes;
-        uint8_t sl;
+        std::optional<uint8_t> sl; ///< in place of the path's
     };
     /// They are called between turns.
     struct Handlers {

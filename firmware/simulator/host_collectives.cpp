@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Collective operations as libraries do them with no help from switches. Adding takes no time.
 #include "simulator/workload.hpp"
+#include "software/patterns.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace weft::simulator {
 namespace {
@@ -15,23 +17,21 @@ uint64_t divide_up(uint64_t total, uint64_t parts) { return (total + parts - 1) 
 class Collective : public Workload {
   public:
     Collective(Cluster& cluster, const Demand& demand)
-        : Workload(cluster), hosts_(cluster.size()), bytes_(demand.bytes), sl_(demand.sl) {
+        : Workload(cluster), hosts_(cluster.size()), bytes_(demand.bytes) {
         share_out(demand);
     }
 
   protected:
     Connection& open(uint32_t from, uint32_t to, uint32_t bytes, std::function<void()> arrived) {
-        return connect({from, to, bytes, sl_},
-                       {std::move(arrived), [this, from] { abandon(from); }});
+        return connect({from, to, bytes}, {std::move(arrived), [this, from] { abandon(from); }});
     }
     void send(uint32_t from, uint32_t to, std::function<void()> arrived) {
-        send_once({from, to, bytes_, sl_}, {std::move(arrived), [this, from] { abandon(from); }});
+        send_once({from, to, bytes_}, {std::move(arrived), [this, from] { abandon(from); }});
     }
     void finish(uint32_t host) { end(host, Outcome::State::done); }
 
     uint32_t hosts_;
     uint32_t bytes_;
-    uint8_t sl_;
 };
 
 /// Each host sends to the next but one, then the next but two, and so on, a few at a time.
@@ -227,6 +227,26 @@ std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& d
         return std::make_unique<Tree>(cluster, demand);
     }
     return std::make_unique<Doubling>(cluster, demand);
+}
+
+software::Peers peers_in_host_collective(std::string_view name, uint32_t hosts) {
+    if (name == "all-to-all") {
+        std::vector<uint32_t> all(hosts);
+        std::iota(all.begin(), all.end(), 0);
+        return {hosts, all};
+    }
+    std::vector<std::pair<size_t, size_t>> pairs;
+    for (uint32_t host = 0; host < hosts; ++host) {
+        if (name == "ring-allreduce") {
+            pairs.emplace_back(host, (host + 1) % hosts);
+        } else if (name == "tree-allreduce") {
+            pairs.emplace_back(host, host == 0 ? 0 : (host - 1) / 2);
+        }
+        for (uint32_t reach = 1; name == "doubling-allreduce" && reach <= host; reach *= 2) {
+            pairs.emplace_back(host, (host & reach) != 0 ? host ^ reach : host);
+        }
+    }
+    return software::peers_in(pairs, hosts);
 }
 
 } // namespace weft::simulator

@@ -4,9 +4,18 @@
 namespace weft::simulator {
 
 Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
-    : fabric_(fabric), cluster_(fabric, settings.hosts, settings.pkey), limit_(settings.limit) {
+    : fabric_(fabric), cluster_(fabric, settings.hosts, settings.pkey, std::move(settings.levels)),
+      limit_(settings.limit) {
     // So that a run repeats exactly, nothing is left over from real time.
     constexpr Time long_enough = std::chrono::minutes{1};
+    stand_in_for_manager();
+    // A link that is poor all along is so before the start, when its training disturbs nothing.
+    const auto later =
+        std::ranges::stable_partition(settings.faults, [](const faults::Fault& fault) {
+            return fault.kind == faults::Kind::degrade && fault.at == Time{} && fault.after == 0 &&
+                   !fault.duration;
+        });
+    faults_.add({settings.faults.begin(), later.begin()});
     for (size_t index = 0; index < fabric.topology().nodes().size(); ++index) {
         fabric.node(index).traps().forget_all();
     }
@@ -18,8 +27,23 @@ Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     while (!workload_->is_ready() && cluster_.step(2 * long_enough)) {
     }
     start_measuring();
-    faults_.add(settings.faults, settings.fault_seed);
+    faults_.add({later.begin(), later.end()}, settings.fault_seed);
     workload_->start();
+}
+
+/// The subnet manager has gone. What it would do for a link or a switch that comes back is to set
+/// it up as it was.
+void Simulator::stand_in_for_manager() const {
+    for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
+        for (const fabric::Topology::End end : {cable.a, cable.b}) {
+            if (fabric_.port(end).state() == link::PortState::active) {
+                fabric_.port(end).activate_by_itself();
+            }
+            if (auto* each = fabric_.node_as<switching::Switch>(end.node)) {
+                each->keep_settings();
+            }
+        }
+    }
 }
 
 /// A packet passes two ports of a switch, and each takes half of its delay.

@@ -14,6 +14,7 @@ class Simulator {
     struct Settings {
         std::vector<uint32_t> hosts; ///< HCAs, by rank
         PKey pkey = PKey::limited_default;
+        software::PathLevels levels; ///< by rank
         Demand demand;
         std::vector<faults::Fault> faults;
         uint64_t fault_seed = 0;
@@ -35,6 +36,7 @@ class Simulator {
     [[nodiscard]] Cluster& cluster() { return cluster_; }
 
   private:
+    void stand_in_for_manager() const;
     void give_times(const Settings& settings) const;
     void start_measuring();
 

@@ -156,7 +156,8 @@ class SwitchAllreduce final : public Workload {
         share_out(demand);
         const Time first_wait = longest_round_trip(cluster.fabric());
         for (uint32_t rank = 0; rank < cluster.size(); ++rank) {
-            participants_.emplace_back(cluster, rank, demand.sl, first_wait,
+            // Its packets go no further than its own switch.
+            participants_.emplace_back(cluster, rank, cluster.level_of(rank, rank), first_wait,
                                        [this, rank] { note_change(rank); });
         }
     }

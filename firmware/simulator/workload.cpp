@@ -8,7 +8,7 @@ namespace weft::simulator {
 
 void Workload::share_out(const Demand& demand) {
     for (uint32_t host = 0; host < cluster_.size(); ++host) {
-        outcomes_.push_back({.host = host, .bytes = demand.bytes, .sl = demand.sl});
+        outcomes_.push_back({.host = host, .bytes = demand.bytes});
     }
 }
 
@@ -54,12 +54,30 @@ std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand) {
         std::vector<Outcome> flows;
         for (const auto& [from, to] :
              software::make_pairs(demand.name, cluster.size(), demand.seed)) {
-            flows.push_back({static_cast<uint32_t>(from), to, demand.bytes, demand.sl});
+            flows.push_back({static_cast<uint32_t>(from), to, demand.bytes});
         }
         return make_flows(cluster, std::move(flows));
     }
     return demand.name == "switch-allreduce" ? make_switch_allreduce(cluster, demand)
                                              : make_host_collective(cluster, demand);
+}
+
+software::Peers peers_in(const Demand& demand, uint32_t hosts) {
+    std::vector<std::pair<size_t, size_t>> pairs;
+    if (demand.name == "flows") {
+        for (const Outcome& flow : demand.flows) {
+            pairs.emplace_back(flow.host, flow.to.value_or(flow.host));
+        }
+    } else if (demand.name == "permutation" || demand.name == "incast") {
+        pairs = software::make_pairs(demand.name, hosts, demand.seed);
+    } else if (demand.name == "switch-allreduce") {
+        for (uint32_t host = 0; host < hosts; ++host) {
+            pairs.emplace_back(host, host);
+        }
+    } else {
+        return peers_in_host_collective(demand.name, hosts);
+    }
+    return software::peers_in(pairs, hosts);
 }
 
 } // namespace weft::simulator

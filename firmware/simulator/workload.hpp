@@ -15,7 +15,7 @@ struct Outcome {
     uint32_t host = 0;
     std::optional<uint32_t> to; ///< of a flow
     uint64_t bytes = 0;
-    uint8_t sl = 0;
+    std::optional<uint8_t> sl; ///< in place of the path's
     Time start{};
 
     State state = State::unfinished;
@@ -29,7 +29,6 @@ struct Demand {
 
     std::string name;
     uint64_t bytes = 0;
-    uint8_t sl = 0;
     uint64_t seed = 0;
     std::vector<Outcome> flows; ///< of the workload "flows"
 };
@@ -83,9 +82,13 @@ inline constexpr std::array workload_names{
 /// Throws std::invalid_argument.
 std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand);
 
-// One in each of the other files.
+/// The paths that it will use among that many hosts. Throws std::invalid_argument.
+software::Peers peers_in(const Demand& demand, uint32_t hosts);
+
+// In the other files.
 std::unique_ptr<Workload> make_flows(Cluster& cluster, std::vector<Outcome> flows);
 std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& demand);
+software::Peers peers_in_host_collective(std::string_view name, uint32_t hosts);
 std::unique_ptr<Workload> make_switch_allreduce(Cluster& cluster, const Demand& demand);
 
 } // namespace weft::simulator

@@ -14,7 +14,7 @@ weft_qp_attr path_between(Flow::End from, Flow::End to, const FlowSettings& sett
                           uint32_t remote_qpn) {
     // A second, which outlasts the wait in a congested switch unless the switch discards.
     constexpr uint8_t timeout = 18;
-    weft_address path = address_of(to.driver.adapter(), to.port, settings.sl);
+    weft_address path = address_of(to.driver.adapter(), to.port, from.sl);
     path.port = from.port;
     path.pkey_index = from.pkey_index;
     return {.path = path,

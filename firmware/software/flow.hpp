@@ -14,7 +14,6 @@ struct FlowSettings {
     uint64_t bytes = UINT64_MAX; ///< in all
     uint32_t message_size = 64 << 10;
     uint32_t outstanding = 4; ///< messages; the receiver has a buffer for each
-    uint8_t sl = 0;
     Mtu mtu = Mtu::b4096;
 };
 
@@ -24,6 +23,7 @@ class Flow {
         EmbeddedDriver& driver;
         unsigned port;
         uint16_t pkey_index;
+        uint8_t sl = 0; ///< of the path from it to the other end
     };
     enum class State : uint8_t { running, done, stopped, unreachable, refused, corrupt };
 

@@ -31,6 +31,7 @@ void MadLayer::set_manager(bool is_manager) {
     if (std::exchange(is_manager_, is_manager) != is_manager) {
         uint32_t& mask = node_.end_port(port_).capabilities;
         mask = (mask & ~wire::is_sm) | capabilities();
+        node_.end_port(port_).manager_agent.reset();
         node_.traps().capabilities_changed(port_);
     }
 }

@@ -40,4 +40,17 @@ std::vector<std::pair<size_t, size_t>> make_pairs(std::string_view pattern, size
     return pairs;
 }
 
+Peers peers_in(const std::vector<std::pair<size_t, size_t>>& pairs, size_t hosts) {
+    Peers peers(hosts);
+    for (const auto& [from, to] : pairs) {
+        peers[from].push_back(to);
+        peers[to].push_back(from);
+    }
+    for (std::vector<uint32_t>& others : peers) {
+        std::ranges::sort(others);
+        others.erase(std::ranges::unique(others).begin(), others.end());
+    }
+    return peers;
+}
+
 } // namespace weft::software

@@ -2,8 +2,9 @@
 // Who sends to whom.
 #pragma once
 
+#include "software/path_levels.hpp"
+
 #include <string_view>
-#include <vector>
 
 namespace weft::software {
 
@@ -16,5 +17,12 @@ namespace weft::software {
 ///     all-to-all   each to every other
 std::vector<std::pair<size_t, size_t>> make_pairs(std::string_view pattern, size_t hosts,
                                                   unsigned seed);
+
+/// Whether a host that is named takes part with all its HCAs. Otherwise it does with its first.
+constexpr bool uses_every_hca(std::string_view pattern) {
+    return pattern != "pairs" && pattern != "incast" && pattern != "flows";
+}
+
+Peers peers_in(const std::vector<std::pair<size_t, size_t>>& pairs, size_t hosts);
 
 } // namespace weft::software

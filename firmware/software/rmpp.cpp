@@ -42,6 +42,10 @@ Mad headers_of(const Mad& mad, wire::RmppType type, uint32_t segment) {
 
 } // namespace
 
+bool has_rmpp(wire::MadClass mad_class) {
+    return data_offset(Mad::of(mad_class, 1, wire::Method::get)) != 0;
+}
+
 bool is_rmpp(const Mad& mad) { return data_offset(mad) != 0 && mad.get(Mad::rmpp_active); }
 
 Mad first_mad(std::span<const std::byte> message) {

@@ -12,7 +12,9 @@
 
 namespace weft::software {
 
-/// Whether this is a segment or an ACK. Only a few classes have the protocol.
+/// Only a few classes have the protocol.
+bool has_rmpp(wire::MadClass mad_class);
+/// Whether this is a segment or an ACK.
 bool is_rmpp(const wire::Mad& mad);
 
 /// The first 256 bytes of a message, padded with zeros.

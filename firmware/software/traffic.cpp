@@ -33,7 +33,7 @@ FlowSettings Traffic::settings_for(const Request& request) const {
                running_ + request.pairs.size(), most_flows);
     }
     const uint64_t share = (most_memory - memory_) / request.pairs.size();
-    FlowSettings settings{.bytes = request.bytes, .sl = request.sl, .mtu = request.mtu};
+    FlowSettings settings{.bytes = request.bytes, .mtu = request.mtu};
     settings.message_size = request.message_size.value_or(
         std::clamp<uint64_t>(std::bit_floor(share / 2), 1, settings.message_size));
     if (settings.message_size == 0 || settings.message_size > FlowSettings::longest_message) {
@@ -66,14 +66,16 @@ unsigned Traffic::start(const Request& request) {
     const Buffer& pattern = *pattern_;
     const Psn first_psn = Psn{} + (++last_job_ * 0x9e3779);
     for (const auto& [from, to] : request.pairs) {
+        const uint8_t sl = request.levels.of(from.place, to.place);
         Entry& entry = entries_.emplace_back(
-            Entry{.result = {last_job_, from.name, to.name, request.sl},
+            Entry{.result = {last_job_, from.name, to.name, sl},
                   .drivers = {driver_for(*from.adapter), driver_for(*to.adapter)},
                   .memory = uint64_t{settings.outstanding} * settings.message_size});
         entry.flow = std::make_unique<Flow>(
-            Flow::End{*entry.drivers[0], from.port, pkey_index_of(from, request.pkey)},
-            Flow::End{*entry.drivers[1], to.port, pkey_index_of(to, request.pkey)}, settings,
-            pattern, first_psn);
+            Flow::End{*entry.drivers[0], from.port, pkey_index_of(from, request.pkey), sl},
+            Flow::End{*entry.drivers[1], to.port, pkey_index_of(to, request.pkey),
+                      request.levels.of(to.place, from.place)},
+            settings, pattern, first_psn);
         ++running_;
         memory_ += entry.memory;
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "software/flow.hpp"
+#include "software/path_levels.hpp"
 
 #include <list>
 #include <map>
@@ -20,12 +21,13 @@ class Traffic {
         hca::Hca* adapter;
         unsigned port;
         std::string name;
+        uint32_t place = 0; ///< by which Request::levels knows it
     };
     struct Request {
         std::vector<std::pair<Host, Host>> pairs;
         uint64_t bytes = UINT64_MAX;
         std::optional<uint32_t> message_size; ///< else 64 KiB, or less if the memory asks for it
-        uint8_t sl = 0;
+        PathLevels levels;
         PKey pkey = PKey::limited_default; ///< each host is whatever kind of member its table says
         Mtu mtu = Mtu::b4096;
     };
@@ -49,6 +51,8 @@ class Traffic {
     void stop_using(const management::Node& adapter);
     [[nodiscard]] std::vector<Result> results(std::optional<unsigned> job);
     [[nodiscard]] size_t count_running(std::optional<unsigned> job);
+    /// Frees what the flows that have ended still hold.
+    void collect();
 
   private:
     struct Entry {
@@ -61,7 +65,6 @@ class Traffic {
     [[nodiscard]] FlowSettings settings_for(const Request& request) const;
     std::shared_ptr<EmbeddedDriver> driver_for(hca::Hca& adapter);
     void check_job(std::optional<unsigned> job) const;
-    void collect();
     void retire(Entry& entry);
 
     std::optional<Buffer> pattern_;

@@ -14,16 +14,24 @@ Switch::Switch(link::Scheduler& scheduler, management::Identity identity, unsign
       filters_(ports + 1) {}
 
 void Switch::power_changed(bool on) {
+    aggregator_.forget_all();
+    if (!keeps_settings_) {
+        forget_settings();
+    }
+    for (unsigned number = 0; number <= port_count(); ++number) {
+        port(number).set_powered(on);
+    }
+}
+
+void Switch::forget_settings() {
     reset_end_port(0);
     is_discovered_ = false;
     linear_ = {};
-    aggregator_.forget_all();
     multicast_ = MulticastTable{port_count()};
     std::ranges::fill(filters_, PartitionFilter{});
     for (unsigned number = 0; number <= port_count(); ++number) {
         port(number).set_powered(false);
         port(number).reset();
-        port(number).set_powered(on);
     }
 }
 

@@ -22,6 +22,11 @@ class Switch final : public management::Node {
     /// For a mask of service levels. It outlasts a power cut, as a switch's saved settings do.
     void route_adaptively(uint16_t levels, std::vector<Side> sides);
     [[nodiscard]] Aggregator& aggregator() { return aggregator_; }
+    /// PortStateChange: a link has gone down or come up, and no manager has acknowledged that.
+    [[nodiscard]] bool awaits_sweep() const { return port_state_changed_; }
+    /// From now on a power cut leaves it its tables and counters, as if a manager had restored
+    /// them.
+    void keep_settings() { keeps_settings_ = true; }
 
     void receive(link::Port& input, link::PacketPtr& packet) override;
     void originate(unsigned port, link::PacketPtr packet) override;
@@ -30,6 +35,7 @@ class Switch final : public management::Node {
 
   private:
     void power_changed(bool on) override;
+    void forget_settings();
     void port_changed(link::Port& port, link::PortState previous) override;
     [[nodiscard]] bool admits(link::Port& input, const link::Packet& packet);
     void forward(link::Port& input, link::PacketPtr&& packet);
@@ -50,6 +56,7 @@ class Switch final : public management::Node {
     bool port_state_changed_ = false;      ///< tells a light sweep that a heavy one is needed
     bool is_discovered_ = false;
     bool owes_trap_ = false;
+    bool keeps_settings_ = false;
     Aggregator aggregator_{*this, [this](unsigned output, link::PacketPtr packet) {
                                port(0).count_received(*packet);
                                emit(port(output), 0, std::move(packet));

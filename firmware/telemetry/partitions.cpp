@@ -6,7 +6,7 @@ namespace weft::telemetry {
 std::map<uint16_t, Partition> find_partitions(const Reading& reading) {
     std::map<uint16_t, Partition> partitions;
     for (const PortReading& port : reading.ports) {
-        if (reading.is_on_switch(port.end) || port.is_ethernet) {
+        if (!reading.is_on_host(port.end) || port.is_ethernet) {
             continue;
         }
         for (const PKey pkey : port.pkeys) {

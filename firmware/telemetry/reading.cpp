@@ -36,7 +36,11 @@ PortReading read_port(fabric::Fabric& fabric, End end, End peer) {
                         .counters = port.current_counters()};
     for (unsigned lane = 0; lane < link::data_lanes; ++lane) {
         reading.queued += port.queued(lane);
+        reading.blocks_in_use += port.blocks_in_use(lane);
+        reading.starved_lanes |= port.queued(lane) != 0 ? 1U << lane & ~port.arbiter.served() : 0;
     }
+    reading.packets_arrived = fabric.port(peer).counters.receive_packets;
+    reading.words_arrived = fabric.port(peer).counters.receive_words;
     return reading;
 }
 
@@ -54,7 +58,8 @@ void Reading::add(fabric::Fabric& fabric, uint32_t node) {
     const management::Node& live = fabric.node(node);
     nodes.push_back({live.identity().guid, live.type(), as_text(fabric.topology().name_of(node)),
                      as_text(live.identity().description),
-                     fabric.topology().nodes()[node].link.is_plain_nic});
+                     fabric.topology().nodes()[node].link.is_plain_nic,
+                     fabric.topology().nodes()[node].is_aggregation_node()});
     for (End end{node, 1}; end.port <= live.port_count(); ++end.port) {
         if (const fabric::Topology::Cable* cable = fabric.topology().cable_at(end)) {
             ports.push_back(read_port(fabric, end, cable->other(end)));

@@ -20,6 +20,7 @@ struct NodeReading {
     Text name{};
     Text description{};
     bool is_plain_nic = false;
+    bool is_aggregation_node = false;
 
     [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
 };
@@ -33,7 +34,12 @@ struct PortReading {
     bool is_ethernet = false;
     link::Rates supported;
     link::Rates active;
-    uint32_t queued = 0; ///< packets, on all lanes
+    uint32_t queued = 0;        ///< packets, on all lanes
+    uint32_t blocks_in_use = 0; ///< of its credit, on all lanes
+    uint8_t starved_lanes = 0;  ///< a mask of those that have packets queued, and no weight
+    /// What the far port had counted at the same moment.
+    uint64_t packets_arrived = 0;
+    uint64_t words_arrived = 0;
 
     // Of the end port behind it.
     Lid lid{};
@@ -60,6 +66,10 @@ struct Reading {
     [[nodiscard]] const PortReading* find(End end) const;
     [[nodiscard]] std::span<const PortReading> ports_of(uint32_t node) const;
     [[nodiscard]] bool is_on_switch(End end) const { return nodes[end.node].is_switch(); }
+    /// Or a router's.
+    [[nodiscard]] bool is_on_host(End end) const {
+        return !is_on_switch(end) && !nodes[end.node].is_aggregation_node;
+    }
     [[nodiscard]] std::string name_of(uint32_t node) const { return nodes[node].name.data(); }
     [[nodiscard]] std::string name_of(End end) const;
 };

@@ -30,6 +30,10 @@ class Timeline final : private management::Witness {
     void add(std::string_view kind, std::string place, std::string text);
     /// Those that are still kept.
     std::vector<Event> after(uint64_t number);
+    /// Since a subnet manager last took a step of a heavy sweep.
+    [[nodiscard]] link::Time since_sweeping() const {
+        return fabric_.scheduler().now() - swept_at_;
+    }
 
   private:
     /// A sweep that changes something is a burst of SMPs that set attributes.
@@ -42,6 +46,7 @@ class Timeline final : private management::Witness {
     void trap_raised(const management::Node& node, const wire::Notice& notice) override;
     void port_state_changed(const management::Node& node, unsigned port) override;
     void configured() override;
+    void swept() override { swept_at_ = fabric_.scheduler().now(); }
     void close_sweep();
     void keep(Event event);
     [[nodiscard]] uint32_t index_of(const management::Node& node) const;
@@ -49,6 +54,7 @@ class Timeline final : private management::Witness {
     fabric::Fabric& fabric_;
     std::deque<Event> events_;
     Sweep sweep_;
+    link::Time swept_at_{};
 };
 
 } // namespace weft::telemetry

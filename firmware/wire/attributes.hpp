@@ -200,6 +200,7 @@ struct ClassPortInfo : Layout<ClassPortInfo, 192> {
     static constexpr Field<bool, 19, 1> has_xmit_wait{};
     static constexpr Field<bool, 22, 1> has_extended_counters{};
     static constexpr Field<bool, 23, 1> can_select_all_ports{};
+    static constexpr Field<bool, 57, 1> has_extended_error_counters{};
     static constexpr Field<unsigned, 59, 5> response_time{};
 };
 
@@ -230,6 +231,7 @@ struct PortCounters : Layout<PortCounters, 192> {
 struct PortCountersExtended : Layout<PortCountersExtended, 192> {
     static constexpr Field<unsigned, 8, 8> port{};
     static constexpr Field<unsigned, 16, 16> select{};
+    static constexpr Field<uint32_t, 32, 32> select2{};
     static constexpr Field<uint64_t, 64, 64> transmit_words{};
     static constexpr Field<uint64_t, 128, 64> receive_words{};
     static constexpr Field<uint64_t, 192, 64> transmit_packets{};
@@ -238,6 +240,19 @@ struct PortCountersExtended : Layout<PortCountersExtended, 192> {
     static constexpr Field<uint64_t, 384, 64> unicast_receive_packets{};
     static constexpr Field<uint64_t, 448, 64> multicast_transmit_packets{};
     static constexpr Field<uint64_t, 512, 64> multicast_receive_packets{};
+    static constexpr Field<uint64_t, 576, 64> symbol_errors{};
+    static constexpr Field<uint64_t, 640, 64> link_recoveries{};
+    static constexpr Field<uint64_t, 704, 64> link_downs{};
+    static constexpr Field<uint64_t, 768, 64> receive_errors{};
+    static constexpr Field<uint64_t, 832, 64> remote_physical_errors{};
+    static constexpr Field<uint64_t, 896, 64> relay_errors{};
+    static constexpr Field<uint64_t, 960, 64> transmit_discards{};
+    static constexpr Field<uint64_t, 1024, 64> transmit_constraint_errors{};
+    static constexpr Field<uint64_t, 1088, 64> receive_constraint_errors{};
+    static constexpr Field<uint64_t, 1152, 64> link_integrity_errors{};
+    static constexpr Field<uint64_t, 1216, 64> buffer_overruns{};
+    static constexpr Field<uint64_t, 1280, 64> vl15_dropped{};
+    static constexpr Field<uint64_t, 1344, 64> transmit_wait{};
 };
 
 struct TransmitDiscardDetails : Layout<TransmitDiscardDetails, 192> {

@@ -15,14 +15,17 @@ struct PathRecord : Layout<PathRecord, 64> {
     static constexpr Field<Lid, 320, 16> dlid{};
     static constexpr Field<Lid, 336, 16> slid{};
     static constexpr Field<unsigned, 393, 7> paths{};
+    static constexpr Field<PKey, 400, 16> pkey{};
     static constexpr Field<uint8_t, 428, 4> sl{};
 
     /// Bits of Mad::components.
     enum Component : uint16_t {
         by_dgid = 1 << 2,
         by_sgid = 1 << 3,
+        by_dlid = 1 << 4,
         by_slid = 1 << 5,
-        by_paths = 1 << 12
+        by_paths = 1 << 12,
+        by_pkey = 1 << 13,
     };
 };
 

@@ -33,12 +33,23 @@ json describe_ports(fabric::Fabric& fabric, const std::vector<fabric::Topology::
 
 } // namespace
 
+/// A link is to come up whatever took it down, so a port that was disabled is enabled.
 json Operations::plug_link(const Json& request) {
     const std::vector<End> ends = cabled_ports(fabric_, request);
+    const bool plugged = request.at("plugged");
+    json enabled = json::array();
     for (const End end : ends) {
-        fabric_.set_plugged(end, request.at("plugged"));
+        fabric_.set_plugged(end, plugged);
+        for (const End each : {end, fabric_.cable_at(end).other(end)}) {
+            if (plugged && fabric_.port(each).is_disabled()) {
+                fabric_.port(each).set_disabled(false);
+                enabled.push_back(fabric_.topology().name_of(each));
+            }
+        }
     }
-    return describe_ports(fabric_, ends);
+    json answer = describe_ports(fabric_, ends);
+    answer["enabled"] = std::move(enabled);
+    return answer;
 }
 
 json Operations::set_link(const Json& request) {

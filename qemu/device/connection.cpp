@@ -76,6 +76,8 @@ void Connection::write(std::span<const std::byte> bytes, int fd) {
     output_.insert(output_.end(), bytes.begin(), bytes.end());
 }
 
+void Connection::refuse_more() { shutdown(watch_.fd(), SHUT_RD); }
+
 void Connection::flush() {
     while (has_output() && !closed_) {
         // A descriptor goes with the first byte of its message, and no earlier one.

@@ -34,6 +34,8 @@ class Connection {
     [[nodiscard]] size_t backlog() const { return output_.size() - sent_; }
     [[nodiscard]] bool has_output() const { return backlog() != 0; }
     void flush();
+    /// The peer's writes fail from now on. What it has written already is still read.
+    void refuse_more();
 
   private:
     void serve();

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "device/control.hpp"
 
+#include <csignal>
 #include <nlohmann/json.hpp>
+#include <poll.h>
 #include <sys/socket.h>
 
 namespace weft::device {
@@ -23,6 +25,13 @@ json execute(const ControlServer::Handler& handler, std::string_view request,
 /// Node descriptions are anybody's bytes, so they may not be UTF-8.
 std::string as_line(const json& value) {
     return value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
+}
+
+bool is_asked_to_end() {
+    sigset_t pending;
+    sigpending(&pending);
+    return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP},
+                               [&](int number) { return sigismember(&pending, number) == 1; });
 }
 
 } // namespace
@@ -67,16 +76,29 @@ void ControlServer::flush() {
     });
 }
 
+void wait_for_answer(int socket, std::chrono::milliseconds expected) {
+    using namespace std::chrono_literals;
+    constexpr std::chrono::milliseconds step = 100ms;
+    pollfd answer{.fd = socket, .events = POLLIN};
+    for (std::chrono::milliseconds left = expected + 60s; poll(&answer, 1, step.count()) <= 0;
+         left -= step) {
+        left = is_asked_to_end() ? std::min<std::chrono::milliseconds>(left, 5s) : left;
+        if (left <= 0ms) {
+            throw std::runtime_error("the lab does not answer; if its processes are stopped, they "
+                                     "go on when they get SIGCONT");
+        }
+    }
+}
+
 json ask(const std::filesystem::path& socket, const json& request, int attachment) {
     const posix::Fd connection = posix::connect_to(socket);
-    const timeval patience{.tv_sec = 60};
-    setsockopt(connection.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     const std::string line = as_line(request);
     posix::check(posix::send_with_fd(connection.get(), as_bytes(std::span{line}), attachment),
                  "asking the lab");
     std::string reply;
     while (!reply.ends_with('\n')) {
         std::array<char, 16384> buffer{};
+        wait_for_answer(connection.get());
         const ssize_t size = posix::check(recv(connection.get(), buffer.data(), buffer.size(), 0),
                                           "waiting for the lab");
         if (size == 0) {

@@ -33,6 +33,11 @@ class ControlServer {
     posix::Reactor::Watch listener_;
 };
 
+/// Until the socket is readable. Throws if the answer is a minute later than expected, counting
+/// only the time in which we run, so that a lab that is frozen with us does not seem late. A signal
+/// to end, which the caller has put off, cuts that to seconds.
+void wait_for_answer(int socket, std::chrono::milliseconds expected = {});
+
 /// Sends one request and waits for the answer.
 nlohmann::json ask(const std::filesystem::path& socket, const nlohmann::json& request,
                    int attachment = -1);

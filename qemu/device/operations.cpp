@@ -14,7 +14,9 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"status", &Operations::status},
         {"routes", &Operations::routes},
         {"find", &Operations::find},
-        {"first inactive", &Operations::first_inactive},
+        {"sysfs", &Operations::sysfs},
+        {"subnet state", &Operations::subnet_state},
+        {"subnets", &Operations::subnets},
         {"tiers", &Operations::tiers},
         {"port", &Operations::port},
         {"queue pairs", &Operations::queue_pairs},
@@ -28,7 +30,7 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"remove link", &Operations::remove_link},
         {"power node", &Operations::power_node},
         {"add node", &Operations::add_node},
-        {"start traffic", &Operations::start_traffic},
+        {"choose hosts", &Operations::choose_hosts},
         {"list traffic", &Operations::list_traffic},
         {"count traffic", &Operations::count_traffic},
         {"stop traffic", &Operations::stop_traffic},
@@ -37,7 +39,6 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
         {"clear faults", &Operations::clear_faults},
         {"route adaptively", &Operations::route_adaptively},
         {"reductions", &Operations::reductions},
-        {"start simulation", &Operations::start_simulation},
         {"advance simulation", &Operations::advance_simulation},
         {"report simulation", &Operations::report_simulation},
         {"stop capture", &Operations::stop_capture},
@@ -45,6 +46,8 @@ nlohmann::json Operations::execute(const Json& request, posix::Fd attachment) {
     static const std::map<std::string, Json (Operations::*)(const Json&, posix::Fd)>
         with_attachments{
             {"read ports", &Operations::read_ports},
+            {"start traffic", &Operations::start_traffic},
+            {"start simulation", &Operations::start_simulation},
             {"start capture", &Operations::start_capture},
             {"join ranks", &Operations::join_ranks},
         };

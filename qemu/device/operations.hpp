@@ -21,6 +21,9 @@ namespace weft::device {
 /// Returns where the page that starts at `first` ends.
 uint32_t end_of_page(const fabric::Topology& topology, uint32_t first);
 
+/// The request's "sl" for every path, or else the software::PathLevels::Path records in the file.
+software::PathLevels read_levels(const nlohmann::json& request, const posix::Fd& file);
+
 class Operations {
   public:
     /// `folder` is for the fault log, and `driven` are the HCAs that are offered to QEMUs.
@@ -39,6 +42,8 @@ class Operations {
     bool flush_captures(link::Time now);
     /// Lets go of the way to the other ranks, if it has closed.
     void tend_ranks();
+    /// Frees what the flows that have ended still hold.
+    void collect_flows() { traffic_.collect(); }
 
   private:
     using Json = nlohmann::json;
@@ -48,8 +53,14 @@ class Operations {
     Json status(const Json& request);
     Json routes(const Json& request);
     Json find(const Json& request);
-    Json first_inactive(const Json& request);
+    Json sysfs(const Json& request);
     Json reductions(const Json& request);
+
+    // subnet_operations.cpp
+    Json subnet_state(const Json& request);
+    Json subnets(const Json& request);
+    [[nodiscard]] std::optional<End> find_unready(const Json& request);
+    [[nodiscard]] bool is_unready(End end) const;
 
     // telemetry_operations.cpp
     Json read_ports(const Json& request, posix::Fd file);
@@ -71,7 +82,8 @@ class Operations {
     Json route_adaptively(const Json& request);
 
     // traffic_operations.cpp
-    Json start_traffic(const Json& request);
+    Json choose_hosts(const Json& request);
+    Json start_traffic(const Json& request, posix::Fd levels);
     Json list_traffic(const Json& request);
     Json count_traffic(const Json& request);
     Json stop_traffic(const Json& request);
@@ -84,7 +96,7 @@ class Operations {
     void log_fault(const faults::Injection& injection);
 
     // simulation_operations.cpp
-    Json start_simulation(const Json& request);
+    Json start_simulation(const Json& request, posix::Fd levels);
     Json advance_simulation(const Json& request);
     Json report_simulation(const Json& request);
 
@@ -103,7 +115,7 @@ class Operations {
     std::ofstream fault_log_;
     faults::Faults faults_{fabric_, [this](const faults::Injection& each) { log_fault(each); }};
     std::optional<simulator::Simulator> simulator_;
-    std::optional<End> last_inactive_;
+    std::optional<End> last_unready_;
     std::optional<RankSocket> ranks_;
     bool is_split_ = fabric_.topology().is_split();
     std::map<unsigned, Capture> captures_;

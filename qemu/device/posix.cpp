@@ -42,6 +42,12 @@ Fd memory_file(const char* purpose, unsigned flags) {
     return Fd{check(memfd_create(purpose, flags), "memfd_create")};
 }
 
+void append(const Fd& file, std::span<const std::byte> bytes) {
+    if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
+        throw std::system_error(ENOMEM, std::generic_category(), "writing to a file in memory");
+    }
+}
+
 Mapping::Mapping(const Fd& file, size_t size, bool writable) {
     void* start =
         mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 namespace weft::posix {
 
@@ -41,6 +42,13 @@ class Fd {
 Fd open(const std::filesystem::path& path, int flags);
 /// A file that has no name. `flags` are memfd_create()'s.
 Fd memory_file(const char* purpose, unsigned flags = MFD_CLOEXEC);
+
+/// For a file in memory, which takes it all at once or has no room.
+void append(const Fd& file, std::span<const std::byte> bytes);
+template <class Record> void append_records(const Fd& file, const std::vector<Record>& records) {
+    static_assert(std::is_trivially_copyable_v<Record>);
+    append(file, as_bytes(std::span{records}));
+}
 
 /// A shared mapping of the start of a file.
 class Mapping {

@@ -3,7 +3,6 @@
 #include "device/operations.hpp"
 #include "device/status.hpp"
 #include "device/sysfs.hpp"
-#include "fabric/islands.hpp"
 #include "fabric/routes/files.hpp"
 
 #include <nlohmann/json.hpp>
@@ -62,35 +61,16 @@ json Operations::find(const Json& request) {
         fabric_.topology().find(request.at("node").get<std::string>());
     const fabric::Topology::Node& node = fabric_.topology().nodes()[found.front()];
     fabric_.check_is_here(found.front());
-    json files = json::array();
-    for (const auto& [path, text] : sysfs_files(fabric_.node(found.front()))) {
-        files.push_back(path);
-    }
-    return {{"name", node.name},
-            {"is_switch", node.is_switch()},
-            {"indexes", found},
-            {"files", std::move(files)}};
+    return {{"name", node.name}, {"is_switch", node.is_switch()}, {"indexes", found}};
 }
 
-/// Of the links that are up and that managers at the ports "from" can reach. It is asked again and
-/// again while a manager works, so the port that was last found is looked at first.
-json Operations::first_inactive(const Json& request) {
-    const auto is_waiting = [this](End end) {
-        const link::PortState state = fabric_.port(end).state();
-        return state != link::PortState::down && state != link::PortState::active;
-    };
-    if (!last_inactive_ || !is_waiting(*last_inactive_) || request.value("afresh", false)) {
-        last_inactive_.reset();
-        const auto is_up = [&](End end) {
-            last_inactive_ = is_waiting(end) ? end : last_inactive_;
-            return fabric_.port(end).state() != link::PortState::down ||
-                   fabric_.topology().nodes()[end.node].far_rank;
-        };
-        for (const json& from : request.at("from")) {
-            fabric::explore(fabric_.topology(), {from.at(0), from.at(1)}, is_up, [](End) {});
-        }
+/// The texts are in bytes, since a description need not be UTF-8.
+json Operations::sysfs(const Json& request) {
+    json files = json::object();
+    for (const auto& [path, text] : sysfs_files(fabric_.node(request.at("index")))) {
+        files[path] = std::vector<uint8_t>{text.begin(), text.end()};
     }
-    return {{"port", last_inactive_ ? describe_port(fabric_, *last_inactive_) : json()}};
+    return {{"files", std::move(files)}};
 }
 
 /// Of the switches that have ever had a tree.

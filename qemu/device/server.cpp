@@ -2,6 +2,7 @@
 #include "device/server.hpp"
 
 #include <format>
+#include <malloc.h>
 #include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
@@ -15,6 +16,8 @@ constexpr link::Time socket_interval = std::chrono::microseconds{10};
 /// costs less than a trap for each doorbell, so their context is looked at between naps until it
 /// falls idle.
 constexpr link::Time nap = std::chrono::microseconds{50};
+
+constexpr link::Time release_delay = std::chrono::seconds{1};
 
 link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
@@ -41,6 +44,10 @@ Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
         } else {
             slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
         }
+    }
+    // Those have just gone dark to wait for their VMs, which is no event in their links' lives.
+    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
+        fabric.port(cable.a).counters = fabric.port(cable.b).counters = {};
     }
 }
 
@@ -97,7 +104,19 @@ void Server::work(link::Time now, bool dispatched) {
         if (for_a_guest) {
             policy_.note_work(now);
         }
+        release_at_ = std::min(release_at_, now + release_delay);
     }
+    if (now >= release_at_) {
+        release_memory();
+    }
+}
+
+/// Gives the host back what traffic, guests' objects and large answers have left unused.
+[[gnu::noinline]] void Server::release_memory() {
+    release_at_ = link::Time::max();
+    operations_.collect_flows();
+    fabric_.scheduler().packets().shrink();
+    malloc_trim(0);
 }
 
 /// Nothing, if only a descriptor can bring more work.
@@ -105,7 +124,7 @@ std::optional<link::Time> Server::time_to_sleep(link::Time now) {
     const bool naps = any_adapter([](hca::Hca& adapter) {
         return adapter.doorbells() != nullptr && adapter.doorbells()->is_awake(WEFT_KERNEL_CONTEXT);
     });
-    const link::Time end = naps ? std::min(deadline_, now + nap) : deadline_;
+    const link::Time end = std::min({deadline_, release_at_, naps ? now + nap : link::Time::max()});
     return end == link::Time::max() ? std::nullopt : std::optional{end - now};
 }
 
@@ -118,6 +137,23 @@ void Server::run(posix::Fd stop) {
         umad_.flush(true);
         reactor_.wait(std::nullopt);
         reactor_.dispatch();
+    }
+    answer_last_requests();
+}
+
+/// QEMU would wait out its timeout for a reply, even on a closed socket, and a VM of the user's own
+/// outlives us.
+void Server::answer_last_requests() {
+    constexpr unsigned most_reads = 100;
+    for (const Slot& slot : slots_) {
+        if (slot.session) {
+            slot.session->connection().refuse_more();
+        }
+    }
+    for (unsigned reads = 0; reads < most_reads; ++reads) {
+        reactor_.wait(link::Time{});
+        reactor_.dispatch();
+        send_replies();
     }
 }
 

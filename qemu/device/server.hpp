@@ -31,12 +31,14 @@ class Server {
     };
 
     void run_in_real_time(const bool& stopping);
+    void answer_last_requests();
     void accept_client(Slot& slot);
     template <class Function> bool any_adapter(Function look);
     [[nodiscard]] unsigned blocked_vcpus() const;
     bool send_replies();
     std::optional<link::Time> time_to_sleep(link::Time now);
     void work(link::Time now, bool dispatched);
+    void release_memory();
 
     fabric::Fabric& fabric_;
     PciId id_;
@@ -47,6 +49,7 @@ class Server {
     UmadServer umad_;
     Operations operations_;
     link::Time deadline_{};
+    link::Time release_at_ = link::Time::max(); ///< a while after there has been work
     ControlServer control_; ///< answers only once run() has begun, when every socket is there
 };
 

@@ -104,27 +104,21 @@ Simulator& started(std::optional<Simulator>& simulator) {
 
 } // namespace
 
-/// With no hosts named, every HCA that has an Active port takes part.
-json Operations::start_simulation(const Json& request) {
-    Simulator::Settings settings{.hosts = request.at("hosts"),
-                                 .pkey = PKey{request.at("pkey").get<uint16_t>()},
-                                 .demand = {request.at("workload"), request.at("bytes"),
-                                            request.at("sl"), request.at("seed")},
-                                 .faults = read_faults(request),
-                                 .fault_seed = request.at("seed"),
-                                 .switch_delay = link::Time{request.at("switch_delay")},
-                                 .adapter_delay = link::Time{request.at("adapter_delay")},
-                                 .limit = link::Time{request.at("limit")}};
-    const bool takes_all = settings.hosts.empty();
-    for (uint32_t index = 0; takes_all && index < fabric_.topology().nodes().size(); ++index) {
-        if (fabric_.topology().nodes()[index].is_adapter() &&
-            fabric_.node(index).first_active_port() != 0) {
-            settings.hosts.push_back(index);
-        }
-    }
+json Operations::start_simulation(const Json& request, posix::Fd levels) {
+    Simulator::Settings settings{
+        .hosts = request.at("hosts"),
+        .pkey = PKey{request.at("pkey").get<uint16_t>()},
+        .levels = read_levels(request, levels),
+        .demand = {request.at("workload"), request.at("bytes"), request.at("seed")},
+        .faults = read_faults(request),
+        .fault_seed = request.at("seed"),
+        .switch_delay = link::Time{request.at("switch_delay")},
+        .adapter_delay = link::Time{request.at("adapter_delay")},
+        .limit = link::Time{request.at("limit")}};
     for (const json& flow : request.at("flows")) {
-        settings.demand.flows.push_back({flow.at(0), flow.at(1).get<uint32_t>(), flow.at(2),
-                                         flow.at(3), link::Time{flow.at(4)}});
+        const auto sl = flow.at(3).is_null() ? std::nullopt : std::optional{flow[3].get<uint8_t>()};
+        settings.demand.flows.push_back(
+            {flow.at(0), flow.at(1).get<uint32_t>(), flow.at(2), sl, link::Time{flow.at(4)}});
     }
     simulator_.emplace(fabric_, std::move(settings));
     return {{"hosts", simulator_->cluster().size()}};

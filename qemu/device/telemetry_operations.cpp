@@ -10,21 +10,12 @@
 #include "wire/refusal.hpp"
 
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 namespace weft::device {
 namespace {
 
 using nlohmann::json;
 using telemetry::End;
-
-template <class Record> void append_records(const posix::Fd& file, const std::vector<Record>& all) {
-    static_assert(std::is_trivially_copyable_v<Record>);
-    const std::span<const std::byte> bytes = as_bytes(std::span{all});
-    if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
-        throw std::runtime_error("no memory for a reading of the ports");
-    }
-}
 
 /// "HOST:PORT", or else the host's first Active port, or else its first with a cable.
 End host_port(fabric::Fabric& fabric, const std::string& name) {
@@ -102,8 +93,8 @@ json Operations::read_ports(const Json& request, posix::Fd file) {
     for (uint32_t index = request.at("first"); index < end; ++index) {
         page.add(fabric_, index);
     }
-    append_records(file, page.nodes);
-    append_records(file, page.ports);
+    posix::append_records(file, page.nodes);
+    posix::append_records(file, page.ports);
     return {{"nodes", page.nodes.size()},
             {"ports", page.ports.size()},
             {"is_last", end == fabric_.topology().nodes().size()}};

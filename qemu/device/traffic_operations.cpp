@@ -2,9 +2,10 @@
 // The operations of "weft traffic".
 #include "device/operations.hpp"
 #include "software/patterns.hpp"
-#include "wire/refusal.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
+#include <unistd.h>
 
 namespace weft::device {
 namespace {
@@ -13,36 +14,33 @@ using nlohmann::json;
 using software::Traffic;
 
 /// At its first Active port, if it has one.
-Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index) {
-    const std::string name = fabric.topology().name_of(index);
-    if (!fabric.topology().nodes()[index].is_of_host()) {
-        refuse("{} is not a host", name);
-    }
+Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index, uint32_t place) {
     hca::Hca& adapter = fabric.adapter(index);
-    return {&adapter, std::max(adapter.first_active_port(), 1U), name};
+    return {&adapter, std::max(adapter.first_active_port(), 1U), fabric.topology().name_of(index),
+            place};
 }
 
-/// With too few named for the pattern, every HCA that can take part does.
-std::vector<Traffic::Host> choose_hosts(fabric::Fabric& fabric, const std::string& pattern,
-                                        const json& names) {
-    std::vector<Traffic::Host> hosts;
-    for (const std::string name : names) {
-        hosts.push_back(host_at(fabric, fabric.topology().find(name).front()));
-    }
-    if (hosts.size() > (pattern == "incast" ? 1 : 0)) {
-        return hosts;
-    }
-    const hca::Hca* named = hosts.empty() ? nullptr : hosts.front().adapter;
+/// A host stands for its first HCA, or for all those that have an Active port.
+std::vector<uint32_t> hcas_named(const fabric::Fabric& fabric, const std::string& name,
+                                 std::string_view pattern) {
+    const std::vector<uint32_t> all = fabric.topology().find_host(name);
+    std::vector<uint32_t> active;
+    std::ranges::copy_if(all, std::back_inserter(active), [&](uint32_t index) {
+        return fabric.node(index).first_active_port() != 0;
+    });
+    return software::uses_every_hca(pattern) && !active.empty() ? active : std::vector{all.front()};
+}
+
+void add_every_idle_hca(const fabric::Fabric& fabric, std::vector<uint32_t>& chosen) {
+    const std::set<uint32_t> named{chosen.begin(), chosen.end()};
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
-        if (fabric.node_as<hca::Hca>(index) != nullptr) {
-            const Traffic::Host host = host_at(fabric, index);
-            if (host.adapter != named && !host.adapter->is_for_a_host() &&
-                host.adapter->port(host.port).state() == link::PortState::active) {
-                hosts.push_back(host);
-            }
+        const auto* adapter = fabric.node_as<hca::Hca>(index);
+        if (adapter != nullptr && fabric.topology().nodes()[index].is_of_host() &&
+            !named.contains(index) && !adapter->is_for_a_host() &&
+            adapter->first_active_port() != 0) {
+            chosen.push_back(index);
         }
     }
-    return hosts;
 }
 
 std::optional<unsigned> job_of(const json& request) {
@@ -66,11 +64,49 @@ json describe_flows(const std::vector<Traffic::Result>& results) {
 
 } // namespace
 
-json Operations::start_traffic(const Json& request) {
+software::PathLevels read_levels(const json& request, const posix::Fd& file) {
+    software::PathLevels levels{.usual = request.value("sl", uint8_t{0})};
+    if (const size_t size = file ? posix::check(lseek(file.get(), 0, SEEK_END), "lseek") : 0) {
+        const posix::Mapping records{file, size, false};
+        levels.paths.resize(size / sizeof(software::PathLevels::Path));
+        std::memcpy(levels.paths.data(), records.bytes().data(),
+                    std::span{levels.paths}.size_bytes());
+    }
+    return levels;
+}
+
+/// For traffic or a simulation: the HCAs that the names stand for, or with "adds_all" also every
+/// other that can take part.
+json Operations::choose_hosts(const Json& request) {
+    const fabric::Topology& topology = fabric_.topology();
+    std::vector<uint32_t> chosen;
+    for (const std::string name : request.at("names")) {
+        std::ranges::copy(hcas_named(fabric_, name, request.at("pattern").get<std::string>()),
+                          std::back_inserter(chosen));
+    }
+    if (request.at("adds_all")) {
+        add_every_idle_hca(fabric_, chosen);
+    }
+    json hosts = json::array();
+    for (const uint32_t index : chosen) {
+        const Traffic::Host host = host_at(fabric_, index, 0);
+        hosts.push_back({{"index", index},
+                         {"name", host.name},
+                         {"port", host.port},
+                         {"is_ethernet", topology.is_ethernet({index, host.port})},
+                         {"lid", raw(host.adapter->end_port(host.port).lid)}});
+    }
+    return {{"hosts", std::move(hosts)}};
+}
+
+json Operations::start_traffic(const Json& request, posix::Fd levels) {
     const std::string pattern = request.at("pattern");
-    const std::vector<Traffic::Host> hosts = choose_hosts(fabric_, pattern, request.at("nodes"));
+    std::vector<Traffic::Host> hosts;
+    for (const uint32_t index : request.at("hosts")) {
+        hosts.push_back(host_at(fabric_, index, hosts.size()));
+    }
     Traffic::Request wanted{.bytes = request.at("bytes"),
-                            .sl = request.at("sl"),
+                            .levels = read_levels(request, levels),
                             .pkey = PKey{request.at("pkey").get<uint16_t>()}};
     if (request.contains("message_size")) {
         wanted.message_size = request["message_size"];

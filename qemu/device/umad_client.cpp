@@ -85,6 +85,10 @@ std::string Client::ask(Request request, Device device) {
 
 void Client::register_agent(ib_user_mad_reg_req2& request) {
     const std::scoped_lock lock{writing_};
+    if ((request.flags & ~IB_USER_MAD_REG_FLAGS_CAP) != 0) {
+        request.flags = IB_USER_MAD_REG_FLAGS_CAP; // which tells the caller those that there are
+        throw_errno(EINVAL);
+    }
     request.id = std::countr_one(agents_.to_ullong());
     if (request.id == most_agents) {
         throw_errno(ENOMEM);

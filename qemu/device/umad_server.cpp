@@ -53,6 +53,25 @@ umad::Header header_of(uint32_t id, const software::Delivery& delivery) {
     return header;
 }
 
+/// As Linux judges it. Class 0 registers for no requests, and only sends.
+bool is_valid(const ib_user_mad_reg_req2& request) {
+    constexpr unsigned classes = 0x50;
+    constexpr unsigned versions = 0x83;
+    const wire::MadClass mad_class{request.mgmt_class};
+    const bool is_of_smps =
+        mad_class == wire::MadClass::subnet || mad_class == wire::MadClass::subnet_directed;
+    if (request.qpn > 1 || request.rmpp_version > 1) {
+        return false;
+    }
+    if (request.mgmt_class == 0) {
+        return request.flags == 0;
+    }
+    return (request.mgmt_class < classes || is_of_smps) && request.mgmt_class_version < versions &&
+           is_of_smps == (request.qpn == 0) && request.oui <= mask24 &&
+           (request.oui != 0 || !has_vendor(mad_class)) &&
+           (request.rmpp_version == 0 || software::has_rmpp(mad_class));
+}
+
 } // namespace
 
 UmadServer::UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
@@ -155,9 +174,11 @@ int UmadServer::Client::register_agent(uint32_t id, const ib_user_mad_reg_req2& 
         .mad_class = wire::MadClass{request.mgmt_class},
         .class_version = request.mgmt_class_version,
         .vendor = request.oui,
-        .methods = Methods{request.method_mask[1]} << 64 | Methods{request.method_mask[0]},
+        .methods = request.mgmt_class == 0
+                       ? Methods{}
+                       : Methods{request.method_mask[1]} << 64 | Methods{request.method_mask[0]},
         .uses_rmpp = request.rmpp_version != 0 && (request.flags & IB_USER_MAD_USER_RMPP) == 0};
-    if (layer_ == nullptr || !layer_->is_free(wanted)) {
+    if (layer_ == nullptr || !is_valid(request) || !layer_->is_free(wanted)) {
         return EINVAL;
     }
     agents_[id] = std::make_unique<software::Agent>(

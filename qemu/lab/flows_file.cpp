@@ -2,64 +2,74 @@
 #include "lab/flows_file.hpp"
 
 #include "fabric/words.hpp"
+#include "lab/csv.hpp"
 #include "wire/refusal.hpp"
 
 #include <boost/algorithm/string.hpp>
-#include <boost/tokenizer.hpp>
 #include <map>
-#include <sstream>
 
 namespace weft::lab {
 namespace {
 
 using simulator::Demand;
-using simulator::Outcome;
 
 class FlowsReader {
   public:
-    FlowsReader(const fabric::Topology& topology, uint8_t sl) : topology_(topology), sl_(sl) {}
+    explicit FlowsReader(const fabric::Topology& topology) : topology_(topology) {}
 
-    void read(const std::string& line) {
-        if (line.find_first_not_of(" \t,;\"") == std::string::npos || line.starts_with('#') ||
-            boost::istarts_with(line, "sep=")) {
-            return;
+    /// Takes a row off the text, and returns it.
+    std::string_view read(std::string_view& text) {
+        const std::string_view row = take_row(text, separator_);
+        if (row.find_first_not_of(" \t,;\"|") == std::string::npos || row.starts_with('#')) {
+            return row;
         }
         if (columns_.empty()) {
-            read_header(line);
-        } else if (flows.size() == Demand::most_flows) {
+            look_for_header(row);
+        } else if (file.flows.size() == Demand::most_flows) {
             refuse("there are more than {} flows, the limit", Demand::most_flows);
         } else {
-            read_flow(cells_of(line));
+            read_flow(cells_of(row, separator_));
         }
+        return row;
     }
 
-    std::vector<Outcome> flows;
+    [[nodiscard]] bool has_header() const { return !columns_.empty(); }
+
+    FlowsFile file;
 
   private:
-    [[nodiscard]] std::vector<std::string> cells_of(const std::string& line) const {
-        const boost::escaped_list_separator<char> dialect{"", separator_, "\""};
-        std::vector<std::string> cells;
-        for (const std::string& cell : boost::tokenizer{line, dialect}) {
-            cells.push_back(boost::trim_copy(cell));
-        }
-        while (!cells.empty() && cells.back().empty()) {
-            cells.pop_back();
-        }
-        return cells;
+    static bool is_known(const std::string& name) {
+        return std::ranges::count(std::array{"from", "to", "bytes", "start", "sl"}, name) != 0;
     }
 
-    void read_header(const std::string& line) {
-        const size_t first = line.find_first_of(",;\t");
-        separator_ = first == std::string::npos ? "," : line.substr(first, 1);
-        for (const std::string& cell : cells_of(line)) {
+    /// It is the first row that names two of the columns. What is above it is a title.
+    void look_for_header(std::string_view row) {
+        for (const char separator : {',', ';', '\t', '|'}) {
+            const std::vector<std::string> cells = cells_of(row, separator);
+            if (std::ranges::count_if(cells, [](const std::string& cell) {
+                    return is_known(boost::to_lower_copy(cell));
+                }) >= 2) {
+                separator_ = separator;
+                read_header(cells);
+                return;
+            }
+        }
+    }
+
+    void read_header(const std::vector<std::string>& cells) {
+        std::vector<std::string> others;
+        for (const std::string& cell : cells) {
             const std::string name = boost::to_lower_copy(cell);
-            if (!name.empty() && std::ranges::count(known, name) == 0) {
-                refuse("the first line names the columns, which are from, to, bytes, and perhaps "
-                       "start and sl; not {}",
+            // Such as "start (us)", without which every flow would start at once.
+            if (name.size() > 5 && name.starts_with("start")) {
+                refuse("name the column {} \"start\", and give each time its unit, as in 25us",
                        fabric::quote(cell));
             }
-            if (!name.empty() && !columns_.emplace(name, width_).second) {
+            if (is_known(name) && !columns_.emplace(name, width_).second) {
                 refuse("there are two columns named {}", name);
+            }
+            if (!is_known(name) && !name.empty() && others.size() < 10) {
+                others.push_back(fabric::quote(cell));
             }
             ++width_;
         }
@@ -68,66 +78,88 @@ class FlowsReader {
                 refuse("the column \"{}\" is missing", name);
             }
         }
+        if (!others.empty()) {
+            file.notes.push_back("only from, to, bytes, start and sl are read, and not " +
+                                 boost::join(others, ", "));
+        }
+    }
+
+    uint32_t read_host(const std::string& text) {
+        const uint32_t node = find_adapter(topology_, text);
+        if (topology_.name_of(node) == text + "/1" && !std::exchange(has_noted_first_, true)) {
+            file.notes.push_back(std::format(
+                "a host such as {0} stands for its first HCA; name another as in {0}/2", text));
+        }
+        return node;
     }
 
     void read_flow(const std::vector<std::string>& cells) {
         if (cells.size() > width_) {
             refuse("it has {} cells, and there are {} columns", cells.size(), width_);
         }
-        const auto cell = [&](const std::string& name, const std::string& otherwise = {}) {
+        const auto cell = [&](const std::string& name, bool is_needed = true) {
             const size_t at = columns_.contains(name) ? columns_.at(name) : cells.size();
-            std::string text = at < cells.size() && !cells[at].empty() ? cells[at] : otherwise;
-            if (text.empty()) {
+            if (is_needed && (at >= cells.size() || cells[at].empty())) {
                 refuse("\"{}\" is empty", name);
             }
-            return text;
+            return at < cells.size() ? cells[at] : std::string{};
         };
-        const uint32_t from = find_adapter(topology_, cell("from"));
-        const uint32_t to = find_adapter(topology_, cell("to"));
-        if (from == to) {
+        simulator::Outcome flow{read_host(cell("from")), read_host(cell("to"))};
+        if (flow.host == flow.to) {
             refuse("a flow is between two HCAs");
         }
-        flows.push_back({from, to, fabric::parse_size(cell("bytes"), "bytes", Demand::most_bytes),
-                         static_cast<uint8_t>(
-                             fabric::parse_count(cell("sl", std::to_string(sl_)), "sl", 15, 0)),
-                         fabric::parse_time(cell("start", "0"), "start", true)});
+        flow.bytes = fabric::parse_size(plain_number(cell("bytes"), separator_, true), "bytes",
+                                        Demand::most_bytes);
+        if (std::string sl = plain_number(cell("sl", false), separator_, false); !sl.empty()) {
+            if (sl.find_last_not_of('0') == sl.find('.') &&
+                sl.find('.') != std::string::npos) { // such as "1.0"
+                sl.resize(sl.find('.'));
+            }
+            flow.sl = fabric::parse_count(sl, "sl", 15, 0);
+        }
+        if (const std::string start = plain_number(cell("start", false), separator_, false);
+            !start.empty()) {
+            flow.start = fabric::parse_time(start, "start", true);
+        }
+        file.flows.push_back(flow);
     }
 
-    static constexpr std::array known{"from", "to", "bytes", "start", "sl"};
-
     const fabric::Topology& topology_;
-    uint8_t sl_;
-    std::string separator_;
+    char separator_ = ',';
     std::map<std::string, size_t> columns_;
     size_t width_ = 0;
+    bool has_noted_first_ = false;
 };
 
 } // namespace
 
 uint32_t find_adapter(const fabric::Topology& topology, const std::string& text) {
-    const uint32_t node = topology.find(text).front();
+    const uint32_t node = topology.find_host(text).front();
     if (!topology.nodes()[node].is_adapter()) {
-        refuse("{} is not a host", topology.name_of(node));
+        refuse("{} has no HCA", topology.name_of(node));
     }
     return node;
 }
 
-std::vector<Outcome> parse_flows(const std::string& name, std::string_view text,
-                                 const fabric::Topology& topology, uint8_t sl) {
-    FlowsReader reader{topology, sl};
-    std::istringstream lines{std::string{text}};
-    unsigned number = 0;
-    for (std::string line; ++number, std::getline(lines, line);) {
+FlowsFile parse_flows(const std::string& name, std::string_view text,
+                      const fabric::Topology& topology) {
+    FlowsReader reader{topology};
+    for (size_t line = 1; !text.empty();) {
         try {
-            reader.read(line);
+            line += 1 + std::ranges::count(reader.read(text), '\n');
         } catch (const std::invalid_argument& mistake) {
-            refuse("{}:{}: {}", name, number, mistake.what());
+            refuse("{}:{}: {}", name, line, mistake.what());
         }
     }
-    if (reader.flows.empty()) {
+    if (!reader.has_header()) {
+        refuse("{} has no flows: no line names the columns, which are from, to, bytes, and perhaps "
+               "start and sl",
+               name);
+    }
+    if (reader.file.flows.empty()) {
         refuse("{} has no flows", name);
     }
-    return std::move(reader.flows);
+    return std::move(reader.file);
 }
 
 } // namespace weft::lab

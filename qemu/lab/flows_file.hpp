@@ -12,9 +12,13 @@ constexpr size_t longest_flows_file = 16 << 20;
 /// The index of the HCA that the text names. Throws std::invalid_argument.
 uint32_t find_adapter(const fabric::Topology& topology, const std::string& text);
 
-/// Their hosts are indexes in the topology. `sl` is for those that give none. Throws
-/// std::invalid_argument, with the line.
-std::vector<simulator::Outcome> parse_flows(const std::string& name, std::string_view text,
-                                            const fabric::Topology& topology, uint8_t sl);
+struct FlowsFile {
+    std::vector<simulator::Outcome> flows; ///< their hosts are indexes in the topology
+    std::vector<std::string> notes;        ///< of what was passed over or assumed
+};
+
+/// Throws std::invalid_argument, with the line.
+FlowsFile parse_flows(const std::string& name, std::string_view text,
+                      const fabric::Topology& topology);
 
 } // namespace weft::lab

@@ -39,7 +39,7 @@ std::string hosts_file(const Plan& plan) {
     return text;
 }
 
-/// For qemu/guest/overlay/usr/lib/weft/start-interfaces.
+/// For qemu/guest/overlay/usr/lib/weft/interfaces.
 std::string interface_line(const Plan& plan, const Guest& guest, Network network) {
     if (!is_in(network, guest)) {
         return {};

@@ -5,9 +5,11 @@
 #include "lab/text.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <fcntl.h>
 #include <map>
 #include <regex>
+#include <thread>
 #include <unistd.h>
 
 namespace weft::lab {
@@ -109,6 +111,26 @@ void make_if_missing(const Path& disk) {
     }
 }
 
+/// Each reading of the clock is the one of many that two readings of the counter bracket most
+/// closely, so a host that stalls us does not spoil it.
+uint64_t measure_tsc_khz() {
+    using Clock = std::chrono::steady_clock;
+    const auto read_both = [] {
+        std::tuple<uint64_t, uint64_t, Clock::time_point> best{UINT64_MAX, 0, {}};
+        for (int attempt = 0; attempt < 50; ++attempt) {
+            const uint64_t before = __builtin_ia32_rdtsc();
+            const Clock::time_point time = Clock::now();
+            best = std::min(best, {__builtin_ia32_rdtsc() - before, before, time});
+        }
+        return std::pair{std::get<1>(best), std::get<2>(best)};
+    };
+    const auto [first_count, start] = read_both();
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    const auto [last_count, end] = read_both();
+    return std::llround(static_cast<double>(last_count - first_count) /
+                        std::chrono::duration<double, std::milli>{end - start}.count());
+}
+
 void require(const std::vector<Finding>& findings) {
     if (const auto bad = std::ranges::find(findings, false, &Finding::ok); bad != findings.end()) {
         throw Failure(Status::lab, "{}\nTo fix it: {}", bad->detail, bad->fix);
@@ -149,6 +171,7 @@ void prepare_host(Plan& plan) {
         plan.image = Image::obtain();
     }
     plan.system_disk = plan.image.extended_disk(plan.packages, plan.setup_scripts);
+    plan.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
     std::map<std::string, Outfit> outfits;
     for (Guest& guest : plan.guests) {
         if (!outfits.contains(guest.kernel)) {

@@ -79,6 +79,9 @@ void Keeper::start_fabric() {
                       lab_.folder(),
                       "--adaptive-levels",
                       std::to_string(plan_.adaptive_levels)};
+    if (plan_.manager.program.empty()) {
+        command.emplace_back("--sm-stops-at-hdr");
+    }
     Path last_socket = lab_.folder() / device::control_socket_name;
     for (const Guest& guest : plan_.served.empty() ? plan_.guests : plan_.served) {
         for (const uint32_t adapter : guest.nics.empty() ? guest.adapters : guest.nics) {
@@ -127,7 +130,13 @@ void Keeper::run() {
             tether.reset();
         }
     }
-    std::ranges::for_each(machines_, &Machine::save_disks);
+    continue_descendants(getpid());
+    std::ranges::for_each(machines_, &Machine::start_saving);
+    std::ranges::for_each(machines_, &Machine::finish_saving);
+    if (fabric_ && !plan_.served.empty()) { // those VMs go on, and need their last answers
+        fabric_->signal(SIGTERM);
+        fabric_->wait_for(5s);
+    }
 }
 
 nlohmann::json Keeper::obey(const nlohmann::json& request) {

@@ -87,7 +87,7 @@ posix::Fd Lab::claim(const Plan& plan) const {
                       R"(the lab "{}" is already running; end it with {}, or choose another --lab)",
                       name_, command("down"));
     }
-    fs::remove_all(folder_);
+    remove_folder();
     fs::create_directory(folder_);
     write_file(folder_ / "plan", plan.serialize());
     return lock;
@@ -109,22 +109,39 @@ void Lab::set_keeper(pid_t keeper) const { write_file(folder_ / "keeper", std::t
 
 void Lab::stop() const {
     using namespace std::chrono_literals;
-    const auto patience_ends = std::chrono::steady_clock::now() + 60s;
-    while (is_running()) {
+    constexpr auto step = 20ms;
+    for (std::chrono::milliseconds left = 60s; is_running(); left -= step) {
         if (const std::string keeper = read_file(folder_ / "keeper"); !keeper.empty()) {
-            kill(std::stoi(keeper),
-                 std::chrono::steady_clock::now() < patience_ends ? SIGTERM : SIGKILL);
+            kill(std::stoi(keeper), left > 0ms ? SIGTERM : SIGKILL);
+            kill(std::stoi(keeper), SIGCONT);
         }
-        std::this_thread::sleep_for(20ms);
+        std::this_thread::sleep_for(step);
     }
 }
 
 void Lab::remove() const {
     if (fs::exists(folder_)) {
         if (const posix::Fd lock = try_lock()) {
-            fs::remove_all(folder_);
+            remove_folder();
         }
     }
+}
+
+/// WEFT_STATE may be a folder that has the user's own things too.
+void Lab::remove_folder() const {
+    if (fs::exists(folder_) && !fs::is_empty(folder_) && !fs::exists(folder_ / "plan") &&
+        !fs::exists(folder_ / "plan.new")) {
+        throw Failure(Status::lab, "{} is not a lab's folder; move it, or choose another --lab",
+                      folder_.string());
+    }
+    if (fs::exists(folder_)) { // the plan goes last, in case we are interrupted
+        for (const fs::directory_entry& entry : fs::directory_iterator{folder_}) {
+            if (entry.path().stem() != "plan") {
+                fs::remove_all(entry);
+            }
+        }
+    }
+    fs::remove_all(folder_);
 }
 
 void Lab::record_failure(const std::string& part, const Failure& failure) const {

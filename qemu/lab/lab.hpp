@@ -47,6 +47,9 @@ class Lab {
     static constexpr const char* input_socket = ".input.sock"; ///< of its SSH server
     static constexpr const char* output_socket = ".output.sock";
     static constexpr const char* ssh_socket = ".ssh.sock"; ///< exists while the guest answers
+    /// Exists if the guest was ended before it had written out what it had cached.
+    static constexpr const char* unsaved_mark = ".unsaved";
+    static std::string share_socket(size_t index) { return std::format(".share{}.sock", index); }
 
     [[nodiscard]] bool is_running() const;
     /// Takes the lock, and replaces what an earlier lab of this name left. Throws if one is
@@ -56,7 +59,7 @@ class Lab {
     [[nodiscard]] Plan plan() const;
 
     void set_keeper(pid_t keeper) const;
-    /// Returns when all of the lab's processes are gone. The logs stay.
+    /// Returns when all of the lab's processes are gone, even if they were stopped. The logs stay.
     void stop() const;
     void remove() const;
 
@@ -76,6 +79,7 @@ class Lab {
   private:
     [[nodiscard]] Failure not_running() const;
     [[nodiscard]] Path lock_file() const;
+    void remove_folder() const;
     [[nodiscard]] posix::Fd try_lock() const;
 
     std::string name_;

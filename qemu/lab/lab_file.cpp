@@ -62,6 +62,8 @@ void read_guests(SettingsFile& file, Wishes& wishes) {
 void read_paths(SettingsFile& file, const std::filesystem::path& folder, Wishes& wishes) {
     file.with_one("sm-config",
                   [&](const std::string& path) { wishes.manager_config = folder / path; });
+    file.with_one("opensm",
+                  [&](const std::string& path) { wishes.manager_program = folder / path; });
     file.with_each("share",
                    [&](const std::string& path) { wishes.shares.push_back(folder / path); });
     file.with_each("setup",

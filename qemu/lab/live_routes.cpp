@@ -1,81 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/live_routes.hpp"
-#include "wire/path_record.hpp"
 
 #include "fabric/routes/files.hpp"
-#include "lab/mad_port.hpp"
+#include "fabric/routes/sources.hpp"
 #include "lab/requests.hpp"
-#include "software/rmpp.hpp"
+#include "lab/sa_client.hpp"
 
 namespace weft::lab {
 namespace {
 
-using wire::Mad;
-using wire::PathRecord;
+using fabric::Routes;
 
-/// Asks the subnet administrator, from the lab's manager's port.
-class Administrator {
-  public:
-    Administrator(const Lab& lab, const ManagerPlan& place)
-        : port_(lab, place.node, place.port, wire::MadClass::administration),
-          manager_lid_(port_.manager_lid()) {}
-
-    /// By destination LID. Nothing if it does not answer.
-    std::optional<std::vector<uint8_t>> levels_from(Lid source) {
-        const std::span<const std::byte> reply =
-            port_.exchange(query_paths(source), manager_lid_, std::chrono::seconds{10});
-        if (reply.size() < Mad::record_offset ||
-            software::first_mad(reply).get(Mad::status) != wire::MadStatus::ok) {
-            return std::nullopt;
+/// Returns false if a manager does not answer, and then the routes have no port's levels.
+bool ask_for_levels(const SaClients& clients, Routes& routes,
+                    const std::vector<Routes::End>& ports) {
+    for (const Routes::End end : ports) {
+        Routes::Port& port = routes.nodes[end.node].ports[end.port];
+        SaClient* client = clients.of(end);
+        if (!port.peer || !port.levels.empty() || client == nullptr) {
+            continue;
         }
-        std::vector<uint8_t> levels(1);
-        for (auto records = reply.subspan(Mad::record_offset); records.size() >= PathRecord::size;
-             records = records.subspan(PathRecord::size)) {
-            PathRecord path;
-            std::ranges::copy(records.first(PathRecord::size), path.bytes().begin());
-            levels.resize(std::max<size_t>(levels.size(), raw(path.get(PathRecord::dlid)) + 1));
-            levels[raw(path.get(PathRecord::dlid))] = path.get(PathRecord::sl);
+        if (auto levels = client->levels_from(port.address.lid)) {
+            port.levels = std::move(*levels);
+            continue;
         }
-        return levels;
+        for (const Routes::End each : routes.host_ports()) {
+            routes.nodes[each.node].ports[each.port].levels.clear();
+        }
+        return false;
     }
+    return true;
+}
 
-  private:
-    static Mad query_paths(Lid source) {
-        PathRecord wanted;
-        wanted.set(PathRecord::slid, source);
-        Mad mad;
-        mad.set(Mad::sa_attribute, wire::SaAttribute::path_record);
-        mad.set(Mad::components, PathRecord::by_slid);
-        std::ranges::copy(wanted.bytes(), mad.bytes().subspan(Mad::record_offset).begin());
-        mad.set(Mad::method, wire::Method::get_table);
-        return mad;
+bool uses_a_discarded_level(const Routes& routes) {
+    const uint16_t discarded = routes.discarded_levels();
+    return std::ranges::any_of(routes.host_ports(), [&](Routes::End end) {
+        return std::ranges::any_of(routes.port(end).levels,
+                                   [=](uint8_t level) { return (discarded >> level & 1) != 0; });
+    });
+}
+
+/// The answers grow with the square of the hosts. So a large fabric is first asked for one host of
+/// each switch and set of partitions. That is enough if their paths alone have a credit loop, or if
+/// there was none to explain and none of them is discarded.
+fabric::Assessment assess_with_levels(const Lab& lab, Routes& routes, bool tables_have_loop) {
+    constexpr size_t few_ports = 2048;
+    const SaClients clients{lab};
+    if (routes.host_ports().size() > few_ports) {
+        std::vector<Routes::End> samples;
+        for (const auto& sources : group_sources(routes)) {
+            samples.push_back(sources.members.front());
+        }
+        const bool has_answered = ask_for_levels(clients, routes, samples);
+        fabric::Assessment assessment = assess(routes);
+        if (!has_answered || (assessment.credit_loop.empty() != tables_have_loop &&
+                              !uses_a_discarded_level(routes))) {
+            return assessment;
+        }
     }
-
-    MadPort port_;
-    Lid manager_lid_;
-};
+    ask_for_levels(clients, routes, routes.host_ports());
+    return assess(routes);
+}
 
 } // namespace
 
-std::pair<fabric::Routes, fabric::Assessment> look_at_routes(const Lab& lab, const Plan& plan) {
-    fabric::Routes routes;
+std::pair<Routes, fabric::Assessment> look_at_routes(const Lab& lab) {
+    Routes routes;
     for_each_node(lab, "routes", [&](const nlohmann::json& record) {
         routes.nodes.push_back(fabric::from_record(record));
     });
     fabric::Assessment assessment = assess(routes);
-    if (const auto ports = routes.host_ports();
-        !assessment.credit_loop.empty() && ports.size() <= most_ports_for_levels) {
-        Administrator administrator{lab, plan.manager};
-        for (const fabric::Routes::End end : ports) {
-            fabric::Routes::Port& port = routes.nodes[end.node].ports[end.port];
-            if (const auto levels = port.peer ? administrator.levels_from(port.address.lid)
-                                              : std::vector<uint8_t>{}) {
-                port.levels = *levels;
-            } else {
-                break;
-            }
-        }
-        assessment = assess(routes);
+    if (!assessment.credit_loop.empty() || routes.discarded_levels() != 0) {
+        assessment = assess_with_levels(lab, routes, !assessment.credit_loop.empty());
     }
     return {std::move(routes), std::move(assessment)};
 }

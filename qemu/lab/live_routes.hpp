@@ -7,11 +7,9 @@
 
 namespace weft::lab {
 
-/// The subnet manager is asked for each path's service level only up to this many host ports.
-constexpr size_t most_ports_for_levels = 2048;
-
-/// Some routing engines avoid deadlock by giving paths different service levels, which no table
-/// shows. So where the tables alone have a credit loop, the subnet manager is asked for its paths.
-std::pair<fabric::Routes, fabric::Assessment> look_at_routes(const Lab& lab, const Plan& plan);
+/// No table shows a path's service level, by which some routing engines avoid deadlock. So the
+/// subnet manager is asked for the levels if the tables alone have a credit loop, or discard some
+/// level.
+std::pair<fabric::Routes, fabric::Assessment> look_at_routes(const Lab& lab);
 
 } // namespace weft::lab

@@ -49,13 +49,27 @@ void Machine::start() {
         std::filesystem::remove(lab_.guest_file(guest_.name, Lab::stopped_mark));
         console_.clear();
         console_.seekg(0, std::ios::end);
+        start_file_servers();
         qemu_.emplace(guest_command(lab_, plan_, guest_),
                       Process::Options{.output = qemu_log_.get(), .errors = qemu_log_.get()});
     }
 }
 
+void Machine::start_file_servers() {
+    for (size_t index = 0; const Share& share : plan_.shares) {
+        const posix::Fd listener =
+            posix::listen_at(lab_.guest_file(guest_.name, Lab::share_socket(index++)));
+        fcntl(listener.get(), F_SETFL, 0); // it waits in accept()
+        file_servers_.emplace_back(file_server_command(plan_, share),
+                                   Process::Options{.input = listener.get(),
+                                                    .output = qemu_log_.get(),
+                                                    .errors = qemu_log_.get()});
+    }
+}
+
 void Machine::stop() {
-    save_disks();
+    start_saving();
+    finish_saving();
     write_file(lab_.guest_file(guest_.name, Lab::stopped_mark), "");
     lab_.forget_failure(guest_.name);
     if (qemu_) { // so that it has let go of its sockets and disks by the time that another starts
@@ -72,13 +86,33 @@ void Machine::note_manager(ManagerState state) const {
 }
 
 bool Machine::owns(pid_t process) const {
-    return (qemu_ && qemu_->id() == process) || (ssh_ && ssh_->id() == process);
+    return (qemu_ && qemu_->id() == process) || (ssh_ && ssh_->id() == process) ||
+           std::ranges::count(file_servers_, process, &Process::id) != 0;
 }
 
-void Machine::save_disks() const {
-    if (!guest_.disks.empty() && lab_.answers(guest_.name)) {
-        Process{ssh_session_command(lab_, plan_, guest_, {"-T"}, "sync"), {}}.wait_for(15s);
+/// Without a disk it names the folders, since a plain "sync" also waits for the guest's own NFS or
+/// NVMe mounts, whose server may be dead.
+void Machine::start_saving() {
+    Arguments command{"busybox", "sync"};
+    for (const Share& share : plan_.shares) {
+        if (!share.read_only && guest_.disks.empty()) {
+            append(command, {"-f", share.folder});
+        }
     }
+    if ((command.size() > 2 || !guest_.disks.empty()) && lab_.answers(guest_.name)) {
+        saver_.emplace(ssh_session_command(lab_, plan_, guest_, {"-T"}, shell_words(command)),
+                       Process::Options{});
+        give_up_saving_at_ = Clock::now() + 45s;
+    }
+}
+
+void Machine::finish_saving() {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(give_up_saving_at_ - Clock::now());
+    if (saver_ && !saver_->wait_for(std::max(left, 0ms))) {
+        write_file(lab_.guest_file(guest_.name, Lab::unsaved_mark), "");
+    }
+    saver_.reset();
 }
 
 bool Machine::tend() {
@@ -94,6 +128,12 @@ bool Machine::tend() {
         const std::string said = read_file(lab_.guest_file(guest_.name, Lab::qemu_log));
         fail({Status::lab, "{}'s QEMU ended with status {}{}{}", guest_.name, *status,
               said.empty() ? "" : ":\n", printable(last_lines(said, 10), true)});
+    }
+    // One ends with 0 when its QEMU does.
+    if (std::ranges::any_of(file_servers_,
+                            [](Process& each) { return each.wait_for(0ms).value_or(0) != 0; })) {
+        fail({Status::lab, "the server of a folder that is shared with {} has failed; see {}",
+              guest_.name, lab_.command("logs " + guest_.name)});
     }
     tend_connection();
     return connect_at_ || report_panic_at_;
@@ -164,6 +204,7 @@ void Machine::end() {
     has_panicked_ = false;
     disconnect();
     qemu_.reset();
+    file_servers_.clear();
 }
 
 std::string Machine::console_tail(size_t lines) const {

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One guest, as its keeper looks after it: its QEMU, its console, and the SSH connection to it.
+// One guest, as its keeper looks after it: its QEMU and file servers, its console, and the SSH
+// connection to it.
 #pragma once
 
 #include "lab/lab.hpp"
 
 #include <fstream>
+#include <list>
 
 namespace weft::lab {
 
@@ -15,8 +17,10 @@ class Machine {
     /// Acts on new console output and on processes that have ended. Returns whether it wants to be
     /// called again shortly, even if neither happens.
     bool tend();
-    /// Has the guest write what it has cached to its disks, if it has any, before it is ended.
-    void save_disks() const;
+    /// Before it is ended, the guest writes out what it has cached for its disks and of mapped
+    /// files in shared folders. Several guests can do that at once.
+    void start_saving();
+    void finish_saving();
     // As its power switch does; each does nothing if that is so already.
     void stop();
     void start();
@@ -31,6 +35,7 @@ class Machine {
   private:
     using Clock = std::chrono::steady_clock;
 
+    void start_file_servers();
     void read_console();
     void read_line(std::string_view line);
     void tend_connection();
@@ -46,7 +51,10 @@ class Machine {
     posix::Fd qemu_log_;
     std::ifstream console_;
     std::string partial_line_;
+    std::list<Process> file_servers_;
     std::optional<Process> qemu_;
+    std::optional<Process> saver_;
+    Clock::time_point give_up_saving_at_;
     std::optional<Process> ssh_;
     std::optional<Clock::time_point> connect_at_;
     std::optional<Clock::time_point> report_panic_at_;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/mad_port.hpp"
 
+#include "device/control.hpp"
+
 namespace weft::lab {
 
 MadPort::MadPort(const Lab& lab, uint32_t node, unsigned port, wire::MadClass mad_class)
@@ -36,6 +38,7 @@ std::span<const std::byte> MadPort::exchange(wire::Mad request, Lid to,
                   request};
     device_.write(as_bytes(std::span{&frame, 1}));
     size_t size = 0;
+    device::wait_for_answer(device_.fd(), patience);
     while ((size = device_.read(buffer_, true)) > buffer_.size()) {
         buffer_.resize(size);
     }

@@ -2,12 +2,14 @@
 #include "lab/manager.hpp"
 
 #include "fabric/words.hpp"
+#include "lab/manager_config.hpp"
 #include "lab/native_manager.hpp"
 #include "lab/readiness.hpp"
 #include "lab/requests.hpp"
 #include "lab/ssh.hpp"
 #include "lab/text.hpp"
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 namespace weft::lab {
@@ -17,6 +19,12 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> phr
     return std::ranges::any_of(phrases, [=](std::string_view phrase) {
         return text.find(phrase) != std::string_view::npos;
     });
+}
+
+/// A line of the log, less its time and thread.
+std::string words_of(const std::string& line) {
+    const size_t arrow = line.find(" -> ");
+    return printable(boost::trim_copy(line.substr(arrow == std::string::npos ? 0 : arrow + 4)));
 }
 
 bool stands_by(std::string_view log) {
@@ -40,10 +48,12 @@ std::string Manager::read(const std::string& name, size_t from) const {
         const std::string text = read_file(NativeManager::folder(lab_, own_) / name);
         return text.substr(std::min(from, text.size()));
     }
-    // The dot keeps the last newline, so that lengths add up.
-    const std::string text = capture_in_guest(
-        lab_, plan_, plan_.guest(own_.guest),
-        std::format("tail -c +{} /var/log/{} 2>/dev/null; echo .", from + 1, name));
+    // The dot keeps the last newline, so that lengths add up. A log that is full starts afresh.
+    const std::string text =
+        capture_in_guest(lab_, plan_, plan_.guest(own_.guest),
+                         std::format("file=/var/log/{1}; {{ [ $(wc -c <$file) -ge {0} ] && tail -c "
+                                     "+$(({0} + 1)) $file || cat $file; }} 2>/dev/null; echo .",
+                                     from, name));
     return text.substr(0, text.size() - 1);
 }
 
@@ -106,10 +116,7 @@ Arguments Manager::complaints_since(Mark mark) const {
     Arguments complaints;
     for (const std::string& line :
          fabric::split(output(mark.output) + '\n' + log(mark.log), "\n")) {
-        const size_t arrow = line.find(" -> "); // after the log's time and thread
-        const std::string text =
-            "OpenSM: " +
-            printable(boost::trim_copy(line.substr(arrow == std::string::npos ? 0 : arrow + 4)));
+        const std::string text = "OpenSM: " + words_of(line);
         if (mentions(line, {"PARSE ERROR", "PARSE WARN", "Invalid Cached Option",
                             "Unrecognized token", "syntax error", "Error parsing", "ERR AC",
                             "cannot find or setup routing engine", "fall back to default routing",
@@ -118,7 +125,53 @@ Arguments Manager::complaints_since(Mark mark) const {
             complaints.push_back(text);
         }
     }
+    if (const auto message = fallback()) {
+        complaints.push_back(*message);
+    }
     return complaints;
+}
+
+std::optional<std::string> Manager::fallback() const {
+    const auto option = [this](const char* key) { return staged_option(lab_, own_, key); };
+    Arguments wanted = fabric::split(option("routing_engine"), ", \t\"'");
+    std::erase(wanted, "no_fallback");
+    const std::string text = wanted.empty() ? "" : log();
+    const size_t end = text.rfind(" tables configured on all switches");
+    if (end == std::string::npos) {
+        return std::nullopt;
+    }
+    const size_t start = text.rfind(' ', end - 1) + 1;
+    std::string used = text.substr(start, end - start);
+    if (used == "file" && option("lfts_file").empty() && option("lid_matrix_dump_file").empty()) {
+        used = "minhop"; // which OpenSM does not admit
+    }
+    if (std::ranges::any_of(wanted, std::bind_front(fabric::same_letters, used))) {
+        return std::nullopt;
+    }
+    std::string message =
+        std::format("OpenSM has given up on the routing engine {}, and the routes are {}'s",
+                    printable(boost::join(wanted, ", ")), printable(used));
+    const size_t sweep = text.rfind("SUBNET UP", start);
+    const size_t from = sweep == std::string::npos ? 0 : sweep;
+    for (size_t shown = 0; const std::string& line :
+                           fabric::split(std::string_view{text}.substr(from, start - from), "\n")) {
+        if (mentions(line, {"0x01 -> ", "0x80 -> ", "disabling"}) &&
+            !mentions(line, {"Entering ", "-> OpenSM ", "log_trap_info"}) && shown++ < 3) {
+            message += "; " + words_of(line);
+        }
+    }
+    return message;
+}
+
+Arguments fallbacks(const Lab& lab, const Plan& plan) {
+    Arguments messages;
+    for (const ManagerPlan* each : plan.managers()) {
+        const bool has_log = each->kind == ManagerPlan::native || lab.answers(each->guest);
+        if (const auto message = has_log ? Manager{lab, plan, *each}.fallback() : std::nullopt) {
+            messages.push_back(*message);
+        }
+    }
+    return messages;
 }
 
 } // namespace weft::lab

@@ -25,6 +25,8 @@ class Manager {
     [[nodiscard]] Mark mark() const { return {log().size(), output().size()}; }
     /// The lines that say that its configuration is wrong, each once.
     [[nodiscard]] Arguments complaints_since(Mark mark) const;
+    /// If its routes are now of none of the engines that its options name: a message that says so.
+    [[nodiscard]] std::optional<std::string> fallback() const;
     /// For one that has ended unasked.
     [[nodiscard]] Failure last_words() const;
 
@@ -44,5 +46,8 @@ class Manager {
     const Plan& plan_;
     const ManagerPlan& own_;
 };
+
+/// Manager::fallback() of each of the lab's managers whose log can be read.
+Arguments fallbacks(const Lab& lab, const Plan& plan);
 
 } // namespace weft::lab

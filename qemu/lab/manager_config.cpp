@@ -36,7 +36,8 @@ bool is_the_labs_own(std::string_view key) {
 }
 
 bool names_a_file(std::string_view key) {
-    return key.ends_with("_file") || key == "torus_config" || key == "node_name_map_name";
+    return (key.ends_with("_file") && key != "honor_guid2lid_file") || key == "torus_config" ||
+           key == "node_name_map_name";
 }
 
 /// These are given once for each service level, which their values start with.
@@ -78,9 +79,24 @@ Path staged_manager_config(const Lab& lab, const std::string& suffix) {
     return lab.folder() / settings_folder / ("opensm" + suffix);
 }
 
+std::string staged_option(const Lab& lab, const ManagerPlan& plan, const std::string& key) {
+    for (const std::string& line :
+         fabric::split(read_file(staged_manager_config(lab, plan.suffix) / options_file), "\n")) {
+        if (line.starts_with(key + ' ')) {
+            return line.substr(key.size() + 1);
+        }
+    }
+    return {};
+}
+
 ManagerConfig::ManagerConfig(const ManagerPlan& plan)
     : folder_(plan.config), suffix_(plan.suffix), prefix_routes_(plan.prefix_routes),
-      options_{{"lmc", std::to_string(plan.lmc)}} {
+      options_{{"lmc", std::to_string(plan.lmc)},
+               // The user's own OpenSM may look for these elsewhere by default.
+               {"partition_config_file", "/etc/opensm/partitions.conf"},
+               {"qos_policy_file", "/etc/opensm/qos-policy.conf"},
+               {"prefix_routes_file", "/etc/opensm/prefix-routes.conf"},
+               {"torus_config", "/etc/opensm/torus-2QoS.conf"}} {
     if (!folder_.empty()) {
         read_folder();
     }

@@ -10,6 +10,8 @@
 namespace weft::lab {
 
 Path staged_manager_config(const Lab& lab, const std::string& suffix = {});
+/// Its value in the copy; empty if it has none.
+std::string staged_option(const Lab& lab, const ManagerPlan& plan, const std::string& key);
 
 class ManagerConfig {
   public:

@@ -12,12 +12,6 @@ namespace {
 
 using fabric::Topology;
 
-/// The first switch of an island, or else its first port.
-Topology::End seat_in(const fabric::Island& island) {
-    const auto found = std::ranges::find(island.members, 0, &Topology::End::port);
-    return found == island.members.end() ? island.members.front() : *found;
-}
-
 size_t island_of(const Source& source, Topology::End member) {
     return std::ranges::find_if(source.islands,
                                 [=](const fabric::Island& each) {
@@ -69,14 +63,14 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
         manager.guest = guest.name;
         seat(manager, source, *port);
     } else if (largest == source.islands.end()) {
-        seat(manager, source, seat_in(source.islands.front()));
+        seat(manager, source, source.islands.front().seat());
     } else {
         manager.kind = wanted == "none" ? ManagerPlan::none : ManagerPlan::native;
         const auto port = first != plan.guests.end() ? first_port(topology, first->adapters, false)
                                                      : std::nullopt;
         const size_t island = port ? island_of(source, *port) : source.islands.size();
         seat(manager, source,
-             seat_in(island < source.islands.size() ? source.islands[island] : *largest));
+             (island < source.islands.size() ? source.islands[island] : *largest).seat());
     }
 }
 
@@ -92,6 +86,9 @@ void place_managers(Plan& plan, const Source& source, const Wishes& wishes) {
     if (!wishes.manager_config.empty()) {
         usual.config = std::filesystem::absolute(wishes.manager_config);
     }
+    if (!wishes.manager_program.empty()) {
+        usual.program = std::filesystem::absolute(wishes.manager_program);
+    }
     plan.manager = usual;
     place_main(plan, source, wishes.subnet_manager);
     plan.is_managed = plan.manager.kind != ManagerPlan::none;
@@ -102,7 +99,7 @@ void place_managers(Plan& plan, const Source& source, const Wishes& wishes) {
             ManagerPlan& other = plan.other_managers.emplace_back(usual);
             other.kind = ManagerPlan::native;
             other.suffix = std::format("-{}", number);
-            seat(other, source, seat_in(source.islands[subnet.island]));
+            seat(other, source, source.islands[subnet.island].seat());
             plan.manager_ports.emplace_back(other.node, other.port);
         }
     }

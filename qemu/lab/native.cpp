@@ -3,29 +3,24 @@
 
 #include "device/umad_protocol.hpp"
 #include "lab/manager_config.hpp"
-#include "lab/requests.hpp"
 #include "lab/text.hpp"
 
 #include <set>
 
 namespace weft::lab {
 
-Arguments native_command(const Lab& lab, const Plan& plan, const std::string& node,
+Arguments native_command(const Lab& lab, const Plan& plan, const SysfsCopy& node,
                          const Arguments& binds, const Arguments& command,
                          const std::string& manager_suffix) {
-    const nlohmann::json found = ask_fabric(lab, {{"command", "find"}, {"node", node}});
-    Arguments options{"--dir", "/var/log", "--dir", "/var/cache/opensm"};
-    append(options, binds);
+    Arguments options = binds;
     append(options, lab.bind_inside());
     append(options, {"--ro-bind", staged_manager_config(lab, manager_suffix), "/etc/opensm",
                      "--ro-bind", installation() / "lib/weft/libweft-umad.so", "/libweft-umad.so",
                      "--setenv", "LD_PRELOAD", "/libweft-umad.so", "--setenv",
                      umad::socket_variable, Lab::inside(umad::socket_name, ""), "--setenv",
-                     umad::node_variable, found["indexes"][0].dump()});
-    // Programs list these folders themselves, and the library supplies what is in the files.
-    for (const std::string file : found["files"]) {
-        append(options, {"--symlink", "/dev/null", file});
-    }
+                     umad::node_variable, std::to_string(node.index())});
+    append(options, {"--ro-bind", lab.folder() / node.folder() / "sys", "/sys", "--remount-ro",
+                     "/dev", "--remount-ro", "/"});
     // A Ctrl-C must not end bubblewrap, which would take the command with it before it could react.
     Arguments inner{"env", "--default-signal=INT,QUIT", "--"};
     append(inner, command);
@@ -34,21 +29,33 @@ Arguments native_command(const Lab& lab, const Plan& plan, const std::string& no
     return line;
 }
 
-Arguments host_binds() {
-    const std::set<Path> system{"/bin", "/boot",  "/dev",   "/etc",    "/lab",
-                                "/lib", "/lib32", "/lib64", "/libx32", "/proc",
-                                "/run", "/sbin",  "/sys",   "/usr",    "/var"};
-    Arguments binds;
+Arguments host_binds(const SysfsCopy& node) {
+    const std::set<Path> system{"/bin",  "/boot",  "/dev",   "/etc",    "/lab",
+                                "/lib",  "/lib32", "/lib64", "/libx32", "/proc",
+                                "/sbin", "/sys",   "/usr",   "/var",    "/var/log"};
+    std::vector<Path> folders{"/dev/shm", "/usr/local"};
     std::error_code ignored;
-    for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator{"/"}) {
-        if (!system.contains(entry.path()) && entry.is_directory(ignored)) {
-            append(binds, {"--bind-try", entry.path(), entry.path()});
+    for (const char* parent : {"/", "/var"}) {
+        for (const auto& entry : std::filesystem::directory_iterator{parent, ignored}) {
+            if (!system.contains(entry.path()) && entry.is_directory(ignored)) {
+                folders.push_back(entry.path());
+            }
         }
     }
-    const std::string here = std::filesystem::current_path(ignored);
-    if (here.starts_with("/var/") || here.starts_with("/run/") || here.starts_with("/usr/local/")) {
-        append(binds, {"--bind", here, here});
+    const Path here = std::filesystem::current_path(ignored);
+    if (here.string().starts_with("/var/log/")) {
+        folders.push_back(here);
     }
+    const std::string own = Lab::inside(node.folder(), "");
+    Arguments binds{"--symlink", own + "/opensm.log", "/var/log/opensm.log",
+                    "--setenv",  "OSM_CACHE_DIR",     own,
+                    "--setenv",  "OSM_TMP_DIR",       own};
+    bool is_here_bound = false;
+    for (const Path& folder : folders) {
+        append(binds, {"--bind-try", folder, folder});
+        is_here_bound |= std::ranges::mismatch(folder, here).in1 == folder.end();
+    }
+    append(binds, {"--chdir", is_here_bound ? here : "/"});
     return binds;
 }
 

@@ -3,6 +3,7 @@
 
 #include "lab/manager_config.hpp"
 #include "lab/native.hpp"
+#include "lab/own_opensm.hpp"
 
 #include <fcntl.h>
 
@@ -20,11 +21,25 @@ void NativeManager::start() {
                                    std::filesystem::copy_options::overwrite_existing);
     }
     const posix::Fd output = posix::open(state / "opensm.out", O_WRONLY | O_CREAT | O_APPEND);
-    // "-d 2" has it write its log line by line. It has the same arguments in a guest.
-    const Arguments opensm{
-        "stdbuf", "-oL", "opensm", "-d", "2", "--guid", std::format("{:#x}", own_.port_guid)};
+    const std::string own_folder = Lab::inside(own_opensm_folder, "");
+    // "-d 2" has it write its log line by line. The user's own may have been built for other paths.
+    const Arguments opensm{"env",
+                           "OSM_CACHE_DIR=/var/cache/opensm",
+                           "OSM_TMP_DIR=/var/log",
+                           "LD_LIBRARY_PATH=" + own_folder,
+                           "stdbuf",
+                           "-oL",
+                           own_.program.empty() ? "opensm" : own_folder + "/opensm",
+                           "-d",
+                           "2",
+                           "-F",
+                           "/etc/opensm/opensm.conf",
+                           "-f",
+                           "/var/log/opensm.log",
+                           "--guid",
+                           std::format("{:#x}", own_.port_guid)};
     process_.emplace(
-        native_command(lab_, plan_, own_.node_name,
+        native_command(lab_, plan_, SysfsCopy{lab_, own_.node_name},
                        {"--bind", state, "/var/log", "--bind", state, "/var/cache/opensm"}, opensm,
                        own_.suffix),
         Process::Options{.output = output.get(), .errors = output.get()});

@@ -12,12 +12,7 @@ namespace {
 using fabric::Topology;
 
 const std::string& host_named(const Topology& topology, const std::string& text) {
-    const Topology::Node& node = topology.nodes()[topology.find(text).front()];
-    if (!node.is_of_host()) {
-        refuse("{} is a {}, and only a host can have a VM", node.name,
-               node.is_switch() ? "switch" : "router");
-    }
-    return node.name;
+    return topology.nodes()[topology.find_host(text).front()].name;
 }
 
 bool fits_a_vm(const Topology& topology, const std::string& host) {
@@ -29,7 +24,7 @@ bool fits_a_vm(const Topology& topology, const std::string& host) {
 }
 
 /// All the hosts of a small fabric. Else the first two of the largest island, those with names
-/// first: the others have not booted, or are parts of switches. Islands that are meant to be apart,
+/// first: the others have not booted. Islands that are meant to be apart,
 /// with routers or Ethernet, count as one.
 std::set<std::string> usual_guests(const Source& source, const Arguments& hosts) {
     constexpr size_t few = 4;

@@ -195,7 +195,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outfit, release, kernel, initramfs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, outfit, has_debugger, adapters,
                                    ipoib_guid, ethernet_mac, nics, rank, disks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
-                                   config, prefix, prefix_routes, suffix)
+                                   config, program, prefix, prefix_routes, suffix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, served, manager, other_managers,
@@ -203,7 +203,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, served, manage
                                    adaptive_levels, shares, memory_mib, cpus, qemu_arguments,
                                    kernel_arguments, fails_on_warning, rdma_core, acceleration,
                                    accelerator_mib, has_iommu, packages, setup_scripts, image,
-                                   system_disk, packed_topology)
+                                   system_disk, tsc_khz, packed_topology)
 
 // Binary, because paths and arguments need not be UTF-8.
 std::string Plan::serialize() const {

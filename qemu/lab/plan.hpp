@@ -40,6 +40,7 @@ struct ManagerPlan {
     uint64_t port_guid = 0;
     unsigned lmc = 0; ///< as the topology's ports have
     Path config;      ///< the user's folder, if any
+    Path program;     ///< the user's own OpenSM, if any
 
     // Where routers join subnets.
     uint64_t prefix = 0;
@@ -78,6 +79,7 @@ struct Plan {
     // Left for prepare_host() to fill in, since building them takes minutes.
     Image image;
     Path system_disk;
+    uint64_t tsc_khz = 0; ///< the host's
     Path packed_topology; ///< once the lab has its folder
 
     /// `wishes` beat the source's own. Throws what is wrong.

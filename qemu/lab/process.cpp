@@ -117,6 +117,14 @@ Captured run_job(const Arguments& arguments) {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+void continue_descendants(pid_t ancestor) {
+    std::istringstream children{read_file(std::format("/proc/{0}/task/{0}/children", ancestor))};
+    for (pid_t child = 0; children >> child;) {
+        kill(child, SIGCONT);
+        continue_descendants(child);
+    }
+}
+
 void kill_descendants() {
     for (bool found = true; std::exchange(found, false);) {
         std::istringstream children{read_file("/proc/thread-self/children")};

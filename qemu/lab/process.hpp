@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Child processes. None outlives the process that started it, however that one ends.
+// Child processes. Unless its options say so, none outlives the process that started it, however
+// that one ends.
 #pragma once
 
 #include "device/posix.hpp"
@@ -25,7 +26,7 @@ class Process {
         int errors = -1;
         Arguments environment;       ///< NAME=VALUE, added to ours
         bool own_session = false;    ///< so that Ctrl-C does not reach it
-        int orphan_signal = SIGKILL; ///< what it gets if we end first
+        int orphan_signal = SIGKILL; ///< what it gets if we end first; 0 for none
     };
 
     /// A program that cannot be run says so on its standard error, and exits with 126 or 127.
@@ -41,6 +42,8 @@ class Process {
     /// then.
     std::optional<int> wait_for(std::chrono::milliseconds patience);
     int wait();
+    /// Lets it run on when this is destroyed.
+    void release() { status_ = 0; }
 
   private:
     pid_t id_;
@@ -60,6 +63,8 @@ Captured run_job(const Arguments& arguments);
 
 /// Makes orphaned descendants our children, so that kill_descendants() can find them.
 void adopt_orphans();
+/// Has those of them that are stopped go on.
+void continue_descendants(pid_t ancestor);
 /// Returns when they are all gone.
 void kill_descendants();
 

@@ -52,18 +52,33 @@ Arguments accelerator(const Plan& plan) {
         "-device", "ivshmem-plain,memdev=accelerator"};
 }
 
+/// Only what changes no program's result may be set here for speed.
+std::string kernel_command_line(const Plan& plan, const Guest& guest) {
+    // A guest has no secrets from its programs, and these defences and self-tests cost an emulated
+    // CPU dearly. The check of the timer's interrupt fails on a busy host.
+    std::string line =
+        std::format("console=ttyS0 loglevel=5 printk.time=1 hostname={} mitigations=off "
+                    "nokaslr cryptomgr.notests no_timer_check",
+                    guest.name);
+    if (plan.acceleration == "tcg") {
+        // TCG drops its translation of a page's code only when a CPU writes there. The HCA and the
+        // file server write behind its back, so a CPU must have cleared the page first.
+        line += " init_on_alloc=1";
+        // The guest's counter is the host's. It would measure the rate in a few milliseconds, and
+        // be far out for good if the host stalled it then.
+        line += std::format(" tsc=reliable tsc_early_khz={}", plan.tsc_khz);
+    }
+    line += plan.has_iommu ? " intel_iommu=on iommu.strict=1" : "";
+    line += plan.fails_on_warning ? " ignore_loglevel" : "";
+    return line + ' ' + boost::join(plan.kernel_arguments, " ");
+}
+
 Arguments boot(const Plan& plan, const Guest& guest) {
-    return {"-kernel", "/kernel", "-initrd", "/initramfs",
-            // A guest protects nothing, and each of these defences costs an emulated CPU dearly.
-            "-append",
-            std::format("console=ttyS0 loglevel=5 printk.time=1 hostname={} mitigations=off "
-                        "nokaslr init_on_alloc=0 audit=0 "
-                        "apparmor=0 cryptomgr.notests no_timer_check tsc=reliable{}{} {}",
-                        guest.name, plan.has_iommu ? " intel_iommu=on iommu.strict=1" : "",
-                        plan.fails_on_warning ? " ignore_loglevel" : "",
-                        boost::join(plan.kernel_arguments, " ")),
-            "-drive", "file=/disk,format=raw,if=none,id=disk,readonly=on", "-device",
-            "virtio-blk-pci,drive=disk"};
+    return {"-kernel", "/kernel",
+            "-initrd", "/initramfs",
+            "-append", kernel_command_line(plan, guest),
+            "-drive",  "file=/disk,format=raw,if=none,id=disk,readonly=on",
+            "-device", "virtio-blk-pci,drive=disk"};
 }
 
 std::string listener(const std::string& id, const Guest& guest, const char* suffix) {
@@ -104,10 +119,10 @@ Arguments debugger(const Guest& guest) {
                               : Arguments{};
 }
 
-Arguments folder(const std::string& tag, const std::string& path, bool read_only) {
-    return {"-virtfs",
-            std::format("local,mount_tag={},path={},security_model=none,multidevs=remap{}", tag,
-                        path, read_only ? ",readonly=on" : "")};
+/// It is small and does not change under an open file, so QEMU's own server will do.
+Arguments settings() {
+    return {"-virtfs", std::format("local,mount_tag=lab,path={},security_model=none,readonly=on",
+                                   Lab::inside(settings_folder, ""))};
 }
 
 } // namespace
@@ -136,8 +151,12 @@ Arguments fabric_devices(const Guest& guest, const Path& sockets) {
     Arguments line;
     for (unsigned slot = 1; const uint32_t adapter : guest.adapters) {
         const std::string bus = std::format("weft-slot{}", slot);
-        const Json hca{
-            {"driver", "vfio-user-pci"}, {"bus", bus}, {"rombar", 0}, {"socket", socket(adapter)}};
+        // QEMU gives an HCA up for good if a reply takes 5 s, as when the host has slept.
+        const Json hca{{"driver", "vfio-user-pci"},
+                       {"bus", bus},
+                       {"rombar", 0},
+                       {"x-msg-timeout", INT32_MAX},
+                       {"socket", socket(adapter)}};
         const Json port{{"driver", "pcie-root-port"},
                         {"id", bus},
                         {"bus", "pcie.0"},
@@ -164,8 +183,6 @@ Arguments fabric_devices(const Guest& guest, const Path& sockets) {
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.
     Arguments binds = lab.bind_inside();
-    // In shared folders, our files then belong to the guest's "user", so it can write there too.
-    append(binds, {"--unshare-user", "--uid", "1000", "--gid", "1000"});
     append(binds, {"--ro-bind", plan.system_disk, "/disk", "--ro-bind", guest.outfit.initramfs,
                    "/initramfs", "--ro-bind", guest.outfit.kernel, "/kernel"});
     if (plan.acceleration == "kvm") {
@@ -176,17 +193,19 @@ Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     for (const Arguments& part :
          {processors_and_memory(plan), machine(plan), iommu(plan), boot(plan, guest),
           serial_ports(guest), ethernet(plan, guest), fabric_devices(guest, Lab::inside("", "")),
-          accelerator(plan), debugger(guest),
-          folder("lab", Lab::inside(settings_folder, ""), true)}) {
+          accelerator(plan), debugger(guest), settings()}) {
         append(line, part);
     }
     for (size_t index = 0; const Share& share : plan.shares) {
-        const std::string tag = std::format("share{}", index++);
-        const char* bind = share.read_only ? "--ro-bind" : "--bind";
-        // Also under /host, for the files that --qemu-arg names.
-        append(binds, {bind, share.folder, "/" + tag, bind, share.folder,
+        // For the files that --qemu-arg names.
+        append(binds, {share.read_only ? "--ro-bind" : "--bind", share.folder,
                        "/host" + share.folder.string()});
-        append(line, folder(tag, "/" + tag, share.read_only));
+        append(line,
+               {"-chardev",
+                std::format("socket,id=share{},path={}", index,
+                            Lab::inside(guest.name, Lab::share_socket(index))),
+                "-device", std::format("vhost-user-fs-pci,chardev=share{0},tag=share{0}", index)});
+        ++index;
     }
     for (size_t index = 0; const Path& disk : guest.disks) {
         const std::string id = std::format("data{}", index++);
@@ -197,6 +216,28 @@ Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest) {
     }
     append(line, plan.qemu_arguments);
     return plan.image.enter(binds, line);
+}
+
+/// With no cache in the guest, each read and write is the host's own, so guests and the host see
+/// one file. Whatever a guest makes is ours on the host, and its "user"'s there, who can so write
+/// too.
+Arguments file_server_command(const Plan& plan, const Share& share) {
+    const std::string to_user = "squash-guest:0:1000:4294967295";
+    Arguments line{"/usr/libexec/virtiofsd",
+                   "--fd=0",
+                   "--shared-dir=/share",
+                   "--sandbox=none",
+                   "--cache=never",
+                   "--allow-mmap",
+                   "--log-level=error",
+                   "--translate-uid=" + to_user,
+                   "--translate-gid=" + to_user};
+    if (share.read_only) {
+        line.emplace_back("--readonly");
+    }
+    return plan.image.enter({"--unshare-user", "--uid", "1000", "--gid", "1000",
+                             share.read_only ? "--ro-bind" : "--bind", share.folder, "/share"},
+                            line);
 }
 
 std::optional<Arguments> hub_command(const Lab& lab, const Plan& plan) {

@@ -13,6 +13,8 @@ Arguments processors_and_memory(const Plan& plan);
 Arguments fabric_devices(const Guest& guest, const Path& sockets);
 
 Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest);
+/// For one guest's use of a shared folder. Its standard input is the socket that QEMU connects to.
+Arguments file_server_command(const Plan& plan, const Share& share);
 
 /// The guests' private Ethernet is made of Unix sockets. Two are cabled straight to each other.
 /// More need a hub, which is one more QEMU, with no machine in it.

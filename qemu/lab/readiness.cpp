@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "lab/readiness.hpp"
 
-#include "lab/requests.hpp"
+#include "lab/ssh.hpp"
+#include "lab/subnet_watch.hpp"
 #include "lab/text.hpp"
 
+#include <fcntl.h>
+#include <map>
 #include <thread>
 
 namespace weft::lab {
@@ -13,13 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::seconds least_patience = 300s;
 
-/// Null if all that the managers can reach are Active.
-nlohmann::json first_inactive_port(const Lab& lab, const Plan& plan, bool afresh) {
-    return ask_fabric(
-        lab,
-        {{"command", "first inactive"}, {"from", plan.manager_ports}, {"afresh", afresh}})["port"];
-}
-
 void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {
     if (!eventually(least_patience, [&] { return check(), lab.answers(guest.name); })) {
         const std::string console = read_file(lab.guest_file(guest.name, Lab::console_log));
@@ -27,6 +23,35 @@ void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<voi
                       "{} has not answered in {}. Its console ends:\n{}\n{} has all of it",
                       guest.name, least_patience, printable(last_lines(console, 15), true),
                       lab.command("logs " + guest.name));
+    }
+}
+
+/// All the guests at once.
+void wait_for_ipoib(const Lab& lab, const Plan& plan, const Waiting& waiting,
+                    const std::function<void()>& check) {
+    constexpr int cannot_join = 3;
+    const posix::Fd nothing = posix::open("/dev/null", O_RDWR);
+    std::map<std::string, Process> waits;
+    for (const Guest& guest : plan.guests) {
+        if (guest.ipoib_guid != 0 && !lab.is_stopped(guest.name)) {
+            waits.try_emplace(
+                guest.name,
+                ssh_session_command(lab, plan, guest, {"-T"}, "/usr/lib/weft/interfaces await"),
+                Process::Options{
+                    .input = nothing.get(), .output = nothing.get(), .own_session = true});
+        }
+    }
+    for (auto& [name, wait] : waits) {
+        if (!eventually(least_patience, [&] { return check(), wait.wait_for(10ms).has_value(); })) {
+            throw Failure(Status::lab, "{} has not said in {} whether IPoIB works; see {}", name,
+                          least_patience, lab.command("logs " + name));
+        }
+        if (wait.wait() == cannot_join) {
+            waiting.warn(std::format(
+                "{} has no IPoIB: its port cannot join the broadcast group. The default "
+                "partition needs \"ipoib\", and an MTU and a rate that the port has",
+                name));
+        }
     }
 }
 
@@ -71,18 +96,19 @@ void wait_until_ready(const Lab& lab, const Plan& plan, const Waiting& waiting) 
             waiting.progress(guest.name + " answers");
         }
     }
-    nlohmann::json inactive = first_inactive_port(lab, plan, true);
+    SubnetWatch subnet{lab, plan, check};
     if (!waiting.for_active_ports) {
         return;
     }
-    if (!eventually(patience_for(plan), [&] {
-            return check(), (inactive = first_inactive_port(lab, plan, false)).is_null();
-        })) {
-        throw Failure(Status::lab, "after {}, {} is {}, not Active; {} has OpenSM's log",
-                      patience_for(plan), inactive["name"].get<std::string>(),
-                      inactive["state"].get<std::string>(), lab.command("logs"));
+    subnet.wait_for_active_ports();
+    if (subnet.has_manager()) {
+        wait_for_ipoib(lab, plan, waiting, check);
     }
-    waiting.progress("every cabled port is Active");
+    subnet.wait_for_routes(waiting.after_changes);
+    if (const auto warning = subnet.describe_unswept()) {
+        waiting.warn(*warning);
+    }
+    waiting.progress(subnet.describe_ports());
 }
 
 } // namespace weft::lab

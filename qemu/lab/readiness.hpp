@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Waiting for a lab: until its guests answer and, if it has a subnet manager, its ports are Active.
+// Waiting for a lab: until its guests answer and, if it has a subnet manager, its ports are Active,
+// its routes are set and IPoIB works.
 #pragma once
 
 #include "lab/lab.hpp"
@@ -20,7 +21,9 @@ void check_all(const Lab& lab, const Plan& plan);
 
 struct Waiting {
     bool for_active_ports = true;
+    bool after_changes = true; ///< or else the lab has only just started
     std::function<void(const std::string&)> progress;
+    std::function<void(const std::string&)> warn;
     std::function<void()> each_look; ///< may throw to end the wait
 };
 

@@ -3,6 +3,7 @@
 
 #include "lab/live_routes.hpp"
 #include "lab/mad_port.hpp"
+#include "lab/manager.hpp"
 #include "lab/requests.hpp"
 #include "software/rmpp.hpp"
 
@@ -71,16 +72,19 @@ telemetry::Evidence gather_evidence(const Lab& lab, std::optional<link::Time> ti
         std::this_thread::sleep_for(5s);
         evidence.after = read_fabric(lab);
     }
-    auto [routes, assessment] = look_at_routes(lab, lab.plan());
+    auto [routes, assessment] = look_at_routes(lab);
     evidence.routes = std::move(routes);
-    // Without the paths' service levels, a loop may be one that the routing engine avoids.
-    if (std::ranges::none_of(evidence.routes.host_ports(), [&](telemetry::End end) {
-            return evidence.routes.port(end).peer && evidence.routes.port(end).levels.empty();
-        })) {
-        evidence.credit_loop = std::move(assessment.credit_loop);
-    }
+    evidence.credit_loop = std::move(assessment.credit_loop);
+    const Plan plan = lab.plan();
     for (const telemetry::End port : manager_ports(evidence.after)) {
-        evidence.managers.push_back(ask_manager(lab, evidence.after, port));
+        telemetry::Manager& manager =
+            evidence.managers.emplace_back(ask_manager(lab, evidence.after, port));
+        for (const ManagerPlan* own : plan.managers()) {
+            if (manager.state == telemetry::Manager::master &&
+                telemetry::End{own->node, own->port} == port) {
+                manager.fallback = Manager{lab, plan, *own}.fallback().value_or("");
+            }
+        }
     }
     return evidence;
 }

@@ -45,6 +45,75 @@ std::string script_for(const Plan& plan, const GuestCommand& request, const std:
     return script;
 }
 
+/// Signals for a command in a guest, and for all that it has started.
+class Signaller {
+  public:
+    using Clock = std::chrono::steady_clock;
+
+    Signaller(const Lab& lab, const Plan& plan, const Guest& guest, const std::string& id)
+        : command_([&, id](int number) {
+              return ssh_session_command(lab, plan, guest, {"-T"},
+                                         std::format("/usr/lib/weft/signal {} {}", id, number));
+          }),
+          reaper_(reaper_command(), {.input = lifeline_.second.get(),
+                                     .output = nothing_.get(),
+                                     .errors = nothing_.get(),
+                                     .own_session = true,
+                                     .orphan_signal = 0}) {}
+
+    void send(int number) {
+        give_up_at_ = Clock::now() + grace;
+        ask(number);
+    }
+
+    /// After a signal: whether the command has neither ended nor been seen alive for seconds. The
+    /// guest does not answer then, or the command's last output has no reader.
+    bool has_lost_touch() {
+        if (const std::optional<int> status = asking_ ? asking_->wait_for(0ms) : std::nullopt) {
+            give_up_at_ = status == 0 ? Clock::now() + grace : give_up_at_;
+            ask_at_ = Clock::now() + 500ms;
+            asking_.reset();
+        } else if (!asking_ && Clock::now() >= ask_at_) {
+            ask(0);
+        }
+        return Clock::now() >= give_up_at_;
+    }
+
+    /// If the guest does not answer within a second, that happens when it does, even after we have
+    /// ended.
+    void kill() {
+        lifeline_.first = {};
+        reaper_.wait_for(1s);
+        reaper_.release();
+    }
+
+  private:
+    static constexpr auto grace = 5s;
+
+    /// It kills the command when its input ends, as it does if we are killed. Our destructor ends
+    /// it before that.
+    [[nodiscard]] Arguments reaper_command() const {
+        Arguments line{"sh", "-c", R"(read -r never; "$@"; exit)", "weft-reaper"};
+        append(line, command_(SIGKILL));
+        return line;
+    }
+
+    void ask(int number) {
+        asking_.emplace(command_(number), Process::Options{.input = nothing_.get(),
+                                                           .output = nothing_.get(),
+                                                           .errors = nothing_.get(),
+                                                           .own_session = true});
+    }
+
+    std::function<Arguments(int)> command_;
+    posix::Fd nothing_ = posix::open("/dev/null", O_RDWR);
+    std::pair<posix::Fd, posix::Fd> lifeline_ = posix::socket_pair();
+    Process reaper_;
+    std::optional<Process> asking_;
+    Clock::time_point ask_at_;
+    Clock::time_point give_up_at_;
+};
+
 } // namespace
 
 Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& guest) {
@@ -107,27 +176,27 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
     const bool in_background = isatty(STDIN_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) > 0 &&
                                tcgetpgrp(STDIN_FILENO) != getpgrp();
     const posix::Fd input = in_background ? posix::open("/dev/null", O_RDONLY) : posix::Fd{};
+    Signaller signaller{lab, plan, guest, id};
     // With a terminal, ssh must stay in its session to learn its size, and Ctrl-C is just a key.
     Process session{
         ssh_session_command(lab, plan, guest, {request.terminal ? "-tt" : "-T"}, script),
         {.input = input.get(), .own_session = !request.terminal}};
-    bool signalled = false;
+    int first_signal = 0;
+    Signaller::Clock::time_point signalled_at;
     std::optional<int> status;
     while (!(status = session.wait_for(50ms))) {
         lab.check(guest.name);
-        if (const int number = take_signal(signals)) {
-            // A second signal means that the first did not work. The command may not have started
-            // yet.
-            const int sent = std::exchange(signalled, true) ? SIGKILL : number;
-            capture(ssh_session_command(
-                lab, plan, guest, {"-T"},
-                std::format(
-                    "for try in 1 2 3 4 5; do [ -s /run/weft/exec-{0} ] || sleep 0.2; done; "
-                    "read -r group </run/weft/exec-{0} && kill -{1} -$group",
-                    id, sent)));
-            if (sent == SIGKILL) {
-                return 128 + number;
-            }
+        const int number = take_signal(signals);
+        if (number != 0 && first_signal == 0) {
+            signaller.send(first_signal = number);
+            signalled_at = Signaller::Clock::now();
+            continue;
+        }
+        // timeout(1) sends its one signal twice, to us and to our process group.
+        const bool insists = number != 0 && Signaller::Clock::now() - signalled_at > 100ms;
+        if (insists || (first_signal != 0 && signaller.has_lost_touch())) {
+            signaller.kill();
+            return 128 + (insists ? number : first_signal);
         }
     }
     // Either the command's own status, or the guest has gone; the keeper soon knows which.

@@ -29,7 +29,7 @@ struct GuestCommand {
 };
 
 /// Runs a command with our standard streams, passes signals on to it, and returns its exit status.
-/// Throws if the guest or the lab fails first.
+/// If we end before it does, in any way, it is killed. Throws if the guest or the lab fails first.
 int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest, const GuestCommand& request);
 
 } // namespace weft::lab

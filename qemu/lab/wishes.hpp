@@ -15,6 +15,7 @@ struct Wishes {
     Arguments vms;
     std::string subnet_manager;
     std::string manager_config;
+    std::string manager_program;
     std::string adaptive_routing;
     std::string gateway;
     Arguments shares;
@@ -45,6 +46,7 @@ struct Wishes {
         std::apply([&](auto... each) { (fill(each), ...); }, std::tuple{&Wishes::vms,
                                                                         &Wishes::subnet_manager,
                                                                         &Wishes::manager_config,
+                                                                        &Wishes::manager_program,
                                                                         &Wishes::adaptive_routing,
                                                                         &Wishes::gateway,
                                                                         &Wishes::shares,

@@ -10,9 +10,10 @@ void fuzz(Input& input) {
     static const fabric::Topology topology = fabric::generate("star:40");
     try {
         for (const simulator::Outcome& flow :
-             lab::parse_flows("input", input.ConsumeRemainingBytesAsString(), topology, 0)) {
-            insist(flow.bytes != 0 && flow.bytes <= simulator::Demand::most_bytes && flow.sl < 16 &&
-                       flow.start >= link::Time{} && flow.to != flow.host,
+             lab::parse_flows("input", input.ConsumeRemainingBytesAsString(), topology).flows) {
+            insist(flow.bytes != 0 && flow.bytes <= simulator::Demand::most_bytes &&
+                       flow.sl.value_or(0) < 16 && flow.start >= link::Time{} &&
+                       flow.to != flow.host,
                    "a flow is out of bounds");
         }
     } catch (const std::invalid_argument& refusal) {

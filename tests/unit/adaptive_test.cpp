@@ -28,7 +28,7 @@ TEST_F(Adaptive, FourFlowsGetFourSpinesAndOtherLevelsKeepToTheTable) {
     const std::vector<std::pair<std::string, std::string>> pairs{
         {"node1", "node5"}, {"node2", "node6"}, {"node3", "node7"}, {"node4", "node8"}};
     const auto slowest = [&](uint8_t sl) {
-        const unsigned job = net.send(pairs, {.bytes = 4 << 20, .sl = sl});
+        const unsigned job = net.send(pairs, {.bytes = 4 << 20, .levels = {.usual = sl}});
         net.run(1s);
         const auto results = net.traffic.stop(job);
         EXPECT_THAT(results, flows_are(Flow::State::done));

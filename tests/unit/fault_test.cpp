@@ -22,7 +22,7 @@ const Injection& inject(faults::Faults& faults, const fabric::Fabric& fabric,
 struct Faulty : testing::Test {
     const Injection& add(const std::string& words) { return inject(faults, net.fabric, words); }
     void send(uint64_t bytes, uint8_t sl = 0) {
-        net.send({{"node1", "node2"}}, {.bytes = bytes, .sl = sl});
+        net.send({{"node1", "node2"}}, {.bytes = bytes, .levels = {.usual = sl}});
     }
     [[nodiscard]] Counters& counters(const std::string& port) const {
         return net.port(port).current_counters();

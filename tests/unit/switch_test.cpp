@@ -68,8 +68,8 @@ TEST(Switch, AnIncastOf32DropsNothing) {
 TEST(Switch, TwoLanesShareALinkByTheirWeights) {
     Network net{"star:3,rate=line"};
     net.port("switch1:3").arbiter.program(link::Arbiter::low, {{{0, 65}, {1, 195}}});
-    net.send({{"node1", "node3"}}, {.sl = 0});
-    net.send({{"node2", "node3"}}, {.sl = 1});
+    net.send({{"node1", "node3"}}, {.levels = {.usual = 0}});
+    net.send({{"node2", "node3"}}, {.levels = {.usual = 1}});
     net.run(1ms);
     const auto flows = net.traffic.results({});
     EXPECT_NEAR(static_cast<double>(flows.at(1).bytes) / static_cast<double>(flows.at(0).bytes), 3,
@@ -96,8 +96,10 @@ class Deadlock : public testing::Test, public Network {
 
 TEST_F(Deadlock, AStalledLaneStallsNoOther) {
     jam();
-    const unsigned same_lane = send({{"node1", "node3"}}, {.bytes = 1 << 20, .sl = 0});
-    const unsigned other_lane = send({{"node1", "node3"}}, {.bytes = 1 << 20, .sl = 1});
+    const unsigned same_lane =
+        send({{"node1", "node3"}}, {.bytes = 1 << 20, .levels = {.usual = 0}});
+    const unsigned other_lane =
+        send({{"node1", "node3"}}, {.bytes = 1 << 20, .levels = {.usual = 1}});
     run(100ms);
     EXPECT_EQ(traffic.results(same_lane).at(0).bytes, 0);
     EXPECT_THAT(traffic.results(other_lane), flows_are(State::done));

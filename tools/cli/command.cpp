@@ -112,4 +112,16 @@ void say(const std::string& progress) { std::cerr << "weft: " + progress + '\n';
 
 void warn(const std::string& warning) { say("warning: " + warning); }
 
+void stop_lab(const lab::Lab& lab) {
+    lab.stop();
+    std::error_code no_folder;
+    for (const auto& entry : std::filesystem::directory_iterator{lab.folder(), no_folder}) {
+        if (entry.path().extension() == lab::Lab::unsaved_mark) {
+            warn(std::format("{} did not answer when it was ended, so its disks and mapped files "
+                             "may lack its last writes",
+                             entry.path().stem().string()));
+        }
+    }
+}
+
 } // namespace weft::cli

@@ -41,6 +41,8 @@ void print_json(const nlohmann::json& value);
 void print_table(const std::vector<std::vector<std::string>>& rows);
 void say(const std::string& progress);
 void warn(const std::string& warning);
+/// Lab::stop(), with a warning for each guest that could not write out its files first.
+void stop_lab(const lab::Lab& lab);
 /// A table's cell: a string as it is, and null as a dash.
 std::string text_of(const nlohmann::json& value);
 /// As "weft status" shows them.

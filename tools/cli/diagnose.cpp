@@ -12,15 +12,17 @@ json describe_diagnosis(const telemetry::Evidence& evidence, const telemetry::Fi
     constexpr std::array states{"inactive", "discovering", "standby", "master", "silent"};
     json result{{"healthy", findings.empty()},
                 {"findings", json::array()},
+                {"unchecked", find_unchecked(evidence)},
                 {"subnet_managers", json::array()}};
     for (const auto& [kind, place, message, related] : findings) {
         result["findings"].push_back(
             {{"kind", kind}, {"place", place}, {"message", message}, {"related", related}});
     }
-    for (const auto& [port, state, priority] : evidence.managers) {
-        result["subnet_managers"].push_back({{"place", name_of_manager(evidence.after, port)},
-                                             {"state", states.at(state)},
-                                             {"priority", priority}});
+    for (const telemetry::Manager& manager : evidence.managers) {
+        result["subnet_managers"].push_back(
+            {{"place", name_of_manager(evidence.after, manager.port)},
+             {"state", states.at(manager.state)},
+             {"priority", manager.priority}});
     }
     return result;
 }
@@ -43,6 +45,9 @@ void add_diagnose(CLI::App& app, Invocation& invocation) {
                 for (const telemetry::Finding& finding : findings) {
                     std::cout << std::format("{} at {}: {}\n", finding.kind, finding.place,
                                              finding.message);
+                }
+                for (const std::string& matter : find_unchecked(evidence)) {
+                    say("not checked: " + matter);
                 }
             }
             return findings.empty() ? 0 : 1;

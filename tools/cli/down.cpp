@@ -7,7 +7,7 @@ void add_down(CLI::App& app, Invocation& invocation) {
     add_lab_command(app, invocation, "down", "Stop a lab, if it is running, and remove its logs",
                     [&invocation] {
                         const lab::Lab lab = invocation.lab();
-                        lab.stop();
+                        stop_lab(lab);
                         lab.remove();
                         return 0;
                     });

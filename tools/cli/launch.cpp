@@ -7,6 +7,7 @@
 #include "lab/host_checks.hpp"
 #include "lab/manager.hpp"
 #include "lab/manager_config.hpp"
+#include "lab/own_opensm.hpp"
 #include "lab/readiness.hpp"
 #include "lab/text.hpp"
 
@@ -56,6 +57,10 @@ void Launch::add_fabric_options(CLI::App& command) {
             "--sm-config", wishes_.manager_config,
             "A folder with OpenSM's options, partitions, QoS policy, guid2lid or forwarding dump")
         ->type_name("DIR");
+    command
+        .add_option("--opensm", wishes_.manager_program,
+                    "An OpenSM of your own, to run in place of Debian's")
+        ->type_name("PATH");
     command
         .add_option("--adaptive-routing", wishes_.adaptive_routing,
                     "The service levels whose RC packets switches route by load, such as 0,1")
@@ -166,6 +171,7 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
         if (vms_ == Vms::none) {
             source.wishes = {.vms = {"none"},
                              .manager_config = source.wishes.manager_config,
+                             .manager_program = source.wishes.manager_program,
                              .adaptive_routing = source.wishes.adaptive_routing};
         }
         plan = Plan::from(topology_, source, wishes_);
@@ -199,6 +205,7 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
         for (const ManagerPlan& other : plan.other_managers) {
             (void)ManagerConfig{other}.stage(lab);
         }
+        stage_own_opensm(lab, plan);
         write_guest_settings(lab, plan);
         if (ranks) {
             ranks->share_key(lab);
@@ -224,12 +231,14 @@ void Launch::wait(const Lab& lab, const Plan& plan) {
             }
         }
     };
-    wait_until_ready(lab, plan, {plan.is_managed, progress, each_look});
+    wait_until_ready(lab, plan, {plan.is_managed, false, progress, warn, each_look});
     if (ranks) {
         ranks->meet();
     }
-    if (plan.manager.kind != ManagerPlan::none && !plan.manager.config.empty()) {
-        std::ranges::for_each(Manager{lab, plan}.complaints_since({}), warn);
+    for (const ManagerPlan* manager : plan.managers()) {
+        if (!manager->config.empty()) {
+            std::ranges::for_each(Manager{lab, plan, *manager}.complaints_since({}), warn);
+        }
     }
 }
 
@@ -255,12 +264,12 @@ int Launch::with_lab(const Lab& lab, const std::function<int(const Plan&, Tether
         return use(plan, tether);
     } catch (const Interrupted& interrupted) {
         on_interrupt();
-        lab.stop();
+        stop_lab(lab);
         lab.remove();
         return 128 + interrupted.signal;
     } catch (...) {
         on_failure();
-        lab.stop();
+        stop_lab(lab);
         throw;
     }
 }

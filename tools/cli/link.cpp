@@ -13,6 +13,16 @@ constexpr const char* cable_words =
 
 int change_link(const Invocation& invocation, const json& request) {
     const json answer = ask_fabric(invocation.lab(), request);
+    for (const json& port : answer.value("enabled", json::array())) {
+        say(std::format("{} was disabled, and is now enabled", text_of(port)));
+    }
+    for (const json& port : answer["ports"]) {
+        if (request.value("plugged", false) && port["state"] == "Down") {
+            warn(std::format("{} is still down: one end has no power, no driver or no rate in "
+                             "common with the other, or a fault holds it",
+                             text_of(port["name"])));
+        }
+    }
     if (invocation.json) {
         print_json(answer);
     } else if (!answer["ports"].empty()) {
@@ -49,7 +59,7 @@ void add_link(CLI::App& app, Invocation& invocation) {
     const std::string either_end = "NODE:PORT, for either end of each cable";
     add("down", "Pull a cable out", either_end,
         [=] { return json{{"command", "plug link"}, {"ports", *words}, {"plugged", false}}; });
-    add("up", "Plug it in again", either_end,
+    add("up", "Plug it in again, and enable its ports", either_end,
         [=] { return json{{"command", "plug link"}, {"ports", *words}, {"plugged", true}}; });
     add("set", "Change a cable; a new speed, width or MTU makes the link train again",
         std::format("{}, then any of {}", either_end, cable_words),

@@ -2,6 +2,7 @@
 #include "cli/command.hpp"
 #include "fabric/routes/files.hpp"
 #include "lab/live_routes.hpp"
+#include "lab/manager.hpp"
 #include "lab/requests.hpp"
 #include "lab/text.hpp"
 #include "wire/refusal.hpp"
@@ -17,13 +18,15 @@ using fabric::Difference;
 using fabric::Routes;
 using nlohmann::json;
 
-std::pair<Routes, Assessment> present_routes(const Invocation& invocation) {
+Routes present_routes(const Invocation& invocation) {
     const lab::Lab lab = invocation.lab();
-    return look_at_routes(lab, lab.plan());
+    Routes routes = look_at_routes(lab).first;
+    std::ranges::for_each(fallbacks(lab, lab.plan()), warn);
+    return routes;
 }
 
 int save_routes(const Invocation& invocation, const std::string& file, bool as_dump) {
-    const Routes routes = present_routes(invocation).first;
+    const Routes routes = present_routes(invocation);
     std::ofstream stream;
     if (file != "-") {
         stream.open(file);
@@ -36,16 +39,14 @@ int save_routes(const Invocation& invocation, const std::string& file, bool as_d
     return 0;
 }
 
-std::pair<Routes, Assessment> load_routes(const Invocation& invocation, const std::string& file) {
+Routes load_routes(const Invocation& invocation, const std::string& file) {
     std::ifstream in{file == "-" ? "/dev/stdin" : file};
     if (!in || std::filesystem::is_directory(file)) {
         refuse("cannot read {}: {}", lab::printable(file),
                std::generic_category().message(in ? EISDIR : errno));
     }
-    Routes routes = fabric::read_routes(lab::printable(file), in,
-                                        [&] { return present_routes(invocation).first; });
-    Assessment assessment = assess(routes);
-    return {std::move(routes), std::move(assessment)};
+    return fabric::read_routes(lab::printable(file), in,
+                               [&] { return present_routes(invocation); });
 }
 
 json describe_side(const Assessment& side) {
@@ -108,13 +109,16 @@ void print_paths(const char* title, const Difference::Paths& paths) {
 
 int diff_routes(const Invocation& invocation, const std::string& old_file,
                 const std::string& new_file) {
-    const auto [old_routes, before] = load_routes(invocation, old_file);
-    const auto [new_routes, after] =
+    Routes old_routes = load_routes(invocation, old_file);
+    Routes new_routes =
         new_file.empty() ? present_routes(invocation) : load_routes(invocation, new_file);
+    if (!make_comparable(old_routes, new_routes)) {
+        warn("partitions are not compared, since a file does not have them; save the routes again");
+    }
+    const Assessment before = assess(old_routes);
+    const Assessment after = assess(new_routes);
     const Difference difference = compare(old_routes, new_routes);
-    if (!after.credit_loop.empty() &&
-        std::ranges::all_of(new_routes.host_ports(),
-                            [&](Routes::End end) { return new_routes.port(end).levels.empty(); })) {
+    if (!after.credit_loop.empty() && !new_routes.has_levels()) {
         warn("the paths' service levels are not known, so the credit loop is that of traffic on SL "
              "0");
     }
@@ -161,7 +165,7 @@ void add_routes(CLI::App& app, Invocation& invocation) {
         add_group(app, invocation, "routes",
                   "Save the fabric's routes, compare them after a change, and make them adaptive");
     CLI::App& save = add_lab_command(
-        group, invocation, "save", "Save the links, LIDs and forwarding tables",
+        group, invocation, "save", "Save the links, LIDs, partitions and forwarding tables",
         [=, &invocation] { return save_routes(invocation, options->file, options->as_dump); });
     save.add_option("file", options->file, R"("-" is standard output)")->type_name("")->required();
     save.add_flag("--dump", options->as_dump,

@@ -96,7 +96,7 @@ int run(RunOptions& options, const Lab& lab, const Arguments& arguments) {
         if (status != 0) {
             launch.on_failure();
         }
-        lab.stop();
+        stop_lab(lab);
         if (status == 0) { // after a failure, "weft logs" still works
             lab.remove();
         }

@@ -4,6 +4,7 @@
 #include "fabric/words.hpp"
 #include "lab/flows_file.hpp"
 #include "lab/manager.hpp"
+#include "lab/participants.hpp"
 #include "lab/requests.hpp"
 #include "lab/text.hpp"
 
@@ -22,7 +23,7 @@ struct SimOptions {
     std::string workload;
     Arguments hosts;
     std::string bytes = "1M";
-    unsigned sl = 0;
+    std::optional<unsigned> sl;
     unsigned pkey = 0x7fff;
     std::optional<uint64_t> seed;
     std::string scenario;
@@ -38,8 +39,9 @@ std::string list_workloads() {
         Arguments(simulator::workload_names.begin(), simulator::workload_names.end()), ", ");
 }
 
-/// The flows' hosts get ranks as they are first named.
-void add_flows(json& request, const SimOptions& options, const fabric::Topology& topology) {
+/// The flows' hosts get ranks as they are first named. Returns their names, by rank.
+Arguments read_flows(simulator::Demand& demand, const SimOptions& options,
+                     const fabric::Topology& topology) {
     if (!options.hosts.empty()) {
         throw Failure(Status::usage, "a file of flows names its own hosts");
     }
@@ -47,56 +49,107 @@ void add_flows(json& request, const SimOptions& options, const fabric::Topology&
         throw Failure(Status::usage, "{} is neither a file of flows nor one of {}",
                       fabric::quote(options.workload), list_workloads());
     }
-    std::map<uint32_t, size_t> ranks;
+    Arguments names;
+    std::map<uint32_t, uint32_t> ranks;
     const auto rank_of = [&](uint32_t node) {
         if (ranks.try_emplace(node, ranks.size()).second) {
-            request["hosts"].push_back(node);
+            names.push_back(topology.name_of(node));
         }
         return ranks[node];
     };
-    request["workload"] = "flows";
-    for (const simulator::Outcome& flow :
-         parse_flows(printable(options.workload),
-                     read_users_file(options.workload, longest_flows_file), topology, options.sl)) {
-        request["flows"].push_back({rank_of(flow.host), rank_of(flow.to.value_or(0)), flow.bytes,
-                                    flow.sl, flow.start.count()});
+    FlowsFile file = parse_flows(printable(options.workload),
+                                 read_users_file(options.workload, longest_flows_file), topology);
+    std::ranges::for_each(file.notes, say);
+    demand.name = "flows";
+    demand.flows = std::move(file.flows);
+    for (simulator::Outcome& flow : demand.flows) {
+        flow.host = rank_of(flow.host);
+        flow.to = rank_of(flow.to.value_or(0));
     }
+    return names;
 }
 
-json make_request(const SimOptions& options, const fabric::Topology& topology) {
+/// All that can be checked before the fabric is started.
+struct Job {
+    simulator::Demand demand;
+    Arguments hosts;
+    json request;
+};
+
+Job make_job(const SimOptions& options, const fabric::Topology& topology) {
     const Scenario scenario =
         options.scenario.empty() ? Scenario{} : Scenario::load(options.scenario);
     scenario.check({topology});
-    json request{
+    Job job{{options.workload,
+             fabric::parse_size(options.bytes, "--bytes", simulator::Demand::most_bytes),
+             options.seed.value_or(scenario.seed.value_or(1))},
+            options.hosts};
+    if (std::ranges::count(simulator::workload_names, options.workload) == 0) {
+        job.hosts = read_flows(job.demand, options, topology);
+    }
+    std::set<uint32_t> named;
+    for (const std::string& host : options.hosts) {
+        if (const uint32_t node = find_adapter(topology, host); !named.insert(node).second) {
+            throw Failure(Status::usage, "{} is named twice", topology.name_of(node));
+        }
+    }
+    job.request = {
         {"command", "start simulation"},
-        {"workload", options.workload},
-        {"hosts", json::array()},
+        {"workload", job.demand.name},
         {"flows", json::array()},
-        {"bytes", fabric::parse_size(options.bytes, "--bytes", simulator::Demand::most_bytes)},
-        {"sl", options.sl},
+        {"bytes", job.demand.bytes},
+        {"sl", options.sl.value_or(0)},
         {"pkey", options.pkey},
-        {"seed", options.seed.value_or(scenario.seed.value_or(1))},
+        {"seed", job.demand.seed},
         {"faults", faults_of(scenario)},
         {"limit", fabric::parse_time(options.time, "--time").count()},
         {"switch_delay", fabric::parse_time(options.switch_delay, "--switch-delay", true).count()},
         {"adapter_delay", fabric::parse_time(options.adapter_delay, "--hca-delay", true).count()}};
-    if (std::ranges::count(simulator::workload_names, options.workload) == 0) {
-        add_flows(request, options, topology);
+    for (const simulator::Outcome& flow : job.demand.flows) {
+        job.request["flows"].push_back({flow.host, flow.to.value_or(0), flow.bytes,
+                                        flow.sl ? json(*flow.sl) : json(), flow.start.count()});
     }
-    std::set<uint32_t> named;
-    for (const std::string& host : options.hosts) {
-        const uint32_t node = find_adapter(topology, host);
-        if (!named.insert(node).second) {
-            throw Failure(Status::usage, "{} is named twice", topology.name_of(node));
-        }
-        request["hosts"].push_back(node);
-    }
-    return request;
+    return job;
 }
 
-json simulate(const Lab& lab, const Launch& launch, const json& request) {
+/// Takes from the subnet managers what the simulation needs, stops them, and starts it. Returns
+/// false if their routes are not those that were asked for.
+bool start_simulation(const Lab& lab, const Plan& plan, const SimOptions& options, Job& job) {
+    for (const ManagerPlan* each : plan.managers()) {
+        const Manager manager{lab, plan, *each};
+        manager.wait_for_sweep();
+        if (manager.log().find("SUBNET UP") == std::string::npos) {
+            throw Failure(Status::lab, "OpenSM could not configure the fabric; see {}",
+                          lab.command("logs"));
+        }
+        if (manager.fallback()) {
+            return false;
+        }
+    }
+    const Participants hosts{lab, job.demand.name, job.hosts, job.hosts.empty()};
+    std::ranges::for_each(hosts.notes(), say);
+    job.request["hosts"] = hosts.indexes();
+    // Left to itself, Debian's OpenSM gives every path SL 0, and asking takes as long as
+    // simulating.
+    const bool asks =
+        !options.sl && (!plan.manager.config.empty() || !plan.manager.program.empty());
+    const Participants::Levels levels =
+        asks ? hosts.ask_for_levels(peers_in(job.demand, hosts.size()), PKey(options.pkey))
+             : Participants::Levels{};
+    if (!levels.are_known) {
+        throw Failure(Status::lab,
+                      "OpenSM does not tell the paths' service levels; see {}, or give --sl",
+                      lab.command("logs"));
+    }
+    for (const ManagerPlan* each : plan.managers()) {
+        Manager{lab, plan, *each}.stop();
+    }
+    ask_fabric(lab, job.request, levels.file.get());
+    return true;
+}
+
+json simulate(const Lab& lab, const Launch& launch) {
     using Clock = std::chrono::steady_clock;
-    ask_fabric(lab, request);
     const Clock::time_point began = Clock::now();
     const auto seconds = [=] {
         return std::chrono::duration<double>{Clock::now() - began}.count();
@@ -157,33 +210,30 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
     if (!options.picture.empty()) {
         check_picture(options.picture);
     }
-    json request;
+    Job job;
     json result;
     options.launch.vet = [&](const fabric::Topology& topology, const Plan& /*plan*/) {
-        request = make_request(options, topology);
+        job = make_job(options, topology);
     };
     // For the fabric, whose ports and packets are too many for the TLB.
     setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
     const Lab lab{std::format("sim-{}", getpid())};
     const int status = options.launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
-        for (const ManagerPlan* each : plan.managers()) {
-            const Manager manager{lab, plan, *each};
-            manager.wait_for_sweep();
-            if (manager.log().find("SUBNET UP") == std::string::npos) {
-                throw Failure(Status::lab, "OpenSM could not configure the fabric; see {}",
-                              lab.command("logs"));
-            }
-            manager.stop();
+        const bool has_started = start_simulation(lab, plan, options, job);
+        if (has_started) {
+            result = simulate(lab, options.launch);
+            result.update({{"version", 1},
+                           {"name", options.name ? json(*options.name) : json{}},
+                           {"topology", plan.topology},
+                           {"workload", options.workload},
+                           {"seed", job.demand.seed}});
+        } else {
+            say("nothing is simulated, since the routes are not those of the engine that was asked "
+                "for; to allow that, add \",minhop\" to routing_engine");
         }
-        result = simulate(lab, options.launch, request);
-        result.update({{"version", 1},
-                       {"name", options.name ? json(*options.name) : json{}},
-                       {"topology", plan.topology},
-                       {"workload", options.workload},
-                       {"seed", request["seed"]}});
         lab.stop();
         lab.remove();
-        return 0;
+        return has_started ? 0 : 1;
     });
     if (status != 0) {
         return status;
@@ -194,7 +244,7 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
         plot(json::array({result}), options.picture);
     }
     const bool was_cut_short =
-        (result["time_us"].get<double>() * 1e3) + 1 > request["limit"].get<double>();
+        (result["time_us"].get<double>() * 1e3) + 1 > job.request["limit"].get<double>();
     return count_tasks(result, "failed") +
                        (was_cut_short ? 0 : count_tasks(result, "unfinished")) ==
                    0
@@ -217,10 +267,11 @@ void add_sim(CLI::App& app, Invocation& invocation) {
     };
     add("workload", options->workload, "", "A CSV file of flows, or " + list_workloads())
         ->required();
-    add("host", options->hosts, "", "Those that take part, in order (default: every HCA)");
+    add("host", options->hosts, "", "Those that take part, in order (default: every host's HCAs)");
     add("--bytes", options->bytes, "SIZE", "Of each flow, or of an all-reduce")
         ->capture_default_str();
-    add("--sl", options->sl, "N", "The service level")->check(CLI::Range(0, 15).description(""));
+    add("--sl", options->sl, "N", "The service level (default: each path's own)")
+        ->check(CLI::Range(0, 15).description(""));
     add("--pkey", options->pkey, "N", "The partition (default: 0x7fff)")
         ->check(CLI::Range(1, 0xffff).description(""));
     add("--seed", options->seed, "N",

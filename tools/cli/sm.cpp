@@ -2,6 +2,7 @@
 #include "cli/command.hpp"
 #include "lab/manager.hpp"
 #include "lab/manager_config.hpp"
+#include "lab/own_opensm.hpp"
 
 namespace weft::cli {
 namespace {
@@ -14,7 +15,8 @@ bool apply_config(bool must_restart, const Lab& lab, const Plan& plan, const Man
     const ManagerConfig config{own};
     std::ranges::for_each(config.notes(), say);
     const Manager::Mark before = manager.mark();
-    if (config.stage(lab) && !must_restart) {
+    const bool has_new_program = stage_own_opensm(lab, plan);
+    if ((config.stage(lab) || has_new_program) && !must_restart) {
         say("restarting OpenSM, which reads what has changed only when it starts");
         must_restart = true;
     }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 #include "fabric/words.hpp"
+#include "lab/participants.hpp"
 #include "lab/requests.hpp"
+#include "software/patterns.hpp"
 
 #include <poll.h>
 
@@ -17,7 +19,7 @@ struct TrafficOptions {
     std::optional<std::string> bytes;
     std::optional<std::string> message_size;
     std::string time;
-    unsigned sl = 0;
+    std::optional<unsigned> sl;
     unsigned pkey = 0x7fff;
     unsigned seed = 1;
     std::optional<unsigned> job;
@@ -26,18 +28,33 @@ struct TrafficOptions {
 json start_job(const Lab& lab, const TrafficOptions& options, uint64_t usual_bytes) {
     json request{{"command", "start traffic"},
                  {"pattern", options.pattern},
-                 {"nodes", options.nodes},
                  {"bytes", options.bytes
                                ? fabric::parse_size(*options.bytes, "--bytes", uint64_t{1} << 60)
                                : usual_bytes},
-                 {"sl", options.sl},
                  {"pkey", options.pkey},
                  {"seed", options.seed}};
     if (options.message_size) {
         request["message_size"] =
             fabric::parse_size(*options.message_size, "--message-size", 1 << 20);
     }
-    return ask_fabric(lab, request);
+    // An incast's receiver alone is too few.
+    const Participants hosts{lab, options.pattern, options.nodes,
+                             options.nodes.size() <= (options.pattern == "incast" ? 1 : 0)};
+    std::ranges::for_each(hosts.notes(), say);
+    request["hosts"] = hosts.indexes();
+    if (options.sl) {
+        request["sl"] = *options.sl;
+        return ask_fabric(lab, request);
+    }
+    const Participants::Levels levels = hosts.ask_for_levels(
+        software::peers_in(software::make_pairs(options.pattern, hosts.size(), options.seed),
+                           hosts.size()),
+        PKey(options.pkey));
+    json job = ask_fabric(lab, request, levels.file.get());
+    if (!levels.are_known) {
+        warn("no subnet manager tells the paths' service levels, so the flows use SL 0");
+    }
+    return job;
 }
 
 json ask_about(const Lab& lab, const char* command, std::optional<unsigned> job) {
@@ -100,7 +117,7 @@ void add_flow_options(CLI::App& command, TrafficOptions& options, const std::str
         ->type_name("SIZE");
     command.add_option("--message-size", options.message_size, "Up to 1M (default: 64K)")
         ->type_name("SIZE");
-    command.add_option("--sl", options.sl, "The service level")
+    command.add_option("--sl", options.sl, "The service level (default: each path's own)")
         ->type_name("N")
         ->check(CLI::Range(0, 15).description(""));
     command.add_option("--pkey", options.pkey, "The partition (default: 0x7fff)")

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
+#include "lab/manager.hpp"
 #include "lab/readiness.hpp"
 
 namespace weft::cli {
@@ -11,13 +12,15 @@ void add_wait(CLI::App& app, Invocation& invocation) {
     };
     const auto options = std::make_shared<Options>();
     CLI::App& command = add_lab_command(
-        app, invocation, "wait", "Wait until a lab is ready, as \"up\" does", [=, &invocation] {
+        app, invocation, "wait",
+        "Wait until a lab is ready, and OpenSM has routed round any change", [=, &invocation] {
             options->limit.start();
             const lab::Lab lab = invocation.lab();
             const lab::Plan plan = lab.plan();
-            wait_until_ready(lab, plan, {options->active || plan.is_managed, say, [&] {
+            wait_until_ready(lab, plan, {options->active || plan.is_managed, true, say, warn, [&] {
                                              options->limit.check();
                                          }});
+            std::ranges::for_each(fallbacks(lab, plan), warn);
             return 0;
         });
     command.add_flag("--active", options->active,

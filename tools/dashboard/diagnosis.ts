@@ -18,7 +18,7 @@ export class DiagnosisPanel implements Panel {
 
   private async diagnose(): Promise<void> {
     this.findings.replaceChildren(remark("Watching the counters for a few seconds\u2026"));
-    const { findings } = await ask("diagnosis");
+    const { findings, unchecked } = await ask("diagnosis");
     this.findings.replaceChildren(
       ...findings.map(({ kind, place, message }) =>
         make(
@@ -30,7 +30,8 @@ export class DiagnosisPanel implements Panel {
           `: ${message}`,
         ),
       ),
-      ...(findings.length === 0 ? [remark("Nothing is wrong.")] : []),
+      ...(findings.length === 0 ? [remark("Nothing is wrong with what was checked.")] : []),
+      ...unchecked.map((matter) => remark(`Not checked: ${matter}.`)),
     );
   }
 }

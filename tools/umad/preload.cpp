@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // libweft-umad.so. Preloaded into a stock management program, it stands in for the kernel behind
 // libibumad: /dev/infiniband/umadN and issmN lead to a node of a running fabric, and that node's
-// files in /sys/class are always up to date.
+// files in /sys/class are always up to date. A program that opens those by another way gets the
+// copies of qemu/lab/sysfs_copy.hpp.
 #include "device/umad_client.hpp"
 
 #include <atomic>
 #include <chrono>
 #include <cstdarg>
+#include <cstdio>
 #include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -103,6 +105,8 @@ int open_attribute(const std::string& path) {
     return fd;
 }
 
+bool is_attribute(std::string_view path) { return path.starts_with("/sys/class/infiniband"); }
+
 int open_at(int folder, const char* path, int flags, va_list more) {
     static auto* const next = next_after_us<decltype(openat)>("openat");
     constexpr std::string_view umad_path = "/dev/infiniband/umad";
@@ -113,8 +117,11 @@ int open_at(int folder, const char* path, int flags, va_list more) {
             name.starts_with(umad_path) ? umad::Request::open : umad::Request::open_issm;
         return with_errno([=] { return open_device(request, path + umad_path.size(), flags); });
     }
-    if (name.starts_with("/sys/class/infiniband") && (flags & O_DIRECTORY) == 0) {
-        return with_errno([=] { return open_attribute(path); });
+    if (is_attribute(name) && (flags & (O_ACCMODE | O_DIRECTORY | O_PATH)) == O_RDONLY) {
+        if (const int fd = with_errno([=] { return open_attribute(path); });
+            fd >= 0 || errno != ENOENT) {
+            return fd;
+        }
     }
     const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
     return next(folder, path, flags, has_mode ? va_arg(more, mode_t) : 0);
@@ -122,6 +129,7 @@ int open_at(int folder, const char* path, int flags, va_list more) {
 
 void register_old_style(OpenDevice& device, ib_user_mad_reg_req& old) {
     ib_user_mad_reg_req2 request{
+        .qpn = old.qpn,
         .mgmt_class = old.mgmt_class,
         .mgmt_class_version = old.mgmt_class_version,
         .oui = static_cast<uint32_t>(old.oui[0] << 16 | old.oui[1] << 8 | old.oui[2]),
@@ -174,6 +182,18 @@ int openat(int folder, const char* path, int flags, ...) {
 
 [[gnu::alias("open")]] int open64(const char* path, int flags, ...);
 [[gnu::alias("openat")]] int openat64(int folder, const char* path, int flags, ...);
+
+/// The C library opens its streams by a way of its own.
+FILE* fopen(const char* path, const char* mode) {
+    static auto* const next = next_after_us<FILE*(const char*, const char*)>("fopen");
+    if (!is_attribute(path) || std::strpbrk(mode, "wa+") != nullptr) {
+        return next(path, mode);
+    }
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? nullptr : fdopen(fd, mode);
+}
+
+[[gnu::alias("fopen")]] FILE* fopen64(const char* path, const char* mode);
 
 ssize_t read(int fd, void* buffer, size_t size) {
     static auto* const next = next_after_us<decltype(read)>("read");

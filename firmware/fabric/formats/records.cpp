@@ -84,9 +84,20 @@ bool hides_a_heading(std::string_view text) {
     const std::string_view before =
         text.substr(0, text.substr(0, name).find_last_not_of(" \t0123456789") + 1);
     return name != std::string_view::npos && number != std::string_view::npos &&
-           number > before.size() &&
+           number >= before.size() &&
            (before.ends_with("Switch") || before.ends_with("Ca") || before.ends_with("Hca") ||
             before.ends_with("Rt"));
+}
+
+/// After a node's type. A terminal's log may have lost the tab there, and so have "Switch36", but
+/// chatter may start with such a word too.
+bool is_rest_of_heading(Cursor line) {
+    const bool is_joined = !Cursor{Cursor{line}.take(1)}.at_end();
+    if (!line.at_digit()) {
+        return false;
+    }
+    line.take(line.rest().find_first_not_of("0123456789"));
+    return !is_joined || line.rest().starts_with('"');
 }
 
 /// Older versions put no quotes round it.
@@ -208,8 +219,9 @@ bool Records::read_node(Cursor line) {
          {"Ca", NodeType::channel_adapter},
          {"Hca", NodeType::channel_adapter},
          {"Rt", NodeType::router}}};
-    const auto* type = std::ranges::find(types, line.word(), &decltype(types)::value_type::first);
-    if (type == types.end() || !line.at_digit()) {
+    const auto* type =
+        std::ranges::find_if(types, [&](const auto& each) { return line.skip(each.first); });
+    if (type == types.end() || !is_rest_of_heading(line)) {
         return false;
     }
     const unsigned ports = parse_count(line.take(line.rest().find_first_not_of("0123456789")),

@@ -129,15 +129,23 @@ void Survey::add_link(End a, End b, const LinkFacts& facts) {
     links_.push_back({facts, a, b, here});
 }
 
+/// Discovery takes time, so a link that is retraining may be read at two rates.
 void Survey::merge(Link& known, const LinkFacts& facts) {
     if (known.seen && facts.seen && known.seen != facts.seen) {
+        const link::Rates both = *known.seen | *facts.seen;
         // FDR10 shows as QDR at an end that was not asked for it.
-        if ((*known.seen | *facts.seen) !=
-            link::Rates{known.seen->widest().width, link::qdr | link::fdr10}) {
-            refuse("the link runs at {} here, but at {} at {}", to_string(*facts.seen),
-                   to_string(*known.seen), known.place.text());
+        const bool is_fdr10 = both.speeds == (link::qdr | link::fdr10);
+        const link::Rates lesser{
+            std::min(known.seen->widest(), facts.seen->widest(),
+                     [](const auto& a, const auto& b) { return a.lanes < b.lanes; })
+                .width,
+            is_fdr10 ? uint16_t{link::fdr10} : std::min(known.seen->speeds, facts.seen->speeds)};
+        if (!is_fdr10 || known.seen->widths != facts.seen->widths) {
+            warn(std::format("the link runs at {} here, but at {} at {}; it gets {}",
+                             to_string(*facts.seen), to_string(*known.seen), known.place.text(),
+                             to_string(lesser)));
         }
-        known.seen->speeds = link::fdr10;
+        known.seen = lesser;
     }
     known.seen = known.seen ? known.seen : facts.seen;
     known.enabled = known.enabled & facts.enabled;

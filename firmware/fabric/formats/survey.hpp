@@ -73,7 +73,7 @@ class Survey {
         [[nodiscard]] link::Rates allowed() const;
     };
 
-    static void merge(Link& known, const LinkFacts& facts);
+    void merge(Link& known, const LinkFacts& facts);
     [[nodiscard]] Topology::Node complete(Node& node);
     [[nodiscard]] std::vector<Topology::Node> complete_all(std::vector<Node*>& order);
     void check_lids(const Topology& topology, const std::vector<Node*>& order);

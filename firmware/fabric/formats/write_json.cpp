@@ -72,12 +72,15 @@ void write_json(std::ostream& out, const Topology& topology) {
         out << std::exchange(separator, ",\n") << "  "
             << item.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
     };
-    using enum wire::NodeType;
-    for (const auto& [type, name] :
-         {std::pair{switch_node, "switches"}, {channel_adapter, "hosts"}, {router, "routers"}}) {
-        open(type == switch_node ? "{" : "\n], ", name);
-        for (const Topology::Node& node : topology.nodes()) {
-            if (node.type == type) {
+    using Node = Topology::Node;
+    for (const char* before = "{";
+         const auto& [is_listed, name] : {std::pair{&Node::is_switch, "switches"},
+                                          {&Node::is_of_host, "hosts"},
+                                          {&Node::is_router, "routers"},
+                                          {&Node::is_aggregation_node, "aggregation_nodes"}}) {
+        open(std::exchange(before, "\n], "), name);
+        for (const Node& node : topology.nodes()) {
+            if ((node.*is_listed)()) {
                 add(describe_node(node));
             }
         }

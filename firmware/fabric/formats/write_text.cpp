@@ -39,8 +39,8 @@ void write_heading(std::ostream& out, const Node& node) {
             raw(identity.guid), raw(address.guid), node.ports, id_of(node), shown_description(node),
             identity.enhanced_port0 ? "enhanced" : "base", raw(address.lid), address.lmc);
     } else {
-        out << std::format("{}guid={:#x}\n{}\t{} {}\t\t# \"{}\"\n", node.is_adapter() ? "ca" : "rt",
-                           raw(identity.guid), node.is_adapter() ? "Ca" : "Rt", node.ports,
+        out << std::format("{}guid={:#x}\n{}\t{} {}\t\t# \"{}\"\n", node.is_router() ? "rt" : "ca",
+                           raw(identity.guid), node.is_router() ? "Rt" : "Ca", node.ports,
                            id_of(node), shown_description(node));
     }
 }

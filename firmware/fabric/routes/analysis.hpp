@@ -17,7 +17,7 @@ struct Balance {
 };
 
 struct Assessment {
-    uint64_t paths = 0; ///< that arrive
+    uint64_t paths = 0; ///< that arrive, and that the partitions allow
     unsigned most_hops = 0;
     Balance balance;
     /// Lanes, such as "switch1:5 VL0", each of which can wait for the next, and the last for the
@@ -25,7 +25,8 @@ struct Assessment {
     std::vector<std::string> credit_loop;
 };
 
-/// Paths use the service levels that the routes have, and else SL 0.
+/// If the routes have no service levels, a credit loop is that of traffic on SL 0. If they have
+/// some ports', it is among those ports' paths.
 Assessment assess(const Routes& routes);
 
 struct Difference {
@@ -43,6 +44,11 @@ struct Difference {
     Paths lost;
     Paths gained;
 };
+
+/// Makes two routes say the same of what only one of them knows, since saved routes need not say
+/// which nodes are aggregation nodes, or have the partitions. Returns false if the partitions had
+/// to be left out.
+bool make_comparable(Routes& one, Routes& other);
 
 /// Ports are matched by GUID, so a new LID is no change.
 Difference compare(const Routes& before, const Routes& after);

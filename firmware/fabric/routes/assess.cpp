@@ -4,7 +4,6 @@
 
 #include <bitset>
 #include <format>
-#include <map>
 
 namespace weft::fabric {
 namespace {
@@ -134,20 +133,11 @@ Balance summarise(const Routes& routes, const Loads& loads) {
     return balance;
 }
 
-/// A port whose paths have service levels of their own stands only for itself.
-std::map<Routes::End, Sources<Routes::End>> group_sources(const Routes& routes) {
-    std::map<Routes::End, Sources<Routes::End>> groups;
-    for (const Routes::End source : routes.host_ports()) {
-        groups[routes.port(source).levels.empty() ? entrance_of(routes, source) : source]
-            .members.push_back(source);
-    }
-    return groups;
-}
-
 } // namespace
 
 Assessment assess(const Routes& routes) {
     const auto groups = group_sources(routes);
+    const bool has_levels = routes.has_levels();
     Assessment result;
     Dependencies dependencies{routes};
     Loads loads;
@@ -156,19 +146,20 @@ Assessment assess(const Routes& routes) {
     }
     Routes::Path path;
     const auto follow = [&](Routes::End from, uint64_t count, Routes::End to, unsigned lid) {
-        if (routes.trace(from, to, static_cast<Lid>(lid), path)) {
+        if (routes.delivers(from, to, static_cast<Lid>(lid), path)) {
             result.paths += count;
             result.most_hops = std::max<unsigned>(result.most_hops, path.size());
             for (const Routes::Hop& hop : path) {
                 loads[hop.out.node][hop.out.port] += count;
             }
         }
-        const std::vector<uint8_t>& levels = routes.port(from).levels;
-        dependencies.add(path, lid < levels.size() ? levels[lid] % 16 : 0);
+        if (const auto level = routes.level_of(from, static_cast<Lid>(lid)); level || !has_levels) {
+            dependencies.add(path, level.value_or(0));
+        }
     };
     for (const Routes::End to : routes.host_ports()) {
         const management::Address& address = routes.port(to).address;
-        for (const auto& [entrance, sources] : groups) {
+        for (const auto& sources : groups) {
             const auto [from, count] = sources.towards(to);
             for (unsigned offset = 0; from != nullptr && offset < 1U << address.lmc; ++offset) {
                 follow(*from, count, to, raw(address.lid) + offset);

@@ -3,6 +3,7 @@
 #include "fabric/routes/sources.hpp"
 
 #include <map>
+#include <set>
 
 namespace weft::fabric {
 namespace {
@@ -16,12 +17,12 @@ class Comparison {
 
     Difference run() {
         const std::vector<Twins> ports = match_ports();
-        std::map<Twins, Sources<Twins>> groups;
+        std::map<std::array<std::optional<Likeness>, 2>, Sources<Twins>> groups;
         for (const Twins& port : ports) {
-            groups[{entrance(0, port), entrance(1, port)}].members.push_back(port);
+            groups[{likeness(0, port), likeness(1, port)}].members.push_back(port);
         }
         for (const Twins& to : ports) {
-            for (const auto& [entrances, sources] : groups) {
+            for (const auto& [likenesses, sources] : groups) {
                 const auto [from, count] = sources.towards(to);
                 for (unsigned offset = 0;
                      from != nullptr && offset < std::max(lids(0, to), lids(1, to)); ++offset) {
@@ -49,9 +50,9 @@ class Comparison {
         return ports;
     }
 
-    [[nodiscard]] std::optional<Routes::End> entrance(size_t side, const Twins& port) const {
+    [[nodiscard]] std::optional<Likeness> likeness(size_t side, const Twins& port) const {
         const std::optional<Routes::End>& end = port.at(side);
-        return end ? std::optional{entrance_of(*routes_.at(side), *end)} : std::nullopt;
+        return end ? std::optional{likeness_of(*routes_.at(side), *end)} : std::nullopt;
     }
 
     [[nodiscard]] unsigned lids(size_t side, const Twins& port) const {
@@ -65,9 +66,10 @@ class Comparison {
         const std::optional<Routes::End>& destination = to.at(side);
         paths_.at(side).clear();
         return source && destination && offset < lids(side, to) &&
-               routes.trace(*source, *destination,
-                            static_cast<Lid>(raw(routes.port(*destination).address.lid) + offset),
-                            paths_.at(side));
+               routes.delivers(
+                   *source, *destination,
+                   static_cast<Lid>(raw(routes.port(*destination).address.lid) + offset),
+                   paths_.at(side));
     }
 
     void compare_path(const Twins& from, uint64_t count, const Twins& to, unsigned offset) {
@@ -111,6 +113,31 @@ class Comparison {
 };
 
 } // namespace
+
+bool make_comparable(Routes& one, Routes& other) {
+    std::set<Guid> aggregation_nodes;
+    bool have_partitions = true;
+    for (const Routes* routes : {&one, &other}) {
+        for (const Routes::Node& node : routes->nodes) {
+            if (node.is_aggregation_node) {
+                aggregation_nodes.insert(node.guid);
+            }
+            have_partitions &=
+                node.is_switch || node.ports.size() < 2 || node.ports[1].pkeys.has_value();
+        }
+    }
+    for (Routes* routes : {&one, &other}) {
+        for (Routes::Node& node : routes->nodes) {
+            node.is_aggregation_node = aggregation_nodes.contains(node.guid);
+            for (Routes::Port& port : node.ports) {
+                if (!have_partitions) {
+                    port.pkeys.reset();
+                }
+            }
+        }
+    }
+    return have_partitions;
+}
 
 Difference compare(const Routes& before, const Routes& after) {
     return Comparison{before, after}.run();

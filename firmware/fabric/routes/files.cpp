@@ -56,6 +56,9 @@ json record_of_port(const Routes::Port& port) {
                        {"lid", raw(port.address.lid)},
                        {"lmc", port.address.lmc}});
     }
+    if (port.pkeys) {
+        record["pkeys"] = *port.pkeys;
+    }
     if (!port.levels.empty()) {
         record["levels"] = to_hex(port.levels);
     }
@@ -64,6 +67,9 @@ json record_of_port(const Routes::Port& port) {
 
 Routes::Port port_from(const json& record) {
     Routes::Port port{.levels = from_hex(record.value("levels", ""))};
+    if (record.contains("pkeys")) {
+        port.pkeys = record["pkeys"].get<std::vector<PKey>>();
+    }
     if (record.contains("peer")) {
         port.peer = {record["peer"].at(0), record["peer"].at(1)};
         port.lanes.push_back(link::SlToVl{word_in(record.at("lanes").at(0))});
@@ -183,6 +189,9 @@ json to_record(const Routes::Node& node) {
     if (node.is_switch) {
         record["table"] = to_hex(node.table);
     }
+    if (node.is_aggregation_node) {
+        record["aggregation_node"] = true;
+    }
     return record;
 }
 
@@ -191,7 +200,8 @@ Routes::Node from_record(const json& record) {
                       Guid{word_in(record.at("guid"))},
                       record.contains("table"),
                       {},
-                      from_hex(record.value("table", ""))};
+                      from_hex(record.value("table", "")),
+                      record.value("aggregation_node", false)};
     std::ranges::transform(record.at("ports"), std::back_inserter(node.ports), port_from);
     if (node.ports.empty() || node.ports.size() > Topology::most_ports_of_a_node + 1 ||
         node.ports[0].peer) {

@@ -5,6 +5,8 @@
 
 #include "fabric/routes/routes.hpp"
 
+#include <map>
+
 namespace weft::fabric {
 
 /// Host ports that stand for each other as sources.
@@ -27,6 +29,27 @@ inline Routes::End entrance_of(const Routes& routes, Routes::End source) {
         return {UINT32_MAX, 0};
     }
     return routes.nodes[peer->node].is_switch ? Routes::End{peer->node, 0} : *peer;
+}
+
+/// The same for sources whose packets meet the same fate: they have one entrance and the same
+/// partitions. A port whose paths have service levels of their own is like no other.
+using Likeness = std::pair<Routes::End, std::optional<std::vector<PKey>>>;
+
+inline Likeness likeness_of(const Routes& routes, Routes::End source) {
+    const Routes::Port& port = routes.port(source);
+    return {port.levels.empty() ? entrance_of(routes, source) : source, port.pkeys};
+}
+
+inline std::vector<Sources<Routes::End>> group_sources(const Routes& routes) {
+    std::map<Likeness, size_t> places;
+    std::vector<Sources<Routes::End>> groups;
+    for (const Routes::End source : routes.host_ports()) {
+        const size_t place =
+            places.try_emplace(likeness_of(routes, source), groups.size()).first->second;
+        groups.resize(places.size());
+        groups[place].members.push_back(source);
+    }
+    return groups;
 }
 
 } // namespace weft::fabric

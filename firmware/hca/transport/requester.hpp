@@ -89,6 +89,8 @@ class Requester final : public Sender {
     void retry();
     void rewind();
     void start_timer();
+    [[nodiscard]] link::Time ack_timeout() const;
+    [[nodiscard]] bool is_only_slow() const;
     void timer_expired();
 
     QueuePair& qp_;
@@ -118,6 +120,7 @@ class Requester final : public Sender {
     uint8_t retries_ = 0;
     uint8_t rnr_retries_ = 0;
     uint32_t responses_awaited_ = 0;
+    uint32_t reprieves_ = 0; ///< timeouts in a row that slow motion has excused
 
     // End-to-end flow control. Beyond the receives that the responder has reported, a message goes
     // only as far as the packet that needs one, and the answer to that brings a new report.

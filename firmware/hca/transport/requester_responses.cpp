@@ -252,12 +252,28 @@ void Requester::rewind() {
     wake();
 }
 
+link::Time Requester::ack_timeout() const {
+    return timeout_of(std::max<unsigned>(qp_.attributes().timeout, limits::ack_delay));
+}
+
 void Requester::start_timer() {
-    if (const unsigned code = qp_.attributes().timeout; code != 0) {
-        qp_.resources().scheduler.start(timer_, timeout_of(std::max(code, limits::ack_delay)));
+    reprieves_ = 0;
+    if (qp_.attributes().timeout != 0) {
+        qp_.resources().scheduler.start(timer_, ack_timeout());
     } else {
         timer_.stop(); // 0 waits for ever
     }
+}
+
+/// Whether the answer would have come by now if the slowed cables ran at full speed.
+bool Requester::is_only_slow() const {
+    link::Scheduler& scheduler = qp_.resources().scheduler;
+    if (reprieves_ + 1 >= scheduler.slow_motion().factor) {
+        return false;
+    }
+    const Headers request = *qp_.make_packet(Operation::send_only, sending_);
+    return scheduler.slow_motion().has_packet_of(request, Qpn{qp_.number()}, scheduler.packets(),
+                                                 scheduler.running_time(), ack_timeout() / 4);
 }
 
 void Requester::timer_expired() {
@@ -265,7 +281,12 @@ void Requester::timer_expired() {
         wake();
     } else if (lacks_page_ || dropped_response_) { // the delay is ours, and costs no retry
         start_timer();
-    } else if (is_running() && !is_idle()) {
+    } else if (!is_running() || is_idle()) {
+        return;
+    } else if (is_only_slow()) {
+        ++reprieves_;
+        qp_.resources().scheduler.start(timer_, ack_timeout());
+    } else {
         qp_.count(WEFT_COUNTER_ACK_TIMEOUTS);
         retry();
     }

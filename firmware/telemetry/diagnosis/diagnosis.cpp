@@ -2,6 +2,7 @@
 #include "telemetry/diagnosis/examination.hpp"
 
 #include <boost/pending/disjoint_sets.hpp>
+#include <set>
 
 namespace weft::telemetry {
 namespace {
@@ -41,7 +42,10 @@ void examine_credit_loop(Examination& examination) {
     finding.place = finding.related.front();
     finding.related.erase(finding.related.begin());
     finding.message = std::format(
-        "the routes let each of these lanes wait for the next, so load can deadlock them: {}",
+        "the routes let each of these lanes wait for the next, so load can deadlock them{}: {}",
+        examination.evidence.routes.has_levels()
+            ? ""
+            : ", unless service levels that no manager now tells of keep them apart",
         cycle);
     examination.findings.push_back(std::move(finding));
 }
@@ -70,11 +74,42 @@ uint64_t transitions(const Change& change) {
 
 Findings diagnose(const Evidence& evidence) {
     Examination examination{evidence};
-    for (const auto examine : {examine_links, examine_managers, examine_partitions,
-                               examine_credit_loop, examine_reach, examine_congestion}) {
+    for (const auto examine :
+         {examine_links, examine_managers, examine_partitions, examine_credit_loop, examine_reach,
+          examine_losses, examine_congestion, examine_other_discards}) {
         examine(examination);
     }
     return std::move(examination.findings);
+}
+
+std::vector<std::string> find_unchecked(const Evidence& evidence) {
+    // A sweep's SMPs cross every link, and a diagnosis's own some, but they prove little.
+    constexpr uint64_t least_words = 4096;
+    std::set<End> cables;
+    std::set<End> busy;
+    for (const Change& change : changes_between(evidence.before, evidence.after)) {
+        const PortReading& port = change.after;
+        if (port.is_up()) {
+            cables.insert(std::min(port.end, port.peer));
+        }
+        if (port.is_up() && change.growth(&link::Counters::transmit_words) >= least_words) {
+            busy.insert(std::min(port.end, port.peer));
+        }
+    }
+    std::vector<std::string> unchecked;
+    if (busy.size() != cables.size()) {
+        unchecked.push_back(std::format(
+            "whether {} of the {} links that are up lose or damage data, since they carried little "
+            "or none; \"weft traffic start permutation\" gives them some",
+            cables.size() - busy.size(), cables.size()));
+    }
+    if (std::ranges::any_of(evidence.after.ports, &PortReading::is_ethernet)) {
+        unchecked.emplace_back("Ethernet's routes, and whether its pauses can deadlock");
+    }
+    if (std::ranges::count(evidence.after.nodes, wire::NodeType::router, &NodeReading::type) != 0) {
+        unchecked.emplace_back("the ways from one subnet to another");
+    }
+    return unchecked;
 }
 
 bool calls_for_patience(const Reading& reading) {

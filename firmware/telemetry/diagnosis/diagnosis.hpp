@@ -15,13 +15,14 @@ struct Manager {
     End port; ///< 0 of a switch
     State state = silent;
     unsigned priority = 0;
+    std::string fallback; ///< what its log says, if it has given up on its routing engine
 };
 
 struct Evidence {
     Reading before;
     Reading after;
     fabric::Routes routes;
-    std::vector<std::string> credit_loop;
+    std::vector<std::string> credit_loop; ///< as fabric::assess() finds it in `routes`
     std::vector<Manager> managers;
 };
 
@@ -36,6 +37,9 @@ using Findings = std::vector<Finding>;
 
 /// Causes come before what may be their effects.
 Findings diagnose(const Evidence& evidence);
+
+/// What the evidence says nothing of, in sentences.
+std::vector<std::string> find_unchecked(const Evidence& evidence);
 
 /// A link that is down, or has been, may be flapping, which only a longer look can tell.
 bool calls_for_patience(const Reading& reading);

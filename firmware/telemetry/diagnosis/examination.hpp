@@ -45,10 +45,18 @@ class Examination {
 /// How often its link has gone down or come up.
 uint64_t transitions(const Change& change);
 
+/// Those that had packets and no weight at either reading, as a mask.
+inline unsigned starved_lanes(const Change& change) {
+    return change.before.starved_lanes | change.after.starved_lanes;
+}
+
 void examine_links(Examination& examination);
 void examine_managers(Examination& examination);
 void examine_partitions(Examination& examination);
 void examine_reach(Examination& examination);
+void examine_losses(Examination& examination);
 void examine_congestion(Examination& examination);
+/// For discards that may only be effects, if no cause has been found.
+void examine_other_discards(Examination& examination);
 
 } // namespace weft::telemetry

@@ -102,6 +102,10 @@ void examine_managers(Examination& examination) {
         }
     }
     for (const Manager& manager : examination.evidence.managers) {
+        if (manager.state == Manager::master && !manager.fallback.empty()) {
+            examination.findings.push_back(
+                {"routing-fallback", name_of_manager(now, manager.port), manager.fallback});
+        }
         if (const auto found = subnet_of_manager.find(manager.port);
             found != subnet_of_manager.end()) {
             subnets[found->second].managers.push_back(manager);

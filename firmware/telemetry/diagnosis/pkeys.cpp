@@ -74,10 +74,10 @@ void examine_partitions(Examination& examination) {
     const std::map<uint16_t, Partition> partitions = find_partitions(now);
     const std::set<End> in_company = ports_with_company(partitions);
     const auto hosts = std::ranges::count_if(now.ports, [&](const PortReading& port) {
-        return !now.is_on_switch(port.end) && !port.is_ethernet;
+        return now.is_on_host(port.end) && !port.is_ethernet;
     });
     for (const PortReading& port : now.ports) {
-        if (now.is_on_switch(port.end) || port.is_ethernet ||
+        if (!now.is_on_host(port.end) || port.is_ethernet ||
             port.state != link::PortState::active) {
             continue;
         }

@@ -95,7 +95,7 @@ void examine_reach(Examination& examination) {
     const Reading& now = examination.now;
     std::map<uint32_t, Hosts> joined;
     for (const PortReading& port : now.ports) {
-        if (!now.is_on_switch(port.end)) {
+        if (now.is_on_host(port.end)) {
             joined[examination.joined[examination.position_of(port)]].push_back(&port);
         }
     }
