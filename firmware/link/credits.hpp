@@ -17,6 +17,13 @@ class Credits {
     /// Each lane's receive buffer: 128 KiB, the most that the 12-bit credit field can offer.
     static constexpr uint32_t buffer_blocks = 2048;
 
+    /// Brings credit back over a cable that takes time.
+    class WayBack {
+      public:
+        virtual ~WayBack() = default;
+        virtual void carry(Credits& credits, uint32_t blocks) = 0;
+    };
+
     Credits() = default;
     explicit Credits(uint32_t blocks) : available_(blocks) {}
 
@@ -31,11 +38,22 @@ class Credits {
         return false;
     }
 
+    /// With null, credit returns at once.
+    void return_by(WayBack* way) { way_back_ = way; }
+
+    void add(uint32_t blocks) {
+        available_ += blocks;
+        if (const auto* waiter = std::exchange(waiter_, nullptr)) {
+            (*waiter)();
+        }
+    }
+
   private:
     friend class CreditLoan;
 
     uint32_t available_ = buffer_blocks;
     const std::function<void()>* waiter_ = nullptr;
+    WayBack* way_back_ = nullptr;
 };
 
 /// The buffer space that one packet occupies. The packet carries it, so credit cannot leak.
@@ -59,9 +77,10 @@ class CreditLoan {
 
     void repay() {
         if (Credits* credits = std::exchange(from_, nullptr)) {
-            credits->available_ += blocks_;
-            if (const auto* waiter = std::exchange(credits->waiter_, nullptr)) {
-                (*waiter)();
+            if (credits->way_back_ != nullptr) [[unlikely]] {
+                credits->way_back_->carry(*credits, blocks_);
+            } else {
+                credits->add(blocks_);
             }
         }
     }

@@ -21,6 +21,12 @@ class Lanes {
         }
     }
 
+    void return_credit_by(Credits::WayBack* way) {
+        for (Lane& lane : data_) {
+            lane.credits.return_by(way);
+        }
+    }
+
     /// The lanes in this mask do not send.
     void pause(unsigned lanes) { paused_ = lanes; }
 

@@ -208,7 +208,24 @@ void Port::time_line() {
     if (line_ || cable_.pace != Cable::unpaced) {
         const Time in_nodes = peer_ != nullptr ? delay_ + peer_->delay_ : Time{};
         line().set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + in_nodes);
+        time_credit();
         scheduler_.soon(transmitter_);
+    }
+}
+
+void Port::time_credit() {
+    const double bytes_in_cable =
+        is_paced() && !is_ethernet()
+            ? std::chrono::duration<double>{cable_.delay()}.count() * double(bits_per_second()) / 8
+            : 0;
+    if (bytes_in_cable >= CreditReturn::least_bytes) {
+        if (!credit_return_) {
+            credit_return_ = std::make_unique<CreditReturn>(scheduler_);
+        }
+        credit_return_->delay = cable_.delay();
+        lanes().return_credit_by(credit_return_.get());
+    } else if (credit_return_) {
+        lanes().return_credit_by(nullptr);
     }
 }
 

@@ -4,6 +4,7 @@
 // InfiniBand and on Ethernet.
 #pragma once
 
+#include "link/credit_return.hpp"
 #include "link/lifetimes.hpp"
 #include "link/line.hpp"
 #include "link/pauses.hpp"
@@ -183,6 +184,7 @@ class Port {
     void drop_link();
     void set_state(PortState next);
     void time_line();
+    void time_credit();
 
     Lanes& lanes();
     [[nodiscard]] Counter refusal_of(const Packet& packet, unsigned lane) const;
@@ -220,6 +222,7 @@ class Port {
 
   private:
     Time delay_{};
+    std::unique_ptr<CreditReturn> credit_return_; ///< once its cable has been a long one
     Mac mac_{};
     List<Restriction> restrictions_;
     uint64_t received_at_damage_ = 0; ///< counters.receive_packets, at the last damaged packet

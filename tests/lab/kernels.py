@@ -13,6 +13,8 @@ ORDINARY = re.compile(
     "will cause multicast packet drops"
     # An emulated CPU that the host does not run for a while draws these.
     "|hrtimer: interrupt took|clocksource|sched: |hogged CPU"
+    # IPoIB says this on any device when completions keep coming as its poll ends.
+    "|Budget exhausted after napi rescheduled"
 )
 # What the driver and the core rightly say when an HCA fails.
 OF_A_FAILURE = re.compile(

@@ -10,9 +10,10 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,21 @@ def program_among(processes: dict[int, str], program: str) -> int:
     """The id of one of them, by the start of its program's name."""
     names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in processes}
     return next(pid for pid, name in names.items() if name.startswith(program))
+
+
+def signal_all(processes: Collection[int], number: int) -> None:
+    for process in processes:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, number)
+
+
+@contextlib.contextmanager
+def stopped(processes: Collection[int]) -> Iterator[None]:
+    signal_all(processes, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        signal_all(processes, signal.SIGCONT)
 
 
 @functools.cache
@@ -92,9 +108,8 @@ class Lab:
             self.must("down")
 
     def start(self, topology: object, *options: object) -> None:
-        """With no guests. Returns when OpenSM's first sweep is over."""
+        """With no guests."""
         self.must("up", topology, "--vm", "none", *options)
-        eventually(lambda: "SUBNET UP" in self.opensm_log(), "the sweep to end")
 
     def sh(self, node: str, script: str) -> str:
         return self.must("exec", node, "--", "sh", "-ec", script)
@@ -209,6 +224,9 @@ class Lab:
 
     def process(self, program: str) -> int:
         return program_among(self.processes(), program)
+
+    def qemus(self) -> list[int]:
+        return [pid for pid, line in self.processes().items() if line.startswith("qemu-")]
 
     def folder(self) -> Path:
         return Path(os.environ.get("WEFT_STATE") or f"/tmp/weft-{os.geteuid()}", f"{self.name}.lab")

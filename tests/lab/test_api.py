@@ -2,6 +2,7 @@
 """The API of weft web: driving a lab through it, its events, and what it refuses."""
 
 import json
+import os
 import socket
 import subprocess
 import time
@@ -15,7 +16,6 @@ from websites import serving
 @pytest.fixture(scope="module")
 def lab():
     with Lab("api").up("spine-leaf:8,leaves=2,spines=2,links=1,rate=100M", "--vm", "none") as lab:
-        eventually(lambda: "SUBNET UP" in lab.opensm_log(), "the sweep to end")
         yield lab
 
 
@@ -46,6 +46,24 @@ def test_the_fabric_is_as_the_command_has_it(lab, site):
     assert site.call("GET", "lab")["subnet_managers"][0]["state"] == "running"
     (default,) = site.call("GET", "partitions")["partitions"]
     assert (default["pkey"], len(default["full"])) == (0x7fff, 8)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+@pytest.mark.parametrize("target", ["/api/v1/fabric", "/api/v1/events", "/metrics"])
+def test_another_user_needs_the_token_to_read(site, target):
+    def status(target, **headers):
+        os.seteuid(65534)  # the socket is that user's
+        try:
+            with site.open("GET", target, **headers) as response:
+                return response.status
+        finally:
+            os.seteuid(0)
+
+    with site.open("GET", target) as owners:  # which also imports what that user could not
+        assert owners.status == 200
+    assert [status(target), status(f"{target}?access_token=guess"), status("/")] == [401, 401, 200]
+    assert status(target, Authorization=f"Bearer {site.token}") == 200
+    assert status(f"{target}?access_token={site.token}") == 200
 
 
 def test_a_route_is_ibtracerts_and_a_message_takes_it(lab, site):

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Changing a running fabric and its manager's configuration, under traffic between its hosts."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -25,11 +27,6 @@ def see_progress(lab):
         return all(flow["bytes"] > goal for flow, goal in zip(now, goals))
 
     eventually(have_moved, "the flows to move")
-
-
-def wait_for_paths(lab, saved, paths):
-    eventually(lambda: lab.json("routes", "diff", saved)["after"]["paths"] == paths, "the routes")
-    return lab.json("routes", "diff", saved)
 
 
 def test_an_incast_of_32_drops_nothing(own_lab):
@@ -109,7 +106,9 @@ def test_traffic_outlasts_pulled_cables_and_a_dead_spine(own_lab, tmp_path):
     for change, undo in [("link down switch1:5", "link up switch3:1"),
                          ("node stop switch4", "node start switch4")]:
         own_lab.must(*change.split())
-        report = wait_for_paths(own_lab, saved, 56)
+        own_lab.must("wait")
+        report = own_lab.json("routes", "diff", saved)
+        assert report["after"]["paths"] == 56
         assert report["changed"]["count"] > 0 and report["after"]["balance"]["most"] == 16
         see_progress(own_lab)
         own_lab.must(*undo.split())
@@ -119,6 +118,70 @@ def test_traffic_outlasts_pulled_cables_and_a_dead_spine(own_lab, tmp_path):
     own_lab.must("node", "stop", "node8")
     report = own_lab.weft("routes", "diff", saved)
     assert report.returncode == 1 and "14 paths lost" in report.stdout
+
+
+def test_wait_returns_only_when_a_drained_spine_is_routed_round(own_lab, tmp_path):
+    own_lab.start("fat-tree:648")
+    own_lab.must("routes", "save", saved := tmp_path / "routes")
+    for spine in "switch40", "switch54":
+        own_lab.must("node", "stop", spine)
+        own_lab.must("wait")
+        report = own_lab.json("routes", "diff", saved)
+        assert report["lost"]["count"] == 0 and report["changed"]["count"] > 20000
+
+
+def test_a_change_of_partitions_that_parts_hosts_is_not_approved(own_lab, tmp_path):
+    (config := tmp_path / "config").mkdir()
+    own_lab.start("star:4", "--sm-config", config)
+    own_lab.must("routes", "save", saved := tmp_path / "routes")
+    (config / "partitions.conf").write_text(
+        "Default=0x7fff : ALL=limited, SELF=full, 0x0600010000010001=full;\n"
+    )
+    own_lab.must("sm", "reload")
+    result = own_lab.weft("routes", "diff", saved)
+    assert result.returncode == 1 and "6 paths lost" in result.stdout
+
+
+def test_a_change_to_one_subnet_leaves_the_others_their_prefixes(own_lab, tmp_path):
+    (tmp_path / "lab.toml").write_text("""version = 1
+        switches = ["a", "b", "c"]
+        routers = ["ab", "bc"]
+        hosts = ["x", "y", "z"]
+        cables = ["x:1 a:1", "y:1 b:1", "z:1 c:1", "ab:1 a:2", "ab:2 b:2", "bc:1 b:3", "bc:2 c:2"]""")
+    own_lab.start(tmp_path / "lab.toml")
+    prefixes = [own_lab.port(host)["gid_prefix"] for host in "yz"]
+    own_lab.must("link", "remove", "ab:1")
+    own_lab.must("node", "add", "late", "--cable", "c:3")
+    own_lab.must("sm", "restart")
+    own_lab.must("wait")
+    assert [own_lab.port(host)["gid_prefix"] for host in ("y", "late")] == prefixes
+
+
+def test_a_named_host_takes_part_with_all_its_hcas_but_in_pairs(own_lab):
+    def senders(result):
+        return sorted(flow["from"] for flow in json.loads(result.stdout)["flows"])
+
+    own_lab.start("star:3,hcas=2")
+    words = ["node1", "node3", "--bytes", "4K", "--json"]
+    everyone = ["node1/1", "node1/2", "node3/1", "node3/2"]
+    for pattern in "ring", "permutation":
+        assert senders(own_lab.weft("traffic", "run", pattern, *words)) == everyone
+    result = own_lab.weft("traffic", "run", "pairs", *words)
+    assert senders(result) == ["node1/1"] and "node3 stands for its first HCA" in result.stderr
+
+
+def test_the_fabric_gives_back_what_traffic_took(own_lab):
+    def resident_mib():
+        status = Path(f"/proc/{own_lab.process('weft-fabric')}/status").read_text()
+        return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) >> 10
+
+    own_lab.start("fat-tree:128")
+    before = resident_mib()
+    for _ in range(2):
+        own_lab.must("traffic", "start", "all-to-all")
+        eventually(lambda: resident_mib() > before + 300, "the traffic")
+        own_lab.must("traffic", "stop")
+        eventually(lambda: resident_mib() < before + 30, "the memory")
 
 
 def test_a_fabric_grows_and_a_cable_moves(own_lab):

@@ -43,7 +43,8 @@ def test_it_is_silent_on_a_healthy_fabric_under_load(own_lab, dice):
     own_lab.start(FABRIC)
     own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
     result = own_lab.weft("diagnose")
-    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert all(line.startswith("weft: not checked: ") for line in result.stderr.splitlines())
     assert all(flow["bytes"] > 0 for flow in own_lab.json("traffic", "list")["flows"])
 
 
@@ -53,12 +54,45 @@ def test_it_is_silent_on_the_example_labs(own_lab, example):
     assert glance(own_lab) == []
 
 
+def test_it_says_what_it_has_not_checked(own_lab):
+    own_lab.start("star:4,rate=100M")
+    assert "4 of the 4 links" in own_lab.json("diagnose", "--time", "100ms")["unchecked"][0]
+    own_lab.must("traffic", "start", "ring")
+    result = own_lab.weft("diagnose")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_aggregation_nodes_make_no_credit_loop(own_lab, tmp_path):
+    """minhop's paths between those of a fat tree's spines go down and up again."""
+    text = own_lab.must("topology", "spine-leaf:8,leaves=4,spines=4,links=1")
+    for number in range(1, 9):
+        switch, node = f"{0x0600020000000000 + (number << 16):016x}", f"{0xa00 + number:016x}"
+        text = re.sub(rf'Switch\t\d+( "S-{switch}".*\n)', rf'Switch\t41\1[41] "H-{node}"[1]\n', text)
+        text += f'\nCa 1 "H-{node}" # "Mellanox Technologies Aggregation Node"\n'
+    (tmp_path / "cluster.txt").write_text(text)
+    own_lab.start(tmp_path / "cluster.txt")
+    assert glance(own_lab) == []
+    assert len(own_lab.json("traffic", "run", "ring", "--bytes", "4K")["flows"]) == 8
+    assert own_lab.mad("ibhosts").count("Aggregation Node") == 8
+    own_lab.must("down")
+    assert own_lab.json("sim", tmp_path / "cluster.txt", "ring-allreduce")["hosts"] == 8
+
+
+def test_a_black_hole(own_lab, dice):
+    own_lab.start(FABRIC)
+    host = any_host(dice)
+    own_lab.must("traffic", "start", "ring")
+    with own_lab.fault(f"black-hole {host} direction=in") as state:
+        eventually(lambda: state()["hits"] > 30, "losses")
+        assert ("black-hole", f"{host}:1") in diagnose(own_lab)
+
+
 def test_a_degraded_link(own_lab, dice):
     own_lab.start(FABRIC)
     port = any_uplink(dice)
     with own_lab.fault(f"degrade {port} width=1x"):
         own_lab.must("wait")
-        eventually(lambda: glance(own_lab) == [("degraded", port)], "the routes to settle")
+        assert glance(own_lab) == [("degraded", port)]
         result = own_lab.weft("diagnose", "--time", "1ms")
     assert result.returncode == 1
     assert re.fullmatch(f"degraded at {port}: .* 1xHDR, .* 4xHDR\n", result.stdout)
@@ -119,6 +153,11 @@ def test_a_credit_loop(own_lab, dice):
     assert [ports[port]["peer"]["node"] for port in cycle] == [
         port.split(":")[0] for port in cycle[1:] + cycle[:1]
     ] and len(cycle) == size
+
+
+def test_a_credit_loop_among_more_than_2048_ports(own_lab):
+    own_lab.start("torus:9,hosts=230")
+    assert [kind for kind, _ in diagnose(own_lab, "--time", "100ms")] == ["credit-loop"]
 
 
 @pytest.mark.long

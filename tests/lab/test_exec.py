@@ -72,6 +72,31 @@ def test_an_interrupt_reaches_the_command(lab):
         assert run.wait(60) == 9
 
 
+@pytest.mark.parametrize(
+    "script, number",
+    [
+        ("exec timeout 2000 sh -c 'echo; exec sleep 1002'", signal.SIGTERM),
+        ("setsid sh -c 'echo; exec sleep 1002' & wait", signal.SIGTERM),
+        ("(trap '' TERM; echo; exec sleep 1002) & wait", signal.SIGTERM),
+        ("echo; sleep 1002", signal.SIGKILL),
+    ],
+    ids=["another group", "another session", "a child that ignores it", "killed"],
+)
+def test_a_signal_leaves_nothing_running(lab, script, number):
+    with lab.background("node1", script) as run:
+        run.stdout.readline()
+        run.send_signal(number)
+        assert run.wait(60) != 0
+    eventually(lambda: lab.sh("node1", "pgrep -x sleep || true") == "", "the command to end")
+
+
+def test_native_programs_may_register_what_linux_lets_them(lab):
+    program = TOP / "build/tests/lab/programs/registrations"
+    linux = lab.must("exec", "node1", "--", program)
+    assert lab.must("mad", "--from", "node2", "--", program) == linux
+    assert "refused" in linux and "accepted" in linux
+
+
 def test_a_shared_folder(lab):
     made = SCRATCH / "made"
     for user in "root", "user":

@@ -148,6 +148,7 @@ def test_a_dead_manager_in_a_guest(lab):
     failure_messages(lab)
 
 
+@pytest.mark.long
 def test_surprise_removal_under_a_disk(lab, events):
     lab.sh("node1", NVME_TARGET)
     lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M")

@@ -5,10 +5,12 @@ import json
 import os
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
-from labs import eventually, processes_of
+from labs import eventually, processes_of, stopped
 
 SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
 
@@ -43,6 +45,7 @@ SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
         ("run --timeout soon -- true", 2, "not a time"),
         ("exec node1 --env A -- true", 2, "not NAME=VALUE"),
         ("exec node1 -- true", 125, 'start it with "weft up --lab own'),
+        ("up --opensm /nonesuch", 2, "not a file"),
         ("up --sm-config /nonesuch", 2, "cannot read the folder"),
         ("link sideways switch1:1", 2, 'see "weft link --help"'),
         ("mad ibstat", 2, 'after "--"'),
@@ -67,13 +70,62 @@ def test_a_missing_tool_is_named_with_its_fix(own_lab, tmp_path):
     assert json.loads(own_lab.must("doctor", "--json"))["ready"]
 
 
-def test_prune_keeps_only_the_current_image(own_lab, tmp_path):
+def test_prune_removes_old_images_and_nothing_else(own_lab, tmp_path):
     environment = {**os.environ, "WEFT_CACHE": str(tmp_path)}
-    current = own_lab.weft("image", "path", env=environment).stdout.strip()
-    os.mkdir(current)
-    (tmp_path / "image-old").mkdir()
+    current = Path(own_lab.weft("image", "path", env=environment).stdout.strip()).name
+    old = ["image-" + "1" * 16, "image-" + "2" * 16 + ".unfinished"]
+    for name in current, *old, "image-net":
+        (tmp_path / name / "root").mkdir(parents=True)
+        (tmp_path / name / "disk.erofs").touch()
+    users = ["unfinished", "image-" + "3" * 16]
+    for name in users:
+        (tmp_path / name / "photos").mkdir(parents=True)
     assert own_lab.weft("image", "prune", env=environment).returncode == 0
-    assert list(map(str, tmp_path.glob("image-*"))) == [current]
+    assert {each.name for each in tmp_path.iterdir()} == {current, "image-net", *users}
+
+
+@pytest.mark.parametrize("command", ["down", "up --vm none"])
+def test_a_folder_that_is_named_like_a_lab_is_left_alone(own_lab, tmp_path, command):
+    tmp_path.chmod(0o700)
+    (notes := tmp_path / f"{own_lab.name}.lab/notes").mkdir(parents=True)
+    result = own_lab.weft(*command.split(), env={**os.environ, "WEFT_STATE": str(tmp_path)})
+    assert result.returncode == 125 and "not a lab's folder" in result.stderr and notes.exists()
+
+
+def test_a_guest_that_is_stalled_as_it_boots_keeps_the_hosts_time(own_lab):
+    def read_clocks():
+        before = time.monotonic()
+        uptime = float(own_lab.sh("node1", "cat /proc/uptime").split()[0])
+        return before, uptime, time.monotonic()
+
+    own_lab.must("up", *SMALL, "--no-wait")
+    eventually(own_lab.qemus, "QEMU")
+    qemus = own_lab.qemus()
+    for _ in range(150):
+        with stopped(qemus):
+            time.sleep(0.02)
+        time.sleep(0.02)
+    own_lab.must("wait")
+    first = read_clocks()
+    time.sleep(2)
+    last = read_clocks()
+    assert last[0] - first[2] - 0.05 < last[1] - first[1] < last[2] - first[0] + 0.05
+
+
+def test_down_ends_a_stopped_lab_and_its_mapped_files_are_written(own_lab, tmp_path):
+    (tmp_path / "data").write_bytes(bytes(5))
+    program = f"""import mmap, time
+file = open('{tmp_path}/data', 'r+b')
+view = mmap.mmap(file.fileno(), 0)
+view[:] = b'hello'
+print(flush=True)
+time.sleep(1000)"""
+    own_lab.must("up", *SMALL, "--share", tmp_path)
+    own_lab.sh("node1", f'(python3 -Sc "{program}" 2>&1 </dev/null &) | head -n 1')
+    with stopped(own_lab.processes()):
+        result = own_lab.weft("down")
+    assert (result.returncode, result.stderr, own_lab.processes()) == (0, "", {})
+    assert (tmp_path / "data").read_bytes() == b"hello"
 
 
 def test_a_qemu_that_does_not_start_is_quoted(own_lab):
@@ -121,12 +173,14 @@ def test_without_a_subnet_manager_ports_wait_for_one(own_lab):
     assert result.returncode == 125 and "fabric ended with status 137" in result.stderr
 
 
-@pytest.mark.parametrize("victim, number", [("up", 2), ("up", 9), ("keeper", 9)])
+@pytest.mark.parametrize(
+    "victim, number",
+    [("up", 9), pytest.param("up", 2, marks=pytest.mark.long),
+     pytest.param("keeper", 9, marks=pytest.mark.long)],
+)
 def test_an_interrupted_start_leaves_nothing_and_the_next_works(own_lab, victim, number):
     with subprocess.Popen(own_lab.command("up", *SMALL), stderr=subprocess.DEVNULL) as up:
-        eventually(
-            lambda: any(line.startswith("qemu-") for line in own_lab.processes().values()), "QEMU"
-        )
+        eventually(own_lab.qemus, "QEMU")
         started = own_lab.processes()
         with open(f"/proc/{up.pid}/task/{up.pid}/children") as children:
             os.kill(up.pid if victim == "up" else int(children.read()), number)

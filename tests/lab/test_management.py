@@ -4,10 +4,11 @@
 import re
 import signal
 import subprocess
+import tempfile
 
 import pytest
 
-from labs import CLUSTER, EXAMPLES, eventually, records_of
+from labs import CLUSTER, EXAMPLES, PATIENCE, eventually, records_of
 
 
 def start(lab, topology, *options):
@@ -16,7 +17,7 @@ def start(lab, topology, *options):
 
 def errors_of(lab):
     """OpenSM's log marks each line with its level, and 0x01 is that of errors."""
-    eventually(lambda: "SUBNET UP" in lab.opensm_log(), "the sweep to end")
+    assert "SUBNET UP" in lab.opensm_log()
     return [line for line in lab.opensm_log().splitlines() if "] 0x01 ->" in line or "ERR" in line]
 
 
@@ -52,6 +53,7 @@ def test_islands_are_named_and_the_largest_is_managed(own_lab, tmp_path):
     result = own_lab.weft("up", tmp_path / "lab.toml")
     assert result.returncode == 0 and "2 islands" in result.stderr and "2. a, b" in result.stderr
     assert [own_lab.port(node)["state"] for node in ("node3", "b")] == ["Active", "Init"]
+    assert "every cabled port" not in result.stderr and "a:1, which is Init" in result.stderr
     own_lab.mad("opensm --once", "a")
     assert own_lab.port("b")["state"] == "Active"
 
@@ -125,6 +127,34 @@ def test_counters_count_what_happened(own_lab):
     assert re.search(r"port 3: \[LinkDownedCounter == 1\]", report)
 
 
+def test_the_extended_counters_have_the_errors_too(own_lab):
+    own_lab.start("star:2")
+    own_lab.must("fault", "add", "counters", "node1:1", "SymbolErrorCounter=70000")
+    lid = own_lab.port("node1")["lid"]
+    for port in "1", "0":  # an HCA takes 0 for the port that was asked
+        assert re.search(r"SymbolErrorCounter:\.+70000\n", own_lab.mad(f"perfquery -x {lid} {port}"))
+    assert re.search(r"SymbolErrorCounter:\.+65535\n", own_lab.mad(f"perfquery {lid} 1"))
+    own_lab.mad(f"perfquery -x -R {lid} 1")
+    assert own_lab.port("node1")["counters"]["symbol_errors"] == 0
+
+
+def test_every_query_of_smpquery_works_with_a_port_number(own_lab):
+    own_lab.start("star:2")
+    for node, more in ("node1", ""), ("switch1", "switchinfo"):
+        own_lab.mad(f"""for query in nodeinfo nodedesc portinfo pkeys sl2vl vlarb guids {more}; do
+            smpquery $query {own_lab.port(node)['lid']} 1; done""")
+
+
+def test_link_up_enables_a_disabled_port_and_says_when_it_cannot_help(own_lab):
+    own_lab.start("star:2")
+    own_lab.mad("ibportstate -D 0 2 disable")
+    assert "switch1:2 was disabled" in own_lab.weft("link", "up", "node2:1").stderr
+    own_lab.must("wait")
+    assert own_lab.port("node2")["state"] == "Active"
+    own_lab.must("node", "stop", "node2")
+    assert "node2:1 is still down" in own_lab.weft("link", "up", "node2:1").stderr
+
+
 def test_ibportstate_changes_a_link(own_lab):
     def link():
         port = own_lab.port("node2")
@@ -167,3 +197,33 @@ def test_a_tool_has_the_callers_folder(own_lab, tmp_path):
     result = own_lab.weft("mad", "--", "ibnetdiscover", "--cache", "saved", cwd=tmp_path)
     assert result.returncode == 0 and (tmp_path / "saved").stat().st_size > 0
     assert own_lab.weft("mad", "--", "nonesuch").returncode == 127
+
+
+@pytest.mark.parametrize("parent", ["/tmp", "/var/tmp", "/dev/shm"])
+def test_what_a_tool_writes_is_kept(own_lab, parent):
+    start(own_lab, "star:1")
+    with tempfile.NamedTemporaryFile("r", dir=parent) as file:
+        own_lab.mad(f"ibnetdiscover {file.name}")
+        assert "node1 HCA-1" in file.read()
+
+
+def test_a_tool_cannot_write_where_it_would_be_lost(own_lab):
+    start(own_lab, "star:1")
+    for folder in "/", "/etc", "/dev", "/var/log", "/usr":
+        result = own_lab.weft("mad", "--", "touch", f"{folder}/weft-test")
+        assert "Read-only" in result.stderr, folder
+
+
+def test_sysfs_reads_the_same_in_every_way_and_follows_the_port(own_lab):
+    start(own_lab, "star:2")
+    state = "/sys/class/infiniband/weft0/ports/1/state"
+    script = f"""cat {state}; sed -n p {state}; busybox cat {state}
+        until grep -q DOWN {state}; do sleep 0.1; done"""
+    command = own_lab.command("mad", "--from", "node1", "--", "sh", "-ec", script)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as tool:
+        try:
+            assert [tool.stdout.readline() for _ in range(3)] == ["4: ACTIVE\n"] * 3
+            own_lab.must("link", "down", "node1:1")
+            assert tool.wait(PATIENCE) == 0
+        finally:
+            tool.terminate()

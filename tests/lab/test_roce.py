@@ -69,6 +69,7 @@ def test_bytes_with_soft_roce(lab, soft_roce, nodes, tmp_path):
     assert lab.sh("node1", "cat /sys/class/infiniband/*/ports/1/hw_counters/*icrc*") == "0\n"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("nodes", DIRECTIONS)
 def test_bytes_with_soft_roce_at_one_percent_loss(lab, soft_roce, nodes):
     with lab.fault("loss node1 rate=1%") as fault:

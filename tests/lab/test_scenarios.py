@@ -68,6 +68,7 @@ def test_a_dead_manager_leaves_a_link_waiting(own_lab):
     own_lab.must("wait")
 
 
+@pytest.mark.long
 def test_faults_hold_in_a_lab_that_is_still_starting(own_lab):
     own_lab.must("up", "--accel", "tcg", "--sm", "native", "--no-wait")
     with own_lab.fault("dead-sm"), own_lab.fault("removal node2"):

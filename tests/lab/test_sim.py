@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from labs import PATIENCE, TOP, WEFT
+from labs import EXAMPLES, PATIENCE, TOP, WEFT
 
 SMALL = "spine-leaf:8,leaves=2,spines=2,links=2"
 
@@ -52,6 +52,37 @@ def test_long_cables_slow_links_and_other_delays_count():
     result = sim("star:2,speed=SDR,width=1x,optical,length=100m", "incast", "--bytes", 4096,
                  "--switch-delay", "1us", "--hca-delay", 0)
     assert result["time_us"] == pytest.approx(2 * 4122 * 8 / 2e3 + 1 + 2 * 0.49, rel=0.001)
+
+
+def test_a_lane_carries_one_buffer_in_each_round_trip_of_a_long_cable():
+    (rate,) = rates(sim("back-to-back,speed=NDR,optical,length=10km", "incast", "--bytes", "64M"))
+    assert rate == pytest.approx(8 * (128 << 10) / (2 * 49_000), rel=0.05)
+
+
+def test_a_degraded_link_is_slower_and_one_that_comes_back_works(tmp_path):
+    def rate_with(fault):
+        (tmp_path / "day.toml").write_text(f'version = 1\nfaults = ["{fault}"]\n')
+        (rate,) = rates(sim(SMALL, "incast", "node1", "node8", "--bytes", "64M",
+                            "--scenario", tmp_path / "day.toml"))
+        return rate
+
+    assert rate_with("degrade node1 width=1x") == pytest.approx(50, rel=0.02)
+    assert rate_with("degrade switch1 speed=EDR") == pytest.approx(100, rel=0.02)
+    assert rate_with("link-down node1 at=1ms for=1ms") > 0
+    assert rate_with("dead-switch switch1 at=1ms for=1ms") > 0
+
+
+def test_the_torus_example_does_not_deadlock_at_its_paths_levels():
+    arguments = [EXAMPLES / "torus/lab.toml", "all-to-all"]
+    assert sim(*arguments)["dropped_packets"] == 0
+    assert sim(*arguments, "--sl", 0, status=1)["dropped_packets"] > 0
+
+
+@pytest.mark.parametrize(
+    "workload, hcas", [("ring-allreduce", 8), ("permutation", 8), ("all-to-all", 8), ("incast", 2)]
+)
+def test_a_named_host_takes_part_with_all_its_hcas_but_in_an_incast(workload, hcas):
+    assert sim("rail:4", workload, "node1", "node2", "--bytes", "4K")["hosts"] == hcas
 
 
 @pytest.mark.long
@@ -116,25 +147,37 @@ def test_a_table_and_a_plot_whose_name_stays_text(tmp_path):
     assert "other.json is not what" in refusal
 
 
-def test_flows_as_a_spreadsheet_saves_them(tmp_path):
-    (tmp_path / "plain.csv").write_text("from,to,bytes,start\nnode1,node2,65536,2us\n")
-    (tmp_path / "saved.csv").write_text(
-        '\ufeffsep=;\r\n"Bytes"; To ;FROM;sl;Start;\r\n64 KiB;"node2";node1;;0.002 ms;\r\n;;;;;\r\n'
-    )
-    plain, saved = (sim("star:2", tmp_path / name)["tasks"] for name in ("plain.csv", "saved.csv"))
-    assert plain == saved and (plain[0]["bytes"], plain[0]["start_us"]) == (65536, 2)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from,to,bytes,start\nnode1,node2,65536,2us\n",
+        '\ufeffsep=;\r\n"Bytes"; To ;FROM;sl;Start;\r\n64 KiB;"node2";node1;;0.002 ms;\r\n;;;;;\r\n',
+        "from,to,bytes,start,sl\nnode1,node2,6.5536E+04,2E-06,0.00\n",
+        'from,to,bytes,start\nnode1,node2,"65,536",0.000002\n',
+        "from;to;bytes;start\nnode1;node2;65.536;0,000002\n",
+        "from\tto\tbytes\tstart\nnode1\tnode2\t65\u202f536\t2,0 us\n",
+        'Night jobs,,\n\n,from,to,why,bytes,start\n,node1,node2,"two,\nlines",65536,2us\n',
+    ],
+    ids=["plain", "saved", "exponents", "thousands", "German", "French", "title and remarks"],
+)
+def test_flows_as_a_spreadsheet_saves_them(tmp_path, text):
+    (tmp_path / "flows.csv").write_text(text)
+    (task,) = sim("star:2", tmp_path / "flows.csv")["tasks"]
+    assert [task[key] for key in ("host", "to", "bytes", "start_us")] == ["node1", "node2", 65536, 2]
 
 
 @pytest.mark.parametrize(
     "text, words",
     [
-        ("node1,node2,5", ":1: the first line names the columns"),
+        ("node1,node2,5", "no line names the columns"),
         ("from,to\n", ':1: the column "bytes" is missing'),
         ("from,to,bytes\n\nnode1,node9,5", ":3: the topology has no node"),
-        ("from,to,bytes\nnode1,switch1,5", ":2: switch1 is not a host"),
+        ("from,to,bytes\nnode1,switch1,5", ":2: switch1 is a switch, and is not a host"),
         ("from,to,bytes\nnode1,node2,1,000", ":2: it has 4 cells"),
         ("from,to,bytes\nnode1,node2,2G", ':2: bytes: "2G" is not a size'),
-        ("from;to;bytes\nnode1;node2;65.536", ':2: bytes: "65.536" is not a size'),
+        ("from;to;bytes\nnode1;node2;65.5", ':2: bytes: "65.5" is not a size'),
+        ('from,to,bytes\nnode1,node2,"1,500K"', ":2: in \"1,500K\" the comma may be decimal"),
+        ("from,to,bytes,Start (us)\n", ':1: name the column "Start (us)" "start"'),
         ("from,to,bytes\n", "has no flows"),
         ("from,to,bytes\n" + "node1,node2,1\n" * 65537, ":65538: there are more than 65536"),
     ],

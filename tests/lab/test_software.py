@@ -83,9 +83,22 @@ def test_ipoib(lab):
     recipe(lab, "ipoib", 4 * 12 * MIB, 4 * 4 * MIB)
 
 
-@pytest.mark.parametrize("name", ["nvme", "iser", "srp", "nfs"])
+@pytest.mark.parametrize("name", ["nvme", "iser", "srp"])
 def test_storage(lab, name):
     assert "err= 0" in recipe(lab, name, 15 * MIB, 15 * MIB)
+
+
+def test_nfs_serves_data_and_programs(lab):
+    assert "err= 0" in recipe(lab, "nfs", 15 * MIB, 15 * MIB)
+    # The two have their code at the same places, and each is read into pages that the other had.
+    lab.sh("node1", """cd /srv/export; echo 'int main(void) { return STATUS; }' >main.c
+        cc -DSTATUS=3 -o three main.c; cc -DSTATUS=4 -o four main.c""")
+    with lab.crossing() as crossed:
+        statuses = lab.sh("node2", """mount -t nfs4 -o proto=rdma,port=20049 node1-ib:/ /mnt
+            for program in three four three four three four three four three four; do
+                echo 1 >/proc/sys/vm/drop_caches; /mnt/$program || echo $?
+            done; umount /mnt""")
+    assert statuses.split() == ["3", "4"] * 5 and crossed["node2"] > 10 * 8192
 
 
 def test_ucx(lab):

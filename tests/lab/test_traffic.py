@@ -30,7 +30,7 @@ def test_pingpong(lab, command):
     assert min(crossed.values()) >= 500 * 4096
 
 
-@pytest.mark.parametrize("kind", ["bw", "lat"])
+@pytest.mark.parametrize("kind", ["bw", pytest.param("lat", marks=pytest.mark.long)])
 @pytest.mark.parametrize("operation", ["send", "write", "read"])
 def test_perftest_at_every_size(lab, operation, kind):
     with lab.crossing() as crossed:

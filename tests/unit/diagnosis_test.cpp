@@ -171,5 +171,53 @@ TEST_P(Diagnosis, NamesAHostWhosePartitionsDoNotMatch) {
     EXPECT_THAT(diagnose(), ElementsAre("partition-mismatch at " + port));
 }
 
+TEST_P(Diagnosis, NamesABlackHoleEvenWhenItsSendersHaveGivenUp) {
+    const std::string host = any_host();
+    load();
+    inject("black-hole " + host + " direction=in");
+    const auto named = testing::Contains("black-hole at " + host + ":1");
+    EXPECT_THAT(diagnose(2s), named);
+    net.traffic.stop({});
+    EXPECT_THAT(diagnose(), named);
+    faults.clear(1);
+    load();
+    EXPECT_THAT(diagnose(), IsEmpty());
+}
+
+TEST_P(Diagnosis, DoesNotTakeDelayedPacketsOrClearedCountersForABlackHole) {
+    const std::string host = any_host();
+    load();
+    net.run(100ms);
+    net.traffic.stop({});
+    net.run(100ms);
+    net.port(host + ":1").counters = {};
+    EXPECT_THAT(diagnose(), IsEmpty());
+    inject("delay " + host + " time=150ms");
+    load();
+    EXPECT_THAT(diagnose(), testing::Each(testing::Not(testing::StartsWith("black-hole"))));
+}
+
+TEST_P(Diagnosis, NamesAPortThatDiscardsWhatIsTooLong) {
+    const std::string port = peer_of(any_host() + ":1");
+    net.port(port).settings.neighbor_mtu = Mtu::b1024;
+    load();
+    EXPECT_THAT(diagnose(), ElementsAre("discards at " + port));
+}
+
+TEST_P(Diagnosis, NamesALaneWithNoWeightAndNotTheNodeBeyondIt) {
+    const std::string port = peer_of(any_host() + ":1");
+    net.port(port).arbiter.program(link::Arbiter::low, {{{1, 64}}});
+    load();
+    EXPECT_THAT(diagnose(), ElementsAre("starved-lane at " + port));
+}
+
+TEST_P(Diagnosis, SaysWhichLinksItCouldNotJudge) {
+    telemetry::Evidence evidence{.before = telemetry::Reading::of(net.fabric)};
+    load();
+    net.run(100ms);
+    evidence.after = telemetry::Reading::of(net.fabric);
+    EXPECT_THAT(find_unchecked(evidence), ElementsAre(testing::HasSubstr("16 of the 32 links")));
+}
+
 } // namespace
 } // namespace weft::test

@@ -125,6 +125,20 @@ TEST_F(Manager, TheSwitchForwardsByItsTableAlone) {
     EXPECT_EQ(hub().port(1).counters.relay_errors, 1);
 }
 
+TEST_F(Manager, WhatIsReservedInAModifierIsIgnored) {
+    for (const auto& [attribute, lid, modifier] :
+         {std::tuple{SmAttribute::pkey_table, Lid{3}, 0x0007'0000},
+          {SmAttribute::sl_to_vl_table, Lid{3}, 0x0000'0707},
+          {SmAttribute::vl_arbitration_table, Lid{3}, 0x0001'0007},
+          {SmAttribute::node_info, Lid{3}, 7},
+          {SmAttribute::node_description, Lid{3}, 7},
+          {SmAttribute::switch_info, Lid{switch_lid}, 7},
+          {SmAttribute::sl_to_vl_table, Lid{switch_lid}, 0x0003'0102}}) {
+        const Mad answer = exchange(make_smp(Method::get, attribute, modifier), lid).value();
+        EXPECT_EQ(answer.get(Mad::status), MadStatus::ok) << raw(attribute);
+    }
+}
+
 TEST_F(Manager, BadRequestsGetTheirStatus) {
     const auto status = [&](const Mad& mad) {
         return exchange(mad, Lid{switch_lid}).value().get(Mad::status);

@@ -94,6 +94,23 @@ TEST_F(TwoLeaves, ADumpsStaleEntriesDoNotReplaceThoseOfPresentPorts) {
     EXPECT_EQ(difference.changed.count + difference.lost.count, 0);
 }
 
+TEST_F(TwoLeaves, HostsThatShareNoPartitionHaveNoPath) {
+    set_pkeys("node1:1", {0x7fff});
+    EXPECT_EQ(compare(before, routes_of(*this)).lost.count, 0);
+    set_pkeys("node2:1", {0x7fff}); // two limited members
+    EXPECT_EQ(compare(before, routes_of(*this)).lost.count, 2);
+    set_pkeys("node3:1", {0x8010});
+    std::ostringstream saved;
+    write_routes(saved, routes_of(*this));
+    EXPECT_EQ(compare(before, reread(saved.str())).lost.count, 8);
+    EXPECT_EQ(assess(routes_of(*this)).paths, 4);
+}
+
+TEST_F(TwoLeaves, ALaneWithNoWeightCarriesNoPath) {
+    port("switch1:1").arbiter.program(link::Arbiter::low, {{{1, 64}}});
+    EXPECT_EQ(compare(before, routes_of(*this)).lost.count, 3);
+}
+
 TEST(Routes, VersionOneOpens) {
     const Routes routes = reread(R"({"format":"weft-routes","nodes":3,"version":1}
 {"guid":"0x1","name":"s","ports":[{"guid":"0x1","lid":1,"lmc":0},{"lanes":["0"],"peer":[1,1]},{"lanes":["0"],"peer":[2,1]}],"table":"ff000102"}

@@ -167,6 +167,7 @@ TEST(Records, UntidinessChangesNothing) {
           {"\n[7]", "\n[7][ext 3]"},
           {"\n[3]", "\n[1]   Done   opensm\n[3]"},
           {"\t", "   "},
+          {"\t", ""},
           {"\n", " \n\n  "},
           {"EDR\n", "EDR s=4 w=2 v=4\n"}}) {
         EXPECT_EQ(written(read_text(boost::replace_all_copy(records, clean, untidy)).topology),
@@ -181,7 +182,6 @@ TEST(Records, AContradictionIsRefusedWithItsLine) {
          {std::tuple{"a0\"[1]\t", "a0\"[4]\t", 18,
                      "but to port 1 of \"S-00000000000000a0\" at file:10"},
           {"[3]\t\"H", "[13]\t\"H", 12, "no port 13"},
-          {"lid 9 4xEDR", "lid 9 4xQDR", 18, "at 4xQDR here, but at 4xEDR at file:10"},
           {"lid 4 lmc", "lid 40 lmc", 18, "LID 40 here, but 4"},
           {"lid 5", "lid 4", 11, "but so has alpha/1 at file:10"},
           {"[2](b2) \t\"S", "[2](b3) \t\"S", 18, "has the GUID"},
@@ -203,6 +203,28 @@ TEST(Records, AContradictionIsRefusedWithItsLine) {
             << wrong;
     }
     EXPECT_THAT([] { read_text("hello\n"); }, is_refused_with("file: there is no switch or HCA"));
+}
+
+TEST(Records, ALinkThatWasReadAtTwoRatesGetsTheLesser) {
+    for (const auto& [seen, lesser] : {std::pair{"4xQDR", "4xQDR"},
+                                       {"1xEDR", "1xEDR"},
+                                       {"12xEDR", "4xEDR"},
+                                       {"2xHDR", "2xEDR"}}) {
+        const auto [topology, warnings] = read_text(
+            boost::replace_all_copy(records, "lid 9 4xEDR", std::string{"lid 9 "} + seen));
+        EXPECT_EQ(link_at(topology, "leaf-1:1"), std::string{"alpha/1:2 "} + lesser);
+        EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("file:18: "), HasSubstr("at file:10"))));
+    }
+}
+
+TEST(Records, AnAggregationNodeIsKeptAndIsNoHost) {
+    const std::string text =
+        boost::replace_all_copy(records, "MT4123 ConnectX6   Mellanox Technologies",
+                                "Mellanox Technologies Aggregation Node");
+    const Topology topology = read_text(text).topology;
+    EXPECT_THAT(topology.hosts(), ElementsAre("alpha"));
+    EXPECT_THAT(written(topology), HasSubstr("Ca\t1 \"H-00000000000000d0\""));
+    EXPECT_THAT([&] { (void)topology.find_host("0xd0"); }, is_refused_with("aggregation node"));
 }
 
 TEST(Records, APortIsDescribedOneWay) {

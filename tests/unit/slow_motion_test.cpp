@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A cable that is given a low rate must behave as the real one does, only more slowly.
+#include "fabric/words.hpp"
+#include "faults/faults.hpp"
+#include "subnet.hpp"
+
+#include <format>
+
+namespace weft::test {
+namespace {
+
+using link::Counters;
+using software::Flow;
+
+class SlowedFabric : public testing::TestWithParam<const char*>, public Network {
+  protected:
+    static constexpr int hosts = 32;
+
+    SlowedFabric() : Network(std::format("spine-leaf:{},rate={}", hosts, GetParam())) {
+        set_lifetimes({.in_switch = 18, .at_head = 16, .stall_count = 7}); // OpenSM's
+    }
+
+    void inject(const std::string& words) {
+        faults.add({faults::read_fault(fabric::split(words, " "), {fabric.topology()})}, 0);
+    }
+
+    faults::Faults faults{fabric};
+};
+
+INSTANTIATE_TEST_SUITE_P(Rates, SlowedFabric, testing::Values("line", "100M", "1M"));
+
+TEST_P(SlowedFabric, AnIncastLosesNothingAndSendsNothingTwice) {
+    std::vector<std::pair<std::string, std::string>> pairs;
+    for (int host = 2; host <= hosts; ++host) {
+        pairs.emplace_back(std::format("node{}", host), "node1");
+    }
+    const unsigned job = send(pairs, {.bytes = 512 << 10});
+    run(200s);
+    EXPECT_THAT(traffic.results(job), flows_are(Flow::State::done));
+    EXPECT_EQ(total(&Counters::transmit_discards), 0);
+    EXPECT_EQ(port("node1:1").counters.receive_packets, (hosts - 1) * 128);
+}
+
+TEST_P(SlowedFabric, AReceiverThatHasStoppedIsStillDiscardedFor) {
+    inject("stall node2");
+    send({{"node1", "node2"}});
+    run(5s);
+    EXPECT_GT(port("switch1:2").counters.transmit_discards, 0);
+}
+
+TEST_P(SlowedFabric, APeerThatHasGoneIsStillGivenUp) {
+    inject("black-hole node2");
+    const unsigned job = send({{"node1", "node2"}}, {.bytes = 8});
+    run(20s);
+    EXPECT_THAT(traffic.results(job), flows_are(Flow::State::unreachable));
+}
+
+} // namespace
+} // namespace weft::test
