@@ -168,6 +168,16 @@ void Egress::drained() {
     }
 }
 
+std::vector<Headers> Egress::owed_replies(unsigned lane) const {
+    std::vector<Headers> replies;
+    for (const Sender& sender : waiting_[lane]) {
+        if (const std::optional<Headers> reply = sender.owed_reply()) {
+            replies.push_back(*reply);
+        }
+    }
+    return replies;
+}
+
 void Egress::serve() {
     loop_back();
     // Packets that loop back fill no lane, so theirs can use up a whole turn. Another then goes

@@ -69,6 +69,7 @@ class Egress {
     link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index, wire::Bth bth);
     void send(link::PacketPtr packet);
     void drained();
+    [[nodiscard]] std::vector<wire::Headers> owed_replies(unsigned lane) const;
 
     /// Null if that level has no congestion control.
     Throttle* throttle_for(unsigned level, std::unique_ptr<Throttle>& own);

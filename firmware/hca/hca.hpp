@@ -50,6 +50,7 @@ class Hca final : public management::Node {
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
     void drained(link::Port& port) override;
+    std::vector<wire::Headers> owed_replies(const link::Port& port, unsigned lane) override;
     void changed(unsigned port, management::Change what) override;
 
   private:

@@ -112,6 +112,11 @@ void Hca::deliver_multicast(Egress& port, link::Packet& packet) {
     }
 }
 
+std::vector<wire::Headers> Hca::owed_replies(const link::Port& port, unsigned lane) {
+    return resources_ ? resources_->egress(port.number()).owed_replies(lane)
+                      : std::vector<wire::Headers>{};
+}
+
 void Hca::drained(link::Port& port) {
     if (resources_) {
         resources_->egress(port.number()).drained();

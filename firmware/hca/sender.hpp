@@ -3,6 +3,9 @@
 #pragma once
 
 #include "link/list.hpp"
+#include "wire/headers.hpp"
+
+#include <optional>
 
 namespace weft::hca {
 
@@ -12,6 +15,8 @@ class Sender : public link::ListHook {
     virtual ~Sender() = default;
     /// Sends packets for as long as there are any and Egress::admit() agrees.
     virtual void send() = 0;
+    /// The headers of a response that it has to send.
+    [[nodiscard]] virtual std::optional<wire::Headers> owed_reply() const { return std::nullopt; }
 };
 
 } // namespace weft::hca

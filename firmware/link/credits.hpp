@@ -67,6 +67,9 @@ class CreditLoan {
         blocks_ = blocks;
     }
 
+    /// The buffer that the packet is in, if any.
+    [[nodiscard]] const Credits* buffer() const { return from_; }
+
     /// Splits off part of the loan, for a packet that leaves a train.
     CreditLoan split(uint32_t blocks) {
         CreditLoan part = *this;

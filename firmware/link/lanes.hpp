@@ -35,6 +35,10 @@ class Lanes {
     [[nodiscard]] uint32_t queued_blocks(unsigned lane) const { return data_[lane].blocks; }
     [[nodiscard]] uint32_t credits(unsigned lane) const { return data_[lane].credits.available(); }
 
+    [[nodiscard]] const Credits& far_buffer(unsigned lane) const { return data_[lane].credits; }
+    [[nodiscard]] bool is_paused(unsigned lane) const { return (paused_ >> lane & 1) != 0; }
+    [[nodiscard]] const PacketQueue& queue(unsigned lane) const { return data_[lane].queue; }
+
     /// Its stamp is when it was queued.
     [[nodiscard]] const Packet& head(unsigned lane) const { return data_[lane].queue.front(); }
     [[nodiscard]] Time head_since(unsigned lane) const {

@@ -57,14 +57,18 @@ Time Reaper::reap_lane(unsigned lane) {
 
 /// Whether the packet at the head would still be alive if the slowed cables ran at full speed.
 bool Reaper::is_only_slow(unsigned lane) const {
-    const auto factor = static_cast<int64_t>(scheduler_.slow_motion().factor);
+    SlowMotion& slow_motion = scheduler_.slow_motion();
+    const auto factor = static_cast<int64_t>(slow_motion.factor);
     const Lifetimes lifetimes = port_.lifetimes();
     const Time queued_at = lanes_.head(lane).stamp;
     const Time end = std::min(end_of_life(queued_at, lifetimes.in_switch, factor),
                               end_of_life(lanes_.head_since(lane), lifetimes.at_head, factor));
-    return scheduler_.running_time() < end &&
-           (lanes_.last_sent(lane) > std::max(queued_at, states_[lane].reprieved_at) ||
-            waits_for_slow_cable(port_));
+    if (scheduler_.running_time() >= end) {
+        return false;
+    }
+    slow_motion.survey(scheduler_.running_time(),
+                       wire::timeout_of(std::min(lifetimes.in_switch, lifetimes.at_head)) / 4);
+    return slow_motion.is_moving(port_, lane);
 }
 
 void Reaper::discard(unsigned lane, Counter cause) {

@@ -42,6 +42,7 @@ class Line {
     void carry(PacketPtr packet);
     /// Nothing is waiting for the line.
     void idle() { backlogged_ = false; }
+    [[nodiscard]] const PacketQueue& in_flight() const { return in_flight_; }
     /// Loses the packets that are on their way.
     void cut();
 

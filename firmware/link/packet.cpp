@@ -52,24 +52,14 @@ void PacketPool::settle_all() {
     borrowers_.clear();
 }
 
-std::vector<const Packet*> PacketPool::in_flight() {
-    for (Packet* spare = spares_; spare != nullptr; spare = spare->next) {
-        spare->is_spare = true;
-    }
-    std::vector<const Packet*> packets;
-    for (const auto& packet : all_) {
-        if (!std::exchange(packet->is_spare, false)) {
-            packets.push_back(packet.get());
-        }
-    }
-    return packets;
-}
-
 /// It keeps room for traffic that merely ebbs and flows, so that such traffic allocates nothing.
 void PacketPool::shrink() {
     constexpr size_t always_kept = 512;
-    const size_t kept = all_.size() > always_kept ? 4 * in_flight().size() : 0;
-    size_t surplus = all_.size() - std::min(std::max(kept, always_kept), all_.size());
+    size_t in_flight = all_.size();
+    for (const Packet* spare = spares_; spare != nullptr; spare = spare->next) {
+        --in_flight;
+    }
+    size_t surplus = all_.size() - std::min(std::max(4 * in_flight, always_kept), all_.size());
     if (surplus == 0) {
         return;
     }

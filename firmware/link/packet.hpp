@@ -41,7 +41,7 @@ struct alignas(64) Packet : Transit, wire::Headers {
     const void* lender = nullptr; ///< whose memory the payload refers to
     Time born{};                  ///< when its sender made it
     bool is_listed = false;       ///< among the pool's borrowers
-    bool is_spare = false;        ///< only while the pool takes stock
+    bool is_spare = false;        ///< only while the pool shrinks
     wire::Payload payload;
     wire::Payload followers_payload{longest_train - 1};
 
@@ -107,8 +107,6 @@ class PacketPool {
     void forgive_credit();
 
     [[nodiscard]] size_t size() const { return all_.size(); }
-    /// Those that are not spare.
-    [[nodiscard]] std::vector<const Packet*> in_flight();
     /// Frees the spares that a burst has left behind. Call it between turns.
     void shrink();
 
@@ -143,6 +141,13 @@ class PacketQueue {
     [[nodiscard]] bool empty() const { return size_ == 0; }
     [[nodiscard]] uint32_t size() const { return size_; }
     [[nodiscard]] const Packet& front() const { return *head_; }
+
+    template <class Visit> void for_each(const Visit& visit) const {
+        const Packet* packet = head_;
+        for (uint32_t left = size_; left != 0; --left, packet = packet->next) {
+            visit(*packet);
+        }
+    }
 
     void push(PacketPtr owned) {
         Packet* packet = owned.release();

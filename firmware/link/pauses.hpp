@@ -26,6 +26,8 @@ class Pauses {
     /// it, if there is no room.
     [[nodiscard]] bool buffer_packet(Packet& packet);
 
+    [[nodiscard]] const Credits& buffer_of(unsigned priority) const { return buffers_[priority]; }
+
     /// For a frame to the flow control address.
     void obey(Packet& frame);
     /// The link has gone down.

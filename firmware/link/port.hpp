@@ -31,8 +31,11 @@ class PortOwner {
     virtual void integrity_lost(Port& /*port*/) {}
     /// The port at the other end, or its cable, has made the link start afresh.
     virtual void peer_changed(Port& /*port*/) {}
-    /// Where the packets that it receives may have to wait, and keep their credit meanwhile.
-    [[nodiscard]] virtual std::span<const std::unique_ptr<Port>> onward_ports() const { return {}; }
+    /// The headers of the responses that it will send when that lane has room.
+    [[nodiscard]] virtual std::vector<wire::Headers> owed_replies(const Port& /*port*/,
+                                                                  unsigned /*lane*/) {
+        return {};
+    }
 };
 
 /// What a failing cable or transceiver leaves of a link's widths and speeds, which may be none.
@@ -135,8 +138,6 @@ class Port {
     /// Only this takes a train.
     void cut_through(PacketPtr&& packet, unsigned input = 0);
     [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
-    /// Whether it has data, and no lane may send any.
-    [[nodiscard]] bool lacks_credit() const { return is_waiting_; }
     /// Whether a train is likely to get through whole.
     [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
     /// For what this port sends. It lasts for as long as it has a monitor or a hazard.
@@ -164,6 +165,7 @@ class Port {
 
   private:
     friend Pauses;
+    friend SlowMotion;
     /// Ahead of every lane.
     void send_at_once(PacketPtr packet);
     void pause(unsigned priorities);
@@ -223,6 +225,7 @@ class Port {
   private:
     Time delay_{};
     std::unique_ptr<CreditReturn> credit_return_; ///< once its cable has been a long one
+    SlowMotion::Listing listing_{*this};
     Mac mac_{};
     List<Restriction> restrictions_;
     uint64_t received_at_damage_ = 0; ///< counters.receive_packets, at the last damaged packet

@@ -9,6 +9,7 @@ using wire::Lrh;
 Lanes& Port::lanes() {
     if (!lanes_) {
         lanes_ = std::make_unique<Lanes>([this] { scheduler_.soon(transmitter_); }, all_credits());
+        scheduler_.slow_motion().ports.push_back(listing_);
     }
     return *lanes_;
 }

@@ -3,7 +3,7 @@
 
 #include "link/port.hpp"
 
-#include <unordered_set>
+#include <unordered_map>
 
 namespace weft::link {
 
@@ -17,41 +17,68 @@ SlowMotion::Way SlowMotion::way_of(const wire::Headers& packet) {
             is_response};
 }
 
-bool SlowMotion::has_packet_of(const wire::Headers& request, Qpn requester, PacketPool& packets,
-                               Time now, Time max_age) {
-    if (surveyed_at_ < now - max_age) {
-        surveyed_at_ = now;
-        ways_.clear();
-        for (const Packet* packet : packets.in_flight()) {
-            ways_.push_back(way_of(*packet));
-        }
-        std::ranges::sort(ways_);
-        ways_.erase(std::ranges::unique(ways_).begin(), ways_.end());
+/// The buffer at the far end that must drain before the lane can send; null if it has room.
+const Credits* SlowMotion::awaited_by(Lane lane) {
+    const auto [port, number] = lane;
+    const Lanes& lanes = *port->lanes_;
+    if (lanes.is_paused(number) && port->peer_ != nullptr && port->peer_->pauses_) {
+        return &port->peer_->pauses_->buffer_of(number);
     }
-    const Way out = way_of(request);
-    const Way back{std::get<1>(out), std::get<0>(out), requester, true};
-    return std::ranges::binary_search(ways_, out) || std::ranges::binary_search(ways_, back);
+    return lanes.credits(number) < lanes.head(number).blocks ? &lanes.far_buffer(number) : nullptr;
 }
 
-bool waits_for_slow_cable(const Port& port) {
-    std::vector<const Port*> waiting{&port};
-    std::unordered_set<const PortOwner*> seen;
-    while (!waiting.empty()) {
-        const Port& next = *waiting.back();
-        waiting.pop_back();
-        if (next.is_slowed() && !next.lacks_credit()) {
-            return true;
-        }
-        if (next.peer() == nullptr || !seen.insert(&next.peer()->owner()).second) {
-            continue;
-        }
-        for (const auto& onward : next.peer()->owner().onward_ports()) {
-            if (onward->has_data()) {
-                waiting.push_back(onward.get());
+/// It works backwards from the packets that wait only for a cable. Each of those will leave a
+/// buffer, and so let the lane that fills that buffer move.
+void SlowMotion::survey(Time now, Time max_age) {
+    if (surveyed_at_ >= now - max_age) {
+        return;
+    }
+    surveyed_at_ = now;
+    lanes_.clear();
+    ways_.clear();
+    std::unordered_map<const Credits*, Lane> waiting;
+    for (const Listing& each : ports) {
+        for (unsigned lane = 0; lane < data_lanes; ++lane) {
+            if (each.port.queued(lane) == 0 || (each.port.arbiter.served() >> lane & 1) == 0) {
+                continue;
+            }
+            if (const Credits* buffer = awaited_by({&each.port, lane})) {
+                waiting[buffer] = {&each.port, lane};
+            } else {
+                lanes_.emplace_back(&each.port, lane);
             }
         }
     }
-    return false;
+    const auto note_moving = [&](const Packet& packet) {
+        ways_.push_back(way_of(packet));
+        if (const auto behind = waiting.extract(packet.credit.buffer())) {
+            lanes_.push_back(behind.mapped());
+        }
+    };
+    for (const Listing& each : ports) {
+        if (each.port.line_) {
+            each.port.line_->in_flight().for_each(note_moving);
+        }
+    }
+    for (size_t done = 0; done < lanes_.size();
+         ++done) { // NOLINT(modernize-loop-convert): it grows
+        const auto [port, lane] = lanes_[done];
+        port->lanes_->queue(lane).for_each(note_moving);
+        std::ranges::transform(port->owner_.owed_replies(*port, lane), std::back_inserter(ways_),
+                               way_of);
+    }
+    std::ranges::sort(lanes_);
+    std::ranges::sort(ways_);
+}
+
+bool SlowMotion::is_moving(const Port& port, unsigned lane) const {
+    return std::ranges::binary_search(lanes_, Lane{&port, lane});
+}
+
+bool SlowMotion::is_moving(const wire::Headers& request, Qpn requester) const {
+    const Way out = way_of(request);
+    const Way back{std::get<1>(out), std::get<0>(out), requester, true};
+    return std::ranges::binary_search(ways_, out) || std::ranges::binary_search(ways_, back);
 }
 
 } // namespace weft::link

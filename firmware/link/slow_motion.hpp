@@ -2,10 +2,12 @@
 // A cable that is given a rate below its link's shows the real cable in slow motion. Its queues
 // last hundreds or thousands of times as long, and would outlast the switches' lifetimes and the
 // transport's timeouts, which they never do at full speed. So such a timer waits on, for up to that
-// many times as long, while it is a slowed cable that keeps it waiting. A timer for a packet that
-// is lost, or is stuck for another reason, runs out as usual.
+// many times as long, while its packet is *moving*: on a cable, or in a lane that has credit or
+// will get some from another lane that is moving. A timer for a packet that is lost, or is stuck in
+// a deadlock or before a stalled receiver, runs out as usual.
 #pragma once
 
+#include "link/list.hpp"
 #include "link/packet.hpp"
 
 #include <tuple>
@@ -16,27 +18,36 @@ class Port;
 
 class SlowMotion {
   public:
+    /// Of a port that has sent data.
+    struct Listing : ListHook {
+        explicit Listing(const Port& listed) : port(listed) {}
+        const Port& port;
+    };
+
     /// How many times slower than its link the slowest cable has been.
     uint64_t factor = 1;
+    List<Listing> ports;
 
-    /// Whether a request of a connection, or a response to one, is still in the fabric. `request`
-    /// has the headers that the QP `requester` gives its requests. The answer may be as old as
-    /// `max_age`.
-    bool has_packet_of(const wire::Headers& request, Qpn requester, PacketPool& packets, Time now,
-                       Time max_age);
+    /// Finds out what is moving, unless it has done so within `max_age`. The questions below are
+    /// answered as of then.
+    void survey(Time now, Time max_age);
+    [[nodiscard]] bool is_moving(const Port& port, unsigned lane) const;
+    /// Whether a request of a connection is moving, or a response to one. `request` has the headers
+    /// that the QP `requester` gives its requests.
+    [[nodiscard]] bool is_moving(const wire::Headers& request, Qpn requester) const;
 
   private:
     /// The source's address, the destination's, its QP, and whether it is a response.
     using Way = std::tuple<uint64_t, uint64_t, Qpn, bool>;
+    using Lane = std::pair<const Port*, unsigned>;
 
     static Way way_of(const wire::Headers& packet);
+    [[nodiscard]] static const Credits* awaited_by(Lane lane);
 
-    std::vector<Way> ways_; ///< sorted
+    // Both are sorted.
+    std::vector<Lane> lanes_;
+    std::vector<Way> ways_;
     Time surveyed_at_ = Time::min();
 };
-
-/// Whether the port's queues, or those ahead of them, end at a slowed cable that is carrying
-/// packets.
-bool waits_for_slow_cable(const Port& port);
 
 } // namespace weft::link

@@ -89,11 +89,6 @@ class Node : public link::PortOwner {
         return wire::MadStatus::unsupported;
     }
 
-    [[nodiscard]] std::span<const std::unique_ptr<link::Port>> onward_ports() const final {
-        return std::span{ports_}.subspan(type_ == wire::NodeType::channel_adapter ? ports_.size()
-                                                                                  : 1);
-    }
-
     Witness* witness = nullptr;
     /// Whether a subnet manager on this node knows no faster speed; see local_manager.hpp.
     bool manager_stops_at_hdr = false;

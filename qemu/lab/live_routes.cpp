@@ -32,29 +32,19 @@ bool ask_for_levels(const SaClients& clients, Routes& routes,
     return true;
 }
 
-bool uses_a_discarded_level(const Routes& routes) {
-    const uint16_t discarded = routes.discarded_levels();
-    return std::ranges::any_of(routes.host_ports(), [&](Routes::End end) {
-        return std::ranges::any_of(routes.port(end).levels,
-                                   [=](uint8_t level) { return (discarded >> level & 1) != 0; });
-    });
-}
-
 /// The answers grow with the square of the hosts. So a large fabric is first asked for one host of
-/// each switch and set of partitions. That is enough if their paths alone have a credit loop, or if
-/// there was none to explain and none of them is discarded.
-fabric::Assessment assess_with_levels(const Lab& lab, Routes& routes, bool tables_have_loop) {
+/// each switch and set of partitions, whose paths alone may prove a credit loop.
+fabric::Assessment assess_with_levels(const Lab& lab, Routes& routes) {
     constexpr size_t few_ports = 2048;
     const SaClients clients{lab};
-    if (routes.host_ports().size() > few_ports) {
+    if (routes.host_ports().size() > few_ports && routes.discarded_levels() == 0) {
         std::vector<Routes::End> samples;
         for (const auto& sources : group_sources(routes)) {
             samples.push_back(sources.members.front());
         }
         const bool has_answered = ask_for_levels(clients, routes, samples);
-        fabric::Assessment assessment = assess(routes);
-        if (!has_answered || (assessment.credit_loop.empty() != tables_have_loop &&
-                              !uses_a_discarded_level(routes))) {
+        if (fabric::Assessment assessment = assess(routes);
+            !has_answered || !assessment.credit_loop.empty()) {
             return assessment;
         }
     }
@@ -71,7 +61,7 @@ std::pair<Routes, fabric::Assessment> look_at_routes(const Lab& lab) {
     });
     fabric::Assessment assessment = assess(routes);
     if (!assessment.credit_loop.empty() || routes.discarded_levels() != 0) {
-        assessment = assess_with_levels(lab, routes, !assessment.credit_loop.empty());
+        assessment = assess_with_levels(lab, routes);
     }
     return {std::move(routes), std::move(assessment)};
 }

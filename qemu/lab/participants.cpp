@@ -42,12 +42,8 @@ Participants::Participants(const Lab& lab, const std::string& pattern, const Arg
                                          {"pattern", pattern},
                                          {"names", names},
                                          {"adds_all", adds_all}})["hosts"]) {
-    std::set<std::string> seen;
     for (size_t place = 0; const nlohmann::json& host : hosts_) {
         const std::string name = host["name"];
-        if (software::uses_every_hca(pattern) && !seen.insert(name).second) {
-            throw Failure(Status::usage, "{} is named twice", name);
-        }
         if (!software::uses_every_hca(pattern) && place < names.size() &&
             name == names[place] + "/1") {
             notes_.push_back(std::format("{0} stands for its first HCA; name another as in {0}/2",
@@ -68,11 +64,12 @@ std::vector<uint32_t> Participants::indexes() const {
 Participants::Levels Participants::ask_for_levels(const software::Peers& peers, PKey pkey) const {
     Levels result{posix::memory_file("levels")};
     const SaClients clients{lab_};
+    std::set<const SaClient*> silent{nullptr};
     std::vector<Lid> lids;
     for (const nlohmann::json& host : hosts_) {
         lids.push_back(Lid{host["lid"].get<uint16_t>()});
     }
-    for (uint32_t from = 0; from < size() && result.are_known; ++from) {
+    for (uint32_t from = 0; from < size(); ++from) {
         const nlohmann::json& host = hosts_[from];
         if (host["is_ethernet"] == true || lids[from] == Lid::none) {
             continue;
@@ -82,10 +79,13 @@ Participants::Levels Participants::ask_for_levels(const software::Peers& peers, 
             destinations.push_back(lids[to]);
         }
         SaClient* client = clients.of({host["index"], host["port"]});
-        const auto levels = client != nullptr
+        const auto levels = !silent.contains(client)
                                 ? levels_towards(*client, lids[from], destinations, pkey, size())
                                 : std::nullopt;
-        result.are_known = levels.has_value();
+        if (!levels) {
+            result.are_known = false;
+            silent.insert(client);
+        }
         std::vector<software::PathLevels::Path> paths;
         for (size_t at = 0; levels && at < levels->size(); ++at) {
             if ((*levels)[at] != 0) {

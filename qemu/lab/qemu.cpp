@@ -229,6 +229,7 @@ Arguments file_server_command(const Plan& plan, const Share& share) {
                    "--sandbox=none",
                    "--cache=never",
                    "--allow-mmap",
+                   "--xattr",
                    "--log-level=error",
                    "--translate-uid=" + to_user,
                    "--translate-gid=" + to_user};

@@ -51,6 +51,8 @@ void wait_for_ipoib(const Lab& lab, const Plan& plan, const Waiting& waiting,
                 "{} has no IPoIB: its port cannot join the broadcast group. The default "
                 "partition needs \"ipoib\", and an MTU and a rate that the port has",
                 name));
+        } else if (wait.wait() != 0) {
+            waiting.warn(std::format("{} did not say whether IPoIB works", name));
         }
     }
 }

@@ -176,7 +176,10 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
     const bool in_background = isatty(STDIN_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) > 0 &&
                                tcgetpgrp(STDIN_FILENO) != getpgrp();
     const posix::Fd input = in_background ? posix::open("/dev/null", O_RDONLY) : posix::Fd{};
-    Signaller signaller{lab, plan, guest, id};
+    std::optional<Signaller> signaller;
+    if (!request.terminal) {
+        signaller.emplace(lab, plan, guest, id);
+    }
     // With a terminal, ssh must stay in its session to learn its size, and Ctrl-C is just a key.
     Process session{
         ssh_session_command(lab, plan, guest, {request.terminal ? "-tt" : "-T"}, script),
@@ -187,15 +190,23 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
     while (!(status = session.wait_for(50ms))) {
         lab.check(guest.name);
         const int number = take_signal(signals);
+        if (!signaller) {
+            if (number != 0) { // it hangs up, which spares what "nohup" has started
+                session.signal(SIGTERM);
+                session.wait_for(1s);
+                return 128 + number;
+            }
+            continue;
+        }
         if (number != 0 && first_signal == 0) {
-            signaller.send(first_signal = number);
+            signaller->send(first_signal = number);
             signalled_at = Signaller::Clock::now();
             continue;
         }
         // timeout(1) sends its one signal twice, to us and to our process group.
         const bool insists = number != 0 && Signaller::Clock::now() - signalled_at > 100ms;
-        if (insists || (first_signal != 0 && signaller.has_lost_touch())) {
-            signaller.kill();
+        if (insists || (first_signal != 0 && signaller->has_lost_touch())) {
+            signaller->kill();
             return 128 + (insists ? number : first_signal);
         }
     }

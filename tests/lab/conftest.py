@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Fixtures. One lab runs at a time: a module's tests share one, or each starts its own."""
+"""Fixtures. One lab runs at a time: modules or a module's tests share one, or each has its own."""
+
+import contextlib
 
 import pytest
 
 from kernels import kernel_complaints, leaks
-from labs import TOP, Lab
+from labs import SHARED, TOP, Lab
 
 
 def pytest_addoption(parser):
@@ -17,22 +19,50 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "debug_only: runs on nothing else")
 
 
-@pytest.fixture(scope="module")
-def module_lab(request):
-    """Two guests, with the newest kernel on the second, unless the module has LAB_OPTIONS."""
-    options = getattr(request.module, "LAB_OPTIONS", ["--kernel", "node2=latest"])
-    is_debug = request.config.getoption("--debug-kernel")
+def uses_the_usual_lab(item):
+    return "module_lab" in item.fixturenames and not hasattr(item.module, "LAB_OPTIONS")
+
+
+def pytest_collection_modifyitems(items):
+    """The usual lab's modules come together, and one that breaks its HCAs last."""
+    items.sort(key=lambda item: (uses_the_usual_lab(item), hasattr(item.module, "BREAKS_HCAS")))
+
+
+@contextlib.contextmanager
+def running(config, options, harmless=()):
+    is_debug = config.getoption("--debug-kernel")
     if is_debug:
-        options = ["debug" if each.endswith("latest") else each for each in options]
+        options = ["debug" if str(each).endswith("latest") else each for each in options]
         options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
     with Lab("test").up("--share", f"{TOP}:ro", *options) as lab:
-        lab.harmless = getattr(request.module, "HARMLESS", [])
+        lab.harmless = harmless
         # What comes before the driver is about the emulated machine. Loading it taints the kernel.
         booting = kernel_complaints(lab, since="/weft: loading out-of-tree/")
         assert booting and all("taints kernel" in line for line in booting), booting
         yield lab
         if is_debug:
             assert leaks(lab, *(guest["name"] for guest in lab.status()["guests"])) == ""
+
+
+@pytest.fixture(scope="session")
+def usual_lab(request):
+    """Two guests, with the newest kernel on the second, and a folder that they can write to."""
+    SHARED.mkdir(exist_ok=True)
+    with running(request.config, ["--kernel", "node2=latest", "--share", SHARED]) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def module_lab(request):
+    """The usual lab, unless the module has LAB_OPTIONS."""
+    with contextlib.ExitStack() as stack:
+        harmless = getattr(request.module, "HARMLESS", [])
+        if options := getattr(request.module, "LAB_OPTIONS", None):
+            lab = stack.enter_context(running(request.config, options, harmless))
+        else:
+            lab = request.getfixturevalue("usual_lab")
+        lab.harmless = harmless
+        yield lab
 
 
 @pytest.fixture

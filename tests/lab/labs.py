@@ -22,6 +22,7 @@ WEFT = TOP / "build/bin/weft"
 BUILT_TESTS = shlex.quote(str(TOP / "build/tests"))
 EXAMPLES = TOP / "examples/labs"
 CLUSTER = TOP / "tests/lab/topologies/cluster.txt"
+SHARED = TOP / "build/test-share"
 SLOWNESS = int(os.environ.get("WEFT_TEST_SLOWNESS", "1"))  # stretches the time limits
 PATIENCE = 300 * SLOWNESS
 PERFTEST_PORT = 18515

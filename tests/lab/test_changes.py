@@ -39,6 +39,15 @@ def test_an_incast_of_32_drops_nothing(own_lab):
     assert counters["node33:1"]["transmit_wait_ns"] > 0
 
 
+def test_adaptive_routing_over_slowed_cables_sends_nothing_twice(own_lab):
+    own_lab.start("spine-leaf:16,leaves=2,spines=2,links=1,rate=100M", "--adaptive-routing", 0)
+    before = own_lab.ports()
+    own_lab.must("traffic", "run", "permutation", "--bytes", "4M")
+    for name, port in own_lab.ports().items():
+        sent = port["counters"]["transmit_bytes"] - before[name]["counters"]["transmit_bytes"]
+        assert name.startswith("switch") or 1 < sent / (4 << 20) < 1.02
+
+
 def test_two_lanes_share_a_link_by_opensms_weights(own_lab):
     def sent_after(least):
         eventually(lambda: flows(own_lab, "list")[0]["bytes"] > least, "the first flow")
@@ -134,12 +143,15 @@ def test_a_change_of_partitions_that_parts_hosts_is_not_approved(own_lab, tmp_pa
     (config := tmp_path / "config").mkdir()
     own_lab.start("star:4", "--sm-config", config)
     own_lab.must("routes", "save", saved := tmp_path / "routes")
+    own_lab.must("routes", "save", "--dump", dump := tmp_path / "dump")
+    assert own_lab.weft("routes", "diff", dump).stderr == ""
     (config / "partitions.conf").write_text(
         "Default=0x7fff : ALL=limited, SELF=full, 0x0600010000010001=full;\n"
     )
     own_lab.must("sm", "reload")
     result = own_lab.weft("routes", "diff", saved)
     assert result.returncode == 1 and "6 paths lost" in result.stdout
+    assert "partitions may part some hosts" in own_lab.weft("routes", "diff", dump).stderr
 
 
 def test_a_change_to_one_subnet_leaves_the_others_their_prefixes(own_lab, tmp_path):

@@ -78,6 +78,12 @@ def test_aggregation_nodes_make_no_credit_loop(own_lab, tmp_path):
     assert own_lab.json("sim", tmp_path / "cluster.txt", "ring-allreduce")["hosts"] == 8
 
 
+def test_paths_whose_service_level_has_no_lane_on_an_idle_fabric(own_lab, tmp_path):
+    (tmp_path / "opensm.conf").write_text("qos TRUE\nqos_swe_vlarb_high 1:1\nqos_swe_vlarb_low 1:1\n")
+    own_lab.start("star:2", "--sm-config", tmp_path)
+    assert glance(own_lab) == [("unreachable", "switch1:1"), ("unreachable", "switch1:2")]
+
+
 def test_a_black_hole(own_lab, dice):
     own_lab.start(FABRIC)
     host = any_host(dice)

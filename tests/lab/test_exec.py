@@ -153,6 +153,19 @@ def test_a_terminal(lab, command, leave):
     assert run.wait(60) == 0
 
 
+def test_closing_a_terminal_ends_its_shell_and_spares_what_nohup_started(lab):
+    def sleepers():
+        return lab.sh("node1", "pgrep -ax sleep || true").split()[2::3]
+
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(lab.command("shell", "node1"), stdin=theirs, stdout=theirs) as run:
+        os.write(ours, b"nohup sleep 1003 >/dev/null 2>&1 &\nsleep 1004\n")
+        eventually(lambda: sleepers() == ["1003", "1004"], "both")
+        run.send_signal(signal.SIGHUP)
+    eventually(lambda: sleepers() == ["1003"], "the shell to end")
+    lab.sh("node1", "pkill -x sleep")
+
+
 def test_a_guest_comes_back_from_a_reboot(lab):
     lab.weft("exec", "node4", "--", "sh", "-c", "touch /tmp/old; reboot; sleep 60")
     lab.must("wait")

@@ -13,6 +13,7 @@ from workloads import (
 )
 
 pytestmark = pytest.mark.debug_kernel
+BREAKS_HCAS = True
 SYSFS = "/sys/class/infiniband/weft0/ports/1"
 
 

@@ -124,7 +124,7 @@ def test_counters_count_what_happened(own_lab):
 
     own_lab.must("link", "down", "node3:1")
     report = own_lab.weft("mad", "--", "ibqueryerrors", "--skip-sl").stdout
-    assert re.search(r"port 3: \[LinkDownedCounter == 1\]", report)
+    assert re.search(r"port 3: \[LinkDownedCounter == 1\b", report)
 
 
 def test_the_extended_counters_have_the_errors_too(own_lab):
@@ -141,7 +141,7 @@ def test_the_extended_counters_have_the_errors_too(own_lab):
 def test_every_query_of_smpquery_works_with_a_port_number(own_lab):
     own_lab.start("star:2")
     for node, more in ("node1", ""), ("switch1", "switchinfo"):
-        own_lab.mad(f"""for query in nodeinfo nodedesc portinfo pkeys sl2vl vlarb guids {more}; do
+        own_lab.mad(f"""for query in nodeinfo nodedesc portinfo pkeys sl2vl vlarb guidinfo {more}; do
             smpquery $query {own_lab.port(node)['lid']} 1; done""")
 
 

@@ -6,11 +6,8 @@ import shutil
 
 import pytest
 
-from labs import PATIENCE, TOP, eventually
+from labs import PATIENCE, SHARED, eventually
 
-SHARED = TOP / "build/test-share"
-SHARED.mkdir(parents=True, exist_ok=True)
-LAB_OPTIONS = ["--kernel", "node2=latest", "--share", SHARED]
 NODES = ["node1", "node2"]
 
 
@@ -58,6 +55,11 @@ def test_appends_of_two_guests_and_the_host_are_all_kept(lab, here):
             assert (one.wait(PATIENCE), two.wait(PATIENCE)) == (0, 0)
     expected = ["host"] + [f"{node} {line}" for node in NODES for line in range(1, 301)]
     assert sorted((here / "log").read_text().splitlines()) == sorted(expected)
+
+
+def test_extended_attributes_are_the_hosts(lab, here):
+    lab.sh("node1", f"python3 -Sc \"import os; os.setxattr('{here}', 'user.colour', b'red')\"")
+    assert os.getxattr(here, "user.colour") == b"red"
 
 
 def test_a_program_that_is_rebuilt_in_one_guest_is_the_new_one_in_the_other(lab, here):

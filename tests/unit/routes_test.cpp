@@ -108,7 +108,12 @@ TEST_F(TwoLeaves, HostsThatShareNoPartitionHaveNoPath) {
 
 TEST_F(TwoLeaves, ALaneWithNoWeightCarriesNoPath) {
     port("switch1:1").arbiter.program(link::Arbiter::low, {{{1, 64}}});
-    EXPECT_EQ(compare(before, routes_of(*this)).lost.count, 3);
+    Routes after = routes_of(*this);
+    EXPECT_TRUE(after.discarded_levels() != 0 && after.lacks_levels());
+    for (const Routes::End end : after.host_ports()) {
+        after.nodes[end.node].ports[1].levels.assign(9, 0);
+    }
+    EXPECT_EQ(compare(before, after).lost.count, 3);
 }
 
 TEST(Routes, VersionOneOpens) {

@@ -2,6 +2,7 @@
 // A cable that is given a low rate must behave as the real one does, only more slowly.
 #include "fabric/words.hpp"
 #include "faults/faults.hpp"
+#include "software/patterns.hpp"
 #include "subnet.hpp"
 
 #include <format>
@@ -41,11 +42,27 @@ TEST_P(SlowedFabric, AnIncastLosesNothingAndSendsNothingTwice) {
     EXPECT_EQ(port("node1:1").counters.receive_packets, (hosts - 1) * 128);
 }
 
-TEST_P(SlowedFabric, AReceiverThatHasStoppedIsStillDiscardedFor) {
-    inject("stall node2");
-    send({{"node1", "node2"}});
-    run(5s);
+TEST_P(SlowedFabric, AnAllToAllSendsNothingTwice) {
+    std::vector<std::pair<std::string, std::string>> pairs;
+    for (const auto& [from, to] : software::make_pairs("all-to-all", 12, 0)) {
+        pairs.emplace_back(std::format("node{}", from + 1), std::format("node{}", to + 1));
+    }
+    const unsigned job = send(pairs, {.bytes = 64 << 10});
+    run(200s);
+    EXPECT_THAT(traffic.results(job), flows_are(Flow::State::done));
+    EXPECT_LT(4 * port("node1:1").counters.transmit_words, 11 * (65 << 10));
+}
+
+TEST_P(SlowedFabric, AStalledLaneStillTimesOutBesideOneThatIsBusy) {
+    inject("stall node2 lane=0");
+    const unsigned stuck = send({{"node1", "node2"}});
+    const unsigned busy =
+        send({{"node3", "node2"}, {"node4", "node2"}}, {.bytes = 2 << 20, .levels = {.usual = 1}});
+    run(20s);
     EXPECT_GT(port("switch1:2").counters.transmit_discards, 0);
+    EXPECT_THAT(traffic.results(stuck), flows_are(Flow::State::unreachable));
+    run(30s);
+    EXPECT_THAT(traffic.results(busy), flows_are(Flow::State::done));
 }
 
 TEST_P(SlowedFabric, APeerThatHasGoneIsStillGivenUp) {

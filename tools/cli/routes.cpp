@@ -113,7 +113,8 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     Routes new_routes =
         new_file.empty() ? present_routes(invocation) : load_routes(invocation, new_file);
     if (!make_comparable(old_routes, new_routes)) {
-        warn("partitions are not compared, since a file does not have them; save the routes again");
+        warn("partitions may part some hosts, and are not compared, since a dump or a file of an "
+             "earlier release does not have them");
     }
     const Assessment before = assess(old_routes);
     const Assessment after = assess(new_routes);
@@ -121,6 +122,9 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     if (!after.credit_loop.empty() && !new_routes.has_levels()) {
         warn("the paths' service levels are not known, so the credit loop is that of traffic on SL "
              "0");
+    } else if (after.credit_loop.empty() && new_routes.lacks_levels()) {
+        warn("no subnet manager has told some paths' service levels, so their lanes are not "
+             "checked");
     }
     if (invocation.json) {
         print_json({{"before", describe_side(before)},

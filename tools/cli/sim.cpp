@@ -7,6 +7,7 @@
 #include "lab/participants.hpp"
 #include "lab/requests.hpp"
 #include "lab/text.hpp"
+#include "software/patterns.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <set>
@@ -89,8 +90,12 @@ Job make_job(const SimOptions& options, const fabric::Topology& topology) {
     }
     std::set<uint32_t> named;
     for (const std::string& host : options.hosts) {
-        if (const uint32_t node = find_adapter(topology, host); !named.insert(node).second) {
-            throw Failure(Status::usage, "{} is named twice", topology.name_of(node));
+        const std::vector first{find_adapter(topology, host)};
+        for (const uint32_t node :
+             software::uses_every_hca(job.demand.name) ? topology.find_host(host) : first) {
+            if (!named.insert(node).second) {
+                throw Failure(Status::usage, "{} is named twice", topology.name_of(node));
+            }
         }
     }
     job.request = {

@@ -10,12 +10,12 @@ namespace {
 using namespace lab;
 
 /// Returns whether OpenSM objects.
-bool apply_config(bool must_restart, const Lab& lab, const Plan& plan, const ManagerPlan& own) {
+bool apply_config(bool must_restart, bool has_new_program, const Lab& lab, const Plan& plan,
+                  const ManagerPlan& own) {
     const Manager manager{lab, plan, own};
     const ManagerConfig config{own};
     std::ranges::for_each(config.notes(), say);
     const Manager::Mark before = manager.mark();
-    const bool has_new_program = stage_own_opensm(lab, plan);
     if ((config.stage(lab) || has_new_program) && !must_restart) {
         say("restarting OpenSM, which reads what has changed only when it starts");
         must_restart = true;
@@ -49,6 +49,13 @@ int for_each_manager(const Invocation& invocation,
     return went_wrong ? 1 : 0;
 }
 
+int apply_all(const Invocation& invocation, bool must_restart) {
+    const Lab lab = invocation.lab();
+    lab.check();
+    return for_each_manager(
+        invocation, std::bind_front(apply_config, must_restart, stage_own_opensm(lab, lab.plan())));
+}
+
 } // namespace
 
 void add_sm(CLI::App& app, Invocation& invocation) {
@@ -56,12 +63,9 @@ void add_sm(CLI::App& app, Invocation& invocation) {
     add_lab_command(group, invocation, "reload",
                     "Apply what --sm-config's folder now holds, and wait for the sweep; exits with "
                     "1 if OpenSM objects",
-                    [&invocation] {
-                        return for_each_manager(invocation, std::bind_front(apply_config, false));
-                    });
-    add_lab_command(group, invocation, "restart", "The same, with a new OpenSM", [&invocation] {
-        return for_each_manager(invocation, std::bind_front(apply_config, true));
-    });
+                    [&invocation] { return apply_all(invocation, false); });
+    add_lab_command(group, invocation, "restart", "The same, with a new OpenSM",
+                    [&invocation] { return apply_all(invocation, true); });
     add_lab_command(group, invocation, "stop", "Kill it; the fabric goes on as it was left",
                     [&invocation] { return for_each_manager(invocation, stop_manager); });
 }

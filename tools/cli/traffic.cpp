@@ -52,7 +52,7 @@ json start_job(const Lab& lab, const TrafficOptions& options, uint64_t usual_byt
         PKey(options.pkey));
     json job = ask_fabric(lab, request, levels.file.get());
     if (!levels.are_known) {
-        warn("no subnet manager tells the paths' service levels, so the flows use SL 0");
+        warn("no subnet manager tells some paths' service levels, so their flows use SL 0");
     }
     return job;
 }

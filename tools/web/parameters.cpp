@@ -13,7 +13,8 @@ using nlohmann::json;
 
 Parameters::Parameters(const Request& request, const std::vector<std::string_view>& known) {
     for (const auto& [name, value] : request.query) {
-        if (!name.empty() || !value.empty()) { // as after a bare "?"
+        // The first is empty after a bare "?", and the second is the guard's.
+        if ((!name.empty() || !value.empty()) && name != "access_token") {
             add(name, value);
         }
     }

@@ -186,7 +186,7 @@ std::vector<Route> query_routes() {
         {"GET", "route", {"from", "to"}, as_json(show_route)},
         {"GET", "partitions", {}, as_json(show_partitions)},
         {"GET", "timeline", {"after"}, as_json(show_timeline)},
-        {"GET", "events", {"after", "activity", "access_token"}, stream_events},
+        {"GET", "events", {"after", "activity"}, stream_events},
         {"POST", "trace", {"from", "to", "send", "timeout"}, as_json(trace_message)},
     };
 }

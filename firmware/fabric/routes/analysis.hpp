@@ -46,8 +46,8 @@ struct Difference {
 };
 
 /// Makes two routes say the same of what only one of them knows, since saved routes need not say
-/// which nodes are aggregation nodes, or have the partitions. Returns false if the partitions had
-/// to be left out.
+/// which nodes are aggregation nodes, or have the partitions. Returns false if partitions that
+/// may part hosts had to be left out.
 bool make_comparable(Routes& one, Routes& other);
 
 /// Ports are matched by GUID, so a new LID is no change.

@@ -126,17 +126,20 @@ bool make_comparable(Routes& one, Routes& other) {
                 node.is_switch || node.ports.size() < 2 || node.ports[1].pkeys.has_value();
         }
     }
+    bool are_all_full_members = true;
     for (Routes* routes : {&one, &other}) {
         for (Routes::Node& node : routes->nodes) {
             node.is_aggregation_node = aggregation_nodes.contains(node.guid);
             for (Routes::Port& port : node.ports) {
+                are_all_full_members &=
+                    !port.peer || !port.pkeys || std::ranges::count(*port.pkeys, PKey{0xffff}) != 0;
                 if (!have_partitions) {
                     port.pkeys.reset();
                 }
             }
         }
     }
-    return have_partitions;
+    return have_partitions || are_all_full_members;
 }
 
 Difference compare(const Routes& before, const Routes& after) {

@@ -119,8 +119,9 @@ class DumpReader {
         for (Routes::Node& node : routes_.nodes) {
             node.table.clear();
             nodes_[node.guid] = &node;
-            for (const Routes::Port& port : node.ports) {
+            for (Routes::Port& port : node.ports) {
                 addresses_[port.address.guid] = port.address;
+                port.pkeys.reset(); // they may have changed since
             }
         }
     }

@@ -148,6 +148,13 @@ bool Routes::has_levels() const {
     return std::ranges::any_of(host_ports(), [this](End end) { return !port(end).levels.empty(); });
 }
 
+bool Routes::lacks_levels() const {
+    return (has_levels() || discarded_levels() != 0) &&
+           std::ranges::any_of(host_ports(), [this](End end) {
+               return port(end).peer && port(end).levels.empty();
+           });
+}
+
 uint16_t Routes::discarded_levels() const {
     std::set<link::SlToVl> tables;
     for (const Node& node : nodes) {

@@ -58,6 +58,9 @@ struct Routes {
     [[nodiscard]] std::optional<unsigned> level_of(End from, Lid lid) const;
     /// Whether it was asked for any port's.
     [[nodiscard]] bool has_levels() const;
+    /// Whether they matter, since some port's are known or some are discarded, and an Active port's
+    /// are not known.
+    [[nodiscard]] bool lacks_levels() const;
     /// The service levels that some port discards, as a mask.
     [[nodiscard]] uint16_t discarded_levels() const;
     [[nodiscard]] unsigned lane_at(Hop hop, unsigned level) const;

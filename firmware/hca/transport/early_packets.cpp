@@ -54,7 +54,9 @@ void EarlyPackets::drop_first() {
 }
 
 void EarlyPackets::note_progress() {
-    held_.empty() ? timer_.stop() : resources_.scheduler.start(timer_, patience);
+    link::Scheduler& scheduler = resources_.scheduler;
+    const auto slowdown = static_cast<int64_t>(scheduler.slow_motion().factor);
+    held_.empty() ? timer_.stop() : scheduler.start(timer_, patience * slowdown);
 }
 
 void EarlyPackets::clear() {

@@ -57,6 +57,13 @@ void Replies::acknowledge(Psn psn, uint32_t msn, AckKind kind, unsigned code) {
     wake();
 }
 
+std::optional<Headers> Replies::owed_reply() const {
+    if (responses_.empty() && !ack_) {
+        return std::nullopt;
+    }
+    return *qp_.make_packet(Operation::acknowledge, Psn{});
+}
+
 /// This goes on in the error state, so that the NAK which explains the error gets out.
 void Replies::send() {
     while ((!responses_.empty() || ack_) && qp_.egress().admit(*this, qp_.level(), qp_.throttle)) {

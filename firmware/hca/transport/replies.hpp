@@ -50,6 +50,7 @@ class Replies final : public Sender {
     bool add_becn() { return !std::exchange(owes_becn_, true); }
 
     void send() override;
+    [[nodiscard]] std::optional<wire::Headers> owed_reply() const override;
 
   private:
     struct Ack {

@@ -271,9 +271,9 @@ bool Requester::is_only_slow() const {
     if (reprieves_ + 1 >= scheduler.slow_motion().factor) {
         return false;
     }
-    const Headers request = *qp_.make_packet(Operation::send_only, sending_);
-    return scheduler.slow_motion().has_packet_of(request, Qpn{qp_.number()}, scheduler.packets(),
-                                                 scheduler.running_time(), ack_timeout() / 4);
+    scheduler.slow_motion().survey(scheduler.running_time(), ack_timeout() / 4);
+    return scheduler.slow_motion().is_moving(*qp_.make_packet(Operation::send_only, sending_),
+                                             Qpn{qp_.number()});
 }
 
 void Requester::timer_expired() {

@@ -103,6 +103,9 @@ std::vector<std::string> find_unchecked(const Evidence& evidence) {
             "or none; \"weft traffic start permutation\" gives them some",
             cables.size() - busy.size(), cables.size()));
     }
+    if (evidence.credit_loop.empty() && evidence.routes.lacks_levels()) {
+        unchecked.emplace_back("the lanes of the paths whose service levels no manager tells");
+    }
     if (std::ranges::any_of(evidence.after.ports, &PortReading::is_ethernet)) {
         unchecked.emplace_back("Ethernet's routes, and whether its pauses can deadlock");
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Pairs of hosts that cables join but packets do not: either no link that is up joins them, or the
-// forwarding tables lose the way.
+// forwarding tables lose the way, or their service level has no lane.
 #include "fabric/routes/sources.hpp"
 #include "telemetry/diagnosis/examination.hpp"
 
@@ -89,6 +89,38 @@ void trace_all(const fabric::Routes& routes, const Hosts& hosts,
     }
 }
 
+/// By the port where a path's own service level has no lane, or one with no weight.
+std::map<End, DeadEnd> find_missing_lanes(const fabric::Routes& routes) {
+    std::map<End, DeadEnd> dead_ends;
+    const std::vector<End> ports =
+        routes.discarded_levels() != 0 ? routes.host_ports() : std::vector<End>{};
+    fabric::Routes::Path whole;
+    fabric::Routes::Path passed;
+    for (const End from : ports) {
+        for (const End to : ports) {
+            const Lid lid = routes.port(to).address.lid;
+            if (from != to && routes.may_talk(from, to) &&
+                !routes.delivers(from, to, lid, passed) && routes.trace(from, to, lid, whole)) {
+                DeadEnd& dead_end = dead_ends[whole[passed.size()].out];
+                dead_end = {dead_end.pairs + 1, from, to};
+            }
+        }
+    }
+    return dead_ends;
+}
+
+void report(Examination& examination, std::string place, const DeadEnd& dead_end,
+            std::string_view cause) {
+    const std::string from = examination.evidence.routes.name_of(dead_end.from);
+    const std::string to = examination.evidence.routes.name_of(dead_end.to);
+    examination.findings.push_back(
+        {"unreachable",
+         std::move(place),
+         std::format("the routes of {} pair{} end here{}, such as that from {} to {}",
+                     dead_end.pairs, dead_end.pairs == 1 ? "" : "s", cause, from, to),
+         {from, to}});
+}
+
 } // namespace
 
 void examine_reach(Examination& examination) {
@@ -108,16 +140,12 @@ void examine_reach(Examination& examination) {
     for (const auto& [whole, parts] : cabled) {
         report_outcasts(examination, parts);
     }
+    const fabric::Routes& routes = examination.evidence.routes;
     for (const auto& [node, dead_end] : dead_ends) {
-        const fabric::Routes& routes = examination.evidence.routes;
-        const std::string from = routes.name_of(dead_end.from);
-        const std::string to = routes.name_of(dead_end.to);
-        examination.findings.push_back(
-            {"unreachable",
-             routes.nodes[node].name,
-             std::format("the routes of {} pair{} end here, such as that from {} to {}",
-                         dead_end.pairs, dead_end.pairs == 1 ? "" : "s", from, to),
-             {from, to}});
+        report(examination, routes.nodes[node].name, dead_end, "");
+    }
+    for (const auto& [port, dead_end] : find_missing_lanes(routes)) {
+        report(examination, routes.name_of(port), dead_end, " for want of a lane with any weight");
     }
 }
 
