@@ -66,6 +66,9 @@ bool Reaper::is_only_slow(unsigned lane) const {
     if (scheduler_.running_time() >= end) {
         return false;
     }
+    if (lanes_.last_sent(lane) > std::max(queued_at, states_[lane].reprieved_at)) {
+        return true;
+    }
     slow_motion.survey(scheduler_.running_time(),
                        wire::timeout_of(std::min(lifetimes.in_switch, lifetimes.at_head)) / 4);
     return slow_motion.is_moving(port_, lane);
