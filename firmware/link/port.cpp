@@ -214,11 +214,9 @@ void Port::time_line() {
 }
 
 void Port::time_credit() {
-    const double bytes_in_cable =
-        is_paced() && !is_ethernet()
-            ? std::chrono::duration<double>{cable_.delay()}.count() * double(bits_per_second()) / 8
-            : 0;
-    if (bytes_in_cable >= CreditReturn::least_bytes) {
+    const uint64_t bytes_in_cable =
+        cable_.delay().count() * (bits_per_second() / 8) / std::nano::den;
+    if (is_paced() && !is_ethernet() && bytes_in_cable >= CreditReturn::least_bytes) {
         if (!credit_return_) {
             credit_return_ = std::make_unique<CreditReturn>(scheduler_);
         }

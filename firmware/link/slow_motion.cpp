@@ -60,9 +60,8 @@ void SlowMotion::survey(Time now, Time max_age) {
             each.port.line_->in_flight().for_each(note_moving);
         }
     }
-    for (size_t done = 0; done < lanes_.size();
-         ++done) { // NOLINT(modernize-loop-convert): it grows
-        const auto [port, lane] = lanes_[done];
+    for (size_t done = 0; done < lanes_.size();) { // which grows meanwhile
+        const auto [port, lane] = lanes_[done++];
         port->lanes_->queue(lane).for_each(note_moving);
         std::ranges::transform(port->owner_.owed_replies(*port, lane), std::back_inserter(ways_),
                                way_of);

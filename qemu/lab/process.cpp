@@ -118,10 +118,14 @@ Captured run_job(const Arguments& arguments) {
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void continue_descendants(pid_t ancestor) {
-    std::istringstream children{read_file(std::format("/proc/{0}/task/{0}/children", ancestor))};
-    for (pid_t child = 0; children >> child;) {
-        kill(child, SIGCONT);
-        continue_descendants(child);
+    for (std::vector<pid_t> parents{ancestor}; !parents.empty();) {
+        std::istringstream children{
+            read_file(std::format("/proc/{0}/task/{0}/children", parents.back()))};
+        parents.pop_back();
+        for (pid_t child = 0; children >> child;) {
+            kill(child, SIGCONT);
+            parents.push_back(child);
+        }
     }
 }
 

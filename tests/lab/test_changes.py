@@ -159,7 +159,8 @@ def test_a_change_to_one_subnet_leaves_the_others_their_prefixes(own_lab, tmp_pa
         switches = ["a", "b", "c"]
         routers = ["ab", "bc"]
         hosts = ["x", "y", "z"]
-        cables = ["x:1 a:1", "y:1 b:1", "z:1 c:1", "ab:1 a:2", "ab:2 b:2", "bc:1 b:3", "bc:2 c:2"]""")
+        cables = ["x:1 a:1", "y:1 b:1", "z:1 c:1",
+                  "ab:1 a:2", "ab:2 b:2", "bc:1 b:3", "bc:2 c:2"]""")
     own_lab.start(tmp_path / "lab.toml")
     prefixes = [own_lab.port(host)["gid_prefix"] for host in "yz"]
     own_lab.must("link", "remove", "ab:1")

@@ -67,7 +67,8 @@ def test_aggregation_nodes_make_no_credit_loop(own_lab, tmp_path):
     text = own_lab.must("topology", "spine-leaf:8,leaves=4,spines=4,links=1")
     for number in range(1, 9):
         switch, node = f"{0x0600020000000000 + (number << 16):016x}", f"{0xa00 + number:016x}"
-        text = re.sub(rf'Switch\t\d+( "S-{switch}".*\n)', rf'Switch\t41\1[41] "H-{node}"[1]\n', text)
+        heading = rf'Switch\t\d+( "S-{switch}".*\n)'
+        text = re.sub(heading, rf'Switch\t41\1[41] "H-{node}"[1]\n', text)
         text += f'\nCa 1 "H-{node}" # "Mellanox Technologies Aggregation Node"\n'
     (tmp_path / "cluster.txt").write_text(text)
     own_lab.start(tmp_path / "cluster.txt")
@@ -79,7 +80,9 @@ def test_aggregation_nodes_make_no_credit_loop(own_lab, tmp_path):
 
 
 def test_paths_whose_service_level_has_no_lane_on_an_idle_fabric(own_lab, tmp_path):
-    (tmp_path / "opensm.conf").write_text("qos TRUE\nqos_swe_vlarb_high 1:1\nqos_swe_vlarb_low 1:1\n")
+    (tmp_path / "opensm.conf").write_text(
+        "qos TRUE\nqos_swe_vlarb_high 1:1\nqos_swe_vlarb_low 1:1\n"
+    )
     own_lab.start("star:2", "--sm-config", tmp_path)
     assert glance(own_lab) == [("unreachable", "switch1:1"), ("unreachable", "switch1:2")]
 

@@ -132,7 +132,8 @@ def test_the_extended_counters_have_the_errors_too(own_lab):
     own_lab.must("fault", "add", "counters", "node1:1", "SymbolErrorCounter=70000")
     lid = own_lab.port("node1")["lid"]
     for port in "1", "0":  # an HCA takes 0 for the port that was asked
-        assert re.search(r"SymbolErrorCounter:\.+70000\n", own_lab.mad(f"perfquery -x {lid} {port}"))
+        counters = own_lab.mad(f"perfquery -x {lid} {port}")
+        assert re.search(r"SymbolErrorCounter:\.+70000\n", counters)
     assert re.search(r"SymbolErrorCounter:\.+65535\n", own_lab.mad(f"perfquery {lid} 1"))
     own_lab.mad(f"perfquery -x -R {lid} 1")
     assert own_lab.port("node1")["counters"]["symbol_errors"] == 0
@@ -141,8 +142,8 @@ def test_the_extended_counters_have_the_errors_too(own_lab):
 def test_every_query_of_smpquery_works_with_a_port_number(own_lab):
     own_lab.start("star:2")
     for node, more in ("node1", ""), ("switch1", "switchinfo"):
-        own_lab.mad(f"""for query in nodeinfo nodedesc portinfo pkeys sl2vl vlarb guidinfo {more}; do
-            smpquery $query {own_lab.port(node)['lid']} 1; done""")
+        own_lab.mad(f"""for query in nodeinfo nodedesc portinfo pkeys sl2vl vlarb guidinfo {more}
+            do smpquery $query {own_lab.port(node)['lid']} 1; done""")
 
 
 def test_link_up_enables_a_disabled_port_and_says_when_it_cannot_help(own_lab):

@@ -151,7 +151,8 @@ def test_a_table_and_a_plot_whose_name_stays_text(tmp_path):
     "text",
     [
         "from,to,bytes,start\nnode1,node2,65536,2us\n",
-        '\ufeffsep=;\r\n"Bytes"; To ;FROM;sl;Start;\r\n64 KiB;"node2";node1;;0.002 ms;\r\n;;;;;\r\n',
+        '\ufeffsep=;\r\n"Bytes"; To ;FROM;sl;Start;\r\n'
+        '64 KiB;"node2";node1;;0.002 ms;\r\n;;;;;\r\n',
         "from,to,bytes,start,sl\nnode1,node2,6.5536E+04,2E-06,0.00\n",
         'from,to,bytes,start\nnode1,node2,"65,536",0.000002\n',
         "from;to;bytes;start\nnode1;node2;65.536;0,000002\n",
@@ -163,7 +164,8 @@ def test_a_table_and_a_plot_whose_name_stays_text(tmp_path):
 def test_flows_as_a_spreadsheet_saves_them(tmp_path, text):
     (tmp_path / "flows.csv").write_text(text)
     (task,) = sim("star:2", tmp_path / "flows.csv")["tasks"]
-    assert [task[key] for key in ("host", "to", "bytes", "start_us")] == ["node1", "node2", 65536, 2]
+    assert (task["host"], task["to"]) == ("node1", "node2")
+    assert (task["bytes"], task["start_us"]) == (65536, 2)
 
 
 @pytest.mark.parametrize(
