@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""The topology command, and lab files. No lab runs."""
+"""The topology command, and lab files. No guest runs."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import xml.etree.ElementTree
 
 import pytest
 
-from labs import CLUSTER, EXAMPLES, Lab, in_root, records_of
+from labs import CLUSTER, EXAMPLES, Lab, in_root, records_of, serving
 
 weft = Lab("none")
 
@@ -17,9 +17,19 @@ def test_a_file_comes_back_as_it_was():
     assert records_of(weft.must("topology", CLUSTER)) == records_of(CLUSTER.read_text())
 
 
+def test_of_more_than_four_hosts_the_first_two_that_have_names_get_vms(own_lab, tmp_path):
+    (file := tmp_path / "cluster.txt").write_text(
+        CLUSTER.read_text().replace("Mellanox Technologies Aggregation Node", "MT4123 ConnectX6 x")
+        .replace("devid=0xcf09", "devid=0x101b")
+    )
+    with serving(own_lab, file) as guests:
+        assert [guest["name"] for guest in guests] == ["gpu1", "gpu2"]
+
+
 def test_json_has_a_host_for_each_hca():
     found = weft.json("topology", CLUSTER)
-    assert [len(found[key]) for key in ("switches", "hosts", "cables")] == [4, 6, 11]
+    counts = [len(found[key]) for key in ("switches", "hosts", "aggregation_nodes", "cables")]
+    assert counts == [4, 5, 1, 11]
     assert [host["name"] for host in found["hosts"]][:4] == [
         "gpu1", "gpu2", "gpu2", "host-00aa000000000040"
     ]

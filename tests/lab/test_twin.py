@@ -6,6 +6,7 @@ import re
 from labs import CLUSTER, decode, eventually, records_of
 
 LAB_OPTIONS = [CLUSTER, "--sm", "native", "--sm-config", CLUSTER.parent / "opensm"]
+LAB_OPTIONS += ["--vm", "gpu1", "--vm", "gpu2"]
 GUESTS = ("gpu2", "gpu1")
 LIDS = {"gpu1": 11, "gpu2": 12}
 SPINE_EXITS = {("0x00aa000000000300", 2), ("0x00aa000000000400", 2)}
@@ -46,7 +47,7 @@ def check_counters_along(lab, server, client, lids):
     assert acknowledgements % 28 == 0 and acknowledgements <= 16000 * 28
     lab.must("sm", "restart")
     for guest in server, client:
-        lab.sh(guest, "/usr/lib/weft/start-interfaces")
+        lab.sh(guest, "/usr/lib/weft/interfaces start")
 
 
 def test_guests_have_their_hosts_hcas(lab):
