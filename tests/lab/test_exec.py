@@ -161,7 +161,7 @@ def test_closing_a_terminal_ends_its_shell_and_spares_what_nohup_started(lab):
     with subprocess.Popen(lab.command("shell", "node1"), stdin=theirs, stdout=theirs) as run:
         os.write(ours, b"nohup sleep 1003 >/dev/null 2>&1 &\nsleep 1004\n")
         eventually(lambda: sleepers() == ["1003", "1004"], "both")
-        run.send_signal(signal.SIGHUP)
+        run.terminate()
     eventually(lambda: sleepers() == ["1003"], "the shell to end")
     lab.sh("node1", "pkill -x sleep")
 
