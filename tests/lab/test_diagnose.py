@@ -39,6 +39,17 @@ def glance(lab):
     return diagnose(lab, "--time", "500ms")
 
 
+@contextlib.contextmanager
+def damaging_what_a_host_receives(lab, dice, kind, words, more_hits_than):
+    """Under a ring of traffic. Gives the host's port."""
+    lab.start(FABRIC)
+    host = any_host(dice)
+    lab.must("traffic", "start", "ring")
+    with lab.fault(f"{kind} {host} {words} direction=in") as state:
+        eventually(lambda: state()["hits"] > more_hits_than, "the fault's hits")
+        yield f"{host}:1"
+
+
 def test_it_is_silent_on_a_healthy_fabric_under_load(own_lab, dice):
     own_lab.start(FABRIC)
     own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
@@ -88,12 +99,8 @@ def test_paths_whose_service_level_has_no_lane_on_an_idle_fabric(own_lab, tmp_pa
 
 
 def test_a_black_hole(own_lab, dice):
-    own_lab.start(FABRIC)
-    host = any_host(dice)
-    own_lab.must("traffic", "start", "ring")
-    with own_lab.fault(f"black-hole {host} direction=in") as state:
-        eventually(lambda: state()["hits"] > 30, "losses")
-        assert ("black-hole", f"{host}:1") in diagnose(own_lab)
+    with damaging_what_a_host_receives(own_lab, dice, "black-hole", "", 30) as port:
+        assert ("black-hole", port) in diagnose(own_lab)
 
 
 def test_a_degraded_link(own_lab, dice):
@@ -117,12 +124,8 @@ def test_a_flapping_link(own_lab, dice):
 
 
 def test_a_high_bit_error_rate(own_lab, dice):
-    own_lab.start(FABRIC)
-    host = any_host(dice)
-    own_lab.must("traffic", "start", "ring")
-    with own_lab.fault(f"bit-errors {host} rate=1e-7 direction=in") as state:
-        eventually(lambda: state()["hits"] > 2, "errors")
-        assert glance(own_lab) == [("bit-errors", f"{host}:1")]
+    with damaging_what_a_host_receives(own_lab, dice, "bit-errors", "rate=1e-7", 2) as port:
+        assert glance(own_lab) == [("bit-errors", port)]
 
 
 def test_a_congestion_tree(own_lab, dice):

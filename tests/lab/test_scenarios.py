@@ -37,7 +37,7 @@ def test_stock_tools_find_a_noisy_link_and_counters_that_are_set(own_lab):
         own_lab.must("traffic", "run", "pairs", "node1", "node2")
     eventually(lambda: "Link integrity" in own_lab.opensm_log(), "trap 129")
     report = own_lab.mad("ibqueryerrors || true")
-    assert "[PortRcvErrors == 50 " in report and "LocalLinkIntegrityErrors" in report
+    assert "[PortRcvErrors == 50 (50.000)]" in report and "LocalLinkIntegrityErrors" in report
 
     # The message for a wrong name lists the right ones.
     refusal = own_lab.weft("fault", "add", "counters", "node3:1", "x=1").stderr
