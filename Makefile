@@ -43,15 +43,15 @@ build/sanitize/build.ninja: | root
 # With the host's own MPI, whichever that is.
 MPICXX = mpicxx
 ranks: all build/bin/weft-rank
-build/bin/weft-rank: $(wildcard tools/rank/*pp) qemu/device/parcel.hpp | root
+build/bin/weft-rank: $(wildcard tools/rank/*pp) lab/daemon/parcel.hpp | root
 	@mkdir -p $(@D)
-	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Iqemu -o $@ $(filter %.cpp,$^)
+	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Ilab -o $@ $(filter %.cpp,$^)
 
 # Under sudo it does not build, which would be as root, and checks that the build is up to date.
 PREFIX = /usr/local
 install:
 	@if [ -z "$$SUDO_USER" ]; then $(MAKE) -s all; elif [ ! -e build/done ] || \
-		[ "$$(find firmware include qemu tools -type f -newer build/done)" ]; then \
+		[ "$$(find base fabric firmware include lab libraries qemu tools -type f -newer build/done)" ]; then \
 		echo 'weft: run "make" first, without sudo' >&2; exit 1; fi
 	@tools/package/install build "$(DESTDIR)$(PREFIX)"
 
@@ -98,7 +98,7 @@ SEED = 1
 SEEDS = 100000
 simulate: root build/release/build.ninja
 	@$(in_root) ninja -C build/release simulation
-	@$(in_root) build/release/tests/sim/simulation $(SEED) $(SEEDS)
+	@$(in_root) build/release/tests/model/simulation $(SEED) $(SEEDS)
 
 FUZZ_SECONDS = 900
 fuzz: all

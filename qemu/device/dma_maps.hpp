@@ -5,7 +5,7 @@
 // buffer is a range of its own, and a mapping for each would exhaust vm.max_map_count.
 #pragma once
 
-#include "device/posix.hpp"
+#include "base/posix.hpp"
 #include "hca/host_memory.hpp"
 
 #include <map>

@@ -3,8 +3,8 @@
 // length of four bytes.
 #pragma once
 
-#include "device/connection.hpp"
-#include "fabric/plain_nic.hpp"
+#include "base/connection.hpp"
+#include "network/plain_nic.hpp"
 
 #include <optional>
 

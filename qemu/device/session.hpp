@@ -5,7 +5,7 @@
 // be found, ends the connection.
 #pragma once
 
-#include "device/connection.hpp"
+#include "base/connection.hpp"
 #include "device/pci_function.hpp"
 #include "device/vfio_user.hpp"
 

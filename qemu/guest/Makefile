@@ -35,7 +35,7 @@ warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
 selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests -I$(top)/include -I$(top)/include/uapi \
-	-I$(top)/tools/collectives/include -isystem /usr/src/linux-tools/tools/testing/selftests
+	-I$(top)/libraries/collectives/include -isystem /usr/src/linux-tools/tools/testing/selftests
 kbuild = $(MAKE) -s -C $(kernel_folder)/build M=$(out)/$1-$(kernel) \
 	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 find_package(benchmark REQUIRED)
 
-weft_program(echo-device libexec echo_device.cpp device)
+weft_program(echo-device libexec echo_device.cpp daemon)
 
 # Google Benchmark is not static, so it runs in the root.
 add_executable(firmware-bench firmware.cpp frugality.cpp)

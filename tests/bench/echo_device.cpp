@@ -3,10 +3,10 @@
 // another ID, so no driver takes it. programs/echo.c is the guest's side.
 //
 // usage: echo-device SOCKET
-#include "device/scheduling.hpp"
+#include "daemon/scheduling.hpp"
 #include "device/session.hpp"
-#include "fabric/fabric.hpp"
-#include "fabric/generators.hpp"
+#include "network/fabric.hpp"
+#include "topology/generators.hpp"
 
 #include <iostream>
 #include <list>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any text, as a file of flows. It is refused with its file's name, or its flows are within bounds.
-#include "fabric/generators.hpp"
+#include "config/flows_file.hpp"
 #include "input.hpp"
-#include "lab/flows_file.hpp"
+#include "topology/generators.hpp"
 
 namespace weft::fuzz {
 

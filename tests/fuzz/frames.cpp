@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any Ethernet frame at all, from an ordinary NIC or from a guest's net device, through a switch to
 // an HCA that has QPs of each kind.
-#include "fabric/plain_nic.hpp"
 #include "input.hpp"
+#include "network/plain_nic.hpp"
 #include "support/network.hpp"
 #include "wire/crc.hpp"
 #include "wire/frame.hpp"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any MAD, from a program on the host: to the agents of switches and HCAs, by LID or by a directed
 // route, and to another program, with or without RMPP.
+#include "hosts/agent.hpp"
 #include "input.hpp"
-#include "software/agent.hpp"
 #include "support/network.hpp"
 
 namespace weft::fuzz {

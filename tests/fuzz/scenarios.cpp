@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any text, as a scenario. It is refused with its file's name, or it runs, under traffic, and can
 // be cleared.
+#include "config/scenario.hpp"
 #include "faults/faults.hpp"
 #include "input.hpp"
-#include "lab/scenario.hpp"
 #include "support/network.hpp"
 
 namespace weft::fuzz {

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any text, as a generator, a real fabric's file, a lab file or a file of routes. It is read, or
 // refused with a message. A fabric that is read can be written, and reads back the same.
-#include "fabric/formats/read.hpp"
-#include "fabric/formats/write.hpp"
-#include "fabric/generators.hpp"
-#include "fabric/islands.hpp"
-#include "fabric/routes/analysis.hpp"
-#include "fabric/routes/files.hpp"
+#include "config/lab_file.hpp"
 #include "input.hpp"
-#include "lab/lab_file.hpp"
+#include "routes/analysis.hpp"
+#include "routes/files.hpp"
 #include "support/network.hpp"
+#include "topology/formats/read.hpp"
+#include "topology/formats/write.hpp"
+#include "topology/generators.hpp"
+#include "topology/islands.hpp"
 
 #include <regex>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "support/network.hpp"
 
-#include "fabric/additions.hpp"
+#include "topology/additions.hpp"
 
 #include <format>
 

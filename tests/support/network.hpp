@@ -3,11 +3,11 @@
 // the LID N + 1, and routes are the shortest, by the lowest port.
 #pragma once
 
-#include "fabric/fabric.hpp"
-#include "fabric/generators.hpp"
-#include "software/traffic.hpp"
+#include "hosts/traffic.hpp"
+#include "network/fabric.hpp"
 #include "support/driver.hpp"
 #include "support/smps.hpp"
+#include "topology/generators.hpp"
 
 #include <list>
 

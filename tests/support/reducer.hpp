@@ -2,7 +2,7 @@
 // A member of a reduction job, with real bytes, on a test's driver.
 #pragma once
 
-#include "software/reduction_member.hpp"
+#include "hosts/reduction_member.hpp"
 #include "support/network.hpp"
 
 namespace weft::test {

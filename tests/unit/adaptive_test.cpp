@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Adaptive routing: the switches' choices and news, and the order in which an HCA executes.
-#include "fabric/tiers.hpp"
 #include "subnet.hpp"
+#include "topology/tiers.hpp"
 
 namespace weft::test {
 namespace {

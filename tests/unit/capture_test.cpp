@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Captures of real exchanges, as tshark sees them.
-#include "device/capture.hpp"
+#include "daemon/capture.hpp"
 #include "subnet.hpp"
 
 #include <fcntl.h>

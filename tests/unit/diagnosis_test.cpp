@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Each kind of trouble, at many places chosen by a seed, in virtual time.
-#include "fabric/routes/analysis.hpp"
-#include "fabric/words.hpp"
+#include "diagnosis/diagnosis.hpp"
 #include "faults/faults.hpp"
+#include "routes/analysis.hpp"
 #include "subnet.hpp"
-#include "telemetry/diagnosis/diagnosis.hpp"
+#include "topology/words.hpp"
 
 #include <format>
 

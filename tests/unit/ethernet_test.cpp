@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Ethernet switches, and what an HCA's Ethernet port makes of the frames that others send it.
-#include "fabric/additions.hpp"
-#include "fabric/plain_nic.hpp"
+#include "network/plain_nic.hpp"
 #include "subnet.hpp"
+#include "topology/additions.hpp"
 #include "wire/frame.hpp"
 
 namespace weft::test {

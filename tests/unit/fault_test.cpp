@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Faults, from their words to what the verbs, events and counters say.
-#include "fabric/words.hpp"
 #include "faults/faults.hpp"
 #include "subnet.hpp"
+#include "topology/words.hpp"
 
 namespace weft::test {
 namespace {

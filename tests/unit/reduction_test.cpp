@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // In-network reduction: the arithmetic, and jobs with real bytes under faults.
-#include "fabric/words.hpp"
 #include "faults/faults.hpp"
 #include "subnet.hpp"
 #include "support/reducer.hpp"
 #include "switch/aggregation/arithmetic.hpp"
+#include "topology/words.hpp"
 
 #include <cmath>
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Routers, and the plan of the subnets that they join.
-#include "fabric/additions.hpp"
-#include "fabric/subnets.hpp"
-#include "fabric/words.hpp"
 #include "management/software.hpp"
 #include "subnet.hpp"
 #include "switch/path_cache.hpp"
+#include "topology/additions.hpp"
+#include "topology/subnets.hpp"
+#include "topology/words.hpp"
 #include "wire/path_record.hpp"
 
 namespace weft::test {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What "weft routes" says about tables whose paths can be counted by hand.
-#include "fabric/routes/analysis.hpp"
-#include "fabric/routes/files.hpp"
+#include "routes/analysis.hpp"
+#include "routes/files.hpp"
 #include "subnet.hpp"
 
 #include <boost/algorithm/string/replace.hpp>

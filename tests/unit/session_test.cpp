@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The vfio-user server, from the other end of its socket; and when the fabric polls.
-#include "device/poll_policy.hpp"
+#include "daemon/poll_policy.hpp"
 #include "device/session.hpp"
-#include "fabric/fabric.hpp"
-#include "fabric/generators.hpp"
+#include "network/fabric.hpp"
+#include "topology/generators.hpp"
 
 #include <gmock/gmock.h>
 #include <linux/pci_regs.h>

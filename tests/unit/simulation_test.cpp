@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A few seeds of tests/sim, here under the sanitizers. "make simulate" runs many more.
-#include "sim/simulation.hpp"
+// A few seeds of tests/model, here under the sanitizers. "make simulate" runs many more.
+#include "model/simulation.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A cable that is given a low rate must behave as the real one does, only more slowly.
-#include "fabric/words.hpp"
 #include "faults/faults.hpp"
-#include "software/patterns.hpp"
+#include "hosts/patterns.hpp"
 #include "subnet.hpp"
+#include "topology/words.hpp"
 
 #include <format>
 

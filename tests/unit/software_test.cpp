@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Management programs on nodes that have no kernel: agents, timeouts, RMPP, and the traps they get.
-#include "software/agent.hpp"
+#include "hosts/agent.hpp"
 #include "subnet.hpp"
 
 namespace weft::test {

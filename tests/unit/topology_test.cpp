@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Generators, and files in the shapes that real ones have.
-#include "fabric/formats/read.hpp"
-#include "fabric/formats/write.hpp"
-#include "fabric/generators.hpp"
-#include "fabric/islands.hpp"
-#include "fabric/words.hpp"
+#include "topology/formats/read.hpp"
+#include "topology/formats/write.hpp"
+#include "topology/generators.hpp"
+#include "topology/islands.hpp"
+#include "topology/words.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <gmock/gmock.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "lab/requests.hpp"
-#include "lab/text.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 // How a subcommand joins the weft command, and what the subcommands share.
 #pragma once
 
-#include "lab/lab.hpp"
+#include "api/lab.hpp"
 
 #include <CLI/CLI.hpp>
 #include <iostream>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "fabric/words.hpp"
-#include "lab/readings.hpp"
+#include "supervisor/readings.hpp"
+#include "topology/words.hpp"
 
 namespace weft::cli {
 namespace {

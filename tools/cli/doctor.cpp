@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
-#include "lab/host_checks.hpp"
+#include "config/host_checks.hpp"
 
 namespace weft::cli {
 namespace {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "lab/ssh.hpp"
+#include "supervisor/ssh.hpp"
 
 #include <regex>
 

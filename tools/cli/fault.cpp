@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
 #include "cli/command.hpp"
-#include "fabric/words.hpp"
-#include "lab/requests.hpp"
+#include "topology/words.hpp"
 
 namespace weft::cli {
 namespace {

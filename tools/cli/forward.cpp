@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "lab/readiness.hpp"
-#include "lab/ssh.hpp"
+#include "supervisor/readiness.hpp"
+#include "supervisor/ssh.hpp"
 
 #include <csignal>
 #include <list>

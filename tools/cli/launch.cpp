@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 
-#include "fabric/formats/pack.hpp"
-#include "fabric/words.hpp"
-#include "lab/guest_settings.hpp"
-#include "lab/host_checks.hpp"
-#include "lab/manager.hpp"
-#include "lab/manager_config.hpp"
-#include "lab/own_opensm.hpp"
-#include "lab/readiness.hpp"
-#include "lab/text.hpp"
+#include "base/text.hpp"
+#include "config/guest_settings.hpp"
+#include "config/host_checks.hpp"
+#include "config/manager_config.hpp"
+#include "config/own_opensm.hpp"
+#include "supervisor/manager.hpp"
+#include "supervisor/readiness.hpp"
+#include "topology/formats/pack.hpp"
+#include "topology/words.hpp"
 
 #include <csignal>
 #include <malloc.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "lab/keeper.hpp"
-#include "lab/ranks.hpp"
+#include "cli/ranks.hpp"
+#include "supervisor/keeper.hpp"
 
 namespace weft::cli {
 

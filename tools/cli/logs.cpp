@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "lab/manager.hpp"
-#include "lab/text.hpp"
+#include "supervisor/manager.hpp"
 
 namespace weft::cli {
 namespace {

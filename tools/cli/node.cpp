@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
 #include "cli/command.hpp"
-#include "lab/readiness.hpp"
-#include "lab/requests.hpp"
-#include "lab/ssh.hpp"
+#include "supervisor/readiness.hpp"
+#include "supervisor/ssh.hpp"
 
 namespace weft::cli {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/plot.hpp"
 
-#include "lab/text.hpp"
+#include "base/text.hpp"
 
 #include <fstream>
 #include <sys/mman.h>

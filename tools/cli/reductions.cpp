@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
 #include "cli/command.hpp"
-#include "lab/requests.hpp"
 
 namespace weft::cli {
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
+#include "base/refusal.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "fabric/routes/files.hpp"
-#include "lab/live_routes.hpp"
-#include "lab/manager.hpp"
-#include "lab/requests.hpp"
-#include "lab/text.hpp"
-#include "wire/refusal.hpp"
+#include "routes/files.hpp"
+#include "supervisor/live_routes.hpp"
+#include "supervisor/manager.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <fstream>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
 #include "cli/evidence.hpp"
 #include "cli/launch.hpp"
-#include "lab/readiness.hpp"
-#include "lab/requests.hpp"
+#include "supervisor/readiness.hpp"
 
 #include <thread>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/text.hpp"
 #include "cli/launch.hpp"
-#include "lab/qemu.hpp"
-#include "lab/text.hpp"
+#include "machine/arguments.hpp"
 
 #include <boost/property_tree/xml_parser.hpp>
 #include <iostream>

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
+#include "base/text.hpp"
 #include "cli/launch.hpp"
 #include "cli/plot.hpp"
-#include "fabric/words.hpp"
-#include "lab/flows_file.hpp"
-#include "lab/manager.hpp"
-#include "lab/participants.hpp"
-#include "lab/requests.hpp"
-#include "lab/text.hpp"
-#include "software/patterns.hpp"
+#include "config/flows_file.hpp"
+#include "hosts/patterns.hpp"
+#include "supervisor/manager.hpp"
+#include "supervisor/participants.hpp"
+#include "topology/words.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <set>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "lab/manager.hpp"
-#include "lab/manager_config.hpp"
-#include "lab/own_opensm.hpp"
+#include "config/manager_config.hpp"
+#include "config/own_opensm.hpp"
+#include "supervisor/manager.hpp"
 
 namespace weft::cli {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/command.hpp"
-#include "device/status.hpp"
-#include "fabric/words.hpp"
-#include "lab/readings.hpp"
+#include "daemon/status.hpp"
+#include "supervisor/readings.hpp"
+#include "topology/words.hpp"
 
 #include <poll.h>
 #include <sys/ioctl.h>

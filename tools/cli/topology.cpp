@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
-#include "fabric/formats/write.hpp"
+#include "topology/formats/write.hpp"
 
 namespace weft::cli {
 namespace {

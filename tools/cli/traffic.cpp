@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/requests.hpp"
 #include "cli/launch.hpp"
-#include "fabric/words.hpp"
-#include "lab/participants.hpp"
-#include "lab/requests.hpp"
-#include "software/patterns.hpp"
+#include "hosts/patterns.hpp"
+#include "supervisor/participants.hpp"
+#include "topology/words.hpp"
 
 #include <poll.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
-#include "lab/manager.hpp"
-#include "lab/readiness.hpp"
+#include "supervisor/manager.hpp"
+#include "supervisor/readiness.hpp"
 
 namespace weft::cli {
 

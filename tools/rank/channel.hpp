@@ -2,7 +2,7 @@
 // One socket to this rank's part of the lab, and the parcels that MPI carries for it.
 #pragma once
 
-#include "device/parcel.hpp"
+#include "daemon/parcel.hpp"
 
 #include <list>
 #include <mpi.h>

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The part of the API that runs the weft command, so that the two cannot come to differ. No shell
 // is involved, and no value can become an option.
-#include "fabric/words.hpp"
-#include "lab/text.hpp"
+#include "base/refusal.hpp"
+#include "base/text.hpp"
+#include "topology/words.hpp"
 #include "web/site.hpp"
-#include "wire/refusal.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 // no one out.
 #pragma once
 
-#include "web/http.hpp"
+#include "http/http.hpp"
 
 namespace weft::web {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/metrics.hpp"
 
-#include "device/status.hpp"
-#include "fabric/words.hpp"
+#include "daemon/status.hpp"
+#include "diagnosis/diagnosis.hpp"
 #include "link/counter_names.hpp"
-#include "telemetry/diagnosis/diagnosis.hpp"
+#include "topology/words.hpp"
 #include "web/parameters.hpp"
 
 #include <boost/algorithm/string/replace.hpp>

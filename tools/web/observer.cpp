@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/observer.hpp"
 
-#include "lab/requests.hpp"
+#include "api/requests.hpp"
 #include "telemetry/timeline.hpp"
 #include "web/parameters.hpp"
 

@@ -2,7 +2,7 @@
 // Reads a lab's ports about once a second, and its timeline more often, on behalf of all clients.
 #pragma once
 
-#include "lab/readings.hpp"
+#include "supervisor/readings.hpp"
 
 #include <deque>
 #include <mutex>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/parameters.hpp"
 
-#include "fabric/words.hpp"
-#include "wire/refusal.hpp"
+#include "base/refusal.hpp"
+#include "topology/words.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <nlohmann/json.hpp>

@@ -3,7 +3,7 @@
 // std::invalid_argument.
 #pragma once
 
-#include "web/http.hpp"
+#include "http/http.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 #include <optional>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/peer_user.hpp"
 
-#include "device/posix.hpp"
+#include "base/posix.hpp"
 
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The part of the API that looks at the fabric.
-#include "device/status.hpp"
-#include "fabric/words.hpp"
-#include "lab/description.hpp"
-#include "lab/participants.hpp"
-#include "lab/requests.hpp"
+#include "api/requests.hpp"
+#include "base/refusal.hpp"
+#include "daemon/status.hpp"
+#include "supervisor/description.hpp"
+#include "supervisor/participants.hpp"
 #include "telemetry/partitions.hpp"
+#include "topology/words.hpp"
 #include "web/site.hpp"
-#include "wire/refusal.hpp"
 
 #include <thread>
 

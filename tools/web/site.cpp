@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/site.hpp"
 
-#include "fabric/words.hpp"
-#include "lab/text.hpp"
+#include "base/text.hpp"
+#include "topology/words.hpp"
 #include "web/guard.hpp"
 #include "web/metrics.hpp"
 

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/process.hpp"
+
+#include "base/text.hpp"
+
+#include <csignal>
+#include <fcntl.h>
+#include <format>
+#include <iostream>
+#include <poll.h>
+#include <sstream>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace weft::lab {
+namespace {
+
+/// The C library keeps its allocator usable in a forked child, whatever other threads were doing.
+[[noreturn]] void become(Arguments arguments, Process::Options options, pid_t parent) {
+    prctl(PR_SET_PDEATHSIG, options.orphan_signal);
+    if (getppid() != parent) {
+        _exit(1);
+    }
+    if (options.own_session) {
+        setsid();
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    for (int target = 0; const int fd : {options.input, options.output, options.errors}) {
+        if (fd >= 0) {
+            dup2(fd, target);
+        }
+        ++target;
+    }
+    for (std::string& setting : options.environment) {
+        putenv(setting.data());
+    }
+    std::vector<char*> argv;
+    for (std::string& argument : arguments) {
+        argv.push_back(argument.data());
+    }
+    argv.push_back(nullptr);
+    execvp(argv[0], argv.data());
+    const int error = errno;
+    std::cerr << "weft: cannot run " << arguments[0] << ": "
+              << std::generic_category().message(error) << '\n';
+    _exit(error == ENOENT ? 127 : 126);
+}
+
+Captured collect(const Arguments& arguments, bool errors_too, int orphan_signal) {
+    const posix::Fd nothing = posix::open("/dev/null", O_RDONLY);
+    const posix::Fd output = posix::memory_file("output");
+    const int status = Process{arguments,
+                               {.input = nothing.get(),
+                                .output = output.get(),
+                                .errors = errors_too ? output.get() : -1,
+                                .own_session = true,
+                                .orphan_signal = orphan_signal}}
+                           .wait();
+    std::string text = read_file(std::format("/proc/self/fd/{}", output.get()));
+    text.erase(text.find_last_not_of('\n') + 1);
+    return {status, text};
+}
+
+} // namespace
+
+Process::Process(const Arguments& arguments, const Options& options) {
+    const pid_t parent = getpid();
+    id_ = posix::check(fork(), "fork"); // NOLINT(cppcoreguidelines-prefer-member-initializer)
+    if (id_ == 0) {
+        become(arguments, options, parent);
+    }
+    handle_ =
+        posix::Fd{static_cast<int>(posix::check(syscall(SYS_pidfd_open, id_, 0), "pidfd_open"))};
+}
+
+Process::~Process() {
+    if (!status_) {
+        signal(SIGKILL);
+        wait();
+    }
+}
+
+void Process::signal(int number) const {
+    syscall(SYS_pidfd_send_signal, handle_.get(), number, nullptr, 0);
+}
+
+std::optional<int> Process::wait_for(std::chrono::milliseconds patience) {
+    pollfd ended{.fd = handle_.get(), .events = POLLIN};
+    return status_ || poll(&ended, 1, static_cast<int>(patience.count())) == 1
+               ? std::optional{wait()}
+               : std::nullopt;
+}
+
+int Process::wait() {
+    if (!status_) {
+        int status = 0;
+        waitpid(id_, &status, 0);
+        status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    }
+    return *status_;
+}
+
+Captured capture(const Arguments& arguments) { return collect(arguments, true, SIGKILL); }
+
+/// With no time limit, all that "timeout" does is pass a signal on to the whole process group.
+Captured run_job(const Arguments& arguments) {
+    Arguments line{"timeout", "0"};
+    append(line, arguments);
+    return collect(line, false, SIGTERM);
+}
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void continue_descendants(pid_t ancestor) {
+    for (std::vector<pid_t> parents{ancestor}; !parents.empty();) {
+        std::istringstream children{
+            read_file(std::format("/proc/{0}/task/{0}/children", parents.back()))};
+        parents.pop_back();
+        for (pid_t child = 0; children >> child;) {
+            kill(child, SIGCONT);
+            parents.push_back(child);
+        }
+    }
+}
+
+void kill_descendants() {
+    for (bool found = true; std::exchange(found, false);) {
+        std::istringstream children{read_file("/proc/thread-self/children")};
+        for (pid_t child = 0; children >> child;) {
+            found = true;
+            kill(child, SIGKILL);
+            waitpid(child, nullptr, 0);
+        }
+    }
+}
+
+int take_signal(const posix::Fd& signals) {
+    signalfd_siginfo info{};
+    return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+} // namespace weft::lab

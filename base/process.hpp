@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Child processes. Unless its options say so, none outlives the process that started it, however
+// that one ends.
+#pragma once
+
+#include "base/posix.hpp"
+
+#include <chrono>
+#include <csignal>
+#include <optional>
+#include <vector>
+
+namespace weft::lab {
+
+using Arguments = std::vector<std::string>;
+
+inline void append(Arguments& to, const Arguments& more) {
+    to.insert(to.end(), more.begin(), more.end());
+}
+
+class Process {
+  public:
+    struct Options {
+        int input = -1; ///< -1 inherits
+        int output = -1;
+        int errors = -1;
+        Arguments environment;       ///< NAME=VALUE, added to ours
+        bool own_session = false;    ///< so that Ctrl-C does not reach it
+        int orphan_signal = SIGKILL; ///< what it gets if we end first; 0 for none
+    };
+
+    /// A program that cannot be run says so on its standard error, and exits with 126 or 127.
+    Process(const Arguments& arguments, const Options& options);
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+    ~Process();
+
+    [[nodiscard]] pid_t id() const { return id_; }
+    void signal(int number) const;
+
+    /// The exit status, or 128 plus the signal that ended it; nothing if it is still running by
+    /// then.
+    std::optional<int> wait_for(std::chrono::milliseconds patience);
+    int wait();
+    /// Lets it run on when this is destroyed.
+    void release() { status_ = 0; }
+
+  private:
+    pid_t id_;
+    posix::Fd handle_;
+    std::optional<int> status_;
+};
+
+struct Captured {
+    int status;
+    std::string output;
+};
+
+/// Runs a short command, and returns what it said on both streams.
+Captured capture(const Arguments& arguments);
+/// Runs a script that starts many processes, which all end if we do. Its standard error is ours.
+Captured run_job(const Arguments& arguments);
+
+/// Makes orphaned descendants our children, so that kill_descendants() can find them.
+void adopt_orphans();
+/// Has those of them that are stopped go on.
+void continue_descendants(pid_t ancestor);
+/// Returns when they are all gone.
+void kill_descendants();
+
+/// The next signal that posix::catch_signals() has caught, or 0.
+int take_signal(const posix::Fd& signals);
+
+} // namespace weft::lab

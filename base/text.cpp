@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/text.hpp"
+
+#include "base/failure.hpp"
+#include "base/refusal.hpp"
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
+#include <fstream>
+#include <regex>
+#include <sstream>
+
+namespace weft::lab {
+namespace {
+
+/// It is what PowerShell makes of redirected output.
+std::string from_utf16(const std::string& bytes) {
+    std::u16string text(bytes.size() / 2, 0);
+    std::memcpy(text.data(), bytes.data(), text.size() * 2);
+    if (text.front() != u'\ufeff') {
+        std::ranges::for_each(text, boost::endian::endian_reverse_inplace<char16_t>);
+    }
+    return boost::locale::conv::utf_to_utf<char>(text);
+}
+
+/// Some tools write a CR before what is CRLF already.
+void use_unix_line_ends(std::string& text) {
+    size_t kept = text.find('\r');
+    for (size_t next = kept; next < text.size();) {
+        const size_t after = std::min(text.find_first_not_of('\r', next), text.size());
+        if (after == next) {
+            text[kept++] = text[next++];
+            continue;
+        }
+        const bool is_before_lf = after < text.size() && text[after] == '\n';
+        for (; next < after; ++next) {
+            text[kept] = '\n';
+            kept += is_before_lf ? 0 : 1;
+        }
+    }
+    text.resize(std::min(kept, text.size()));
+}
+
+/// What editors, web pages and terminals add: byte-order marks, no-break spaces and colours.
+void remove_decoration(std::string& text) {
+    for (const auto& [mark, plain] : {std::pair{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}) {
+        if (text.find(mark) != std::string::npos) { // which is far quicker than replacing nothing
+            boost::replace_all(text, mark, plain);
+        }
+    }
+    if (text.find('\x1b') != std::string::npos) {
+        text = std::regex_replace(text, std::regex{"\x1b\\[[0-9;?]{0,32}[A-Za-z]"}, "");
+    }
+}
+
+} // namespace
+
+std::string read_users_file(const std::filesystem::path& path, size_t limit) {
+    std::error_code unknown;
+    const uintmax_t size = std::filesystem::file_size(path, unknown);
+    std::ifstream file{path, std::ios::binary};
+    std::string text;
+    text.reserve(!unknown && size <= limit ? size : 0);
+    for (std::array<char, 65536> part{};
+         file && text.size() <= limit && (unknown || size <= limit);) {
+        text.append(part.data(), file.read(part.data(), part.size()).gcount());
+    }
+    if (text.size() > limit || (!unknown && size > limit)) {
+        refuse("{} is more than {} MiB, which is the limit", printable(path.string()), limit >> 20);
+    }
+    if (!file.eof()) {
+        refuse("cannot read {}: {}", printable(path.string()),
+               std::generic_category().message(errno));
+    }
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+        text = from_utf16(text);
+    }
+    remove_decoration(text);
+    use_unix_line_ends(text);
+    return text;
+}
+
+std::string read_file(const std::filesystem::path& path) {
+    std::ostringstream text;
+    text << std::ifstream{path, std::ios::binary}.rdbuf();
+    return text.str();
+}
+
+void write_file(const std::filesystem::path& path, std::string_view text) {
+    const std::filesystem::path draft = path.string() + ".new";
+    if (!(std::ofstream{draft, std::ios::binary} << text << std::flush)) {
+        throw Failure(Status::lab, "cannot write {}: {}", path.string(),
+                      std::generic_category().message(errno));
+    }
+    std::filesystem::rename(draft, path);
+}
+
+std::string_view last_lines(std::string_view text, size_t count) {
+    text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+    size_t start = text.size();
+    for (; count != 0 && start != std::string_view::npos; --count) {
+        start = start == 0 ? std::string_view::npos : text.rfind('\n', start - 1);
+    }
+    return text.substr(start + 1);
+}
+
+std::string shell_words(const std::vector<std::string>& words) {
+    std::string line;
+    for (const std::string& word : words) {
+        line += (line.empty() ? "'" : " '") + boost::replace_all_copy(word, "'", R"('\'')") + "'";
+    }
+    return line;
+}
+
+std::string printable(std::string_view text, bool multiline) {
+    std::string result;
+    unsigned char previous = 0;
+    for (const char character : text) {
+        const auto byte = static_cast<unsigned char>(character);
+        const bool is_c1 = previous == 0xc2 && byte >= 0x80 && byte < 0xa0; // in UTF-8
+        previous = byte;
+        if (is_c1) {
+            result.back() = '?';
+        } else if ((byte >= ' ' && byte != 0x7f) || (multiline && (byte == '\n' || byte == '\t'))) {
+            result += character;
+        } else if (!multiline || byte != '\r') {
+            result += '?';
+        }
+    }
+    return result;
+}
+
+} // namespace weft::lab

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "diagnosis/examination.hpp"
+
+#include <boost/pending/disjoint_sets.hpp>
+#include <set>
+
+namespace weft::telemetry {
+namespace {
+
+/// A switch joins its ports, and an HCA does not.
+template <class Joins> Parts find_parts(const Examination& examination, Joins joins) {
+    const Reading& reading = examination.now;
+    boost::disjoint_sets_with_storage<> sets{reading.ports.size()};
+    for (size_t position = 0; const PortReading& port : reading.ports) {
+        if (joins(port)) {
+            sets.union_set(position, examination.position_of(examination.peer_of(port)));
+        }
+        if (reading.is_on_switch(port.end) && position != 0 &&
+            reading.ports[position - 1].end.node == port.end.node) {
+            sets.union_set(position, position - 1);
+        }
+        ++position;
+    }
+    Parts parts;
+    for (size_t position = 0; position < reading.ports.size(); ++position) {
+        parts.push_back(sets.find_set(position));
+    }
+    return parts;
+}
+
+void examine_credit_loop(Examination& examination) {
+    const std::vector<std::string>& lanes = examination.evidence.credit_loop;
+    if (lanes.empty()) {
+        return;
+    }
+    Finding finding{"credit-loop"};
+    std::string cycle;
+    for (const std::string& lane : lanes) {
+        finding.related.push_back(lane.substr(0, lane.find(' ')));
+        cycle += (cycle.empty() ? "" : ", ") + lane;
+    }
+    finding.place = finding.related.front();
+    finding.related.erase(finding.related.begin());
+    finding.message = std::format(
+        "the routes let each of these lanes wait for the next, so load can deadlock them{}: {}",
+        examination.evidence.routes.has_levels()
+            ? ""
+            : ", unless service levels that no manager now tells of keep them apart",
+        cycle);
+    examination.findings.push_back(std::move(finding));
+}
+
+} // namespace
+
+Examination::Examination(const Evidence& given)
+    : evidence(given), now(given.after), changes(changes_between(given.before, given.after)),
+      cabled(find_parts(*this, [](const PortReading&) { return true; })),
+      joined(find_parts(*this, [](const PortReading& port) { return port.is_up(); })) {}
+
+bool Examination::is_dead(uint32_t node) const {
+    const std::span<const PortReading> ports = now.ports_of(node);
+    return now.nodes[node].is_switch() && ports.size() > 1 &&
+           (!ports.front().has_manager || ports.front().manager_lid == Lid::none) &&
+           std::ranges::none_of(ports, [this](const PortReading& port) {
+               return port.is_up() || transitions(change_of(peer_of(port))) > 1;
+           });
+}
+
+uint64_t transitions(const Change& change) {
+    const uint64_t downs = change.growth(&link::Counters::link_downs);
+    const uint64_t ups = downs + (change.after.is_up() ? 1 : 0);
+    return downs + (change.before.is_up() && ups != 0 ? ups - 1 : ups);
+}
+
+Findings diagnose(const Evidence& evidence) {
+    Examination examination{evidence};
+    for (const auto examine :
+         {examine_links, examine_managers, examine_partitions, examine_credit_loop, examine_reach,
+          examine_losses, examine_congestion, examine_other_discards}) {
+        examine(examination);
+    }
+    return std::move(examination.findings);
+}
+
+std::vector<std::string> find_unchecked(const Evidence& evidence) {
+    // A sweep's SMPs cross every link, and a diagnosis's own some, but they prove little.
+    constexpr uint64_t least_words = 4096;
+    std::set<End> cables;
+    std::set<End> busy;
+    for (const Change& change : changes_between(evidence.before, evidence.after)) {
+        const PortReading& port = change.after;
+        if (port.is_up()) {
+            cables.insert(std::min(port.end, port.peer));
+        }
+        if (port.is_up() && change.growth(&link::Counters::transmit_words) >= least_words) {
+            busy.insert(std::min(port.end, port.peer));
+        }
+    }
+    std::vector<std::string> unchecked;
+    if (busy.size() != cables.size()) {
+        unchecked.push_back(std::format(
+            "whether {} of the {} links that are up lose or damage data, since they carried little "
+            "or none; \"weft traffic start permutation\" gives them some",
+            cables.size() - busy.size(), cables.size()));
+    }
+    if (evidence.credit_loop.empty() && evidence.routes.lacks_levels()) {
+        unchecked.emplace_back("the lanes of the paths whose service levels no manager tells");
+    }
+    if (std::ranges::any_of(evidence.after.ports, &PortReading::is_ethernet)) {
+        unchecked.emplace_back("Ethernet's routes, and whether its pauses can deadlock");
+    }
+    if (std::ranges::count(evidence.after.nodes, wire::NodeType::router, &NodeReading::type) != 0) {
+        unchecked.emplace_back("the ways from one subnet to another");
+    }
+    return unchecked;
+}
+
+bool calls_for_patience(const Reading& reading) {
+    return std::ranges::any_of(reading.ports, [](const PortReading& port) {
+        return !port.is_up() || port.counters.link_downs != 0;
+    });
+}
+
+} // namespace weft::telemetry

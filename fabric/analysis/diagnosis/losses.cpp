@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Packets that are not damaged, and still do not arrive: they vanish on a link, are discarded by a
+// port, or wait in a lane that never gets a turn.
+#include "diagnosis/examination.hpp"
+
+#include <bit>
+
+namespace weft::telemetry {
+namespace {
+
+using link::Counters;
+
+/// What a port has sent and the far port has not received. A counter that was cleared can make it
+/// negative.
+struct Shortfall {
+    int64_t packets = 0;
+    int64_t words = 0;
+
+    static Shortfall at(const PortReading& port) {
+        return {static_cast<int64_t>(port.counters.transmit_packets - port.packets_arrived),
+                static_cast<int64_t>(port.counters.transmit_words - port.words_arrived)};
+    }
+
+    /// A packet on its way keeps its credit, but for the few that are on VL15.
+    [[nodiscard]] bool is_lost(const PortReading& port) const {
+        constexpr int64_t smps_on_their_way = 4;
+        return packets > smps_on_their_way &&
+               4 * words > int64_t{port.blocks_in_use} * link::block_size;
+    }
+};
+
+/// Senders soon give up, so a link that carries too little now is judged by all that it has
+/// counted. Ports that were cleared or reset at different times show by a surplus in the other
+/// direction.
+std::string describe_black_hole(const Change& sender, const Change& receiver) {
+    constexpr uint64_t enough_words = 4096;
+    const Shortfall before = Shortfall::at(sender.before);
+    const Shortfall now = Shortfall::at(sender.after);
+    const Shortfall lately{now.packets - before.packets, now.words - before.words};
+    const bool was_cleared =
+        sender.after.counters.transmit_packets < sender.before.counters.transmit_packets ||
+        sender.after.packets_arrived < sender.before.packets_arrived;
+    if (was_cleared || !sender.after.is_up() || transitions(sender) + transitions(receiver) != 0 ||
+        receiver.growth(&Counters::damaged) != 0) {
+        return {};
+    }
+    if (lately.is_lost(sender.after)) {
+        return std::format(
+            "{} packets were sent in {:.1f} s that never arrived, and no port counts an error",
+            lately.packets, sender.seconds());
+    }
+    const Counters& far = receiver.after.counters;
+    if (now.is_lost(sender.after) && Shortfall::at(receiver.after).packets >= 0 &&
+        sender.growth(&Counters::transmit_words) < enough_words &&
+        sender.after.counters.link_downs + far.link_downs + far.damaged == 0) {
+        return std::format("{} packets never arrived since the counters were cleared, and there is "
+                           "too little traffic now to tell whether that is over",
+                           now.packets);
+    }
+    return {};
+}
+
+struct Cause {
+    link::Counter counter;
+    const char* reason;
+};
+
+/// A sender that meets one of these fails for good, so they count until they are cleared.
+constexpr std::array lasting_causes{
+    Cause{&Counters::mtu_discards, "they were longer than the link's MTU"},
+    Cause{&Counters::lane_discards, "their service level maps to no lane that is in use"}};
+
+constexpr std::array passing_causes{
+    Cause{&Counters::head_of_queue_discards, "they waited too long at the head of a lane"},
+    Cause{&Counters::lifetime_discards, "they waited too long in the switch"},
+    Cause{&Counters::inactive_discards, "the link was not Active"},
+    Cause{&Counters::unrouted, "the switch had no route for them"},
+    Cause{&Counters::looping, "their route led back out of this port"},
+    Cause{&Counters::malformed, "they were malformed"},
+    Cause{&Counters::buffer_overruns, "the switch had no room for them"}};
+
+} // namespace
+
+void examine_losses(Examination& examination) {
+    const Reading& now = examination.now;
+    for (const PortReading& port : now.ports) {
+        const Change& change = examination.change_of(port);
+        const auto report = [&](std::string_view kind, std::string message) {
+            examination.findings.push_back(
+                {kind, now.name_of(port.end), std::move(message), {now.name_of(port.peer)}});
+        };
+        if (const std::string loss =
+                describe_black_hole(examination.change_of(examination.peer_of(port)), change);
+            !loss.empty()) {
+            report("black-hole", std::format("from {}: {}", now.name_of(port.peer), loss));
+        }
+        if (const unsigned lanes = starved_lanes(change); lanes != 0) {
+            report(
+                "starved-lane",
+                std::format("packets wait in VL{}, which has no weight in either arbitration table",
+                            std::countr_zero(lanes)));
+        }
+        for (const auto& [counter, reason] : lasting_causes) {
+            if (port.counters.*counter != 0) {
+                report("discards",
+                       std::format("{} packets were discarded since the counters were cleared: {}",
+                                   port.counters.*counter, reason));
+            }
+        }
+    }
+}
+
+void examine_other_discards(Examination& examination) {
+    if (!examination.findings.empty()) {
+        return;
+    }
+    for (const Change& change : examination.changes) {
+        for (const auto& [counter, reason] : passing_causes) {
+            if (const uint64_t count = change.growth(counter); count != 0) {
+                examination.findings.push_back(
+                    {"discards", examination.now.name_of(change.after.end),
+                     std::format("{} packets were discarded in {:.1f} s: {}", count,
+                                 change.seconds(), reason)});
+            }
+        }
+    }
+}
+
+} // namespace weft::telemetry

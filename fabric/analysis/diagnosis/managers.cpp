@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Each subnet needs one master, and any other manager should stand by at a lower priority.
+#include "diagnosis/examination.hpp"
+
+#include <map>
+
+namespace weft::telemetry {
+namespace {
+
+End end_port_of(const Reading& reading, End end) {
+    return {end.node, reading.is_on_switch(end) ? 0 : end.port};
+}
+
+struct ManagedPart {
+    std::vector<const PortReading*> ports; ///< those that are up
+    std::vector<Manager> managers;         ///< masters first
+};
+
+/// Where its ports still think that their manager is, or else anywhere in it.
+Finding missing_manager(const Reading& now, const ManagedPart& subnet) {
+    if (!subnet.managers.empty()) {
+        return {"missing-manager", name_of_manager(now, subnet.managers.front().port),
+                subnet.managers.front().state == Manager::silent
+                    ? "the subnet manager here does not answer, and the subnet has no other master"
+                    : "the subnet manager here is not the master, and neither is any other"};
+    }
+    const auto seat = std::ranges::find_if(subnet.ports, [](const PortReading* port) {
+        return port->lid != Lid::none && port->lid == port->manager_lid;
+    });
+    const bool had_one = seat != subnet.ports.end();
+    const End place = end_port_of(now, (had_one ? *seat : subnet.ports.front())->end);
+    return {"missing-manager", name_of_manager(now, place),
+            had_one ? "the subnet manager that ran here has gone, and no other has taken over"
+                    : std::format("no subnet manager is in reach of it, or of the {} ports that "
+                                  "are linked with it",
+                                  subnet.ports.size() - 1)};
+}
+
+void check_rivals(Examination& examination, const ManagedPart& subnet) {
+    const Manager& master = subnet.managers.front();
+    const std::string name = name_of_manager(examination.now, master.port);
+    for (const Manager& other : std::span{subnet.managers}.subspan(1)) {
+        std::string message;
+        if (other.state == Manager::master) {
+            message = std::format("the subnet managers here and at {} are both masters", name);
+        } else if (other.state != Manager::silent && other.priority == master.priority) {
+            message = std::format("a second subnet manager runs here, with the priority {} of the "
+                                  "master at {}, so only their GUIDs decide between them",
+                                  other.priority, name);
+        }
+        if (!message.empty()) {
+            examination.findings.push_back(
+                {"doubled-manager", name_of_manager(examination.now, other.port), message, {name}});
+        }
+    }
+}
+
+/// With a master at work, no link stays in Init for long.
+void check_activation(Examination& examination, const ManagedPart& subnet) {
+    for (const PortReading* port : subnet.ports) {
+        const Change& change = examination.change_of(*port);
+        if (examination.names_its_link(*port) && port->state != link::PortState::active &&
+            change.before.state == port->state && transitions(change) == 0) {
+            const std::string peer = examination.now.name_of(port->peer);
+            examination.findings.push_back(
+                {"link-inactive",
+                 examination.now.name_of(port->end),
+                 std::format("the link to {} is up, but the manager has not made it Active", peer),
+                 {peer}});
+        }
+    }
+}
+
+} // namespace
+
+std::vector<End> manager_ports(const Reading& reading) {
+    std::vector<End> ports;
+    for (const PortReading& port : reading.ports) {
+        const End end = end_port_of(reading, port.end);
+        if (port.has_manager && (ports.empty() || ports.back() != end)) {
+            ports.push_back(end);
+        }
+    }
+    return ports;
+}
+
+std::string name_of_manager(const Reading& reading, End port) {
+    return port.port == 0 ? reading.name_of(port.node) : reading.name_of(port);
+}
+
+void examine_managers(Examination& examination) {
+    const Reading& now = examination.now;
+    std::map<uint32_t, ManagedPart> subnets;
+    std::map<End, uint32_t> subnet_of_manager;
+    for (const PortReading& port : now.ports) {
+        if (const uint32_t part = examination.joined[examination.position_of(port)];
+            port.is_up() && !port.is_ethernet) {
+            subnets[part].ports.push_back(&port);
+            if (port.has_manager) {
+                subnet_of_manager[end_port_of(now, port.end)] = part;
+            }
+        }
+    }
+    for (const Manager& manager : examination.evidence.managers) {
+        if (manager.state == Manager::master && !manager.fallback.empty()) {
+            examination.findings.push_back(
+                {"routing-fallback", name_of_manager(now, manager.port), manager.fallback});
+        }
+        if (const auto found = subnet_of_manager.find(manager.port);
+            found != subnet_of_manager.end()) {
+            subnets[found->second].managers.push_back(manager);
+        }
+    }
+    const auto is_master = [](const Manager& each) { return each.state == Manager::master; };
+    for (auto& [part, subnet] : subnets) {
+        std::ranges::stable_partition(subnet.managers, is_master);
+        if (std::ranges::none_of(subnet.managers, is_master)) {
+            examination.findings.push_back(missing_manager(now, subnet));
+        } else {
+            check_rivals(examination, subnet);
+            check_activation(examination, subnet);
+        }
+    }
+}
+
+} // namespace weft::telemetry

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Partitions that do not match: packets that are refused for their P_Keys, and tables that would
+// refuse them.
+#include "diagnosis/examination.hpp"
+#include "telemetry/partitions.hpp"
+
+#include <set>
+
+namespace weft::telemetry {
+namespace {
+
+constexpr std::string_view mismatch = "partition-mismatch";
+
+std::set<PKey> pkeys_of(const PortReading& port) {
+    std::set<PKey> keys{port.pkeys.begin(), port.pkeys.end()};
+    std::erase_if(keys, [](PKey key) { return partition_of(key) == 0; });
+    return keys;
+}
+
+std::string list_pkeys(const PortReading& port) {
+    std::string text;
+    for (const PKey key : pkeys_of(port)) {
+        text += std::format("{}{:#06x}", text.empty() ? "" : ", ", raw(key));
+    }
+    return text.empty() ? "none" : text;
+}
+
+/// A host's port is named, whether it or its switch does the refusing.
+std::string check_refusals(const Examination& examination, const PortReading& host) {
+    const PortReading& guard = examination.peer_of(host);
+    const Change& at_guard = examination.change_of(guard);
+    const uint16_t earlier = examination.change_of(host).before.pkey_violations;
+    const uint64_t to_it = host.pkey_violations - std::min(earlier, host.pkey_violations) +
+                           at_guard.growth(&link::Counters::transmit_constraint_errors);
+    const uint64_t from_it = at_guard.growth(&link::Counters::receive_constraint_errors);
+    if (to_it != 0 || from_it != 0) {
+        return std::format("{} packets {} it were refused for their P_Keys in {:.1f} s; it has {}",
+                           to_it != 0 ? to_it : from_it, to_it != 0 ? "to" : "from",
+                           at_guard.seconds(), list_pkeys(host));
+    }
+    // A sender soon gives up, so the refusals may be over by the time that anyone looks.
+    if (const uint64_t so_far =
+            guard.counters.transmit_constraint_errors + guard.counters.receive_constraint_errors;
+        so_far != 0) {
+        return std::format("{} packets {} it were refused for their P_Keys since its switch's "
+                           "counters were cleared; it has {}",
+                           so_far, guard.counters.transmit_constraint_errors != 0 ? "to" : "from",
+                           list_pkeys(host));
+    }
+    if (examination.now.is_on_switch(guard.end) && guard.checks_pkeys &&
+        pkeys_of(guard) != pkeys_of(host)) {
+        return std::format("it has the P_Keys {}, but its switch lets through {}", list_pkeys(host),
+                           list_pkeys(guard));
+    }
+    return {};
+}
+
+/// The ports that are in some partition with another that they may talk to.
+std::set<End> ports_with_company(const std::map<uint16_t, Partition>& partitions) {
+    std::set<End> ports;
+    for (const auto& [number, partition] : partitions) {
+        if (!partition.full.empty() && partition.full.size() + partition.limited.size() > 1) {
+            ports.insert(partition.full.begin(), partition.full.end());
+            ports.insert(partition.limited.begin(), partition.limited.end());
+        }
+    }
+    return ports;
+}
+
+} // namespace
+
+void examine_partitions(Examination& examination) {
+    const Reading& now = examination.now;
+    const std::map<uint16_t, Partition> partitions = find_partitions(now);
+    const std::set<End> in_company = ports_with_company(partitions);
+    const auto hosts = std::ranges::count_if(now.ports, [&](const PortReading& port) {
+        return now.is_on_host(port.end) && !port.is_ethernet;
+    });
+    for (const PortReading& port : now.ports) {
+        if (!now.is_on_host(port.end) || port.is_ethernet ||
+            port.state != link::PortState::active) {
+            continue;
+        }
+        std::string message = check_refusals(examination, port);
+        if (message.empty() && hosts > 1 && !in_company.contains(port.end)) {
+            message = std::format("its P_Keys, {}, let it talk to no other host", list_pkeys(port));
+        }
+        if (!message.empty()) {
+            examination.findings.push_back(
+                {mismatch, now.name_of(port.end), message, {now.name_of(port.peer)}});
+        }
+    }
+}
+
+} // namespace weft::telemetry

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "routes/analysis.hpp"
+#include "routes/sources.hpp"
+
+#include <bitset>
+#include <format>
+
+namespace weft::fabric {
+namespace {
+
+/// The channel dependency graph. A packet holds its place in one lane while it waits for the next,
+/// so a routing is free of deadlock exactly if no chain of such waits comes back to its start.
+class Dependencies {
+  public:
+    explicit Dependencies(const Routes& routes) : routes_(routes) {}
+
+    void add(const Routes::Path& path, unsigned level) {
+        Channel* held = nullptr;
+        for (const Routes::Hop& hop : path) {
+            const unsigned lane = routes_.lane_at(hop, level);
+            if (lane >= link::data_lanes) { // it is discarded here
+                return;
+            }
+            if (held != nullptr) {
+                held->waits_for.set((hop.out.port * link::data_lanes) + lane);
+            }
+            held = hop.input == 0 ? nullptr : &channels_[key_of(hop.out, lane)];
+        }
+    }
+
+    /// Takes away the channels that nothing waits for until only cycles, and what they wait for,
+    /// are left. Going backwards from any of those ends in a cycle.
+    std::vector<std::string> find_cycle() {
+        for_each_wait([](uint32_t /*key*/, Channel& /*holder*/, Channel& next) { ++next.waiters; });
+        std::vector<uint32_t> unwanted;
+        for (const auto& [key, channel] : channels_) {
+            if (channel.waiters == 0) {
+                unwanted.push_back(key);
+            }
+        }
+        while (!unwanted.empty()) {
+            const uint32_t key = unwanted.back();
+            unwanted.pop_back();
+            for (const uint32_t next : successors(key)) {
+                if (--channels_.at(next).waiters == 0) {
+                    unwanted.push_back(next);
+                }
+            }
+        }
+        std::optional<uint32_t> start;
+        for_each_wait([&](uint32_t key, Channel& holder, Channel& next) {
+            if (holder.waiters != 0) {
+                next.a_waiter = std::min(next.a_waiter, key);
+                start = std::min(start.value_or(key), key);
+            }
+        });
+        return start ? trace_back(*start) : std::vector<std::string>{};
+    }
+
+  private:
+    struct Channel {
+        std::bitset<256 * link::data_lanes> waits_for; ///< the ports and lanes of the next switch
+        uint32_t waiters = 0;
+        uint32_t a_waiter = UINT32_MAX;
+        bool is_visited = false;
+    };
+
+    static uint32_t key_of(Routes::End end, unsigned lane) {
+        return (((end.node * 256) + end.port) * link::data_lanes) + lane;
+    }
+    static Routes::End end_of(uint32_t key) {
+        return {key / link::data_lanes / 256, key / link::data_lanes % 256};
+    }
+
+    [[nodiscard]] std::vector<uint32_t> successors(uint32_t key) const {
+        const uint32_t next = routes_.port(end_of(key)).peer.value_or(Routes::End{}).node;
+        const Channel& channel = channels_.at(key);
+        std::vector<uint32_t> keys;
+        for (uint32_t bit = 0; bit < routes_.nodes[next].ports.size() * link::data_lanes; ++bit) {
+            if (channel.waits_for[bit]) {
+                keys.push_back(key_of({next, 0}, 0) + bit);
+            }
+        }
+        return keys;
+    }
+
+    template <class Visit> void for_each_wait(Visit visit) {
+        for (auto& [key, channel] : channels_) {
+            for (const uint32_t next : successors(key)) {
+                visit(key, channel, channels_.at(next));
+            }
+        }
+    }
+
+    std::vector<std::string> trace_back(uint32_t key) {
+        while (!std::exchange(channels_.at(key).is_visited, true)) {
+            key = channels_.at(key).a_waiter;
+        }
+        std::vector<std::string> cycle;
+        for (uint32_t at = key; cycle.empty() || at != key; at = channels_.at(at).a_waiter) {
+            cycle.push_back(
+                std::format("{} VL{}", routes_.name_of(end_of(at)), at % link::data_lanes));
+        }
+        std::ranges::reverse(cycle);
+        return cycle;
+    }
+
+    const Routes& routes_;
+    std::unordered_map<uint32_t, Channel> channels_;
+};
+
+using Loads = std::vector<std::vector<uint64_t>>; ///< by node and port
+
+Balance summarise(const Routes& routes, const Loads& loads) {
+    Balance balance;
+    for (Routes::End end; end.node < routes.nodes.size(); ++end.node) {
+        for (end.port = 1; routes.nodes[end.node].is_switch && end.port < loads[end.node].size();
+             ++end.port) {
+            const std::optional<Routes::End> peer = routes.port(end).peer;
+            if (!peer || !routes.nodes[peer->node].is_switch) {
+                continue;
+            }
+            const uint64_t load = loads[end.node][end.port];
+            balance.least = balance.links == 0 ? load : std::min(balance.least, load);
+            if (balance.links++ == 0 || load > balance.most) {
+                balance.most = load;
+                balance.busiest = routes.name_of(end);
+            }
+            balance.mean += static_cast<double>(load);
+        }
+    }
+    balance.mean /= static_cast<double>(std::max<size_t>(balance.links, 1));
+    return balance;
+}
+
+} // namespace
+
+Assessment assess(const Routes& routes) {
+    const auto groups = group_sources(routes);
+    const bool has_levels = routes.has_levels();
+    Assessment result;
+    Dependencies dependencies{routes};
+    Loads loads;
+    for (const Routes::Node& node : routes.nodes) {
+        loads.emplace_back(node.ports.size());
+    }
+    Routes::Path path;
+    const auto follow = [&](Routes::End from, uint64_t count, Routes::End to, unsigned lid) {
+        if (routes.delivers(from, to, static_cast<Lid>(lid), path)) {
+            result.paths += count;
+            result.most_hops = std::max<unsigned>(result.most_hops, path.size());
+            for (const Routes::Hop& hop : path) {
+                loads[hop.out.node][hop.out.port] += count;
+            }
+        }
+        if (const auto level = routes.level_of(from, static_cast<Lid>(lid)); level || !has_levels) {
+            dependencies.add(path, level.value_or(0));
+        }
+    };
+    for (const Routes::End to : routes.host_ports()) {
+        const management::Address& address = routes.port(to).address;
+        for (const auto& sources : groups) {
+            const auto [from, count] = sources.towards(to);
+            for (unsigned offset = 0; from != nullptr && offset < 1U << address.lmc; ++offset) {
+                follow(*from, count, to, raw(address.lid) + offset);
+            }
+        }
+    }
+    result.balance = summarise(routes, loads);
+    result.credit_loop = dependencies.find_cycle();
+    return result;
+}
+
+} // namespace weft::fabric

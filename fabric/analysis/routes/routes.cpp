@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "routes/routes.hpp"
+
+#include "switch/switch.hpp"
+
+#include <format>
+#include <set>
+
+namespace weft::fabric {
+namespace {
+
+constexpr unsigned service_levels = 16;
+
+link::SlToVl usable_lanes(const link::Port& port, unsigned input) {
+    const link::SlToVl table = port.sl_to_vl(input);
+    uint64_t usable = 0;
+    for (unsigned level = 0; level < service_levels; ++level) {
+        const unsigned lane = link::lane_of(table, level);
+        const bool sends =
+            lane < port.settings.operational_lanes && (port.arbiter.served() >> lane & 1) != 0;
+        usable = usable << 4 | (sends ? lane : management_lane);
+    }
+    return link::SlToVl{usable};
+}
+
+std::vector<PKey> partitions_of(const management::EndPort& end) {
+    std::vector<PKey> pkeys{end.pkeys.begin(), end.pkeys.end()};
+    std::erase_if(pkeys, [](PKey key) { return partition_of(key) == 0; });
+    std::ranges::sort(pkeys);
+    return pkeys;
+}
+
+} // namespace
+
+Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
+    management::Node& live = fabric.node(node);
+    Node result{fabric.topology().name_of(node), live.identity().guid, live.is_switch(),
+                std::vector<Port>(live.port_count() + 1)};
+    result.is_aggregation_node = fabric.topology().nodes()[node].is_aggregation_node();
+    for (unsigned number = 1; number <= live.port_count(); ++number) {
+        const link::Port& port = live.port(number);
+        const management::EndPort& end = live.end_port(number);
+        result.ports[live.is_switch() ? 0 : number].address = {end.guids[0], end.lid, end.lmc};
+        if (!live.is_switch()) {
+            result.ports[number].pkeys = partitions_of(end);
+        }
+        if (port.state() != link::PortState::active || port.is_ethernet()) {
+            continue;
+        }
+        result.ports[number].peer = fabric.cable_at({node, number}).other({node, number});
+        std::vector<link::SlToVl>& lanes = result.ports[number].lanes;
+        for (unsigned input = 0; input <= (live.is_switch() ? live.port_count() : 0); ++input) {
+            const bool is_as_before =
+                input != 0 && port.sl_to_vl(input) == port.sl_to_vl(input - 1);
+            lanes.push_back(is_as_before ? lanes.back() : usable_lanes(port, input));
+        }
+        if (std::ranges::count(lanes, lanes.front()) == std::ssize(lanes)) {
+            lanes = std::vector{lanes.front()};
+        }
+    }
+    if (const auto* forwarder = fabric.node_as<switching::Switch>(node)) {
+        const auto entries = forwarder->linear_table().entries();
+        result.table.assign(entries.begin(), entries.end());
+    }
+    return result;
+}
+
+Routes Routes::along(Fabric& fabric, End from, End to) {
+    Routes routes{std::vector<Node>(fabric.topology().nodes().size())};
+    routes.nodes[to.node] = look_at(fabric, to.node);
+    routes.nodes[from.node] = look_at(fabric, from.node);
+    for (Path path;;) {
+        routes.trace(from, to, routes.port(to).address.lid, path);
+        const uint32_t reached =
+            path.empty() ? from.node : routes.port(path.back().out).peer.value_or(from).node;
+        if (!routes.nodes[reached].ports.empty()) {
+            return routes;
+        }
+        routes.nodes[reached] = look_at(fabric, reached);
+    }
+}
+
+std::vector<Routes::End> Routes::host_ports() const {
+    std::vector<End> ends;
+    for (End end; end.node < nodes.size(); ++end.node) {
+        const Node& node = nodes[end.node];
+        for (end.port = 1;
+             !node.is_switch && !node.is_aggregation_node && end.port < node.ports.size();
+             ++end.port) {
+            if (port(end).address.lid != Lid::none) {
+                ends.push_back(end);
+            }
+        }
+    }
+    return ends;
+}
+
+bool Routes::trace(End from, End to, Lid lid, Path& path) const {
+    constexpr size_t longest =
+        128; // twice as far as a subnet manager can reach: it is going in circles
+    path.clear();
+    for (Hop hop{from, 0}; path.size() < longest && port(hop.out).peer;) {
+        path.push_back(hop);
+        const End next = port(hop.out).peer.value_or(End{});
+        const Node& node = nodes[next.node];
+        if (!node.is_switch) {
+            return next == to;
+        }
+        const unsigned output = raw(lid) < node.table.size() ? node.table[raw(lid)] : 0;
+        if (output >= node.ports.size() || output == next.port) {
+            return false;
+        }
+        hop = {{next.node, output}, next.port};
+    }
+    return false;
+}
+
+bool Routes::may_talk(End one, End other) const {
+    const auto& ours = port(one).pkeys;
+    const auto& theirs = port(other).pkeys;
+    return !ours || !theirs ||
+           std::ranges::find_first_of(*ours, *theirs, weft::may_talk) != ours->end();
+}
+
+bool Routes::delivers(End from, End to, Lid lid, Path& path) const {
+    if (!may_talk(from, to)) {
+        path.clear();
+        return false;
+    }
+    const bool arrives = trace(from, to, lid, path);
+    const std::optional<unsigned> level = level_of(from, lid);
+    const auto discarded = std::ranges::find_if(
+        path, [&](Hop hop) { return level && lane_at(hop, *level) >= link::data_lanes; });
+    const bool passes = discarded == path.end();
+    path.erase(discarded, path.end());
+    return arrives && passes;
+}
+
+std::optional<unsigned> Routes::level_of(End from, Lid lid) const {
+    const std::vector<uint8_t>& levels = port(from).levels;
+    if (levels.empty()) {
+        return std::nullopt;
+    }
+    return raw(lid) < levels.size() ? levels[raw(lid)] % service_levels : 0;
+}
+
+bool Routes::has_levels() const {
+    return std::ranges::any_of(host_ports(), [this](End end) { return !port(end).levels.empty(); });
+}
+
+bool Routes::lacks_levels() const {
+    return (has_levels() || discarded_levels() != 0) &&
+           std::ranges::any_of(host_ports(), [this](End end) {
+               return port(end).peer && port(end).levels.empty();
+           });
+}
+
+uint16_t Routes::discarded_levels() const {
+    std::set<link::SlToVl> tables;
+    for (const Node& node : nodes) {
+        for (const Port& each : node.ports) {
+            tables.insert(each.lanes.begin(), each.lanes.end());
+        }
+    }
+    uint16_t mask = 0;
+    for (const link::SlToVl table : tables) {
+        for (unsigned level = 0; level < service_levels; ++level) {
+            mask |= link::lane_of(table, level) >= link::data_lanes ? 1U << level : 0;
+        }
+    }
+    return mask;
+}
+
+unsigned Routes::lane_at(Hop hop, unsigned level) const {
+    const std::vector<link::SlToVl>& lanes = port(hop.out).lanes;
+    return link::lane_of(lanes[hop.input < lanes.size() ? hop.input : 0], level);
+}
+
+std::string Routes::name_of(End end) const {
+    return std::format("{}:{}", nodes[end.node].name, end.port);
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "faults/fault.hpp"
+
+#include "base/refusal.hpp"
+#include "faults/vocabulary.hpp"
+
+#include <boost/algorithm/string/join.hpp>
+
+namespace weft::faults {
+namespace {
+
+using fabric::Options;
+using fabric::quote;
+using fabric::Topology;
+
+enum class Target : uint8_t { port_or_node, port, a_switch, driven_hca, none };
+
+struct KindInfo {
+    std::string_view name;
+    Target target;
+    std::string_view words;
+    bool lasts = true; ///< so it takes "for"
+};
+
+constexpr auto kinds = std::to_array<KindInfo>({
+    {"loss", Target::port_or_node, "[rate=1%] [count=N]"},
+    {"duplicate", Target::port_or_node, "[rate=1%] [count=N]"},
+    {"delay", Target::port_or_node, "time=5ms [rate=1%] [count=N]"},
+    {"bit-errors", Target::port_or_node, "rate=1e-7 [count=N]"},
+    {"black-hole", Target::port_or_node, ""},
+    {"stall", Target::port_or_node, ""},
+    {"slow", Target::port_or_node, "rate=100M"},
+    {"link-down", Target::port_or_node, ""},
+    {"flap", Target::port_or_node, "[down=1s] [up=5s] [count=N]"},
+    {"degrade", Target::port_or_node, "[speed=SDR] [width=1x]"},
+    {"dead-switch", Target::a_switch, ""},
+    {"dead-sm", Target::none, ""},
+    {"counters", Target::port, "NAME=VALUE...", false},
+    {"completion-error", Target::driven_hca, "status=RETRY_EXC_ERR [queue=receive] [count=N]"},
+    {"cq-overrun", Target::driven_hca, "[count=N]"},
+    {"fatal", Target::driven_hca, "", false},
+    {"hang", Target::driven_hca, ""},
+    {"removal", Target::driven_hca, ""},
+});
+static_assert(kinds.size() == raw(Kind::removal) + 1);
+
+std::string usage_of(const KindInfo& kind) {
+    constexpr std::array targets{" NODE[:PORT]", " NODE:PORT", " SWITCH", " HOST", ""};
+    return std::format("{}{}{}{}", kind.name, targets.at(raw(kind.target)),
+                       kind.words.empty() ? "" : " ", kind.words);
+}
+
+/// "1%", "0.01" or "1e-2". A bare 1 could mean one in a hundred, so it is refused.
+double parse_chance(std::string_view text, double most) {
+    double chance = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), chance);
+    const std::string_view unit{end, text.end()};
+    chance /= unit == "%" ? 100 : 1;
+    const bool is_clear = unit == "%" || (unit.empty() && chance < 1);
+    const bool is_in_range = chance >= 1e-18 && chance <= most; // which a NaN is not
+    if (error != std::errc{} || !is_clear || !is_in_range) {
+        refuse("this rate is a share, such as 1%, 0.01 or 1e-7, from 1e-18 to {:g}%; not {}",
+               most * 100, quote(text));
+    }
+    return chance;
+}
+
+class Reader {
+  public:
+    Reader(std::span<const std::string> words, const Setting& setting)
+        : setting_(setting), topology_(setting.topology), info_(find_kind(words)),
+          options_(words.subspan(read_target(words))) {
+        fault_.text = boost::join(std::vector(words.begin(), words.end()), " ");
+    }
+
+    Fault read() {
+        read_own_words();
+        read_match();
+        read_timing();
+        options_.finish();
+        check();
+        return std::move(fault_);
+    }
+
+  private:
+    const KindInfo& find_kind(std::span<const std::string> words) {
+        std::vector<std::string> names;
+        for (const KindInfo& kind : kinds) {
+            if (!words.empty() && fabric::same_letters(kind.name, words.front())) {
+                fault_.kind = static_cast<Kind>(names.size());
+                return kind;
+            }
+            names.emplace_back(kind.name);
+        }
+        refuse("a fault starts with one of {}; not {}", boost::join(names, ", "),
+               quote(words.empty() ? "" : words.front()));
+    }
+
+    [[noreturn]] void refuse_because(std::string_view cause) const {
+        refuse("{}; the form is: {}", cause, usage_of(info_));
+    }
+
+    /// Returns how many words have been used.
+    size_t read_target(std::span<const std::string> words) {
+        const bool is_given = words.size() > 1 && words[1].find('=') == std::string::npos;
+        if (is_given == (info_.target == Target::none)) {
+            refuse_because(is_given ? "it takes no target" : "its target is missing");
+        }
+        if (is_given) {
+            find_target(words[1]);
+        } else if (setting_.manager_node) {
+            fault_.nodes = {*setting_.manager_node};
+        } else {
+            refuse("the lab has no subnet manager of its own");
+        }
+        const bool names_a_port = !fault_.ports.empty();
+        for (const uint32_t node : fault_.nodes) {
+            check_target(node, names_a_port);
+            for (Topology::End end{node, 1};
+                 !names_a_port && end.port <= topology_.nodes()[node].ports; ++end.port) {
+                if (topology_.cable_at(end) != nullptr) {
+                    fault_.ports.push_back(end);
+                }
+            }
+        }
+        return is_given ? 2 : 1;
+    }
+
+    /// A GUID may have colons too, but then three or more.
+    void find_target(const std::string& text) {
+        if (const auto colons = std::ranges::count(text, ':');
+            colons == 0 || colons == 3 || colons == 7) {
+            fault_.nodes = topology_.find(text);
+            return;
+        }
+        fault_.ports = {topology_.find_port(text)};
+        fault_.nodes = {fault_.ports.front().node};
+    }
+
+    [[nodiscard]] bool is_driven(uint32_t node) const {
+        return std::ranges::count(setting_.driven, node) != 0;
+    }
+
+    void check_target(uint32_t node, bool names_a_port) const {
+        if (info_.target != Target::port_or_node &&
+            names_a_port != (info_.target == Target::port)) {
+            refuse_because(names_a_port ? "it takes no port" : "it needs a port");
+        }
+        if (info_.target == Target::a_switch && !topology_.nodes()[node].is_switch()) {
+            refuse_because(topology_.name_of(node) + " is not a switch");
+        }
+        if (info_.target == Target::driven_hca && !is_driven(node)) {
+            refuse_because(topology_.name_of(node) + " is not a host that has a VM");
+        }
+    }
+
+    std::string need(std::string_view key) {
+        const std::optional<std::string> text = options_.take(key);
+        if (!text) {
+            refuse_because(std::format("{}= is missing", key));
+        }
+        return *text;
+    }
+
+    link::Time take_time(std::string_view key, const std::string& otherwise) {
+        return fabric::parse_time(options_.take(key).value_or(otherwise), key, otherwise == "0");
+    }
+
+    void read_own_words() {
+        if (info_.words.find("count=") != std::string_view::npos) {
+            const auto count = options_.take("count");
+            fault_.count = is_of_work(fault_.kind) ? 1 : fault_.count;
+            fault_.count = count ? parse_whole(*count, "count", 1, UINT64_MAX) : fault_.count;
+        }
+        switch (fault_.kind) {
+        case Kind::delay:
+            fault_.time = fabric::parse_time(need("time"), "time");
+            [[fallthrough]];
+        case Kind::loss:
+        case Kind::duplicate:
+            fault_.chance = parse_chance(options_.take("rate").value_or("100%"), 1);
+            break;
+        case Kind::bit_errors:
+            fault_.chance = parse_chance(need("rate"), 1e-3);
+            break;
+        case Kind::slow:
+            read_pace(need("rate"));
+            break;
+        case Kind::flap:
+            fault_.time = take_time("down", "1s");
+            fault_.up_time = take_time("up", "5s");
+            break;
+        case Kind::degrade:
+            fault_.rates = options_.take_rates(link::Rates::all());
+            break;
+        case Kind::counters:
+            fault_.counters = take_counters(options_);
+            break;
+        case Kind::completion_error:
+            fault_.status = parse_status(need("status"));
+            fault_.queue = take_choice("queue", {"send", "receive"}, "send") == 0
+                               ? hca::WorkQueue::send
+                               : hca::WorkQueue::receive;
+            break;
+        default:
+            break;
+        }
+    }
+
+    void read_pace(const std::string& text) {
+        fault_.bits_per_second = fabric::parse_bits_per_second(text).value_or(0);
+        if (fault_.bits_per_second == 0) {
+            refuse("this rate is bits a second from 1M, such as 500M or 2G; not {}", quote(text));
+        }
+    }
+
+    size_t take_choice(std::string_view key, const std::vector<std::string>& choices,
+                       const std::string& otherwise) {
+        const std::string text = options_.take(key).value_or(otherwise);
+        const auto found = std::ranges::find(choices, text);
+        if (found == choices.end()) {
+            refuse("{} is one of {}; not {}", key, boost::join(choices, ", "), quote(text));
+        }
+        return found - choices.begin();
+    }
+
+    void read_match() {
+        Match& match = fault_.match;
+        const bool is_of_a_receiver = fault_.kind == Kind::stall || fault_.kind == Kind::slow;
+        match.direction = static_cast<Direction>(
+            1 + take_choice("direction", {"in", "out", "both"}, is_of_a_receiver ? "in" : "both"));
+        const auto qp = options_.take("qp");
+        const auto opcode = options_.take("opcode");
+        const auto lane = options_.take("lane");
+        if (qp) {
+            match.qp = parse_whole(*qp, "qp", 0, mask24);
+        }
+        if (opcode) {
+            match.opcodes = parse_opcodes(*opcode);
+        }
+        if (lane && *lane != "data") {
+            const auto number = fabric::parse_number<unsigned>(*lane).value_or(link::data_lanes);
+            if (number >= link::data_lanes && number != management_lane) {
+                refuse(R"(a lane is from 0 to 7, 15, or "data"; not {})", quote(*lane));
+            }
+            match.lanes = 1U << number;
+        } else if (lane || is_of_a_receiver || fault_.kind == Kind::black_hole) {
+            match.lanes = (1U << link::data_lanes) - 1;
+        }
+        if (!is_of_packets(fault_.kind) && (opcode || lane || (qp && !is_of_work(fault_.kind)))) {
+            fault_.after = 1;
+        }
+    }
+
+    void read_timing() {
+        fault_.at = take_time("at", "0");
+        if (const auto after = options_.take("after")) {
+            fault_.after = std::max(fault_.after, parse_whole(*after, "after", 0, UINT64_MAX));
+        }
+        if (const auto duration = info_.lasts ? options_.take("for") : std::nullopt) {
+            fault_.duration = fabric::parse_time(*duration, "for");
+        }
+        if (const auto seed = is_of_packets(fault_.kind) ? options_.take("seed") : std::nullopt) {
+            fault_.seed = parse_whole(*seed, "seed", 0, UINT64_MAX);
+        }
+    }
+
+    void check() const {
+        const bool needs_cables = info_.target == Target::port_or_node || fault_.after != 0;
+        if (needs_cables &&
+            (fault_.ports.empty() || topology_.cable_at(fault_.ports[0]) == nullptr)) {
+            refuse("{} has no cable", fault_.ports.empty() ? topology_.name_of(fault_.nodes[0])
+                                                           : topology_.name_of(fault_.ports[0]));
+        }
+        if (fault_.kind == Kind::degrade && fault_.rates == link::Rates::all()) {
+            refuse_because("it needs a lower speed or width");
+        }
+        if (fault_.kind == Kind::flap &&
+            std::min(fault_.time, fault_.up_time) < std::chrono::milliseconds{1}) {
+            refuse("a flapping link stays down, and up, for 1ms or more");
+        }
+        if (fault_.kind == Kind::counters && fault_.counters.empty()) {
+            refuse_because("it names no counter, such as SymbolErrorCounter=1000");
+        }
+        for (const CounterValue& each : fault_.counters) {
+            if (!std::holds_alternative<link::Counter>(each.counter) &&
+                !is_driven(fault_.nodes[0])) {
+                refuse("only a host that has a VM has an HCA's own counters");
+            }
+        }
+    }
+
+    const Setting& setting_;
+    const Topology& topology_;
+    Fault fault_;
+    const KindInfo& info_;
+    Options options_;
+};
+
+} // namespace
+
+Fault read_fault(std::span<const std::string> words, const Setting& setting) {
+    return Reader{words, setting}.read();
+}
+
+std::string_view name_of(Kind kind) { return kinds.at(raw(kind)).name; }
+
+std::string describe_kinds() {
+    std::string text;
+    for (const KindInfo& kind : kinds) {
+        text += std::format("  {}\n", usage_of(kind));
+    }
+    return text;
+}
+
+} // namespace weft::faults

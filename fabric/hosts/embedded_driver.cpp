@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hosts/embedded_driver.hpp"
+
+#include <stdexcept>
+
+namespace weft::software {
+
+Buffer::Buffer(size_t size, size_t page_size)
+    : size_((size + page_size - 1) & ~(page_size - 1)),
+      start_(static_cast<std::byte*>(std::aligned_alloc(page_size, size_)), std::free) {
+    if (!start_) {
+        throw std::bad_alloc{};
+    }
+    std::ranges::fill(bytes(), std::byte{0});
+}
+
+weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl) {
+    weft_address address{.dlid = raw(adapter.end_port(port).lid), .sl = sl};
+    if (adapter.port(port).is_ethernet()) {
+        address.flags = WEFT_ADDRESS_GRH;
+        address.traffic_class = sl % link::data_lanes << 5;
+        address.hop_limit = UINT8_MAX;
+        hca::store_gid(address.dgid, adapter.end_port(port).gid(0));
+        hca::store_mac(address.dmac, adapter.port(port).mac());
+    }
+    return address;
+}
+
+bool are_in_one_network(hca::Hca& one, unsigned port, hca::Hca& other, unsigned other_port) {
+    return one.port(port).is_ethernet() == other.port(other_port).is_ethernet() &&
+           one.end_port(port).gid_prefix == other.end_port(other_port).gid_prefix;
+}
+
+template <class Body> Body EmbeddedDriver::command(uint8_t opcode, uint32_t object, Body body) {
+    weft_cmd entry{.opcode = opcode, .object = object};
+    std::memcpy(entry.body, &body, sizeof body);
+    if (adapter_.execute(entry) != WEFT_CMD_OK) {
+        throw std::logic_error("an HCA refused its embedded driver's command " +
+                               std::to_string(opcode));
+    }
+    std::memcpy(&body, entry.body, sizeof body);
+    return body;
+}
+
+EmbeddedDriver::EmbeddedDriver(hca::Hca& adapter) : adapter_(adapter) {
+    host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_page_.bytes().data()),
+                            1};
+    host_.interrupt = [this](unsigned /*vector*/) { take_events(); };
+    map(events_.page());
+    map(idle_.page());
+    adapter.embed(&host_);
+    command(WEFT_CMD_CREATE_CONTEXT, 0);
+    command(WEFT_CMD_CREATE_EQ, 0, weft_create_eq{events_.layout()});
+    for (const uint32_t each : {key, blank_key}) {
+        command(WEFT_CMD_CREATE_KEY, each,
+                weft_create_key{.access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE,
+                                .type = WEFT_KEY_PHYSICAL});
+    }
+    adapter.resources()->keys.make_blank(Key{blank_key});
+    for (unsigned port = 1; port <= adapter.port_count(); ++port) {
+        if (adapter.port(port).is_ethernet()) {
+            weft_set_gid entry{.vlan = WEFT_NO_VLAN};
+            hca::store_gid(entry.gid, adapter.end_port(port).gid(0));
+            hca::store_mac(entry.mac, adapter.port(port).mac());
+            command(WEFT_CMD_SET_GID, port, entry);
+        }
+    }
+    events_.arm();
+}
+
+void EmbeddedDriver::map(const Buffer& buffer, bool writable) {
+    host_.memory.map({buffer.address(), buffer.bytes(), writable});
+}
+
+void EmbeddedDriver::unmap(const Buffer& buffer) {
+    host_.memory.unmap(buffer.address(), buffer.address() + buffer.bytes().size() - 1);
+}
+
+EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> completed,
+                                           weft_qp_type type) {
+    if (free_numbers_.empty()) {
+        free_numbers_.push_back(WEFT_FIRST_QPN + qps_.size());
+        qps_.emplace_back();
+    }
+    const uint32_t number = free_numbers_.back();
+    free_numbers_.pop_back();
+    qps_[number - WEFT_FIRST_QPN] = {queues, std::move(completed)};
+    const auto layout_of = [this](const Queue* wanted) {
+        const Queue& queue = wanted != nullptr ? *wanted : idle_;
+        map(queue.page());
+        return queue.layout();
+    };
+    command(WEFT_CMD_CREATE_CQ, number, weft_create_cq{layout_of(queues.completions)});
+    const weft_create_qp request{.send_ring = layout_of(queues.sends),
+                                 .recv_ring = layout_of(queues.receives),
+                                 .send_cq = number,
+                                 .recv_cq = number,
+                                 .flags = WEFT_QP_SIGNAL_ALL,
+                                 .type = static_cast<uint8_t>(type)};
+    return {number, command(WEFT_CMD_CREATE_QP, number, request).bell};
+}
+
+/// With a Q_Key, it is for datagrams.
+void EmbeddedDriver::connect(Qp qp, weft_qp_attr attributes) {
+    const auto step = [&](weft_qp_state state, uint32_t connected, uint32_t datagram) {
+        attributes.state = static_cast<uint8_t>(state);
+        attributes.mask = WEFT_ATTR_STATE | (attributes.qkey != 0 ? datagram : connected);
+        command(WEFT_CMD_MODIFY_QP, qp.number, attributes);
+    };
+    constexpr uint32_t place = WEFT_ATTR_PORT | WEFT_ATTR_PKEY_INDEX;
+    step(WEFT_QPS_INIT, place | WEFT_ATTR_ACCESS, place | WEFT_ATTR_QKEY);
+    step(WEFT_QPS_RTR, WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN,
+         0);
+    step(WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | WEFT_ATTR_RETRY_COUNT,
+         WEFT_ATTR_SEND_PSN);
+}
+
+weft_qp_attr EmbeddedDriver::query(Qp qp) {
+    return command<weft_qp_attr>(WEFT_CMD_QUERY_QP, qp.number);
+}
+
+void EmbeddedDriver::destroy(Qp qp) noexcept {
+    for (const uint8_t opcode : {WEFT_CMD_DESTROY_QP, WEFT_CMD_DESTROY_CQ}) {
+        weft_cmd entry{.opcode = opcode, .object = qp.number};
+        adapter_.execute(entry);
+    }
+    const Queues queues = std::exchange(qps_[qp.number - WEFT_FIRST_QPN], {}).queues;
+    for (const Queue* queue : {queues.sends, queues.receives, queues.completions}) {
+        if (queue != nullptr) {
+            unmap(queue->page());
+        }
+    }
+    free_numbers_.push_back(qp.number);
+}
+
+void EmbeddedDriver::ring(Qp qp) {
+    weft_doorbell_page& page = host_.doorbell_pages.front();
+    page.bell[qp.bell] = 1;
+    page.group[qp.bell >> WEFT_DOORBELL_GROUP_SHIFT] = 1;
+    adapter_.doorbells()->wake(0, adapter_.scheduler().now());
+    adapter_.doorbells()->poll(adapter_.scheduler().now());
+}
+
+void EmbeddedDriver::take_events() {
+    while (const auto event = events_.poll<weft_eqe>()) {
+        if (event->type == WEFT_EVENT_CQ_COMPLETION) {
+            qps_[event->object - WEFT_FIRST_QPN].completed();
+        }
+    }
+    events_.arm();
+}
+
+} // namespace weft::software

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Who sends to whom.
+#pragma once
+
+#include "hosts/path_levels.hpp"
+
+#include <string_view>
+
+namespace weft::software {
+
+/// Senders and receivers, by their places among `hosts`. Throws std::invalid_argument.
+///
+///     pairs        the first to the second, the third to the fourth, and so on
+///     incast       all the others to the first
+///     ring         each to the next
+///     permutation  each to another, by the seed, and no two to the same
+///     all-to-all   each to every other
+std::vector<std::pair<size_t, size_t>> make_pairs(std::string_view pattern, size_t hosts,
+                                                  unsigned seed);
+
+/// Whether a host that is named takes part with all its HCAs. Otherwise it does with its first.
+constexpr bool uses_every_hca(std::string_view pattern) {
+    return pattern != "pairs" && pattern != "incast" && pattern != "flows";
+}
+
+Peers peers_in(const std::vector<std::pair<size_t, size_t>>& pairs, size_t hosts);
+
+} // namespace weft::software

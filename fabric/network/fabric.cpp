@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "network/fabric.hpp"
+
+#include "base/refusal.hpp"
+#include "network/plain_nic.hpp"
+#include "switch/ethernet_switch.hpp"
+#include "switch/router.hpp"
+#include "topology/tiers.hpp"
+
+namespace weft::fabric {
+
+Fabric::Fabric(Topology topology) : topology_(std::move(topology)) { catch_up(); }
+
+Fabric::~Fabric() { scheduler_.packets().forgive_credit(); }
+
+std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
+    using namespace switching;
+    const Topology::Node& node = topology_.nodes()[index];
+    if (node.far_rank) {
+        return std::make_unique<FarNode>(scheduler_, node, outbox_);
+    }
+    if (node.is_router()) {
+        return std::make_unique<Router>(scheduler_, node.identity, node.ports, node.rates);
+    }
+    if (node.is_switch() && node.link.kind == LinkLayer::ethernet) {
+        return std::make_unique<EthernetSwitch>(scheduler_, node.identity, node.ports, node.rates,
+                                                EthernetSettings{node.link.pfc, node.link.ecn},
+                                                ethernet_routes_);
+    }
+    if (node.is_switch()) {
+        auto made = std::make_unique<Switch>(scheduler_, node.identity, node.ports, node.rates);
+        made->aggregator().on_join = std::bind_front(&ReductionManager::join, &reductions_, index);
+        return made;
+    }
+    std::unique_ptr<management::Node> made;
+    if (node.link.is_plain_nic) {
+        made = std::make_unique<PlainNic>(scheduler_, node.identity, node.rates);
+    } else {
+        made = std::make_unique<hca::Hca>(scheduler_, node.type, node.identity, node.ports,
+                                          node.rates);
+    }
+    for (unsigned number = 1; number <= node.ports; ++number) {
+        if (node.link.is_ethernet(number)) {
+            made->port(number).make_ethernet(mac_of(node.address(number).guid));
+        }
+    }
+    return made;
+}
+
+void Fabric::lay(const Topology::Cable& cable) {
+    note_pace(cable);
+    const auto is_far = [this](End end) {
+        return topology_.nodes()[end.node].far_rank.has_value();
+    };
+    if (is_far(cable.a) && is_far(cable.b)) {
+        return;
+    }
+    for (const End end : {cable.a, cable.b}) {
+        if (is_far(end)) {
+            node_as<FarNode>(end.node)->expect_cable(end.port, cable.other(end));
+        }
+    }
+    port(cable.a).connect(port(cable.b), cable);
+}
+
+void Fabric::tell_routers() {
+    if (std::ranges::none_of(topology_.nodes(), &Topology::Node::is_router)) {
+        return;
+    }
+    Subnets subnets = Subnets::of(topology_, find_islands(topology_), seats_);
+    seats_ = std::move(subnets.seats);
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
+        if (auto* router = node_as<switching::Router>(index)) {
+            router->routes = std::move(subnets.routes[index]);
+        }
+    }
+}
+
+/// The factor never falls, since the queues that a slowed cable leaves behind have still to drain.
+void Fabric::note_pace(const Topology::Cable& cable) {
+    uint64_t& factor = scheduler_.slow_motion().factor;
+    factor = std::max(factor, cable.slowdown(topology_.rate_of(cable)));
+}
+
+void Fabric::catch_up() {
+    while (nodes_.size() < topology_.nodes().size()) {
+        nodes_.push_back(make_node(nodes_.size()));
+        nodes_.back()->witness = witness_;
+        nodes_.back()->manager_stops_at_hdr = managers_stop_at_hdr_;
+    }
+    for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
+        lay(topology_.cables()[cables_laid_]);
+    }
+    route_adaptively(adaptive_levels_);
+    tell_routers();
+}
+
+void Fabric::check_is_here(size_t index) const {
+    if (const std::optional<uint32_t> rank = topology_.nodes()[index].far_rank) {
+        refuse("{} is in the part of the lab that rank {} runs", topology_.name_of(index), *rank);
+    }
+}
+
+hca::Hca& Fabric::adapter(size_t index) const {
+    check_is_here(index);
+    auto* found = node_as<hca::Hca>(index);
+    if (found == nullptr) {
+        refuse("{} is not an HCA", topology_.name_of(index));
+    }
+    return *found;
+}
+
+void Fabric::hear(std::span<const std::byte> messages) const {
+    while (!messages.empty()) {
+        FarNode::Message message{};
+        std::memcpy(&message, messages.data(), sizeof message);
+        node_as<FarNode>(message.to.node)
+            ->hear(message, messages.subspan(sizeof message, message.rest()));
+        messages = messages.subspan(sizeof message + message.rest());
+    }
+}
+
+void Fabric::set_witness(management::Witness* witness) {
+    witness_ = witness;
+    for (const auto& each : nodes_) {
+        each->witness = witness;
+    }
+}
+
+void Fabric::expect_managers_that_stop_at_hdr() {
+    managers_stop_at_hdr_ = true;
+    for (const auto& each : nodes_) {
+        each->manager_stops_at_hdr = true;
+    }
+}
+
+void Fabric::route_adaptively(uint16_t levels) {
+    if (std::exchange(adaptive_levels_, levels) == 0 && levels == 0) {
+        return;
+    }
+    const Tiers tiers{topology_};
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
+        if (auto* each = node_as<switching::Switch>(index)) {
+            each->route_adaptively(levels, tiers.sides_of(index));
+        }
+    }
+}
+
+/// On a copy, so that a change that is refused half way leaves nothing behind.
+void Fabric::grow(const std::function<void(Topology&)>& add) {
+    Topology grown = topology_;
+    add(grown);
+    if (std::ranges::any_of(grown.nodes(), &Topology::Node::is_router)) {
+        (void)Subnets::of(grown, find_islands(grown)); // which refuses too many
+    }
+    topology_ = std::move(grown);
+    catch_up();
+}
+
+const Topology::Cable& Fabric::cable_at(End end) const {
+    const Topology::Cable* cable = topology_.cable_at(end);
+    if (cable == nullptr) {
+        refuse("{} has no cable", topology_.name_of(end));
+    }
+    return *cable;
+}
+
+void Fabric::set_plugged(End end, bool plugged) const {
+    check_is_here(end.node);
+    const Topology::Cable& cable = cable_at(end);
+    if (!plugged) {
+        port(end).disconnect();
+    } else if (port(end).peer() == nullptr) {
+        port(cable.a).connect(port(cable.b), cable);
+    }
+}
+
+void Fabric::change_cable(End end, const link::Cable& properties) {
+    const Topology::Cable& cable = cable_at(end);
+    topology_.change_cable(cable.a, properties);
+    note_pace(cable);
+    if (port(end).peer() != nullptr) {
+        port(end).change_cable(properties);
+    }
+}
+
+void Fabric::remove_cable(End end) {
+    set_plugged(end, false);
+    topology_.remove_cable(end);
+    --cables_laid_;
+    tell_routers();
+}
+
+} // namespace weft::fabric

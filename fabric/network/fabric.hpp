@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A topology brought to life: its HCAs, switches and routers, cabled, under one scheduler.
+#pragma once
+
+#include "hca/hca.hpp"
+#include "network/far_node.hpp"
+#include "network/reduction_manager.hpp"
+#include "switch/ethernet_routes.hpp"
+#include "switch/switch.hpp"
+#include "topology/subnets.hpp"
+
+namespace weft::fabric {
+
+class Fabric {
+  public:
+    using End = Topology::End;
+
+    explicit Fabric(Topology topology);
+    Fabric(const Fabric&) = delete;
+    Fabric& operator=(const Fabric&) = delete;
+    ~Fabric();
+
+    [[nodiscard]] const Topology& topology() const { return topology_; }
+    [[nodiscard]] link::Scheduler& scheduler() { return scheduler_; }
+
+    /// Nodes have the indexes that they have in the topology.
+    [[nodiscard]] management::Node& node(size_t index) const { return *nodes_[index]; }
+    /// Null if it is of another kind, or another rank runs it.
+    template <class Kind> [[nodiscard]] Kind* node_as(size_t index) const {
+        return dynamic_cast<Kind*>(&node(index));
+    }
+    /// Throws std::invalid_argument in place of that null.
+    [[nodiscard]] hca::Hca& adapter(size_t index) const;
+    [[nodiscard]] switching::Switch& switch_at(size_t index) const {
+        return dynamic_cast<switching::Switch&>(node(index));
+    }
+    [[nodiscard]] uint16_t adaptive_levels() const { return adaptive_levels_; }
+    [[nodiscard]] link::Port& port(End end) const { return node(end.node).port(end.port); }
+
+    /// Of every node, and of those that are added later. Null for none.
+    void set_witness(management::Witness* witness);
+
+    /// Has every node show NDR and XDR to their managers as management/local_manager.hpp
+    /// describes.
+    void expect_managers_that_stop_at_hdr();
+
+    // In a fabric that is split over ranks.
+    /// Throws std::invalid_argument if another rank runs it.
+    void check_is_here(size_t index) const;
+    [[nodiscard]] Outbox& outbox() { return outbox_; }
+    /// Between turns, what another rank's outbox had for this one.
+    void hear(std::span<const std::byte> messages) const;
+
+    // Changes, between turns. Each throws std::invalid_argument as Topology does.
+
+    /// Has `add` add nodes and cables to the topology, and brings them to life.
+    void grow(const std::function<void(Topology&)>& add);
+    /// The cable stays in the topology while it is pulled out.
+    void set_plugged(End end, bool plugged) const;
+    void change_cable(End end, const link::Cable& properties);
+    void remove_cable(End end);
+    /// On every switch, for a mask of service levels.
+    void route_adaptively(uint16_t levels);
+    [[nodiscard]] const Topology::Cable& cable_at(End end) const;
+
+  private:
+    void catch_up();
+    std::unique_ptr<management::Node> make_node(uint32_t index);
+    void lay(const Topology::Cable& cable);
+    void tell_routers();
+    void note_pace(const Topology::Cable& cable);
+
+    Topology topology_;
+    link::Scheduler scheduler_;
+    switching::EthernetRoutes ethernet_routes_;
+    Outbox outbox_{scheduler_};
+    std::vector<std::unique_ptr<management::Node>> nodes_;
+    management::Witness* witness_ = nullptr;
+    bool managers_stop_at_hdr_ = false;
+    Subnets::Seats seats_;
+    size_t cables_laid_ = 0;
+    uint16_t adaptive_levels_ = 0;
+    ReductionManager reductions_{*this};
+};
+
+} // namespace weft::fabric

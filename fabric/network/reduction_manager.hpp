@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Gathers the members of a job, and builds their tree: from the switch that is nearest to them all,
+// down the shortest ways that are Active. A job is known by its partition and its number.
+#pragma once
+
+#include "switch/aggregation/branch.hpp"
+#include "topology/topology.hpp"
+
+#include <map>
+
+namespace weft::fabric {
+
+class Fabric;
+
+class ReductionManager {
+  public:
+    /// So that one host cannot take all of a switch. The first also limits those that are waiting.
+    static constexpr size_t most_members_at_a_port = 64;
+    static constexpr size_t most_trees_on_a_cable = 256;
+
+    explicit ReductionManager(Fabric& fabric) : fabric_(fabric) {}
+
+    /// `leaf` is the switch that the request has come to.
+    void join(uint32_t leaf, switching::Neighbor member, const wire::reduction::Join& request);
+
+  private:
+    using End = Topology::End;
+    using Failure = wire::reduction::Failure;
+
+    struct Member {
+        uint32_t leaf;
+        switching::Neighbor neighbor;
+        link::Time heard;
+        std::shared_ptr<void> place; ///< counts it at its port
+    };
+    struct Job {
+        uint32_t size = 0;
+        std::map<uint32_t, Member> members; ///< by rank
+    };
+    /// For each switch, its distance from one of them, and the port that leads there.
+    struct Step {
+        unsigned distance = UINT_MAX;
+        unsigned port = 0;
+    };
+
+    [[nodiscard]] std::vector<Step> walk_from(uint32_t start) const;
+    [[nodiscard]] std::optional<uint32_t> choose_root(const Job& job) const;
+    [[nodiscard]] std::optional<std::map<uint32_t, switching::BranchPlan>> plan(const Job& job);
+    [[nodiscard]] bool has_room(uint32_t node, const switching::BranchPlan& plan) const;
+    void build(uint64_t number, const Job& job);
+    void turn_away(const Job& job, Failure why) const;
+    void forget_the_silent();
+    Qpn next_qp();
+
+    Fabric& fabric_;
+    std::map<std::pair<PKey, uint64_t>, Job> jobs_; ///< that are still gathering
+    std::map<End, std::weak_ptr<void>> places_;
+    uint32_t edges_made_ = 0;
+    link::Timer timer_{[this] { forget_the_silent(); }};
+};
+
+} // namespace weft::fabric

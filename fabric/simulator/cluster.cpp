@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "simulator/cluster.hpp"
+
+#include "base/refusal.hpp"
+
+namespace weft::simulator {
+
+Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
+                 software::PathLevels levels)
+    : fabric_(fabric), levels_(std::move(levels)),
+      is_lossy_(
+          std::ranges::any_of(fabric.topology().nodes(),
+                              [](const fabric::Topology::Node& node) { return !node.link.pfc; })),
+      clock_(fabric.scheduler().now()), origin_(clock_) {
+    for (const uint32_t node : nodes) {
+        const unsigned port = fabric.node(node).first_active_port();
+        if (port == 0) {
+            refuse("{} has no Active port", fabric.topology().name_of(node));
+        }
+        const auto partition = fabric.node(node).end_port(port).index_of(pkey);
+        if (!partition) {
+            refuse("{} is not in the partition {:#06x}", fabric.topology().name_of(node),
+                   partition_of(pkey));
+        }
+        hosts_.emplace_back(fabric, fabric::Topology::End{node, port}, *partition);
+        if (const fabric::Topology::End first = hosts_.front().end; !software::are_in_one_network(
+                fabric.adapter(first.node), first.port, fabric.adapter(node), port)) {
+            refuse("{} and {} are not in one subnet, or on one Ethernet; name the hosts that take "
+                   "part",
+                   fabric.topology().name_of(first.node), fabric.topology().name_of(node));
+        }
+    }
+    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
+        mtu_ = std::min(mtu_, cable.mtu);
+    }
+}
+
+bool Cluster::step(Time limit) {
+    link::Scheduler& scheduler = fabric_.scheduler();
+    if (!scheduler.has_work() && software_.empty()) {
+        const Time due = scheduler.next_due();
+        if (due == Time::max() || due - origin_ > limit) {
+            return false;
+        }
+        clock_ = std::max(clock_, due);
+    }
+    scheduler.run_turn(clock_);
+    while (!software_.empty()) {
+        const link::Task& task = software_.front();
+        software_.pop_front();
+        task();
+    }
+    return true;
+}
+
+} // namespace weft::simulator

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The hosts of a simulation, by rank, and its clock. Time stands still while their software runs,
+// which is between the fabric's turns.
+#pragma once
+
+#include "hosts/embedded_driver.hpp"
+#include "hosts/path_levels.hpp"
+#include "network/fabric.hpp"
+
+#include <deque>
+
+namespace weft::simulator {
+
+using link::Time;
+
+struct BlankReceive {
+    explicit BlankReceive(uint32_t bytes) : data{0, bytes, software::EmbeddedDriver::blank_key} {}
+
+    weft_recv_wqe wqe{.num_sge = 1};
+    weft_sge data;
+};
+
+class Cluster {
+  public:
+    struct Host {
+        Host(fabric::Fabric& fabric, fabric::Topology::End at, uint16_t partition)
+            : end(at), pkey_index(partition), driver(fabric.adapter(at.node)) {}
+
+        [[nodiscard]] weft_address way_to(Lid to, uint8_t sl) const {
+            return from_here({.dlid = raw(to), .sl = sl});
+        }
+        [[nodiscard]] weft_address way_to(const Host& to, uint8_t sl) const {
+            return from_here(software::address_of(to.driver.adapter(), to.end.port, sl));
+        }
+        [[nodiscard]] weft_address from_here(weft_address address) const {
+            address.port = end.port;
+            address.pkey_index = pkey_index;
+            return address;
+        }
+
+        fabric::Topology::End end;
+        uint16_t pkey_index;
+        software::EmbeddedDriver driver;
+    };
+
+    /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
+    /// one has none, or is not in the partition or in the others' network.
+    Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
+            software::PathLevels levels);
+
+    [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
+    [[nodiscard]] uint32_t size() const { return hosts_.size(); }
+    [[nodiscard]] Host& operator[](uint32_t rank) { return hosts_[rank]; }
+    [[nodiscard]] uint8_t level_of(uint32_t from, uint32_t to) const {
+        return levels_.of(from, to);
+    }
+    /// The largest that fits every cable.
+    [[nodiscard]] Mtu mtu() const { return mtu_; }
+    /// In InfiniBand's code: 268 ms, or 4 ms where switches drop what they have no room for.
+    [[nodiscard]] uint8_t ack_timeout() const { return is_lossy_ ? 10 : 16; }
+    /// Differs each time, since packets for a QP that has gone may still be on their way.
+    Psn next_first_psn() { return first_psn_ = first_psn_ + 0x9e3779; }
+
+    /// Since the clock was last reset.
+    [[nodiscard]] Time now() const { return clock_ - origin_; }
+    void reset_clock() { origin_ = clock_; }
+    /// Runs it after this turn. It may make commands.
+    void after_turn(link::Task& task) {
+        if (!task.is_linked()) {
+            software_.push_back(task);
+        }
+    }
+    /// Goes on to the next thing that happens. Returns false if nothing does until after `limit`.
+    bool step(Time limit);
+
+  private:
+    fabric::Fabric& fabric_;
+    software::PathLevels levels_;
+    std::deque<Host> hosts_;
+    Mtu mtu_ = Mtu::b4096;
+    bool is_lossy_;
+    Psn first_psn_{};
+    Time clock_;
+    Time origin_;
+    link::List<link::Task> software_;
+};
+
+} // namespace weft::simulator

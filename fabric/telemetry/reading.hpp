@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a monitor could learn of a fabric by asking each node for PortInfo, its P_Key table and its
+// counters, with the cabling as it is meant to be. Nothing in it tells of an injected fault.
+//
+// The records are plain bytes, so that a large fabric can hand them to another process cheaply.
+#pragma once
+
+#include "network/fabric.hpp"
+
+namespace weft::telemetry {
+
+using End = fabric::Topology::End;
+using Seconds = std::chrono::duration<double>;
+
+struct NodeReading {
+    using Text = std::array<char, 65>; ///< ends with a zero
+
+    Guid guid{};
+    wire::NodeType type{};
+    Text name{};
+    Text description{};
+    bool is_plain_nic = false;
+    bool is_aggregation_node = false;
+
+    [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
+};
+
+struct PortReading {
+    End end;
+    End peer;
+    link::Time time{};         ///< when it was read
+    link::Time running_time{}; ///< by which it counts its waiting
+    link::PortState state{};
+    bool is_ethernet = false;
+    link::Rates supported;
+    link::Rates active;
+    uint32_t queued = 0;        ///< packets, on all lanes
+    uint32_t blocks_in_use = 0; ///< of its credit, on all lanes
+    uint8_t starved_lanes = 0;  ///< a mask of those that have packets queued, and no weight
+    /// What the far port had counted at the same moment.
+    uint64_t packets_arrived = 0;
+    uint64_t words_arrived = 0;
+
+    // Of the end port behind it.
+    Lid lid{};
+    Lid manager_lid{};
+    bool has_manager = false; ///< IsSM
+    uint16_t pkey_violations = 0;
+
+    /// An HCA's port always does; a switch's if it has been told to.
+    bool checks_pkeys = false;
+    std::array<PKey, management::EndPort::pkey_capacity> pkeys{};
+    link::Counters counters;
+
+    [[nodiscard]] bool is_up() const { return state != link::PortState::down; }
+};
+
+struct Reading {
+    std::vector<NodeReading> nodes;
+    std::vector<PortReading> ports; ///< those with a cable, in order
+
+    static Reading of(fabric::Fabric& fabric);
+    void add(fabric::Fabric& fabric, uint32_t node);
+
+    /// Null if it had no cable.
+    [[nodiscard]] const PortReading* find(End end) const;
+    [[nodiscard]] std::span<const PortReading> ports_of(uint32_t node) const;
+    [[nodiscard]] bool is_on_switch(End end) const { return nodes[end.node].is_switch(); }
+    /// Or a router's.
+    [[nodiscard]] bool is_on_host(End end) const {
+        return !is_on_switch(end) && !nodes[end.node].is_aggregation_node;
+    }
+    [[nodiscard]] std::string name_of(uint32_t node) const { return nodes[node].name.data(); }
+    [[nodiscard]] std::string name_of(End end) const;
+};
+
+/// How a port has changed from one reading to the next.
+struct Change {
+    const PortReading& before;
+    const PortReading& after;
+
+    [[nodiscard]] double seconds() const { return Seconds{after.time - before.time}.count(); }
+    /// A counter that has fallen has been cleared in between.
+    [[nodiscard]] uint64_t growth(link::Counter counter) const {
+        const uint64_t now = after.counters.*counter;
+        return now >= before.counters.*counter ? now - before.counters.*counter : now;
+    }
+    [[nodiscard]] double rate(link::Counter counter) const {
+        return seconds() > 0 ? static_cast<double>(growth(counter)) / seconds() : 0;
+    }
+    [[nodiscard]] double transmit_bits() const {
+        return 32 * rate(&link::Counters::transmit_words);
+    }
+    [[nodiscard]] double receive_bits() const { return 32 * rate(&link::Counters::receive_words); }
+    /// The share of the time in which it had data and no credit.
+    [[nodiscard]] double waiting() const {
+        const link::Time ran = std::max(after.running_time - before.running_time, link::Time{1});
+        return std::min(static_cast<double>(growth(&link::Counters::transmit_wait)) /
+                            static_cast<double>(ran.count()),
+                        1.0);
+    }
+    /// A second, of all the kinds in error_counters.
+    [[nodiscard]] double errors() const;
+};
+
+inline constexpr std::array error_counters{
+    &link::Counters::symbol_errors,
+    &link::Counters::link_recoveries,
+    &link::Counters::link_downs,
+    &link::Counters::receive_errors,
+    &link::Counters::remote_physical_errors,
+    &link::Counters::relay_errors,
+    &link::Counters::transmit_discards,
+    &link::Counters::transmit_constraint_errors,
+    &link::Counters::receive_constraint_errors,
+    &link::Counters::link_integrity_errors,
+    &link::Counters::buffer_overruns,
+    &link::Counters::vl15_dropped,
+};
+
+/// One for each port of `after`, in its order. A port that is new has not changed.
+std::vector<Change> changes_between(const Reading& before, const Reading& after);
+
+/// For people, such as "1.5 Gb/s".
+std::string describe_bit_rate(double bits_per_second);
+
+} // namespace weft::telemetry

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "topology/formats/host_names.hpp"
+
+#include "topology/words.hpp"
+
+#include <format>
+#include <set>
+
+namespace weft::fabric {
+namespace {
+
+/// "HCA-1", or a name such as "mlx5_0" or "ibp65s0".
+bool is_device_name(std::string_view word) {
+    return word.starts_with("HCA-") || (is_plain_name(word) && std::islower(word.front()) != 0 &&
+                                        std::isdigit(word.back()) != 0);
+}
+
+/// Mellanox's start with a part number, such as "MT4129".
+bool is_part_number(std::string_view word) {
+    return word.starts_with("MT") && parse_number<unsigned>(word.substr(2));
+}
+
+std::string host_name_in(std::string_view description) {
+    const std::vector<std::string> words = split(description, " \t");
+    if (words.empty() || (words.size() > 1 && !is_device_name(words[1])) ||
+        is_part_number(words[0]) || words[0].starts_with("HCA-") || words[0] == "localhost" ||
+        words[0].starts_with("localhost.")) {
+        return {};
+    }
+    return words[0];
+}
+
+/// A managed Mellanox switch says "MF0;NAME:MODEL/U1".
+std::string switch_name_in(std::string_view description) {
+    if (description.starts_with("MF0;")) {
+        description = description.substr(4, description.find(':') - 4);
+    }
+    return std::string{description};
+}
+
+} // namespace
+
+void choose_names(std::vector<Topology::Node>& nodes) {
+    struct Claims {
+        std::set<std::string_view> descriptions;
+        bool by_others = false; ///< than HCAs
+        bool is_clear = true;
+    };
+    std::unordered_map<std::string, Claims> claims;
+    for (Topology::Node& node : nodes) {
+        const std::string& description = node.identity.description;
+        node.name = node.is_switch() ? switch_name_in(description) : host_name_in(description);
+        Claims& claim = claims[node.name];
+        claim.by_others |= !node.is_adapter();
+        // One host has no two HCAs of the same name, so then it is two hosts that are called alike.
+        claim.is_clear &= (claim.descriptions.empty() || !claim.by_others) &&
+                          claim.descriptions.insert(description).second;
+    }
+    for (Topology::Node& node : nodes) {
+        constexpr std::array kinds{"", "host", "switch", "router"};
+        node.anonymous = !is_plain_name(node.name) || !claims[node.name].is_clear;
+        if (node.anonymous) {
+            node.name =
+                std::format("{}-{:016x}", kinds.at(raw(node.type)), raw(node.identity.guid));
+        }
+    }
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a file says about a fabric, gathered line by line. Files say most things several times, and
+// may mention a node before they describe it; this is where it must all agree.
+#pragma once
+
+#include "topology/formats/read.hpp"
+
+#include <deque>
+#include <map>
+
+namespace weft::fabric {
+
+struct Place {
+    const std::string* file = nullptr;
+    unsigned line = 0;
+
+    [[nodiscard]] std::string text() const;
+};
+
+class Survey {
+  public:
+    struct StatedAddress {
+        Guid guid{}; ///< zero where the file does not say, as is the LID
+        Lid lid{};
+        std::optional<uint8_t> lmc;
+    };
+    struct PortFacts {
+        StatedAddress address;
+        Place place; ///< where its LID was given
+        std::optional<size_t> link;
+    };
+    struct Node {
+        std::string id; ///< the file's name for it
+        Place place;
+        std::optional<wire::NodeType> type;
+        std::optional<size_t> record; ///< its place among them; none if it is only mentioned
+        management::Identity identity;
+        unsigned ports = 0; ///< or 0, for as many as are mentioned
+        std::map<unsigned, PortFacts> facts;
+    };
+    struct End {
+        Node* node;
+        unsigned port;
+        friend bool operator==(End, End) = default;
+    };
+    struct LinkFacts {
+        std::optional<link::Rates> seen;          ///< what the link was running at
+        link::Rates enabled = link::Rates::all(); ///< what this end allows
+        std::optional<link::Medium> medium;
+        std::optional<uint32_t> centimetres;
+    };
+
+    Place here; ///< the line that is being read
+
+    /// Makes the node at its first mention.
+    Node& node(const std::string& id);
+    /// Brings together what was said of a switch's ports before it was known to be one.
+    void describe(Node& node, wire::NodeType type, management::Identity identity, unsigned ports);
+    /// Of an HCA's port, or of a switch whatever the port.
+    void add_address(End end, StatedAddress address) const;
+    void add_link(End a, End b, const LinkFacts& facts);
+    void warn(const std::string& text);
+
+    /// Leaves `here` at the line that is to blame if it throws.
+    ParsedTopology finish();
+
+  private:
+    struct Link : LinkFacts {
+        End a;
+        End b;
+        Place place;
+
+        [[nodiscard]] link::Rates allowed() const;
+    };
+
+    void merge(Link& known, const LinkFacts& facts);
+    [[nodiscard]] Topology::Node complete(Node& node);
+    [[nodiscard]] std::vector<Topology::Node> complete_all(std::vector<Node*>& order);
+    void check_lids(const Topology& topology, const std::vector<Node*>& order);
+
+    std::deque<Node> nodes_;
+    std::unordered_map<std::string, Node*> by_id_;
+    size_t records_ = 0;
+    std::vector<Link> links_;
+    std::vector<std::string> warnings_;
+};
+
+} // namespace weft::fabric

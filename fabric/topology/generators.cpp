@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "topology/generators.hpp"
+
+#include "base/refusal.hpp"
+#include "topology/wiring.hpp"
+
+#include <boost/algorithm/string/join.hpp>
+#include <cmath>
+
+namespace weft::fabric {
+namespace {
+
+constexpr unsigned most_ports = Topology::most_ports_of_a_node;
+constexpr unsigned fewest_ports = 8;
+
+constexpr unsigned divide_up(unsigned count, unsigned each) { return (count + each - 1) / each; }
+
+unsigned parse_hosts(std::string_view size, unsigned most = Topology::most_nodes) {
+    return parse_count(size, "the number of hosts", most);
+}
+
+/// Every host's first port comes before any host's second, so that nodeK is always on port K.
+void star(Wiring& wiring, std::string_view size, Options& /*options*/) {
+    const unsigned hosts = parse_hosts(size, most_ports / wiring.ports_of_host());
+    const unsigned hub = wiring.add_switches(1, fewest_ports);
+    for (unsigned port = 0; port < wiring.ports_of_host(); ++port) {
+        for (unsigned host = 0; host < hosts; ++host) {
+            wiring.attach(host, port, hub);
+        }
+    }
+}
+
+void back_to_back(Wiring& wiring, std::string_view size, Options& /*options*/) {
+    if (!size.empty() && size != "2") {
+        refuse("it has two hosts, not {}", quote(size));
+    }
+    for (unsigned port = 0; port < wiring.ports_of_host(); ++port) {
+        wiring.join_hosts(0, 1, port);
+    }
+}
+
+/// Adds spines, and cables each to every leaf, from the leaves' port `above` + 1 on.
+void add_spines(Wiring& wiring, unsigned leaves, unsigned above, Options& options, unsigned usual) {
+    const unsigned spines = options.take_count("spines", usual, most_ports);
+    const unsigned links = options.take_count("links", 1, most_ports);
+    const unsigned first = wiring.add_switches(spines, fewest_ports);
+    for (unsigned leaf = 0; leaf < leaves; ++leaf) {
+        wiring.skip_to(leaf, above);
+        for (unsigned cable = 0; cable < spines * links; ++cable) {
+            wiring.join(leaf, first + (cable / links));
+        }
+    }
+}
+
+void spine_leaf(Wiring& wiring, std::string_view size, Options& options) {
+    const unsigned hosts = parse_hosts(size);
+    const auto usual_leaves = static_cast<unsigned>(std::ceil(std::sqrt(hosts / 2.0)));
+    const unsigned leaves = options.take_count("leaves", std::max(usual_leaves, 2U), most_ports);
+    wiring.add_switches(leaves, fewest_ports);
+    for (unsigned host = 0; host < hosts; ++host) {
+        wiring.attach_all_ports(host, host * leaves / hosts);
+    }
+    add_spines(wiring, leaves, divide_up(hosts, leaves) * wiring.ports_of_host(), options,
+               std::max(leaves / 2, 2U));
+}
+
+/// Each HCA of a host is on its own rail, with the like HCAs of the unit's other hosts. So
+/// collectives among the GPUs of one rank cross one leaf.
+void rail_optimised(Wiring& wiring, std::string_view size, Options& options) {
+    const unsigned hosts = parse_hosts(size);
+    const unsigned unit = options.take_count("unit", std::min(hosts, 32U), most_ports);
+    const unsigned rails = wiring.hcas();
+    const unsigned ports = wiring.ports_of_host() / rails;
+    const unsigned leaves = divide_up(hosts, unit) * rails;
+    wiring.add_switches(leaves, fewest_ports);
+    for (unsigned host = 0; host < hosts; ++host) {
+        for (unsigned port = 0; port < wiring.ports_of_host(); ++port) {
+            wiring.attach(host, port, (host / unit * rails) + (port / ports));
+        }
+    }
+    add_spines(wiring, leaves, unit * ports, options, std::max(unit / 2, 2U));
+}
+
+/// Every switch has the same radix, and half of a lower one's ports go up, so nothing blocks. With
+/// three levels, a pod is `half` leaves under `half` middle switches.
+void fat_tree(Wiring& wiring, std::string_view size, Options& options) {
+    const unsigned ends = parse_hosts(size) * wiring.ports_of_host();
+    const unsigned levels = options.take_count("levels", ends <= 648 ? 2 : 3, 3, 2);
+    const auto capacity = [=](unsigned radix) {
+        return levels == 2 ? radix * radix / 2 : radix * radix * radix / 4;
+    };
+    unsigned radix = 4;
+    while (capacity(radix) < ends && radix < most_ports) {
+        radix += 2;
+    }
+    radix = options.take_count("radix", radix, most_ports, 4);
+    if (radix % 2 != 0) {
+        refuse("the radix must be even, not {}", radix);
+    }
+    if (capacity(radix) < ends) {
+        refuse("{} levels of radix {} have room for {} host ports, not {}", levels, radix,
+               capacity(radix), ends);
+    }
+    const unsigned half = radix / 2;
+    const unsigned leaves = divide_up(ends, half);
+    const unsigned leaves_in_pod = levels == 2 ? radix : half;
+    const unsigned middles = divide_up(leaves, leaves_in_pod) * half;
+    wiring.add_switches(leaves, radix);
+    const unsigned first_middle = wiring.add_switches(middles, radix);
+    const unsigned first_core = wiring.add_switches(levels == 2 ? 0 : half * half, radix);
+    for (unsigned end = 0; end < ends; ++end) {
+        wiring.attach(end / wiring.ports_of_host(), end % wiring.ports_of_host(), end / half);
+    }
+    for (unsigned leaf = 0; leaf < leaves; ++leaf) {
+        wiring.skip_to(leaf, half);
+        for (unsigned up = 0; up < half; ++up) {
+            wiring.join(leaf, first_middle + (leaf / leaves_in_pod * half) + up);
+        }
+    }
+    for (unsigned middle = 0; levels == 3 && middle < middles; ++middle) {
+        wiring.skip_to(first_middle + middle, half);
+        for (unsigned up = 0; up < half; ++up) {
+            wiring.join(first_middle + middle, first_core + (middle % half * half) + up);
+        }
+    }
+}
+
+/// The switches of a group are all joined to each other, and one cable joins each pair of groups.
+/// It is balanced when a group of 2p switches has p hosts and p global cables on each.
+void dragonfly(Wiring& wiring, std::string_view size, Options& options) {
+    const unsigned hosts = parse_hosts(size);
+    unsigned p = 1;
+    while (2 * p * p * ((2 * p * p) + 1) < hosts) {
+        ++p;
+    }
+    const unsigned members = options.take_count("switches", 2 * p, most_ports);
+    const unsigned groups = options.take_count(
+        "groups", std::max(divide_up(hosts, members * p), 2U), Topology::most_nodes, 2);
+    const unsigned switches = groups * members;
+    wiring.add_switches(switches, fewest_ports);
+    for (unsigned host = 0; host < hosts; ++host) {
+        wiring.attach_all_ports(host, uint64_t{host} * switches / hosts);
+    }
+    for (unsigned later = 0; later < switches; ++later) {
+        for (unsigned earlier = later - (later % members); earlier < later; ++earlier) {
+            wiring.join(earlier, later);
+        }
+    }
+    for (unsigned one = 0; one < groups; ++one) {
+        for (unsigned other = one + 1; other < groups; ++other) {
+            wiring.join((one * members) + ((other - 1) % members),
+                        (other * members) + (one % members));
+        }
+    }
+}
+
+/// Switches are numbered along x, then y, then z. A ring of two has one cable.
+void torus(Wiring& wiring, std::string_view size, Options& options) {
+    const std::vector<std::string> shape = split(size, "xX");
+    if (shape.empty() || shape.size() > 3) {
+        refuse("its size is up to three rings of switches, such as 6x6 or 4x4x4; not {}",
+               quote(size));
+    }
+    std::vector<unsigned> rings;
+    size_t switches = 1;
+    for (const std::string& ring : shape) {
+        switches *= rings.emplace_back(parse_count(ring, "a ring's length", Topology::most_nodes));
+    }
+    const unsigned hosts = options.take_count("hosts", 1, most_ports);
+    wiring.add_switches(switches, fewest_ports);
+    for (unsigned host = 0; host < switches * hosts; ++host) {
+        wiring.attach_all_ports(host, host / hosts);
+    }
+    for (unsigned stride = 1; const unsigned ring : rings) {
+        for (unsigned here = 0; here < switches; ++here) {
+            if ((here / stride % ring) + 1 < ring) {
+                wiring.join(here, here + stride);
+            } else if (ring > 2) {
+                wiring.join(here, here - ((ring - 1) * stride));
+            }
+        }
+        stride *= ring;
+    }
+}
+
+struct Generator {
+    std::string_view name;
+    std::string_view example;
+    void (*wire)(Wiring&, std::string_view size, Options&);
+    unsigned hcas = 1;
+};
+
+constexpr std::array<Generator, 7> generators{{
+    {"star", "star:4", star},
+    {"back-to-back", "back-to-back", back_to_back},
+    {"spine-leaf", "spine-leaf:32", spine_leaf},
+    {"fat-tree", "fat-tree:648", fat_tree},
+    {"rail", "rail:8", rail_optimised, 4},
+    {"dragonfly", "dragonfly:72", dragonfly},
+    {"torus", "torus:6x6", torus},
+}};
+
+const Generator* generator_for(std::string_view text) {
+    std::string_view name = text.substr(0, text.find_first_of(":,"));
+    name = name == "rail-optimised" || name == "rail-optimized" ? "rail" : name;
+    const auto* found = std::ranges::find(generators, name, &Generator::name);
+    return found == generators.end() ? nullptr : found;
+}
+
+} // namespace
+
+bool names_generator(std::string_view text) { return generator_for(text) != nullptr; }
+
+std::string list_generators() {
+    std::vector<std::string> examples;
+    examples.reserve(generators.size());
+    for (const Generator& each : generators) {
+        examples.emplace_back(each.example);
+    }
+    return boost::join(examples, ", ");
+}
+
+Topology generate(std::string_view specification) {
+    const Generator* generator = generator_for(specification);
+    if (generator == nullptr) {
+        refuse("{} is no generator; there are {}", quote(specification), list_generators());
+    }
+    try {
+        std::vector<std::string> words = split(specification, ":, ");
+        const bool has_size = words.size() > 1 && words[1].find('=') == std::string::npos;
+        Options options{std::span{words}.subspan(has_size ? 2 : 1)};
+        Wiring wiring{options, generator->hcas};
+        generator->wire(wiring, has_size ? words[1] : "", options);
+        return wiring.finish();
+    } catch (const std::invalid_argument& error) {
+        refuse("bad topology {}: {}", quote(specification), error.what());
+    }
+}
+
+} // namespace weft::fabric

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Finding a topology's nodes and ports by what people call them.
+#include "base/refusal.hpp"
+#include "topology/topology.hpp"
+#include "topology/words.hpp"
+
+namespace weft::fabric {
+namespace {
+
+std::optional<Guid> parse_guid(std::string_view text) {
+    std::string digits{text.starts_with("0x") ? text.substr(2) : text};
+    std::erase(digits, ':');
+    const auto value = parse_number<uint64_t>(digits, 16);
+    return value ? std::optional{Guid{*value}} : std::nullopt;
+}
+
+} // namespace
+
+std::string to_string(Guid guid) { return std::format("{:#018x}", raw(guid)); }
+
+std::string to_string(Mac mac) {
+    std::string text;
+    for (int shift = 40; shift >= 0; shift -= 8) {
+        text += std::format("{:02x}{}", raw(mac) >> shift & 0xff, shift != 0 ? ":" : "");
+    }
+    return text;
+}
+
+bool is_plain_name(std::string_view text) {
+    constexpr size_t longest =
+        56; // so that "NAME HCA-16" is a description, and "NAME-ib6" a host name
+    const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+    return !text.empty() && text.size() <= longest && is_alphanumeric(text.front()) &&
+           std::ranges::all_of(text, [&](char c) {
+               return is_alphanumeric(c) || c == '-' || c == '_' || c == '.';
+           });
+}
+
+void Topology::check_new_name(const std::string& name) const {
+    if (!is_plain_name(name)) {
+        refuse(
+            R"({} is no name for a node; use up to 56 letters, digits, "-", "_" and ".", starting with a letter or digit)",
+            quote(name));
+    }
+    if (by_name_.contains(name)) {
+        refuse("there is already a node named {}", name);
+    }
+}
+
+std::vector<std::string> Topology::hosts() const {
+    std::vector<std::string> names;
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
+        if (nodes_[index].is_of_host() && by_name_.at(nodes_[index].name).front() == index) {
+            names.push_back(nodes_[index].name);
+        }
+    }
+    return names;
+}
+
+std::vector<uint32_t> Topology::named(const std::string& name) const {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? std::vector<uint32_t>{} : found->second;
+}
+
+/// Empty if there is none.
+std::vector<uint32_t> Topology::look_up(std::string_view text) const {
+    std::vector<uint32_t> found = named(std::string{text});
+    if (!found.empty()) {
+        return found;
+    }
+    if (const size_t slash = text.rfind('/'); slash != std::string_view::npos) {
+        const std::vector<uint32_t> adapters = named(std::string{text.substr(0, slash)});
+        if (const unsigned number = parse_number<unsigned>(text.substr(slash + 1)).value_or(0);
+            number >= 1 && number <= adapters.size()) {
+            return {adapters[number - 1]};
+        }
+    }
+    if (const auto owner = by_guid_.find(parse_guid(text).value_or(Guid{}));
+        owner != by_guid_.end()) {
+        return {owner->second};
+    }
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
+        if (nodes_[index].identity.description == text) {
+            found.push_back(index);
+        }
+    }
+    if (found.size() > 1) {
+        refuse("{} nodes are described as {}; name one by its GUID, such as {}", found.size(),
+               quote(text), to_string(nodes_[found.front()].identity.guid));
+    }
+    return found;
+}
+
+std::vector<uint32_t> Topology::find(std::string_view text) const {
+    std::vector<uint32_t> found = look_up(text);
+    if (found.empty()) {
+        refuse(R"(the topology has no node {}; a node goes by its name, description or GUID)",
+               quote(text));
+    }
+    return found;
+}
+
+std::vector<uint32_t> Topology::find_host(std::string_view text) const {
+    std::vector<uint32_t> found = find(text);
+    if (const Node& node = nodes_[found.front()]; !node.is_of_host()) {
+        const char* kind = node.is_switch() ? "switch" : "router";
+        refuse("{} is a {}, and is not a host", node.name,
+               node.is_aggregation_node() ? "switch's aggregation node" : kind);
+    }
+    return found;
+}
+
+Topology::End Topology::find_port(std::string_view text) const {
+    const size_t colon = text.rfind(':');
+    const auto port = colon == std::string_view::npos
+                          ? std::nullopt
+                          : parse_number<unsigned>(text.substr(colon + 1));
+    if (!port) {
+        refuse("{} is not NODE:PORT, such as switch1:3", quote(text));
+    }
+    const std::vector<uint32_t> found = find(text.substr(0, colon));
+    if (found.size() > 1) {
+        refuse("{} has {} HCAs; choose one, as in {}", nodes_[found.front()].name, found.size(),
+               name_of({found.back(), *port}));
+    }
+    check_port({found.front(), *port});
+    return {found.front(), *port};
+}
+
+std::string Topology::name_of(uint32_t node) const {
+    const std::string& name = nodes_[node].name;
+    const std::vector<uint32_t>& namesakes = by_name_.at(name);
+    return namesakes.size() == 1
+               ? name
+               : std::format("{}/{}", name,
+                             std::ranges::lower_bound(namesakes, node) - namesakes.begin() + 1);
+}
+
+std::string Topology::name_of(End end) const {
+    return std::format("{}:{}", name_of(end.node), end.port);
+}
+
+} // namespace weft::fabric

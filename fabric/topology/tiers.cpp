@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "topology/tiers.hpp"
+
+#include "base/refusal.hpp"
+#include "topology/words.hpp"
+
+namespace weft::fabric {
+
+using switching::Side;
+
+Tiers::Tiers(const Topology& topology) : topology_(topology), tiers_(topology.nodes().size(), -1) {
+    std::vector<uint32_t> found;
+    for (uint32_t index = 0; const Topology::Node& node : topology.nodes()) {
+        if (!node.is_switch()) {
+            tiers_[index] = 0;
+        }
+        if (!node.is_switch() && !node.is_aggregation_node()) {
+            found.push_back(index);
+        }
+        ++index;
+    }
+    for (size_t next = 0; next < found.size(); ++next) {
+        for (Topology::End end{found[next], 1}; end.port <= topology.nodes()[end.node].ports;
+             ++end.port) {
+            const Topology::Cable* cable = topology.cable_at(end);
+            if (cable != nullptr && tiers_[cable->other(end).node] < 0) {
+                tiers_[found.emplace_back(cable->other(end).node)] = tiers_[end.node] + 1;
+            }
+        }
+    }
+}
+
+bool Tiers::exist() const { return std::ranges::count(tiers_, 2) != 0; }
+
+std::vector<Side> Tiers::sides_of(uint32_t node) const {
+    std::vector<Side> sides(topology_.nodes()[node].ports + 1);
+    for (Topology::End end{node, 1}; end.port < sides.size(); ++end.port) {
+        const Topology::Cable* cable = topology_.cable_at(end);
+        const int other = tiers_[cable != nullptr ? cable->other(end).node : node];
+        if (other == 0) {
+            sides[end.port] = Side::host;
+        } else if (other != tiers_[node]) {
+            sides[end.port] = other < tiers_[node] ? Side::down : Side::up;
+        }
+    }
+    return sides;
+}
+
+uint16_t parse_adaptive_levels(std::string_view text, const Topology& topology) {
+    uint16_t levels = 0;
+    for (const std::string& word : split(text, ", ")) {
+        if (same_letters(word, "none")) {
+            continue;
+        }
+        const unsigned level = parse_number<unsigned>(word).value_or(16);
+        if (level >= 16 && !same_letters(word, "all")) {
+            refuse(
+                R"(adaptive routing is for service levels from 0 to 15, "all" or "none"; not {})",
+                quote(word));
+        }
+        levels |= level < 16 ? 1U << level : UINT16_MAX;
+    }
+    if (levels != 0 && !Tiers{topology}.exist()) {
+        refuse("adaptive routing needs spines: switches that have no hosts, above those that have");
+    }
+    return levels;
+}
+
+} // namespace weft::fabric

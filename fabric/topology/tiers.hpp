@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Which way is up. A switch that has hosts is in the lowest tier, and any other is one above its
+// lowest neighbour.
+#pragma once
+
+#include "switch/ways.hpp"
+#include "topology/topology.hpp"
+
+namespace weft::fabric {
+
+class Tiers {
+  public:
+    explicit Tiers(const Topology& topology);
+
+    /// 0 for a host. A switch that has no host in reach counts as a leaf.
+    [[nodiscard]] unsigned of(uint32_t node) const { return std::abs(tiers_[node]); }
+    /// Whether any switch is above another.
+    [[nodiscard]] bool exist() const;
+    /// By port, of a switch.
+    [[nodiscard]] std::vector<switching::Side> sides_of(uint32_t node) const;
+
+  private:
+    const Topology& topology_;
+    std::vector<int> tiers_; ///< by node: 0 for a host, and -1 where no host is in reach
+};
+
+/// Such as "0,1", "all" or "none", as a mask. Throws std::invalid_argument, also if the topology
+/// gives adaptive routing no choice.
+uint16_t parse_adaptive_levels(std::string_view text, const Topology& topology);
+
+} // namespace weft::fabric

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A description of a fabric: its nodes, the cables between them, and the names that people use.
+//
+// Whatever would make it contradict itself or outgrow its limits throws std::invalid_argument.
+#pragma once
+
+#include "link/cable.hpp"
+#include "management/node.hpp"
+#include "topology/link_layer.hpp"
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace weft::fabric {
+
+class Topology {
+  public:
+    /// One subnet has this many unicast LIDs, and each switch or HCA needs at least one.
+    static constexpr size_t most_nodes = raw(Lid::first_multicast) - 1;
+    static constexpr size_t most_ports = 1'000'000;
+    static constexpr unsigned most_ports_of_a_node = 254;
+
+    struct Node {
+        wire::NodeType type = wire::NodeType::channel_adapter;
+        std::string name;       ///< of the switch, or of the host that the HCA is in
+        bool anonymous = false; ///< the name had to be made from its GUID
+        management::Identity identity;
+        unsigned ports = 1;
+        link::Rates rates;
+        LinkLayer link;
+        /// In a lab that is split over MPI's ranks: which of them runs it, if not this one.
+        std::optional<uint32_t> far_rank;
+
+        [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
+
+        [[nodiscard]] bool is_router() const { return type == wire::NodeType::router; }
+        /// A switch that has SHARP shows that part of itself as a channel adapter on a port of its
+        /// own. It is in no host, and sends no host's traffic.
+        [[nodiscard]] bool is_aggregation_node() const;
+        [[nodiscard]] bool is_of_host() const {
+            return type == wire::NodeType::channel_adapter && !is_aggregation_node();
+        }
+        [[nodiscard]] bool is_adapter() const { return is_of_host() && !link.is_plain_nic; }
+        /// Of the end port behind a physical port.
+        [[nodiscard]] const management::Address& address(unsigned port) const {
+            return identity.addresses[is_switch() ? 0 : port - 1];
+        }
+    };
+    struct End {
+        uint32_t node = 0;
+        unsigned port = 0;
+        friend auto operator<=>(const End&, const End&) = default;
+    };
+    struct Cable : link::Cable {
+        End a;
+        End b;
+
+        [[nodiscard]] End other(End end) const { return end == a ? b : a; }
+    };
+
+    [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+    [[nodiscard]] const std::vector<Cable>& cables() const { return cables_; }
+    /// Null if there is none.
+    [[nodiscard]] const Cable* cable_at(End end) const;
+    /// What its link trains to, unless a manager narrows it.
+    [[nodiscard]] link::Rates rate_of(const Cable& cable) const {
+        return (nodes_[cable.a.node].rates & nodes_[cable.b.node].rates & cable.rates).best();
+    }
+    /// The lowest that has a cable; 0 if none has.
+    [[nodiscard]] unsigned first_cabled_port(uint32_t node) const;
+    [[nodiscard]] bool is_ethernet(End end) const {
+        return nodes_[end.node].link.is_ethernet(end.port);
+    }
+    [[nodiscard]] bool has_ethernet() const;
+    [[nodiscard]] bool is_split() const;
+
+    uint32_t add_node(Node node);
+    /// With a GUID of weft's own.
+    uint32_t add_switch(const std::string& name, unsigned ports, link::Rates rates,
+                        LinkLayer link = {});
+    uint32_t add_router(const std::string& name, unsigned ports, link::Rates rates);
+    /// Returns the first of its HCAs; the others follow.
+    uint32_t add_host(const std::string& name, unsigned hcas, unsigned ports, link::Rates rates,
+                      LinkLayer link = {});
+    void add_cable(End a, End b, const link::Cable& properties);
+    void change_cable(End end, const link::Cable& properties);
+    void remove_cable(End end);
+    void send_away(uint32_t node, uint32_t rank) { nodes_[node].far_rank = rank; }
+
+    /// What a cable is made of unless somebody says: short copper to a host, glass between
+    /// switches.
+    [[nodiscard]] link::Cable usual_cable(End a, End b) const;
+
+    /// The hosts' names, each once, in the order of their first HCAs.
+    [[nodiscard]] std::vector<std::string> hosts() const;
+    /// The nodes that a name, description or GUID stands for: a host's HCAs, or else one node.
+    /// "HOST/2" is the host's second HCA.
+    [[nodiscard]] std::vector<uint32_t> find(std::string_view text) const;
+    /// The same, if that is a host or one of its HCAs.
+    [[nodiscard]] std::vector<uint32_t> find_host(std::string_view text) const;
+    /// "NODE:PORT". A host with several HCAs is ambiguous.
+    [[nodiscard]] End find_port(std::string_view text) const;
+    /// As find() and find_port() take them.
+    [[nodiscard]] std::string name_of(uint32_t node) const;
+    [[nodiscard]] std::string name_of(End end) const;
+
+  private:
+    static constexpr uint32_t no_cable = UINT32_MAX;
+
+    [[nodiscard]] std::vector<uint32_t> named(const std::string& name) const;
+    [[nodiscard]] std::vector<uint32_t> look_up(std::string_view text) const;
+    [[nodiscard]] size_t slot(End end) const { return first_port_[end.node] + end.port - 1; }
+    void check_room(size_t nodes, unsigned ports_of_each) const;
+    void check_new_name(const std::string& name) const;
+    void check_port(End end) const;
+    void check_rates(const Cable& cable) const;
+
+    std::vector<Node> nodes_;
+    std::vector<Cable> cables_;
+    std::vector<uint32_t> first_port_;    ///< by node: where its ports start in cable_of_port_
+    std::vector<uint32_t> cable_of_port_; ///< indexes in cables_
+    std::unordered_map<std::string, std::vector<uint32_t>> by_name_;
+    std::unordered_map<Guid, uint32_t> by_guid_; ///< of nodes and of their ports
+    uint32_t switches_made_ = 0;
+    uint32_t routers_made_ = 0;
+    uint32_t hosts_made_ = 0;
+};
+
+/// Fit for a host name, a file name and a command line.
+bool is_plain_name(std::string_view text);
+
+/// weft's own GUIDs. `kind` keeps switches, hosts and others apart, and the low byte is for ports.
+Guid make_guid(unsigned kind, uint32_t number, unsigned adapter = 0);
+
+std::string to_string(Guid guid);
+std::string to_string(Mac mac);
+
+} // namespace weft::fabric

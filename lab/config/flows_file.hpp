@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A CSV file of flows, for "weft sim". Documentation/simulation.rst has the format.
+#pragma once
+
+#include "simulator/workload.hpp"
+#include "topology/topology.hpp"
+
+namespace weft::lab {
+
+constexpr size_t longest_flows_file = 16 << 20;
+
+/// The index of the HCA that the text names. Throws std::invalid_argument.
+uint32_t find_adapter(const fabric::Topology& topology, const std::string& text);
+
+struct FlowsFile {
+    std::vector<simulator::Outcome> flows; ///< their hosts are indexes in the topology
+    std::vector<std::string> notes;        ///< of what was passed over or assumed
+};
+
+/// Throws std::invalid_argument, with the line.
+FlowsFile parse_flows(const std::string& name, std::string_view text,
+                      const fabric::Topology& topology);
+
+} // namespace weft::lab

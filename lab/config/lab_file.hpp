@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A lab file: a lab's whole description, in TOML. Documentation/topologies.rst has the format.
+#pragma once
+
+#include "config/source.hpp"
+
+namespace weft::lab {
+
+bool is_lab_file(const std::filesystem::path& path, std::string_view text);
+
+/// Its paths start at `folder`, and `load` gets the topology that it builds on. Throws
+/// std::invalid_argument, with the line.
+Source read_lab_file(const std::string& name, std::string_view text,
+                     const std::filesystem::path& folder,
+                     const std::function<Source(const std::string&)>& load);
+
+} // namespace weft::lab

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "config/manager_placement.hpp"
+
+#include "base/refusal.hpp"
+#include "config/placement.hpp"
+
+#include <algorithm>
+#include <format>
+
+namespace weft::lab {
+namespace {
+
+using fabric::Topology;
+
+size_t island_of(const Source& source, Topology::End member) {
+    return std::ranges::find_if(source.islands,
+                                [=](const fabric::Island& each) {
+                                    return std::ranges::binary_search(each.members, member);
+                                }) -
+           source.islands.begin();
+}
+
+void seat(ManagerPlan& manager, const Source& source, Topology::End place) {
+    const Topology& topology = source.topology;
+    const auto guid_at = [&](Topology::End end) {
+        return raw(topology.nodes()[end.node].address(end.port).guid);
+    };
+    manager.node = place.node;
+    manager.port = place.port;
+    manager.node_name = topology.name_of(place.node);
+    manager.port_guid = guid_at(place);
+    const auto subnet =
+        std::ranges::find(source.subnets, island_of(source, place), &fabric::Subnet::island);
+    if (subnet != source.subnets.end()) {
+        manager.prefix = subnet->prefix;
+        for (const auto& [prefix, exit] : subnet->exits) {
+            manager.prefix_routes += std::format("{:#018x} {:#018x}\n", prefix, guid_at(exit));
+        }
+    }
+}
+
+/// In the first guest that is on InfiniBand; or natively, in its island or else the largest.
+void place_main(Plan& plan, const Source& source, const std::string& wanted) {
+    constexpr size_t most_nodes_for_a_guest =
+        64; // beyond this, an emulated OpenSM keeps "up" waiting
+    const Topology& topology = source.topology;
+    const auto first =
+        std::ranges::find_if(plan.guests, [](const Guest& each) { return each.ipoib_guid != 0; });
+    const auto largest = std::ranges::find_if_not(
+        source.islands, std::bind_front(fabric::is_ethernet, std::cref(topology)));
+    const bool is_named = !wanted.empty() && wanted != "none" && wanted != "native";
+    ManagerPlan& manager = plan.manager;
+    if (is_named || (wanted.empty() && first != plan.guests.end() &&
+                     topology.nodes().size() <= most_nodes_for_a_guest)) {
+        const Guest& guest =
+            is_named ? plan.guests[find_guest(topology, plan.guests, wanted)] : *first;
+        const auto port =
+            first_port(topology, is_named ? topology.find(wanted) : guest.adapters, false);
+        if (!port) {
+            refuse("{} has no InfiniBand port, so OpenSM cannot run there", guest.name);
+        }
+        manager.kind = ManagerPlan::in_guest;
+        manager.guest = guest.name;
+        seat(manager, source, *port);
+    } else if (largest == source.islands.end()) {
+        seat(manager, source, source.islands.front().seat());
+    } else {
+        manager.kind = wanted == "none" ? ManagerPlan::none : ManagerPlan::native;
+        const auto port = first != plan.guests.end() ? first_port(topology, first->adapters, false)
+                                                     : std::nullopt;
+        const size_t island = port ? island_of(source, *port) : source.islands.size();
+        seat(manager, source,
+             (island < source.islands.size() ? source.islands[island] : *largest).seat());
+    }
+}
+
+} // namespace
+
+void place_managers(Plan& plan, const Source& source, const Wishes& wishes) {
+    ManagerPlan usual;
+    for (const Topology::Node& node : source.topology.nodes()) {
+        usual.lmc = std::max<unsigned>(
+            usual.lmc,
+            std::ranges::max(node.identity.addresses, {}, &management::Address::lmc).lmc);
+    }
+    if (!wishes.manager_config.empty()) {
+        usual.config = std::filesystem::absolute(wishes.manager_config);
+    }
+    if (!wishes.manager_program.empty()) {
+        usual.program = std::filesystem::absolute(wishes.manager_program);
+    }
+    plan.manager = usual;
+    place_main(plan, source, wishes.subnet_manager);
+    plan.is_managed = plan.manager.kind != ManagerPlan::none;
+    plan.manager_ports = {{plan.manager.node, plan.manager.port}};
+    for (unsigned number = 0; const fabric::Subnet& subnet : source.subnets) {
+        ++number;
+        if (plan.is_managed && subnet.prefix != plan.manager.prefix) {
+            ManagerPlan& other = plan.other_managers.emplace_back(usual);
+            other.kind = ManagerPlan::native;
+            other.suffix = std::format("-{}", number);
+            seat(other, source, source.islands[subnet.island].seat());
+            plan.manager_ports.emplace_back(other.node, other.port);
+        }
+    }
+}
+
+} // namespace weft::lab

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Where in a topology the subnet managers go. Mistakes throw std::invalid_argument.
+#pragma once
+
+#include "config/plan.hpp"
+
+namespace weft::lab {
+
+/// For a plan that has its guests.
+void place_managers(Plan& plan, const Source& source, const Wishes& wishes);
+
+} // namespace weft::lab

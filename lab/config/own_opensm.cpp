@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "config/own_opensm.hpp"
+
+#include "base/text.hpp"
+#include "topology/words.hpp"
+
+#include <map>
+
+namespace weft::lab {
+namespace {
+
+/// By the names that they get in the copy.
+std::map<std::string, Path> files_of_opensm(const Path& program, const Image& image) {
+    if (!std::filesystem::is_regular_file(program)) {
+        throw Failure(Status::usage, "--opensm: {} is not a file", fabric::quote(program.string()));
+    }
+    const Path prefix = std::filesystem::canonical(program).parent_path().parent_path();
+    const Captured needs = capture(
+        {"env", std::format("LD_LIBRARY_PATH={0}/lib:{0}/lib64", prefix.string()), "ldd", program});
+    if (needs.status != 0) {
+        throw Failure(
+            Status::usage,
+            "--opensm: {} is not a dynamically linked program; name what \"make install\" "
+            "has put in sbin",
+            fabric::quote(program.string()));
+    }
+    std::map<std::string, Path> files{{"opensm", program}};
+    for (const std::string& line : fabric::split(needs.output, "\n\t")) {
+        const size_t arrow = line.find(" => /");
+        const std::string name = line.substr(0, arrow);
+        const bool is_opensms = name.starts_with("libopensm") || name.starts_with("libosm");
+        if (arrow != std::string::npos &&
+            (is_opensms ||
+             !std::filesystem::exists(image.folder / "root/usr/lib/x86_64-linux-gnu" / name))) {
+            files[name] = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
+        } else if (is_opensms) { // the image's would be of another version
+            throw Failure(Status::usage, "--opensm: {} needs a library: {}",
+                          fabric::quote(program.string()), printable(line));
+        }
+    }
+    return files;
+}
+
+} // namespace
+
+bool stage_own_opensm(const Lab& lab, const Plan& plan) {
+    if (plan.manager.program.empty()) {
+        return false;
+    }
+    const Path folder = lab.folder() / own_opensm_folder;
+    std::filesystem::create_directories(folder);
+    bool has_changed = false;
+    for (const auto& [name, file] : files_of_opensm(plan.manager.program, plan.image)) {
+        if (const std::string bytes = read_file(file); bytes != read_file(folder / name)) {
+            write_file(folder / name, bytes);
+            std::filesystem::permissions(folder / name, std::filesystem::perms::owner_all);
+            has_changed = true;
+        }
+    }
+    const std::string inside = Lab::inside(own_opensm_folder, "");
+    const Captured version = capture(plan.image.enter(
+        lab.bind_inside(), {"env", "LD_LIBRARY_PATH=" + inside, inside + "/opensm", "--version"}));
+    if (version.status != 0) {
+        throw Failure(Status::usage, "--opensm: {} does not run on Debian 13:\n{}",
+                      fabric::quote(plan.manager.program.string()),
+                      printable(last_lines(version.output, 5), true));
+    }
+    return has_changed;
+}
+
+} // namespace weft::lab

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The lab's copy of --opensm. The program runs in the image's root or in a guest, so it is copied
+// with OpenSM's libraries and with any others that it needs and the image lacks.
+#pragma once
+
+#include "api/lab.hpp"
+
+namespace weft::lab {
+
+/// Within the lab's folder.
+constexpr const char* own_opensm_folder = "settings/own-opensm";
+
+/// Does nothing if the plan has none. Returns whether the copy has changed. Throws if it cannot
+/// run.
+bool stage_own_opensm(const Lab& lab, const Plan& plan);
+
+} // namespace weft::lab

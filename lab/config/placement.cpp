@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "config/placement.hpp"
+
+#include "base/refusal.hpp"
+#include "hca/limits.hpp"
+
+#include <set>
+
+namespace weft::lab {
+namespace {
+
+using fabric::Topology;
+
+const std::string& host_named(const Topology& topology, const std::string& text) {
+    return topology.nodes()[topology.find_host(text).front()].name;
+}
+
+bool fits_a_vm(const Topology& topology, const std::string& host) {
+    const std::vector<uint32_t> adapters = topology.find(host);
+    return adapters.size() <= hca::limits::in_one_host &&
+           std::ranges::all_of(adapters, [&](uint32_t index) {
+               return topology.nodes()[index].ports <= hca::limits::ports;
+           });
+}
+
+/// All the hosts of a small fabric. Else the first two of the largest island, those with names
+/// first: the others have not booted. Islands that are meant to be apart,
+/// with routers or Ethernet, count as one.
+std::set<std::string> usual_guests(const Source& source, const Arguments& hosts) {
+    constexpr size_t few = 4;
+    const Topology& topology = source.topology;
+    const bool is_mixed = !source.subnets.empty() || topology.has_ethernet();
+    std::set<std::string> chosen;
+    for (const bool anonymous : {false, true}) {
+        for (const fabric::Island& island :
+             std::span{source.islands}.first(is_mixed ? source.islands.size() : 1)) {
+            for (const Topology::End member : island.members) {
+                const Topology::Node& node = topology.nodes()[member.node];
+                if (chosen.size() < (hosts.size() <= few ? few : 2) && node.is_of_host() &&
+                    node.anonymous == anonymous && fits_a_vm(topology, node.name)) {
+                    chosen.insert(node.name);
+                }
+            }
+        }
+    }
+    return chosen;
+}
+
+Guest make_guest(const Topology& topology, const std::string& host, unsigned number) {
+    const std::vector<uint32_t> nodes = topology.find(host);
+    const auto guid_at = [&](Topology::End end) {
+        return topology.nodes()[end.node].address(end.port).guid;
+    };
+    Guest guest{.name = host, .number = number};
+    (topology.nodes()[nodes.front()].is_adapter() ? guest.adapters : guest.nics) = nodes;
+    if (const auto port = first_port(topology, nodes, false)) {
+        guest.ipoib_guid = raw(guid_at(*port));
+    }
+    if (const auto port = first_port(topology, nodes, true)) {
+        guest.ethernet_mac = mac_of(guid_at(*port));
+    }
+    return guest;
+}
+
+} // namespace
+
+std::optional<Topology::End> first_port(const Topology& topology,
+                                        const std::vector<uint32_t>& nodes, bool on_ethernet) {
+    std::optional<Topology::End> first;
+    for (const uint32_t node : nodes) {
+        for (Topology::End end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
+            if (topology.is_ethernet(end) != on_ethernet) {
+                continue;
+            }
+            if (topology.cable_at(end) != nullptr) {
+                return end;
+            }
+            first = first.value_or(end);
+        }
+    }
+    return first;
+}
+
+std::vector<Guest> place_guests(const Source& source, const Arguments& wanted,
+                                const std::string& gateway) {
+    const Topology& topology = source.topology;
+    if (wanted == Arguments{"none"}) {
+        return {};
+    }
+    const Arguments hosts = topology.hosts();
+    std::set<std::string> names =
+        wanted.empty() ? usual_guests(source, hosts) : std::set<std::string>{};
+    for (const std::string& node : wanted) {
+        if (const std::string& host = *names.insert(host_named(topology, node)).first;
+            !fits_a_vm(topology, host)) {
+            refuse("{} cannot have a VM, which takes up to {} HCAs of up to {} ports", host,
+                   hca::limits::in_one_host, hca::limits::ports);
+        }
+    }
+    if (!gateway.empty()) {
+        names.insert(host_named(topology, gateway));
+    }
+    std::vector<Guest> guests;
+    for (unsigned number = 1; const std::string& host : hosts) {
+        if (names.contains(host)) {
+            guests.push_back(make_guest(topology, host, number));
+        }
+        ++number;
+    }
+    return guests;
+}
+
+size_t find_guest(const Topology& topology, const std::vector<Guest>& guests,
+                  const std::string& node) {
+    const std::string& host = host_named(topology, node);
+    const auto found = std::ranges::find(guests, host, &Guest::name);
+    if (found == guests.end()) {
+        refuse("{0} has no VM; give it one with \"weft up --vm {0}\"", host);
+    }
+    return found - guests.begin();
+}
+
+std::string place_gateway(const Topology& topology, const std::vector<Guest>& guests,
+                          const std::string& wanted) {
+    if (wanted.empty()) {
+        return {};
+    }
+    const std::string& host = host_named(topology, wanted);
+    for (const bool on_ethernet : {false, true}) {
+        const auto port = first_port(topology, topology.find(host), on_ethernet);
+        if (!port || topology.cable_at(*port) == nullptr) {
+            refuse("the gateway {} has no cable to {}; it needs link=infiniband+ethernet, and one "
+                   "to each",
+                   host, on_ethernet ? "Ethernet" : "InfiniBand");
+        }
+    }
+    return guests.empty() ? "" : host;
+}
+
+} // namespace weft::lab

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Where in a topology the VMs go. Mistakes throw std::invalid_argument.
+#pragma once
+
+#include "config/plan.hpp"
+
+namespace weft::lab {
+
+/// `wanted` are nodes, or "none". With no wish, a few hosts are chosen. A gateway, if one is
+/// named, gets a VM with any others.
+std::vector<Guest> place_guests(const Source& source, const Arguments& wanted,
+                                const std::string& gateway);
+/// Its name; empty if there is no wish, or no VM.
+std::string place_gateway(const fabric::Topology& topology, const std::vector<Guest>& guests,
+                          const std::string& wanted);
+
+/// Of those nodes' ports with that link layer, the first that has a cable, or else the first.
+std::optional<fabric::Topology::End>
+first_port(const fabric::Topology& topology, const std::vector<uint32_t>& nodes, bool on_ethernet);
+/// The index of the guest that a node's name, description or GUID stands for.
+size_t find_guest(const fabric::Topology& topology, const std::vector<Guest>& guests,
+                  const std::string& node);
+
+} // namespace weft::lab

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A scenario: a timeline of faults, in TOML. Documentation/faults.rst has the format.
+#pragma once
+
+#include "base/process.hpp"
+#include "faults/fault.hpp"
+
+namespace weft::lab {
+
+struct Scenario {
+    struct Entry {
+        Arguments words;
+        std::string place; ///< what a message about it starts with
+    };
+
+    std::optional<uint64_t> seed;
+    std::vector<Entry> entries;
+
+    // Each throws std::invalid_argument, with the line.
+
+    static Scenario load(const std::filesystem::path& path);
+    static Scenario parse(const std::string& name, std::string_view text);
+    /// What the faults' words mean depends on the lab.
+    void check(const faults::Setting& setting) const;
+};
+
+} // namespace weft::lab

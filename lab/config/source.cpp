@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "config/source.hpp"
+
+#include "base/refusal.hpp"
+#include "base/text.hpp"
+#include "config/lab_file.hpp"
+#include "topology/formats/read.hpp"
+#include "topology/generators.hpp"
+#include "topology/words.hpp"
+
+namespace weft::lab {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// `folder` is where a relative path starts.
+Source load_from(const std::string& argument, const fs::path& folder, bool may_be_lab_file) {
+    const fs::path path = argument == "-" ? "/dev/stdin" : folder / argument;
+    std::error_code unreachable;
+    const bool is_file = fs::exists(path, unreachable) && !fs::is_directory(path);
+    if (fabric::names_generator(argument) &&
+        (!is_file || argument.find(':') != std::string::npos)) {
+        return {fabric::generate(argument)};
+    }
+    if (!is_file && argument.find('/') == std::string::npos) {
+        refuse("{} is neither a file nor a generator, such as {}", fabric::quote(argument),
+               fabric::list_generators());
+    }
+    size_t room = longest_topology_file;
+    const auto read = [&room](const fs::path& file) {
+        std::string text = read_users_file(file, room);
+        room -= std::min(room, text.size());
+        return text;
+    };
+    const std::string name = printable(argument == "-" ? "standard input" : path.string());
+    const fs::path beside = argument == "-" ? fs::path{} : path.parent_path();
+    const std::string text = read(path);
+    if (!is_lab_file(path, text)) {
+        auto [topology, warnings] = fabric::read_topology(
+            name, text, [&](const std::string& included) { return read(beside / included); });
+        return {.topology = std::move(topology), .warnings = std::move(warnings)};
+    }
+    if (!may_be_lab_file) {
+        refuse("{} is a lab file too, and one cannot build on another", name);
+    }
+    return read_lab_file(name, text, beside,
+                         [&](const std::string& inner) { return load_from(inner, beside, false); });
+}
+
+} // namespace
+
+Source Source::load(const std::string& argument) {
+    Source source = load_from(argument, {}, true);
+    source.islands = find_islands(source.topology);
+    source.subnets = fabric::Subnets::of(source.topology, source.islands).all;
+    // Ethernet needs no manager, and of the subnets that routers join each gets its own.
+    std::vector<fabric::Island> apart;
+    for (size_t index = 0; const fabric::Island& island : source.islands) {
+        const auto subnet = std::ranges::find(source.subnets, index++, &fabric::Subnet::island);
+        if (!is_ethernet(source.topology, island) &&
+            (subnet == source.subnets.end() || subnet == source.subnets.begin())) {
+            apart.push_back(island);
+        }
+    }
+    if (const auto warning = describe_islands(source.topology, apart)) {
+        source.warnings.push_back(*warning);
+    }
+    return source;
+}
+
+} // namespace weft::lab

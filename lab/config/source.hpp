@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a TOPOLOGY argument stands for: a generator, a file of a real fabric, or a lab file.
+#pragma once
+
+#include "config/wishes.hpp"
+#include "topology/subnets.hpp"
+
+namespace weft::lab {
+
+/// In bytes, with the files that it includes. The largest subnet takes about a third of this.
+constexpr size_t longest_topology_file = 128 << 20;
+
+struct Source {
+    fabric::Topology topology;
+    Wishes wishes; ///< a lab file's
+    std::vector<fabric::Island> islands;
+    std::vector<fabric::Subnet> subnets; ///< that routers join
+    Arguments warnings;
+
+    /// "-" is standard input. Throws std::invalid_argument.
+    static Source load(const std::string& argument);
+};
+
+} // namespace weft::lab

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "config/stack.hpp"
+
+#include "base/failure.hpp"
+#include "config/placement.hpp"
+#include "topology/words.hpp"
+
+namespace weft::lab {
+namespace {
+
+Path share_tree(Plan& plan, const Path& folder) {
+    Path tree = std::filesystem::canonical(folder);
+    if (!plan.is_shared(tree)) {
+        plan.shares.push_back({tree, true});
+    }
+    return tree;
+}
+
+std::string find_kernel(Plan& plan, const std::string& choice) {
+    if (is_named_kernel(choice)) {
+        return choice;
+    }
+    if (!std::filesystem::is_directory(choice)) {
+        throw Failure(Status::usage,
+                      R"(--kernel: {} is not "stable", "latest", "debug" or a build tree's folder)",
+                      fabric::quote(choice));
+    }
+    return share_tree(plan, choice);
+}
+
+/// A choice for one node beats a choice for all, whatever their order.
+void choose_kernels(Plan& plan, const fabric::Topology& topology, Arguments choices) {
+    std::ranges::stable_partition(
+        choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });
+    for (const std::string& choice : choices) {
+        const size_t equals = choice.rfind('=');
+        const std::string kernel = find_kernel(plan, choice.substr(equals + 1));
+        const Guest* only =
+            equals == std::string::npos
+                ? nullptr
+                : &plan.guests[find_guest(topology, plan.guests, choice.substr(0, equals))];
+        for (Guest& guest : plan.guests) {
+            if (only == nullptr || only == &guest) {
+                guest.kernel = kernel;
+            }
+        }
+    }
+}
+
+Path find_rdma_core(Plan& plan, const Path& folder) {
+    if (!std::filesystem::exists(folder / "build/lib/libibverbs.so")) {
+        throw Failure(
+            Status::usage,
+            "--rdma-core: {} has no build/lib/libibverbs.so; name rdma-core's source, after "
+            "running its build.sh",
+            fabric::quote(folder.string()));
+    }
+    return share_tree(plan, folder);
+}
+
+} // namespace
+
+void choose_stack(Plan& plan, const fabric::Topology& topology, const Wishes& wishes) {
+    choose_kernels(plan, topology, wishes.kernels);
+    plan.kernel_arguments = wishes.kernel_arguments;
+    plan.fails_on_warning = !wishes.fail_on_warning.empty() &&
+                            fabric::parse_boolean(wishes.fail_on_warning, "fail-on-warning");
+    for (const std::string& node : wishes.debugged) {
+        plan.guests[find_guest(topology, plan.guests, node)].has_debugger = true;
+    }
+    if (!wishes.rdma_core.empty()) {
+        plan.rdma_core = find_rdma_core(plan, wishes.rdma_core);
+    }
+}
+
+} // namespace weft::lab

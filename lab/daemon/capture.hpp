@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A capture: both directions of one cable, as a pcap stream. Each packet is an ERF record, as
+// ibdump writes them, whose interface is 0 for what the port sent and 1 for what it received.
+// On Ethernet each is a plain frame, with no FCS.
+#pragma once
+
+#include "base/connection.hpp"
+#include "network/fabric.hpp"
+
+namespace weft::device {
+
+class Capture {
+  public:
+    struct Limits {
+        uint32_t snap_length; ///< of each packet
+        uint64_t packets;
+    };
+
+    Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric,
+            fabric::Topology::End end, Limits limits);
+
+    /// What it has seen still goes to the reader, and then the stream ends.
+    void stop();
+    /// Returns false once the stream has ended.
+    bool flush(link::Time now);
+    /// Whether the fabric should wait for the reader, which is behind but still reading. For one
+    /// that has stopped reading, packets are dropped instead.
+    [[nodiscard]] bool holds_up(link::Time now) const;
+
+    [[nodiscard]] uint64_t captured() const { return captured_; }
+    [[nodiscard]] uint64_t dropped() const { return dropped_; }
+
+  private:
+    struct Direction final : link::Monitor {
+        Direction(Capture& owner, uint8_t number) : capture(owner), interface(number) {}
+        void observe(const link::Packet& packet) override { capture.record(packet, interface); }
+
+        Capture& capture;
+        uint8_t interface;
+    };
+
+    void record(const link::Packet& packet, uint8_t interface);
+
+    link::Scheduler& scheduler_;
+    Limits limits_;
+    link::Time epoch_; ///< the fabric's time zero, by the calendar
+    bool is_ethernet_;
+    std::optional<Connection> reader_;
+    Direction sent_{*this, 0};
+    Direction received_{*this, 1};
+    uint64_t captured_ = 0;
+    uint64_t dropped_ = 0;
+    link::Time last_read_;
+    size_t backlog_ = 0; ///< if the reader had read nothing since the last flush
+};
+
+} // namespace weft::device

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The way from a fabric that is split to its other parts.
+#pragma once
+
+#include "base/connection.hpp"
+#include "network/fabric.hpp"
+
+namespace weft::device {
+
+class RankSocket {
+  public:
+    RankSocket(posix::Reactor& reactor, posix::Fd socket, fabric::Fabric& fabric);
+    RankSocket(const RankSocket&) = delete;
+    RankSocket& operator=(const RankSocket&) = delete;
+    ~RankSocket();
+
+    [[nodiscard]] bool is_closed() const { return connection_.is_closed(); }
+
+  private:
+    fabric::Fabric& fabric_;
+    Connection connection_;
+};
+
+} // namespace weft::device

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "daemon/scheduling.hpp"
+
+#include <linux/sched/types.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace weft::device {
+
+void ask_for_prompt_wakeups() {
+    sched_attr attributes{
+        .size = sizeof attributes, .sched_nice = nice(0), .sched_runtime = 100'000};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    prctl(PR_SET_TIMERSLACK, 1000);
+}
+
+void ask_for_lazy_wakeups() {
+    const sched_param none{};
+    sched_setscheduler(0, SCHED_BATCH, &none);
+}
+
+} // namespace weft::device

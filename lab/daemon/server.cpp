@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "daemon/server.hpp"
+
+#include <format>
+#include <malloc.h>
+#include <nlohmann/json.hpp>
+#include <sys/socket.h>
+
+namespace weft::device {
+namespace {
+
+/// While polling, how long a trapped access may wait to be noticed. Looking is a system call.
+constexpr link::Time socket_interval = std::chrono::microseconds{10};
+
+/// The kernel's clients wait for interrupts, and keep many requests under way. To them a short wait
+/// costs less than a trap for each doorbell, so their context is looked at between naps until it
+/// falls idle.
+constexpr link::Time nap = std::chrono::microseconds{50};
+
+constexpr link::Time release_delay = std::chrono::seconds{1};
+
+link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+} // namespace
+
+Server::Slot::Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket)
+    : adapter(hca), listener(server.reactor_, posix::listen_at(socket),
+                             [this, &server] { server.accept_client(*this); }) {
+    adapter.plug_into(nullptr);
+}
+
+Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
+               const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
+    : fabric_(fabric), id_(id), policy_(std::move(policy)),
+      umad_(reactor_, folder / umad::socket_name, fabric),
+      operations_(reactor_, fabric, folder, adapters),
+      control_(reactor_, folder / control_socket_name,
+               [this](const nlohmann::json& request, posix::Fd attachment) {
+                   return operations_.execute(request, std::move(attachment));
+               }) {
+    for (const size_t index : adapters) {
+        if (auto* nic = fabric.node_as<fabric::PlainNic>(index)) {
+            nics_.emplace_back(reactor_, *nic, folder / adapter_socket_name(index));
+        } else {
+            slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
+        }
+    }
+    // Those have just gone dark to wait for their VMs, which is no event in their links' lives.
+    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
+        fabric.port(cable.a).counters = fabric.port(cable.b).counters = {};
+    }
+}
+
+void Server::accept_client(Slot& slot) {
+    posix::Fd socket{accept4(slot.listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)};
+    if (socket && (!slot.session || slot.session->connection().is_closed())) {
+        slot.session.reset();
+        slot.session = std::make_unique<Session>(reactor_, std::move(socket), slot.adapter, id_);
+    }
+}
+
+template <class Function> bool Server::any_adapter(Function look) {
+    bool rung = false;
+    for (const Slot& slot : slots_) {
+        rung |= look(slot.adapter);
+    }
+    return rung;
+}
+
+/// QEMU posts no writes to a device with a mappable BAR, so a vCPU waits for each reply.
+unsigned Server::blocked_vcpus() const {
+    return static_cast<unsigned>(std::ranges::count_if(slots_, [](const Slot& slot) {
+        return slot.session && slot.session->connection().has_output();
+    }));
+}
+
+/// Returns whether a QEMU has gone.
+bool Server::send_replies() {
+    bool gone = false;
+    for (Slot& slot : slots_) {
+        if (slot.session) {
+            slot.session->connection().flush();
+            if (slot.session->connection().is_closed()) {
+                slot.session.reset();
+                gone = true;
+            }
+        }
+    }
+    std::ranges::for_each(nics_, &NicSocket::flush);
+    operations_.tend_ranks();
+    control_.flush();
+    return gone;
+}
+
+void Server::work(link::Time now, bool dispatched) {
+    link::Scheduler& scheduler = fabric_.scheduler();
+    const bool rung = any_adapter([now](hca::Hca& adapter) { return adapter.poll(now); });
+    if (rung || dispatched || now >= deadline_ || scheduler.has_work()) {
+        // Only a guest gains from being polled for, and work that a program on the host brought is
+        // no sign of more from a guest.
+        const bool for_a_guest =
+            rung || (scheduler.has_work() && (dispatched ? blocked_vcpus() != 0 : !slots_.empty()));
+        deadline_ = scheduler.run_turn(now).value_or(link::Time::max());
+        if (for_a_guest) {
+            policy_.note_work(now);
+        }
+        release_at_ = std::min(release_at_, now + release_delay);
+    }
+    if (now >= release_at_) {
+        release_memory();
+    }
+}
+
+/// Gives the host back what traffic, guests' objects and large answers have left unused.
+[[gnu::noinline]] void Server::release_memory() {
+    release_at_ = link::Time::max();
+    operations_.collect_flows();
+    fabric_.scheduler().packets().shrink();
+    malloc_trim(0);
+}
+
+/// Nothing, if only a descriptor can bring more work.
+std::optional<link::Time> Server::time_to_sleep(link::Time now) {
+    const bool naps = any_adapter([](hca::Hca& adapter) {
+        return adapter.doorbells() != nullptr && adapter.doorbells()->is_awake(WEFT_KERNEL_CONTEXT);
+    });
+    const link::Time end = std::min({deadline_, release_at_, naps ? now + nap : link::Time::max()});
+    return end == link::Time::max() ? std::nullopt : std::optional{end - now};
+}
+
+void Server::run(posix::Fd stop) {
+    bool stopping = false;
+    const posix::Reactor::Watch stopper{reactor_, std::move(stop), [&] { stopping = true; }};
+    run_in_real_time(stopping);
+    while (!stopping) { // a simulation goes on only when it is asked to
+        control_.flush();
+        umad_.flush(true);
+        reactor_.wait(std::nullopt);
+        reactor_.dispatch();
+    }
+    answer_last_requests();
+}
+
+/// QEMU would wait out its timeout for a reply, even on a closed socket, and a VM of the user's own
+/// outlives us.
+void Server::answer_last_requests() {
+    constexpr unsigned most_reads = 100;
+    for (const Slot& slot : slots_) {
+        if (slot.session) {
+            slot.session->connection().refuse_more();
+        }
+    }
+    for (unsigned reads = 0; reads < most_reads; ++reads) {
+        reactor_.wait(link::Time{});
+        reactor_.dispatch();
+        send_replies();
+    }
+}
+
+void Server::run_in_real_time(const bool& stopping) {
+    link::Scheduler& scheduler = fabric_.scheduler();
+    link::Time next_socket_check{};
+    bool dispatched = false;
+    const auto is_held = [this](link::Time now) {
+        return operations_.is_capturing() && operations_.flush_captures(now);
+    };
+
+    while (!stopping && !operations_.is_simulating()) {
+        const link::Time now = read_clock();
+        bool held = is_held(now);
+        if (held) {
+            deadline_ = now;
+        } else {
+            work(now, dispatched);
+            held = is_held(now);
+        }
+        // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
+        const bool awake = !held && (scheduler.has_work() ||
+                                     policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
+                                     any_adapter([](hca::Hca& adapter) {
+                                         return adapter.doorbells() != nullptr &&
+                                                adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+                                     }));
+        const bool program_gone = umad_.flush(dispatched);
+        if ((std::exchange(dispatched, false) && send_replies()) || program_gone) {
+            deadline_ = now; // there may be a trap to send about it
+        }
+        if (awake && now < next_socket_check) {
+            continue;
+        }
+        next_socket_check = now + socket_interval;
+        std::optional<link::Time> timeout = held ? std::chrono::milliseconds{1} : link::Time{};
+        if (!awake && !held) {
+            timeout = time_to_sleep(now);
+        }
+        if (reactor_.wait(timeout)) {
+            scheduler.advance_clock(read_clock());
+            reactor_.dispatch();
+            dispatched = true;
+        }
+    }
+}
+
+} // namespace weft::device

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Serves management programs on the host, as if each ran on one of the fabric's nodes.
+#pragma once
+
+#include "base/connection.hpp"
+#include "hosts/agent.hpp"
+#include "network/fabric.hpp"
+#include "umad/protocol.hpp"
+
+#include <list>
+
+namespace weft::device {
+
+class UmadServer {
+  public:
+    UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
+               fabric::Fabric& fabric);
+
+    /// Sends what has been delivered, and forgets the clients that have gone. Cheap if neither has
+    /// happened. Returns whether a client has gone.
+    bool flush(bool dispatched) {
+        return (std::exchange(has_output_, false) || dispatched) && flush_clients();
+    }
+
+  private:
+    class Client {
+      public:
+        Client(UmadServer& server, posix::Fd socket);
+        Client(const Client&) = delete;
+        Client& operator=(const Client&) = delete;
+        ~Client();
+
+        Connection connection;
+
+      private:
+        void read_frames();
+        std::string serve(const umad::Header& header, std::span<const std::byte> body);
+        int open(umad::Device device, bool as_manager);
+        int register_agent(uint32_t id, const ib_user_mad_reg_req2& request);
+        void send(const umad::Header& header, std::span<const std::byte> message);
+        void deliver(uint32_t id, const software::Delivery& delivery);
+
+        UmadServer& server_;
+        software::MadLayer* layer_ = nullptr;
+        bool is_manager_ = false;
+        std::array<std::unique_ptr<software::Agent>, umad::most_agents> agents_;
+    };
+
+    bool flush_clients();
+
+    posix::Reactor& reactor_;
+    fabric::Fabric& fabric_;
+    std::map<fabric::Topology::End, software::MadLayer> layers_;
+    std::list<Client> clients_;
+    bool has_output_ = false;
+    posix::Reactor::Watch listener_;
+};
+
+} // namespace weft::device

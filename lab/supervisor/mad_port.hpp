@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Asks management questions from a port of a running lab, as a program with a umad device does.
+#pragma once
+
+#include "api/lab.hpp"
+#include "umad/client.hpp"
+#include "wire/mad.hpp"
+
+namespace weft::lab {
+
+class MadPort {
+  public:
+    /// For one class. `port` is 0 on a switch.
+    MadPort(const Lab& lab, uint32_t node, unsigned port, wire::MadClass mad_class);
+
+    /// The LID of the port's subnet manager.
+    [[nodiscard]] Lid manager_lid();
+    /// Fills in the common header, but for the method and the attribute. The reply lasts until the
+    /// next call, and is empty if none came.
+    std::span<const std::byte> exchange(wire::Mad request, Lid to,
+                                        std::chrono::milliseconds patience);
+
+  private:
+    [[nodiscard]] bool is_administration() const {
+        return class_ == wire::MadClass::administration;
+    }
+    [[nodiscard]] uint8_t version() const { return is_administration() ? 2 : 1; }
+
+    umad::Client device_;
+    uint32_t node_;
+    unsigned port_;
+    wire::MadClass class_;
+    uint32_t last_transaction_ = 0;
+    std::vector<std::byte> buffer_{umad::shortest_frame};
+};
+
+} // namespace weft::lab

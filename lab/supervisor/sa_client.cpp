@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "supervisor/sa_client.hpp"
+
+#include "api/requests.hpp"
+#include "hosts/rmpp.hpp"
+#include "wire/path_record.hpp"
+
+namespace weft::lab {
+namespace {
+
+using wire::Mad;
+using wire::PathRecord;
+
+/// A large fabric's manager takes this long over its routes, and answers when it has them.
+constexpr std::chrono::seconds sa_timeout{30};
+
+/// None if the reply says that there is no such path.
+std::vector<PathRecord> path_records_in(std::span<const std::byte> reply) {
+    std::vector<PathRecord> paths;
+    const Mad first = software::first_mad(reply);
+    if (reply.size() < Mad::record_offset || first.get(Mad::status) != wire::MadStatus::ok) {
+        return paths;
+    }
+    for (auto records = reply.subspan(Mad::record_offset); records.size() >= PathRecord::size;
+         records = records.subspan(PathRecord::size)) {
+        std::ranges::copy(records.first(PathRecord::size), paths.emplace_back().bytes().begin());
+    }
+    return paths;
+}
+
+} // namespace
+
+SaClient::SaClient(const Lab& lab, fabric::Topology::End asking_port)
+    : port_(lab, asking_port.node, asking_port.port, wire::MadClass::administration),
+      manager_lid_(port_.manager_lid()) {}
+
+std::span<const std::byte> SaClient::ask(const Query& query, std::chrono::milliseconds timeout) {
+    PathRecord wanted;
+    wanted.set(PathRecord::slid, query.source);
+    wanted.set(PathRecord::dlid, query.destination.value_or(Lid::none));
+    wanted.set(PathRecord::pkey, query.pkey ? as_full(*query.pkey) : PKey{});
+    Mad mad;
+    mad.set(Mad::method, query.destination ? wire::Method::get : wire::Method::get_table);
+    mad.set(Mad::sa_attribute, wire::SaAttribute::path_record);
+    mad.set(Mad::components, PathRecord::by_slid | (query.destination ? PathRecord::by_dlid : 0) |
+                                 (query.pkey ? PathRecord::by_pkey : 0));
+    mad.set_attribute(wanted, Mad::record_offset);
+    return port_.exchange(mad, manager_lid_, timeout);
+}
+
+bool SaClient::answers(std::chrono::milliseconds timeout) {
+    return !ask({manager_lid_, manager_lid_}, timeout).empty();
+}
+
+std::optional<std::vector<uint8_t>> SaClient::levels_from(Lid source, std::optional<PKey> pkey) {
+    const std::span<const std::byte> reply = ask({.source = source, .pkey = pkey}, sa_timeout);
+    if (reply.empty()) {
+        return std::nullopt;
+    }
+    std::vector<uint8_t> levels(1);
+    for (const PathRecord& path : path_records_in(reply)) {
+        const size_t lid = raw(path.get(PathRecord::dlid));
+        levels.resize(std::max(levels.size(), lid + 1));
+        levels[lid] = path.get(PathRecord::sl);
+    }
+    return levels;
+}
+
+std::optional<uint8_t> SaClient::level_of(Lid source, Lid destination, PKey pkey) {
+    const std::span<const std::byte> reply = ask({source, destination, pkey}, sa_timeout);
+    if (reply.empty()) {
+        return std::nullopt;
+    }
+    const std::vector<PathRecord> paths = path_records_in(reply);
+    return paths.empty() ? 0 : paths.front().get(PathRecord::sl);
+}
+
+SaClients::SaClients(const Lab& lab) {
+    const nlohmann::json answer = ask_fabric(lab, {{"command", "subnets"}});
+    for (const nlohmann::json& subnet : answer["subnets"]) {
+        const nlohmann::json& asking = subnet["asking_port"];
+        SaClient& client = clients_.emplace_back(lab, fabric::Topology::End{asking[0], asking[1]});
+        for (const nlohmann::json& member : subnet["members"]) {
+            by_port_.try_emplace({member[0], member[1]}, &client);
+        }
+    }
+}
+
+SaClient* SaClients::of(fabric::Topology::End host_port) const {
+    const auto found = by_port_.find(host_port);
+    return found == by_port_.end() ? nullptr : found->second;
+}
+
+} // namespace weft::lab
