@@ -43,7 +43,7 @@ build/sanitize/build.ninja: | root
 # With the host's own MPI, whichever that is.
 MPICXX = mpicxx
 ranks: all build/bin/weft-rank
-build/bin/weft-rank: $(wildcard tools/rank/*pp) lab/daemon/parcel.hpp | root
+build/bin/weft-rank: $(wildcard tools/rank/*pp) lab/daemon/rank_message.hpp | root
 	@mkdir -p $(@D)
 	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Ilab -o $@ $(filter %.cpp,$^)
 

@@ -90,9 +90,9 @@ void Process::signal(int number) const {
     syscall(SYS_pidfd_send_signal, handle_.get(), number, nullptr, 0);
 }
 
-std::optional<int> Process::wait_for(std::chrono::milliseconds patience) {
+std::optional<int> Process::wait_for(std::chrono::milliseconds timeout) {
     pollfd ended{.fd = handle_.get(), .events = POLLIN};
-    return status_ || poll(&ended, 1, static_cast<int>(patience.count())) == 1
+    return status_ || poll(&ended, 1, static_cast<int>(timeout.count())) == 1
                ? std::optional{wait()}
                : std::nullopt;
 }

@@ -40,7 +40,7 @@ class Process {
 
     /// The exit status, or 128 plus the signal that ended it; nothing if it is still running by
     /// then.
-    std::optional<int> wait_for(std::chrono::milliseconds patience);
+    std::optional<int> wait_for(std::chrono::milliseconds timeout);
     int wait();
     /// Lets it run on when this is destroyed.
     void release() { status_ = 0; }

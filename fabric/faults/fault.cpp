@@ -116,7 +116,7 @@ class Reader {
         const bool names_a_port = !fault_.ports.empty();
         for (const uint32_t node : fault_.nodes) {
             check_target(node, names_a_port);
-            for (Topology::End end{node, 1};
+            for (fabric::PortId end{node, 1};
                  !names_a_port && end.port <= topology_.nodes()[node].ports; ++end.port) {
                 if (topology_.cable_at(end) != nullptr) {
                     fault_.ports.push_back(end);
@@ -231,23 +231,23 @@ class Reader {
             1 + take_choice("direction", {"in", "out", "both"}, is_of_a_receiver ? "in" : "both"));
         const auto qp = options_.take("qp");
         const auto opcode = options_.take("opcode");
-        const auto lane = options_.take("lane");
+        const auto vl = options_.take("lane");
         if (qp) {
             match.qp = parse_whole(*qp, "qp", 0, mask24);
         }
         if (opcode) {
             match.opcodes = parse_opcodes(*opcode);
         }
-        if (lane && *lane != "data") {
-            const auto number = fabric::parse_number<unsigned>(*lane).value_or(link::data_lanes);
-            if (number >= link::data_lanes && number != management_lane) {
-                refuse(R"(a lane is from 0 to 7, 15, or "data"; not {})", quote(*lane));
+        if (vl && *vl != "data") {
+            const auto number = fabric::parse_number<unsigned>(*vl).value_or(link::data_vls);
+            if (number >= link::data_vls && number != management_vl) {
+                refuse(R"(a lane is from 0 to 7, 15, or "data"; not {})", quote(*vl));
             }
-            match.lanes = 1U << number;
-        } else if (lane || is_of_a_receiver || fault_.kind == Kind::black_hole) {
-            match.lanes = (1U << link::data_lanes) - 1;
+            match.vls = 1U << number;
+        } else if (vl || is_of_a_receiver || fault_.kind == Kind::black_hole) {
+            match.vls = (1U << link::data_vls) - 1;
         }
-        if (!is_of_packets(fault_.kind) && (opcode || lane || (qp && !is_of_work(fault_.kind)))) {
+        if (!is_of_packets(fault_.kind) && (opcode || vl || (qp && !is_of_work(fault_.kind)))) {
             fault_.after = 1;
         }
     }

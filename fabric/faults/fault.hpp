@@ -4,7 +4,7 @@
 //     loss switch1:3 rate=1% opcode=ack at=2s for=500ms
 #pragma once
 
-#include "hca/saboteur.hpp"
+#include "hca/fault_hook.hpp"
 #include "topology/topology.hpp"
 
 #include <bitset>
@@ -51,7 +51,7 @@ struct Match {
     Direction direction = both_ways;
     std::optional<uint32_t> qp;
     std::bitset<256> opcodes = ~std::bitset<256>{};
-    uint16_t lanes = UINT16_MAX; ///< a mask
+    uint16_t vls = UINT16_MAX; ///< a mask
 };
 
 struct CounterValue {
@@ -63,7 +63,7 @@ struct Fault {
     Kind kind{};
     std::string text;
     std::vector<uint32_t> nodes;
-    std::vector<fabric::Topology::End> ports; ///< the one that was named, or all that have cables
+    std::vector<fabric::PortId> ports; ///< the one that was named, or all that have cables
     Match match;
 
     link::Time at{};

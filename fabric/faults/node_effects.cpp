@@ -11,7 +11,7 @@ namespace {
 class PoorLinks : public Effect {
   public:
     explicit PoorLinks(const Injection& injection) : restrictions_(injection.fault.ports.size()) {
-        for (const fabric::Topology::End end : injection.fault.ports) {
+        for (const fabric::PortId end : injection.fault.ports) {
             link::Port& port = injection.site.fabric.port(end);
             port.restrict(restrictions_[ports_.size()]);
             ports_.push_back(&port);
@@ -81,13 +81,13 @@ class PowerCut final : public Effect {
 
 /// Unless it is told which QP, it leaves the kernel's alone: IPoIB and management would get it
 /// first.
-class Sabotage final : public Effect, public hca::Saboteur {
+class WorkErrors final : public Effect, public hca::HcaFaultHook {
   public:
-    Sabotage(Injection& injection, hca::Hca& adapter) : injection_(injection) {
+    WorkErrors(Injection& injection, hca::Hca& adapter) : injection_(injection) {
         adapter.admit(*this);
     }
 
-    weft_wc_status spoil(const hca::QueuePair& qp, hca::WorkQueue queue) override {
+    weft_wc_status status_for(const hca::QueuePair& qp, hca::WorkQueue queue) override {
         const Fault& fault = injection_.fault;
         return fault.kind == Kind::completion_error && fault.queue == queue && hits(qp)
                    ? fault.status
@@ -114,7 +114,7 @@ class Sabotage final : public Effect, public hca::Saboteur {
 };
 
 /// The reset that the driver resorts to cures it.
-class Hang final : public Effect, public hca::Saboteur {
+class Hang final : public Effect, public hca::HcaFaultHook {
   public:
     Hang(Injection& injection, hca::Hca& adapter) : injection_(injection), adapter_(adapter) {
         adapter.admit(*this);
@@ -139,7 +139,7 @@ class Hang final : public Effect, public hca::Saboteur {
 };
 
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
-    const fabric::Topology::End end = fault.ports.front();
+    const fabric::PortId end = fault.ports.front();
     const auto* adapter = fabric.node_as<hca::Hca>(end.node);
     // An HCA's own counters exist only while it has a driver.
     hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
@@ -163,7 +163,7 @@ void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
 std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     const fabric::Fabric& fabric = injection.site.fabric;
     if (is_of_work(injection.fault.kind)) {
-        return std::make_shared<Sabotage>(injection, fabric.adapter(node));
+        return std::make_shared<WorkErrors>(injection, fabric.adapter(node));
     }
     switch (injection.fault.kind) {
     case Kind::fatal:

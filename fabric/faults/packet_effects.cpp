@@ -18,10 +18,10 @@ struct Way {
 };
 
 /// Finds the packets that match. By itself it does nothing to them.
-class Lookout : public Effect, public link::Hazard {
+class Lookout : public Effect, public link::LinkFaultHook {
   public:
     Lookout(Injection& owner, Way where) : injection(owner), way(where), line(way.sender.line()) {
-        line.hazards.push_back(*this);
+        line.fault_hooks.push_back(*this);
     }
 
     void meet(PacketPtr& packet) final {
@@ -48,7 +48,7 @@ class Lookout : public Effect, public link::Hazard {
             return false;
         }
         return match.opcodes[raw(packet.opcode())] &&
-               (match.lanes >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&
+               (match.vls >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&
                (!match.qp || is_of_qp(packet, *match.qp));
     }
 
@@ -153,7 +153,7 @@ class Hold final : public Lookout {
             return;
         }
         injection.count_hit(fault.time);
-        if (packet->lrh.get(wire::Lrh::vl) == management_lane &&
+        if (packet->lrh.get(wire::Lrh::vl) == management_vl &&
             kept_.size() >= most_without_credit) {
             ++way.receiver.counters.vl15_dropped;
             packet.reset();
@@ -213,7 +213,7 @@ Effects make_packet_effects(Injection& injection) {
     const fabric::Fabric& fabric = injection.site.fabric;
     const Direction direction = injection.fault.match.direction;
     Effects effects;
-    for (const fabric::Topology::End end : injection.fault.ports) {
+    for (const fabric::PortId end : injection.fault.ports) {
         link::Port& near = fabric.port(end);
         link::Port& far = fabric.port(fabric.cable_at(end).other(end));
         if ((direction & inward) != 0) {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "faults/fault.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::faults {
 

@@ -25,15 +25,15 @@ Agent::Agent(MadLayer& layer, const Registration& registration,
     layer.agents_.push_back(this);
 }
 
-void Agent::send(std::span<const std::byte> message, const Peer& to, Patience patience) {
+void Agent::send(std::span<const std::byte> message, const Peer& to, RetryPolicy policy) {
     Mad mad = first_mad(message);
     if (mad.is_response()) {
-        patience.timeout = {};
+        policy.timeout = {};
     } else {
         mad.set(Mad::agent, number_);
     }
     const bool segmented = registration_.uses_rmpp && is_rmpp(mad);
-    if (!segmented && patience.timeout == link::Time{}) {
+    if (!segmented && policy.timeout == link::Time{}) {
         transmit(mad, to);
         return;
     }
@@ -48,8 +48,8 @@ void Agent::send(std::span<const std::byte> message, const Peer& to, Patience pa
     std::ranges::copy(mad.bytes().first(std::min(message.size(), Mad::size)),
                       outbound.message.begin());
     outbound.to = to;
-    outbound.patience = patience;
-    outbound.retries_left = patience.retries;
+    outbound.policy = policy;
+    outbound.retries_left = policy.retries;
     outbound.segments = segmented ? std::make_unique<RmppSender>(outbound.message) : nullptr;
     transmit(outbound);
 }
@@ -61,7 +61,7 @@ void Agent::transmit(const Mad& mad, const Peer& to) const {
 void Agent::transmit(Outbound& outbound) const {
     if (!outbound.segments) {
         transmit(first_mad(outbound.message), outbound.to);
-        scheduler_.start(outbound.timer, outbound.patience.timeout);
+        scheduler_.start(outbound.timer, outbound.policy.timeout);
         return;
     }
     while (const std::optional<Mad> segment = outbound.segments->next()) {
@@ -73,7 +73,7 @@ void Agent::transmit(Outbound& outbound) const {
 void Agent::time_out(Transaction transaction) {
     Outbound& outbound = outbound_.at(transaction);
     if (outbound.retries_left == 0) {
-        if (outbound.patience.timeout != link::Time{}) {
+        if (outbound.policy.timeout != link::Time{}) {
             deliver_({first_mad(outbound.message).bytes(), outbound.to, true});
         }
         outbound_.erase(transaction);
@@ -118,14 +118,14 @@ void Agent::receive_control(const Mad& mad, Transaction transaction) {
     if (!outbound.segments->acknowledge(mad)) {
         return;
     }
-    outbound.retries_left = outbound.patience.retries;
+    outbound.retries_left = outbound.policy.retries;
     if (!outbound.segments->is_done()) {
         transmit(outbound);
-    } else if (outbound.patience.timeout == link::Time{}) {
+    } else if (outbound.policy.timeout == link::Time{}) {
         outbound_.erase(found);
     } else {
         outbound.segments.reset();
-        scheduler_.start(outbound.timer, outbound.patience.timeout);
+        scheduler_.start(outbound.timer, outbound.policy.timeout);
     }
 }
 
@@ -157,7 +157,7 @@ void Agent::receive_segment(const Mad& mad, const Peer& from, Transaction transa
         }
     } else if (is_awaited) { // a response that is on its way is not late
         scheduler_.start(request->second.timer,
-                         std::max(request->second.patience.timeout, 2 * ack_timeout));
+                         std::max(request->second.policy.timeout, 2 * ack_timeout));
     }
 }
 

@@ -16,7 +16,7 @@ struct Delivery {
     bool timed_out = false; ///< the message is then the agent's own request
 };
 
-struct Patience {
+struct RetryPolicy {
     link::Time timeout{}; ///< zero if no response is expected
     unsigned retries = 0;
 };
@@ -34,7 +34,7 @@ class Agent {
     [[nodiscard]] const Registration& registration() const { return registration_; }
 
     /// A message with a transaction ID that is still in use is dropped.
-    void send(std::span<const std::byte> message, const management::Peer& to, Patience patience);
+    void send(std::span<const std::byte> message, const management::Peer& to, RetryPolicy policy);
     void receive(const wire::Mad& mad, const management::Peer& from);
 
   private:
@@ -48,7 +48,7 @@ class Agent {
 
         std::vector<std::byte> message;
         management::Peer to;
-        Patience patience;
+        RetryPolicy policy;
         unsigned retries_left = 0;
         std::unique_ptr<RmppSender> segments; ///< until all are acknowledged
         link::Timer timer;

@@ -18,7 +18,7 @@ weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl) {
     weft_address address{.dlid = raw(adapter.end_port(port).lid), .sl = sl};
     if (adapter.port(port).is_ethernet()) {
         address.flags = WEFT_ADDRESS_GRH;
-        address.traffic_class = sl % link::data_lanes << 5;
+        address.traffic_class = sl % link::data_vls << 5;
         address.hop_limit = UINT8_MAX;
         hca::store_gid(address.dgid, adapter.end_port(port).gid(0));
         hca::store_mac(address.dmac, adapter.port(port).mac());

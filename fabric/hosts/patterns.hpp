@@ -2,7 +2,7 @@
 // Who sends to whom.
 #pragma once
 
-#include "hosts/path_levels.hpp"
+#include "hosts/path_sls.hpp"
 
 #include <string_view>
 

@@ -27,7 +27,7 @@ void check_host(const Traffic::Host& host, PKey pkey) {
 } // namespace
 
 FlowSettings Traffic::settings_for(const Request& request) const {
-    constexpr uint32_t ahead = 256 << 10; // twice a lane's buffer, so that one flow can fill it
+    constexpr uint32_t ahead = 256 << 10; // twice a VL's buffer, so that one flow can fill it
     if (request.pairs.empty() || running_ + request.pairs.size() > most_flows) {
         refuse("that makes {} flows, and there can be from 1 to {}",
                running_ + request.pairs.size(), most_flows);
@@ -66,7 +66,7 @@ unsigned Traffic::start(const Request& request) {
     const Buffer& pattern = *pattern_;
     const Psn first_psn = Psn{} + (++last_job_ * 0x9e3779);
     for (const auto& [from, to] : request.pairs) {
-        const uint8_t sl = request.levels.of(from.place, to.place);
+        const uint8_t sl = request.sls.of(from.place, to.place);
         Entry& entry = entries_.emplace_back(
             Entry{.result = {last_job_, from.name, to.name, sl},
                   .drivers = {driver_for(*from.adapter), driver_for(*to.adapter)},
@@ -74,7 +74,7 @@ unsigned Traffic::start(const Request& request) {
         entry.flow = std::make_unique<Flow>(
             Flow::End{*entry.drivers[0], from.port, pkey_index_of(from, request.pkey), sl},
             Flow::End{*entry.drivers[1], to.port, pkey_index_of(to, request.pkey),
-                      request.levels.of(to.place, from.place)},
+                      request.sls.of(to.place, from.place)},
             settings, pattern, first_psn);
         ++running_;
         memory_ += entry.memory;

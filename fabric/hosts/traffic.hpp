@@ -4,7 +4,7 @@
 #pragma once
 
 #include "hosts/flow.hpp"
-#include "hosts/path_levels.hpp"
+#include "hosts/path_sls.hpp"
 
 #include <list>
 #include <map>
@@ -21,13 +21,13 @@ class Traffic {
         hca::Hca* adapter;
         unsigned port;
         std::string name;
-        uint32_t place = 0; ///< by which Request::levels knows it
+        uint32_t place = 0; ///< by which Request::sls knows it
     };
     struct Request {
         std::vector<std::pair<Host, Host>> pairs;
         uint64_t bytes = UINT64_MAX;
         std::optional<uint32_t> message_size; ///< else 64 KiB, or less if the memory asks for it
-        PathLevels levels;
+        PathSls sls;
         PKey pkey = PKey::limited_default; ///< each host is whatever kind of member its table says
         Mtu mtu = Mtu::b4096;
     };

@@ -49,13 +49,13 @@ std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
 
 void Fabric::lay(const Topology::Cable& cable) {
     note_pace(cable);
-    const auto is_far = [this](End end) {
+    const auto is_far = [this](PortId end) {
         return topology_.nodes()[end.node].far_rank.has_value();
     };
     if (is_far(cable.a) && is_far(cable.b)) {
         return;
     }
-    for (const End end : {cable.a, cable.b}) {
+    for (const PortId end : {cable.a, cable.b}) {
         if (is_far(end)) {
             node_as<FarNode>(end.node)->expect_cable(end.port, cable.other(end));
         }
@@ -85,13 +85,13 @@ void Fabric::note_pace(const Topology::Cable& cable) {
 void Fabric::catch_up() {
     while (nodes_.size() < topology_.nodes().size()) {
         nodes_.push_back(make_node(nodes_.size()));
-        nodes_.back()->witness = witness_;
+        nodes_.back()->observer = observer_;
         nodes_.back()->manager_stops_at_hdr = managers_stop_at_hdr_;
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
         lay(topology_.cables()[cables_laid_]);
     }
-    route_adaptively(adaptive_levels_);
+    route_adaptively(adaptive_sls_);
     tell_routers();
 }
 
@@ -120,10 +120,10 @@ void Fabric::hear(std::span<const std::byte> messages) const {
     }
 }
 
-void Fabric::set_witness(management::Witness* witness) {
-    witness_ = witness;
+void Fabric::set_observer(management::NodeObserver* observer) {
+    observer_ = observer;
     for (const auto& each : nodes_) {
-        each->witness = witness;
+        each->observer = observer;
     }
 }
 
@@ -134,14 +134,14 @@ void Fabric::expect_managers_that_stop_at_hdr() {
     }
 }
 
-void Fabric::route_adaptively(uint16_t levels) {
-    if (std::exchange(adaptive_levels_, levels) == 0 && levels == 0) {
+void Fabric::route_adaptively(uint16_t sls) {
+    if (std::exchange(adaptive_sls_, sls) == 0 && sls == 0) {
         return;
     }
     const Tiers tiers{topology_};
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
         if (auto* each = node_as<switching::Switch>(index)) {
-            each->route_adaptively(levels, tiers.sides_of(index));
+            each->route_adaptively(sls, tiers.sides_of(index));
         }
     }
 }
@@ -157,7 +157,7 @@ void Fabric::grow(const std::function<void(Topology&)>& add) {
     catch_up();
 }
 
-const Topology::Cable& Fabric::cable_at(End end) const {
+const Topology::Cable& Fabric::cable_at(PortId end) const {
     const Topology::Cable* cable = topology_.cable_at(end);
     if (cable == nullptr) {
         refuse("{} has no cable", topology_.name_of(end));
@@ -165,7 +165,7 @@ const Topology::Cable& Fabric::cable_at(End end) const {
     return *cable;
 }
 
-void Fabric::set_plugged(End end, bool plugged) const {
+void Fabric::set_plugged(PortId end, bool plugged) const {
     check_is_here(end.node);
     const Topology::Cable& cable = cable_at(end);
     if (!plugged) {
@@ -175,7 +175,7 @@ void Fabric::set_plugged(End end, bool plugged) const {
     }
 }
 
-void Fabric::change_cable(End end, const link::Cable& properties) {
+void Fabric::change_cable(PortId end, const link::Cable& properties) {
     const Topology::Cable& cable = cable_at(end);
     topology_.change_cable(cable.a, properties);
     note_pace(cable);
@@ -184,7 +184,7 @@ void Fabric::change_cable(End end, const link::Cable& properties) {
     }
 }
 
-void Fabric::remove_cable(End end) {
+void Fabric::remove_cable(PortId end) {
     set_plugged(end, false);
     topology_.remove_cable(end);
     --cables_laid_;

@@ -13,8 +13,6 @@ namespace weft::fabric {
 
 class Fabric {
   public:
-    using End = Topology::End;
-
     explicit Fabric(Topology topology);
     Fabric(const Fabric&) = delete;
     Fabric& operator=(const Fabric&) = delete;
@@ -34,11 +32,11 @@ class Fabric {
     [[nodiscard]] switching::Switch& switch_at(size_t index) const {
         return dynamic_cast<switching::Switch&>(node(index));
     }
-    [[nodiscard]] uint16_t adaptive_levels() const { return adaptive_levels_; }
-    [[nodiscard]] link::Port& port(End end) const { return node(end.node).port(end.port); }
+    [[nodiscard]] uint16_t adaptive_sls() const { return adaptive_sls_; }
+    [[nodiscard]] link::Port& port(PortId end) const { return node(end.node).port(end.port); }
 
     /// Of every node, and of those that are added later. Null for none.
-    void set_witness(management::Witness* witness);
+    void set_observer(management::NodeObserver* observer);
 
     /// Has every node show NDR and XDR to their managers as management/local_manager.hpp
     /// describes.
@@ -56,12 +54,12 @@ class Fabric {
     /// Has `add` add nodes and cables to the topology, and brings them to life.
     void grow(const std::function<void(Topology&)>& add);
     /// The cable stays in the topology while it is pulled out.
-    void set_plugged(End end, bool plugged) const;
-    void change_cable(End end, const link::Cable& properties);
-    void remove_cable(End end);
+    void set_plugged(PortId end, bool plugged) const;
+    void change_cable(PortId end, const link::Cable& properties);
+    void remove_cable(PortId end);
     /// On every switch, for a mask of service levels.
-    void route_adaptively(uint16_t levels);
-    [[nodiscard]] const Topology::Cable& cable_at(End end) const;
+    void route_adaptively(uint16_t sls);
+    [[nodiscard]] const Topology::Cable& cable_at(PortId end) const;
 
   private:
     void catch_up();
@@ -75,11 +73,11 @@ class Fabric {
     switching::EthernetRoutes ethernet_routes_;
     Outbox outbox_{scheduler_};
     std::vector<std::unique_ptr<management::Node>> nodes_;
-    management::Witness* witness_ = nullptr;
+    management::NodeObserver* observer_ = nullptr;
     bool managers_stop_at_hdr_ = false;
     Subnets::Seats seats_;
     size_t cables_laid_ = 0;
-    uint16_t adaptive_levels_ = 0;
+    uint16_t adaptive_sls_ = 0;
     ReductionManager reductions_{*this};
 };
 

@@ -9,15 +9,15 @@ FarNode::FarNode(link::Scheduler& scheduler, const Topology::Node& node, Outbox&
     : Node(scheduler, node.type, node.identity, node.ports, node.rates), outbox_(outbox),
       rank_(node.far_rank.value_or(0)) {}
 
-/// A packet must stay on the lane that the real port chose. So it is sent as if it had come in by
-/// the port of that number, whose table maps every service level to that lane.
-void FarNode::expect_cable(unsigned number, Topology::End near) {
+/// A packet must stay on the VL that the real port chose. So it is sent as if it had come in by
+/// the port of that number, whose table maps every service level to that VL.
+void FarNode::expect_cable(unsigned number, PortId near) {
     Crossing& crossing = crossings_[number];
     crossing.near = near;
     crossing.far_offer.rates = {0, 0};
     port(number).restrict(crossing.far_offer);
-    for (unsigned lane = 0; lane < link::data_lanes; ++lane) {
-        port(number).set_sl_to_vl(lane, link::SlToVl{uint64_t{0x1111111111111111} * lane});
+    for (unsigned vl = 0; vl < link::data_vls; ++vl) {
+        port(number).set_sl_to_vl(vl, link::SlToVl{uint64_t{0x1111111111111111} * vl});
     }
 }
 
@@ -49,15 +49,13 @@ void FarNode::receive(link::Port& input, link::PacketPtr& packet) {
 }
 
 void FarNode::send_away(Crossing& crossing, link::Packet& packet) {
-    const auto lane = static_cast<uint8_t>(packet.lrh.get(wire::Lrh::vl));
-    const std::span<std::byte> rest = tell({.to = crossing.near,
-                                            .kind = Message::packet,
-                                            .lane = lane,
-                                            .count = packet.payload.size()});
+    const auto vl = static_cast<uint8_t>(packet.lrh.get(wire::Lrh::vl));
+    const std::span<std::byte> rest = tell(
+        {.to = crossing.near, .kind = Message::packet, .vl = vl, .count = packet.payload.size()});
     std::memcpy(rest.data(), static_cast<const wire::Headers*>(&packet), sizeof(wire::Headers));
     packet.payload.read(0, rest.subspan(sizeof(wire::Headers)));
-    if (lane != management_lane) {
-        crossing.loans[lane].push_back(std::exchange(packet.credit, {}));
+    if (vl != management_vl) {
+        crossing.loans[vl].push_back(std::exchange(packet.credit, {}));
     }
 }
 
@@ -65,10 +63,10 @@ void FarNode::send_away(Crossing& crossing, link::Packet& packet) {
 /// after a link has been down.
 void FarNode::drained(link::Port& port) {
     Crossing& crossing = crossings_.at(port.number());
-    for (uint8_t lane = 0; lane < link::data_lanes; ++lane) {
-        if (const uint32_t gone = crossing.uncredited[lane] - port.queued(lane); gone != 0) {
-            crossing.uncredited[lane] -= gone;
-            tell({.to = crossing.near, .kind = Message::credit, .lane = lane, .count = gone});
+    for (uint8_t vl = 0; vl < link::data_vls; ++vl) {
+        if (const uint32_t gone = crossing.uncredited[vl] - port.queued(vl); gone != 0) {
+            crossing.uncredited[vl] -= gone;
+            tell({.to = crossing.near, .kind = Message::credit, .vl = vl, .count = gone});
         }
     }
 }
@@ -81,8 +79,8 @@ void FarNode::hear(const Message& message, std::span<const std::byte> rest) {
         own.retrain();
     } else if (message.kind == Message::credit) {
         for (uint32_t count = 0; count < message.count; ++count) {
-            crossing.loans[message.lane].front().repay();
-            crossing.loans[message.lane].pop_front();
+            crossing.loans[message.vl].front().repay();
+            crossing.loans[message.vl].pop_front();
         }
     } else {
         link::PacketPtr packet = scheduler().packets().make();
@@ -92,9 +90,9 @@ void FarNode::hear(const Message& message, std::span<const std::byte> rest) {
         packet->payload.assign(rest.subspan(sizeof headers));
         packet->born = scheduler().now();
         packet->seal();
-        own.send(std::move(packet), message.lane);
-        if (message.lane != management_lane) {
-            ++crossing.uncredited[message.lane];
+        own.send(std::move(packet), message.vl);
+        if (message.vl != management_vl) {
+            ++crossing.uncredited[message.vl];
             drained(own);
         }
     }

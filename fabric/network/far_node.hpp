@@ -21,11 +21,11 @@ class FarNode final : public management::Node {
     struct Message {
         enum Kind : uint8_t { offer, packet, credit };
 
-        Topology::End to; ///< the stand-in there, for the real port here
+        PortId to; ///< the stand-in there, for the real port here
         Kind kind;
-        uint8_t lane = 0;
+        uint8_t vl = 0;
         link::Rates rates;  ///< of an offer
-        uint32_t count = 0; ///< of packets that have left the lane, or of a packet's payload bytes
+        uint32_t count = 0; ///< of packets that have left the VL, or of a packet's payload bytes
 
         /// Of what follows it: a packet's headers and payload.
         [[nodiscard]] size_t rest() const {
@@ -36,7 +36,7 @@ class FarNode final : public management::Node {
     FarNode(link::Scheduler& scheduler, const Topology::Node& node, Outbox& outbox);
 
     /// Before that port is cabled to the real port `near`.
-    void expect_cable(unsigned number, Topology::End near);
+    void expect_cable(unsigned number, PortId near);
     /// Between turns.
     void hear(const Message& message, std::span<const std::byte> rest);
 
@@ -46,10 +46,10 @@ class FarNode final : public management::Node {
 
   private:
     struct Crossing {
-        Topology::End near;
+        PortId near;
         link::Restriction far_offer;
-        std::array<std::deque<link::CreditLoan>, link::data_lanes> loans; ///< of those sent away
-        std::array<uint32_t, link::data_lanes> uncredited{};              ///< of those from afar
+        std::array<std::deque<link::CreditLoan>, link::data_vls> loans; ///< of those sent away
+        std::array<uint32_t, link::data_vls> uncredited{};              ///< of those from afar
     };
 
     void power_changed(bool /*on*/) override {}

@@ -19,7 +19,7 @@ constexpr link::Time longest_pause = std::chrono::milliseconds{400};
 } // namespace
 
 void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request) {
-    const End host = fabric_.cable_at({leaf, member.port}).other({leaf, member.port});
+    const PortId host = fabric_.cable_at({leaf, member.port}).other({leaf, member.port});
     if (fabric_.node_as<hca::Hca>(host.node) == nullptr) {
         return;
     }
@@ -73,9 +73,9 @@ std::vector<ReductionManager::Step> ReductionManager::walk_from(uint32_t start) 
     steps[start].distance = 0;
     std::vector<uint32_t> found{start};
     for (size_t next = 0; next < found.size(); ++next) {
-        for (End end{found[next], 1}; end.port <= topology.nodes()[end.node].ports; ++end.port) {
+        for (PortId end{found[next], 1}; end.port <= topology.nodes()[end.node].ports; ++end.port) {
             const Topology::Cable* cable = topology.cable_at(end);
-            const End far = cable != nullptr ? cable->other(end) : end;
+            const PortId far = cable != nullptr ? cable->other(end) : end;
             if (steps[far.node].distance == UINT_MAX &&
                 fabric_.node_as<switching::Switch>(far.node) != nullptr &&
                 fabric_.port(end).state() == wire::PortState::active &&
@@ -121,10 +121,10 @@ std::optional<std::map<uint32_t, BranchPlan>> ReductionManager::plan(const Job& 
             if (at == *root || branch.parent) {
                 break;
             }
-            const End up{at, steps[at].port};
-            const End above = fabric_.cable_at(up).other(up);
+            const PortId up{at, steps[at].port};
+            const PortId above = fabric_.cable_at(up).other(up);
             const Qpn qp = next_qp();
-            const auto across = [&](End from, End to) {
+            const auto across = [&](PortId from, PortId to) {
                 return Neighbor{from.port,
                                 fabric_.node(to.node).end_port(0).lid,
                                 qp,

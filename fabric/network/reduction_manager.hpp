@@ -24,7 +24,6 @@ class ReductionManager {
     void join(uint32_t leaf, switching::Neighbor member, const wire::reduction::Join& request);
 
   private:
-    using End = Topology::End;
     using Failure = wire::reduction::Failure;
 
     struct Member {
@@ -54,7 +53,7 @@ class ReductionManager {
 
     Fabric& fabric_;
     std::map<std::pair<PKey, uint64_t>, Job> jobs_; ///< that are still gathering
-    std::map<End, std::weak_ptr<void>> places_;
+    std::map<PortId, std::weak_ptr<void>> places_;
     uint32_t edges_made_ = 0;
     link::Timer timer_{[this] { forget_the_silent(); }};
 };

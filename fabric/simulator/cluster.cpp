@@ -6,8 +6,8 @@
 namespace weft::simulator {
 
 Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
-                 software::PathLevels levels)
-    : fabric_(fabric), levels_(std::move(levels)),
+                 software::PathSls sls)
+    : fabric_(fabric), sls_(std::move(sls)),
       is_lossy_(
           std::ranges::any_of(fabric.topology().nodes(),
                               [](const fabric::Topology::Node& node) { return !node.link.pfc; })),
@@ -22,8 +22,8 @@ Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKe
             refuse("{} is not in the partition {:#06x}", fabric.topology().name_of(node),
                    partition_of(pkey));
         }
-        hosts_.emplace_back(fabric, fabric::Topology::End{node, port}, *partition);
-        if (const fabric::Topology::End first = hosts_.front().end; !software::are_in_one_network(
+        hosts_.emplace_back(fabric, fabric::PortId{node, port}, *partition);
+        if (const fabric::PortId first = hosts_.front().end; !software::are_in_one_network(
                 fabric.adapter(first.node), first.port, fabric.adapter(node), port)) {
             refuse("{} and {} are not in one subnet, or on one Ethernet; name the hosts that take "
                    "part",

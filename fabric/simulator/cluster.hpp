@@ -4,7 +4,7 @@
 #pragma once
 
 #include "hosts/embedded_driver.hpp"
-#include "hosts/path_levels.hpp"
+#include "hosts/path_sls.hpp"
 #include "network/fabric.hpp"
 
 #include <deque>
@@ -23,7 +23,7 @@ struct BlankReceive {
 class Cluster {
   public:
     struct Host {
-        Host(fabric::Fabric& fabric, fabric::Topology::End at, uint16_t partition)
+        Host(fabric::Fabric& fabric, fabric::PortId at, uint16_t partition)
             : end(at), pkey_index(partition), driver(fabric.adapter(at.node)) {}
 
         [[nodiscard]] weft_address way_to(Lid to, uint8_t sl) const {
@@ -38,7 +38,7 @@ class Cluster {
             return address;
         }
 
-        fabric::Topology::End end;
+        fabric::PortId end;
         uint16_t pkey_index;
         software::EmbeddedDriver driver;
     };
@@ -46,14 +46,12 @@ class Cluster {
     /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
     /// one has none, or is not in the partition or in the others' network.
     Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
-            software::PathLevels levels);
+            software::PathSls sls);
 
     [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
     [[nodiscard]] uint32_t size() const { return hosts_.size(); }
     [[nodiscard]] Host& operator[](uint32_t rank) { return hosts_[rank]; }
-    [[nodiscard]] uint8_t level_of(uint32_t from, uint32_t to) const {
-        return levels_.of(from, to);
-    }
+    [[nodiscard]] uint8_t sl_of(uint32_t from, uint32_t to) const { return sls_.of(from, to); }
     /// The largest that fits every cable.
     [[nodiscard]] Mtu mtu() const { return mtu_; }
     /// In InfiniBand's code: 268 ms, or 4 ms where switches drop what they have no room for.
@@ -75,7 +73,7 @@ class Cluster {
 
   private:
     fabric::Fabric& fabric_;
-    software::PathLevels levels_;
+    software::PathSls sls_;
     std::deque<Host> hosts_;
     Mtu mtu_ = Mtu::b4096;
     bool is_lossy_;

@@ -14,14 +14,14 @@ Connection::Connection(Cluster& cluster, Terms terms, Handlers handlers)
                                    [this] { cluster_.after_turn(poller_); })),
       first_psn_(cluster.next_first_psn()) {
     const auto path = [&](uint32_t from, uint32_t to, EmbeddedDriver::Qp peer) {
-        return weft_qp_attr{.path = cluster[from].way_to(
-                                cluster[to], terms.sl.value_or(cluster.level_of(from, to))),
-                            .remote_qpn = peer.number,
-                            .send_psn = raw(first_psn_),
-                            .recv_psn = raw(first_psn_),
-                            .mtu = raw(cluster.mtu()),
-                            .timeout = cluster.ack_timeout(),
-                            .retry_count = 7};
+        return weft_qp_attr{
+            .path = cluster[from].way_to(cluster[to], terms.sl.value_or(cluster.sl_of(from, to))),
+            .remote_qpn = peer.number,
+            .send_psn = raw(first_psn_),
+            .recv_psn = raw(first_psn_),
+            .mtu = raw(cluster.mtu()),
+            .timeout = cluster.ack_timeout(),
+            .retry_count = 7};
     };
     sender_.connect(requester_, path(terms.from, terms.to, responder_));
     receiver_.connect(responder_, path(terms.to, terms.from, requester_));

@@ -11,7 +11,7 @@ namespace weft::simulator {
 class Latencies {
   public:
     /// Lies in a host's cable, and lets everything by.
-    class Probe final : public link::Hazard {
+    class Probe final : public link::LinkFaultHook {
       public:
         Probe(Latencies& latencies, const link::Scheduler& scheduler)
             : latencies_(latencies), scheduler_(scheduler) {}

@@ -4,7 +4,7 @@
 namespace weft::simulator {
 
 Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
-    : fabric_(fabric), cluster_(fabric, settings.hosts, settings.pkey, std::move(settings.levels)),
+    : fabric_(fabric), cluster_(fabric, settings.hosts, settings.pkey, std::move(settings.sls)),
       limit_(settings.limit) {
     // So that a run repeats exactly, nothing is left over from real time.
     constexpr Time long_enough = std::chrono::minutes{1};
@@ -35,7 +35,7 @@ Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
 /// it up as it was.
 void Simulator::stand_in_for_manager() const {
     for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
-        for (const fabric::Topology::End end : {cable.a, cable.b}) {
+        for (const fabric::PortId end : {cable.a, cable.b}) {
             if (fabric_.port(end).state() == link::PortState::active) {
                 fabric_.port(end).activate_by_itself();
             }
@@ -50,7 +50,7 @@ void Simulator::stand_in_for_manager() const {
 void Simulator::give_times(const Settings& settings) const {
     const std::vector<fabric::Topology::Cable> cables = fabric_.topology().cables();
     for (fabric::Topology::Cable cable : cables) {
-        for (const fabric::Topology::End end : {cable.a, cable.b}) {
+        for (const fabric::PortId end : {cable.a, cable.b}) {
             fabric_.port(end).set_delay(fabric_.node(end.node).is_switch()
                                             ? settings.switch_delay / 2
                                             : settings.adapter_delay);
@@ -68,7 +68,7 @@ void Simulator::start_measuring() {
         fabric_.port(cluster_[rank].end)
             .peer()
             ->line()
-            .hazards.push_back(probes_.emplace_back(latencies_, fabric_.scheduler()));
+            .fault_hooks.push_back(probes_.emplace_back(latencies_, fabric_.scheduler()));
     }
     cluster_.reset_clock();
 }

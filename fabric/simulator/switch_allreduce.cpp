@@ -157,7 +157,7 @@ class SwitchAllreduce final : public Workload {
         const Time first_wait = longest_round_trip(cluster.fabric());
         for (uint32_t rank = 0; rank < cluster.size(); ++rank) {
             // Its packets go no further than its own switch.
-            participants_.emplace_back(cluster, rank, cluster.level_of(rank, rank), first_wait,
+            participants_.emplace_back(cluster, rank, cluster.sl_of(rank, rank), first_wait,
                                        [this, rank] { note_change(rank); });
         }
     }

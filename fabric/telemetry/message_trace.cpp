@@ -6,21 +6,21 @@ namespace weft::telemetry {
 using wire::Bth;
 using wire::Lrh;
 
-MessageTrace::MessageTrace(fabric::Fabric& fabric, End from, End to, link::Time patience)
+MessageTrace::MessageTrace(fabric::Fabric& fabric, PortId from, PortId to, link::Time timeout)
     : fabric_(fabric), from_(from), to_(to) {
     tap(from);
-    fabric.scheduler().start(end_, patience);
+    fabric.scheduler().start(end_, timeout);
 }
 
-void MessageTrace::tap(End port) {
+void MessageTrace::tap(PortId port) {
     if (const auto [place, is_new] = taps_.try_emplace(port, *this, port); is_new) {
         fabric_.port(port).line().monitors.push_back(place->second);
     }
 }
 
-void MessageTrace::see(End port, const link::Packet& packet) {
+void MessageTrace::see(PortId port, const link::Packet& packet) {
     constexpr size_t most_hops = 128;
-    if (is_complete_ || packet.lrh.get(Lrh::vl) == management_lane) {
+    if (is_complete_ || packet.lrh.get(Lrh::vl) == management_vl) {
         return;
     }
     Journey* journey = journey_of(packet);
@@ -34,7 +34,7 @@ void MessageTrace::see(End port, const link::Packet& packet) {
     }
     journey->hops.push_back({port, fabric_.scheduler().now(), packet});
 
-    const End next = fabric_.cable_at(port).other(port);
+    const PortId next = fabric_.cable_at(port).other(port);
     const management::Node& node = fabric_.node(next.node);
     for (unsigned number = 1; number <= node.port_count(); ++number) {
         if (node.is_switch() || number == next.port) {

@@ -13,17 +13,17 @@ class MessageTrace {
   public:
     /// A packet left by this port.
     struct Hop {
-        End port;
+        PortId port;
         link::Time time;
-        wire::Headers headers; ///< a switch may change the lane, and mark congestion
+        wire::Headers headers; ///< a switch may change the VL, and mark congestion
     };
     struct Journey {
         uint32_t payload_size = 0;
         std::vector<Hop> hops; ///< a packet that is sent again starts again here
     };
 
-    /// It gives up after `patience`.
-    MessageTrace(fabric::Fabric& fabric, End from, End to, link::Time patience);
+    /// It gives up after `timeout`.
+    MessageTrace(fabric::Fabric& fabric, PortId from, PortId to, link::Time timeout);
 
     /// The message has been seen to the end of its way, and so has its answer if it gets one.
     [[nodiscard]] bool is_complete() const { return is_complete_; }
@@ -35,11 +35,11 @@ class MessageTrace {
 
   private:
     struct Tap final : link::Monitor {
-        Tap(MessageTrace& owner, End place) : trace(owner), port(place) {}
+        Tap(MessageTrace& owner, PortId place) : trace(owner), port(place) {}
         void observe(const link::Packet& packet) override { trace.see(port, packet); }
 
         MessageTrace& trace;
-        End port;
+        PortId port;
     };
     /// The packets of the message, or of its answer.
     struct Stream {
@@ -47,8 +47,8 @@ class MessageTrace {
         bool has_ended = false;
     };
 
-    void tap(End port);
-    void see(End port, const link::Packet& packet);
+    void tap(PortId port);
+    void see(PortId port, const link::Packet& packet);
     [[nodiscard]] Journey* journey_of(const link::Packet& packet);
     [[nodiscard]] bool is_next_request(const link::Packet& packet) const;
     [[nodiscard]] bool is_next_response(const link::Packet& packet) const;
@@ -56,9 +56,9 @@ class MessageTrace {
     [[nodiscard]] const wire::Headers& first() const { return journeys_[0].hops[0].headers; }
 
     fabric::Fabric& fabric_;
-    End from_;
-    End to_;
-    std::map<End, Tap> taps_;
+    PortId from_;
+    PortId to_;
+    std::map<PortId, Tap> taps_;
     std::vector<Journey> journeys_;
     Stream requests_;
     Stream responses_;

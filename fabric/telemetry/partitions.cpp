@@ -15,7 +15,7 @@ std::map<uint16_t, Partition> find_partitions(const Reading& reading) {
                 continue;
             }
             const bool is_full = std::ranges::count(port.pkeys, as_full(pkey)) != 0;
-            std::vector<End>& members =
+            std::vector<PortId>& members =
                 is_full ? partitions[number].full : partitions[number].limited;
             if (members.empty() || members.back() != port.end) {
                 members.push_back(port.end);

@@ -9,8 +9,8 @@
 namespace weft::telemetry {
 
 struct Partition {
-    std::vector<End> full;
-    std::vector<End> limited; ///< these can talk only to full members
+    std::vector<PortId> full;
+    std::vector<PortId> limited; ///< these can talk only to full members
 };
 
 /// By their numbers, which are P_Keys less the top bit.

@@ -12,7 +12,7 @@ NodeReading::Text as_text(std::string_view text) {
     return result;
 }
 
-PortReading read_port(fabric::Fabric& fabric, End end, End peer) {
+PortReading read_port(fabric::Fabric& fabric, PortId end, PortId peer) {
     management::Node& node = fabric.node(end.node);
     link::Port& port = node.port(end.port);
     const management::EndPort& behind = node.end_port(end.port);
@@ -34,10 +34,10 @@ PortReading read_port(fabric::Fabric& fabric, End end, End peer) {
                         .pkeys = filtering != nullptr ? filtering->filter(end.port).pkeys()
                                                       : behind.pkeys,
                         .counters = port.current_counters()};
-    for (unsigned lane = 0; lane < link::data_lanes; ++lane) {
-        reading.queued += port.queued(lane);
-        reading.blocks_in_use += port.blocks_in_use(lane);
-        reading.starved_lanes |= port.queued(lane) != 0 ? 1U << lane & ~port.arbiter.served() : 0;
+    for (unsigned vl = 0; vl < link::data_vls; ++vl) {
+        reading.queued += port.queued(vl);
+        reading.blocks_in_use += port.blocks_in_use(vl);
+        reading.starved_vls |= port.queued(vl) != 0 ? 1U << vl & ~port.arbiter.served() : 0;
     }
     reading.packets_arrived = fabric.port(peer).counters.receive_packets;
     reading.words_arrived = fabric.port(peer).counters.receive_words;
@@ -60,14 +60,14 @@ void Reading::add(fabric::Fabric& fabric, uint32_t node) {
                      as_text(live.identity().description),
                      fabric.topology().nodes()[node].link.is_plain_nic,
                      fabric.topology().nodes()[node].is_aggregation_node()});
-    for (End end{node, 1}; end.port <= live.port_count(); ++end.port) {
+    for (PortId end{node, 1}; end.port <= live.port_count(); ++end.port) {
         if (const fabric::Topology::Cable* cable = fabric.topology().cable_at(end)) {
             ports.push_back(read_port(fabric, end, cable->other(end)));
         }
     }
 }
 
-const PortReading* Reading::find(End end) const {
+const PortReading* Reading::find(PortId end) const {
     const auto found = std::ranges::lower_bound(ports, end, {}, &PortReading::end);
     return found != ports.end() && found->end == end ? &*found : nullptr;
 }
@@ -77,7 +77,7 @@ std::span<const PortReading> Reading::ports_of(uint32_t node) const {
                                     [](const PortReading& port) { return port.end.node; });
 }
 
-std::string Reading::name_of(End end) const {
+std::string Reading::name_of(PortId end) const {
     return std::format("{}:{}", name_of(end.node), end.port);
 }
 

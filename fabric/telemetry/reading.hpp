@@ -9,7 +9,7 @@
 
 namespace weft::telemetry {
 
-using End = fabric::Topology::End;
+using fabric::PortId;
 using Seconds = std::chrono::duration<double>;
 
 struct NodeReading {
@@ -26,17 +26,17 @@ struct NodeReading {
 };
 
 struct PortReading {
-    End end;
-    End peer;
+    PortId end;
+    PortId peer;
     link::Time time{};         ///< when it was read
     link::Time running_time{}; ///< by which it counts its waiting
     link::PortState state{};
     bool is_ethernet = false;
     link::Rates supported;
     link::Rates active;
-    uint32_t queued = 0;        ///< packets, on all lanes
-    uint32_t blocks_in_use = 0; ///< of its credit, on all lanes
-    uint8_t starved_lanes = 0;  ///< a mask of those that have packets queued, and no weight
+    uint32_t queued = 0;        ///< packets, on all VLs
+    uint32_t blocks_in_use = 0; ///< of its credit, on all VLs
+    uint8_t starved_vls = 0;    ///< a mask of those that have packets queued, and no weight
     /// What the far port had counted at the same moment.
     uint64_t packets_arrived = 0;
     uint64_t words_arrived = 0;
@@ -63,15 +63,15 @@ struct Reading {
     void add(fabric::Fabric& fabric, uint32_t node);
 
     /// Null if it had no cable.
-    [[nodiscard]] const PortReading* find(End end) const;
+    [[nodiscard]] const PortReading* find(PortId end) const;
     [[nodiscard]] std::span<const PortReading> ports_of(uint32_t node) const;
-    [[nodiscard]] bool is_on_switch(End end) const { return nodes[end.node].is_switch(); }
+    [[nodiscard]] bool is_on_switch(PortId end) const { return nodes[end.node].is_switch(); }
     /// Or a router's.
-    [[nodiscard]] bool is_on_host(End end) const {
+    [[nodiscard]] bool is_on_host(PortId end) const {
         return !is_on_switch(end) && !nodes[end.node].is_aggregation_node;
     }
     [[nodiscard]] std::string name_of(uint32_t node) const { return nodes[node].name.data(); }
-    [[nodiscard]] std::string name_of(End end) const;
+    [[nodiscard]] std::string name_of(PortId end) const;
 };
 
 /// How a port has changed from one reading to the next.

@@ -9,7 +9,7 @@
 
 namespace weft::telemetry {
 
-class Timeline final : private management::Witness {
+class Timeline final : private management::NodeObserver {
   public:
     static constexpr size_t capacity = 4096;
 
@@ -21,10 +21,10 @@ class Timeline final : private management::Witness {
         std::string text;
     };
 
-    explicit Timeline(fabric::Fabric& fabric) : fabric_(fabric) { fabric.set_witness(this); }
+    explicit Timeline(fabric::Fabric& fabric) : fabric_(fabric) { fabric.set_observer(this); }
     Timeline(const Timeline&) = delete;
     Timeline& operator=(const Timeline&) = delete;
-    ~Timeline() override { fabric_.set_witness(nullptr); }
+    ~Timeline() override { fabric_.set_observer(nullptr); }
 
     /// `kind` is a literal.
     void add(std::string_view kind, std::string place, std::string text);

@@ -3,7 +3,7 @@
 
 #include "base/refusal.hpp"
 #include "hca/limits.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -63,14 +63,14 @@ void add_cable(Topology& topology, Words words) {
     if (words.size() < 2) {
         refuse("a cable has two ends, as in \"node1:1 switch1:3\"");
     }
-    const Topology::End a = topology.find_port(words[0]);
-    const Topology::End b = topology.find_port(words[1]);
+    const PortId a = topology.find_port(words[0]);
+    const PortId b = topology.find_port(words[1]);
     topology.add_cable(a, b, read_cable(words.subspan(2), topology.usual_cable(a, b)));
 }
 
-void attach(Topology& topology, uint32_t node, Topology::End peer) {
+void attach(Topology& topology, uint32_t node, PortId peer) {
     for (const uint32_t each : topology.find(topology.nodes()[node].name)) {
-        for (Topology::End end{each, 1}; end.port <= topology.nodes()[each].ports; ++end.port) {
+        for (PortId end{each, 1}; end.port <= topology.nodes()[each].ports; ++end.port) {
             const bool is_other_kind = topology.nodes()[each].link.kind == LinkLayer::both &&
                                        topology.is_ethernet(end) != topology.is_ethernet(peer);
             if (topology.cable_at(end) == nullptr && !is_other_kind) {

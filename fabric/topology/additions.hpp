@@ -19,7 +19,7 @@ uint32_t add_host(Topology& topology, Words words, link::Rates usual = {});
 /// NODE:PORT twice, then what read_cable() takes.
 void add_cable(Topology& topology, Words words);
 /// Cables the first free port of a switch, or of the host that an HCA is in.
-void attach(Topology& topology, uint32_t node, Topology::End peer);
+void attach(Topology& topology, uint32_t node, PortId peer);
 
 /// Any of speed=, width=, medium=, length=, mtu= and rate=.
 link::Cable read_cable(Words words, link::Cable otherwise);

@@ -7,18 +7,16 @@
 namespace weft::fabric {
 namespace {
 
-using End = Topology::End;
+uint32_t key_of(PortId member) { return member.node << 8 | member.port; }
 
-uint32_t key_of(End member) { return member.node << 8 | member.port; }
-
-End member_at(const Topology& topology, End end) {
+PortId member_at(const Topology& topology, PortId end) {
     return {end.node, topology.nodes()[end.node].is_switch() ? 0 : end.port};
 }
 
 std::string describe_island(const Topology& topology, const Island& island) {
     constexpr size_t named = 3;
     std::string text;
-    for (const End member :
+    for (const PortId member :
          std::span{island.members}.first(std::min(named, island.members.size()))) {
         const bool is_router = topology.nodes()[member.node].is_router();
         text += (text.empty() ? "" : ", ") +
@@ -31,24 +29,24 @@ std::string describe_island(const Topology& topology, const Island& island) {
 
 } // namespace
 
-End Island::seat() const {
-    const auto found = std::ranges::find(members, 0, &End::port);
+PortId Island::seat() const {
+    const auto found = std::ranges::find(members, 0, &PortId::port);
     return found == members.end() ? members.front() : *found;
 }
 
-void explore(const Topology& topology, End start, const std::function<bool(End)>& passable,
-             const std::function<void(End)>& visit) {
-    std::vector<End> waiting{member_at(topology, start)};
+void explore(const Topology& topology, PortId start, const std::function<bool(PortId)>& passable,
+             const std::function<void(PortId)>& visit) {
+    std::vector<PortId> waiting{member_at(topology, start)};
     std::unordered_set<uint32_t> seen{key_of(waiting.front())};
     while (!waiting.empty()) {
-        const End member = waiting.back();
+        const PortId member = waiting.back();
         waiting.pop_back();
         visit(member);
         const unsigned last = member.port == 0 ? topology.nodes()[member.node].ports : member.port;
-        for (End end{member.node, std::max(member.port, 1U)}; end.port <= last; ++end.port) {
+        for (PortId end{member.node, std::max(member.port, 1U)}; end.port <= last; ++end.port) {
             if (const Topology::Cable* cable = topology.cable_at(end);
                 cable != nullptr && passable(end)) {
-                if (const End next = member_at(topology, cable->other(end));
+                if (const PortId next = member_at(topology, cable->other(end));
                     seen.insert(key_of(next)).second) {
                     waiting.push_back(next);
                 }
@@ -62,15 +60,15 @@ std::vector<Island> find_islands(const Topology& topology) {
     std::unordered_set<uint32_t> placed;
     for (uint32_t node = 0; node < topology.nodes().size(); ++node) {
         const bool is_loose = topology.first_cabled_port(node) == 0;
-        for (End end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
+        for (PortId end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
             if ((topology.cable_at(end) == nullptr && (!is_loose || end.port != 1)) ||
                 placed.contains(key_of(member_at(topology, end)))) {
                 continue;
             }
             Island& island = islands.emplace_back();
             explore(
-                topology, end, [](End) { return true; },
-                [&](End member) {
+                topology, end, [](PortId) { return true; },
+                [&](PortId member) {
                     placed.insert(key_of(member));
                     island.members.push_back(member);
                 });

@@ -10,10 +10,10 @@ namespace weft::fabric {
 struct Island {
     /// A switch once, by its port 0, and each port of an HCA. An HCA with no cable is an island
     /// too.
-    std::vector<Topology::End> members;
+    std::vector<PortId> members;
 
     /// Where a manager that runs on the host sits: on its first switch, or else at its first port.
-    [[nodiscard]] Topology::End seat() const;
+    [[nodiscard]] PortId seat() const;
 };
 
 /// The largest comes first, and each has its members in the topology's order.
@@ -29,8 +29,7 @@ std::optional<std::string> describe_islands(const Topology& topology,
 
 /// Calls `visit` with `start` and with every member of its island, by way of the cables that
 /// `passable` accepts an end of.
-void explore(const Topology& topology, Topology::End start,
-             const std::function<bool(Topology::End)>& passable,
-             const std::function<void(Topology::End)>& visit);
+void explore(const Topology& topology, PortId start, const std::function<bool(PortId)>& passable,
+             const std::function<void(PortId)>& visit);
 
 } // namespace weft::fabric

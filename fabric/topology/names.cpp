@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Finding a topology's nodes and ports by what people call them.
 #include "base/refusal.hpp"
+#include "topology/parse.hpp"
 #include "topology/topology.hpp"
-#include "topology/words.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -110,7 +110,7 @@ std::vector<uint32_t> Topology::find_host(std::string_view text) const {
     return found;
 }
 
-Topology::End Topology::find_port(std::string_view text) const {
+PortId Topology::find_port(std::string_view text) const {
     const size_t colon = text.rfind(':');
     const auto port = colon == std::string_view::npos
                           ? std::nullopt
@@ -136,7 +136,7 @@ std::string Topology::name_of(uint32_t node) const {
                              std::ranges::lower_bound(namesakes, node) - namesakes.begin() + 1);
 }
 
-std::string Topology::name_of(End end) const {
+std::string Topology::name_of(PortId end) const {
     return std::format("{}:{}", name_of(end.node), end.port);
 }
 

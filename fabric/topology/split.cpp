@@ -22,8 +22,7 @@ std::vector<Lot> make_lots(const Topology& topology, const std::set<std::string>
     for (const std::string& host : topology.hosts()) {
         const std::vector<uint32_t> adapters = topology.find(host);
         uint32_t leaf = adapters.front();
-        if (const Topology::End end{leaf, topology.first_cabled_port(leaf)};
-            by_leaf && end.port != 0) {
+        if (const PortId end{leaf, topology.first_cabled_port(leaf)}; by_leaf && end.port != 0) {
             leaf = topology.cable_at(end)->other(end).node;
         }
         const size_t index = lot_of_leaf.try_emplace(leaf, lots.size()).first->second;
@@ -35,7 +34,7 @@ std::vector<Lot> make_lots(const Topology& topology, const std::set<std::string>
 }
 
 std::optional<uint32_t> first_host_of(const Topology& topology, uint32_t node) {
-    for (Topology::End end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
+    for (PortId end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
         const Topology::Cable* cable = topology.cable_at(end);
         if (cable != nullptr && topology.nodes()[cable->other(end).node].is_of_host()) {
             return cable->other(end).node;
@@ -80,7 +79,7 @@ std::vector<uint32_t> assign_ranks(const Topology& topology, const std::set<std:
         }
     }
     for (const Topology::Cable& cable : topology.cables()) {
-        for (const Topology::End end : {cable.a, cable.b}) {
+        for (const PortId end : {cable.a, cable.b}) {
             if (topology.nodes()[end.node].is_aggregation_node()) {
                 rank_of[end.node] = rank_of[cable.other(end).node];
             }

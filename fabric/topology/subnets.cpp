@@ -16,7 +16,7 @@ using Borders = std::map<uint32_t, std::map<size_t, unsigned>>;
 Borders find_borders(const Topology& topology, const std::vector<Island>& islands) {
     Borders borders;
     for (size_t island = 0; island < islands.size(); ++island) {
-        for (const Topology::End member : islands[island].members) {
+        for (const PortId member : islands[island].members) {
             if (topology.nodes()[member.node].is_router()) {
                 borders[member.node].try_emplace(island, member.port);
             }
@@ -54,7 +54,7 @@ Subnets Subnets::of(const Topology& topology, const std::vector<Island>& islands
                     const Seats& earlier) {
     constexpr uint64_t site_local = 0xfec0'0000'0000'0000;
     const Borders borders = find_borders(topology, islands);
-    std::set<std::pair<Topology::End, size_t>> joined;
+    std::set<std::pair<PortId, size_t>> joined;
     for (const auto& ports : std::views::values(borders)) {
         for (const size_t island : std::views::keys(ports)) {
             joined.emplace(islands[island].members.front(), island);

@@ -12,7 +12,7 @@ struct Subnet {
     size_t island;
     uint64_t prefix;
     /// For each prefix that can be reached, the router's port in this subnet that leads there.
-    std::map<uint64_t, Topology::End> exits;
+    std::map<uint64_t, PortId> exits;
 };
 
 struct Subnets {
@@ -24,7 +24,7 @@ struct Subnets {
     static constexpr size_t most = 64;
 
     /// Where each subnet's manager sits, by the subnet's prefix.
-    using Seats = std::map<uint64_t, Topology::End>;
+    using Seats = std::map<uint64_t, PortId>;
     Seats seats;
 
     /// After a change, an island that has one of the `earlier` seats keeps that prefix, since its

@@ -2,7 +2,7 @@
 #include "topology/tiers.hpp"
 
 #include "base/refusal.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::fabric {
 
@@ -20,8 +20,7 @@ Tiers::Tiers(const Topology& topology) : topology_(topology), tiers_(topology.no
         ++index;
     }
     for (size_t next = 0; next < found.size(); ++next) {
-        for (Topology::End end{found[next], 1}; end.port <= topology.nodes()[end.node].ports;
-             ++end.port) {
+        for (PortId end{found[next], 1}; end.port <= topology.nodes()[end.node].ports; ++end.port) {
             const Topology::Cable* cable = topology.cable_at(end);
             if (cable != nullptr && tiers_[cable->other(end).node] < 0) {
                 tiers_[found.emplace_back(cable->other(end).node)] = tiers_[end.node] + 1;
@@ -34,7 +33,7 @@ bool Tiers::exist() const { return std::ranges::count(tiers_, 2) != 0; }
 
 std::vector<Side> Tiers::sides_of(uint32_t node) const {
     std::vector<Side> sides(topology_.nodes()[node].ports + 1);
-    for (Topology::End end{node, 1}; end.port < sides.size(); ++end.port) {
+    for (PortId end{node, 1}; end.port < sides.size(); ++end.port) {
         const Topology::Cable* cable = topology_.cable_at(end);
         const int other = tiers_[cable != nullptr ? cable->other(end).node : node];
         if (other == 0) {
@@ -46,24 +45,24 @@ std::vector<Side> Tiers::sides_of(uint32_t node) const {
     return sides;
 }
 
-uint16_t parse_adaptive_levels(std::string_view text, const Topology& topology) {
-    uint16_t levels = 0;
+uint16_t parse_adaptive_sls(std::string_view text, const Topology& topology) {
+    uint16_t sls = 0;
     for (const std::string& word : split(text, ", ")) {
         if (same_letters(word, "none")) {
             continue;
         }
-        const unsigned level = parse_number<unsigned>(word).value_or(16);
-        if (level >= 16 && !same_letters(word, "all")) {
+        const unsigned sl = parse_number<unsigned>(word).value_or(16);
+        if (sl >= 16 && !same_letters(word, "all")) {
             refuse(
                 R"(adaptive routing is for service levels from 0 to 15, "all" or "none"; not {})",
                 quote(word));
         }
-        levels |= level < 16 ? 1U << level : UINT16_MAX;
+        sls |= sl < 16 ? 1U << sl : UINT16_MAX;
     }
-    if (levels != 0 && !Tiers{topology}.exist()) {
+    if (sls != 0 && !Tiers{topology}.exist()) {
         refuse("adaptive routing needs spines: switches that have no hosts, above those that have");
     }
-    return levels;
+    return sls;
 }
 
 } // namespace weft::fabric

@@ -3,7 +3,7 @@
 // lowest neighbour.
 #pragma once
 
-#include "switch/ways.hpp"
+#include "switch/reachability.hpp"
 #include "topology/topology.hpp"
 
 namespace weft::fabric {
@@ -26,6 +26,6 @@ class Tiers {
 
 /// Such as "0,1", "all" or "none", as a mask. Throws std::invalid_argument, also if the topology
 /// gives adaptive routing no choice.
-uint16_t parse_adaptive_levels(std::string_view text, const Topology& topology);
+uint16_t parse_adaptive_sls(std::string_view text, const Topology& topology);
 
 } // namespace weft::fabric

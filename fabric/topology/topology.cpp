@@ -38,7 +38,7 @@ bool Topology::Node::is_aggregation_node() const {
             identity.description.ends_with(" Aggregation Node"));
 }
 
-const Topology::Cable* Topology::cable_at(End end) const {
+const Topology::Cable* Topology::cable_at(PortId end) const {
     const uint32_t index = cable_of_port_[slot(end)];
     return index == no_cable ? nullptr : &cables_[index];
 }
@@ -165,13 +165,13 @@ uint32_t Topology::add_host(const std::string& name, unsigned hcas, unsigned por
     return nodes_.size() - hcas;
 }
 
-link::Cable Topology::usual_cable(End a, End b) const {
+link::Cable Topology::usual_cable(PortId a, PortId b) const {
     return nodes_[a.node].is_switch() && nodes_[b.node].is_switch()
                ? link::Cable{.medium = link::Medium::optical, .centimetres = 1000}
                : link::Cable{};
 }
 
-void Topology::check_port(End end) const {
+void Topology::check_port(PortId end) const {
     if (const unsigned ports = nodes_[end.node].ports; end.port < 1 || end.port > ports) {
         refuse("{} has {}, so no port {}", name_of(end.node),
                ports == 1 ? "only port 1" : std::format("ports 1 to {}", ports), end.port);
@@ -185,11 +185,11 @@ void Topology::check_rates(const Cable& cable) const {
     }
 }
 
-void Topology::add_cable(End a, End b, const link::Cable& properties) {
+void Topology::add_cable(PortId a, PortId b, const link::Cable& properties) {
     if (a == b) {
         refuse("{} is cabled to itself", name_of(a));
     }
-    for (const End end : {a, b}) {
+    for (const PortId end : {a, b}) {
         check_port(end);
         if (const Cable* taken = cable_at(end)) {
             refuse("{} is already cabled to {}", name_of(end), name_of(taken->other(end)));
@@ -204,13 +204,13 @@ void Topology::add_cable(End a, End b, const link::Cable& properties) {
     cables_.push_back({properties, a, b});
 }
 
-void Topology::change_cable(End end, const link::Cable& properties) {
+void Topology::change_cable(PortId end, const link::Cable& properties) {
     Cable& cable = cables_[cable_of_port_[slot(end)]];
     check_rates({properties, cable.a, cable.b});
     static_cast<link::Cable&>(cable) = properties;
 }
 
-void Topology::remove_cable(End end) {
+void Topology::remove_cable(PortId end) {
     const uint32_t index = cable_of_port_[slot(end)];
     std::swap(cables_[index], cables_.back());
     cable_of_port_[slot(cables_[index].a)] = cable_of_port_[slot(cables_[index].b)] = index;

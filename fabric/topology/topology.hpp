@@ -15,6 +15,13 @@
 
 namespace weft::fabric {
 
+/// A node's index in the topology, and the number of one of its ports.
+struct PortId {
+    uint32_t node = 0;
+    unsigned port = 0;
+    friend auto operator<=>(const PortId&, const PortId&) = default;
+};
+
 class Topology {
   public:
     /// One subnet has this many unicast LIDs, and each switch or HCA needs at least one.
@@ -48,29 +55,24 @@ class Topology {
             return identity.addresses[is_switch() ? 0 : port - 1];
         }
     };
-    struct End {
-        uint32_t node = 0;
-        unsigned port = 0;
-        friend auto operator<=>(const End&, const End&) = default;
-    };
     struct Cable : link::Cable {
-        End a;
-        End b;
+        PortId a;
+        PortId b;
 
-        [[nodiscard]] End other(End end) const { return end == a ? b : a; }
+        [[nodiscard]] PortId other(PortId end) const { return end == a ? b : a; }
     };
 
     [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
     [[nodiscard]] const std::vector<Cable>& cables() const { return cables_; }
     /// Null if there is none.
-    [[nodiscard]] const Cable* cable_at(End end) const;
+    [[nodiscard]] const Cable* cable_at(PortId end) const;
     /// What its link trains to, unless a manager narrows it.
     [[nodiscard]] link::Rates rate_of(const Cable& cable) const {
         return (nodes_[cable.a.node].rates & nodes_[cable.b.node].rates & cable.rates).best();
     }
     /// The lowest that has a cable; 0 if none has.
     [[nodiscard]] unsigned first_cabled_port(uint32_t node) const;
-    [[nodiscard]] bool is_ethernet(End end) const {
+    [[nodiscard]] bool is_ethernet(PortId end) const {
         return nodes_[end.node].link.is_ethernet(end.port);
     }
     [[nodiscard]] bool has_ethernet() const;
@@ -84,14 +86,14 @@ class Topology {
     /// Returns the first of its HCAs; the others follow.
     uint32_t add_host(const std::string& name, unsigned hcas, unsigned ports, link::Rates rates,
                       LinkLayer link = {});
-    void add_cable(End a, End b, const link::Cable& properties);
-    void change_cable(End end, const link::Cable& properties);
-    void remove_cable(End end);
+    void add_cable(PortId a, PortId b, const link::Cable& properties);
+    void change_cable(PortId end, const link::Cable& properties);
+    void remove_cable(PortId end);
     void send_away(uint32_t node, uint32_t rank) { nodes_[node].far_rank = rank; }
 
     /// What a cable is made of unless somebody says: short copper to a host, glass between
     /// switches.
-    [[nodiscard]] link::Cable usual_cable(End a, End b) const;
+    [[nodiscard]] link::Cable usual_cable(PortId a, PortId b) const;
 
     /// The hosts' names, each once, in the order of their first HCAs.
     [[nodiscard]] std::vector<std::string> hosts() const;
@@ -101,20 +103,20 @@ class Topology {
     /// The same, if that is a host or one of its HCAs.
     [[nodiscard]] std::vector<uint32_t> find_host(std::string_view text) const;
     /// "NODE:PORT". A host with several HCAs is ambiguous.
-    [[nodiscard]] End find_port(std::string_view text) const;
+    [[nodiscard]] PortId find_port(std::string_view text) const;
     /// As find() and find_port() take them.
     [[nodiscard]] std::string name_of(uint32_t node) const;
-    [[nodiscard]] std::string name_of(End end) const;
+    [[nodiscard]] std::string name_of(PortId end) const;
 
   private:
     static constexpr uint32_t no_cable = UINT32_MAX;
 
     [[nodiscard]] std::vector<uint32_t> named(const std::string& name) const;
     [[nodiscard]] std::vector<uint32_t> look_up(std::string_view text) const;
-    [[nodiscard]] size_t slot(End end) const { return first_port_[end.node] + end.port - 1; }
+    [[nodiscard]] size_t slot(PortId end) const { return first_port_[end.node] + end.port - 1; }
     void check_room(size_t nodes, unsigned ports_of_each) const;
     void check_new_name(const std::string& name) const;
-    void check_port(End end) const;
+    void check_port(PortId end) const;
     void check_rates(const Cable& cable) const;
 
     std::vector<Node> nodes_;

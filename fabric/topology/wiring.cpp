@@ -72,7 +72,7 @@ Topology Wiring::finish() const {
     for (unsigned number = 1; number <= hosts_; ++number) {
         topology.add_host(std::format("node{}", number), hcas_, ports_, rates_, link_);
     }
-    const auto end_of = [this](Place place) -> Topology::End {
+    const auto end_of = [this](Place place) -> PortId {
         if (!place.on_host) {
             return {place.number, place.port};
         }

@@ -2,8 +2,8 @@
 // What the generators share: they say what is joined to what, and this hands out the ports.
 #pragma once
 
+#include "topology/parse.hpp"
 #include "topology/topology.hpp"
-#include "topology/words.hpp"
 
 namespace weft::fabric {
 

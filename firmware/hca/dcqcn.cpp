@@ -27,8 +27,8 @@ link::Time Dcqcn::notification_interval(const link::Port& port) {
     return scaled(std::chrono::microseconds{50}, port);
 }
 
-Dcqcn::Dcqcn(Egress& egress, unsigned level)
-    : Throttle(egress, level), period_(scaled(std::chrono::microseconds{55}, egress.port())) {}
+Dcqcn::Dcqcn(Egress& egress, unsigned sl)
+    : Throttle(egress, sl), period_(scaled(std::chrono::microseconds{55}, egress.port())) {}
 
 bool Dcqcn::is_slowing() {
     catch_up();

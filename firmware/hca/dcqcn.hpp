@@ -13,7 +13,7 @@ class Dcqcn final : public Throttle {
     /// How long a receiver waits between two notifications to one QP.
     static link::Time notification_interval(const link::Port& port);
 
-    Dcqcn(Egress& egress, unsigned level);
+    Dcqcn(Egress& egress, unsigned sl);
 
     [[nodiscard]] bool is_slowing() override;
     bool slow_down() override;

@@ -65,7 +65,7 @@ bool Egress::is_to_self(const link::Packet& packet) const {
 /// A switch never sends a packet back the way it came, so what is for this port must not leave it.
 void Egress::send(link::PacketPtr packet) {
     packet->seal();
-    if (packet->lrh.get(Lrh::vl) == management_lane) [[unlikely]] {
+    if (packet->lrh.get(Lrh::vl) == management_vl) [[unlikely]] {
         note_smp(*packet);
     }
     if (pacing_ != nullptr) {
@@ -92,28 +92,27 @@ uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
     return count;
 }
 
-/// A datagram QP that changes its level starts afresh.
-Throttle* Egress::throttle_for(unsigned level, std::unique_ptr<Throttle>& own) {
-    if (!roce_ && (!end_.congestion || !end_.congestion->controls(level))) {
+/// A datagram QP that changes its SL starts afresh.
+Throttle* Egress::throttle_for(unsigned sl, std::unique_ptr<Throttle>& own) {
+    if (!roce_ && (!end_.congestion || !end_.congestion->controls(sl))) {
         return nullptr;
     }
-    std::unique_ptr<Throttle>& kept =
-        !roce_ && end_.congestion->is_by_level ? level_throttles_[level] : own;
-    if (kept && !kept->is_for(*this, level)) {
+    std::unique_ptr<Throttle>& kept = !roce_ && end_.congestion->is_by_sl ? sl_throttles_[sl] : own;
+    if (kept && !kept->is_for(*this, sl)) {
         kept->release();
         kept.reset();
     }
     if (!kept && roce_) {
-        kept = std::make_unique<Dcqcn>(*this, level);
+        kept = std::make_unique<Dcqcn>(*this, sl);
     } else if (!kept) {
-        kept = std::make_unique<TableThrottle>(*this, level);
+        kept = std::make_unique<TableThrottle>(*this, sl);
     }
     return kept.get();
 }
 
-[[gnu::noinline]] bool Egress::is_held_back(Sender& sender, unsigned level,
+[[gnu::noinline]] bool Egress::is_held_back(Sender& sender, unsigned sl,
                                             std::unique_ptr<Throttle>& own) {
-    Throttle* throttle = throttle_for(level, own);
+    Throttle* throttle = throttle_for(sl, own);
     pacing_ = throttle != nullptr && throttle->is_slowing() ? throttle : nullptr;
     return pacing_ != nullptr && pacing_->holds(sender);
 }
@@ -134,13 +133,13 @@ weft_address Egress::way_back(const link::Packet& packet) const {
     return back;
 }
 
-/// It does not wait its turn among the QPs. A lane that is stuck anyway gets no more of them.
+/// It does not wait its turn among the QPs. A VL that is stuck anyway gets no more of them.
 void Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index) {
     constexpr uint32_t longest_queue = 64;
     constexpr uint32_t reserved_bytes = 16;
     const weft_address back = way_back(marked);
-    if (const unsigned lane = lane_for(level_of(back));
-        lane < link::data_lanes && port_.queued(lane) < longest_queue) {
+    if (const unsigned vl = vl_for(sl_of(back));
+        vl < link::data_vls && port_.queued(vl) < longest_queue) {
         Bth bth;
         bth.set(Bth::opcode, notification_opcode());
         bth.set(Bth::becn, true);
@@ -152,25 +151,25 @@ void Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index)
     }
 }
 
-void Egress::wait(Sender& sender, unsigned lane) {
+void Egress::wait(Sender& sender, unsigned vl) {
     if (!sender.is_linked()) {
-        waiting_[lane].push_back(sender);
-        waiting_lanes_ |= 1U << lane;
-        if (lane != serving_) {
+        waiting_[vl].push_back(sender);
+        waiting_vls_ |= 1U << vl;
+        if (vl != serving_) {
             scheduler_.soon(server_);
         }
     }
 }
 
 void Egress::drained() {
-    if (waiting_lanes_ != 0) {
+    if (waiting_vls_ != 0) {
         scheduler_.soon(server_);
     }
 }
 
-std::vector<Headers> Egress::owed_replies(unsigned lane) const {
+std::vector<Headers> Egress::owed_replies(unsigned vl) const {
     std::vector<Headers> replies;
-    for (const Sender& sender : waiting_[lane]) {
+    for (const Sender& sender : waiting_[vl]) {
         if (const std::optional<Headers> reply = sender.owed_reply()) {
             replies.push_back(*reply);
         }
@@ -180,24 +179,24 @@ std::vector<Headers> Egress::owed_replies(unsigned lane) const {
 
 void Egress::serve() {
     loop_back();
-    // Packets that loop back fill no lane, so theirs can use up a whole turn. Another then goes
+    // Packets that loop back fill no VL, so theirs can use up a whole turn. Another then goes
     // first.
-    const unsigned first = first_lane_;
-    for (unsigned lanes = std::rotr(waiting_lanes_, static_cast<int>(first)); lanes != 0;
-         lanes &= lanes - 1) {
-        const unsigned lane = (std::countr_zero(lanes) + first) % 32;
+    const unsigned first = first_vl_;
+    for (unsigned vls = std::rotr(waiting_vls_, static_cast<int>(first)); vls != 0;
+         vls &= vls - 1) {
+        const unsigned vl = (std::countr_zero(vls) + first) % 32;
         if (scheduler_.has_allowance()) {
-            first_lane_ = lane + 1;
+            first_vl_ = vl + 1;
         }
-        serve_lane(lane);
+        serve_vl(vl);
     }
 }
 
-void Egress::serve_lane(unsigned lane) {
+void Egress::serve_vl(unsigned vl) {
     constexpr unsigned burst = link::longest_train;
-    link::List<Sender>& senders = waiting_[lane];
-    serving_ = lane;
-    while (!senders.empty() && has_room(lane)) {
+    link::List<Sender>& senders = waiting_[vl];
+    serving_ = vl;
+    while (!senders.empty() && has_room(vl)) {
         if (!scheduler_.has_allowance()) {
             scheduler_.next_turn(server_);
             break;
@@ -209,9 +208,9 @@ void Egress::serve_lane(unsigned lane) {
         pacing_ = nullptr;
         loop_back();
     }
-    serving_ = no_lane;
+    serving_ = no_vl;
     if (senders.empty()) {
-        waiting_lanes_ &= ~(1U << lane);
+        waiting_vls_ &= ~(1U << vl);
     }
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The way out of one HCA port. QPs with something to send take turns here, lane by lane, and make a
-// packet only when the lane has room for it. So the HCA holds next to no data: a slow fabric leaves
+// The way out of one HCA port. QPs with something to send take turns here, VL by VL, and make a
+// packet only when the VL has room for it. So the HCA holds next to no data: a slow fabric leaves
 // it in the sender's memory.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace weft::hca {
 class Egress {
   public:
     /// In place of a service level, for QP0.
-    static constexpr unsigned management_level = 16;
+    static constexpr unsigned management_sl = 16;
 
     Egress(management::Node& node, unsigned port)
         : node_(node), scheduler_(node.scheduler()), port_(node.port(port)),
@@ -28,29 +28,29 @@ class Egress {
     /// Whether every index in the address is within its table.
     [[nodiscard]] bool is_valid(const weft_address& address) const;
     /// The service level or priority of a valid address.
-    [[nodiscard]] unsigned level_of(const weft_address& address) const {
+    [[nodiscard]] unsigned sl_of(const weft_address& address) const {
         return roce_ ? roce_->priority_of(address) : address.sl;
     }
 
     /// Has `sender.send()` called when its turn comes.
-    void request(Sender& sender, unsigned level) {
+    void request(Sender& sender, unsigned sl) {
         if (!sender.is_linked()) {
-            wait(sender, lane_for(level));
+            wait(sender, vl_for(sl));
         }
     }
 
     /// Whether the sender may make a packet now. If not, it has been queued for another turn.
     /// `own` is where its QP keeps a throttle.
-    bool admit(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own) {
-        if ((end_.congestion || own) && is_held_back(sender, level, own)) {
+    bool admit(Sender& sender, unsigned sl, std::unique_ptr<Throttle>& own) {
+        if ((end_.congestion || own) && is_held_back(sender, sl, own)) {
             return false;
         }
-        const unsigned lane = lane_for(level);
-        if (lane == serving_ && burst_left_ != 0 && has_room(lane) && scheduler_.may_inject()) {
+        const unsigned vl = vl_for(sl);
+        if (vl == serving_ && burst_left_ != 0 && has_room(vl) && scheduler_.may_inject()) {
             --burst_left_;
             return true;
         }
-        wait(sender, lane);
+        wait(sender, vl);
         return false;
     }
 
@@ -69,10 +69,10 @@ class Egress {
     link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index, wire::Bth bth);
     void send(link::PacketPtr packet);
     void drained();
-    [[nodiscard]] std::vector<wire::Headers> owed_replies(unsigned lane) const;
+    [[nodiscard]] std::vector<wire::Headers> owed_replies(unsigned vl) const;
 
-    /// Null if that level has no congestion control.
-    Throttle* throttle_for(unsigned level, std::unique_ptr<Throttle>& own);
+    /// Null if that SL has no congestion control.
+    Throttle* throttle_for(unsigned sl, std::unique_ptr<Throttle>& own);
     [[nodiscard]] wire::Opcode notification_opcode() const {
         return roce_ ? wire::Opcode::roce_congestion_notification
                      : wire::Opcode::congestion_notification;
@@ -83,24 +83,24 @@ class Egress {
     std::array<uint64_t, WEFT_COUNTERS> counters{};
 
   private:
-    static constexpr unsigned no_lane = 16;
+    static constexpr unsigned no_vl = 16;
 
-    [[nodiscard]] unsigned lane_for(unsigned level) const {
-        return level == management_level ? management_lane : port_.lane_for(0, level);
+    [[nodiscard]] unsigned vl_for(unsigned sl) const {
+        return sl == management_sl ? management_vl : port_.vl_for(0, sl);
     }
-    [[nodiscard]] bool has_room(unsigned lane) const {
+    [[nodiscard]] bool has_room(unsigned vl) const {
         constexpr uint32_t queue_limit = 16;
-        return lane >= link::data_lanes || port_.queued(lane) < queue_limit;
+        return vl >= link::data_vls || port_.queued(vl) < queue_limit;
     }
     [[nodiscard]] wire::Grh make_grh(const weft_address& to) const;
     [[nodiscard]] bool is_to_self(const link::Packet& packet) const;
     [[nodiscard]] weft_address way_back(const link::Packet& packet) const;
     uint32_t admit_followers(const link::Packet& first, uint32_t wanted);
-    bool is_held_back(Sender& sender, unsigned level, std::unique_ptr<Throttle>& own);
+    bool is_held_back(Sender& sender, unsigned sl, std::unique_ptr<Throttle>& own);
     void note_smp(link::Packet& packet) const;
-    void wait(Sender& sender, unsigned lane);
+    void wait(Sender& sender, unsigned vl);
     void serve();
-    void serve_lane(unsigned lane);
+    void serve_vl(unsigned vl);
     void loop_back();
 
     management::Node& node_;
@@ -109,12 +109,12 @@ class Egress {
     management::EndPort& end_;
     std::unique_ptr<RocePort> roce_;
     std::array<link::List<Sender>, 16> waiting_;
-    unsigned waiting_lanes_ = 0; ///< a mask
-    unsigned first_lane_ = 0;
-    unsigned serving_ = no_lane;
+    unsigned waiting_vls_ = 0; ///< a mask
+    unsigned first_vl_ = 0;
+    unsigned serving_ = no_vl;
     unsigned burst_left_ = 0;
     Throttle* pacing_ = nullptr; ///< of the sender that is being served, if it slows that down
-    std::array<std::unique_ptr<Throttle>, 16> level_throttles_;
+    std::array<std::unique_ptr<Throttle>, 16> sl_throttles_;
     link::PacketQueue loopback_;
     link::Task server_{[this] { serve(); }};
 };

@@ -21,7 +21,8 @@ void Hca::plug_into(Host* host) {
 }
 
 void Hca::embed(Host* host) {
-    resources_ = host != nullptr ? std::make_unique<Resources>(*this, *host, saboteurs_) : nullptr;
+    resources_ =
+        host != nullptr ? std::make_unique<Resources>(*this, *host, fault_hooks_) : nullptr;
 }
 
 weft_cmd_status Hca::execute(weft_cmd& command) { return hca::execute(*resources_, command); }
@@ -31,7 +32,7 @@ void Hca::reset() {
     command_queue_ = 0;
     commands_done_ = 0;
     fatal_ = false;
-    std::ranges::for_each(saboteurs_, &Saboteur::note_reset);
+    std::ranges::for_each(fault_hooks_, &HcaFaultHook::note_reset);
     for (unsigned number = 1; number <= port_count(); ++number) {
         port(number).set_powered(false);
         reset_end_port(number);
@@ -81,7 +82,7 @@ void Hca::write_register(uint32_t offset, uint32_t value) {
         command_queue_ = (command_queue_ & low_half) | uint64_t{value} << 32;
     } else if (offset == WEFT_REG_CONTROL && value == WEFT_CONTROL_ENABLE && host_ != nullptr &&
                !fatal_) {
-        resources_ = std::make_unique<Resources>(*this, *host_, saboteurs_);
+        resources_ = std::make_unique<Resources>(*this, *host_, fault_hooks_);
     }
 }
 
@@ -115,7 +116,7 @@ bool Hca::run_commands() {
         fail();
         return true;
     }
-    if (std::ranges::any_of(saboteurs_, &Saboteur::holds_commands)) {
+    if (std::ranges::any_of(fault_hooks_, &HcaFaultHook::holds_commands)) {
         return false;
     }
     for (uint32_t count = 0; count < depth; ++count, ++commands_done_) {

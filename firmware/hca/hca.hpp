@@ -39,10 +39,10 @@ class Hca final : public management::Node {
 
     /// Stops as a reset does, but says so in its status, and interrupts. A reset ends that.
     void fail();
-    /// Executes the commands that a saboteur has held.
+    /// Executes the commands that a fault hook has held.
     void resume_commands();
-    /// Until the saboteur is destroyed.
-    void admit(Saboteur& saboteur) { saboteurs_.push_back(saboteur); }
+    /// Until the fault hook is destroyed.
+    void admit(HcaFaultHook& hook) { fault_hooks_.push_back(hook); }
     /// Null until a driver has enabled the HCA.
     [[nodiscard]] Resources* resources() const { return resources_.get(); }
 
@@ -50,7 +50,7 @@ class Hca final : public management::Node {
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
     void drained(link::Port& port) override;
-    std::vector<wire::Headers> owed_replies(const link::Port& port, unsigned lane) override;
+    std::vector<wire::Headers> owed_replies(const link::Port& port, unsigned vl) override;
     void changed(unsigned port, management::Change what) override;
 
   private:
@@ -63,7 +63,7 @@ class Hca final : public management::Node {
     void deliver_multicast(Egress& port, link::Packet& packet);
 
     Host* host_ = nullptr;
-    link::List<Saboteur> saboteurs_;
+    link::List<HcaFaultHook> fault_hooks_;
     std::unique_ptr<Resources> resources_;
     uint64_t command_queue_ = 0;
     uint32_t commands_done_ = 0;

@@ -11,7 +11,7 @@ using namespace wire;
 
 bool is_addressed_to(const management::EndPort& end, const link::Packet& packet) {
     const Lid lid = packet.lrh.get(Lrh::dlid);
-    if (packet.lrh.get(Lrh::vl) == management_lane) {
+    if (packet.lrh.get(Lrh::vl) == management_vl) {
         return packet.bth.get(Bth::destination) == Qpn::smi &&
                (lid == Lid::permissive || end.owns(lid));
     }
@@ -112,8 +112,8 @@ void Hca::deliver_multicast(Egress& port, link::Packet& packet) {
     }
 }
 
-std::vector<wire::Headers> Hca::owed_replies(const link::Port& port, unsigned lane) {
-    return resources_ ? resources_->egress(port.number()).owed_replies(lane)
+std::vector<wire::Headers> Hca::owed_replies(const link::Port& port, unsigned vl) {
+    return resources_ ? resources_->egress(port.number()).owed_replies(vl)
                       : std::vector<wire::Headers>{};
 }
 

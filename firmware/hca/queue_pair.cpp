@@ -120,8 +120,8 @@ void QueuePair::resume_after_fault() {
 }
 
 void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited) {
-    for (Saboteur& saboteur : resources_.saboteurs) {
-        if (saboteur.overruns(*this)) {
+    for (HcaFaultHook& hook : resources_.fault_hooks) {
+        if (hook.overruns(*this)) {
             cq->overrun();
         }
     }

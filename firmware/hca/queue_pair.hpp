@@ -44,7 +44,7 @@ class QueuePair {
     [[nodiscard]] Mtu mtu() const { return Mtu{attributes_.mtu}; }
     [[nodiscard]] Egress& egress() const { return *egress_; }
     /// The service level or priority of a connection.
-    [[nodiscard]] unsigned level() const { return egress_->level_of(attributes_.path); }
+    [[nodiscard]] unsigned sl() const { return egress_->sl_of(attributes_.path); }
     void count(weft_counter counter) const { ++egress_->counters[counter]; }
 
     // Defined in queue_pair_states.cpp.

@@ -60,15 +60,15 @@ void QueuePair::heed_ecn(const link::Packet& packet) {
 
 void QueuePair::slow_down(const link::Packet& packet) {
     using Event = AdapterCongestionEvent;
-    const unsigned level = is_datagram() ? packet.lrh.get(Lrh::sl) : this->level();
+    const unsigned sl = is_datagram() ? packet.lrh.get(Lrh::sl) : this->sl();
     count(WEFT_COUNTER_BECNS);
-    if (Throttle* flow = egress_->throttle_for(level, throttle);
+    if (Throttle* flow = egress_->throttle_for(sl, throttle);
         flow == nullptr || !flow->slow_down()) {
         return;
     }
     Event event;
     event.set(Event::local_qp, number_);
-    event.set(Event::sl, level);
+    event.set(Event::sl, sl);
     event.set(Event::service, raw(service_));
     event.set(Event::remote_qp, attributes_.remote_qpn);
     event.set(Event::local_lid, packet.lrh.get(Lrh::dlid));
@@ -76,7 +76,7 @@ void QueuePair::slow_down(const link::Packet& packet) {
     event.set(Event::time, management::Congestion::timestamp(resources_.scheduler.now()));
     management::Congestion& log = *egress_->end_port().congestion;
     log.triggers.push_back(event);
-    log.triggered_levels |= 1U << level;
+    log.triggered_sls |= 1U << sl;
     ++log.events;
 }
 

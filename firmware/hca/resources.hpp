@@ -4,8 +4,8 @@
 #pragma once
 
 #include "hca/egress.hpp"
+#include "hca/fault_hook.hpp"
 #include "hca/queue_pair.hpp"
-#include "hca/saboteur.hpp"
 
 #include <map>
 
@@ -30,8 +30,8 @@ struct Member {
 
 /// Members refer to those above them, so they are destroyed from the bottom up.
 struct Resources {
-    Resources(management::Node& owner, Host& slot, link::List<Saboteur>& faults)
-        : node(owner), scheduler(owner.scheduler()), host(slot), saboteurs(faults),
+    Resources(management::Node& owner, Host& slot, link::List<HcaFaultHook>& faults)
+        : node(owner), scheduler(owner.scheduler()), host(slot), fault_hooks(faults),
           keys(slot.memory, slot.own_memory) {
         for (unsigned port = 1; port <= node.port_count(); ++port) {
             egresses.push_back(std::make_unique<Egress>(node, port));
@@ -55,10 +55,10 @@ struct Resources {
         return scratch;
     }
 
-    /// Success, unless a saboteur fails the request that the QP has just taken.
-    [[nodiscard]] weft_wc_status sabotage(const QueuePair& qp, WorkQueue queue) const {
-        for (Saboteur& saboteur : saboteurs) {
-            if (const weft_wc_status status = saboteur.spoil(qp, queue);
+    /// Success, unless a fault hook fails the request that the QP has just taken.
+    [[nodiscard]] weft_wc_status injected_status(const QueuePair& qp, WorkQueue queue) const {
+        for (HcaFaultHook& hook : fault_hooks) {
+            if (const weft_wc_status status = hook.status_for(qp, queue);
                 status != WEFT_WC_SUCCESS) {
                 return status;
             }
@@ -71,7 +71,7 @@ struct Resources {
     management::Node& node;
     link::Scheduler& scheduler;
     Host& host;
-    link::List<Saboteur>& saboteurs;
+    link::List<HcaFaultHook>& fault_hooks;
     wire::Payload scratch;
     size_t early_packets = 0; ///< that the QPs are holding
     std::vector<std::unique_ptr<Egress>> egresses;

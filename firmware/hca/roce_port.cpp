@@ -21,7 +21,7 @@ bool RocePort::set_gid(const weft_set_gid& entry) {
 }
 
 unsigned RocePort::priority_of(const weft_address& to) const {
-    return table_[to.gid_index].vlan != WEFT_NO_VLAN ? to.sl % link::data_lanes
+    return table_[to.gid_index].vlan != WEFT_NO_VLAN ? to.sl % link::data_vls
                                                      : priority_of_class(to.traffic_class);
 }
 

@@ -5,29 +5,29 @@
 
 namespace weft::hca {
 
-using Level = wire::LevelCongestionSetting;
+using Sl = wire::SlCongestionSetting;
 
-TableThrottle::TableThrottle(Egress& egress, unsigned level)
-    : Throttle(egress, level), settings_(*egress.end_port().congestion),
+TableThrottle::TableThrottle(Egress& egress, unsigned sl)
+    : Throttle(egress, sl), settings_(*egress.end_port().congestion),
       tick_(wire::congestion_tick * egress.port().slowdown()) {}
 
 /// The timer's ticks are counted when they matter, so an idle flow costs nothing.
 unsigned TableThrottle::index() {
-    const Level& setting = settings_.levels[level()];
-    if (const link::Time period = setting.get(Level::timer) * tick_; period != link::Time{}) {
+    const Sl& setting = settings_.sls[sl()];
+    if (const link::Time period = setting.get(Sl::timer) * tick_; period != link::Time{}) {
         const int64_t ticks = (now() - last_tick_) / period;
         last_tick_ += ticks * period;
         index_ -= std::min<int64_t>(ticks, index_);
     }
-    index_ = std::min(std::max(index_, setting.get(Level::least_index)), settings_.last_index);
+    index_ = std::min(std::max(index_, setting.get(Sl::least_index)), settings_.last_index);
     return index_;
 }
 
 bool TableThrottle::slow_down() {
-    const Level& setting = settings_.levels[level()];
+    const Sl& setting = settings_.sls[sl()];
     const unsigned before = index();
-    index_ = std::min(before + setting.get(Level::increase), settings_.last_index);
-    return before < setting.get(Level::trigger) && index_ >= setting.get(Level::trigger);
+    index_ = std::min(before + setting.get(Sl::increase), settings_.last_index);
+    return before < setting.get(Sl::trigger) && index_ >= setting.get(Sl::trigger);
 }
 
 /// The injection rate delay is the packet's own time on the wire, shifted and multiplied.

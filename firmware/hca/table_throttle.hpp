@@ -10,7 +10,7 @@ namespace weft::hca {
 
 class TableThrottle final : public Throttle {
   public:
-    TableThrottle(Egress& egress, unsigned level);
+    TableThrottle(Egress& egress, unsigned sl);
 
     [[nodiscard]] bool is_slowing() override { return index() != 0; }
     /// Logged when it takes the index to its trigger.

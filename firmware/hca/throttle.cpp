@@ -5,8 +5,8 @@
 
 namespace weft::hca {
 
-Throttle::Throttle(Egress& egress, unsigned level)
-    : egress_(egress), scheduler_(egress.scheduler()), level_(level) {}
+Throttle::Throttle(Egress& egress, unsigned sl)
+    : egress_(egress), scheduler_(egress.scheduler()), sl_(sl) {}
 
 bool Throttle::holds(Sender& sender) {
     const link::Time wait = ready_at_ - scheduler_.running_time();
@@ -29,7 +29,7 @@ void Throttle::release() {
     while (!held_.empty()) {
         Sender& sender = held_.front();
         held_.pop_front();
-        egress_.request(sender, level_);
+        egress_.request(sender, sl_);
     }
 }
 

@@ -12,12 +12,12 @@ class Egress;
 
 class Throttle {
   public:
-    Throttle(Egress& egress, unsigned level);
+    Throttle(Egress& egress, unsigned sl);
     virtual ~Throttle() = default;
 
-    /// Whether it is for that port and level.
-    [[nodiscard]] bool is_for(const Egress& egress, unsigned level) const {
-        return &egress == &egress_ && level == level_;
+    /// Whether it is for that port and SL.
+    [[nodiscard]] bool is_for(const Egress& egress, unsigned sl) const {
+        return &egress == &egress_ && sl == sl_;
     }
 
     /// Whether the flow is slower than its link by now.
@@ -36,12 +36,12 @@ class Throttle {
     [[nodiscard]] virtual uint64_t spacing(uint64_t picoseconds, uint32_t bytes) = 0;
 
     [[nodiscard]] link::Time now() const { return scheduler_.running_time(); }
-    [[nodiscard]] unsigned level() const { return level_; }
+    [[nodiscard]] unsigned sl() const { return sl_; }
 
   private:
     Egress& egress_;
     link::Scheduler& scheduler_;
-    unsigned level_;
+    unsigned sl_;
     link::Time ready_at_{};
     link::List<Sender> held_;
     link::Timer timer_{[this] { release(); }};

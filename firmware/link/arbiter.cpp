@@ -7,8 +7,8 @@ namespace weft::link {
 
 Arbiter::Arbiter() {
     Entries equal;
-    for (uint8_t lane = 0; Entry & entry : equal) {
-        entry = {.lane = lane++, .weight = 64};
+    for (uint8_t vl = 0; Entry & entry : equal) {
+        entry = {.vl = vl++, .weight = 64};
     }
     program(low, equal);
 }
@@ -18,7 +18,7 @@ void Arbiter::program(Priority priority, const Entries& entries) {
     table = {.entries = entries, .weight_left = entries[0].weight};
     for (const Entry& entry : entries) {
         if (entry.weight != 0) {
-            table.lanes |= static_cast<uint16_t>(1U << entry.lane);
+            table.vls |= static_cast<uint16_t>(1U << entry.vl);
         }
     }
 }
@@ -27,8 +27,8 @@ unsigned Arbiter::pick(unsigned ready) {
     constexpr uint8_t no_limit = 255;
     const bool low_is_due =
         high_limit != no_limit && high_blocks_ > high_limit * (4096 / block_size);
-    const bool high_is_ready = (ready & tables_[high].lanes) != 0;
-    const bool low_is_ready = (ready & tables_[low].lanes) != 0;
+    const bool high_is_ready = (ready & tables_[high].vls) != 0;
+    const bool low_is_ready = (ready & tables_[low].vls) != 0;
     picked_ = high_is_ready && !(low_is_due && low_is_ready) ? high : low;
     return tables_[picked_].pick(ready);
 }
@@ -41,11 +41,11 @@ void Arbiter::charge(uint32_t blocks) {
 
 /// An entry keeps its turn while it has any weight left, even less than a packet's.
 unsigned Arbiter::Table::pick(unsigned ready) {
-    while (weight_left <= 0 || (ready >> entries[position].lane & 1) == 0) {
+    while (weight_left <= 0 || (ready >> entries[position].vl & 1) == 0) {
         position = (position + 1) % table_size;
         weight_left = entries[position].weight;
     }
-    return entries[position].lane;
+    return entries[position].vl;
 }
 
 } // namespace weft::link

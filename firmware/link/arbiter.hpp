@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Virtual lane arbitration: which lane sends next when several could. The subnet manager programs
+// Virtual lane arbitration: which VL sends next when several could. The subnet manager programs
 // two weighted round-robin tables. The high one goes first, up to a limit that lets the low one in.
 #pragma once
 
@@ -11,14 +11,14 @@ namespace weft::link {
 class Arbiter {
   public:
     struct Entry {
-        uint8_t lane = 0;
+        uint8_t vl = 0;
         uint8_t weight = 0; ///< in 64-byte blocks; an entry of weight 0 is skipped
     };
     static constexpr unsigned table_size = 8;
     using Entries = std::array<Entry, table_size>;
     enum Priority : uint8_t { low, high };
 
-    /// Until it is programmed, every lane has an equal share.
+    /// Until it is programmed, every VL has an equal share.
     Arbiter();
 
     [[nodiscard]] const Entries& entries(Priority priority) const {
@@ -29,17 +29,17 @@ class Arbiter {
     /// In units of 4 KiB; 0 allows one packet and 255 is no limit.
     uint8_t high_limit = 0;
 
-    /// The lanes that appear in a table, as a mask. No other lane ever sends.
-    [[nodiscard]] unsigned served() const { return tables_[low].lanes | tables_[high].lanes; }
+    /// The VLs that appear in a table, as a mask. No other VL ever sends.
+    [[nodiscard]] unsigned served() const { return tables_[low].vls | tables_[high].vls; }
 
-    /// `ready` is a non-empty mask of served lanes. Follow with charge().
+    /// `ready` is a non-empty mask of served VLs. Follow with charge().
     unsigned pick(unsigned ready);
     void charge(uint32_t blocks);
 
   private:
     struct Table {
         Entries entries;
-        uint16_t lanes = 0;
+        uint16_t vls = 0;
         uint8_t position = 0;
         int16_t weight_left = 0;
 

@@ -22,13 +22,13 @@ struct Counters {
     uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
 
     uint64_t transmit_discards = 0; ///< for one of the next five causes
-    uint64_t lane_discards = 0;
+    uint64_t vl_discards = 0;
     uint64_t inactive_discards = 0;
     uint64_t mtu_discards = 0;
     uint64_t lifetime_discards = 0;
     uint64_t head_of_queue_discards = 0;
 
-    uint64_t receive_errors = 0; ///< damaged, malformed, misaddressed, or on a lane not in use
+    uint64_t receive_errors = 0; ///< damaged, malformed, misaddressed, or on a VL not in use
     uint64_t damaged = 0;
     uint64_t malformed = 0;
     uint64_t relay_errors = 0; ///< a switch had nowhere to send it, for one of the next two causes

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Credit on its way back over a long cable. A lane sends at most one buffer in each round trip,
+// Credit on its way back over a long cable. A VL sends at most one buffer in each round trip,
 // which is why InfiniBand over kilometres is slower than its link.
 #pragma once
 
@@ -12,7 +12,7 @@ namespace weft::link {
 
 class CreditReturn final : public Credits::WayBack {
   public:
-    /// A cable that holds fewer bytes than this is not worth a timer: its lanes have credit to
+    /// A cable that holds fewer bytes than this is not worth a timer: its VLs have credit to
     /// spare.
     static constexpr uint64_t least_bytes = Credits::buffer_blocks * block_size / 16;
 

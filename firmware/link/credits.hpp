@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Link-level flow control, the reason that InfiniBand drops nothing under load. A lane may send
+// Link-level flow control, the reason that InfiniBand drops nothing under load. A VL may send
 // only what the buffer at the other end of the cable has room for, counted in 64-byte blocks. The
 // room comes back when the packet leaves that buffer: forwarded, consumed or discarded.
 #pragma once
@@ -14,7 +14,7 @@ constexpr uint32_t block_size = 64;
 
 class Credits {
   public:
-    /// Each lane's receive buffer: 128 KiB, the most that the 12-bit credit field can offer.
+    /// Each VL's receive buffer: 128 KiB, the most that the 12-bit credit field can offer.
     static constexpr uint32_t buffer_blocks = 2048;
 
     /// Brings credit back over a cable that takes time.

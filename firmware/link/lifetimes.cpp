@@ -15,8 +15,8 @@ Time end_of_life(Time start, uint8_t code, int64_t times = 1) {
 
 void Reaper::reap() {
     Time next = Time::max();
-    for (unsigned lane = 0; lane < data_lanes; ++lane) {
-        next = std::min(next, reap_lane(lane));
+    for (unsigned vl = 0; vl < data_vls; ++vl) {
+        next = std::min(next, reap_vl(vl));
     }
     if (next != Time::max()) {
         scheduler_.start(timer_, next - scheduler_.running_time());
@@ -24,30 +24,30 @@ void Reaper::reap() {
 }
 
 /// Returns when the packet that is left at the head will be due.
-Time Reaper::reap_lane(unsigned lane) {
+Time Reaper::reap_vl(unsigned vl) {
     const Time now = scheduler_.running_time();
     const Lifetimes lifetimes = port_.lifetimes();
-    State& state = states_[lane];
-    while (lanes_.queued(lane) != 0) {
+    State& state = states_[vl];
+    while (vls_.queued(vl) != 0) {
         const Time in_switch =
-            end_of_life(std::max(lanes_.head(lane).stamp, state.reprieved_at), lifetimes.in_switch);
+            end_of_life(std::max(vls_.head(vl).stamp, state.reprieved_at), lifetimes.in_switch);
         const Time at_head =
-            end_of_life(std::max(lanes_.head_since(lane), state.reprieved_at), lifetimes.at_head);
-        if (is_stalled(lane)) {
-            discard(lane, &Counters::head_of_queue_discards);
-        } else if (std::min(in_switch, at_head) <= now && is_only_slow(lane)) {
+            end_of_life(std::max(vls_.head_since(vl), state.reprieved_at), lifetimes.at_head);
+        if (is_stalled(vl)) {
+            discard(vl, &Counters::head_of_queue_discards);
+        } else if (std::min(in_switch, at_head) <= now && is_only_slow(vl)) {
             state.reprieved_at = now;
         } else if (at_head <= now) {
-            const bool none_left_between = lanes_.last_sent(lane) < state.last_death;
+            const bool none_left_between = vls_.last_sent(vl) < state.last_death;
             state.deaths_in_a_row = none_left_between ? state.deaths_in_a_row + 1 : 1;
             state.last_death = now;
             if (state.deaths_in_a_row == lifetimes.stall_count) {
                 state.deaths_in_a_row = 0;
                 state.stalled_until = now + (8 * wire::timeout_of(lifetimes.at_head));
             }
-            discard(lane, &Counters::head_of_queue_discards);
+            discard(vl, &Counters::head_of_queue_discards);
         } else if (in_switch <= now) {
-            discard(lane, &Counters::lifetime_discards);
+            discard(vl, &Counters::lifetime_discards);
         } else {
             return std::min(in_switch, at_head);
         }
@@ -56,26 +56,26 @@ Time Reaper::reap_lane(unsigned lane) {
 }
 
 /// Whether the packet at the head would still be alive if the slowed cables ran at full speed.
-bool Reaper::is_only_slow(unsigned lane) const {
+bool Reaper::is_only_slow(unsigned vl) const {
     SlowMotion& slow_motion = scheduler_.slow_motion();
     const auto factor = static_cast<int64_t>(slow_motion.factor);
     const Lifetimes lifetimes = port_.lifetimes();
-    const Time queued_at = lanes_.head(lane).stamp;
+    const Time queued_at = vls_.head(vl).stamp;
     const Time end = std::min(end_of_life(queued_at, lifetimes.in_switch, factor),
-                              end_of_life(lanes_.head_since(lane), lifetimes.at_head, factor));
+                              end_of_life(vls_.head_since(vl), lifetimes.at_head, factor));
     if (scheduler_.running_time() >= end) {
         return false;
     }
-    if (lanes_.last_sent(lane) > std::max(queued_at, states_[lane].reprieved_at)) {
+    if (vls_.last_sent(vl) > std::max(queued_at, states_[vl].reprieved_at)) {
         return true;
     }
     slow_motion.survey(scheduler_.running_time(),
                        wire::timeout_of(std::min(lifetimes.in_switch, lifetimes.at_head)) / 4);
-    return slow_motion.is_moving(port_, lane);
+    return slow_motion.is_moving(port_, vl);
 }
 
-void Reaper::discard(unsigned lane, Counter cause) {
-    lanes_.discard_head(lane, scheduler_.running_time());
+void Reaper::discard(unsigned vl, Counter cause) {
+    vls_.discard_head(vl, scheduler_.running_time());
     port_.counters.discard(cause);
     scheduler_.soon(transmitter_);
 }

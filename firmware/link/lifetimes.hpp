@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // How long a packet may wait in a switch. Credits make a fabric lossless, so a receiver that never
-// drains, or a cycle of lanes that wait for each other, would block it for ever. These limits are
+// drains, or a cycle of VLs that wait for each other, would block it for ever. These limits are
 // the one way out: the switch discards, and RC sends again.
 #pragma once
 
 #include "link/counters.hpp"
-#include "link/lanes.hpp"
+#include "link/vls.hpp"
 
 namespace weft::link {
 
@@ -14,8 +14,8 @@ struct Lifetimes {
     static constexpr uint8_t endless = 20; ///< and so is any higher code
 
     uint8_t in_switch = endless;
-    uint8_t at_head = endless; ///< at the head of a lane's queue
-    /// After this many in a row have died at the head, the lane is stalled: for eight times
+    uint8_t at_head = endless; ///< at the head of a VL's queue
+    /// After this many in a row have died at the head, the VL is stalled: for eight times
     /// `at_head`, it discards all that it is given.
     uint8_t stall_count = 0;
 
@@ -27,8 +27,8 @@ struct Lifetimes {
 class Reaper {
   public:
     /// `transmitter` is run after discards, since a shorter packet may now be at the head.
-    Reaper(Scheduler& scheduler, Port& port, Lanes& lanes, Task& transmitter)
-        : scheduler_(scheduler), port_(port), lanes_(lanes), transmitter_(transmitter) {}
+    Reaper(Scheduler& scheduler, Port& port, Vls& vls, Task& transmitter)
+        : scheduler_(scheduler), port_(port), vls_(vls), transmitter_(transmitter) {}
 
     /// Cheap if it is watching already.
     void watch() {
@@ -38,8 +38,8 @@ class Reaper {
     }
     /// Discards what is due, and sets a timer for the rest.
     void reap();
-    [[nodiscard]] bool is_stalled(unsigned lane) const {
-        return scheduler_.running_time() < states_[lane].stalled_until;
+    [[nodiscard]] bool is_stalled(unsigned vl) const {
+        return scheduler_.running_time() < states_[vl].stalled_until;
     }
 
   private:
@@ -50,15 +50,15 @@ class Reaper {
         Time reprieved_at = Time::min(); ///< in slow motion, lifetimes start afresh from then
     };
 
-    Time reap_lane(unsigned lane);
-    [[nodiscard]] bool is_only_slow(unsigned lane) const;
-    void discard(unsigned lane, Counter cause);
+    Time reap_vl(unsigned vl);
+    [[nodiscard]] bool is_only_slow(unsigned vl) const;
+    void discard(unsigned vl, Counter cause);
 
     Scheduler& scheduler_;
     Port& port_;
-    Lanes& lanes_;
+    Vls& vls_;
     Task& transmitter_;
-    std::array<State, data_lanes> states_;
+    std::array<State, data_vls> states_;
     Timer timer_{[this] { reap(); }};
 };
 

@@ -21,7 +21,7 @@ void Line::carry(PacketPtr packet) {
         monitor.observe(*packet);
     }
     if (!is_paced() && in_flight_.empty()) {
-        pass(hazards.begin(), std::move(packet));
+        pass(fault_hooks.begin(), std::move(packet));
         return;
     }
     const uint32_t gap = packet->framing() == wire::Framing::infiniband ? 0 : wire::frame_gap;
@@ -33,7 +33,7 @@ void Line::carry(PacketPtr packet) {
 }
 
 /// Returns when the last bit has left. A live fabric wakes late, so a line with a backlog makes up
-/// for lost time, but by less than a lane's buffer: more would empty the lanes that share it.
+/// for lost time, but by less than a VL's buffer: more would empty the VLs that share it.
 Time Line::occupy(uint64_t bytes) {
     constexpr uint64_t longest_catch_up = 64 << 10;
     constexpr uint64_t scale = 8 * std::nano::den;
@@ -52,13 +52,13 @@ Time Line::occupy(uint64_t bytes) {
             scheduler_.start(arrival_, wait);
             return;
         }
-        pass(hazards.begin(), in_flight_.pop());
+        pass(fault_hooks.begin(), in_flight_.pop());
     }
 }
 
-void Line::pass(List<Hazard>::iterator hazard, PacketPtr packet) {
-    for (; packet && hazard != hazards.end(); ++hazard) {
-        hazard->meet(packet);
+void Line::pass(List<LinkFaultHook>::iterator hook, PacketPtr packet) {
+    for (; packet && hook != fault_hooks.end(); ++hook) {
+        hook->meet(packet);
     }
     if (packet) {
         deliver_(std::move(packet));
@@ -66,7 +66,7 @@ void Line::pass(List<Hazard>::iterator hazard, PacketPtr packet) {
 }
 
 void Line::cut() {
-    std::ranges::for_each(hazards, &Hazard::cut);
+    std::ranges::for_each(fault_hooks, &LinkFaultHook::cut);
     while (!in_flight_.empty()) {
         in_flight_.pop();
     }

@@ -16,9 +16,9 @@ class Monitor : public ListHook {
 };
 
 /// Lies at the far end of a line, before the port there.
-class Hazard : public ListHook {
+class LinkFaultHook : public ListHook {
   public:
-    virtual ~Hazard() = default;
+    virtual ~LinkFaultHook() = default;
     /// May discard the packet, or keep it for Line::resume(). One that is kept keeps its credit.
     virtual void meet(PacketPtr& packet) = 0;
     /// The link has gone down, which loses what was kept.
@@ -46,24 +46,24 @@ class Line {
     /// Loses the packets that are on their way.
     void cut();
 
-    /// Takes a packet on from the hazard that kept it.
-    void resume(Hazard& after, PacketPtr packet) {
-        pass(std::next(hazards.iterator_to(after)), std::move(packet));
+    /// Takes a packet on from the fault hook that kept it.
+    void resume(LinkFaultHook& after, PacketPtr packet) {
+        pass(std::next(fault_hooks.iterator_to(after)), std::move(packet));
     }
     /// Takes it straight to the far port.
     void deliver(PacketPtr packet) { deliver_(std::move(packet)); }
 
     [[nodiscard]] bool is_needed() const {
-        return is_paced() || !in_flight_.empty() || !monitors.empty() || !hazards.empty();
+        return is_paced() || !in_flight_.empty() || !monitors.empty() || !fault_hooks.empty();
     }
 
     List<Monitor> monitors;
-    List<Hazard> hazards;
+    List<LinkFaultHook> fault_hooks;
 
   private:
     [[nodiscard]] Time occupy(uint64_t bytes);
     void deliver_due();
-    void pass(List<Hazard>::iterator hazard, PacketPtr packet);
+    void pass(List<LinkFaultHook>::iterator hook, PacketPtr packet);
 
     Scheduler& scheduler_;
     std::function<void(PacketPtr)> deliver_;

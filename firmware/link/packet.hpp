@@ -28,10 +28,10 @@ struct Packet;
 struct Transit {
     Packet* next = nullptr; ///< in a queue or among the pool's spares
     CreditLoan credit;
-    Time stamp{};              ///< in a lane, when it was queued; on a line, when it will arrive
+    Time stamp{};              ///< in a VL, when it was queued; on a line, when it will arrive
     uint16_t blocks = 0;       ///< its size for flow control
     uint16_t sealed_size = 0;  ///< of its payload, if an MTU applies to it
-    uint16_t hops_at_once = 0; ///< since it last waited in a lane
+    uint16_t hops_at_once = 0; ///< since it last waited in a VL
     uint16_t followers = 0;
     uint16_t size = 0; ///< on the wire
 };
@@ -103,7 +103,7 @@ class PacketPool {
     void settle(const void* lender);
     void settle_all();
 
-    /// Forgets what packets owe, before the lanes that they owe it to are destroyed.
+    /// Forgets what packets owe, before the VLs that they owe it to are destroyed.
     void forgive_credit();
 
     [[nodiscard]] size_t size() const { return all_.size(); }

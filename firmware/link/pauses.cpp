@@ -49,7 +49,7 @@ void Pauses::keep_asking() {
 
 void Pauses::look_for_room() {
     unsigned roomy = 0;
-    for (unsigned priority = 0; priority < data_lanes; ++priority) {
+    for (unsigned priority = 0; priority < data_vls; ++priority) {
         if ((asked_ >> priority & 1) != 0 &&
             buffers_[priority].cover(buffer - resume_at, on_room_)) {
             roomy |= 1U << priority;
@@ -71,7 +71,7 @@ void Pauses::ask(unsigned priorities, uint16_t quanta) {
     frame.set(PauseFrame::type, wire::EtherType::control);
     frame.set(PauseFrame::opcode, PauseFrame::by_priority);
     frame.set(PauseFrame::priorities, priorities);
-    for (unsigned priority = 0; priority < data_lanes; ++priority) {
+    for (unsigned priority = 0; priority < data_vls; ++priority) {
         frame.set_quanta(priority, (priorities >> priority & 1) != 0 ? quanta : 0);
     }
     packet->payload.assign(frame.bytes());
@@ -91,7 +91,7 @@ void Pauses::obey(Packet& frame) {
         return;
     }
     ++port_.counters.pauses_received;
-    for (unsigned priority = 0; priority < data_lanes; ++priority) {
+    for (unsigned priority = 0; priority < data_vls; ++priority) {
         if ((pause.get(PauseFrame::priorities) >> priority & 1) != 0) {
             paused_until_[priority] = scheduler_.running_time() + length_of(pause.quanta(priority));
         }
@@ -103,7 +103,7 @@ void Pauses::end_pauses() {
     const Time now = scheduler_.running_time();
     unsigned paused = 0;
     Time next = Time::max();
-    for (unsigned priority = 0; priority < data_lanes; ++priority) {
+    for (unsigned priority = 0; priority < data_vls; ++priority) {
         if (paused_until_[priority] > now) {
             paused |= 1U << priority;
             next = std::min(next, paused_until_[priority]);

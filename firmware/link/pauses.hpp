@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Ethernet's flow control. It has no credits: a sender goes on until it is told to pause. So a
 // receiver must ask early, and keep room for all that is already on its way. Each of the eight
-// priorities is paused by itself, and has a lane of its own.
+// priorities is paused by itself, and has a VL of its own.
 #pragma once
 
-#include "link/lanes.hpp"
+#include "link/vls.hpp"
 
 namespace weft::link {
 
@@ -49,14 +49,14 @@ class Pauses {
     Port& port_;
 
     // As a receiver.
-    std::array<Credits, data_lanes> buffers_;
+    std::array<Credits, data_vls> buffers_;
     unsigned asked_ = 0; ///< a mask of priorities
     Task looker_{[this] { look_for_room(); }};
     std::function<void()> on_room_{[this] { scheduler_.soon(looker_); }};
     Timer repeater_{[this] { keep_asking(); }};
 
     // As a sender.
-    std::array<Time, data_lanes> paused_until_{};
+    std::array<Time, data_vls> paused_until_{};
     std::optional<Time> uncounted_since_; ///< while any priority is paused
     Timer ender_{[this] { end_pauses(); }};
 };

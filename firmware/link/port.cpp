@@ -136,8 +136,8 @@ void Port::drop_link() {
         for (; !end->management_.empty(); end->management_.pop()) {
             count.discard(&Counters::inactive_discards);
         }
-        if (end->lanes_) {
-            count.discard(&Counters::inactive_discards, end->lanes_->discard_all());
+        if (end->vls_) {
+            count.discard(&Counters::inactive_discards, end->vls_->discard_all());
         }
         if (end->line_) {
             end->line_->cut();
@@ -221,9 +221,9 @@ void Port::time_credit() {
             credit_return_ = std::make_unique<CreditReturn>(scheduler_);
         }
         credit_return_->delay = cable_.delay();
-        lanes().return_credit_by(credit_return_.get());
+        vls().return_credit_by(credit_return_.get());
     } else if (credit_return_) {
-        lanes().return_credit_by(nullptr);
+        vls().return_credit_by(nullptr);
     }
 }
 

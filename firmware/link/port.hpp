@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A physical port: one end of a cable. It trains the link, keeps the port state, and moves packets
-// from its lanes to the node at the other end. HCAs and switches have the same ports, on
+// from its VLs to the node at the other end. HCAs and switches have the same ports, on
 // InfiniBand and on Ethernet.
 #pragma once
 
@@ -31,9 +31,9 @@ class PortOwner {
     virtual void integrity_lost(Port& /*port*/) {}
     /// The port at the other end, or its cable, has made the link start afresh.
     virtual void peer_changed(Port& /*port*/) {}
-    /// The headers of the responses that it will send when that lane has room.
+    /// The headers of the responses that it will send when that VL has room.
     [[nodiscard]] virtual std::vector<wire::Headers> owed_replies(const Port& /*port*/,
-                                                                  unsigned /*lane*/) {
+                                                                  unsigned /*VL*/) {
         return {};
     }
 };
@@ -43,10 +43,10 @@ struct Restriction : ListHook {
     Rates rates = Rates::all();
 };
 
-/// The lane of each of the sixteen service levels, four bits each, SL 0 in the top four.
+/// The VL of each of the sixteen service levels, four bits each, SL 0 in the top four.
 enum class SlToVl : uint64_t {};
 
-constexpr unsigned lane_of(SlToVl table, unsigned sl) { return raw(table) >> (60 - (4 * sl)) & 15; }
+constexpr unsigned vl_of(SlToVl table, unsigned sl) { return raw(table) >> (60 - (4 * sl)) & 15; }
 
 class Port {
   public:
@@ -54,7 +54,7 @@ class Port {
     struct Settings {
         Rates enabled; ///< takes effect when the link next trains
         Mtu neighbor_mtu = Mtu::b4096;
-        uint8_t operational_lanes = data_lanes; ///< a power of two
+        uint8_t operational_vls = data_vls; ///< a power of two
         // On a switch: whether packets must match the port's P_Key table.
         bool checks_inbound = false;
         bool checks_outbound = false;
@@ -122,41 +122,39 @@ class Port {
         return input < sl_to_vl_.size() ? sl_to_vl_[input] : default_sl_to_vl();
     }
     void set_sl_to_vl(unsigned input, SlToVl table);
-    [[nodiscard]] unsigned lane_for(unsigned input, unsigned sl) const {
-        return input < sl_to_vl_.size() ? lane_of(sl_to_vl_[input], sl)
-                                        : sl & (settings.operational_lanes - 1U);
+    [[nodiscard]] unsigned vl_for(unsigned input, unsigned sl) const {
+        return input < sl_to_vl_.size() ? vl_of(sl_to_vl_[input], sl)
+                                        : sl & (settings.operational_vls - 1U);
     }
 
     [[nodiscard]] Lifetimes lifetimes() const { return lifetimes_; }
     void set_lifetimes(Lifetimes lifetimes);
 
     /// Queues a packet, or counts it as discarded if it may not leave. A packet on the management
-    /// lane stays on it; any other moves to the lane of its service level.
+    /// VL stays on it; any other moves to the VL of its service level.
     void send(PacketPtr packet, unsigned input = 0);
     /// The same, but if nothing is ahead of the packet and it has credit, it goes at once, as in a
     /// cut-through switch. So the caller must be ready for whatever it reaches to run now.
     /// Only this takes a train.
     void cut_through(PacketPtr&& packet, unsigned input = 0);
-    [[nodiscard]] bool has_data() const { return lanes_ && lanes_->has_data(); }
+    [[nodiscard]] bool has_data() const { return vls_ && vls_->has_data(); }
     /// Whether a train is likely to get through whole.
     [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
-    /// For what this port sends. It lasts for as long as it has a monitor or a hazard.
+    /// For what this port sends. It lasts for as long as it has a monitor or a fault hook.
     Line& line();
     /// Counts a packet that has failed its CRCs, with this many wrong symbols in it.
     void note_damage(unsigned symbols);
 
-    [[nodiscard]] uint32_t queued(unsigned lane) const { return lanes_ ? lanes_->queued(lane) : 0; }
-    [[nodiscard]] uint32_t queued_bytes(unsigned lane) const {
-        return lanes_ ? lanes_->queued_blocks(lane) * block_size : 0;
+    [[nodiscard]] uint32_t queued(unsigned vl) const { return vls_ ? vls_->queued(vl) : 0; }
+    [[nodiscard]] uint32_t queued_bytes(unsigned vl) const {
+        return vls_ ? vls_->queued_blocks(vl) * block_size : 0;
     }
-    [[nodiscard]] uint32_t credits(unsigned lane) const {
-        return lanes_ ? lanes_->credits(lane) : all_credits();
+    [[nodiscard]] uint32_t credits(unsigned vl) const {
+        return vls_ ? vls_->credits(vl) : all_credits();
     }
 
-    /// How much of the far port's buffer the lane's packets take, or will when they arrive.
-    [[nodiscard]] uint32_t blocks_in_use(unsigned lane) const {
-        return all_credits() - credits(lane);
-    }
+    /// How much of the far port's buffer the VL's packets take, or will when they arrive.
+    [[nodiscard]] uint32_t blocks_in_use(unsigned vl) const { return all_credits() - credits(vl); }
 
     /// The counters, with the wait that is still going on added in.
     [[nodiscard]] Counters& current_counters();
@@ -166,7 +164,7 @@ class Port {
   private:
     friend Pauses;
     friend SlowMotion;
-    /// Ahead of every lane.
+    /// Ahead of every VL.
     void send_at_once(PacketPtr packet);
     void pause(unsigned priorities);
 
@@ -176,7 +174,7 @@ class Port {
     }
     [[nodiscard]] SlToVl default_sl_to_vl() const {
         return SlToVl{0x0123456789abcdef &
-                      (uint64_t{0x1111111111111111} * (settings.operational_lanes - 1U))};
+                      (uint64_t{0x1111111111111111} * (settings.operational_vls - 1U))};
     }
     [[nodiscard]] bool is_willing() const { return powered_ && !disabled_; }
     /// The widest width and the fastest speed that both ends and the cable allow.
@@ -188,11 +186,11 @@ class Port {
     void time_line();
     void time_credit();
 
-    Lanes& lanes();
-    [[nodiscard]] Counter refusal_of(const Packet& packet, unsigned lane) const;
+    Vls& vls();
+    [[nodiscard]] Counter refusal_of(const Packet& packet, unsigned vl) const;
     void send_management(PacketPtr packet);
     [[nodiscard]] bool has_any() const { return has_data() || !management_.empty(); }
-    [[nodiscard]] bool may_skip_lane(const Packet& packet) const;
+    [[nodiscard]] bool may_skip_vl(const Packet& packet) const;
     [[nodiscard]] PacketPtr next_to_send();
     void transmit();
     [[nodiscard]] bool transmit_on_line();
@@ -204,7 +202,7 @@ class Port {
     PortOwner& owner_;
     Port* peer_ = nullptr;
     // These are made on first use: most ports of a large fabric carry only management.
-    std::unique_ptr<Lanes> lanes_;
+    std::unique_ptr<Vls> vls_;
     std::unique_ptr<Line> line_;
     std::unique_ptr<Reaper> reaper_;
     std::unique_ptr<Pauses> pauses_; ///< from the start, on Ethernet

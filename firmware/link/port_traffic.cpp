@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A port's packets: into a lane, onto the cable, and in at the other end.
+// A port's packets: into a VL, onto the cable, and in at the other end.
 #include "link/port.hpp"
 
 namespace weft::link {
 
 using wire::Lrh;
 
-Lanes& Port::lanes() {
-    if (!lanes_) {
-        lanes_ = std::make_unique<Lanes>([this] { scheduler_.soon(transmitter_); }, all_credits());
+Vls& Port::vls() {
+    if (!vls_) {
+        vls_ = std::make_unique<Vls>([this] { scheduler_.soon(transmitter_); }, all_credits());
         scheduler_.slow_motion().ports.push_back(listing_);
     }
-    return *lanes_;
+    return *vls_;
 }
 
 Line& Port::line() {
@@ -24,24 +24,24 @@ Line& Port::line() {
 }
 
 [[gnu::noinline]] void Port::send(PacketPtr packet, unsigned input) {
-    if (packet->lrh.get(Lrh::vl) == management_lane) {
+    if (packet->lrh.get(Lrh::vl) == management_vl) {
         send_management(std::move(packet));
         return;
     }
-    const unsigned lane = lane_for(input, packet->lrh.get(Lrh::sl));
-    if (const auto cause = refusal_of(*packet, lane)) {
+    const unsigned vl = vl_for(input, packet->lrh.get(Lrh::sl));
+    if (const auto cause = refusal_of(*packet, vl)) {
         counters.discard(cause);
         return;
     }
-    packet->lrh.set(Lrh::vl, lane);
+    packet->lrh.set(Lrh::vl, vl);
     packet->hops_at_once = 0;
-    lanes().push(lane, std::move(packet), scheduler_.running_time());
+    vls().push(vl, std::move(packet), scheduler_.running_time());
     if (!line_ || !line_->is_awaited()) {
         scheduler_.soon(transmitter_);
     }
 }
 
-bool Port::may_skip_lane(const Packet& packet) const {
+bool Port::may_skip_vl(const Packet& packet) const {
     constexpr unsigned deepest = 16; // each is a call deeper, and a forwarding loop has no end
     if (!line_) {
         return packet.hops_at_once != deepest;
@@ -51,19 +51,19 @@ bool Port::may_skip_lane(const Packet& packet) const {
 
 void Port::cut_through(PacketPtr&& packet, unsigned input) {
     Packet& passing = *packet;
-    const unsigned old_lane = passing.lrh.get(Lrh::vl);
-    const unsigned lane = lane_for(input, passing.lrh.get(Lrh::sl));
-    if (!lanes_ || old_lane == management_lane || !may_skip_lane(passing) ||
-        refusal_of(passing, lane) != nullptr ||
-        !lanes_->pass(lane, passing, arbiter, scheduler_.running_time())) {
+    const unsigned old_vl = passing.lrh.get(Lrh::vl);
+    const unsigned vl = vl_for(input, passing.lrh.get(Lrh::sl));
+    if (!vls_ || old_vl == management_vl || !may_skip_vl(passing) ||
+        refusal_of(passing, vl) != nullptr ||
+        !vls_->pass(vl, passing, arbiter, scheduler_.running_time())) {
         while (passing.followers != 0) {
             send(scheduler_.packets().uncouple(passing), input);
         }
         send(std::move(packet), input);
         return;
     }
-    if (lane != old_lane) {
-        passing.lrh.set(Lrh::vl, lane);
+    if (vl != old_vl) {
+        passing.lrh.set(Lrh::vl, vl);
     }
     count_sent(passing);
     if (line_) {
@@ -83,7 +83,7 @@ void Port::send_at_once(PacketPtr packet) {
 }
 
 void Port::pause(unsigned priorities) {
-    lanes().pause(priorities);
+    vls().pause(priorities);
     if (has_data()) {
         scheduler_.soon(transmitter_);
     }
@@ -103,17 +103,17 @@ void Port::send_management(PacketPtr packet) {
 }
 
 /// The counter of why the packet may not leave; null if it may.
-Counter Port::refusal_of(const Packet& packet, unsigned lane) const {
+Counter Port::refusal_of(const Packet& packet, unsigned vl) const {
     if (state_ != PortState::active) {
         return &Counters::inactive_discards;
     }
     if (packet.sealed_size > bytes(settings.neighbor_mtu)) {
         return &Counters::mtu_discards;
     }
-    if (lane >= settings.operational_lanes) { // mapping to VL15 is how an SL is forbidden
-        return &Counters::lane_discards;
+    if (vl >= settings.operational_vls) { // mapping to VL15 is how an SL is forbidden
+        return &Counters::vl_discards;
     }
-    return reaper_ && reaper_->is_stalled(lane) ? &Counters::head_of_queue_discards : nullptr;
+    return reaper_ && reaper_->is_stalled(vl) ? &Counters::head_of_queue_discards : nullptr;
 }
 
 /// VL15 goes before all data.
@@ -121,7 +121,7 @@ PacketPtr Port::next_to_send() {
     if (!management_.empty()) {
         return management_.pop();
     }
-    return has_data() ? lanes_->pop(arbiter, scheduler_.running_time()) : nullptr;
+    return has_data() ? vls_->pop(arbiter, scheduler_.running_time()) : nullptr;
 }
 
 [[gnu::flatten]] void Port::transmit() {
@@ -143,8 +143,8 @@ PacketPtr Port::next_to_send() {
     owner_.drained(*this);
 }
 
-/// One packet at a time, so that the lanes are refilled before the arbiter chooses again. Returns
-/// whether the line was free and no lane could use it.
+/// One packet at a time, so that the VLs are refilled before the arbiter chooses again. Returns
+/// whether the line was free and no VL could use it.
 bool Port::transmit_on_line() {
     if (!line_->is_busy()) {
         PacketPtr packet = next_to_send();
@@ -173,17 +173,17 @@ void Port::note_backlog(bool out_of_credit) {
         return;
     }
     if (!reaper_) {
-        reaper_ = std::make_unique<Reaper>(scheduler_, *this, *lanes_, transmitter_);
+        reaper_ = std::make_unique<Reaper>(scheduler_, *this, *vls_, transmitter_);
     }
     reaper_->watch();
 }
 
 void Port::arrive(PacketPtr&& packet) {
     count_received(*packet);
-    const unsigned lane = packet->lrh.get(Lrh::vl);
+    const unsigned vl = packet->lrh.get(Lrh::vl);
     // An armed port already listens, so that its peer can go active first and lose nothing.
     const bool listens = state_ >= PortState::armed;
-    if (lane != management_lane && (!listens || lane >= settings.operational_lanes)) {
+    if (vl != management_vl && (!listens || vl >= settings.operational_vls)) {
         counters.receive_errors += listens ? packet->count() : 0;
         packet.reset();
         return;

@@ -8,8 +8,8 @@
 // takes memory away (deregistration, unmapping, reset) is safe between turns with no further care.
 #pragma once
 
-#include "link/agenda.hpp"
 #include "link/slow_motion.hpp"
+#include "link/timer_wheel.hpp"
 
 #include <optional>
 
@@ -90,7 +90,7 @@ class Scheduler {
     Time stalled_{};         ///< hidden from timers; see advance_clock()
     Time due_ = Time::max(); ///< what the last turn returned
     unsigned allowance_ = 0;
-    Agenda timers_;
+    TimerWheel timers_;
     SlowMotion slow_motion_;
 };
 

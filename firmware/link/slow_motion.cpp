@@ -17,42 +17,42 @@ SlowMotion::Way SlowMotion::way_of(const wire::Headers& packet) {
             is_response};
 }
 
-/// The buffer at the far end that must drain before the lane can send; null if it has room.
-const Credits* SlowMotion::awaited_by(Lane lane) {
-    const auto [port, number] = lane;
-    const Lanes& lanes = *port->lanes_;
-    if (lanes.is_paused(number) && port->peer_ != nullptr && port->peer_->pauses_) {
+/// The buffer at the far end that must drain before the VL can send; null if it has room.
+const Credits* SlowMotion::awaited_by(Vl vl) {
+    const auto [port, number] = vl;
+    const Vls& vls = *port->vls_;
+    if (vls.is_paused(number) && port->peer_ != nullptr && port->peer_->pauses_) {
         return &port->peer_->pauses_->buffer_of(number);
     }
-    return lanes.credits(number) < lanes.head(number).blocks ? &lanes.far_buffer(number) : nullptr;
+    return vls.credits(number) < vls.head(number).blocks ? &vls.far_buffer(number) : nullptr;
 }
 
 /// It works backwards from the packets that wait only for a cable. Each of those will leave a
-/// buffer, and so let the lane that fills that buffer move.
+/// buffer, and so let the VL that fills that buffer move.
 void SlowMotion::survey(Time now, Time max_age) {
     if (surveyed_at_ >= now - max_age) {
         return;
     }
     surveyed_at_ = now;
-    lanes_.clear();
+    vls_.clear();
     ways_.clear();
-    std::unordered_map<const Credits*, Lane> waiting;
+    std::unordered_map<const Credits*, Vl> waiting;
     for (const Listing& each : ports) {
-        for (unsigned lane = 0; lane < data_lanes; ++lane) {
-            if (each.port.queued(lane) == 0 || (each.port.arbiter.served() >> lane & 1) == 0) {
+        for (unsigned vl = 0; vl < data_vls; ++vl) {
+            if (each.port.queued(vl) == 0 || (each.port.arbiter.served() >> vl & 1) == 0) {
                 continue;
             }
-            if (const Credits* buffer = awaited_by({&each.port, lane})) {
-                waiting[buffer] = {&each.port, lane};
+            if (const Credits* buffer = awaited_by({&each.port, vl})) {
+                waiting[buffer] = {&each.port, vl};
             } else {
-                lanes_.emplace_back(&each.port, lane);
+                vls_.emplace_back(&each.port, vl);
             }
         }
     }
     const auto note_moving = [&](const Packet& packet) {
         ways_.push_back(way_of(packet));
         if (const auto behind = waiting.extract(packet.credit.buffer())) {
-            lanes_.push_back(behind.mapped());
+            vls_.push_back(behind.mapped());
         }
     };
     for (const Listing& each : ports) {
@@ -60,18 +60,18 @@ void SlowMotion::survey(Time now, Time max_age) {
             each.port.line_->in_flight().for_each(note_moving);
         }
     }
-    for (size_t done = 0; done < lanes_.size();) { // which grows meanwhile
-        const auto [port, lane] = lanes_[done++];
-        port->lanes_->queue(lane).for_each(note_moving);
-        std::ranges::transform(port->owner_.owed_replies(*port, lane), std::back_inserter(ways_),
+    for (size_t done = 0; done < vls_.size();) { // which grows meanwhile
+        const auto [port, vl] = vls_[done++];
+        port->vls_->queue(vl).for_each(note_moving);
+        std::ranges::transform(port->owner_.owed_replies(*port, vl), std::back_inserter(ways_),
                                way_of);
     }
-    std::ranges::sort(lanes_);
+    std::ranges::sort(vls_);
     std::ranges::sort(ways_);
 }
 
-bool SlowMotion::is_moving(const Port& port, unsigned lane) const {
-    return std::ranges::binary_search(lanes_, Lane{&port, lane});
+bool SlowMotion::is_moving(const Port& port, unsigned vl) const {
+    return std::ranges::binary_search(vls_, Vl{&port, vl});
 }
 
 bool SlowMotion::is_moving(const wire::Headers& request, Qpn requester) const {

@@ -39,11 +39,11 @@ MadStatus answer(Node& node, Request request, bool check_mkey) {
         return MadStatus::bad_version;
     }
     if (mad.is_smp()) {
-        if (request.is_set() && node.witness != nullptr) {
-            node.witness->configured();
+        if (request.is_set() && node.observer != nullptr) {
+            node.observer->configured();
             // Multicast tables also change between sweeps, with each join.
             if (mad.get(Mad::sm_attribute) != SmAttribute::multicast_forwarding_table) {
-                node.witness->swept();
+                node.observer->swept();
             }
         }
         return subnet_agent(node, request, check_mkey);
@@ -66,7 +66,7 @@ link::PacketPtr make_packet(Node& node, unsigned port, const Mad& mad, const Pee
     packet->lrh.set(Lrh::dlid, to.lid);
     packet->bth.set(Bth::opcode, datagram);
     if (mad.is_smp()) {
-        packet->lrh.set(Lrh::vl, management_lane);
+        packet->lrh.set(Lrh::vl, management_vl);
         packet->bth.set(Bth::pkey, PKey::full_default);
     } else {
         packet->lrh.set(Lrh::sl, to.sl);
@@ -158,7 +158,7 @@ void send_to_neighbor(Node& node, unsigned port, const Mad& smp) {
 bool is_well_formed(const link::Packet& packet) {
     const bool for_smi = packet.bth.get(Bth::destination) == Qpn::smi;
     return packet.opcode() == datagram && packet.payload.size() == Mad::size &&
-           for_smi == (packet.lrh.get(Lrh::vl) == management_lane);
+           for_smi == (packet.lrh.get(Lrh::vl) == management_vl);
 }
 
 Outcome process(Node& node, Request request, bool check_mkey) {

@@ -32,7 +32,7 @@ void send(Node& node, unsigned port, wire::Mad mad, const Peer& to);
 /// To the node at the other end of the port's cable, whatever its LID.
 void send_to_neighbor(Node& node, unsigned port, const wire::Mad& smp);
 
-/// Whether a packet has the lane, opcode and size that its special QP demands.
+/// Whether a packet has the VL, opcode and size that its special QP demands.
 bool is_well_formed(const link::Packet& packet);
 
 } // namespace weft::management

@@ -34,17 +34,15 @@ struct Congestion {
     boost::circular_buffer<wire::SwitchCongestionEvent> marks;
 
     // An HCA's.
-    bool is_by_level = false;
-    unsigned controlled_levels = 0; ///< a mask, as the next is
-    unsigned triggered_levels = 0;
-    std::array<wire::LevelCongestionSetting, 16> levels;
+    bool is_by_sl = false;
+    unsigned controlled_sls = 0; ///< a mask, as the next is
+    unsigned triggered_sls = 0;
+    std::array<wire::SlCongestionSetting, 16> sls;
     unsigned last_index = 0;
     std::array<uint16_t, 2 * size_t{wire::CongestionControlTable::in_a_block}> table{};
     boost::circular_buffer<wire::AdapterCongestionEvent> triggers;
 
-    [[nodiscard]] bool controls(unsigned level) const {
-        return (controlled_levels >> level & 1) != 0;
-    }
+    [[nodiscard]] bool controls(unsigned sl) const { return (controlled_sls >> sl & 1) != 0; }
 };
 
 } // namespace weft::management

@@ -88,18 +88,18 @@ MadStatus switch_port_setting(Congestion& state, Request request) {
 MadStatus adapter_setting(Congestion& state, Request request) {
     using Setting = AdapterCongestionSetting;
     const Setting wanted = request.is_set() ? request.mad.attribute<Setting>() : Setting{};
-    state.is_by_level = request.is_set() ? wanted.get(Setting::is_by_level) : state.is_by_level;
-    for (unsigned level = 0; level < state.levels.size(); ++level) {
-        const size_t at = Mad::data_offset + Setting::size + (level * LevelCongestionSetting::size);
-        if ((wanted.get(Setting::levels) >> level & 1) != 0) {
-            state.levels[level] = request.mad.attribute<LevelCongestionSetting>(at);
-            state.controlled_levels |= 1U << level;
+    state.is_by_sl = request.is_set() ? wanted.get(Setting::is_by_sl) : state.is_by_sl;
+    for (unsigned sl = 0; sl < state.sls.size(); ++sl) {
+        const size_t at = Mad::data_offset + Setting::size + (sl * SlCongestionSetting::size);
+        if ((wanted.get(Setting::sls) >> sl & 1) != 0) {
+            state.sls[sl] = request.mad.attribute<SlCongestionSetting>(at);
+            state.controlled_sls |= 1U << sl;
         }
-        request.mad.set_attribute(state.levels[level], at);
+        request.mad.set_attribute(state.sls[sl], at);
     }
     Setting now;
-    now.set(Setting::is_by_level, state.is_by_level);
-    now.set(Setting::levels, state.controlled_levels);
+    now.set(Setting::is_by_sl, state.is_by_sl);
+    now.set(Setting::sls, state.controlled_sls);
     request.mad.set_attribute(now);
     return MadStatus::ok;
 }
@@ -145,7 +145,7 @@ void write_log(Congestion& state, Mad& mad, bool is_switch, uint32_t now) {
         AdapterCongestionLog log;
         log.set(AdapterCongestionLog::type, 2);
         log.set(AdapterCongestionLog::events, events);
-        log.set(AdapterCongestionLog::levels, std::exchange(state.triggered_levels, 0));
+        log.set(AdapterCongestionLog::sls, std::exchange(state.triggered_sls, 0));
         log.set(AdapterCongestionLog::now, now);
         add(log);
         std::ranges::for_each(state.triggers, add);

@@ -19,8 +19,8 @@ void note_own_smp(Node& node, unsigned port, const Mad& smp) {
     }
     const bool discovers =
         attribute == SmAttribute::node_info || attribute == SmAttribute::port_info;
-    if (discovers && end.manager_agent == smp.get(Mad::agent) && node.witness != nullptr) {
-        node.witness->swept();
+    if (discovers && end.manager_agent == smp.get(Mad::agent) && node.observer != nullptr) {
+        node.observer->swept();
     }
 }
 

@@ -50,8 +50,8 @@ unsigned Node::first_active_port() const {
 }
 
 void Node::state_changed(link::Port& port, link::PortState previous) {
-    if (witness != nullptr) {
-        witness->port_state_changed(*this, port.number());
+    if (observer != nullptr) {
+        observer->port_state_changed(*this, port.number());
     }
     port_changed(port, previous);
 }

@@ -5,8 +5,8 @@
 
 #include "link/port.hpp"
 #include "management/end_port.hpp"
+#include "management/observer.hpp"
 #include "management/traps.hpp"
-#include "management/witness.hpp"
 #include "wire/mad.hpp"
 
 #include <string>
@@ -89,7 +89,7 @@ class Node : public link::PortOwner {
         return wire::MadStatus::unsupported;
     }
 
-    Witness* witness = nullptr;
+    NodeObserver* observer = nullptr;
     /// Whether a subnet manager on this node knows no faster speed; see local_manager.hpp.
     bool manager_stops_at_hdr = false;
 

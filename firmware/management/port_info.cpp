@@ -24,8 +24,8 @@ constexpr SpeedField extended_speeds2{.shift = 8, .mask = 1, .all = 7, .none = 6
 /// 4.096 µs * 2^16 = 268 ms.
 constexpr unsigned response_time = 16;
 
-/// PortInfo counts lanes as 1 for one, 2 for two, 3 for four and 4 for eight.
-constexpr unsigned lanes_code(unsigned lanes) { return std::bit_width(lanes); }
+/// PortInfo counts VLs as 1 for one, 2 for two, 3 for four and 4 for eight.
+constexpr unsigned vls_code(unsigned vls) { return std::bit_width(vls); }
 
 void describe_rates(PortInfo& info, link::Rates supported, link::Rates enabled,
                     link::Rates active) {
@@ -51,7 +51,7 @@ void describe_link(PortInfo& info, const link::Port& port) {
     info.set(PortInfo::state, port.state());
     info.set(PortInfo::physical_state, port.physical_state());
     info.set(PortInfo::neighbor_mtu, settings.neighbor_mtu);
-    info.set(PortInfo::operational_vls, lanes_code(settings.operational_lanes));
+    info.set(PortInfo::operational_vls, vls_code(settings.operational_vls));
     info.set(PortInfo::vl_high_limit, port.arbiter.high_limit);
     info.set(PortInfo::vl_arbitration_high_cap, link::Arbiter::table_size);
     info.set(PortInfo::vl_arbitration_low_cap, link::Arbiter::table_size);
@@ -69,7 +69,7 @@ void describe_internal_link(PortInfo& info, link::Rates supported) {
     info.set(PortInfo::state, PortState::active);
     info.set(PortInfo::physical_state, PhysicalState::link_up);
     info.set(PortInfo::neighbor_mtu, Mtu::b4096);
-    info.set(PortInfo::operational_vls, lanes_code(link::data_lanes));
+    info.set(PortInfo::operational_vls, vls_code(link::data_vls));
 }
 
 void describe_end_port(PortInfo& info, const EndPort& end, link::Rates supported) {
@@ -140,17 +140,17 @@ std::optional<link::Port::Settings> requested_settings(const PortInfo& info,
                                                        const link::Port& port) {
     const auto rates = requested_rates(info, port);
     const Mtu mtu = info.get(PortInfo::neighbor_mtu);
-    const unsigned lanes = info.get(PortInfo::operational_vls);
-    if (!rates || !is_valid(mtu) || mtu > port.mtu_capacity() ||
-        lanes > lanes_code(link::data_lanes) || !port.may_enter(info.get(PortInfo::state)) ||
+    const unsigned vls = info.get(PortInfo::operational_vls);
+    if (!rates || !is_valid(mtu) || mtu > port.mtu_capacity() || vls > vls_code(link::data_vls) ||
+        !port.may_enter(info.get(PortInfo::state)) ||
         info.get(PortInfo::physical_state) > PhysicalState::disabled) {
         return std::nullopt;
     }
     return link::Port::Settings{
         .enabled = *rates,
         .neighbor_mtu = mtu,
-        .operational_lanes =
-            lanes == 0 ? port.settings.operational_lanes : static_cast<uint8_t>(1U << (lanes - 1)),
+        .operational_vls =
+            vls == 0 ? port.settings.operational_vls : static_cast<uint8_t>(1U << (vls - 1)),
         .checks_inbound = info.get(PortInfo::checks_inbound),
         .checks_outbound = info.get(PortInfo::checks_outbound),
         .local_physical_errors = info.get(PortInfo::local_physical_errors),
@@ -241,7 +241,7 @@ PortInfo describe_port(Node& node, unsigned number) {
     PortInfo info;
     info.set(PortInfo::link_down_default, PhysicalState::polling);
     info.set(PortInfo::mtu_cap, node.port(number).mtu_capacity());
-    info.set(PortInfo::vl_cap, lanes_code(link::data_lanes));
+    info.set(PortInfo::vl_cap, vls_code(link::data_vls));
     if (number == 0) {
         describe_internal_link(info, supported);
     } else {

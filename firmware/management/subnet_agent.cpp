@@ -110,7 +110,7 @@ MadStatus vl_arbitration_table(Node& node, Request request) {
     constexpr unsigned high_block = 3;
     const unsigned block = request.modifier() >> 16;
     const unsigned number = node.is_switch() ? request.modifier() & 0xffff : request.arrival;
-    // A switch's port 0 has no lanes to arbitrate among, and says so in PortInfo.
+    // A switch's port 0 has no VLs to arbitrate among, and says so in PortInfo.
     if (!node.has_port(number) || (block != low_block && block != high_block)) {
         return MadStatus::invalid_field;
     }
@@ -119,14 +119,14 @@ MadStatus vl_arbitration_table(Node& node, Request request) {
     if (request.is_set()) {
         Arbiter::Entries entries;
         for (size_t at = 0; Arbiter::Entry & entry : entries) {
-            entry.lane = request.mad.entry<uint8_t>(at++) & 15;
+            entry.vl = request.mad.entry<uint8_t>(at++) & 15;
             entry.weight = request.mad.entry<uint8_t>(at++);
         }
         arbiter.program(priority, entries);
     }
     std::ranges::fill(request.mad.smp_data(), std::byte{0});
     for (size_t at = 0; const Arbiter::Entry& entry : arbiter.entries(priority)) {
-        request.mad.set_entry(at++, entry.lane);
+        request.mad.set_entry(at++, entry.vl);
         request.mad.set_entry(at++, entry.weight);
     }
     return MadStatus::ok;

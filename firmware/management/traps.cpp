@@ -124,8 +124,8 @@ void Traps::raise(unsigned port, TrapNumber number, NoticeType type, Notice noti
     notice.set(Notice::producer, node_.type());
     notice.set(Notice::number, number);
     notice.set(Notice::issuer, end.lid);
-    if (node_.witness != nullptr) {
-        node_.witness->trap_raised(node_, notice);
+    if (node_.observer != nullptr) {
+        node_.observer->trap_raised(node_, notice);
     }
     // The newer trap of a kind says all that the older did.
     std::erase_if(pending_, [&](const Pending& old) {

@@ -5,11 +5,11 @@ namespace weft::switching {
 namespace {
 
 /// The blocks that are waiting for the port, and those that still fill the buffer at its far end.
-unsigned load_of(const link::Port& port, unsigned lane) {
+unsigned load_of(const link::Port& port, unsigned vl) {
     constexpr unsigned blocks_of_a_packet = wire::Payload::capacity / link::block_size;
-    return lane >= link::data_lanes ? UINT_MAX - 1
-                                    : (port.queued(lane) * blocks_of_a_packet) +
-                                          link::Credits::buffer_blocks - port.credits(lane);
+    return vl >= link::data_vls ? UINT_MAX - 1
+                                : (port.queued(vl) * blocks_of_a_packet) +
+                                      link::Credits::buffer_blocks - port.credits(vl);
 }
 
 } // namespace
@@ -27,7 +27,7 @@ AdaptiveRouter::Groups::value_type& AdaptiveRouter::group_for(Lid lid) {
         for (const Side side : {Side::down, Side::up}) {
             const bool is_needed = ports.empty();
             for (unsigned port = 1; is_needed && port <= node_.port_count(); ++port) {
-                if (ways.side(port) == side && ways.leads_to(port, lid)) {
+                if (reachability.side(port) == side && reachability.leads_to(port, lid)) {
                     ports.push_back(port);
                 }
             }
@@ -38,21 +38,22 @@ AdaptiveRouter::Groups::value_type& AdaptiveRouter::group_for(Lid lid) {
 }
 
 unsigned AdaptiveRouter::choose(unsigned input, link::Packet& packet, unsigned usual) {
-    if (!node_.has_port(usual) || ways.side(usual) == Side::host) {
+    if (!node_.has_port(usual) || reachability.side(usual) == Side::host) {
         return usual;
     }
     auto& [ports, turn] = group_for(packet.lrh.get(wire::Lrh::dlid));
-    if (ports.empty() || (ways.side(input) == Side::up && ways.side(ports.front()) == Side::up)) {
+    if (ports.empty() ||
+        (reachability.side(input) == Side::up && reachability.side(ports.front()) == Side::up)) {
         return usual;
     }
     packet.bth.set(wire::Bth::adaptive, true);
-    const unsigned level = packet.lrh.get(wire::Lrh::sl);
+    const unsigned sl = packet.lrh.get(wire::Lrh::sl);
     unsigned best = 0;
     unsigned least = UINT_MAX;
     for (unsigned step = 0, at = turn; step < ports.size() && least != 0; ++step) {
         at = at + 1 == ports.size() ? 0 : at + 1;
         const link::Port& port = node_.port(ports[at]);
-        if (const unsigned load = load_of(port, port.lane_for(input, level)); load < least) {
+        if (const unsigned load = load_of(port, port.vl_for(input, sl)); load < least) {
             least = load;
             best = at;
         }

@@ -5,7 +5,7 @@
 // hca/transport/early_packets.hpp.
 #pragma once
 
-#include "switch/ways.hpp"
+#include "switch/reachability.hpp"
 
 #include <map>
 
@@ -13,22 +13,22 @@ namespace weft::switching {
 
 class AdaptiveRouter {
   public:
-    /// `levels` is a mask of service levels.
-    AdaptiveRouter(management::Node& node, const LinearTable& table, uint16_t levels,
+    /// `sls` is a mask of service levels.
+    AdaptiveRouter(management::Node& node, const LinearTable& table, uint16_t sls,
                    std::vector<Side> sides)
-        : ways(node, table, std::move(sides), [this] { group_of_.clear(); }), node_(node),
-          levels_(levels) {}
+        : reachability(node, table, std::move(sides), [this] { group_of_.clear(); }), node_(node),
+          sls_(sls) {}
 
     [[nodiscard]] bool is_for(const link::Packet& packet) const {
         const wire::Service service = service_of(packet.opcode());
-        return (levels_ >> packet.lrh.get(wire::Lrh::sl) & 1) != 0 &&
+        return (sls_ >> packet.lrh.get(wire::Lrh::sl) & 1) != 0 &&
                (service == wire::Service::rc || service == wire::Service::xrc);
     }
 
     /// Where it knows no way, it keeps to `usual`, which is the table's port.
     unsigned choose(unsigned input, link::Packet& packet, unsigned usual);
 
-    Ways ways;
+    Reachability reachability;
 
   private:
     /// The ports that lead to some LIDs, each with its turn at winning a tie.
@@ -37,7 +37,7 @@ class AdaptiveRouter {
     Groups::value_type& group_for(Lid lid);
 
     management::Node& node_;
-    uint16_t levels_;
+    uint16_t sls_;
     Groups groups_;
     std::vector<Groups::value_type*> group_of_; ///< by LID, once it has been asked for
 };

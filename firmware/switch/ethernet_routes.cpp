@@ -89,14 +89,15 @@ std::span<const uint8_t> EthernetRoutes::ways_to(Mac destination, uint32_t from)
     if (address.at == from) {
         return {&address.port, 1};
     }
-    PortsOfEach& ways = ways_[address.at];
-    if (ways.empty()) {
-        ways.resize(switches_.size());
+    PortsOfEach& reachability = ways_[address.at];
+    if (reachability.empty()) {
+        reachability.resize(switches_.size());
         std::vector<int> distances(switches_.size(), -1);
-        spread(address.at, distances,
-               [&](Place place, bool /*is_first*/) { ways[place.at].push_back(place.port); });
+        spread(address.at, distances, [&](Place place, bool /*is_first*/) {
+            reachability[place.at].push_back(place.port);
+        });
     }
-    return ways[from];
+    return reachability[from];
 }
 
 std::span<const uint8_t> EthernetRoutes::flooded_ports(uint32_t at) {

@@ -32,10 +32,11 @@ void EthernetSwitch::port_changed(link::Port& port, link::PortState /*previous*/
 
 void EthernetSwitch::receive(link::Port& input, link::PacketPtr& packet) {
     routes_.learn(packet->ethernet.source(), {number_, input.number()});
-    const std::span<const uint8_t> ways = routes_.ways_to(packet->ethernet.destination(), number_);
-    if (ways.empty()) {
+    const std::span<const uint8_t> reachability =
+        routes_.ways_to(packet->ethernet.destination(), number_);
+    if (reachability.empty()) {
         flood(input, *packet);
-    } else if (const unsigned output = ways[hash_of(*packet) % ways.size()];
+    } else if (const unsigned output = reachability[hash_of(*packet) % reachability.size()];
                output != input.number()) {
         emit(input, port(output), packet);
     } else {

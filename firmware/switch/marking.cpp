@@ -15,12 +15,12 @@ void mark_if_congested(management::Congestion& state, const link::Port& output, 
     constexpr unsigned enough_credit = link::Credits::buffer_blocks / 8;
     auto& [setting, unmarked] = state.outputs[output.number()];
     const unsigned threshold = setting.get(Setting::threshold);
-    const unsigned lane = output.lane_for(input, packet.lrh.get(Lrh::sl));
-    if (threshold == 0 || lane >= link::data_lanes ||
-        output.queued(lane) < (16 - threshold) * packets_for_each_step ||
-        (output.credits(lane) < enough_credit && !state.victims.has(output.number())) ||
+    const unsigned vl = output.vl_for(input, packet.lrh.get(Lrh::sl));
+    if (threshold == 0 || vl >= link::data_vls ||
+        output.queued(vl) < (16 - threshold) * packets_for_each_step ||
+        (output.credits(vl) < enough_credit && !state.victims.has(output.number())) ||
         packet.blocks < setting.get(Setting::packet_size) ||
-        packet.lrh.get(Lrh::vl) == management_lane ||
+        packet.lrh.get(Lrh::vl) == management_vl ||
         packet.opcode() == Opcode::congestion_notification ||
         unmarked++ < setting.get(Setting::marking_rate)) {
         return;

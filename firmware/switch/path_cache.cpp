@@ -11,10 +11,10 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t routers_agent = 0x7600'0000;
 constexpr unsigned most_tries = 4;
-constexpr link::Time patience = 250ms;
+constexpr link::Time timeout = 250ms;
 /// After this long a path is asked for again. It is used meanwhile.
 constexpr link::Time freshness = 2s;
-static_assert(freshness > (most_tries + 1) * patience, "one question at a time for a GID");
+static_assert(freshness > (most_tries + 1) * timeout, "one question at a time for a GID");
 
 } // namespace
 
@@ -64,7 +64,7 @@ void PathCache::ask(uint32_t transaction, Question& question) {
                       .pkey_index = end.index_of(PKey::limited_default).value_or(0)});
     ++question.tries;
     if (!timer_.is_running()) {
-        router_.scheduler().start(timer_, patience);
+        router_.scheduler().start(timer_, timeout);
     }
 }
 

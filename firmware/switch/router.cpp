@@ -31,7 +31,7 @@ void Router::changed(unsigned port, management::Change /*what*/) { paths_[port -
 void Router::receive(link::Port& input, link::PacketPtr& packet) {
     const management::EndPort& end = end_port(input.number());
     const Lid lid = packet->lrh.get(Lrh::dlid);
-    const bool is_smp = packet->lrh.get(Lrh::vl) == management_lane;
+    const bool is_smp = packet->lrh.get(Lrh::vl) == management_vl;
     if (!end.owns(lid) && (!is_smp || lid != Lid::permissive)) {
         ++input.counters.receive_errors;
     } else if (is_smp || !packet->has_grh() || end.owns(packet->grh.dgid())) {

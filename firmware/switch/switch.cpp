@@ -35,10 +35,9 @@ void Switch::forget_settings() {
     }
 }
 
-void Switch::route_adaptively(uint16_t levels, std::vector<Side> sides) {
-    adaptive_ = levels == 0
-                    ? nullptr
-                    : std::make_unique<AdaptiveRouter>(*this, linear_, levels, std::move(sides));
+void Switch::route_adaptively(uint16_t sls, std::vector<Side> sides) {
+    adaptive_ = sls == 0 ? nullptr
+                         : std::make_unique<AdaptiveRouter>(*this, linear_, sls, std::move(sides));
 }
 
 [[gnu::flatten]] void Switch::receive(link::Port& input, link::PacketPtr& packet) {
@@ -49,7 +48,7 @@ void Switch::route_adaptively(uint16_t levels, std::vector<Side> sides) {
     if (destination == Lid::permissive || input.number() == 0 ||
         linear_.port_for(destination) == 0) {
         manage(input, std::move(packet));
-    } else if (is_multicast(destination) && packet->lrh.get(Lrh::vl) != management_lane) {
+    } else if (is_multicast(destination) && packet->lrh.get(Lrh::vl) != management_vl) {
         replicate(input.number(), std::move(packet));
     } else {
         forward(input, std::move(packet));
@@ -57,7 +56,7 @@ void Switch::route_adaptively(uint16_t levels, std::vector<Side> sides) {
 }
 
 bool Switch::admits(link::Port& input, const link::Packet& packet) {
-    if (!input.settings.checks_inbound || packet.lrh.get(Lrh::vl) == management_lane ||
+    if (!input.settings.checks_inbound || packet.lrh.get(Lrh::vl) == management_vl ||
         filters_[input.number()].lets_in(packet.bth.get(Bth::pkey))) {
         return true;
     }
@@ -112,7 +111,7 @@ void Switch::forward_to(unsigned output, link::Port& input, link::PacketPtr&& pa
 }
 
 void Switch::emit(link::Port& output, unsigned input, link::PacketPtr&& packet) {
-    if (!output.settings.checks_outbound || packet->lrh.get(Lrh::vl) == management_lane ||
+    if (!output.settings.checks_outbound || packet->lrh.get(Lrh::vl) == management_vl ||
         filters_[output.number()].lets_out(packet->bth.get(Bth::pkey))) {
         // What the switch itself sends waits its turn, since its software is not ready for an
         // answer.
@@ -127,8 +126,8 @@ void Switch::emit(link::Port& output, unsigned input, link::PacketPtr&& packet) 
 /// a group paces the sender, and the copies cannot pile up.
 void Switch::replicate(unsigned input, link::PacketPtr packet) {
     const auto backlog = [&](const link::Port& output) {
-        const unsigned lane = output.lane_for(input, packet->lrh.get(Lrh::sl));
-        return lane < link::data_lanes ? output.queued(lane) : 0;
+        const unsigned vl = output.vl_for(input, packet->lrh.get(Lrh::sl));
+        return vl < link::data_vls ? output.queued(vl) : 0;
     };
     link::Port* slowest = nullptr;
     for (unsigned number = 1; number <= port_count(); ++number) {
@@ -156,10 +155,10 @@ bool Switch::take_news_of_ways(link::Port& input, link::Packet& packet) {
     }
     Mad& smp = packet.payload.edit<Mad>();
     if (smp.get(Mad::mad_class) != MadClass::subnet ||
-        smp.get(Mad::sm_attribute) != SmAttribute::ways) {
+        smp.get(Mad::sm_attribute) != SmAttribute::reachability) {
         return false;
     }
-    adaptive_->ways.hear(input.number(), smp);
+    adaptive_->reachability.hear(input.number(), smp);
     return true;
 }
 
@@ -167,8 +166,7 @@ bool Switch::take_news_of_ways(link::Port& input, link::Packet& packet) {
     if (packet->lrh.get(Lrh::dlid) != Lid::permissive) {
         port(0).count_sent(*packet);
     }
-    if (packet->bth.get(Bth::destination) > Qpn::gsi &&
-        packet->lrh.get(Lrh::vl) != management_lane) {
+    if (packet->bth.get(Bth::destination) > Qpn::gsi && packet->lrh.get(Lrh::vl) != management_vl) {
         aggregator_.receive(input.number(), std::move(packet));
         return;
     }
@@ -176,7 +174,7 @@ bool Switch::take_news_of_ways(link::Port& input, link::Packet& packet) {
         packet->bth.get(Bth::destination) <= Qpn::gsi &&
         (take_news_of_ways(input, *packet) ||
          management::receive(*this, input.number(), packet, management::Unclaimed::refuse));
-    if (!taken && packet->lrh.get(Lrh::vl) == management_lane) {
+    if (!taken && packet->lrh.get(Lrh::vl) == management_vl) {
         ++input.counters.vl15_dropped;
     }
     packet.reset(); // with any followers, which have been counted
@@ -184,7 +182,7 @@ bool Switch::take_news_of_ways(link::Port& input, link::Packet& packet) {
 
 void Switch::port_changed(link::Port& port, PortState previous) {
     if (adaptive_) {
-        adaptive_->ways.port_changed(port);
+        adaptive_->reachability.port_changed(port);
     }
     if (previous == PortState::down || port.state() == PortState::down) {
         port_state_changed_ = true;
@@ -203,7 +201,7 @@ void Switch::changed(unsigned /*port*/, management::Change what) {
 
 MadStatus Switch::own_attribute(management::Request request) {
     if (adaptive_ && request.is_set()) {
-        adaptive_->ways.table_changed();
+        adaptive_->reachability.table_changed();
     }
     switch (request.mad.get(Mad::sm_attribute)) {
     case SmAttribute::switch_info:

@@ -20,7 +20,7 @@ class Switch final : public management::Node {
     [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
     [[nodiscard]] const PartitionFilter& filter(unsigned port) const { return filters_[port]; }
     /// For a mask of service levels. It outlasts a power cut, as a switch's saved settings do.
-    void route_adaptively(uint16_t levels, std::vector<Side> sides);
+    void route_adaptively(uint16_t sls, std::vector<Side> sides);
     [[nodiscard]] Aggregator& aggregator() { return aggregator_; }
     /// PortStateChange: a link has gone down or come up, and no manager has acknowledged that.
     [[nodiscard]] bool awaits_sweep() const { return port_state_changed_; }

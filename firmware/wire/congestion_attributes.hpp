@@ -53,12 +53,12 @@ struct PortCongestionSetting : Layout<PortCongestionSetting, 4> {
 
 /// A LevelCongestionSetting for each service level follows it.
 struct AdapterCongestionSetting : Layout<AdapterCongestionSetting, 4> {
-    static constexpr Field<bool, 15, 1> is_by_level{}; ///< else each QP is slowed by itself
-    static constexpr Field<unsigned, 16, 16> levels{};
+    static constexpr Field<bool, 15, 1> is_by_sl{}; ///< else each QP is slowed by itself
+    static constexpr Field<unsigned, 16, 16> sls{};
 };
 
 /// How a flow's index in the control table moves.
-struct LevelCongestionSetting : Layout<LevelCongestionSetting, 8> {
+struct SlCongestionSetting : Layout<SlCongestionSetting, 8> {
     static constexpr Field<unsigned, 0, 16> timer{};    ///< the ticks in which it falls by one
     static constexpr Field<unsigned, 16, 8> increase{}; ///< for each BECN
     static constexpr Field<unsigned, 24, 8> trigger{};  ///< reaching this is logged
@@ -94,7 +94,7 @@ struct SwitchCongestionEvent : Layout<SwitchCongestionEvent, 12> {
 struct AdapterCongestionLog : Layout<AdapterCongestionLog, 12> {
     static constexpr Field<unsigned, 0, 8> type{};
     static constexpr Field<unsigned, 16, 16> events{};
-    static constexpr Field<unsigned, 32, 16> levels{};
+    static constexpr Field<unsigned, 32, 16> sls{};
     static constexpr Field<uint32_t, 64, 32> now{};
 };
 

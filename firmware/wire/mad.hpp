@@ -52,7 +52,7 @@ enum class SmAttribute : uint16_t {
     linear_forwarding_table = 0x19,
     multicast_forwarding_table = 0x1b,
     sm_info = 0x20,
-    ways = 0xff30, ///< weft's own, between switches that route adaptively
+    reachability = 0xff30, ///< weft's own, between switches that route adaptively
     fdr10_port_info = 0xff90,
 };
 

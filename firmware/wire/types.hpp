@@ -63,8 +63,8 @@ constexpr uint32_t packets_for(uint32_t length, Mtu mtu) {
 
 constexpr uint32_t max_message = 1U << 31;
 
-/// The lane of subnet management, which has no flow control.
-constexpr unsigned management_lane = 15;
+/// The VL of subnet management, which has no flow control.
+constexpr unsigned management_vl = 15;
 
 /// A packet sequence number. It has 24 bits and wraps, so PSNs have distances but no order.
 enum class Psn : uint32_t {};

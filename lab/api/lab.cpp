@@ -105,15 +105,17 @@ Plan Lab::plan() const {
     return Plan::deserialize(bytes);
 }
 
-void Lab::set_keeper(pid_t keeper) const { write_file(folder_ / "keeper", std::to_string(keeper)); }
+void Lab::set_supervisor(pid_t supervisor) const {
+    write_file(folder_ / "keeper", std::to_string(supervisor));
+}
 
 void Lab::stop() const {
     using namespace std::chrono_literals;
     constexpr auto step = 20ms;
     for (std::chrono::milliseconds left = 60s; is_running(); left -= step) {
-        if (const std::string keeper = read_file(folder_ / "keeper"); !keeper.empty()) {
-            kill(std::stoi(keeper), left > 0ms ? SIGTERM : SIGKILL);
-            kill(std::stoi(keeper), SIGCONT);
+        if (const std::string supervisor = read_file(folder_ / "keeper"); !supervisor.empty()) {
+            kill(std::stoi(supervisor), left > 0ms ? SIGTERM : SIGKILL);
+            kill(std::stoi(supervisor), SIGCONT);
         }
         std::this_thread::sleep_for(step);
     }

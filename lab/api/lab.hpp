@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A lab, by name: the private folder through which its keeper and the weft command share its state.
+// A lab, by name: the private folder through which its supervisor and the weft command share its
+// state.
 //
-// A lab is running exactly while its lock is held. The kernel drops the lock when the keeper ends
-// in any way, so nothing that a crash leaves behind can be mistaken for a lab.
+// A lab is running exactly while its lock is held. The kernel drops the lock when the supervisor
+// ends in any way, so nothing that a crash leaves behind can be mistaken for a lab.
 #pragma once
 
 #include "base/failure.hpp"
@@ -58,7 +59,7 @@ class Lab {
     /// Of the running lab, or of one whose logs are still here. Throws if there is neither.
     [[nodiscard]] Plan plan() const;
 
-    void set_keeper(pid_t keeper) const;
+    void set_supervisor(pid_t supervisor) const;
     /// Returns when all of the lab's processes are gone, even if they were stopped. The logs stay.
     void stop() const;
     void remove() const;

@@ -19,7 +19,7 @@ nlohmann::json ask_part(const Lab& lab, const char* socket, const nlohmann::json
 
 nlohmann::json change_faults(const Lab& lab, const nlohmann::json& request) {
     nlohmann::json answer = ask_fabric(lab, request);
-    while (ask_keeper(lab, {{"command", "catch up"}})["is_busy"] == true) {
+    while (ask_supervisor(lab, {{"command", "catch up"}})["is_busy"] == true) {
         std::this_thread::sleep_for(std::chrono::milliseconds{20});
     }
     return answer;
@@ -31,8 +31,8 @@ nlohmann::json ask_fabric(const Lab& lab, const nlohmann::json& request, int att
     return ask_part(lab, device::control_socket_name, request, attachment);
 }
 
-nlohmann::json ask_keeper(const Lab& lab, const nlohmann::json& request) {
-    return ask_part(lab, keeper_socket, request, -1);
+nlohmann::json ask_supervisor(const Lab& lab, const nlohmann::json& request) {
+    return ask_part(lab, supervisor_socket, request, -1);
 }
 
 nlohmann::json faults_of(const Scenario& scenario) {

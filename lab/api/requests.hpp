@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Asking things of a running lab's fabric and keeper.
+// Asking things of a running lab's fabric and supervisor.
 #pragma once
 
 #include "api/lab.hpp"
@@ -10,13 +10,13 @@
 
 namespace weft::lab {
 
-constexpr const char* keeper_socket = "keeper.sock";
+constexpr const char* supervisor_socket = "keeper.sock";
 
 // Each waits for a lab that is only just starting, and throws if it has failed or refuses.
 
 /// qemu/device/operations.hpp has the commands.
 nlohmann::json ask_fabric(const Lab& lab, const nlohmann::json& request, int attachment = -1);
-nlohmann::json ask_keeper(const Lab& lab, const nlohmann::json& request);
+nlohmann::json ask_supervisor(const Lab& lab, const nlohmann::json& request);
 
 // Each returns the faults, once the lab has done its part in those that start or end at once.
 

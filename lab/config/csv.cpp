@@ -2,7 +2,7 @@
 #include "config/csv.hpp"
 
 #include "base/refusal.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string.hpp>
 #include <boost/tokenizer.hpp>

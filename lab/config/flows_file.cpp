@@ -3,7 +3,7 @@
 
 #include "base/refusal.hpp"
 #include "config/csv.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string.hpp>
 #include <map>

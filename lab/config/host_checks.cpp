@@ -172,7 +172,7 @@ void prepare_host(Plan& plan) {
     }
     plan.system_disk = plan.image.extended_disk(plan.packages, plan.setup_scripts);
     plan.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
-    std::map<std::string, Outfit> outfits;
+    std::map<std::string, BootFiles> outfits;
     for (Guest& guest : plan.guests) {
         if (!outfits.contains(guest.kernel)) {
             outfits[guest.kernel] = plan.image.outfit(guest.kernel, plan.rdma_core);

@@ -33,7 +33,7 @@ void read_nodes(SettingsFile& file, fabric::Topology& topology) {
                    [&](const std::string& text) { fabric::add_cable(topology, words(text)); });
 }
 
-void read_guests(SettingsFile& file, Wishes& wishes) {
+void read_guests(SettingsFile& file, LabOptions& wishes) {
     for (const auto& [key, list] : {std::pair{"vm", &wishes.vms},
                                     {"append", &wishes.kernel_arguments},
                                     {"gdb", &wishes.debugged},
@@ -55,11 +55,11 @@ void read_guests(SettingsFile& file, Wishes& wishes) {
         file.with_one(key, [text](const std::string& value) { *text = value; });
     }
     file.with_one("cpus", [&](const std::string& value) {
-        wishes.cpus = fabric::parse_count(value, "cpus", Wishes::most_cpus);
+        wishes.cpus = fabric::parse_count(value, "cpus", LabOptions::most_cpus);
     });
 }
 
-void read_paths(SettingsFile& file, const std::filesystem::path& folder, Wishes& wishes) {
+void read_paths(SettingsFile& file, const std::filesystem::path& folder, LabOptions& wishes) {
     file.with_one("sm-config",
                   [&](const std::string& path) { wishes.manager_config = folder / path; });
     file.with_one("opensm",
@@ -104,9 +104,9 @@ Source read_lab_file(const std::string& name, std::string_view text,
     SettingsFile::parse(name, text, "lab file", lab_file_version, [&](SettingsFile& file) {
         file.with_one("topology", [&](const std::string& argument) { source = load(argument); });
         read_nodes(file, source.topology);
-        file.with_each("adaptive-routing", [&](const std::string& levels) {
-            fabric::parse_adaptive_levels(levels, source.topology);
-            source.wishes.adaptive_routing += levels + ",";
+        file.with_each("adaptive-routing", [&](const std::string& sls) {
+            fabric::parse_adaptive_sls(sls, source.topology);
+            source.wishes.adaptive_routing += sls + ",";
         });
         file.with_one("gateway", [&](const std::string& host) {
             if (!source.topology.nodes()[source.topology.find(host).front()].is_of_host()) {

@@ -41,7 +41,7 @@ bool names_a_file(std::string_view key) {
 }
 
 /// These are given once for each service level, which their values start with.
-bool is_for_a_level(std::string_view key) {
+bool is_for_a_sl(std::string_view key) {
     return key.starts_with("cc_ca_cong_setting_ccti_") ||
            key == "cc_ca_cong_setting_trigger_threshold";
 }
@@ -152,10 +152,10 @@ void ManagerConfig::take_option(const std::string& key, const std::string& value
         options_[key] = std::to_string(std::strtoul(value.c_str(), nullptr, 0) | 3);
     } else if (value == "(null)") {
         options_.erase(key);
-    } else if (is_for_a_level(key)) {
+    } else if (is_for_a_sl(key)) {
         fabric::Cursor cursor{value};
-        const std::string level{cursor.word()};
-        options_[key + " " + level] = boost::trim_copy(std::string{cursor.rest()});
+        const std::string sl{cursor.word()};
+        options_[key + " " + sl] = boost::trim_copy(std::string{cursor.rest()});
     } else if (!names_a_file(key)) {
         options_[key] = value;
     } else if (files_.contains(name) || may_be_missing(name)) {

@@ -12,7 +12,7 @@ namespace {
 
 using fabric::Topology;
 
-size_t island_of(const Source& source, Topology::End member) {
+size_t island_of(const Source& source, fabric::PortId member) {
     return std::ranges::find_if(source.islands,
                                 [=](const fabric::Island& each) {
                                     return std::ranges::binary_search(each.members, member);
@@ -20,9 +20,9 @@ size_t island_of(const Source& source, Topology::End member) {
            source.islands.begin();
 }
 
-void seat(ManagerPlan& manager, const Source& source, Topology::End place) {
+void seat(ManagerPlan& manager, const Source& source, fabric::PortId place) {
     const Topology& topology = source.topology;
-    const auto guid_at = [&](Topology::End end) {
+    const auto guid_at = [&](fabric::PortId end) {
         return raw(topology.nodes()[end.node].address(end.port).guid);
     };
     manager.node = place.node;
@@ -76,7 +76,7 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
 
 } // namespace
 
-void place_managers(Plan& plan, const Source& source, const Wishes& wishes) {
+void place_managers(Plan& plan, const Source& source, const LabOptions& wishes) {
     ManagerPlan usual;
     for (const Topology::Node& node : source.topology.nodes()) {
         usual.lmc = std::max<unsigned>(

@@ -2,7 +2,7 @@
 #include "config/own_opensm.hpp"
 
 #include "base/text.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <map>
 

@@ -34,7 +34,7 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
     for (const bool anonymous : {false, true}) {
         for (const fabric::Island& island :
              std::span{source.islands}.first(is_mixed ? source.islands.size() : 1)) {
-            for (const Topology::End member : island.members) {
+            for (const fabric::PortId member : island.members) {
                 const Topology::Node& node = topology.nodes()[member.node];
                 if (chosen.size() < (hosts.size() <= few ? few : 2) && node.is_of_host() &&
                     node.anonymous == anonymous && fits_a_vm(topology, node.name)) {
@@ -48,7 +48,7 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
 
 Guest make_guest(const Topology& topology, const std::string& host, unsigned number) {
     const std::vector<uint32_t> nodes = topology.find(host);
-    const auto guid_at = [&](Topology::End end) {
+    const auto guid_at = [&](fabric::PortId end) {
         return topology.nodes()[end.node].address(end.port).guid;
     };
     Guest guest{.name = host, .number = number};
@@ -64,11 +64,11 @@ Guest make_guest(const Topology& topology, const std::string& host, unsigned num
 
 } // namespace
 
-std::optional<Topology::End> first_port(const Topology& topology,
-                                        const std::vector<uint32_t>& nodes, bool on_ethernet) {
-    std::optional<Topology::End> first;
+std::optional<fabric::PortId> first_port(const Topology& topology,
+                                         const std::vector<uint32_t>& nodes, bool on_ethernet) {
+    std::optional<fabric::PortId> first;
     for (const uint32_t node : nodes) {
-        for (Topology::End end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
+        for (fabric::PortId end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
             if (topology.is_ethernet(end) != on_ethernet) {
                 continue;
             }

@@ -15,8 +15,8 @@ std::string place_gateway(const fabric::Topology& topology, const std::vector<Gu
                           const std::string& wanted);
 
 /// Of those nodes' ports with that link layer, the first that has a cable, or else the first.
-std::optional<fabric::Topology::End>
-first_port(const fabric::Topology& topology, const std::vector<uint32_t>& nodes, bool on_ethernet);
+std::optional<fabric::PortId> first_port(const fabric::Topology& topology,
+                                         const std::vector<uint32_t>& nodes, bool on_ethernet);
 /// The index of the guest that a node's name, description or GUID stands for.
 size_t find_guest(const fabric::Topology& topology, const std::vector<Guest>& guests,
                   const std::string& node);

@@ -6,9 +6,9 @@
 #include "config/placement.hpp"
 #include "config/stack.hpp"
 #include "topology/formats/pack.hpp"
+#include "topology/parse.hpp"
 #include "topology/split.hpp"
 #include "topology/tiers.hpp"
-#include "topology/words.hpp"
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -104,7 +104,7 @@ Arguments check_packages(Arguments names) {
 
 } // namespace
 
-Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes) {
+Plan Plan::from(const std::string& argument, const Source& source, LabOptions wishes) {
     wishes.fill_from(source.wishes);
     wishes.fill_from({.memory = "1G", .cpus = 1, .acceleration = "tcg"});
     Plan plan{.topology = argument,
@@ -122,7 +122,7 @@ Plan Plan::from(const std::string& argument, const Source& source, Wishes wishes
     }
     place_managers(plan, source, wishes);
     plan.gateway = place_gateway(source.topology, plan.guests, wishes.gateway);
-    plan.adaptive_levels = fabric::parse_adaptive_levels(wishes.adaptive_routing, source.topology);
+    plan.adaptive_sls = fabric::parse_adaptive_sls(wishes.adaptive_routing, source.topology);
     choose_disks(plan, source.topology, wishes.disks);
     plan.packages = check_packages(wishes.packages);
     for (const std::string& script : wishes.setup_scripts) {
@@ -191,7 +191,7 @@ bool Plan::is_shared(const Path& path) const {
     });
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outfit, release, kernel, initramfs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BootFiles, release, kernel, initramfs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, outfit, has_debugger, adapters,
                                    ipoib_guid, ethernet_mac, nics, rank, disks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
@@ -200,7 +200,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, served, manager, other_managers,
                                    manager_ports, is_managed, gateway, rank, ranks, far_guests,
-                                   adaptive_levels, shares, memory_mib, cpus, qemu_arguments,
+                                   adaptive_sls, shares, memory_mib, cpus, qemu_arguments,
                                    kernel_arguments, fails_on_warning, rdma_core, acceleration,
                                    accelerator_mib, has_iommu, packages, setup_scripts, image,
                                    system_disk, tsc_khz, packed_topology)

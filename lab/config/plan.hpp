@@ -12,7 +12,7 @@ struct Guest {
     /// Its place among the topology's hosts, from 1; its addresses end in this.
     unsigned number = 0;
     std::string kernel = "stable"; ///< as Image::outfit() takes it
-    Outfit outfit;                 ///< left for prepare_host()
+    BootFiles outfit;              ///< left for prepare_host()
     bool has_debugger = false;
     std::vector<uint32_t> adapters; ///< indexes in the topology
     uint64_t ipoib_guid = 0;        ///< of the port that has its addresses; 0 if it has none
@@ -63,7 +63,7 @@ struct Plan {
     uint32_t rank = 0;
     uint32_t ranks = 1;
     std::vector<Guest> far_guests; ///< that other ranks run
-    uint16_t adaptive_levels = 0;  ///< a mask
+    uint16_t adaptive_sls = 0;     ///< a mask
     std::vector<Share> shares;     ///< outer folders before those inside them
     uint64_t memory_mib = 0;
     unsigned cpus = 1;
@@ -83,7 +83,7 @@ struct Plan {
     Path packed_topology; ///< once the lab has its folder
 
     /// `wishes` beat the source's own. Throws what is wrong.
-    static Plan from(const std::string& argument, const Source& source, Wishes wishes);
+    static Plan from(const std::string& argument, const Source& source, LabOptions wishes);
 
     /// Leaves to the other ranks what is theirs, here and in the topology.
     void split(fabric::Topology& whole, uint32_t own_rank, uint32_t all_ranks);

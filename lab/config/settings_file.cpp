@@ -3,7 +3,7 @@
 
 #include "base/refusal.hpp"
 #include "base/text.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 

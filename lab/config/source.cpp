@@ -6,7 +6,7 @@
 #include "config/lab_file.hpp"
 #include "topology/formats/read.hpp"
 #include "topology/generators.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::lab {
 namespace {

@@ -2,7 +2,7 @@
 // What a TOPOLOGY argument stands for: a generator, a file of a real fabric, or a lab file.
 #pragma once
 
-#include "config/wishes.hpp"
+#include "config/options.hpp"
 #include "topology/subnets.hpp"
 
 namespace weft::lab {
@@ -12,7 +12,7 @@ constexpr size_t longest_topology_file = 128 << 20;
 
 struct Source {
     fabric::Topology topology;
-    Wishes wishes; ///< a lab file's
+    LabOptions wishes; ///< a lab file's
     std::vector<fabric::Island> islands;
     std::vector<fabric::Subnet> subnets; ///< that routers join
     Arguments warnings;

@@ -3,7 +3,7 @@
 
 #include "base/failure.hpp"
 #include "config/placement.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::lab {
 namespace {
@@ -60,7 +60,7 @@ Path find_rdma_core(Plan& plan, const Path& folder) {
 
 } // namespace
 
-void choose_stack(Plan& plan, const fabric::Topology& topology, const Wishes& wishes) {
+void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& wishes) {
     choose_kernels(plan, topology, wishes.kernels);
     plan.kernel_arguments = wishes.kernel_arguments;
     plan.fails_on_warning = !wishes.fail_on_warning.empty() &&

@@ -50,7 +50,7 @@ template <class T> std::span<const std::byte> bytes_of(const T& value) {
 } // namespace
 
 Capture::Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric,
-                 fabric::Topology::End end, Limits limits)
+                 fabric::PortId end, Limits limits)
     : scheduler_(fabric.scheduler()), limits_(limits),
       epoch_(std::chrono::system_clock::now().time_since_epoch() - scheduler_.now()),
       is_ethernet_(fabric.port(end).is_ethernet()), last_read_(scheduler_.now()) {

@@ -16,8 +16,8 @@ class Capture {
         uint64_t packets;
     };
 
-    Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric,
-            fabric::Topology::End end, Limits limits);
+    Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric, fabric::PortId end,
+            Limits limits);
 
     /// What it has seen still goes to the reader, and then the stream ends.
     void stop();

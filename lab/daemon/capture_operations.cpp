@@ -6,7 +6,7 @@
 namespace weft::device {
 
 nlohmann::json Operations::start_capture(const Json& request, posix::Fd reader) {
-    const End end = fabric_.topology().find_port(request.at("port").get<std::string>());
+    const PortId end = fabric_.topology().find_port(request.at("port").get<std::string>());
     fabric_.check_is_here(end.node);
     captures_.try_emplace(last_capture_ + 1, reactor_, std::move(reader), fabric_, end,
                           Capture::Limits{request.at("snap_length"), request.at("packets")});

@@ -13,8 +13,8 @@ namespace {
 using nlohmann::json;
 
 /// All are checked before any is changed.
-std::vector<fabric::Topology::End> cabled_ports(const fabric::Fabric& fabric, const json& request) {
-    std::vector<fabric::Topology::End> ends;
+std::vector<fabric::PortId> cabled_ports(const fabric::Fabric& fabric, const json& request) {
+    std::vector<fabric::PortId> ends;
     for (const std::string name : request.at("ports")) {
         ends.push_back(fabric.topology().find_port(name));
         fabric.check_is_here(ends.back().node);
@@ -23,9 +23,9 @@ std::vector<fabric::Topology::End> cabled_ports(const fabric::Fabric& fabric, co
     return ends;
 }
 
-json describe_ports(fabric::Fabric& fabric, const std::vector<fabric::Topology::End>& ends) {
+json describe_ports(fabric::Fabric& fabric, const std::vector<fabric::PortId>& ends) {
     json ports = json::array();
-    for (const fabric::Topology::End end : ends) {
+    for (const fabric::PortId end : ends) {
         ports.push_back(describe_port(fabric, end));
     }
     return {{"ports", std::move(ports)}};
@@ -35,12 +35,12 @@ json describe_ports(fabric::Fabric& fabric, const std::vector<fabric::Topology::
 
 /// A link is to come up whatever took it down, so a port that was disabled is enabled.
 json Operations::plug_link(const Json& request) {
-    const std::vector<End> ends = cabled_ports(fabric_, request);
+    const std::vector<PortId> ends = cabled_ports(fabric_, request);
     const bool plugged = request.at("plugged");
     json enabled = json::array();
-    for (const End end : ends) {
+    for (const PortId end : ends) {
         fabric_.set_plugged(end, plugged);
-        for (const End each : {end, fabric_.cable_at(end).other(end)}) {
+        for (const PortId each : {end, fabric_.cable_at(end).other(end)}) {
             if (plugged && fabric_.port(each).is_disabled()) {
                 fabric_.port(each).set_disabled(false);
                 enabled.push_back(fabric_.topology().name_of(each));
@@ -53,8 +53,8 @@ json Operations::plug_link(const Json& request) {
 }
 
 json Operations::set_link(const Json& request) {
-    const std::vector<End> ends = cabled_ports(fabric_, request);
-    for (const End end : ends) {
+    const std::vector<PortId> ends = cabled_ports(fabric_, request);
+    for (const PortId end : ends) {
         fabric_.change_cable(
             end, fabric::read_cable(request.at("options").get<std::vector<std::string>>(),
                                     fabric_.cable_at(end)));
@@ -70,11 +70,11 @@ json Operations::add_link(const Json& request) {
 }
 
 json Operations::remove_link(const Json& request) {
-    const std::vector<End> ends = cabled_ports(fabric_, request);
-    for (const End end : ends) {
+    const std::vector<PortId> ends = cabled_ports(fabric_, request);
+    for (const PortId end : ends) {
         faults_.check_unused(fabric_.cable_at(end));
     }
-    for (const End end : ends) {
+    for (const PortId end : ends) {
         if (fabric_.topology().cable_at(end) != nullptr) { // both of its ends may be named
             fabric_.remove_cable(end);
         }
@@ -111,16 +111,16 @@ json Operations::add_node(const Json& request) {
 
 json Operations::route_adaptively(const Json& request) {
     if (request.contains("levels")) {
-        fabric_.route_adaptively(fabric::parse_adaptive_levels(request["levels"].get<std::string>(),
-                                                               fabric_.topology()));
+        fabric_.route_adaptively(
+            fabric::parse_adaptive_sls(request["levels"].get<std::string>(), fabric_.topology()));
     }
-    json levels = json::array();
-    for (unsigned level = 0; level < 16; ++level) {
-        if ((fabric_.adaptive_levels() >> level & 1) != 0) {
-            levels.push_back(level);
+    json sls = json::array();
+    for (unsigned sl = 0; sl < 16; ++sl) {
+        if ((fabric_.adaptive_sls() >> sl & 1) != 0) {
+            sls.push_back(sl);
         }
     }
-    return {{"service_levels", std::move(levels)}};
+    return {{"service_levels", std::move(sls)}};
 }
 
 } // namespace weft::device

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Control sockets, through which the weft command reaches a lab's fabric and its keeper. A request
-// and its answer are each one line of JSON. This is between weft's own processes, and not a public
-// interface.
+// Control sockets, through which the weft command reaches a lab's fabric and its supervisor. A
+// request and its answer are each one line of JSON. This is between weft's own processes, and not a
+// public interface.
 #pragma once
 
 #include "base/connection.hpp"

@@ -53,7 +53,7 @@ std::vector<faults::Fault> Operations::read_faults(const Json& request) const {
             for (const uint32_t node : wanted.back().nodes) {
                 fabric_.check_is_here(node);
             }
-            for (const End end : wanted.back().ports) {
+            for (const PortId end : wanted.back().ports) {
                 fabric_.check_is_here(end.node);
             }
         } catch (const std::invalid_argument& mistake) {

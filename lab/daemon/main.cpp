@@ -17,7 +17,7 @@ int serve(int argc, char** argv) {
     std::filesystem::path folder;
     std::vector<size_t> adapters;
     std::pair<uint16_t, uint16_t> id{WEFT_PCI_VENDOR, WEFT_PCI_DEVICE};
-    uint16_t adaptive_levels = 0;
+    uint16_t adaptive_sls = 0;
     bool stops_at_hdr = false;
     CLI::App app{"Runs an InfiniBand fabric and serves its HCAs to QEMU over vfio-user."};
     app.add_option("topology", packed, "The file that the weft command packed it into")
@@ -29,14 +29,14 @@ int serve(int argc, char** argv) {
     app.add_option("--hca", adapters, "The index of an HCA or NIC that a QEMU will attach");
     app.add_option("--pci-id", id, "The HCAs' PCI vendor and device, as 0xVVVV:0xDDDD")
         ->delimiter(':');
-    app.add_option("--adaptive-levels", adaptive_levels, "A mask of those to route adaptively");
+    app.add_option("--adaptive-levels", adaptive_sls, "A mask of those to route adaptively");
     app.add_flag("--sm-stops-at-hdr", stops_at_hdr,
                  "Show subnet managers faster links as wider HDR ones");
     CLI11_PARSE(app, argc, argv);
 
     std::ifstream file{packed, std::ios::binary};
     fabric::Fabric fabric{fabric::unpack(file)};
-    fabric.route_adaptively(adaptive_levels);
+    fabric.route_adaptively(adaptive_sls);
     if (stops_at_hdr) {
         fabric.expect_managers_that_stop_at_hdr();
     }

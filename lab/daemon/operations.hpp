@@ -21,8 +21,8 @@ namespace weft::device {
 /// Returns where the page that starts at `first` ends.
 uint32_t end_of_page(const fabric::Topology& topology, uint32_t first);
 
-/// The request's "sl" for every path, or else the software::PathLevels::Path records in the file.
-software::PathLevels read_levels(const nlohmann::json& request, const posix::Fd& file);
+/// The request's "sl" for every path, or else the software::PathSls::Path records in the file.
+software::PathSls read_sls(const nlohmann::json& request, const posix::Fd& file);
 
 class Operations {
   public:
@@ -47,7 +47,7 @@ class Operations {
 
   private:
     using Json = nlohmann::json;
-    using End = fabric::Topology::End;
+    using PortId = fabric::PortId;
 
     // query_operations.cpp
     Json status(const Json& request);
@@ -59,8 +59,8 @@ class Operations {
     // subnet_operations.cpp
     Json subnet_state(const Json& request);
     Json subnets(const Json& request);
-    [[nodiscard]] std::optional<End> find_unready(const Json& request);
-    [[nodiscard]] bool is_unready(End end) const;
+    [[nodiscard]] std::optional<PortId> find_unready(const Json& request);
+    [[nodiscard]] bool is_unready(PortId end) const;
 
     // telemetry_operations.cpp
     Json read_ports(const Json& request, posix::Fd file);
@@ -83,7 +83,7 @@ class Operations {
 
     // traffic_operations.cpp
     Json choose_hosts(const Json& request);
-    Json start_traffic(const Json& request, posix::Fd levels);
+    Json start_traffic(const Json& request, posix::Fd sls);
     Json list_traffic(const Json& request);
     Json count_traffic(const Json& request);
     Json stop_traffic(const Json& request);
@@ -96,7 +96,7 @@ class Operations {
     void log_fault(const faults::Injection& injection);
 
     // simulation_operations.cpp
-    Json start_simulation(const Json& request, posix::Fd levels);
+    Json start_simulation(const Json& request, posix::Fd sls);
     Json advance_simulation(const Json& request);
     Json report_simulation(const Json& request);
 
@@ -115,7 +115,7 @@ class Operations {
     std::ofstream fault_log_;
     faults::Faults faults_{fabric_, [this](const faults::Injection& each) { log_fault(each); }};
     std::optional<simulator::Simulator> simulator_;
-    std::optional<End> last_unready_;
+    std::optional<PortId> last_unready_;
     std::optional<RankSocket> ranks_;
     bool is_split_ = fabric_.topology().is_split();
     std::map<unsigned, Capture> captures_;

@@ -23,7 +23,7 @@ class PollPolicy {
     /// For the machine that this is running on.
     static PollPolicy for_this_host();
 
-    void note_work(Time now) { polls_until_ = now + patience; }
+    void note_work(Time now) { polls_until_ = now + timeout; }
 
     /// `blocked` is how many vCPUs are waiting for our reply. They will want a core when they get
     /// it.
@@ -40,7 +40,7 @@ class PollPolicy {
 
   private:
     /// Several wake-ups' worth: less, and a program that pauses briefly pays for one every time.
-    static constexpr Time patience = std::chrono::microseconds{200};
+    static constexpr Time timeout = std::chrono::microseconds{200};
     /// Counting takes a system call, during which no doorbell is answered.
     static constexpr Time counting_interval = std::chrono::microseconds{500};
 

@@ -66,7 +66,7 @@ void describe_links(fabric::Fabric& fabric, link::Time time, json& report) {
     uint64_t marks = 0;
     json& links = report["links"] = json::array();
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-        for (const fabric::Topology::End end : {cable.a, cable.b}) {
+        for (const fabric::PortId end : {cable.a, cable.b}) {
             link::Port& port = fabric.port(end);
             const link::Counters& count = port.current_counters();
             const uint64_t uncounted = port.is_ethernet() ? wire::frame_gap + 2 : wire::vcrc_size;
@@ -104,11 +104,11 @@ Simulator& started(std::optional<Simulator>& simulator) {
 
 } // namespace
 
-json Operations::start_simulation(const Json& request, posix::Fd levels) {
+json Operations::start_simulation(const Json& request, posix::Fd sls) {
     Simulator::Settings settings{
         .hosts = request.at("hosts"),
         .pkey = PKey{request.at("pkey").get<uint16_t>()},
-        .levels = read_levels(request, levels),
+        .sls = read_sls(request, sls),
         .demand = {request.at("workload"), request.at("bytes"), request.at("seed")},
         .faults = read_faults(request),
         .fault_seed = request.at("seed"),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "daemon/status.hpp"
 
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -61,7 +61,7 @@ const char* name_of(wire::NodeType type, bool is_plain_nic) {
     return names.at(raw(type));
 }
 
-json describe_port(fabric::Fabric& fabric, fabric::Topology::End end) {
+json describe_port(fabric::Fabric& fabric, fabric::PortId end) {
     const fabric::Topology::Cable& cable = fabric.cable_at(end);
     const fabric::Topology::Node& peer = fabric.topology().nodes()[cable.other(end).node];
     link::Port& port = fabric.port(end);
@@ -94,7 +94,7 @@ json describe_node(fabric::Fabric& fabric, uint32_t index) {
     const management::Node& node = fabric.node(index);
     const fabric::Topology::Node& planned = fabric.topology().nodes()[index];
     json ports = json::array();
-    for (fabric::Topology::End end{index, 1}; end.port <= node.port_count(); ++end.port) {
+    for (fabric::PortId end{index, 1}; end.port <= node.port_count(); ++end.port) {
         if (fabric.topology().cable_at(end) != nullptr && !planned.far_rank) {
             ports.push_back(describe_port(fabric, end));
         }

@@ -13,6 +13,6 @@ const char* name_of(wire::NodeType type, bool is_plain_nic);
 
 nlohmann::json describe_node(fabric::Fabric& fabric, uint32_t index);
 /// It must have a cable.
-nlohmann::json describe_port(fabric::Fabric& fabric, fabric::Topology::End end);
+nlohmann::json describe_port(fabric::Fabric& fabric, fabric::PortId end);
 
 } // namespace weft::device

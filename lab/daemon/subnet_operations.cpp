@@ -16,7 +16,7 @@ using nlohmann::json;
 /// 0.
 void for_each_end_port(
     const fabric::Fabric& fabric,
-    const std::function<void(fabric::Topology::End, const management::EndPort&)>& visit) {
+    const std::function<void(fabric::PortId, const management::EndPort&)>& visit) {
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
         management::Node& node = fabric.node(index);
         for (const unsigned port : umad_ports(node)) {
@@ -30,11 +30,11 @@ void for_each_end_port(
 
 /// A port for each subnet, from which to ask its administrator: the master's own, so that the
 /// questions cross no cable, or any port if another rank runs the master.
-std::vector<fabric::Topology::End> find_asking_ports(const fabric::Fabric& fabric) {
-    std::vector<fabric::Topology::End> masters;
-    std::vector<fabric::Topology::End> any;
+std::vector<fabric::PortId> find_asking_ports(const fabric::Fabric& fabric) {
+    std::vector<fabric::PortId> masters;
+    std::vector<fabric::PortId> any;
     bool manager_is_here = false;
-    for_each_end_port(fabric, [&](fabric::Topology::End end, const management::EndPort& port) {
+    for_each_end_port(fabric, [&](fabric::PortId end, const management::EndPort& port) {
         const bool is_managers = port.lid != Lid::none && port.lid == port.sm_lid;
         manager_is_here |= is_managers;
         if (is_managers && (port.capabilities & wire::is_sm) != 0) {
@@ -47,10 +47,10 @@ std::vector<fabric::Topology::End> find_asking_ports(const fabric::Fabric& fabri
     return !manager_is_here && fabric.topology().is_split() ? any : masters;
 }
 
-void explore_links_that_are_up(const fabric::Fabric& fabric, fabric::Topology::End start,
-                               const std::function<void(fabric::Topology::End)>& visit_cabled_port,
-                               const std::function<void(fabric::Topology::End)>& visit_member) {
-    const auto is_passable = [&](fabric::Topology::End end) {
+void explore_links_that_are_up(const fabric::Fabric& fabric, fabric::PortId start,
+                               const std::function<void(fabric::PortId)>& visit_cabled_port,
+                               const std::function<void(fabric::PortId)>& visit_member) {
+    const auto is_passable = [&](fabric::PortId end) {
         visit_cabled_port(end);
         return fabric.port(end).state() != link::PortState::down ||
                fabric.topology().nodes()[end.node].far_rank;
@@ -62,7 +62,7 @@ json describe_inactive(fabric::Fabric& fabric) {
     size_t count = 0;
     json first;
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-        for (const fabric::Topology::End end : {cable.a, cable.b}) {
+        for (const fabric::PortId end : {cable.a, cable.b}) {
             if (!fabric.topology().nodes()[end.node].far_rank &&
                 fabric.port(end).state() != link::PortState::active && count++ == 0) {
                 first = describe_port(fabric, end);
@@ -75,7 +75,7 @@ json describe_inactive(fabric::Fabric& fabric) {
 } // namespace
 
 /// A switch's port 0 is unready until a manager has seen to the changes of its links.
-bool Operations::is_unready(End end) const {
+bool Operations::is_unready(PortId end) const {
     if (end.port == 0) {
         const auto* each = fabric_.node_as<switching::Switch>(end.node);
         return each != nullptr && each->has_power() && each->awaits_sweep();
@@ -86,33 +86,33 @@ bool Operations::is_unready(End end) const {
 
 /// Among what managers at the ports "from" can reach, a link if there is one, and else a switch. It
 /// is asked again and again while a manager works, so what was last found is looked at first.
-std::optional<Operations::End> Operations::find_unready(const Json& request) {
+std::optional<Operations::PortId> Operations::find_unready(const Json& request) {
     if (last_unready_ && last_unready_->port != 0 && is_unready(*last_unready_) &&
         !request.value("afresh", false)) {
         return last_unready_;
     }
-    std::optional<End> port;
-    std::optional<End> unswept;
+    std::optional<PortId> port;
+    std::optional<PortId> unswept;
     for (const json& from : request.at("from")) {
         explore_links_that_are_up(
             fabric_, {from.at(0), from.at(1)},
-            [&](End end) { port = is_unready(end) ? end : port; },
-            [&](End end) { unswept = end.port == 0 && is_unready(end) ? end : unswept; });
+            [&](PortId end) { port = is_unready(end) ? end : port; },
+            [&](PortId end) { unswept = end.port == 0 && is_unready(end) ? end : unswept; });
     }
     return last_unready_ = port ? port : unswept;
 }
 
 json Operations::subnet_state(const Json& request) {
-    const std::optional<End> unready = find_unready(request);
+    const std::optional<PortId> unready = find_unready(request);
     if (unready && unready->port != 0) {
         return {{"port", describe_port(fabric_, *unready)}};
     }
     bool has_manager = is_split_;
-    for_each_end_port(fabric_, [&](End /*end*/, const management::EndPort& port) {
+    for_each_end_port(fabric_, [&](PortId /*end*/, const management::EndPort& port) {
         has_manager |= (port.capabilities & wire::is_sm) != 0;
     });
     json asking_ports = json::array();
-    for (const End end : find_asking_ports(fabric_)) {
+    for (const PortId end : find_asking_ports(fabric_)) {
         asking_ports.push_back({end.node, end.port});
     }
     return {{"port", nullptr},
@@ -126,11 +126,11 @@ json Operations::subnet_state(const Json& request) {
 /// Those that have a master, each with the hosts' ports that are in it.
 json Operations::subnets(const Json& /*request*/) {
     json all = json::array();
-    for (const End asking : find_asking_ports(fabric_)) {
+    for (const PortId asking : find_asking_ports(fabric_)) {
         json members = json::array();
         explore_links_that_are_up(
-            fabric_, asking, [](End) {},
-            [&](End end) {
+            fabric_, asking, [](PortId) {},
+            [&](PortId end) {
                 if (end.port != 0) {
                     members.push_back({end.node, end.port});
                 }

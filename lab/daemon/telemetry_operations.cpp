@@ -6,8 +6,8 @@
 #include "link/counter_names.hpp"
 #include "routes/routes.hpp"
 #include "telemetry/decode.hpp"
+#include "topology/parse.hpp"
 #include "topology/tiers.hpp"
-#include "topology/words.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -15,12 +15,12 @@ namespace weft::device {
 namespace {
 
 using nlohmann::json;
-using telemetry::End;
+using telemetry::PortId;
 
 /// "HOST:PORT", or else the host's first Active port, or else its first with a cable.
-End host_port(fabric::Fabric& fabric, const std::string& name) {
+PortId host_port(fabric::Fabric& fabric, const std::string& name) {
     const fabric::Topology& topology = fabric.topology();
-    End end;
+    PortId end;
     if (name.find(':') != std::string::npos) {
         end = topology.find_port(name);
     } else {
@@ -39,8 +39,8 @@ End host_port(fabric::Fabric& fabric, const std::string& name) {
     return end;
 }
 
-PKey pkey_for_sending(const fabric::Fabric& fabric, End from, End to) {
-    for (const End end : {from, to}) {
+PKey pkey_for_sending(const fabric::Fabric& fabric, PortId from, PortId to) {
+    for (const PortId end : {from, to}) {
         if (fabric.node(end.node).first_active_port() != end.port) {
             refuse("a message can be sent only between HCAs' first Active ports, and not at {}",
                    fabric.topology().name_of(end));
@@ -55,7 +55,7 @@ PKey pkey_for_sending(const fabric::Fabric& fabric, End from, End to) {
            fabric.topology().name_of(to));
 }
 
-json describe_crossing(const fabric::Fabric& fabric, End port) {
+json describe_crossing(const fabric::Fabric& fabric, PortId port) {
     return {{"from", fabric.topology().name_of(port)},
             {"to", fabric.topology().name_of(fabric.cable_at(port).other(port))}};
 }
@@ -110,13 +110,13 @@ json Operations::tiers(const Json& /*request*/) {
 }
 
 json Operations::port(const Json& request) {
-    const End end = fabric_.topology().find_port(request.at("port").get<std::string>());
+    const PortId end = fabric_.topology().find_port(request.at("port").get<std::string>());
     link::Port& live = fabric_.port(end);
     json result = describe_port(fabric_, end);
     result["guid"] = fabric::to_string(fabric_.node(end.node).end_port(end.port).guids[0]);
-    for (unsigned lane = 0; lane < live.settings.operational_lanes; ++lane) {
+    for (unsigned vl = 0; vl < live.settings.operational_vls; ++vl) {
         result["lanes"].push_back(
-            {{"lane", lane}, {"credits", live.credits(lane)}, {"queued", live.queued(lane)}});
+            {{"lane", vl}, {"credits", live.credits(vl)}, {"queued", live.queued(vl)}});
     }
     for (const auto& [name, counter] : link::counter_names) {
         result["perfquery"][name] = live.current_counters().*counter;
@@ -141,8 +141,8 @@ json Operations::queue_pairs(const Json& request) {
 }
 
 json Operations::route(const Json& request) {
-    const End from = host_port(fabric_, request.at("from"));
-    const End to = host_port(fabric_, request.at("to"));
+    const PortId from = host_port(fabric_, request.at("from"));
+    const PortId to = host_port(fabric_, request.at("to"));
     const fabric::Routes routes = fabric::Routes::along(fabric_, from, to);
     if (fabric_.node(from.node).end_port(from.port).gid_prefix !=
         fabric_.node(to.node).end_port(to.port).gid_prefix) {
@@ -159,7 +159,7 @@ json Operations::route(const Json& request) {
             {"to", routes.name_of(to)},
             {"lid", raw(routes.port(to).address.lid)},
             {"arrives", arrives},
-            {"adaptive", fabric_.adaptive_levels() != 0},
+            {"adaptive", fabric_.adaptive_sls() != 0},
             {"hops", std::move(hops)}};
 }
 
@@ -179,8 +179,8 @@ json Operations::timeline(const Json& request) {
 
 json Operations::start_trace(const Json& request) {
     constexpr size_t most_kept = 32;
-    const End from = host_port(fabric_, request.at("from"));
-    const End to = host_port(fabric_, request.at("to"));
+    const PortId from = host_port(fabric_, request.at("from"));
+    const PortId to = host_port(fabric_, request.at("to"));
     if (from == to) {
         refuse("a message from {} to itself crosses no cable", fabric_.topology().name_of(from));
     }

@@ -64,15 +64,14 @@ json describe_flows(const std::vector<Traffic::Result>& results) {
 
 } // namespace
 
-software::PathLevels read_levels(const json& request, const posix::Fd& file) {
-    software::PathLevels levels{.usual = request.value("sl", uint8_t{0})};
+software::PathSls read_sls(const json& request, const posix::Fd& file) {
+    software::PathSls sls{.usual = request.value("sl", uint8_t{0})};
     if (const size_t size = file ? posix::check(lseek(file.get(), 0, SEEK_END), "lseek") : 0) {
         const posix::Mapping records{file, size, false};
-        levels.paths.resize(size / sizeof(software::PathLevels::Path));
-        std::memcpy(levels.paths.data(), records.bytes().data(),
-                    std::span{levels.paths}.size_bytes());
+        sls.paths.resize(size / sizeof(software::PathSls::Path));
+        std::memcpy(sls.paths.data(), records.bytes().data(), std::span{sls.paths}.size_bytes());
     }
-    return levels;
+    return sls;
 }
 
 /// For traffic or a simulation: the HCAs that the names stand for, or with "adds_all" also every
@@ -99,14 +98,14 @@ json Operations::choose_hosts(const Json& request) {
     return {{"hosts", std::move(hosts)}};
 }
 
-json Operations::start_traffic(const Json& request, posix::Fd levels) {
+json Operations::start_traffic(const Json& request, posix::Fd sls) {
     const std::string pattern = request.at("pattern");
     std::vector<Traffic::Host> hosts;
     for (const uint32_t index : request.at("hosts")) {
         hosts.push_back(host_at(fabric_, index, hosts.size()));
     }
     Traffic::Request wanted{.bytes = request.at("bytes"),
-                            .levels = read_levels(request, levels),
+                            .sls = read_sls(request, sls),
                             .pkey = PKey{request.at("pkey").get<uint16_t>()}};
     if (request.contains("message_size")) {
         wanted.message_size = request["message_size"];

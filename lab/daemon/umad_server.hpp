@@ -50,7 +50,7 @@ class UmadServer {
 
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
-    std::map<fabric::Topology::End, software::MadLayer> layers_;
+    std::map<fabric::PortId, software::MadLayer> layers_;
     std::list<Client> clients_;
     bool has_output_ = false;
     posix::Reactor::Watch listener_;

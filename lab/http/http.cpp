@@ -28,7 +28,7 @@ using Stream = boost::beast::tcp_stream;
 
 constexpr unsigned handlers_at_once = 16;
 constexpr unsigned most_connections = 512; ///< which leaves descriptors for talking to the lab
-constexpr auto patience = 30s;             ///< with a client that does not send, or does not read
+constexpr auto timeout = 30s;              ///< with a client that does not send, or does not read
 
 Request convert(http::request<http::string_body> message) {
     const auto target = boost::urls::parse_origin_form(message.target());
@@ -85,7 +85,7 @@ http::response<http::string_body> convert(Response& response, bool keep_alive) {
 awaitable<void> pour(Stream& stream, std::function<std::string()> more) {
     for (asio::steady_timer timer{stream.get_executor()};;) {
         const std::string text = more();
-        stream.expires_after(patience);
+        stream.expires_after(timeout);
         co_await asio::async_write(stream, asio::buffer(text), use_awaitable);
         timer.expires_after(100ms);
         co_await timer.async_wait(use_awaitable);
@@ -161,7 +161,7 @@ awaitable<void> Server::Parts::converse(Stream stream) {
         parser.body_limit(longest_body);
         std::optional<Response> response;
         try {
-            stream.expires_after(patience);
+            stream.expires_after(timeout);
             co_await http::async_read_header(stream, buffer, parser, use_awaitable);
             co_await http::async_read(stream, buffer, parser, use_awaitable);
         } catch (const boost::system::system_error& error) {
@@ -177,7 +177,7 @@ awaitable<void> Server::Parts::converse(Stream stream) {
         if (is_head) {
             message.body().clear();
         }
-        stream.expires_after(patience);
+        stream.expires_after(timeout);
         co_await http::async_write(stream, message, use_awaitable);
         if (response->stream && !is_head) {
             co_await pour(stream, response->stream);

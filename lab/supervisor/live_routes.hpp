@@ -8,8 +8,8 @@
 namespace weft::lab {
 
 /// No table shows a path's service level, by which some routing engines avoid deadlock. So the
-/// subnet manager is asked for the levels if the tables alone have a credit loop, or discard some
-/// level.
+/// subnet manager is asked for the SLs if the tables alone have a credit loop, or discard some
+/// SL.
 std::pair<fabric::Routes, fabric::Assessment> look_at_routes(const Lab& lab);
 
 } // namespace weft::lab

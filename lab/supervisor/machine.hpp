@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One guest, as its keeper looks after it: its QEMU and file servers, its console, and the SSH
+// One guest, as its supervisor looks after it: its QEMU and file servers, its console, and the SSH
 // connection to it.
 #pragma once
 

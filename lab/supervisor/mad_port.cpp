@@ -22,7 +22,7 @@ Lid MadPort::manager_lid() {
 }
 
 std::span<const std::byte> MadPort::exchange(wire::Mad request, Lid to,
-                                             std::chrono::milliseconds patience) {
+                                             std::chrono::milliseconds timeout) {
     using wire::Mad;
     request.set(Mad::base_version, 1);
     request.set(Mad::mad_class, class_);
@@ -31,14 +31,14 @@ std::span<const std::byte> MadPort::exchange(wire::Mad request, Lid to,
     struct Frame {
         umad::Header header;
         Mad mad;
-    } const frame{{.timeout_ms = static_cast<uint32_t>(patience.count()),
+    } const frame{{.timeout_ms = static_cast<uint32_t>(timeout.count()),
                    .qpn = htobe32(raw(is_administration() ? Qpn::gsi : Qpn::smi)),
                    .qkey = htobe32(raw(QKey::gsi)),
                    .lid = htobe16(raw(to))},
                   request};
     device_.write(as_bytes(std::span{&frame, 1}));
     size_t size = 0;
-    device::wait_for_answer(device_.fd(), patience);
+    device::wait_for_answer(device_.fd(), timeout);
     while ((size = device_.read(buffer_, true)) > buffer_.size()) {
         buffer_.resize(size);
     }

@@ -18,7 +18,7 @@ class MadPort {
     /// Fills in the common header, but for the method and the attribute. The reply lasts until the
     /// next call, and is empty if none came.
     std::span<const std::byte> exchange(wire::Mad request, Lid to,
-                                        std::chrono::milliseconds patience);
+                                        std::chrono::milliseconds timeout);
 
   private:
     [[nodiscard]] bool is_administration() const {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// OpenSM on the host, as its keeper looks after it. A lab outlives its manager, as a fabric does.
+// OpenSM on the host, as its supervisor looks after it. A lab outlives its manager, as a fabric
+// does.
 #pragma once
 
 #include "api/lab.hpp"

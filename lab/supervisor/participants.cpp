@@ -11,27 +11,26 @@ namespace weft::lab {
 namespace {
 
 /// For each destination. One question for all paths is quicker than many for one each.
-std::optional<std::vector<uint8_t>> levels_towards(SaClient& client, Lid source,
-                                                   const std::vector<Lid>& destinations, PKey pkey,
-                                                   size_t hosts) {
+std::optional<std::vector<uint8_t>> sls_towards(SaClient& client, Lid source,
+                                                const std::vector<Lid>& destinations, PKey pkey,
+                                                size_t hosts) {
     constexpr size_t records_for_a_question = 16;
     const bool asks_for_all =
         destinations.size() > std::max<size_t>(hosts / records_for_a_question, 4);
-    const auto all = asks_for_all ? client.levels_from(source, pkey) : std::vector<uint8_t>{};
+    const auto all = asks_for_all ? client.sls_from(source, pkey) : std::vector<uint8_t>{};
     if (!all) {
         return std::nullopt;
     }
-    std::vector<uint8_t> levels;
+    std::vector<uint8_t> sls;
     for (const Lid lid : destinations) {
         const uint8_t listed = raw(lid) < all->size() ? (*all)[raw(lid)] : 0;
-        const std::optional<uint8_t> level =
-            asks_for_all ? listed : client.level_of(source, lid, pkey);
-        if (!level) {
+        const std::optional<uint8_t> sl = asks_for_all ? listed : client.sl_of(source, lid, pkey);
+        if (!sl) {
             return std::nullopt;
         }
-        levels.push_back(*level);
+        sls.push_back(*sl);
     }
-    return levels;
+    return sls;
 }
 
 } // namespace
@@ -61,8 +60,8 @@ std::vector<uint32_t> Participants::indexes() const {
     return all;
 }
 
-Participants::Levels Participants::ask_for_levels(const software::Peers& peers, PKey pkey) const {
-    Levels result{posix::memory_file("levels")};
+Participants::Sls Participants::ask_for_sls(const software::Peers& peers, PKey pkey) const {
+    Sls result{posix::memory_file("levels")};
     const SaClients clients{lab_};
     std::set<const SaClient*> silent{nullptr};
     std::vector<Lid> lids;
@@ -79,17 +78,17 @@ Participants::Levels Participants::ask_for_levels(const software::Peers& peers, 
             destinations.push_back(lids[to]);
         }
         SaClient* client = clients.of({host["index"], host["port"]});
-        const auto levels = !silent.contains(client)
-                                ? levels_towards(*client, lids[from], destinations, pkey, size())
-                                : std::nullopt;
-        if (!levels) {
+        const auto sls = !silent.contains(client)
+                             ? sls_towards(*client, lids[from], destinations, pkey, size())
+                             : std::nullopt;
+        if (!sls) {
             result.are_known = false;
             silent.insert(client);
         }
-        std::vector<software::PathLevels::Path> paths;
-        for (size_t at = 0; levels && at < levels->size(); ++at) {
-            if ((*levels)[at] != 0) {
-                paths.push_back({from, peers[from][at], (*levels)[at]});
+        std::vector<software::PathSls::Path> paths;
+        for (size_t at = 0; sls && at < sls->size(); ++at) {
+            if ((*sls)[at] != 0) {
+                paths.push_back({from, peers[from][at], (*sls)[at]});
             }
         }
         posix::append_records(result.file, paths);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/lab.hpp"
-#include "hosts/path_levels.hpp"
+#include "hosts/path_sls.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -22,12 +22,12 @@ class Participants {
     /// that says so.
     [[nodiscard]] const Arguments& notes() const { return notes_; }
 
-    struct Levels {
+    struct Sls {
         posix::Fd file; ///< to go with the request
         bool are_known =
             true; ///< or else some subnet manager has not told, and those paths have SL 0
     };
-    [[nodiscard]] Levels ask_for_levels(const software::Peers& peers, PKey pkey) const;
+    [[nodiscard]] Sls ask_for_sls(const software::Peers& peers, PKey pkey) const;
 
   private:
     const Lab& lab_;

@@ -14,14 +14,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::seconds least_patience = 300s;
+constexpr std::chrono::seconds least_timeout = 300s;
 
 void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {
-    if (!eventually(least_patience, [&] { return check(), lab.answers(guest.name); })) {
+    if (!eventually(least_timeout, [&] { return check(), lab.answers(guest.name); })) {
         const std::string console = read_file(lab.guest_file(guest.name, Lab::console_log));
         throw Failure(Status::lab,
                       "{} has not answered in {}. Its console ends:\n{}\n{} has all of it",
-                      guest.name, least_patience, printable(last_lines(console, 15), true),
+                      guest.name, least_timeout, printable(last_lines(console, 15), true),
                       lab.command("logs " + guest.name));
     }
 }
@@ -42,9 +42,9 @@ void wait_for_ipoib(const Lab& lab, const Plan& plan, const Waiting& waiting,
         }
     }
     for (auto& [name, wait] : waits) {
-        if (!eventually(least_patience, [&] { return check(), wait.wait_for(10ms).has_value(); })) {
+        if (!eventually(least_timeout, [&] { return check(), wait.wait_for(10ms).has_value(); })) {
             throw Failure(Status::lab, "{} has not said in {} whether IPoIB works; see {}", name,
-                          least_patience, lab.command("logs " + name));
+                          least_timeout, lab.command("logs " + name));
         }
         if (wait.wait() == cannot_join) {
             waiting.warn(std::format(
@@ -59,14 +59,14 @@ void wait_for_ipoib(const Lab& lab, const Plan& plan, const Waiting& waiting,
 
 } // namespace
 
-std::chrono::seconds patience_for(const Plan& plan) {
-    return least_patience + std::chrono::seconds{plan.nodes / 10};
+std::chrono::seconds timeout_for(const Plan& plan) {
+    return least_timeout + std::chrono::seconds{plan.nodes / 10};
 }
 
-bool eventually(std::chrono::seconds patience, const std::function<bool()>& condition) {
+bool eventually(std::chrono::seconds timeout, const std::function<bool()>& condition) {
     for (const auto start = std::chrono::steady_clock::now(); !condition();) {
         const auto waited = std::chrono::steady_clock::now() - start;
-        if (waited > patience) {
+        if (waited > timeout) {
             return false;
         }
         std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 50, 10ms, 100ms));

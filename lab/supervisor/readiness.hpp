@@ -11,10 +11,10 @@ namespace weft::lab {
 
 /// For each step. It is generous, because an emulated guest on a busy host can be very slow, and it
 /// grows with the fabric, as OpenSM's time does.
-std::chrono::seconds patience_for(const Plan& plan);
+std::chrono::seconds timeout_for(const Plan& plan);
 
 /// Looks ever less often. Returns false if the time passes first.
-bool eventually(std::chrono::seconds patience, const std::function<bool()>& condition);
+bool eventually(std::chrono::seconds timeout, const std::function<bool()>& condition);
 
 /// Throws the first failure of the lab or of any guest that was not stopped on purpose.
 void check_all(const Lab& lab, const Plan& plan);

@@ -5,7 +5,7 @@
 #include "hosts/rmpp.hpp"
 #include "supervisor/live_routes.hpp"
 #include "supervisor/mad_port.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 
 #include <sys/mman.h>
 #include <thread>
@@ -26,7 +26,7 @@ void take_records(const posix::Fd& file, off_t& offset, size_t count, std::vecto
 
 /// From its own port, so that a manager answers even where the routes are broken.
 telemetry::Manager ask_manager(const Lab& lab, const telemetry::Reading& reading,
-                               telemetry::End port) {
+                               telemetry::PortId port) {
     using telemetry::Manager;
     using wire::Mad;
     using wire::SmInfo;
@@ -63,30 +63,30 @@ telemetry::Reading read_fabric(const Lab& lab) {
     return reading;
 }
 
-telemetry::Evidence gather_evidence(const Lab& lab, std::optional<link::Time> time) {
+telemetry::DiagnosisInput gather_diagnosis_input(const Lab& lab, std::optional<link::Time> time) {
     using namespace std::chrono_literals;
-    telemetry::Evidence evidence{read_fabric(lab)};
+    telemetry::DiagnosisInput input{read_fabric(lab)};
     std::this_thread::sleep_for(time.value_or(2s));
-    evidence.after = read_fabric(lab);
-    if (!time && calls_for_patience(evidence.after)) {
+    input.after = read_fabric(lab);
+    if (!time && may_be_flapping(input.after)) {
         std::this_thread::sleep_for(5s);
-        evidence.after = read_fabric(lab);
+        input.after = read_fabric(lab);
     }
     auto [routes, assessment] = look_at_routes(lab);
-    evidence.routes = std::move(routes);
-    evidence.credit_loop = std::move(assessment.credit_loop);
+    input.routes = std::move(routes);
+    input.credit_loop = std::move(assessment.credit_loop);
     const Plan plan = lab.plan();
-    for (const telemetry::End port : manager_ports(evidence.after)) {
+    for (const telemetry::PortId port : manager_ports(input.after)) {
         telemetry::Manager& manager =
-            evidence.managers.emplace_back(ask_manager(lab, evidence.after, port));
+            input.managers.emplace_back(ask_manager(lab, input.after, port));
         for (const ManagerPlan* own : plan.managers()) {
             if (manager.state == telemetry::Manager::master &&
-                telemetry::End{own->node, own->port} == port) {
-                manager.fallback = Manager{lab, plan, *own}.fallback().value_or("");
+                telemetry::PortId{own->node, own->port} == port) {
+                manager.fallback = OpenSm{lab, plan, *own}.fallback().value_or("");
             }
         }
     }
-    return evidence;
+    return input;
 }
 
 } // namespace weft::lab

@@ -11,6 +11,6 @@ telemetry::Reading read_fabric(const Lab& lab);
 
 /// Watches the counters for `time`. By default that is two seconds, or seven if a link may be
 /// flapping.
-telemetry::Evidence gather_evidence(const Lab& lab, std::optional<link::Time> time);
+telemetry::DiagnosisInput gather_diagnosis_input(const Lab& lab, std::optional<link::Time> time);
 
 } // namespace weft::lab

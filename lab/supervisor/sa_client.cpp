@@ -30,7 +30,7 @@ std::vector<PathRecord> path_records_in(std::span<const std::byte> reply) {
 
 } // namespace
 
-SaClient::SaClient(const Lab& lab, fabric::Topology::End asking_port)
+SaClient::SaClient(const Lab& lab, fabric::PortId asking_port)
     : port_(lab, asking_port.node, asking_port.port, wire::MadClass::administration),
       manager_lid_(port_.manager_lid()) {}
 
@@ -52,21 +52,21 @@ bool SaClient::answers(std::chrono::milliseconds timeout) {
     return !ask({manager_lid_, manager_lid_}, timeout).empty();
 }
 
-std::optional<std::vector<uint8_t>> SaClient::levels_from(Lid source, std::optional<PKey> pkey) {
+std::optional<std::vector<uint8_t>> SaClient::sls_from(Lid source, std::optional<PKey> pkey) {
     const std::span<const std::byte> reply = ask({.source = source, .pkey = pkey}, sa_timeout);
     if (reply.empty()) {
         return std::nullopt;
     }
-    std::vector<uint8_t> levels(1);
+    std::vector<uint8_t> sls(1);
     for (const PathRecord& path : path_records_in(reply)) {
         const size_t lid = raw(path.get(PathRecord::dlid));
-        levels.resize(std::max(levels.size(), lid + 1));
-        levels[lid] = path.get(PathRecord::sl);
+        sls.resize(std::max(sls.size(), lid + 1));
+        sls[lid] = path.get(PathRecord::sl);
     }
-    return levels;
+    return sls;
 }
 
-std::optional<uint8_t> SaClient::level_of(Lid source, Lid destination, PKey pkey) {
+std::optional<uint8_t> SaClient::sl_of(Lid source, Lid destination, PKey pkey) {
     const std::span<const std::byte> reply = ask({source, destination, pkey}, sa_timeout);
     if (reply.empty()) {
         return std::nullopt;
@@ -79,14 +79,14 @@ SaClients::SaClients(const Lab& lab) {
     const nlohmann::json answer = ask_fabric(lab, {{"command", "subnets"}});
     for (const nlohmann::json& subnet : answer["subnets"]) {
         const nlohmann::json& asking = subnet["asking_port"];
-        SaClient& client = clients_.emplace_back(lab, fabric::Topology::End{asking[0], asking[1]});
+        SaClient& client = clients_.emplace_back(lab, fabric::PortId{asking[0], asking[1]});
         for (const nlohmann::json& member : subnet["members"]) {
             by_port_.try_emplace({member[0], member[1]}, &client);
         }
     }
 }
 
-SaClient* SaClients::of(fabric::Topology::End host_port) const {
+SaClient* SaClients::of(fabric::PortId host_port) const {
     const auto found = by_port_.find(host_port);
     return found == by_port_.end() ? nullptr : found->second;
 }

@@ -11,15 +11,15 @@ namespace weft::lab {
 
 class SaClient {
   public:
-    SaClient(const Lab& lab, fabric::Topology::End asking_port);
+    SaClient(const Lab& lab, fabric::PortId asking_port);
 
     /// OpenSM does not while it is routing.
     [[nodiscard]] bool answers(std::chrono::milliseconds timeout);
     /// The service levels of the paths from a port, by destination LID, with 0 where there is no
     /// path. Nothing if it does not answer.
-    std::optional<std::vector<uint8_t>> levels_from(Lid source, std::optional<PKey> pkey = {});
+    std::optional<std::vector<uint8_t>> sls_from(Lid source, std::optional<PKey> pkey = {});
     /// The same for one path.
-    std::optional<uint8_t> level_of(Lid source, Lid destination, PKey pkey);
+    std::optional<uint8_t> sl_of(Lid source, Lid destination, PKey pkey);
 
   private:
     struct Query {
@@ -39,11 +39,11 @@ class SaClients {
     explicit SaClients(const Lab& lab);
 
     /// Null if the port's subnet has none.
-    [[nodiscard]] SaClient* of(fabric::Topology::End host_port) const;
+    [[nodiscard]] SaClient* of(fabric::PortId host_port) const;
 
   private:
     std::list<SaClient> clients_;
-    std::map<fabric::Topology::End, SaClient*> by_port_;
+    std::map<fabric::PortId, SaClient*> by_port_;
 };
 
 } // namespace weft::lab

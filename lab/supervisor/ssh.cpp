@@ -134,7 +134,7 @@ Arguments ssh_session_command(const Lab& lab, const Plan& plan, const Guest& gue
                               const Arguments& options, const std::string& script) {
     Arguments line = ssh(guest);
     append(line, options);
-    // Without the keeper's connection, ssh would try to make one of its own.
+    // Without the supervisor's connection, ssh would try to make one of its own.
     append(line, {"-q", "-o", "ProxyCommand=false", "guest"});
     if (!script.empty()) {
         line.push_back(script);
@@ -210,7 +210,7 @@ int run_in_guest(const Lab& lab, const Plan& plan, const Guest& guest,
             return 128 + (insists ? number : first_signal);
         }
     }
-    // Either the command's own status, or the guest has gone; the keeper soon knows which.
+    // Either the command's own status, or the guest has gone; the supervisor soon knows which.
     if (status == ssh_failed &&
         capture(ssh_session_command(lab, plan, guest, {"-O", "check"})).status != 0) {
         for (int attempt = 0; attempt < 10; ++attempt) {

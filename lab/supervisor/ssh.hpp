@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Running commands in a guest. The keeper holds one SSH connection to each, over serial ports, and
-// every command is a session on it: it needs no network, and no handshake on an emulated CPU.
+// Running commands in a guest. The supervisor holds one SSH connection to each, over serial ports,
+// and every command is a session on it: it needs no network, and no handshake on an emulated CPU.
 #pragma once
 
 #include "api/lab.hpp"
 
 namespace weft::lab {
 
-/// The keeper's connection.
+/// The supervisor's connection.
 Arguments ssh_master_command(const Lab& lab, const Plan& plan, const Guest& guest);
 
 /// A session on it. `options` are ssh's, and `script` is for the guest's shell.

@@ -21,7 +21,7 @@ bool SubnetWatch::look(bool afresh) {
 }
 
 void SubnetWatch::wait_for_active_ports() {
-    if (!eventually(patience_for(plan_), [this] { return check_(), look(); })) {
+    if (!eventually(timeout_for(plan_), [this] { return check_(), look(); })) {
         throw stuck();
     }
 }
@@ -49,7 +49,7 @@ void SubnetWatch::wait_for_routes(bool after_changes) {
     const std::chrono::nanoseconds least_quiet = after_changes ? 250ms : 0ms;
     std::chrono::milliseconds timeout = 20ms;
     unsigned answers = 0;
-    const bool is_over = eventually(patience_for(plan_), [&] {
+    const bool is_over = eventually(timeout_for(plan_), [&] {
         check_();
         if (!look() || awaits_sweep() || state_["quiet_ns"] < least_quiet.count()) {
             answers = 0;
@@ -77,7 +77,7 @@ Failure SubnetWatch::stuck() const {
         trouble = std::format("no subnet manager has seen to a change at {}",
                               state_["unswept"].get<std::string>());
     }
-    return {Status::lab, "after {}, {}; {} has OpenSM's log", patience_for(plan_), trouble,
+    return {Status::lab, "after {}, {}; {} has OpenSM's log", timeout_for(plan_), trouble,
             lab_.command("logs")};
 }
 

@@ -3,7 +3,7 @@
 
 #include "config/guest_settings.hpp"
 #include "daemon/files.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <nlohmann/json.hpp>

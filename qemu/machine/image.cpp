@@ -47,7 +47,7 @@ Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) c
     return result.output;
 }
 
-Outfit Image::outfit(const std::string& kernel, const Path& rdma_core) const {
+BootFiles Image::outfit(const std::string& kernel, const Path& rdma_core) const {
     const Captured result = run_job({installed_source("qemu/guest/outfit"), folder,
                                      installation() / "lib/weft", kernel, rdma_core});
     if (result.status != 0) {

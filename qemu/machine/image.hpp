@@ -19,7 +19,7 @@ Path installed_source(const Path& path);
 Path image_script();
 
 /// What a guest boots.
-struct Outfit {
+struct BootFiles {
     std::string release;
     Path kernel;
     Path initramfs; ///< with the driver and the provider
@@ -41,7 +41,7 @@ struct Image {
 
     /// Builds what is out of date. `kernel` is "stable", "latest", "debug" or a build tree's
     /// absolute path, and `rdma_core` is empty for Debian's.
-    [[nodiscard]] Outfit outfit(const std::string& kernel, const Path& rdma_core) const;
+    [[nodiscard]] BootFiles outfit(const std::string& kernel, const Path& rdma_core) const;
 
     /// The command line that runs `command` in the image's root. `binds` are bubblewrap's options.
     [[nodiscard]] Arguments enter(const Arguments& binds, const Arguments& command) const;

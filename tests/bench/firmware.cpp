@@ -56,7 +56,7 @@ class Writer {
         const uint32_t a = topology.add_host("a", 1, 1, {});
         const uint32_t b = topology.add_host("b", 1, 1, {});
         for (uint32_t index = 0; index <= switches; ++index) {
-            topology.add_cable(index == 0 ? Network::End{a, 1} : Network::End{index - 1, 2},
+            topology.add_cable(index == 0 ? Network::PortId{a, 1} : Network::PortId{index - 1, 2},
                                {index == switches ? b : index, 1}, {});
         }
         return topology;

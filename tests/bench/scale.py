@@ -19,7 +19,7 @@ from labs import Lab, in_root, processes_of, program_among, records_of
 # With how many runs of each.
 SIZES = {648: 9, 3456: REPEATS, 11664: REPEATS}
 LARGEST = 40_000
-PATIENCE = 900
+TIMEOUT = 900
 
 # ibsim's tables have fixed sizes. They are given no more room than the fabric needs.
 ON_IBSIM = """
@@ -56,7 +56,7 @@ def children_cpu_seconds() -> float:
 
 def wait_for_subnet(log: Path, start: float) -> float:
     while not log.exists() or "SUBNET UP" not in log.read_text():
-        assert time.monotonic() < start + PATIENCE, f"{log} has no SUBNET UP"
+        assert time.monotonic() < start + TIMEOUT, f"{log} has no SUBNET UP"
         time.sleep(0.005)
     return time.monotonic() - start
 

@@ -71,9 +71,9 @@ void fuzz(Input& input) {
             (void)driver.adapter.read_register(input.below(WEFT_REGISTERS_SIZE));
             break;
         case 1:
-            input.spoil(driver.memory()
-                            .subspan(4096 * input.below(48), 4096)
-                            .first(input.ConsumeBool() ? 64 : 4096));
+            input.status_for(driver.memory()
+                                 .subspan(4096 * input.below(48), 4096)
+                                 .first(input.ConsumeBool() ? 64 : 4096));
             break;
         case 2:
             hosts.run(std::chrono::microseconds{input.below(10'000)});
@@ -88,7 +88,7 @@ void fuzz(Input& input) {
             break;
         default:
             weft_cmd command = plausible(input.below(WEFT_CMD_RESOLVE_FAULT + 2), hosts.own, input);
-            input.spoil(as_writable_bytes(std::span{command.body}).first(112));
+            input.status_for(as_writable_bytes(std::span{command.body}).first(112));
             driver.try_command(command.opcode,
                                input.ConsumeBool() ? input.any<uint32_t>() : command.object,
                                command.body);

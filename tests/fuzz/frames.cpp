@@ -78,7 +78,7 @@ class Target {
         headers.set_lengths(payload.size());
         const Frame sound{headers, payload};
         std::vector<std::byte> frame{sound.without_fcs().begin(), sound.without_fcs().end()};
-        input.spoil(frame);
+        input.status_for(frame);
         const auto covered = std::span{frame}.subspan(
             addresses_size + 2, frame.size() - addresses_size - 2 - icrc_size);
         if (input.ConsumeBool() &&

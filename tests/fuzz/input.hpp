@@ -24,14 +24,14 @@ class Input : public FuzzedDataProvider {
     }
 
     /// Changes a few bytes of what is otherwise right, which gets past the first checks.
-    void spoil(std::span<std::byte> bytes) {
+    void status_for(std::span<std::byte> bytes) {
         for (uint32_t count = below(8); count != 0; --count) {
             const std::span rest = bytes.subspan(below(bytes.size()));
             ConsumeData(rest.data(), std::min<size_t>(rest.size(), 1 + below(8)));
         }
     }
     template <class T> T spoiled(T value) {
-        spoil(as_writable_bytes(std::span{&value, 1}));
+        status_for(as_writable_bytes(std::span{&value, 1}));
         return value;
     }
 };

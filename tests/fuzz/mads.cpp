@@ -42,8 +42,8 @@ void send(Program& program, Input& input) {
         mad = software::first_mad(program.last);
     }
     mad.set(Mad::method, static_cast<Method>(input.below(8) | (input.ConsumeBool() ? 0x80 : 0)));
-    input.spoil(mad.bytes().first(40));
-    input.spoil(mad.bytes());
+    input.status_for(mad.bytes().first(40));
+    input.status_for(mad.bytes());
 
     std::vector<std::byte> message(mad.bytes().begin(), mad.bytes().end());
     message.resize(input.ConsumeBool() ? 24 + input.below(20'000) : Mad::size);

@@ -27,7 +27,7 @@ void fuzz(Input& input) {
         std::vector<std::byte> data(input.ConsumeBool() ? Join::size : input.below(4097));
         if (!data.empty()) {
             data.front() = std::byte{Join::this_version};
-            input.spoil(data);
+            input.status_for(data);
         }
         if (input.below(4) == 0) {
             member.peer = {input.ConsumeBool() ? Lid::permissive : static_cast<Lid>(input.below(4)),

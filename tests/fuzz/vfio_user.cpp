@@ -45,7 +45,7 @@ std::vector<std::byte> make_message(Command command, Input& input) {
     }
     const Header header{.command = command, .size = static_cast<uint32_t>(bytes.size())};
     std::memcpy(bytes.data(), &header, sizeof header);
-    input.spoil(bytes);
+    input.status_for(bytes);
     return bytes;
 }
 
@@ -79,7 +79,7 @@ void fuzz(Input& input) {
         session.connection().flush();
         std::array<std::byte, 2 * max_data> replies{};
         recv(ours.get(), replies.data(), replies.size(), MSG_DONTWAIT);
-        input.spoil(memory.bytes().first(64)); // a command, if the queue is at 0
+        input.status_for(memory.bytes().first(64)); // a command, if the queue is at 0
     }
 }
 

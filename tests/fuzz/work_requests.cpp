@@ -17,7 +17,7 @@ void post(Hosts& hosts, Input& input) {
     }
     std::byte* entry = qp.sends.entry();
     hosts.own.driver.post(qp, send);
-    input.spoil({entry, 96});
+    input.status_for({entry, 96});
 }
 
 void post_receive(Host& host, Input& input, bool spoils) {
@@ -25,7 +25,7 @@ void post_receive(Host& host, Input& input, bool spoils) {
     std::byte* entry = queue.entry();
     test::Driver::post_receive(queue, {host.region.sge(0, 100), host.region.sge(100, 5000)});
     if (spoils) {
-        input.spoil({entry, 64});
+        input.status_for({entry, 64});
     }
 }
 
@@ -46,11 +46,11 @@ void fuzz(Input& input) {
             hosts.other.driver.post(input.among(hosts.other.qps), hosts.request(input));
             break;
         case 3: // an entry that the device may read again
-            input.spoil({input.among(own.qps).sends.entries + (512 * input.below(4)), 96});
+            input.status_for({input.among(own.qps).sends.entries + (512 * input.below(4)), 96});
             break;
         case 4:
-            input.spoil(as_writable_bytes(std::span{&own.cq.record(), 1}).first(12));
-            input.spoil(as_writable_bytes(own.driver.host.doorbell_pages.first(1)).first(160));
+            input.status_for(as_writable_bytes(std::span{&own.cq.record(), 1}).first(12));
+            input.status_for(as_writable_bytes(own.driver.host.doorbell_pages.first(1)).first(160));
             break;
         case 5:
             hosts.run(std::chrono::microseconds{input.below(10'000)});

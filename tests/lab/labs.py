@@ -24,7 +24,7 @@ EXAMPLES = TOP / "examples/labs"
 CLUSTER = TOP / "tests/lab/topologies/cluster.txt"
 SHARED = TOP / "build/test-share"
 SLOWNESS = int(os.environ.get("WEFT_TEST_SLOWNESS", "1"))  # stretches the time limits
-PATIENCE = 300 * SLOWNESS
+TIMEOUT = 300 * SLOWNESS
 PERFTEST_PORT = 18515
 
 
@@ -92,7 +92,7 @@ class Lab:
         options.setdefault("text", True)
         options.setdefault("input", "" if options["text"] else b"")
         return subprocess.run(
-            self.command(*arguments), capture_output=True, timeout=PATIENCE, **options
+            self.command(*arguments), capture_output=True, timeout=TIMEOUT, **options
         )
 
     def must(self, *arguments: object) -> str:
@@ -147,7 +147,7 @@ class Lab:
         with self.background(nodes[0], script) as server:
             self.wait_for_listener(nodes[0], port)
             client = self.sh(nodes[1], f"{script} {nodes[0]}")
-            output = server.communicate(timeout=PATIENCE)[0]
+            output = server.communicate(timeout=TIMEOUT)[0]
             assert server.returncode == 0, output
         return output, client
 
@@ -196,7 +196,7 @@ class Lab:
                 yield
             finally:
                 process.terminate()
-            assert ", 0 dropped" in process.communicate(timeout=PATIENCE)[1]
+            assert ", 0 dropped" in process.communicate(timeout=TIMEOUT)[1]
 
     def status(self) -> Any:
         return self.json("status")

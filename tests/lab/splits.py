@@ -7,7 +7,7 @@ import contextlib
 import subprocess
 from collections.abc import Iterator
 
-from labs import PATIENCE, WEFT, Lab, eventually
+from labs import TIMEOUT, WEFT, Lab, eventually
 
 # Shared memory and loopback only.
 MPIRUN = (
@@ -42,7 +42,7 @@ def split(lab: Lab, ranks: int, *options: object) -> Iterator[subprocess.Popen[s
             yield job
         finally:
             job.terminate()
-            job.wait(PATIENCE)
+            job.wait(TIMEOUT)
             eventually(lambda: lab.processes() == {}, "every part to end")
             for rank in range(ranks):
                 part_of(lab, rank).must("down")

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from labs import BUILT_TESTS, PATIENCE, TOP, WEFT, decode, eventually
+from labs import BUILT_TESTS, TIMEOUT, TOP, WEFT, decode, eventually
 from workloads import TRANSFER, last_words, ping_pong, wait_for_traffic
 
 LAB_OPTIONS = [
@@ -30,7 +30,7 @@ def spine_bytes(lab):
 
 def recipe(lab, name, *arguments):
     return subprocess.run(
-        [TOP / "examples/recipes" / name, *arguments], check=True, text=True, timeout=PATIENCE,
+        [TOP / "examples/recipes" / name, *arguments], check=True, text=True, timeout=TIMEOUT,
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         env=os.environ | {"WEFT_LAB": lab.name, "PATH": f"{WEFT.parent}:{os.environ['PATH']}"},
     ).stdout

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from labs import PATIENCE, Lab, eventually
+from labs import TIMEOUT, Lab, eventually
 from websites import serving
 
 
@@ -27,7 +27,7 @@ def site(lab):
 
 def events_of(response):
     fields = {}
-    end = time.monotonic() + PATIENCE
+    end = time.monotonic() + TIMEOUT
     for line in response:
         assert time.monotonic() < end
         name, _, value = line.decode().rstrip("\n").partition(": ")
@@ -193,7 +193,7 @@ START = b"POST /api/v1/faults HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bear
     ids=lambda value: str(value)[-20:],
 )
 def test_a_malformed_or_oversize_request_is_refused_before_its_end(site, message, status):
-    with socket.create_connection(("127.0.0.1", site.port), PATIENCE) as connection:
+    with socket.create_connection(("127.0.0.1", site.port), TIMEOUT) as connection:
         connection.sendall(message.replace(b"TOKEN", site.token.encode()))
         assert connection.recv(12) == b"HTTP/1.1 %d" % status
 
@@ -214,4 +214,4 @@ def test_the_server_ends_with_its_lab(lab, site):
     with subprocess.Popen(lab.command("web", "--port", 0), stdout=subprocess.PIPE) as server:
         assert b"/#token=" in server.stdout.readline()
         lab.must("down")
-        assert server.wait(PATIENCE) == 0
+        assert server.wait(TIMEOUT) == 0

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from labs import PATIENCE, TOP, WEFT, decode, image_root, in_root, serving
+from labs import TIMEOUT, TOP, WEFT, decode, image_root, in_root, serving
 
 SMALL = ["star:1", "--memory", "512M"]
 
@@ -54,7 +54,7 @@ def test_gdb_attaches_and_a_warning_is_otherwise_no_failure(own_lab):
         commands = ["target remote node1.gdb.sock", f"break *0x{address}", "continue", "p $pc"]
         gdb = ["gdb", "-batch", *(word for each in commands for word in ("-ex", each))]
         command = in_root(*gdb, folder=lab.folder())
-        assert f") 0x{address}" in subprocess.check_output(command, text=True, timeout=PATIENCE)
+        assert f") 0x{address}" in subprocess.check_output(command, text=True, timeout=TIMEOUT)
         assert lab.sh("node1", "hostname") == "node1\n"
         assert lab.status()["state"] == "running"
 
@@ -93,7 +93,7 @@ def test_serve_prints_arguments_that_qemu_takes(own_lab):
         libvirts = '{"driver":"pcie-root-port","id":"pci.1","chassis":1,"addr":"0x1"}'
         command = in_root(*qemu, "-device", libvirts, *arguments, folder=own_lab.folder())
         said = subprocess.check_output(
-            command, input="info qtree\nquit\n", text=True, timeout=PATIENCE
+            command, input="info qtree\nquit\n", text=True, timeout=TIMEOUT
         )
         assert "1af4:10f7" in said
     assert own_lab.processes() == {}

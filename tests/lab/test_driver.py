@@ -3,7 +3,7 @@
 
 import pytest
 
-from labs import PATIENCE, TOP, eventually
+from labs import TIMEOUT, TOP, eventually
 from workloads import run_selftest
 
 pytestmark = pytest.mark.debug_kernel
@@ -41,7 +41,7 @@ def test_a_killed_process_leaves_nothing_behind(lab):
                 lambda: lab.port("node1")["counters"]["receive_bytes"] > start + 2**26, "traffic"
             )
             lab.sh("node1", "kill -KILL $(pidof ib_write_bw)")
-            assert "status 12" in client.communicate(timeout=PATIENCE)[0]  # retries exceeded
+            assert "status 12" in client.communicate(timeout=TIMEOUT)[0]  # retries exceeded
     eventually(lambda: resources() == before, "the kernel to clean up")
 
 
@@ -52,7 +52,7 @@ def test_a_description_is_only_text(lab):
 
 
 def test_unloading_under_a_user_and_loading_by_pci_id(lab):
-    users = f"ib_send_bw -F & timeout {PATIENCE} stdbuf -oL ibv_asyncwatch"
+    users = f"ib_send_bw -F & timeout {TIMEOUT} stdbuf -oL ibv_asyncwatch"
     with lab.background("node2", users) as watcher:
         lab.wait_for_listener("node2", 18515)
         assert "async event FD" in watcher.stdout.readline()

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from kernels import failure_messages
-from labs import PATIENCE, eventually
+from labs import TIMEOUT, eventually
 from workloads import (
     NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, last_words, ping_pong,
     wait_for_traffic,
@@ -29,7 +29,7 @@ def growth(lab, node, before):
 @pytest.fixture
 def events(lab):
     """A function that waits for one of node2's asynchronous events."""
-    with lab.background("node2", f"timeout {PATIENCE} stdbuf -oL ibv_asyncwatch") as watcher:
+    with lab.background("node2", f"timeout {TIMEOUT} stdbuf -oL ibv_asyncwatch") as watcher:
         assert "async event FD" in watcher.stdout.readline()
 
         def wait_for(name):

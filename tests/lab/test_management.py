@@ -8,7 +8,7 @@ import tempfile
 
 import pytest
 
-from labs import CLUSTER, EXAMPLES, PATIENCE, eventually, records_of
+from labs import CLUSTER, EXAMPLES, TIMEOUT, eventually, records_of
 
 
 def errors_of(lab):
@@ -221,6 +221,6 @@ def test_sysfs_reads_the_same_in_every_way_and_follows_the_port(own_lab):
         try:
             assert [tool.stdout.readline() for _ in range(3)] == ["4: ACTIVE\n"] * 3
             own_lab.must("link", "down", "node1:1")
-            assert tool.wait(PATIENCE) == 0
+            assert tool.wait(TIMEOUT) == 0
         finally:
             tool.terminate()

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from labs import PATIENCE, TOP, WEFT, image_root, in_root
+from labs import TIMEOUT, TOP, WEFT, image_root, in_root
 from workloads import run_selftest, transfer
 
 pytestmark = pytest.mark.long
@@ -63,7 +63,7 @@ def test_gdb_stops_in_ipoib(own_lab, linux):
         binds = ["--bind", lab.folder(), lab.folder(), "--ro-bind", source, source]
         with lab.background("node1", "ping node2-ib"):
             command = in_root(*gdb, folder=out, options=binds)
-            said = subprocess.check_output(command, text=True, timeout=PATIENCE)
+            said = subprocess.check_output(command, text=True, timeout=TIMEOUT)
         assert "Breakpoint 1, ipoib_start_xmit" in said and '"ib0' in said
         lab.sh("node1", "until ping -c 1 -W 1 node2-ib; do sleep 0.2; done")
 
@@ -113,4 +113,4 @@ def test_an_rdma_core_of_ones_own(own_lab, tmp_path):
         lab.sh("node1", f"cd {tmp_path}; cc -o write write.c -libverbs")
         with lab.background("node1", f"cd {tmp_path}; ./write") as target:
             assert "my success" in lab.sh("node2", f"cd {tmp_path}; ./write hello")
-            assert "says: hello" in target.communicate(timeout=PATIENCE)[0]
+            assert "says: hello" in target.communicate(timeout=TIMEOUT)[0]

@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 
-from labs import PATIENCE, TOP, image_root, in_root, serving
+from labs import TIMEOUT, TOP, image_root, in_root, serving
 
 pytestmark = pytest.mark.long
 
@@ -47,7 +47,7 @@ def run_the_demo(root, prefix, *binds):
     if os.geteuid() == 0:
         command += ["setpriv", f"--reuid={USER}", f"--regid={USER}", "--clear-groups"]
     command += ["sh", "-ec", f"[ $(id -u) != 0 ]; weft run -- {prefix}/share/weft/demo"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=2 * TIMEOUT)
     assert result.returncode == 0, result.stderr
     assert "State: Active" in result.stdout and re.search(r"\n 1048576 +10000 ", result.stdout)
 
@@ -79,7 +79,7 @@ def test_plain_guests_load_the_driver_by_themselves_on_both_kernels(own_lab, fol
             qemu += ["-kernel", f"boot/vmlinuz-{release}", "-initrd", f"boot/initrd.img-{release}"]
             qemu += ["-append", f"root=/dev/vda rw console=ttyS0 quiet node={number}"]
             binds = ["--bind", own_lab.folder(), own_lab.folder()]
-            command = in_root("timeout", 2 * PATIENCE, *qemu, folder=folder, options=binds)
+            command = in_root("timeout", 2 * TIMEOUT, *qemu, folder=folder, options=binds)
             machine = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
             machines.append(running.enter_context(machine))
         consoles = "".join(each.communicate()[0].decode(errors="replace") for each in machines)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from labs import PATIENCE, eventually, stopped
+from labs import TIMEOUT, eventually, stopped
 from workloads import check_recovery
 
 # QEMU's own patience with a device is 5 s, and that of weft's commands and ranks 30 s.
@@ -42,7 +42,7 @@ def test_a_signal_ends_exec_while_the_guest_does_not_answer(lab):
         run.stdout.readline()
         with stopped(lab.qemus()):
             run.terminate()
-            assert run.wait(PATIENCE) == 128 + signal.SIGTERM
+            assert run.wait(TIMEOUT) == 128 + signal.SIGTERM
     eventually(lambda: lab.sh("node1", "pgrep -x sleep || true") == "", "the command to end")
 
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from labs import PATIENCE, PERFTEST_PORT, TOP, Lab, eventually, perftest_rows, records_of
+from labs import TIMEOUT, PERFTEST_PORT, TOP, Lab, eventually, perftest_rows, records_of
 from splits import MPIRUN, part_of, rank_command, split
 from workloads import TRANSFER, last_words
 
@@ -17,7 +17,7 @@ SHAPE = "spine-leaf:6,leaves=3,spines=2,links=2"
 
 def run(ranks, *arguments, lab=None):
     command = [*MPIRUN, "-n", str(ranks), *rank_command(lab or Lab("ranks"), *arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, input="")
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, input="")
 
 
 def test_opensm_sees_one_fabric_and_follows_a_cable_that_crosses(own_lab):
@@ -71,7 +71,7 @@ def test_a_lost_rank_ends_the_lab_and_is_named(own_lab, victim):
             with open(f"/proc/{part}/stat") as stat:
                 process = int(stat.read().split()[3])
         os.kill(process, signal.SIGKILL)
-        assert "weft: the lab has lost a rank: rank 1 on " in job.communicate(timeout=PATIENCE)[1]
+        assert "weft: the lab has lost a rank: rank 1 on " in job.communicate(timeout=TIMEOUT)[1]
         assert job.returncode != 0
 
 
@@ -96,5 +96,5 @@ def test_what_cannot_be_split_is_refused(arguments, words):
 def test_ranks_that_disagree_are_refused(own_lab):
     one, other = (rank_command(own_lab, f"star:{hosts}", "--vm", "none") for hosts in (4, 5))
     command = [*MPIRUN, "-n", "1", *one, ":", "-n", "1", *other]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert result.returncode != 0 and "different topologies" in result.stderr

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from labs import PATIENCE, SHARED, eventually
+from labs import TIMEOUT, SHARED, eventually
 
 NODES = ["node1", "node2"]
 
@@ -39,7 +39,7 @@ def test_an_open_file_reads_as_the_host_has_changed_it(lab, here, node):
         with open(here / "text", "r+") as file:
             file.write("ONE\ntwo\n")
         (here / "go").touch()
-        assert run.communicate(timeout=PATIENCE)[0] == "two\nONE\ntwo\n"
+        assert run.communicate(timeout=TIMEOUT)[0] == "two\nONE\ntwo\n"
 
 
 def test_appends_of_two_guests_and_the_host_are_all_kept(lab, here):
@@ -52,7 +52,7 @@ def test_appends_of_two_guests_and_the_host_are_all_kept(lab, here):
             eventually(lambda: (here / "log").stat().st_size > 0, "a line")
             with open(here / "log", "a") as file:
                 file.write("host\n")
-            assert (one.wait(PATIENCE), two.wait(PATIENCE)) == (0, 0)
+            assert (one.wait(TIMEOUT), two.wait(TIMEOUT)) == (0, 0)
     expected = ["host"] + [f"{node} {line}" for node in NODES for line in range(1, 301)]
     assert sorted((here / "log").read_text().splitlines()) == sorted(expected)
 

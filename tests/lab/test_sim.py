@@ -7,14 +7,14 @@ import subprocess
 
 import pytest
 
-from labs import EXAMPLES, PATIENCE, TOP, WEFT
+from labs import EXAMPLES, TIMEOUT, TOP, WEFT
 
 SMALL = "spine-leaf:8,leaves=2,spines=2,links=2"
 
 
 def weft(*arguments, status=0):
     command = [WEFT, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
     assert result.returncode == status, result.stderr
     return result
 
@@ -28,7 +28,7 @@ def example(name, folder):
     path = f"{WEFT.parent}:{os.environ['PATH']}"
     subprocess.run(
         TOP / "examples/sim" / name, cwd=folder, env=os.environ | {"PATH": path}, check=True,
-        timeout=PATIENCE,
+        timeout=TIMEOUT,
     )
     pictures = [file.read_bytes() for file in folder.glob("*.png")]
     assert pictures and all(picture.startswith(b"\x89PNG") for picture in pictures)

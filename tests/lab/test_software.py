@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from labs import PATIENCE, eventually
+from labs import TIMEOUT, eventually
 from websites import serving
 from workloads import ping_pong, recipe
 
@@ -33,19 +33,19 @@ def test_connection_manager(lab, server, client, says, least):
     with lab.crossing() as crossed, lab.background("node1", server) as process:
         eventually(lambda: lab.sh("node1", listening), "the server")
         output = lab.sh("node2", f"{server} {client} 2>&1")
-        output += process.communicate(timeout=PATIENCE)[0]
+        output += process.communicate(timeout=TIMEOUT)[0]
     assert process.returncode == 0 and says in output and "verification failed" not in output
     assert crossed["node1"] >= least
 
 
 @pytest.mark.debug_kernel
 def test_multicast_through_the_sa_and_the_switch(lab):
-    command = f"timeout {PATIENCE} stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
+    command = f"timeout {TIMEOUT} stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
     with lab.crossing() as crossed, lab.background("node1", f"{command} -b node1-ib") as receiver:
         while "receiving data" not in (line := receiver.stdout.readline()):
             assert line
         assert "return status 0" in lab.sh("node2", f"{command} -b node2-ib -s")
-        assert receiver.wait(PATIENCE) == 0
+        assert receiver.wait(TIMEOUT) == 0
     assert crossed["node1"] >= 50 * 1000
 
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from labs import PATIENCE, Lab
+from labs import TIMEOUT, Lab
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Site:
     def open(
         self, method: str, target: str, body: str | None = None, **headers: str
     ) -> http.client.HTTPResponse:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=TIMEOUT)
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         connection.request(method, target, body, named)
         return connection.getresponse()
@@ -65,7 +65,7 @@ def serving(lab: Lab) -> Iterator[Site]:
             yield Site(**json.loads(process.stdout.readline()))
         finally:
             process.terminate()
-        assert process.wait(PATIENCE) == 0
+        assert process.wait(TIMEOUT) == 0
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from labs import BUILT_TESTS, PATIENCE, PERFTEST_PORT, TOP, WEFT, Lab, eventually
+from labs import BUILT_TESTS, TIMEOUT, PERFTEST_PORT, TOP, WEFT, Lab, eventually
 
 TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
 ACCELERATE = f"{BUILT_TESTS}/lab/programs/accelerate"
@@ -30,7 +30,7 @@ ln -s ../../subsystems/disk subsystems/"""
 
 # With no reconnecting, so that what is lost is an error at once.
 NVME_CONNECT = f"""modprobe nvme-rdma; nvme connect -t rdma -a 10.78.0.1 -s 4420 -n disk -l 0
-timeout {PATIENCE} sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
+timeout {TIMEOUT} sh -c 'until [ -b /dev/nvme0n1 ]; do sleep 0.2; done'
 """
 
 NVME_VERIFY = """fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine=libaio \
@@ -67,7 +67,7 @@ def ping_pong(
 
 
 def last_words(process: subprocess.Popen[str]) -> str:
-    return process.communicate(timeout=PATIENCE)[0]
+    return process.communicate(timeout=TIMEOUT)[0]
 
 
 def check_recovery(lab: Lab, node: str = "node2") -> None:
@@ -104,7 +104,7 @@ def recipe(lab: Lab, name: str, to_node1: int, to_node2: int = 0) -> str:
     """Runs a recipe, which checks its own data. At least so many bytes must cross the switch."""
     environment = {**os.environ, "WEFT_LAB": lab.name}
     environment["PATH"] = f"{WEFT.parent}:{environment['PATH']}"
-    command = ["timeout", str(PATIENCE), str(TOP / "examples/recipes" / name)]
+    command = ["timeout", str(TIMEOUT), str(TOP / "examples/recipes" / name)]
     with lab.crossing() as crossed, tempfile.TemporaryFile("w+") as log:
         with subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process:
             if process.wait() != 0:

@@ -66,7 +66,7 @@ class Reliable final : public Stream {
         request.signaled = must_signal || pending_.size() + 1 == terms_.depth || !dice_.one_in(3);
         test::Send send = encode(request);
         if (terms_.makes_mistakes && request.length != 0 && dice_.one_in(30)) {
-            spoil(request, send);
+            status_for(request, send);
         }
         if (request.is_send() || request.has_immediate()) {
             expected_.push_back(request);
@@ -171,7 +171,7 @@ class Reliable final : public Stream {
         return request.is_atomic() ? send.with(request.atomic) : send;
     }
 
-    void spoil(Request& request, test::Send& send) {
+    void status_for(Request& request, test::Send& send) {
         const test::Region& region = target_.region();
         if (!request.data.empty() && !send.sges.empty() && dice_.one_in(3)) {
             std::ranges::for_each(send.sges, [](weft_sge& sge) { sge.lkey ^= 1; });

@@ -5,7 +5,7 @@
 #include "model/conversation.hpp"
 #include "support/congestion.hpp"
 #include "support/network.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::sim {
 namespace {
@@ -83,9 +83,9 @@ class Simulation {
         }
         if (dice_.one_in(4)) {
             story_ << "congestion control\n";
-            const bool is_by_level = dice_.one_in(2);
+            const bool is_by_sl = dice_.one_in(2);
             for (size_t index = 0; index < network_.fabric.topology().nodes().size(); ++index) {
-                test::control_congestion(network_.fabric.node(index), 50, is_by_level);
+                test::control_congestion(network_.fabric.node(index), 50, is_by_sl);
             }
         }
     }
@@ -234,13 +234,13 @@ class Simulation {
     void check_credits() const {
         const fabric::Topology& topology = network_.fabric.topology();
         for (const fabric::Topology::Cable& cable : topology.cables()) {
-            for (const fabric::Topology::End end : {cable.a, cable.b}) {
+            for (const fabric::PortId end : {cable.a, cable.b}) {
                 const link::Port& port = network_.fabric.port(end);
-                for (unsigned lane = 0; lane < link::data_lanes; ++lane) {
-                    require(port.credits(lane) == link::Credits::buffer_blocks &&
-                                port.queued(lane) == 0,
+                for (unsigned vl = 0; vl < link::data_vls; ++vl) {
+                    require(port.credits(vl) == link::Credits::buffer_blocks &&
+                                port.queued(vl) == 0,
                             "at rest, lane {} of port {} of node {} has {} credits and {} packets",
-                            lane, end.port, end.node, port.credits(lane), port.queued(lane));
+                            vl, end.port, end.node, port.credits(vl), port.queued(vl));
                 }
             }
         }

@@ -120,7 +120,7 @@ static int submit(struct end *end, const uint8_t *entry)
 	__atomic_store_n(&wake[1 + next_random(&dice) % 1023], next_random(&dice),
 			 __ATOMIC_SEQ_CST);
 	__atomic_store_n(wake, (uint32_t)WEFT_WAKE_DOORBELL, __ATOMIC_SEQ_CST);
-	if (!next_completion(end->cq, &wc, PATIENCE_MS) || ibv_destroy_qp(end->qp))
+	if (!next_completion(end->cq, &wc, TIMEOUT_MS) || ibv_destroy_qp(end->qp))
 		abort();
 	munmap(bells, PAGE);
 	munmap(wake, PAGE);

@@ -106,7 +106,7 @@ PAIR_TEST(a_hole_fails_the_request_and_changes_nothing)
 	munmap(b->buffer + SIZE - PAGE, PAGE);
 	ends_connect(a, b);
 	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, perform(a, IBV_WR_RDMA_WRITE, SIZE));
-	EXPECT_EQ(IBV_EVENT_QP_ACCESS_ERR, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_QP_ACCESS_ERR, next_event(b, TIMEOUT_MS));
 	EXPECT_TRUE(is_filled(b->buffer, SIZE - PAGE, 7));
 
 	ends_connect(a, b);

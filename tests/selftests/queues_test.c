@@ -49,7 +49,7 @@ PAIR_TEST(an_error_flushes_in_order_and_later_posts_too)
 	for (int i = 0; i < 17; i++) {
 		if (i == 16)
 			post_recv(b, i, NULL, 0);
-		ASSERT_TRUE(next_completion(b->cq, &wc, PATIENCE_MS));
+		ASSERT_TRUE(next_completion(b->cq, &wc, TIMEOUT_MS));
 		EXPECT_EQ(IBV_WC_WR_FLUSH_ERR, wc.status);
 		EXPECT_EQ(i, wc.wr_id);
 	}
@@ -63,7 +63,7 @@ PAIR_TEST(a_qp_works_again_after_a_reset)
 	ends_connect(a, b);
 	a->peer.rkey++;
 	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, perform(a, IBV_WR_RDMA_WRITE, 100));
-	EXPECT_EQ(IBV_EVENT_QP_ACCESS_ERR, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_QP_ACCESS_ERR, next_event(b, TIMEOUT_MS));
 	ASSERT_EQ(0, set_state(a, IBV_QPS_RESET));
 	ASSERT_EQ(0, set_state(b, IBV_QPS_RESET));
 	end_connect(a, end_address(b));
@@ -214,12 +214,12 @@ PAIR_TEST(arming_gives_one_event_on_every_vector)
 		ends_connect(a, &self->b);
 		leave_completion(a, &self->b, 0);
 		ibv_req_notify_cq(a->cq, 0);
-		EXPECT_TRUE(notified(a, PATIENCE_MS));
+		EXPECT_TRUE(notified(a, TIMEOUT_MS));
 		ibv_req_notify_cq(a->cq, 0);
 		EXPECT_FALSE(notified(a, QUIET_MS));
 		leave_completion(a, &self->b, 1);
 		leave_completion(a, &self->b, 2);
-		EXPECT_TRUE(notified(a, PATIENCE_MS));
+		EXPECT_TRUE(notified(a, TIMEOUT_MS));
 		EXPECT_FALSE(notified(a, QUIET_MS));
 	}
 }
@@ -235,7 +235,7 @@ PAIR_TEST(moderation_holds_an_event_back)
 	ibv_req_notify_cq(a->cq, 0);
 	start = seconds();
 	post_send(a, end_request(a, IBV_WR_RDMA_WRITE, NULL, 0));
-	EXPECT_TRUE(notified(a, PATIENCE_MS));
+	EXPECT_TRUE(notified(a, TIMEOUT_MS));
 	EXPECT_TRUE(seconds() - start > 0.04);
 }
 
@@ -246,11 +246,11 @@ PAIR_TEST(a_drained_queue_is_reported_and_can_be_changed)
 
 	ends_connect(a, b);
 	ASSERT_EQ(0, ibv_modify_qp(b->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
-	EXPECT_EQ(IBV_EVENT_SQ_DRAINED, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_SQ_DRAINED, next_event(b, TIMEOUT_MS));
 	EXPECT_EQ(EINVAL, ibv_modify_qp(b->qp, &attr, IBV_QP_MAX_QP_RD_ATOMIC));
 	ASSERT_EQ(0, ibv_modify_qp(b->qp, &attr, IBV_QP_ACCESS_FLAGS));
 	EXPECT_EQ(IBV_WC_REM_INV_REQ_ERR, perform(a, IBV_WR_RDMA_WRITE, 8));
-	EXPECT_EQ(IBV_EVENT_QP_REQ_ERR, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_QP_REQ_ERR, next_event(b, TIMEOUT_MS));
 }
 
 PAIR_TEST(the_wr_interface_posts_all_or_nothing_in_a_thread_domain)
@@ -292,7 +292,7 @@ PAIR_TEST(the_wr_interface_posts_all_or_nothing_in_a_thread_domain)
 	for (int i = 0; i < 2; i++) {
 		struct ibv_wc wc;
 
-		ASSERT_TRUE(next_completion(a->cq, &wc, PATIENCE_MS));
+		ASSERT_TRUE(next_completion(a->cq, &wc, TIMEOUT_MS));
 		EXPECT_EQ(2, wc.wr_id);
 	}
 	EXPECT_EQ(0, memcmp(a->buffer, b->buffer, 9356));
@@ -309,8 +309,8 @@ PAIR_TEST(an_overrun_is_reported)
 	ends_connect(a, &self->b);
 	for (int i = 0; i <= a->init.send_cq->cqe; i++)
 		post_send(a, end_request(a, IBV_WR_RDMA_WRITE, NULL, 0));
-	EXPECT_EQ(IBV_EVENT_CQ_ERR, next_event(a, PATIENCE_MS));
-	EXPECT_EQ(IBV_EVENT_QP_FATAL, next_event(a, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_CQ_ERR, next_event(a, TIMEOUT_MS));
+	EXPECT_EQ(IBV_EVENT_QP_FATAL, next_event(a, TIMEOUT_MS));
 }
 
 PAIR_TEST(a_shared_queue_reports_its_limit_and_outlives_a_qp)
@@ -325,14 +325,14 @@ PAIR_TEST(a_shared_queue_reports_its_limit_and_outlives_a_qp)
 		ASSERT_EQ(0, post_recv(b, id, NULL, 0));
 	ASSERT_EQ(0, ibv_modify_srq(b->init.srq, &init.attr, IBV_SRQ_LIMIT));
 	ASSERT_EQ(0, set_state(b, IBV_QPS_ERR));
-	EXPECT_EQ(IBV_EVENT_QP_LAST_WQE_REACHED, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_QP_LAST_WQE_REACHED, next_event(b, TIMEOUT_MS));
 	EXPECT_EQ(-1, next_event(b, QUIET_MS));
 
 	ends_connect(a, b);
 	EXPECT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_SEND, 0));
-	ASSERT_TRUE(next_completion(b->cq, &wc, PATIENCE_MS));
+	ASSERT_TRUE(next_completion(b->cq, &wc, TIMEOUT_MS));
 	EXPECT_EQ(0, wc.wr_id);
-	EXPECT_EQ(IBV_EVENT_SRQ_LIMIT_REACHED, next_event(b, PATIENCE_MS));
+	EXPECT_EQ(IBV_EVENT_SRQ_LIMIT_REACHED, next_event(b, TIMEOUT_MS));
 }
 
 PAIR_TEST(a_shared_queue_grows_with_its_receives_in_place)
@@ -354,7 +354,7 @@ PAIR_TEST(a_shared_queue_grows_with_its_receives_in_place)
 		for (; posted - done > 2; done++) {
 			*(uint64_t *)a->buffer = done;
 			ASSERT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_SEND, 8));
-			ASSERT_TRUE(next_completion(b->cq, &wc, PATIENCE_MS));
+			ASSERT_TRUE(next_completion(b->cq, &wc, TIMEOUT_MS));
 			EXPECT_EQ(done, wc.wr_id);
 			EXPECT_EQ(done, ((uint64_t *)b->buffer)[done]);
 		}

@@ -202,7 +202,7 @@ int next_status(struct end *end)
 {
 	struct ibv_wc wc;
 
-	return next_completion(end->cq, &wc, PATIENCE_MS) ? (int)wc.status : -1;
+	return next_completion(end->cq, &wc, TIMEOUT_MS) ? (int)wc.status : -1;
 }
 
 int perform(struct end *end, enum ibv_wr_opcode opcode, size_t length)

@@ -56,7 +56,7 @@ int post_recv(struct end *end, uint64_t id, struct ibv_sge *sges, int count);
 int set_state(struct end *end, enum ibv_qp_state state);
 
 /* Long enough that only a hang runs into it. */
-#define PATIENCE_MS 60000
+#define TIMEOUT_MS 60000
 /* How long to watch for something that must not happen. */
 #define QUIET_MS 100
 

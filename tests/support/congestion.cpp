@@ -15,7 +15,7 @@ Mad make_cc_mad(Method method, CcAttribute attribute, uint32_t modifier) {
     return mad;
 }
 
-void control_congestion(management::Node& node, unsigned ticks, bool is_by_level) {
+void control_congestion(management::Node& node, unsigned ticks, bool is_by_sl) {
     if (node.is_switch()) {
         SwitchCongestionSetting setting;
         setting.set(SwitchCongestionSetting::has_threshold_and_size, true);
@@ -26,15 +26,15 @@ void control_congestion(management::Node& node, unsigned ticks, bool is_by_level
         return;
     }
     AdapterCongestionSetting setting;
-    setting.set(AdapterCongestionSetting::is_by_level, is_by_level);
-    setting.set(AdapterCongestionSetting::levels, 1);
-    LevelCongestionSetting level;
-    level.set(LevelCongestionSetting::timer, ticks);
-    level.set(LevelCongestionSetting::increase, 1);
-    level.set(LevelCongestionSetting::trigger, 2);
+    setting.set(AdapterCongestionSetting::is_by_sl, is_by_sl);
+    setting.set(AdapterCongestionSetting::sls, 1);
+    SlCongestionSetting sl;
+    sl.set(SlCongestionSetting::timer, ticks);
+    sl.set(SlCongestionSetting::increase, 1);
+    sl.set(SlCongestionSetting::trigger, 2);
     Mad mad = make_cc_mad(Method::set, CcAttribute::adapter_setting);
     mad.set_attribute(setting);
-    mad.set_attribute(level, Mad::data_offset + AdapterCongestionSetting::size);
+    mad.set_attribute(sl, Mad::data_offset + AdapterCongestionSetting::size);
     ask(node, mad);
 
     Mad table = make_cc_mad(Method::set, CcAttribute::control_table);

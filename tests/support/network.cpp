@@ -41,9 +41,9 @@ void Network::route_to(uint32_t destination) const {
     std::vector<uint32_t> order{destination};
     set_route(destination, static_cast<Lid>(destination + 1), 0);
     for (size_t next = 0; next < order.size(); ++next) {
-        for (End at{order[next], 1}; at.port <= topology.nodes()[at.node].ports; ++at.port) {
+        for (PortId at{order[next], 1}; at.port <= topology.nodes()[at.node].ports; ++at.port) {
             const fabric::Topology::Cable* cable = topology.cable_at(at);
-            if (const End far = cable != nullptr ? cable->other(at) : at;
+            if (const PortId far = cable != nullptr ? cable->other(at) : at;
                 topology.nodes()[far.node].is_switch() &&
                 fabric.port(far).state() != PortState::down &&
                 std::ranges::count(order, far.node) == 0) {

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 class Network {
   public:
-    using End = fabric::Topology::End;
+    using PortId = fabric::PortId;
 
     explicit Network(const std::string& generator) : Network(fabric::generate(generator)) {}
     explicit Network(fabric::Topology topology);
@@ -31,7 +31,7 @@ class Network {
     [[nodiscard]] Lid lid(const std::string& name) const {
         return static_cast<Lid>(index(name) + 1);
     }
-    [[nodiscard]] End end(const std::string& name) const {
+    [[nodiscard]] PortId end(const std::string& name) const {
         return fabric.topology().find_port(name);
     }
     [[nodiscard]] link::Port& port(const std::string& name) const { return fabric.port(end(name)); }

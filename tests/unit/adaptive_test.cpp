@@ -24,11 +24,11 @@ struct Adaptive : testing::Test {
     Network net;
 };
 
-TEST_F(Adaptive, FourFlowsGetFourSpinesAndOtherLevelsKeepToTheTable) {
+TEST_F(Adaptive, FourFlowsGetFourSpinesAndOtherSlsKeepToTheTable) {
     const std::vector<std::pair<std::string, std::string>> pairs{
         {"node1", "node5"}, {"node2", "node6"}, {"node3", "node7"}, {"node4", "node8"}};
     const auto slowest = [&](uint8_t sl) {
-        const unsigned job = net.send(pairs, {.bytes = 4 << 20, .levels = {.usual = sl}});
+        const unsigned job = net.send(pairs, {.bytes = 4 << 20, .sls = {.usual = sl}});
         net.run(1s);
         const auto results = net.traffic.stop(job);
         EXPECT_THAT(results, flows_are(Flow::State::done));
@@ -81,13 +81,13 @@ TEST_F(AdaptiveTree, ALinkThatComesBackIsUsedAgain) {
     EXPECT_GT(uplink.counters.receive_words, before.receive_words + 50'000);
 }
 
-TEST(AdaptiveLevels, AreReadOrRefused) {
+TEST(AdaptiveSls, AreReadOrRefused) {
     const fabric::Topology tree = fabric::generate("fat-tree:16");
-    EXPECT_EQ(parse_adaptive_levels("0, 15", tree), 0x8001);
-    EXPECT_EQ(parse_adaptive_levels("All", tree), 0xffff);
-    EXPECT_EQ(parse_adaptive_levels("none", tree), 0);
-    EXPECT_THROW(parse_adaptive_levels("16", tree), std::invalid_argument);
-    EXPECT_THROW(parse_adaptive_levels("0", fabric::generate("torus:4")), std::invalid_argument);
+    EXPECT_EQ(parse_adaptive_sls("0, 15", tree), 0x8001);
+    EXPECT_EQ(parse_adaptive_sls("All", tree), 0xffff);
+    EXPECT_EQ(parse_adaptive_sls("none", tree), 0);
+    EXPECT_THROW(parse_adaptive_sls("16", tree), std::invalid_argument);
+    EXPECT_THROW(parse_adaptive_sls("0", fabric::generate("torus:4")), std::invalid_argument);
 }
 
 /// The tap marks packets as a switch would, and keeps one back.

@@ -77,14 +77,14 @@ TEST_F(Marked, TheSenderWaitsAsItsTableSaysUntilItsTimerHasRunDown) {
               from.qp.number);
 }
 
-TEST_F(Marked, AnotherQpIsSlowedOnlyIfControlIsByLevel) {
-    for (const bool is_by_level : {false, true}) {
-        control_congestion(a.adapter, 1000, is_by_level);
+TEST_F(Marked, AnotherQpIsSlowedOnlyIfControlIsBySl) {
+    for (const bool is_by_sl : {false, true}) {
+        control_congestion(a.adapter, 1000, is_by_sl);
         connect();
         mark(4);
         perform(request(WEFT_OP_WRITE, 4 << 10), 10us);
         connect();
-        EXPECT_NEAR(packet_times_for_each_gap(), is_by_level ? 5 : 0, 0.05);
+        EXPECT_NEAR(packet_times_for_each_gap(), is_by_sl ? 5 : 0, 0.05);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "faults/faults.hpp"
 #include "routes/analysis.hpp"
 #include "subnet.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <format>
 
@@ -47,16 +47,16 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
     /// "KIND at PLACE" for each finding.
     std::vector<std::string> diagnose(link::Time watch = 100ms) {
         net.run(100ms);
-        telemetry::Evidence evidence{.before = telemetry::Reading::of(net.fabric),
-                                     .managers = managers};
+        telemetry::DiagnosisInput input{.before = telemetry::Reading::of(net.fabric),
+                                        .managers = managers};
         net.run(watch);
-        evidence.after = telemetry::Reading::of(net.fabric);
-        for (uint32_t node = 0; node < evidence.after.nodes.size(); ++node) {
-            evidence.routes.nodes.push_back(fabric::Routes::look_at(net.fabric, node));
+        input.after = telemetry::Reading::of(net.fabric);
+        for (uint32_t node = 0; node < input.after.nodes.size(); ++node) {
+            input.routes.nodes.push_back(fabric::Routes::look_at(net.fabric, node));
         }
-        evidence.credit_loop = assess(evidence.routes).credit_loop;
+        input.credit_loop = assess(input.routes).credit_loop;
         std::vector<std::string> found;
-        for (const telemetry::Finding& finding : telemetry::diagnose(evidence)) {
+        for (const telemetry::Finding& finding : telemetry::diagnose(input)) {
             found.push_back(std::format("{} at {}", finding.kind, finding.place));
         }
         return found;
@@ -204,7 +204,7 @@ TEST_P(Diagnosis, NamesAPortThatDiscardsWhatIsTooLong) {
     EXPECT_THAT(diagnose(), ElementsAre("discards at " + port));
 }
 
-TEST_P(Diagnosis, NamesALaneWithNoWeightAndNotTheNodeBeyondIt) {
+TEST_P(Diagnosis, NamesAVlWithNoWeightAndNotTheNodeBeyondIt) {
     const std::string port = peer_of(any_host() + ":1");
     net.port(port).arbiter.program(link::Arbiter::low, {{{1, 64}}});
     load();
@@ -212,11 +212,11 @@ TEST_P(Diagnosis, NamesALaneWithNoWeightAndNotTheNodeBeyondIt) {
 }
 
 TEST_P(Diagnosis, SaysWhichLinksItCouldNotJudge) {
-    telemetry::Evidence evidence{.before = telemetry::Reading::of(net.fabric)};
+    telemetry::DiagnosisInput input{.before = telemetry::Reading::of(net.fabric)};
     load();
     net.run(100ms);
-    evidence.after = telemetry::Reading::of(net.fabric);
-    EXPECT_THAT(find_unchecked(evidence), ElementsAre(testing::HasSubstr("16 of the 32 links")));
+    input.after = telemetry::Reading::of(net.fabric);
+    EXPECT_THAT(find_unchecked(input), ElementsAre(testing::HasSubstr("16 of the 32 links")));
 }
 
 } // namespace

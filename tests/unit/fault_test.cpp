@@ -2,7 +2,7 @@
 // Faults, from their words to what the verbs, events and counters say.
 #include "faults/faults.hpp"
 #include "subnet.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::test {
 namespace {
@@ -22,7 +22,7 @@ const Injection& inject(faults::Faults& faults, const fabric::Fabric& fabric,
 struct Faulty : testing::Test {
     const Injection& add(const std::string& words) { return inject(faults, net.fabric, words); }
     void send(uint64_t bytes, uint8_t sl = 0) {
-        net.send({{"node1", "node2"}}, {.bytes = bytes, .levels = {.usual = sl}});
+        net.send({{"node1", "node2"}}, {.bytes = bytes, .sls = {.usual = sl}});
     }
     [[nodiscard]] Counters& counters(const std::string& port) const {
         return net.port(port).current_counters();
@@ -71,7 +71,7 @@ TEST(Faults, TheSameSeedLosesTheSamePackets) {
     EXPECT_NE(outcome("1"), outcome("2"));
 }
 
-TEST_F(Faulty, AStalledLaneWaitsLosesNothingAndLeavesTheOthers) {
+TEST_F(Faulty, AStalledVlWaitsLosesNothingAndLeavesTheOthers) {
     add("stall node2 lane=1 for=50ms");
     send(1 << 20, 1);
     send(1 << 20, 2);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Packets between two ports: states, credits, lanes; and the scheduler's sense of time.
+// Packets between two ports: states, credits, VLs; and the scheduler's sense of time.
 #include "link/port.hpp"
 
 #include <gmock/gmock.h>
@@ -37,9 +37,9 @@ class Link : public testing::Test, public PortOwner {
         }
     }
 
-    [[nodiscard]] auto held_on(unsigned lane) const {
+    [[nodiscard]] auto held_on(unsigned vl) const {
         return std::ranges::count_if(
-            held, [=](const PacketPtr& packet) { return packet->lrh.get(Lrh::vl) == lane; });
+            held, [=](const PacketPtr& packet) { return packet->lrh.get(Lrh::vl) == vl; });
     }
 
     std::array<std::byte, 1000> data{}; ///< with its headers and CRCs, 17 blocks
@@ -59,10 +59,10 @@ TEST_F(Link, TrainsToTheBestCommonRateAndStopsAtInit) {
 
 TEST_F(Link, CarriesOnlyManagementUntilActive) {
     send(1, 0);
-    send(1, 0, management_lane);
+    send(1, 0, management_vl);
     scheduler.run_turn({});
     EXPECT_EQ(held.size(), 1);
-    EXPECT_EQ(held_on(management_lane), 1);
+    EXPECT_EQ(held_on(management_vl), 1);
     EXPECT_EQ(near.counters.transmit_discards, 1);
 }
 
@@ -89,15 +89,15 @@ TEST_F(Link, SendsOnlyWhatTheReceiverHasRoomForAndLosesNothing) {
     EXPECT_EQ(near.credits(0), Credits::buffer_blocks);
 }
 
-TEST_F(Link, AStalledLaneStallsNoOther) {
+TEST_F(Link, AStalledVlStallsNoOther) {
     activate();
     send(200, 0);
     scheduler.run_turn({});
     send(3, 1);
-    send(3, 0, management_lane);
+    send(3, 0, management_vl);
     scheduler.run_turn({});
     EXPECT_EQ(held_on(1), 3);
-    EXPECT_EQ(held_on(management_lane), 3);
+    EXPECT_EQ(held_on(management_vl), 3);
     EXPECT_GT(near.queued(0), 0);
 }
 
@@ -111,7 +111,7 @@ TEST_F(Link, CreditSurvivesALinkGoingDown) {
     EXPECT_EQ(near.credits(0), Credits::buffer_blocks);
 }
 
-TEST_F(Link, LanesShareByWeight) {
+TEST_F(Link, VlsShareByWeight) {
     activate();
     near.arbiter.program(Arbiter::low, {{{0, 17}, {1, 51}}});
     send(100, 0);

@@ -4,7 +4,7 @@
 #include "subnet.hpp"
 #include "support/reducer.hpp"
 #include "switch/aggregation/arithmetic.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <cmath>
 

@@ -234,11 +234,11 @@ TEST_F(Requester, KeepsToItsReadDepthAndFences) {
 TEST_F(Requester, ABadEntryFailsInItsTurnAndOnlyItsOwnQp) {
     connect();
     Qp bystander = from.qp;
-    const auto status_of = [&](const std::function<void(Send&)>& spoil,
+    const auto status_of = [&](const std::function<void(Send&)>& status_for,
                                weft_opcode opcode = WEFT_OP_WRITE) {
         connect();
         Send bad = request(opcode, 8);
-        spoil(bad);
+        status_for(bad);
         post(request(WEFT_OP_WRITE, 5000));
         post(bad);
         const std::vector<int> all = perform(request(WEFT_OP_WRITE, 8));
@@ -283,7 +283,7 @@ TEST_F(Requester, APacketLongerThanALinksMtuIsNeverDelivered) {
     EXPECT_EQ(hub().port(2).counters.transmit_discards, 8);
 }
 
-TEST_F(Requester, LoopbackOnOneLaneStarvesNoOther) {
+TEST_F(Requester, LoopbackOnOneVlStarvesNoOther) {
     End self{a, from.lid};
     self.qp = a.make_qp(WEFT_QP_RC, self.cq);
     bring_up(self, self);

@@ -22,10 +22,10 @@ TEST_F(Responder, RefusesWhatTheKeyDoesNotAllowAndChangesNothing) {
         [&](Send& bad) { bad.wqe.rkey = b.make_region(8192, all_access, 8).key; },
     };
     for (const weft_opcode opcode : {WEFT_OP_WRITE, WEFT_OP_READ}) {
-        for (const auto& spoil : spoilers) {
+        for (const auto& status_for : spoilers) {
             connect();
             Send bad = request(opcode, 5000);
-            spoil(bad);
+            status_for(bad);
             EXPECT_THAT(perform(bad), ElementsAre(WEFT_WC_REMOTE_ACCESS));
             EXPECT_THAT(b.events(), one_event(WEFT_EVENT_QP_ACCESS_ERROR, to.qp.number));
             EXPECT_EQ(b.query(to.qp).state, WEFT_QPS_ERROR);

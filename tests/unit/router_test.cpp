@@ -4,8 +4,8 @@
 #include "subnet.hpp"
 #include "switch/path_cache.hpp"
 #include "topology/additions.hpp"
+#include "topology/parse.hpp"
 #include "topology/subnets.hpp"
-#include "topology/words.hpp"
 #include "wire/path_record.hpp"
 
 namespace weft::test {
@@ -30,8 +30,8 @@ fabric::Topology make_chain(unsigned subnets) {
 }
 
 /// Answers path queries from a switch, as a subnet administrator would.
-struct Administrator final : management::Software {
-    Administrator(Network& network, uint32_t at) : net(network), node(network.fabric.node(at)) {
+struct FakeSa final : management::Software {
+    FakeSa(Network& network, uint32_t at) : net(network), node(network.fabric.node(at)) {
         node.end_port(0).software = this;
     }
     [[nodiscard]] bool wants(const wire::Mad& mad) const override {
@@ -65,7 +65,7 @@ struct Routed : testing::Test {
     Routed() {
         net.sweep();
         for (uint32_t at = 0; at < 3; ++at) {
-            administrators.emplace_back(net, at);
+            fake_sas.emplace_back(net, at);
             net.fabric.node(at).end_port(0).gid_prefix = first_prefix + at;
         }
         for (const fabric::Topology::Cable& cable : net.fabric.topology().cables()) {
@@ -93,7 +93,7 @@ struct Routed : testing::Test {
                std::ranges::equal(source.bytes, sink.bytes.subspan(40));
     }
 
-    std::list<Administrator> administrators;
+    std::list<FakeSa> fake_sas;
     Network net{make_chain(3)};
     Driver& a = net.add_driver("node1", 1 << 20);
     Driver& b = net.add_driver("node2", 1 << 20);
@@ -109,7 +109,7 @@ TEST_F(Routed, EachRouterSpendsAHopAndAsksForItsPathOnce) {
     EXPECT_TRUE(send(64));
     EXPECT_EQ(wire::Grh::read(sink.bytes).get(wire::Grh::hop_limit), 62);
     EXPECT_TRUE(send(3));
-    EXPECT_EQ(administrators.back().questions, 1);
+    EXPECT_EQ(fake_sas.back().questions, 1);
     EXPECT_FALSE(send(2));
     EXPECT_EQ(net.port("router2:1").counters.relay_errors, 1);
 }
@@ -129,13 +129,13 @@ TEST_F(Routed, APartitionNeedsTheRouterOnBothSides) {
 TEST_F(Routed, WithNoPathAPacketIsDroppedAndAKnownPathOutlastsItsManager) {
     EXPECT_FALSE(send(64, first_prefix + 9));
     EXPECT_EQ(net.port("router1:1").counters.unrouted, 1);
-    administrators.back().is_silent = true;
+    fake_sas.back().is_silent = true;
     EXPECT_FALSE(send(64));
     EXPECT_EQ(net.port("router2:1").counters.unrouted, 1);
-    administrators.back().is_silent = false;
+    fake_sas.back().is_silent = false;
     net.run(3s);
     EXPECT_TRUE(send(64));
-    administrators.back().is_silent = true;
+    fake_sas.back().is_silent = true;
     net.run(3s);
     EXPECT_TRUE(send(64));
     EXPECT_TRUE(send(64));

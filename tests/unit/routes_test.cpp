@@ -106,12 +106,12 @@ TEST_F(TwoLeaves, HostsThatShareNoPartitionHaveNoPath) {
     EXPECT_EQ(assess(routes_of(*this)).paths, 4);
 }
 
-TEST_F(TwoLeaves, ALaneWithNoWeightCarriesNoPath) {
+TEST_F(TwoLeaves, AVlWithNoWeightCarriesNoPath) {
     port("switch1:1").arbiter.program(link::Arbiter::low, {{{1, 64}}});
     Routes after = routes_of(*this);
-    EXPECT_TRUE(after.discarded_levels() != 0 && after.lacks_levels());
-    for (const Routes::End end : after.host_ports()) {
-        after.nodes[end.node].ports[1].levels.assign(9, 0);
+    EXPECT_TRUE(after.discarded_sls() != 0 && after.lacks_sls());
+    for (const fabric::PortId end : after.host_ports()) {
+        after.nodes[end.node].ports[1].sls.assign(9, 0);
     }
     EXPECT_EQ(compare(before, after).lost.count, 3);
 }
@@ -124,16 +124,16 @@ TEST(Routes, VersionOneOpens) {
     EXPECT_EQ(assess(routes).paths, 2);
 }
 
-TEST(Routes, ACreditLoopIsNamedUnlessLanesBreakIt) {
+TEST(Routes, ACreditLoopIsNamedUnlessVlsBreakIt) {
     Network ring{"torus:4"};
     route_clockwise(ring);
     Routes routes = routes_of(ring);
     EXPECT_THAT(assess(routes).credit_loop,
                 testing::UnorderedElementsAre("switch1:2 VL0", "switch2:3 VL0", "switch3:3 VL0",
                                               "switch4:3 VL0"));
-    // A lane for each source: no source's paths go all the way round.
-    for (uint8_t level = 0; const Routes::End end : routes.host_ports()) {
-        routes.nodes[end.node].ports[1].levels.assign(9, level++);
+    // A VL for each source: no source's paths go all the way round.
+    for (uint8_t sl = 0; const fabric::PortId end : routes.host_ports()) {
+        routes.nodes[end.node].ports[1].sls.assign(9, sl++);
     }
     EXPECT_THAT(assess(routes).credit_loop, IsEmpty());
 }

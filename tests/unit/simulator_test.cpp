@@ -48,22 +48,22 @@ TEST(Simulator, EachWorkloadEndsHavingSentWhatItsAlgorithmMust) {
     }
 }
 
-/// The subnet manager is asked only for those paths. Any other gets a level that is discarded here.
-TEST(Simulator, EachWorkloadUsesThePathsThatItNamesAtTheirLevels) {
+/// The subnet manager is asked only for those paths. Any other gets an SL that is discarded here.
+TEST(Simulator, EachWorkloadUsesThePathsThatItNamesAtTheirSls) {
     for (const char* name : simulator::workload_names) {
         for (const unsigned hosts : {2, 5, 8}) {
             Network net{std::format("star:{}", hosts)};
-            Simulator::Settings settings{.levels = {.usual = 2}, .demand = {name, 64 << 10}};
+            Simulator::Settings settings{.sls = {.usual = 2}, .demand = {name, 64 << 10}};
             const software::Peers peers = peers_in(settings.demand, hosts);
             for (uint32_t rank = 0; rank < hosts; ++rank) {
                 settings.hosts.push_back(rank + 1);
                 net.fabric.node(rank + 1).port(1).set_sl_to_vl(0,
                                                                link::SlToVl{0x00ff'ffff'ffff'ffff});
                 for (const uint32_t peer : peers.at(rank)) {
-                    settings.levels.paths.push_back({rank, peer, 1});
+                    settings.sls.paths.push_back({rank, peer, 1});
                 }
             }
-            std::ranges::sort(settings.levels.paths);
+            std::ranges::sort(settings.sls.paths);
             Simulator run{net.fabric, settings};
             while (run.advance(1000)) {
             }

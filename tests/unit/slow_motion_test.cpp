@@ -3,7 +3,7 @@
 #include "faults/faults.hpp"
 #include "hosts/patterns.hpp"
 #include "subnet.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <format>
 
@@ -53,11 +53,11 @@ TEST_P(SlowedFabric, AnAllToAllSendsNothingTwice) {
     EXPECT_LT(4 * port("node1:1").counters.transmit_words, 11 * (65 << 10));
 }
 
-TEST_P(SlowedFabric, AStalledLaneStillTimesOutBesideOneThatIsBusy) {
+TEST_P(SlowedFabric, AStalledVlStillTimesOutBesideOneThatIsBusy) {
     inject("stall node2 lane=0");
     const unsigned stuck = send({{"node1", "node2"}});
     const unsigned busy =
-        send({{"node3", "node2"}, {"node4", "node2"}}, {.bytes = 2 << 20, .levels = {.usual = 1}});
+        send({{"node3", "node2"}, {"node4", "node2"}}, {.bytes = 2 << 20, .sls = {.usual = 1}});
     run(20s);
     EXPECT_GT(port("switch1:2").counters.transmit_discards, 0);
     EXPECT_THAT(traffic.results(stuck), flows_are(Flow::State::unreachable));

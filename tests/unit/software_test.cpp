@@ -152,9 +152,9 @@ TEST_F(LongReplies, SurviveLostSegmentsAndLostAcks) {
     for (size_t size = 100'000; const char* deaf : {"node1:1", "switch1:1"}) {
         meanwhile = [&] {
             run(2ms);
-            port(deaf).settings.operational_lanes = 0;
+            port(deaf).settings.operational_vls = 0;
             run(10ms);
-            port(deaf).settings.operational_lanes = link::data_lanes;
+            port(deaf).settings.operational_vls = link::data_vls;
         };
         EXPECT_TRUE(exchange(++size, 10s)) << deaf;
     }

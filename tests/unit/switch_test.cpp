@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Switches under load, with cables that take their real time: credits, lanes, lifetimes,
+// Switches under load, with cables that take their real time: credits, VLs, lifetimes,
 // partitions.
 #include "subnet.hpp"
 
@@ -65,18 +65,18 @@ TEST(Switch, AnIncastOf32DropsNothing) {
     EXPECT_EQ(net.port("switch1:1").counters.transmit_wait, 0); // a busy line is not waiting
 }
 
-TEST(Switch, TwoLanesShareALinkByTheirWeights) {
+TEST(Switch, TwoVlsShareALinkByTheirWeights) {
     Network net{"star:3,rate=line"};
     net.port("switch1:3").arbiter.program(link::Arbiter::low, {{{0, 65}, {1, 195}}});
-    net.send({{"node1", "node3"}}, {.levels = {.usual = 0}});
-    net.send({{"node2", "node3"}}, {.levels = {.usual = 1}});
+    net.send({{"node1", "node3"}}, {.sls = {.usual = 0}});
+    net.send({{"node2", "node3"}}, {.sls = {.usual = 1}});
     net.run(1ms);
     const auto flows = net.traffic.results({});
     EXPECT_NEAR(static_cast<double>(flows.at(1).bytes) / static_cast<double>(flows.at(0).bytes), 3,
                 0.05);
 }
 
-/// Each host sends to the one two switches on, so each of the ring's lanes waits for the next.
+/// Each host sends to the one two switches on, so each of the ring's VLs waits for the next.
 class Deadlock : public testing::Test, public Network {
   public:
     Deadlock() : Network("torus:4,rate=line") { route_clockwise(*this); }
@@ -94,15 +94,13 @@ class Deadlock : public testing::Test, public Network {
     unsigned job = 0;
 };
 
-TEST_F(Deadlock, AStalledLaneStallsNoOther) {
+TEST_F(Deadlock, AStalledVlStallsNoOther) {
     jam();
-    const unsigned same_lane =
-        send({{"node1", "node3"}}, {.bytes = 1 << 20, .levels = {.usual = 0}});
-    const unsigned other_lane =
-        send({{"node1", "node3"}}, {.bytes = 1 << 20, .levels = {.usual = 1}});
+    const unsigned same_vl = send({{"node1", "node3"}}, {.bytes = 1 << 20, .sls = {.usual = 0}});
+    const unsigned other_vl = send({{"node1", "node3"}}, {.bytes = 1 << 20, .sls = {.usual = 1}});
     run(100ms);
-    EXPECT_EQ(traffic.results(same_lane).at(0).bytes, 0);
-    EXPECT_THAT(traffic.results(other_lane), flows_are(State::done));
+    EXPECT_EQ(traffic.results(same_vl).at(0).bytes, 0);
+    EXPECT_THAT(traffic.results(other_vl), flows_are(State::done));
     EXPECT_GT(port("switch1:2").current_counters().transmit_wait, 100'000'000);
 }
 
@@ -135,11 +133,11 @@ TEST_F(Deadlock, TheSwitchLifetimeClearsIt) {
     EXPECT_EQ(total(&Counters::lifetime_discards), total(&Counters::transmit_discards));
 }
 
-TEST(Switch, ALaneThatKeepsTimingOutIsStalledForAWhile) {
+TEST(Switch, AVlThatKeepsTimingOutIsStalledForAWhile) {
     Network net{"star:2"};
     net.set_lifetimes({.at_head = 8, .stall_count = 3}); // 1.05 ms
     link::Port& exit = net.port("switch1:2");
-    exit.arbiter.program(link::Arbiter::low, {}); // so that no lane may send
+    exit.arbiter.program(link::Arbiter::low, {}); // so that no VL may send
     net.send({{"node1", "node2"}});
     net.run(3ms);
     EXPECT_EQ(exit.counters.head_of_queue_discards, 2);

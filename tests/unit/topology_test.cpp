@@ -4,7 +4,7 @@
 #include "topology/formats/write.hpp"
 #include "topology/generators.hpp"
 #include "topology/islands.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <gmock/gmock.h>
@@ -85,7 +85,7 @@ std::string written(const Topology& topology,
 }
 
 std::string link_at(const Topology& topology, const std::string& port) {
-    const Topology::End end = topology.find_port(port);
+    const PortId end = topology.find_port(port);
     return topology.name_of(topology.cable_at(end)->other(end)) + ' ' +
            to_string(topology.rate_of(*topology.cable_at(end)));
 }

@@ -51,7 +51,7 @@ enum class Trouble : uint8_t {
     small_mtu,
     no_route,
     other_partition,
-    closed_lane,
+    closed_vl,
     count,
 };
 
@@ -97,9 +97,9 @@ class Journey final : public Pair {
             ask(hub(), make_smp(Method::set, SmAttribute::switch_info));
         } else if (trouble_ == Trouble::other_partition) {
             b.adapter.end_port(1).pkeys[0] = PKey{0x8005};
-        } else if (trouble_ == Trouble::closed_lane) {
+        } else if (trouble_ == Trouble::closed_vl) {
             hub().port(2).set_sl_to_vl(1, link::SlToVl{0x4444'4444'4444'4444});
-            b.adapter.port(1).settings.operational_lanes = 1;
+            b.adapter.port(1).settings.operational_vls = 1;
         }
     }
 

@@ -5,7 +5,7 @@
 namespace weft::cli {
 namespace {
 
-int examine(const Invocation& invocation, const lab::Wishes& wishes) {
+int examine(const Invocation& invocation, const lab::LabOptions& wishes) {
     const lab::Plan plan =
         lab::Plan::from(usual_topology, lab::Source::load(usual_topology), wishes);
     nlohmann::json checks = nlohmann::json::array();
@@ -29,7 +29,7 @@ int examine(const Invocation& invocation, const lab::Wishes& wishes) {
 } // namespace
 
 void add_doctor(CLI::App& app, Invocation& invocation) {
-    const auto wishes = std::make_shared<lab::Wishes>();
+    const auto wishes = std::make_shared<lab::LabOptions>();
     CLI::App& command = add_command(app, invocation, "doctor",
                                     "Check that this machine can run a lab; exits with 1 if not",
                                     [=, &invocation] { return examine(invocation, *wishes); });

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "api/requests.hpp"
 #include "cli/command.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include "config/host_checks.hpp"
 #include "config/manager_config.hpp"
 #include "config/own_opensm.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 #include "supervisor/readiness.hpp"
 #include "topology/formats/pack.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <csignal>
 #include <malloc.h>
@@ -20,7 +20,7 @@ namespace weft::cli {
 using namespace lab;
 using Clock = std::chrono::steady_clock;
 
-void add_acceleration_option(CLI::App& command, Wishes& wishes) {
+void add_acceleration_option(CLI::App& command, LabOptions& wishes) {
     command.add_option("--accel", wishes.acceleration, "How guests' CPUs run (default: tcg)")
         ->type_name("tcg|kvm")
         ->envname("WEFT_ACCEL");
@@ -80,7 +80,7 @@ void Launch::add_machine_options(CLI::App& command) {
         ->type_name("SIZE");
     command.add_option("--cpus", wishes_.cpus, "Each guest's CPUs (default: 1)")
         ->type_name("N")
-        ->check(CLI::Range(1U, Wishes::most_cpus).description(""));
+        ->check(CLI::Range(1U, LabOptions::most_cpus).description(""));
 }
 
 void Launch::add_stack_options(CLI::App& command) {
@@ -212,8 +212,8 @@ Tether Launch::start(const Lab& lab, Plan& plan) {
         }
     }
     malloc_trim(
-        0); // or the keeper would hold a large topology's memory for as long as the lab runs
-    return start_keeper(lab, plan, lock);
+        0); // or the supervisor would hold a large topology's memory for as long as the lab runs
+    return start_supervisor(lab, plan, lock);
 }
 
 void Launch::wait(const Lab& lab, const Plan& plan) {
@@ -227,7 +227,7 @@ void Launch::wait(const Lab& lab, const Plan& plan) {
         for (const ManagerPlan* manager : plan.managers()) {
             if (lab.manager_state(*manager) == ManagerState::stopped) {
                 check_all(lab, plan);
-                throw Manager{lab, plan, *manager}.last_words();
+                throw OpenSm{lab, plan, *manager}.last_words();
             }
         }
     };
@@ -237,7 +237,7 @@ void Launch::wait(const Lab& lab, const Plan& plan) {
     }
     for (const ManagerPlan* manager : plan.managers()) {
         if (!manager->config.empty()) {
-            std::ranges::for_each(Manager{lab, plan, *manager}.complaints_since({}), warn);
+            std::ranges::for_each(OpenSm{lab, plan, *manager}.complaints_since({}), warn);
         }
     }
 }

@@ -4,13 +4,13 @@
 
 #include "cli/command.hpp"
 #include "cli/ranks.hpp"
-#include "supervisor/keeper.hpp"
+#include "supervisor/supervisor.hpp"
 
 namespace weft::cli {
 
 constexpr const char* usual_topology = "star:2";
 
-void add_acceleration_option(CLI::App& command, lab::Wishes& wishes);
+void add_acceleration_option(CLI::App& command, lab::LabOptions& wishes);
 class TimeLimit {
   public:
     void add_to(CLI::App& command, const std::string& help);
@@ -70,7 +70,7 @@ class Launch {
     void wait(const lab::Lab& lab, const lab::Plan& plan);
 
     std::string topology_ = usual_topology;
-    lab::Wishes wishes_;
+    lab::LabOptions wishes_;
     bool no_wait_ = false;
     enum class Vms : uint8_t { ours, none, theirs } vms_ = Vms::ours;
     posix::Fd signals_;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 
 namespace weft::cli {
 namespace {
@@ -30,13 +30,13 @@ int show_logs(const Invocation& invocation, const std::string& node) {
                   (node.empty() || plan.guest(node).name == host)) {
         logs.push_back({{"node", host.empty() ? nlohmann::json() : nlohmann::json(host)},
                         {"source", "opensm"},
-                        {"text", Manager{lab, plan}.log()}});
+                        {"text", OpenSm{lab, plan}.log()}});
     }
     for (const ManagerPlan& other :
          node.empty() ? plan.other_managers : std::vector<ManagerPlan>{}) {
         logs.push_back({{"node", nullptr},
                         {"source", "opensm" + other.suffix},
-                        {"text", Manager{lab, plan, other}.log()}});
+                        {"text", OpenSm{lab, plan, other}.log()}});
     }
     if (invocation.json) {
         print_json({{"logs", logs}});

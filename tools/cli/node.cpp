@@ -28,10 +28,10 @@ class Target {
             if (!lab_.answers(guest_->name)) { // it does not boot with an HCA unplugged
                 power(guest_->nics.empty() ? guest_->adapters : guest_->nics, true);
             }
-            ask_keeper(lab_, {{"command", "start guest"}, {"guest", guest_->name}});
+            ask_supervisor(lab_, {{"command", "start guest"}, {"guest", guest_->name}});
             wait_for_guest(lab_, *guest_);
         } else {
-            ask_keeper(lab_, {{"command", "stop guest"}, {"guest", guest_->name}});
+            ask_supervisor(lab_, {{"command", "stop guest"}, {"guest", guest_->name}});
         }
     }
 

@@ -4,7 +4,7 @@
 #include "api/requests.hpp"
 #include "base/text.hpp"
 #include "config/guest_settings.hpp"
-#include "daemon/parcel.hpp"
+#include "daemon/rank_message.hpp"
 #include "topology/formats/write.hpp"
 
 #include <fcntl.h>
@@ -14,10 +14,10 @@
 
 namespace weft::lab {
 
-using device::Parcel;
+using device::RankMessage;
 
 Ranks::Ranks(uint32_t own, uint32_t count)
-    : own_(own), talk_(Parcel::talk_fd), cables_(Parcel::cables_fd), heard_(count) {
+    : own_(own), talk_(RankMessage::talk_fd), cables_(RankMessage::cables_fd), heard_(count) {
     for (const posix::Fd* each : {&talk_, &cables_}) {
         posix::check(fcntl(each->get(), F_SETFD, FD_CLOEXEC), "only weft-rank can start a part");
     }
@@ -66,10 +66,10 @@ std::vector<std::string> Ranks::exchange(const std::string& text) {
             heard_[rank].push_back(text);
             continue;
         }
-        const Parcel parcel{rank, as_bytes(std::span{text})};
-        const Parcel::Heading heading = parcel.heading();
+        const RankMessage rank_message{rank, as_bytes(std::span{text})};
+        const RankMessage::Heading heading = rank_message.heading();
         for (const auto part :
-             {std::span<const std::byte>{as_bytes(std::span{&heading, 1})}, parcel.bytes}) {
+             {std::span<const std::byte>{as_bytes(std::span{&heading, 1})}, rank_message.bytes}) {
             posix::check(send(talk_.get(), part.data(), part.size(), MSG_NOSIGNAL),
                          "talking to the other ranks");
         }
@@ -96,11 +96,12 @@ void Ranks::listen() {
         throw Failure(Status::lab, "weft-rank has ended");
     }
     input_.insert(input_.end(), buffer.begin(), buffer.begin() + size);
-    while (const auto parcel = Parcel::first_of(input_)) {
-        heard_.at(parcel->rank)
-            .emplace_back(reinterpret_cast<const char*>(parcel->bytes.data()),
-                          parcel->bytes.size());
-        input_.erase(input_.begin(), input_.begin() + static_cast<ptrdiff_t>(parcel->whole_size()));
+    while (const auto rank_message = RankMessage::first_of(input_)) {
+        heard_.at(rank_message->rank)
+            .emplace_back(reinterpret_cast<const char*>(rank_message->bytes.data()),
+                          rank_message->bytes.size());
+        input_.erase(input_.begin(),
+                     input_.begin() + static_cast<ptrdiff_t>(rank_message->whole_size()));
     }
 }
 

@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "routes/files.hpp"
 #include "supervisor/live_routes.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <fstream>
@@ -119,10 +119,10 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     const Assessment before = assess(old_routes);
     const Assessment after = assess(new_routes);
     const Difference difference = compare(old_routes, new_routes);
-    if (!after.credit_loop.empty() && !new_routes.has_levels()) {
+    if (!after.credit_loop.empty() && !new_routes.has_sls()) {
         warn("the paths' service levels are not known, so the credit loop is that of traffic on SL "
              "0");
-    } else if (after.credit_loop.empty() && new_routes.lacks_levels()) {
+    } else if (after.credit_loop.empty() && new_routes.lacks_sls()) {
         warn("no subnet manager has told some paths' service levels, so their lanes are not "
              "checked");
     }
@@ -141,15 +141,15 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     return difference.lost.count == 0 && after.credit_loop.empty() ? 0 : 1;
 }
 
-int route_adaptively(const Invocation& invocation, const std::string& levels) {
+int route_adaptively(const Invocation& invocation, const std::string& sls) {
     nlohmann::json request{{"command", "route adaptively"}};
-    if (!levels.empty()) {
-        request["levels"] = levels;
+    if (!sls.empty()) {
+        request["levels"] = sls;
     }
     const nlohmann::json answer = ask_fabric(invocation.lab(), request);
     std::string words;
-    for (const nlohmann::json& level : answer["service_levels"]) {
-        words += (words.empty() ? "" : ",") + level.dump();
+    for (const nlohmann::json& sl : answer["service_levels"]) {
+        words += (words.empty() ? "" : ",") + sl.dump();
     }
     invocation.json ? print_json(answer) : print_table({{words.empty() ? "none" : words}});
     return 0;
@@ -161,7 +161,7 @@ void add_routes(CLI::App& app, Invocation& invocation) {
     struct Options {
         std::string file;
         std::string other_file;
-        std::string levels;
+        std::string sls;
         bool as_dump = false;
     };
     const auto options = std::make_shared<Options>();
@@ -187,8 +187,8 @@ void add_routes(CLI::App& app, Invocation& invocation) {
     add_json_flag(diff, invocation);
     CLI::App& adaptive = add_lab_command(
         group, invocation, "adaptive", "Show or set the service levels that are routed adaptively",
-        [=, &invocation] { return route_adaptively(invocation, options->levels); });
-    adaptive.add_option("levels", options->levels, R"(Such as 0,1; or "all" or "none")")
+        [=, &invocation] { return route_adaptively(invocation, options->sls); });
+    adaptive.add_option("levels", options->sls, R"(Such as 0,1; or "all" or "none")")
         ->type_name("");
     add_json_flag(adaptive, invocation);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "api/requests.hpp"
-#include "cli/evidence.hpp"
+#include "cli/failure_artifacts.hpp"
 #include "cli/launch.hpp"
 #include "supervisor/readiness.hpp"
 
@@ -21,10 +21,10 @@ Arguments environment_for(const Lab& lab) {
                                                   path != nullptr ? path : "/usr/bin:/bin")};
 }
 
-/// The keeper takes a moment over the trace of a warning that came with the command's end.
+/// The supervisor takes a moment over the trace of a warning that came with the command's end.
 void await_warnings(const Lab& lab, const Plan& plan) {
     while (plan.fails_on_warning && lab.is_running() &&
-           ask_keeper(lab, {{"command", "catch up"}})["is_failing"] == true) {
+           ask_supervisor(lab, {{"command", "catch up"}})["is_failing"] == true) {
         std::this_thread::sleep_for(50ms);
     }
 }
@@ -65,7 +65,7 @@ faults::Setting setting_of(const fabric::Topology& topology, const Plan& plan) {
 struct RunOptions {
     Launch launch;
     std::optional<std::string> scenario_file;
-    Evidence evidence;
+    FailureArtifacts artifacts;
 };
 
 /// With no arguments, it keeps the lab up.
@@ -76,15 +76,15 @@ int run(RunOptions& options, const Lab& lab, const Arguments& arguments) {
     launch.vet = [&](const fabric::Topology& topology, const Plan& plan) {
         scenario.check(setting_of(topology, plan));
     };
-    launch.on_failure = [&] { options.evidence.keep(lab); };
-    if (options.evidence.has_folder()) { // a CI's own time limit comes as a signal
+    launch.on_failure = [&] { options.artifacts.keep(lab); };
+    if (options.artifacts.has_folder()) { // a CI's own time limit comes as a signal
         launch.on_interrupt = launch.on_failure;
     }
     adopt_orphans();
     // Whatever happens, and after the lab has stopped.
     const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};
     return launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
-        options.evidence.start_captures(lab);
+        options.artifacts.start_captures(lab);
         if (options.scenario_file) {
             add_faults(lab, scenario);
         }
@@ -122,7 +122,7 @@ void add_run(CLI::App& app, Invocation& invocation) {
         .add_option("--scenario", options->scenario_file,
                     "Faults, whose times count from the command's start")
         ->type_name("FILE");
-    options->evidence.add_to(command);
+    options->artifacts.add_to(command);
     options->launch.limit.add_to(command, "For the start and the command together");
 }
 

@@ -5,9 +5,9 @@
 #include "cli/plot.hpp"
 #include "config/flows_file.hpp"
 #include "hosts/patterns.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 #include "supervisor/participants.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <set>
@@ -121,7 +121,7 @@ Job make_job(const SimOptions& options, const fabric::Topology& topology) {
 /// false if their routes are not those that were asked for.
 bool start_simulation(const Lab& lab, const Plan& plan, const SimOptions& options, Job& job) {
     for (const ManagerPlan* each : plan.managers()) {
-        const Manager manager{lab, plan, *each};
+        const OpenSm manager{lab, plan, *each};
         manager.wait_for_sweep();
         if (manager.log().find("SUBNET UP") == std::string::npos) {
             throw Failure(Status::lab, "OpenSM could not configure the fabric; see {}",
@@ -138,18 +138,18 @@ bool start_simulation(const Lab& lab, const Plan& plan, const SimOptions& option
     // simulating.
     const bool asks =
         !options.sl && (!plan.manager.config.empty() || !plan.manager.program.empty());
-    const Participants::Levels levels =
-        asks ? hosts.ask_for_levels(peers_in(job.demand, hosts.size()), PKey(options.pkey))
-             : Participants::Levels{};
-    if (!levels.are_known) {
+    const Participants::Sls sls =
+        asks ? hosts.ask_for_sls(peers_in(job.demand, hosts.size()), PKey(options.pkey))
+             : Participants::Sls{};
+    if (!sls.are_known) {
         throw Failure(Status::lab,
                       "OpenSM does not tell the paths' service levels; see {}, or give --sl",
                       lab.command("logs"));
     }
     for (const ManagerPlan* each : plan.managers()) {
-        Manager{lab, plan, *each}.stop();
+        OpenSm{lab, plan, *each}.stop();
     }
-    ask_fabric(lab, job.request, levels.file.get());
+    ask_fabric(lab, job.request, sls.file.get());
     return true;
 }
 

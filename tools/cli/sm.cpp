@@ -2,7 +2,7 @@
 #include "cli/command.hpp"
 #include "config/manager_config.hpp"
 #include "config/own_opensm.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 
 namespace weft::cli {
 namespace {
@@ -12,10 +12,10 @@ using namespace lab;
 /// Returns whether OpenSM objects.
 bool apply_config(bool must_restart, bool has_new_program, const Lab& lab, const Plan& plan,
                   const ManagerPlan& own) {
-    const Manager manager{lab, plan, own};
+    const OpenSm manager{lab, plan, own};
     const ManagerConfig config{own};
     std::ranges::for_each(config.notes(), say);
-    const Manager::Mark before = manager.mark();
+    const OpenSm::Mark before = manager.mark();
     if ((config.stage(lab) || has_new_program) && !must_restart) {
         say("restarting OpenSM, which reads what has changed only when it starts");
         must_restart = true;
@@ -28,7 +28,7 @@ bool apply_config(bool must_restart, bool has_new_program, const Lab& lab, const
 }
 
 bool stop_manager(const Lab& lab, const Plan& plan, const ManagerPlan& own) {
-    Manager{lab, plan, own}.stop();
+    OpenSm{lab, plan, own}.stop();
     return false;
 }
 

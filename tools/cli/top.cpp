@@ -2,7 +2,7 @@
 #include "cli/command.hpp"
 #include "daemon/status.hpp"
 #include "supervisor/readings.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <poll.h>
 #include <sys/ioctl.h>

@@ -3,7 +3,7 @@
 #include "cli/launch.hpp"
 #include "hosts/patterns.hpp"
 #include "supervisor/participants.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <poll.h>
 
@@ -46,12 +46,12 @@ json start_job(const Lab& lab, const TrafficOptions& options, uint64_t usual_byt
         request["sl"] = *options.sl;
         return ask_fabric(lab, request);
     }
-    const Participants::Levels levels = hosts.ask_for_levels(
+    const Participants::Sls sls = hosts.ask_for_sls(
         software::peers_in(software::make_pairs(options.pattern, hosts.size(), options.seed),
                            hosts.size()),
         PKey(options.pkey));
-    json job = ask_fabric(lab, request, levels.file.get());
-    if (!levels.are_known) {
+    json job = ask_fabric(lab, request, sls.file.get());
+    if (!sls.are_known) {
         warn("no subnet manager tells some paths' service levels, so their flows use SL 0");
     }
     return job;

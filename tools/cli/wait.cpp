@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 #include "supervisor/readiness.hpp"
 
 namespace weft::cli {

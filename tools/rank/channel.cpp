@@ -9,7 +9,7 @@
 
 namespace weft::rank {
 
-using device::Parcel;
+using device::RankMessage;
 
 void Sends::start(int rank, int tag, std::span<const std::byte> bytes) {
     Send& send = sends_.emplace_back(Send{{bytes.begin(), bytes.end()}});
@@ -49,9 +49,9 @@ bool Channel::read() {
         return false;
     }
     std::span<const std::byte> rest = std::span{input_}.first(filled_ + size);
-    while (const auto parcel = Parcel::first_of(rest)) {
-        sends_.start(static_cast<int>(parcel->rank), tag_, parcel->bytes);
-        rest = rest.subspan(parcel->whole_size());
+    while (const auto rank_message = RankMessage::first_of(rest)) {
+        sends_.start(static_cast<int>(rank_message->rank), tag_, rank_message->bytes);
+        rest = rest.subspan(rank_message->whole_size());
     }
     std::memmove(input_.data(), rest.data(), rest.size());
     filled_ = rest.size();
@@ -75,8 +75,8 @@ bool Channel::write() {
 void Channel::take(const MPI_Status& found) {
     int size = 0;
     MPI_Get_count(&found, MPI_BYTE, &size);
-    const Parcel::Heading heading{static_cast<uint32_t>(found.MPI_SOURCE),
-                                  static_cast<uint32_t>(size)};
+    const RankMessage::Heading heading{static_cast<uint32_t>(found.MPI_SOURCE),
+                                       static_cast<uint32_t>(size)};
     const size_t start = output_.size();
     output_.resize(start + sizeof heading + size);
     std::memcpy(&output_[start], &heading, sizeof heading);

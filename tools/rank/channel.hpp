@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One socket to this rank's part of the lab, and the parcels that MPI carries for it.
+// One socket to this rank's part of the lab, and the messages that MPI carries for it.
 #pragma once
 
-#include "daemon/parcel.hpp"
+#include "daemon/rank_message.hpp"
 
 #include <list>
 #include <mpi.h>

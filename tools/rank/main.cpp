@@ -2,7 +2,7 @@
 // weft-rank: what mpirun or srun starts on each machine of a lab that is split. It runs that
 // machine's part with the weft command beside it, and carries what the parts send each other. It
 // alone is built with the host's MPI, so that nothing else of weft needs one.
-#include "roll.hpp"
+#include "liveness.hpp"
 
 #include <algorithm>
 #include <array>
@@ -21,10 +21,10 @@ namespace {
 
 using namespace std::chrono_literals;
 using namespace weft::rank;
-using weft::device::Parcel;
-using Clock = Roll::Clock;
+using weft::device::RankMessage;
+using Clock = RankLiveness::Clock;
 
-enum Tag : uint8_t { talk_tag, cables_tag, roll_tag };
+enum Tag : uint8_t { talk_tag, cables_tag, liveness_tag };
 constexpr int lab_failed = 125;
 constexpr auto longest_silence = 30s;
 /// A launcher that has lost a rank signals the others, and kills them a second later.
@@ -46,10 +46,11 @@ std::array<int, 2> make_sockets() {
 }
 
 /// It has a session of its own, so that a launcher's SIGKILL leaves it time to clear up.
-pid_t start_part(const Roll& roll, std::span<char*> arguments, int talk, int cables) {
+pid_t start_part(const RankLiveness& liveness, std::span<char*> arguments, int talk, int cables) {
     std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "weft";
     std::string part = "part";
-    std::string place = "--rank=" + std::to_string(roll.own()) + "/" + std::to_string(roll.size());
+    std::string place =
+        "--rank=" + std::to_string(liveness.own()) + "/" + std::to_string(liveness.size());
     std::vector<char*> line{program.data(), part.data(), place.data()};
     line.insert(line.end(), arguments.begin(), arguments.end());
     line.push_back(nullptr);
@@ -60,10 +61,10 @@ pid_t start_part(const Roll& roll, std::span<char*> arguments, int talk, int cab
         pthread_sigmask(SIG_SETMASK, &none, nullptr);
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         setsid();
-        const int spare = fcntl(cables, F_DUPFD, Parcel::cables_fd + 1);
-        dup2(fcntl(talk, F_DUPFD, Parcel::cables_fd + 1), Parcel::talk_fd);
-        dup2(spare, Parcel::cables_fd);
-        close_range(Parcel::cables_fd + 1, ~0U, 0);
+        const int spare = fcntl(cables, F_DUPFD, RankMessage::cables_fd + 1);
+        dup2(fcntl(talk, F_DUPFD, RankMessage::cables_fd + 1), RankMessage::talk_fd);
+        dup2(spare, RankMessage::cables_fd);
+        close_range(RankMessage::cables_fd + 1, ~0U, 0);
         execv(program.c_str(), line.data());
         perror(program.c_str());
         _exit(lab_failed);
@@ -79,27 +80,28 @@ pid_t start_part(const Roll& roll, std::span<char*> arguments, int talk, int cab
 class Relay {
   public:
     Relay(std::span<char*> arguments, const sigset_t& signals) : signals_(signals) {
-        part_ = start_part(roll_, arguments, talk_ends_[1], cables_ends_[1]);
+        part_ = start_part(liveness_, arguments, talk_ends_[1], cables_ends_[1]);
     }
 
     /// Returns the exit status.
     int run() {
-        while (!roll_.has_any_left() && loss_.empty()) {
+        while (!liveness_.has_any_left() && loss_.empty()) {
             step();
         }
-        leave({Roll::Word::stopped, 0});
-        while (loss_.empty() && (!roll_.have_all_left() || sends_.advance())) {
+        leave({RankLiveness::Word::stopped, 0});
+        while (loss_.empty() && (!liveness_.have_all_left() || sends_.advance())) {
             step();
         }
-        const std::optional<Roll::Failure> failure = status_ ? std::nullopt : roll_.find_failed();
+        const std::optional<RankLiveness::Failure> failure =
+            status_ ? std::nullopt : liveness_.find_failed();
         loss_ = loss_.empty() && failure ? failure->words : loss_;
         if (!loss_.empty()) {
             std::cerr << "weft: the lab has lost a rank: " + loss_ + '\n';
         }
         if (int ended = 0; !status_ && waitpid(part_, &ended, 0) == part_) {
-            status_ = roll_.own() == 0 ? status_of(ended) : 0; // the command was cut short
+            status_ = liveness_.own() == 0 ? status_of(ended) : 0; // the command was cut short
         }
-        if (roll_.have_all_left()) {
+        if (liveness_.have_all_left()) {
             MPI_Finalize();
         }
         if (failure && failure->status < lab_failed) {
@@ -110,13 +112,13 @@ class Relay {
     }
 
   private:
-    void leave(Roll::Message last) {
+    void leave(RankLiveness::Message last) {
         if (!status_ && !std::exchange(has_stopped_part_, true)) {
             kill(part_, SIGTERM);
         }
         talk_.close();
         cables_.close();
-        roll_.leave(last);
+        liveness_.leave(last);
     }
 
     /// MPI has no descriptor to wait for. So this spins while there is traffic, and naps for
@@ -145,8 +147,8 @@ class Relay {
         int is_there = 0;
         MPI_Status found;
         MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &is_there, &found);
-        if (is_there != 0 && found.MPI_TAG == roll_tag) {
-            roll_.take(found);
+        if (is_there != 0 && found.MPI_TAG == liveness_tag) {
+            liveness_.take(found);
             return false;
         }
         if (is_there != 0) {
@@ -156,23 +158,23 @@ class Relay {
     }
 
     void look_around(Clock::time_point now) {
-        roll_.beat();
+        liveness_.beat();
         if (int status = 0;
-            !status_ && !roll_.has_any_left() && waitpid(part_, &status, WNOHANG) == part_) {
+            !status_ && !liveness_.has_any_left() && waitpid(part_, &status, WNOHANG) == part_) {
             status_ = status_of(status);
-            leave({Roll::Word::finished, *status_});
+            leave({RankLiveness::Word::finished, *status_});
         }
         if (const timespec none{}; sigtimedwait(&signals_, nullptr, &none) > 0 && !signalled_at_) {
             signalled_at_ = now;
-            leave({Roll::Word::stopped, 0});
+            leave({RankLiveness::Word::stopped, 0});
         }
         const bool is_late = signalled_at_ && now - *signalled_at_ > time_for_last_words;
-        loss_ = roll_.find_silent(is_late ? 0s : longest_silence);
+        loss_ = liveness_.find_silent(is_late ? 0s : longest_silence);
     }
 
     sigset_t signals_;
     Sends sends_;
-    Roll roll_{roll_tag, sends_};
+    RankLiveness liveness_{liveness_tag, sends_};
     std::array<int, 2> talk_ends_ = make_sockets();
     std::array<int, 2> cables_ends_ = make_sockets();
     Channel talk_{talk_ends_[0], talk_tag, sends_};

@@ -3,7 +3,7 @@
 // is involved, and no value can become an option.
 #include "base/refusal.hpp"
 #include "base/text.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 #include "web/site.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
@@ -34,7 +34,7 @@ struct Outcome {
     std::string errors;
 };
 
-Outcome run_weft(const Site& site, const Arguments& words, link::Time patience) {
+Outcome run_weft(const Site& site, const Arguments& words, link::Time timeout) {
     using namespace std::chrono_literals;
     Arguments line{lab::installation() / "bin/weft", "--lab", site.lab.name()};
     lab::append(line, words);
@@ -42,7 +42,7 @@ Outcome run_weft(const Site& site, const Arguments& words, link::Time patience) 
     const Output output;
     const Output errors;
     lab::Process process{line, {nothing.get(), output.file.get(), errors.file.get()}};
-    const auto end = std::chrono::steady_clock::now() + patience;
+    const auto end = std::chrono::steady_clock::now() + timeout;
     while (!process.wait_for(20ms)) {
         const bool is_late = std::chrono::steady_clock::now() > end;
         if (is_late || site.is_closing || output.size() + errors.size() > longest_output) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/guard.hpp"
 
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <format>
 #include <random>

@@ -4,7 +4,7 @@
 #include "daemon/status.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "link/counter_names.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 #include "web/parameters.hpp"
 
 #include <boost/algorithm/string/replace.hpp>

@@ -114,7 +114,7 @@ std::function<std::string()> Observer::subscribe(uint64_t last_event, bool to_ac
         };
 }
 
-json Observer::history_of(telemetry::End port) const {
+json Observer::history_of(telemetry::PortId port) const {
     const std::scoped_lock lock{mutex_};
     json history = json::array();
     for (const auto& [time, ports] : samples_) {

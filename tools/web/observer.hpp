@@ -24,13 +24,13 @@ class Observer {
     [[nodiscard]] std::function<std::string()> subscribe(uint64_t last_event,
                                                          bool to_activity) const;
     /// Its last two minutes.
-    [[nodiscard]] nlohmann::json history_of(telemetry::End port) const;
+    [[nodiscard]] nlohmann::json history_of(telemetry::PortId port) const;
 
   private:
     using Clock = std::chrono::steady_clock;
 
     struct Activity {
-        telemetry::End port;
+        telemetry::PortId port;
         float transmit_bits;
         float receive_bits;
         float waiting;

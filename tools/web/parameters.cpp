@@ -2,7 +2,7 @@
 #include "web/parameters.hpp"
 
 #include "base/refusal.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <nlohmann/json.hpp>

@@ -6,7 +6,7 @@
 #include "supervisor/description.hpp"
 #include "supervisor/participants.hpp"
 #include "telemetry/partitions.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 #include "web/site.hpp"
 
 #include <thread>
@@ -79,9 +79,9 @@ Json show_route(const Site& site, const Parameters& given) {
 
 Json show_partitions(const Site& site, const Parameters& /*given*/) {
     const Reading reading = read_fabric(site.lab);
-    const auto names_of = [&](const std::vector<telemetry::End>& ports) {
+    const auto names_of = [&](const std::vector<telemetry::PortId>& ports) {
         Json names = Json::array();
-        for (const telemetry::End port : ports) {
+        for (const telemetry::PortId port : ports) {
             names.push_back(reading.name_of(port));
         }
         return names;
@@ -125,7 +125,7 @@ Response stream_events(const Site& site, const Parameters& given, const Request&
 Json send_one_message(const lab::Lab& lab, const Json& trace, uint64_t bytes) {
     const lab::Participants hosts{
         lab, "pairs", {trace["from"].get<std::string>(), trace["to"].get<std::string>()}, false};
-    const posix::Fd levels = hosts.ask_for_levels({{1}, {0}}, trace["pkey"]).file;
+    const posix::Fd sls = hosts.ask_for_sls({{1}, {0}}, trace["pkey"]).file;
     const Json started = ask_fabric(lab,
                                     {{"command", "start traffic"},
                                      {"pattern", "pairs"},
@@ -134,19 +134,19 @@ Json send_one_message(const lab::Lab& lab, const Json& trace, uint64_t bytes) {
                                      {"message_size", bytes},
                                      {"pkey", trace["pkey"]},
                                      {"seed", 0}},
-                                    levels.get());
+                                    sls.get());
     return {{"command", "stop traffic"}, {"job", started["job"]}};
 }
 
 Json trace_message(const Site& site, const Parameters& given) {
     using namespace std::chrono_literals;
-    const link::Time patience = fabric::parse_time(given.find("timeout").value_or("5s"), "timeout");
+    const link::Time timeout = fabric::parse_time(given.find("timeout").value_or("5s"), "timeout");
     const std::optional<std::string> send = given.find("send");
     const uint64_t bytes = send ? fabric::parse_size(*send, "send", 1 << 20) : 0;
     const Json trace = ask_fabric(site.lab, {{"command", "start trace"},
                                              {"from", given.require("from")},
                                              {"to", given.require("to")},
-                                             {"patience", patience.count()},
+                                             {"patience", timeout.count()},
                                              {"sends", send.has_value()}});
     Json stop;
     try {

@@ -2,7 +2,7 @@
 #include "web/site.hpp"
 
 #include "base/text.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 #include "web/guard.hpp"
 #include "web/metrics.hpp"
 

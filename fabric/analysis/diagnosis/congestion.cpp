@@ -30,7 +30,7 @@ bool is_backed_up(const Change& change) {
 
 bool is_root(const Examination& examination, const PortReading& port) {
     const Change& change = examination.change_of(port);
-    if (!is_backed_up(change) || starved_lanes(change) != 0) {
+    if (!is_backed_up(change) || starved_vls(change) != 0) {
         return false;
     }
     return change.waiting() < as_a_branch / 10 || !examination.now.is_on_switch(port.peer) ||

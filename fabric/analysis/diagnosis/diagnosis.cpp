@@ -29,21 +29,21 @@ template <class Joins> Parts find_parts(const Examination& examination, Joins jo
 }
 
 void examine_credit_loop(Examination& examination) {
-    const std::vector<std::string>& lanes = examination.evidence.credit_loop;
-    if (lanes.empty()) {
+    const std::vector<std::string>& vls = examination.input.credit_loop;
+    if (vls.empty()) {
         return;
     }
     Finding finding{"credit-loop"};
     std::string cycle;
-    for (const std::string& lane : lanes) {
-        finding.related.push_back(lane.substr(0, lane.find(' ')));
-        cycle += (cycle.empty() ? "" : ", ") + lane;
+    for (const std::string& vl : vls) {
+        finding.related.push_back(vl.substr(0, vl.find(' ')));
+        cycle += (cycle.empty() ? "" : ", ") + vl;
     }
     finding.place = finding.related.front();
     finding.related.erase(finding.related.begin());
     finding.message = std::format(
         "the routes let each of these lanes wait for the next, so load can deadlock them{}: {}",
-        examination.evidence.routes.has_levels()
+        examination.input.routes.has_sls()
             ? ""
             : ", unless service levels that no manager now tells of keep them apart",
         cycle);
@@ -52,8 +52,8 @@ void examine_credit_loop(Examination& examination) {
 
 } // namespace
 
-Examination::Examination(const Evidence& given)
-    : evidence(given), now(given.after), changes(changes_between(given.before, given.after)),
+Examination::Examination(const DiagnosisInput& given)
+    : input(given), now(given.after), changes(changes_between(given.before, given.after)),
       cabled(find_parts(*this, [](const PortReading&) { return true; })),
       joined(find_parts(*this, [](const PortReading& port) { return port.is_up(); })) {}
 
@@ -72,8 +72,8 @@ uint64_t transitions(const Change& change) {
     return downs + (change.before.is_up() && ups != 0 ? ups - 1 : ups);
 }
 
-Findings diagnose(const Evidence& evidence) {
-    Examination examination{evidence};
+Findings diagnose(const DiagnosisInput& input) {
+    Examination examination{input};
     for (const auto examine :
          {examine_links, examine_managers, examine_partitions, examine_credit_loop, examine_reach,
           examine_losses, examine_congestion, examine_other_discards}) {
@@ -82,12 +82,12 @@ Findings diagnose(const Evidence& evidence) {
     return std::move(examination.findings);
 }
 
-std::vector<std::string> find_unchecked(const Evidence& evidence) {
+std::vector<std::string> find_unchecked(const DiagnosisInput& input) {
     // A sweep's SMPs cross every link, and a diagnosis's own some, but they prove little.
     constexpr uint64_t least_words = 4096;
-    std::set<End> cables;
-    std::set<End> busy;
-    for (const Change& change : changes_between(evidence.before, evidence.after)) {
+    std::set<PortId> cables;
+    std::set<PortId> busy;
+    for (const Change& change : changes_between(input.before, input.after)) {
         const PortReading& port = change.after;
         if (port.is_up()) {
             cables.insert(std::min(port.end, port.peer));
@@ -103,19 +103,19 @@ std::vector<std::string> find_unchecked(const Evidence& evidence) {
             "or none; \"weft traffic start permutation\" gives them some",
             cables.size() - busy.size(), cables.size()));
     }
-    if (evidence.credit_loop.empty() && evidence.routes.lacks_levels()) {
+    if (input.credit_loop.empty() && input.routes.lacks_sls()) {
         unchecked.emplace_back("the lanes of the paths whose service levels no manager tells");
     }
-    if (std::ranges::any_of(evidence.after.ports, &PortReading::is_ethernet)) {
+    if (std::ranges::any_of(input.after.ports, &PortReading::is_ethernet)) {
         unchecked.emplace_back("Ethernet's routes, and whether its pauses can deadlock");
     }
-    if (std::ranges::count(evidence.after.nodes, wire::NodeType::router, &NodeReading::type) != 0) {
+    if (std::ranges::count(input.after.nodes, wire::NodeType::router, &NodeReading::type) != 0) {
         unchecked.emplace_back("the ways from one subnet to another");
     }
     return unchecked;
 }
 
-bool calls_for_patience(const Reading& reading) {
+bool may_be_flapping(const Reading& reading) {
     return std::ranges::any_of(reading.ports, [](const PortReading& port) {
         return !port.is_up() || port.counters.link_downs != 0;
     });

@@ -12,13 +12,13 @@ namespace weft::telemetry {
 struct Manager {
     enum State : uint8_t { inactive, discovering, standby, master, silent };
 
-    End port; ///< 0 of a switch
+    PortId port; ///< 0 of a switch
     State state = silent;
     unsigned priority = 0;
     std::string fallback; ///< what its log says, if it has given up on its routing engine
 };
 
-struct Evidence {
+struct DiagnosisInput {
     Reading before;
     Reading after;
     fabric::Routes routes;
@@ -36,17 +36,17 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 /// Causes come before what may be their effects.
-Findings diagnose(const Evidence& evidence);
+Findings diagnose(const DiagnosisInput& input);
 
 /// What the evidence says nothing of, in sentences.
-std::vector<std::string> find_unchecked(const Evidence& evidence);
+std::vector<std::string> find_unchecked(const DiagnosisInput& input);
 
 /// A link that is down, or has been, may be flapping, which only a longer look can tell.
-bool calls_for_patience(const Reading& reading);
+bool may_be_flapping(const Reading& reading);
 
 /// Where to ask for SMInfo.
-std::vector<End> manager_ports(const Reading& reading);
+std::vector<PortId> manager_ports(const Reading& reading);
 /// A switch's manager goes by the switch's name.
-std::string name_of_manager(const Reading& reading, End port);
+std::string name_of_manager(const Reading& reading, PortId port);
 
 } // namespace weft::telemetry

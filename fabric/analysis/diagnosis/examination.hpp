@@ -13,7 +13,7 @@ using Parts = std::vector<uint32_t>;
 
 class Examination {
   public:
-    explicit Examination(const Evidence& given);
+    explicit Examination(const DiagnosisInput& given);
 
     [[nodiscard]] size_t position_of(const PortReading& port) const {
         return &port - now.ports.data();
@@ -34,7 +34,7 @@ class Examination {
     /// A switch of several links, all down and none flapping, that no manager works on.
     [[nodiscard]] bool is_dead(uint32_t node) const;
 
-    const Evidence& evidence;
+    const DiagnosisInput& input;
     const Reading& now;
     std::vector<Change> changes;
     Parts cabled; ///< what cables join
@@ -46,8 +46,8 @@ class Examination {
 uint64_t transitions(const Change& change);
 
 /// Those that had packets and no weight at either reading, as a mask.
-inline unsigned starved_lanes(const Change& change) {
-    return change.before.starved_lanes | change.after.starved_lanes;
+inline unsigned starved_vls(const Change& change) {
+    return change.before.starved_vls | change.after.starved_vls;
 }
 
 void examine_links(Examination& examination);

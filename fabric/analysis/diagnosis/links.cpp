@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Links that are down, flap, run slower than they could, or damage packets.
 #include "diagnosis/examination.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::telemetry {
 namespace {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Packets that are not damaged, and still do not arrive: they vanish on a link, are discarded by a
-// port, or wait in a lane that never gets a turn.
+// port, or wait in a VL that never gets a turn.
 #include "diagnosis/examination.hpp"
 
 #include <bit>
@@ -68,7 +68,7 @@ struct Cause {
 /// A sender that meets one of these fails for good, so they count until they are cleared.
 constexpr std::array lasting_causes{
     Cause{&Counters::mtu_discards, "they were longer than the link's MTU"},
-    Cause{&Counters::lane_discards, "their service level maps to no lane that is in use"}};
+    Cause{&Counters::vl_discards, "their service level maps to no lane that is in use"}};
 
 constexpr std::array passing_causes{
     Cause{&Counters::head_of_queue_discards, "they waited too long at the head of a lane"},
@@ -94,11 +94,11 @@ void examine_losses(Examination& examination) {
             !loss.empty()) {
             report("black-hole", std::format("from {}: {}", now.name_of(port.peer), loss));
         }
-        if (const unsigned lanes = starved_lanes(change); lanes != 0) {
+        if (const unsigned vls = starved_vls(change); vls != 0) {
             report(
                 "starved-lane",
                 std::format("packets wait in VL{}, which has no weight in either arbitration table",
-                            std::countr_zero(lanes)));
+                            std::countr_zero(vls)));
         }
         for (const auto& [counter, reason] : lasting_causes) {
             if (port.counters.*counter != 0) {

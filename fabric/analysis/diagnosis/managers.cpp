@@ -7,7 +7,7 @@
 namespace weft::telemetry {
 namespace {
 
-End end_port_of(const Reading& reading, End end) {
+PortId end_port_of(const Reading& reading, PortId end) {
     return {end.node, reading.is_on_switch(end) ? 0 : end.port};
 }
 
@@ -28,7 +28,7 @@ Finding missing_manager(const Reading& now, const ManagedPart& subnet) {
         return port->lid != Lid::none && port->lid == port->manager_lid;
     });
     const bool had_one = seat != subnet.ports.end();
-    const End place = end_port_of(now, (had_one ? *seat : subnet.ports.front())->end);
+    const PortId place = end_port_of(now, (had_one ? *seat : subnet.ports.front())->end);
     return {"missing-manager", name_of_manager(now, place),
             had_one ? "the subnet manager that ran here has gone, and no other has taken over"
                     : std::format("no subnet manager is in reach of it, or of the {} ports that "
@@ -73,10 +73,10 @@ void check_activation(Examination& examination, const ManagedPart& subnet) {
 
 } // namespace
 
-std::vector<End> manager_ports(const Reading& reading) {
-    std::vector<End> ports;
+std::vector<PortId> manager_ports(const Reading& reading) {
+    std::vector<PortId> ports;
     for (const PortReading& port : reading.ports) {
-        const End end = end_port_of(reading, port.end);
+        const PortId end = end_port_of(reading, port.end);
         if (port.has_manager && (ports.empty() || ports.back() != end)) {
             ports.push_back(end);
         }
@@ -84,14 +84,14 @@ std::vector<End> manager_ports(const Reading& reading) {
     return ports;
 }
 
-std::string name_of_manager(const Reading& reading, End port) {
+std::string name_of_manager(const Reading& reading, PortId port) {
     return port.port == 0 ? reading.name_of(port.node) : reading.name_of(port);
 }
 
 void examine_managers(Examination& examination) {
     const Reading& now = examination.now;
     std::map<uint32_t, ManagedPart> subnets;
-    std::map<End, uint32_t> subnet_of_manager;
+    std::map<PortId, uint32_t> subnet_of_manager;
     for (const PortReading& port : now.ports) {
         if (const uint32_t part = examination.joined[examination.position_of(port)];
             port.is_up() && !port.is_ethernet) {
@@ -101,7 +101,7 @@ void examine_managers(Examination& examination) {
             }
         }
     }
-    for (const Manager& manager : examination.evidence.managers) {
+    for (const Manager& manager : examination.input.managers) {
         if (manager.state == Manager::master && !manager.fallback.empty()) {
             examination.findings.push_back(
                 {"routing-fallback", name_of_manager(now, manager.port), manager.fallback});

@@ -56,8 +56,8 @@ std::string check_refusals(const Examination& examination, const PortReading& ho
 }
 
 /// The ports that are in some partition with another that they may talk to.
-std::set<End> ports_with_company(const std::map<uint16_t, Partition>& partitions) {
-    std::set<End> ports;
+std::set<PortId> ports_with_company(const std::map<uint16_t, Partition>& partitions) {
+    std::set<PortId> ports;
     for (const auto& [number, partition] : partitions) {
         if (!partition.full.empty() && partition.full.size() + partition.limited.size() > 1) {
             ports.insert(partition.full.begin(), partition.full.end());
@@ -72,7 +72,7 @@ std::set<End> ports_with_company(const std::map<uint16_t, Partition>& partitions
 void examine_partitions(Examination& examination) {
     const Reading& now = examination.now;
     const std::map<uint16_t, Partition> partitions = find_partitions(now);
-    const std::set<End> in_company = ports_with_company(partitions);
+    const std::set<PortId> in_company = ports_with_company(partitions);
     const auto hosts = std::ranges::count_if(now.ports, [&](const PortReading& port) {
         return now.is_on_host(port.end) && !port.is_ethernet;
     });

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Pairs of hosts that cables join but packets do not: either no link that is up joins them, or the
-// forwarding tables lose the way, or their service level has no lane.
+// forwarding tables lose the way, or their service level has no VL.
 #include "diagnosis/examination.hpp"
 #include "routes/sources.hpp"
 
@@ -52,21 +52,21 @@ void report_outcasts(Examination& examination, std::vector<const Hosts*> parts) 
 
 struct DeadEnd {
     uint64_t pairs = 0;
-    End from; ///< of one of them
-    End to;
+    PortId from; ///< of one of them
+    PortId to;
 };
 
 /// The last switch that the packet has reached.
 uint32_t last_switch(const fabric::Routes& routes, const fabric::Routes::Path& path) {
-    const End last = path.back().out;
+    const PortId last = path.back().out;
     const uint32_t beyond = routes.port(last).peer.value_or(last).node;
     return routes.nodes[beyond].is_switch ? beyond : last.node;
 }
 
 void trace_all(const fabric::Routes& routes, const Hosts& hosts,
                std::map<uint32_t, DeadEnd>& dead_ends) {
-    std::vector<End> active;
-    std::map<End, fabric::Sources<End>> groups;
+    std::vector<PortId> active;
+    std::map<PortId, fabric::Sources<PortId>> groups;
     for (const PortReading* host : hosts) {
         if (host->end.node < routes.nodes.size() && routes.port(host->end).peer) {
             groups[entrance_of(routes, host->end)].members.push_back(
@@ -74,7 +74,7 @@ void trace_all(const fabric::Routes& routes, const Hosts& hosts,
         }
     }
     fabric::Routes::Path path;
-    for (const End to : active) {
+    for (const PortId to : active) {
         const management::Address& address = routes.port(to).address;
         for (const auto& [entrance, sources] : groups) {
             const auto [from, count] = sources.towards(to);
@@ -89,15 +89,15 @@ void trace_all(const fabric::Routes& routes, const Hosts& hosts,
     }
 }
 
-/// By the port where a path's own service level has no lane, or one with no weight.
-std::map<End, DeadEnd> find_missing_lanes(const fabric::Routes& routes) {
-    std::map<End, DeadEnd> dead_ends;
-    const std::vector<End> ports =
-        routes.discarded_levels() != 0 ? routes.host_ports() : std::vector<End>{};
+/// By the port where a path's own service level has no VL, or one with no weight.
+std::map<PortId, DeadEnd> find_missing_vls(const fabric::Routes& routes) {
+    std::map<PortId, DeadEnd> dead_ends;
+    const std::vector<PortId> ports =
+        routes.discarded_sls() != 0 ? routes.host_ports() : std::vector<PortId>{};
     fabric::Routes::Path whole;
     fabric::Routes::Path passed;
-    for (const End from : ports) {
-        for (const End to : ports) {
+    for (const PortId from : ports) {
+        for (const PortId to : ports) {
             const Lid lid = routes.port(to).address.lid;
             if (from != to && routes.may_talk(from, to) &&
                 !routes.delivers(from, to, lid, passed) && routes.trace(from, to, lid, whole)) {
@@ -111,8 +111,8 @@ std::map<End, DeadEnd> find_missing_lanes(const fabric::Routes& routes) {
 
 void report(Examination& examination, std::string place, const DeadEnd& dead_end,
             std::string_view cause) {
-    const std::string from = examination.evidence.routes.name_of(dead_end.from);
-    const std::string to = examination.evidence.routes.name_of(dead_end.to);
+    const std::string from = examination.input.routes.name_of(dead_end.from);
+    const std::string to = examination.input.routes.name_of(dead_end.to);
     examination.findings.push_back(
         {"unreachable",
          std::move(place),
@@ -135,16 +135,16 @@ void examine_reach(Examination& examination) {
     std::map<uint32_t, DeadEnd> dead_ends;
     for (const auto& [part, hosts] : joined) {
         cabled[examination.cabled[examination.position_of(*hosts.front())]].push_back(&hosts);
-        trace_all(examination.evidence.routes, hosts, dead_ends);
+        trace_all(examination.input.routes, hosts, dead_ends);
     }
     for (const auto& [whole, parts] : cabled) {
         report_outcasts(examination, parts);
     }
-    const fabric::Routes& routes = examination.evidence.routes;
+    const fabric::Routes& routes = examination.input.routes;
     for (const auto& [node, dead_end] : dead_ends) {
         report(examination, routes.nodes[node].name, dead_end, "");
     }
-    for (const auto& [port, dead_end] : find_missing_lanes(routes)) {
+    for (const auto& [port, dead_end] : find_missing_vls(routes)) {
         report(examination, routes.name_of(port), dead_end, " for want of a lane with any weight");
     }
 }

@@ -20,7 +20,7 @@ struct Assessment {
     uint64_t paths = 0; ///< that arrive, and that the partitions allow
     unsigned most_hops = 0;
     Balance balance;
-    /// Lanes, such as "switch1:5 VL0", each of which can wait for the next, and the last for the
+    /// VLs, such as "switch1:5 VL0", each of which can wait for the next, and the last for the
     /// first. Under load they deadlock. Empty if there is no such cycle.
     std::vector<std::string> credit_loop;
 };

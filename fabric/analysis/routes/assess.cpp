@@ -8,23 +8,23 @@
 namespace weft::fabric {
 namespace {
 
-/// The channel dependency graph. A packet holds its place in one lane while it waits for the next,
+/// The channel dependency graph. A packet holds its place in one VL while it waits for the next,
 /// so a routing is free of deadlock exactly if no chain of such waits comes back to its start.
 class Dependencies {
   public:
     explicit Dependencies(const Routes& routes) : routes_(routes) {}
 
-    void add(const Routes::Path& path, unsigned level) {
+    void add(const Routes::Path& path, unsigned sl) {
         Channel* held = nullptr;
         for (const Routes::Hop& hop : path) {
-            const unsigned lane = routes_.lane_at(hop, level);
-            if (lane >= link::data_lanes) { // it is discarded here
+            const unsigned vl = routes_.vl_at(hop, sl);
+            if (vl >= link::data_vls) { // it is discarded here
                 return;
             }
             if (held != nullptr) {
-                held->waits_for.set((hop.out.port * link::data_lanes) + lane);
+                held->waits_for.set((hop.out.port * link::data_vls) + vl);
             }
-            held = hop.input == 0 ? nullptr : &channels_[key_of(hop.out, lane)];
+            held = hop.input == 0 ? nullptr : &channels_[key_of(hop.out, vl)];
         }
     }
 
@@ -59,24 +59,24 @@ class Dependencies {
 
   private:
     struct Channel {
-        std::bitset<256 * link::data_lanes> waits_for; ///< the ports and lanes of the next switch
+        std::bitset<256 * link::data_vls> waits_for; ///< the ports and VLs of the next switch
         uint32_t waiters = 0;
         uint32_t a_waiter = UINT32_MAX;
         bool is_visited = false;
     };
 
-    static uint32_t key_of(Routes::End end, unsigned lane) {
-        return (((end.node * 256) + end.port) * link::data_lanes) + lane;
+    static uint32_t key_of(PortId end, unsigned vl) {
+        return (((end.node * 256) + end.port) * link::data_vls) + vl;
     }
-    static Routes::End end_of(uint32_t key) {
-        return {key / link::data_lanes / 256, key / link::data_lanes % 256};
+    static PortId end_of(uint32_t key) {
+        return {key / link::data_vls / 256, key / link::data_vls % 256};
     }
 
     [[nodiscard]] std::vector<uint32_t> successors(uint32_t key) const {
-        const uint32_t next = routes_.port(end_of(key)).peer.value_or(Routes::End{}).node;
+        const uint32_t next = routes_.port(end_of(key)).peer.value_or(PortId{}).node;
         const Channel& channel = channels_.at(key);
         std::vector<uint32_t> keys;
-        for (uint32_t bit = 0; bit < routes_.nodes[next].ports.size() * link::data_lanes; ++bit) {
+        for (uint32_t bit = 0; bit < routes_.nodes[next].ports.size() * link::data_vls; ++bit) {
             if (channel.waits_for[bit]) {
                 keys.push_back(key_of({next, 0}, 0) + bit);
             }
@@ -99,7 +99,7 @@ class Dependencies {
         std::vector<std::string> cycle;
         for (uint32_t at = key; cycle.empty() || at != key; at = channels_.at(at).a_waiter) {
             cycle.push_back(
-                std::format("{} VL{}", routes_.name_of(end_of(at)), at % link::data_lanes));
+                std::format("{} VL{}", routes_.name_of(end_of(at)), at % link::data_vls));
         }
         std::ranges::reverse(cycle);
         return cycle;
@@ -113,10 +113,10 @@ using Loads = std::vector<std::vector<uint64_t>>; ///< by node and port
 
 Balance summarise(const Routes& routes, const Loads& loads) {
     Balance balance;
-    for (Routes::End end; end.node < routes.nodes.size(); ++end.node) {
+    for (PortId end; end.node < routes.nodes.size(); ++end.node) {
         for (end.port = 1; routes.nodes[end.node].is_switch && end.port < loads[end.node].size();
              ++end.port) {
-            const std::optional<Routes::End> peer = routes.port(end).peer;
+            const std::optional<PortId> peer = routes.port(end).peer;
             if (!peer || !routes.nodes[peer->node].is_switch) {
                 continue;
             }
@@ -137,7 +137,7 @@ Balance summarise(const Routes& routes, const Loads& loads) {
 
 Assessment assess(const Routes& routes) {
     const auto groups = group_sources(routes);
-    const bool has_levels = routes.has_levels();
+    const bool has_sls = routes.has_sls();
     Assessment result;
     Dependencies dependencies{routes};
     Loads loads;
@@ -145,7 +145,7 @@ Assessment assess(const Routes& routes) {
         loads.emplace_back(node.ports.size());
     }
     Routes::Path path;
-    const auto follow = [&](Routes::End from, uint64_t count, Routes::End to, unsigned lid) {
+    const auto follow = [&](PortId from, uint64_t count, PortId to, unsigned lid) {
         if (routes.delivers(from, to, static_cast<Lid>(lid), path)) {
             result.paths += count;
             result.most_hops = std::max<unsigned>(result.most_hops, path.size());
@@ -153,11 +153,11 @@ Assessment assess(const Routes& routes) {
                 loads[hop.out.node][hop.out.port] += count;
             }
         }
-        if (const auto level = routes.level_of(from, static_cast<Lid>(lid)); level || !has_levels) {
-            dependencies.add(path, level.value_or(0));
+        if (const auto sl = routes.sl_of(from, static_cast<Lid>(lid)); sl || !has_sls) {
+            dependencies.add(path, sl.value_or(0));
         }
     };
-    for (const Routes::End to : routes.host_ports()) {
+    for (const PortId to : routes.host_ports()) {
         const management::Address& address = routes.port(to).address;
         for (const auto& sources : groups) {
             const auto [from, count] = sources.towards(to);

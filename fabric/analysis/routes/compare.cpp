@@ -9,7 +9,7 @@ namespace weft::fabric {
 namespace {
 
 /// One host port, in the routes before and after; it may be missing from either.
-using Twins = std::array<std::optional<Routes::End>, 2>;
+using Twins = std::array<std::optional<PortId>, 2>;
 
 class Comparison {
   public:
@@ -37,7 +37,7 @@ class Comparison {
     [[nodiscard]] std::vector<Twins> match_ports() const {
         std::map<Guid, Twins> by_guid;
         for (const size_t side : {0, 1}) {
-            for (const Routes::End end : routes_.at(side)->host_ports()) {
+            for (const PortId end : routes_.at(side)->host_ports()) {
                 by_guid[routes_.at(side)->port(end).address.guid].at(side) = end;
             }
         }
@@ -51,19 +51,19 @@ class Comparison {
     }
 
     [[nodiscard]] std::optional<Likeness> likeness(size_t side, const Twins& port) const {
-        const std::optional<Routes::End>& end = port.at(side);
+        const std::optional<PortId>& end = port.at(side);
         return end ? std::optional{likeness_of(*routes_.at(side), *end)} : std::nullopt;
     }
 
     [[nodiscard]] unsigned lids(size_t side, const Twins& port) const {
-        const std::optional<Routes::End>& end = port.at(side);
+        const std::optional<PortId>& end = port.at(side);
         return end ? 1U << routes_.at(side)->port(*end).address.lmc : 0;
     }
 
     bool arrives(size_t side, const Twins& from, const Twins& to, unsigned offset) {
         const Routes& routes = *routes_.at(side);
-        const std::optional<Routes::End>& source = from.at(side);
-        const std::optional<Routes::End>& destination = to.at(side);
+        const std::optional<PortId>& source = from.at(side);
+        const std::optional<PortId>& destination = to.at(side);
         paths_.at(side).clear();
         return source && destination && offset < lids(side, to) &&
                routes.delivers(
@@ -96,7 +96,7 @@ class Comparison {
 
     [[nodiscard]] std::string name_of(const Twins& port) const {
         const size_t side = port[1] ? 1 : 0;
-        return routes_.at(side)->name_of(port.at(side).value_or(Routes::End{}));
+        return routes_.at(side)->name_of(port.at(side).value_or(PortId{}));
     }
 
     [[nodiscard]] std::vector<std::string> hops_of(size_t side) const {

@@ -48,7 +48,7 @@ json record_of_port(const Routes::Port& port) {
     if (port.peer) {
         record["peer"] = {port.peer->node, port.peer->port};
     }
-    for (const link::SlToVl table : port.lanes) {
+    for (const link::SlToVl table : port.vls) {
         record["lanes"].push_back(std::format("{:016x}", raw(table)));
     }
     if (port.address.guid != Guid{}) {
@@ -59,22 +59,22 @@ json record_of_port(const Routes::Port& port) {
     if (port.pkeys) {
         record["pkeys"] = *port.pkeys;
     }
-    if (!port.levels.empty()) {
-        record["levels"] = to_hex(port.levels);
+    if (!port.sls.empty()) {
+        record["levels"] = to_hex(port.sls);
     }
     return record;
 }
 
 Routes::Port port_from(const json& record) {
-    Routes::Port port{.levels = from_hex(record.value("levels", ""))};
+    Routes::Port port{.sls = from_hex(record.value("levels", ""))};
     if (record.contains("pkeys")) {
         port.pkeys = record["pkeys"].get<std::vector<PKey>>();
     }
     if (record.contains("peer")) {
         port.peer = {record["peer"].at(0), record["peer"].at(1)};
-        port.lanes.push_back(link::SlToVl{word_in(record.at("lanes").at(0))});
+        port.vls.push_back(link::SlToVl{word_in(record.at("lanes").at(0))});
         for (size_t input = 1; input < record["lanes"].size(); ++input) {
-            port.lanes.push_back(link::SlToVl{word_in(record["lanes"][input])});
+            port.vls.push_back(link::SlToVl{word_in(record["lanes"][input])});
         }
     }
     if (record.contains("guid")) {

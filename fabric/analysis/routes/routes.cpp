@@ -9,16 +9,16 @@
 namespace weft::fabric {
 namespace {
 
-constexpr unsigned service_levels = 16;
+constexpr unsigned sl_count = 16;
 
-link::SlToVl usable_lanes(const link::Port& port, unsigned input) {
+link::SlToVl usable_vls(const link::Port& port, unsigned input) {
     const link::SlToVl table = port.sl_to_vl(input);
     uint64_t usable = 0;
-    for (unsigned level = 0; level < service_levels; ++level) {
-        const unsigned lane = link::lane_of(table, level);
+    for (unsigned sl = 0; sl < sl_count; ++sl) {
+        const unsigned vl = link::vl_of(table, sl);
         const bool sends =
-            lane < port.settings.operational_lanes && (port.arbiter.served() >> lane & 1) != 0;
-        usable = usable << 4 | (sends ? lane : management_lane);
+            vl < port.settings.operational_vls && (port.arbiter.served() >> vl & 1) != 0;
+        usable = usable << 4 | (sends ? vl : management_vl);
     }
     return link::SlToVl{usable};
 }
@@ -48,14 +48,14 @@ Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
             continue;
         }
         result.ports[number].peer = fabric.cable_at({node, number}).other({node, number});
-        std::vector<link::SlToVl>& lanes = result.ports[number].lanes;
+        std::vector<link::SlToVl>& vls = result.ports[number].vls;
         for (unsigned input = 0; input <= (live.is_switch() ? live.port_count() : 0); ++input) {
             const bool is_as_before =
                 input != 0 && port.sl_to_vl(input) == port.sl_to_vl(input - 1);
-            lanes.push_back(is_as_before ? lanes.back() : usable_lanes(port, input));
+            vls.push_back(is_as_before ? vls.back() : usable_vls(port, input));
         }
-        if (std::ranges::count(lanes, lanes.front()) == std::ssize(lanes)) {
-            lanes = std::vector{lanes.front()};
+        if (std::ranges::count(vls, vls.front()) == std::ssize(vls)) {
+            vls = std::vector{vls.front()};
         }
     }
     if (const auto* forwarder = fabric.node_as<switching::Switch>(node)) {
@@ -65,7 +65,7 @@ Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
     return result;
 }
 
-Routes Routes::along(Fabric& fabric, End from, End to) {
+Routes Routes::along(Fabric& fabric, PortId from, PortId to) {
     Routes routes{std::vector<Node>(fabric.topology().nodes().size())};
     routes.nodes[to.node] = look_at(fabric, to.node);
     routes.nodes[from.node] = look_at(fabric, from.node);
@@ -80,9 +80,9 @@ Routes Routes::along(Fabric& fabric, End from, End to) {
     }
 }
 
-std::vector<Routes::End> Routes::host_ports() const {
-    std::vector<End> ends;
-    for (End end; end.node < nodes.size(); ++end.node) {
+std::vector<PortId> Routes::host_ports() const {
+    std::vector<PortId> ends;
+    for (PortId end; end.node < nodes.size(); ++end.node) {
         const Node& node = nodes[end.node];
         for (end.port = 1;
              !node.is_switch && !node.is_aggregation_node && end.port < node.ports.size();
@@ -95,13 +95,13 @@ std::vector<Routes::End> Routes::host_ports() const {
     return ends;
 }
 
-bool Routes::trace(End from, End to, Lid lid, Path& path) const {
+bool Routes::trace(PortId from, PortId to, Lid lid, Path& path) const {
     constexpr size_t longest =
         128; // twice as far as a subnet manager can reach: it is going in circles
     path.clear();
     for (Hop hop{from, 0}; path.size() < longest && port(hop.out).peer;) {
         path.push_back(hop);
-        const End next = port(hop.out).peer.value_or(End{});
+        const PortId next = port(hop.out).peer.value_or(PortId{});
         const Node& node = nodes[next.node];
         if (!node.is_switch) {
             return next == to;
@@ -115,68 +115,68 @@ bool Routes::trace(End from, End to, Lid lid, Path& path) const {
     return false;
 }
 
-bool Routes::may_talk(End one, End other) const {
+bool Routes::may_talk(PortId one, PortId other) const {
     const auto& ours = port(one).pkeys;
     const auto& theirs = port(other).pkeys;
     return !ours || !theirs ||
            std::ranges::find_first_of(*ours, *theirs, weft::may_talk) != ours->end();
 }
 
-bool Routes::delivers(End from, End to, Lid lid, Path& path) const {
+bool Routes::delivers(PortId from, PortId to, Lid lid, Path& path) const {
     if (!may_talk(from, to)) {
         path.clear();
         return false;
     }
     const bool arrives = trace(from, to, lid, path);
-    const std::optional<unsigned> level = level_of(from, lid);
+    const std::optional<unsigned> sl = sl_of(from, lid);
     const auto discarded = std::ranges::find_if(
-        path, [&](Hop hop) { return level && lane_at(hop, *level) >= link::data_lanes; });
+        path, [&](Hop hop) { return sl && vl_at(hop, *sl) >= link::data_vls; });
     const bool passes = discarded == path.end();
     path.erase(discarded, path.end());
     return arrives && passes;
 }
 
-std::optional<unsigned> Routes::level_of(End from, Lid lid) const {
-    const std::vector<uint8_t>& levels = port(from).levels;
-    if (levels.empty()) {
+std::optional<unsigned> Routes::sl_of(PortId from, Lid lid) const {
+    const std::vector<uint8_t>& sls = port(from).sls;
+    if (sls.empty()) {
         return std::nullopt;
     }
-    return raw(lid) < levels.size() ? levels[raw(lid)] % service_levels : 0;
+    return raw(lid) < sls.size() ? sls[raw(lid)] % sl_count : 0;
 }
 
-bool Routes::has_levels() const {
-    return std::ranges::any_of(host_ports(), [this](End end) { return !port(end).levels.empty(); });
+bool Routes::has_sls() const {
+    return std::ranges::any_of(host_ports(), [this](PortId end) { return !port(end).sls.empty(); });
 }
 
-bool Routes::lacks_levels() const {
-    return (has_levels() || discarded_levels() != 0) &&
-           std::ranges::any_of(host_ports(), [this](End end) {
-               return port(end).peer && port(end).levels.empty();
+bool Routes::lacks_sls() const {
+    return (has_sls() || discarded_sls() != 0) &&
+           std::ranges::any_of(host_ports(), [this](PortId end) {
+               return port(end).peer && port(end).sls.empty();
            });
 }
 
-uint16_t Routes::discarded_levels() const {
+uint16_t Routes::discarded_sls() const {
     std::set<link::SlToVl> tables;
     for (const Node& node : nodes) {
         for (const Port& each : node.ports) {
-            tables.insert(each.lanes.begin(), each.lanes.end());
+            tables.insert(each.vls.begin(), each.vls.end());
         }
     }
     uint16_t mask = 0;
     for (const link::SlToVl table : tables) {
-        for (unsigned level = 0; level < service_levels; ++level) {
-            mask |= link::lane_of(table, level) >= link::data_lanes ? 1U << level : 0;
+        for (unsigned sl = 0; sl < sl_count; ++sl) {
+            mask |= link::vl_of(table, sl) >= link::data_vls ? 1U << sl : 0;
         }
     }
     return mask;
 }
 
-unsigned Routes::lane_at(Hop hop, unsigned level) const {
-    const std::vector<link::SlToVl>& lanes = port(hop.out).lanes;
-    return link::lane_of(lanes[hop.input < lanes.size() ? hop.input : 0], level);
+unsigned Routes::vl_at(Hop hop, unsigned sl) const {
+    const std::vector<link::SlToVl>& vls = port(hop.out).vls;
+    return link::vl_of(vls[hop.input < vls.size() ? hop.input : 0], sl);
 }
 
-std::string Routes::name_of(End end) const {
+std::string Routes::name_of(PortId end) const {
     return std::format("{}:{}", nodes[end.node].name, end.port);
 }
 

@@ -8,20 +8,18 @@
 namespace weft::fabric {
 
 struct Routes {
-    using End = Topology::End;
-
     struct Port {
-        std::optional<End> peer; ///< if the link is Active
-        /// For packets from each input port. One entry stands for all. A service level whose lane
+        std::optional<PortId> peer; ///< if the link is Active
+        /// For packets from each input port. One entry stands for all. A service level whose VL
         /// is not in use, or has no weight, has VL15, which stands for discarding.
-        std::vector<link::SlToVl> lanes;
+        std::vector<link::SlToVl> vls;
         // Of an HCA's port, or of a switch's port 0.
         management::Address address;
         /// Of an HCA's port, in order. None if a file did not say, and then all may talk to it.
         std::optional<std::vector<PKey>> pkeys;
         /// By destination LID: the service level that the subnet manager tells this port to use.
         /// Empty if it was not asked.
-        std::vector<uint8_t> levels;
+        std::vector<uint8_t> sls;
     };
     struct Node {
         std::string name;
@@ -34,7 +32,7 @@ struct Routes {
 
     /// A packet leaves by `out`, having come into that node by the port `input`.
     struct Hop {
-        End out;
+        PortId out;
         unsigned input;
     };
     using Path = std::vector<Hop>;
@@ -43,28 +41,28 @@ struct Routes {
 
     static Node look_at(Fabric& fabric, uint32_t node);
     /// Only the nodes that a packet from `from` to `to` passes; the others are blank.
-    static Routes along(Fabric& fabric, End from, End to);
+    static Routes along(Fabric& fabric, PortId from, PortId to);
 
-    [[nodiscard]] const Port& port(End end) const { return nodes[end.node].ports[end.port]; }
+    [[nodiscard]] const Port& port(PortId end) const { return nodes[end.node].ports[end.port]; }
     /// The ports of hosts and routers that have a LID.
-    [[nodiscard]] std::vector<End> host_ports() const;
+    [[nodiscard]] std::vector<PortId> host_ports() const;
     /// Follows a packet for `lid` as far as it gets. Returns whether that is to `to`.
-    bool trace(End from, End to, Lid lid, Path& path) const;
+    bool trace(PortId from, PortId to, Lid lid, Path& path) const;
     /// Whether the two share a partition, of which at least one is a full member.
-    [[nodiscard]] bool may_talk(End one, End other) const;
-    /// As trace(), and whether the partitions and the path's lanes let the packet through.
-    bool delivers(End from, End to, Lid lid, Path& path) const;
+    [[nodiscard]] bool may_talk(PortId one, PortId other) const;
+    /// As trace(), and whether the partitions and the path's VLs let the packet through.
+    bool delivers(PortId from, PortId to, Lid lid, Path& path) const;
     /// Nothing if the subnet manager was not asked.
-    [[nodiscard]] std::optional<unsigned> level_of(End from, Lid lid) const;
+    [[nodiscard]] std::optional<unsigned> sl_of(PortId from, Lid lid) const;
     /// Whether it was asked for any port's.
-    [[nodiscard]] bool has_levels() const;
+    [[nodiscard]] bool has_sls() const;
     /// Whether they matter, since some port's are known or some are discarded, and an Active port's
     /// are not known.
-    [[nodiscard]] bool lacks_levels() const;
+    [[nodiscard]] bool lacks_sls() const;
     /// The service levels that some port discards, as a mask.
-    [[nodiscard]] uint16_t discarded_levels() const;
-    [[nodiscard]] unsigned lane_at(Hop hop, unsigned level) const;
-    [[nodiscard]] std::string name_of(End end) const;
+    [[nodiscard]] uint16_t discarded_sls() const;
+    [[nodiscard]] unsigned vl_at(Hop hop, unsigned sl) const;
+    [[nodiscard]] std::string name_of(PortId end) const;
 };
 
 } // namespace weft::fabric

@@ -23,27 +23,27 @@ template <class Member> struct Sources {
 };
 
 /// The same for ports on one switch, and for ports with no link; else different.
-inline Routes::End entrance_of(const Routes& routes, Routes::End source) {
-    const std::optional<Routes::End> peer = routes.port(source).peer;
+inline PortId entrance_of(const Routes& routes, PortId source) {
+    const std::optional<PortId> peer = routes.port(source).peer;
     if (!peer) {
         return {UINT32_MAX, 0};
     }
-    return routes.nodes[peer->node].is_switch ? Routes::End{peer->node, 0} : *peer;
+    return routes.nodes[peer->node].is_switch ? PortId{peer->node, 0} : *peer;
 }
 
 /// The same for sources whose packets meet the same fate: they have one entrance and the same
 /// partitions. A port whose paths have service levels of their own is like no other.
-using Likeness = std::pair<Routes::End, std::optional<std::vector<PKey>>>;
+using Likeness = std::pair<PortId, std::optional<std::vector<PKey>>>;
 
-inline Likeness likeness_of(const Routes& routes, Routes::End source) {
+inline Likeness likeness_of(const Routes& routes, PortId source) {
     const Routes::Port& port = routes.port(source);
-    return {port.levels.empty() ? entrance_of(routes, source) : source, port.pkeys};
+    return {port.sls.empty() ? entrance_of(routes, source) : source, port.pkeys};
 }
 
-inline std::vector<Sources<Routes::End>> group_sources(const Routes& routes) {
+inline std::vector<Sources<PortId>> group_sources(const Routes& routes) {
     std::map<Likeness, size_t> places;
-    std::vector<Sources<Routes::End>> groups;
-    for (const Routes::End source : routes.host_ports()) {
+    std::vector<Sources<PortId>> groups;
+    for (const PortId source : routes.host_ports()) {
         const size_t place =
             places.try_emplace(likeness_of(routes, source), groups.size()).first->second;
         groups.resize(places.size());

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/refusal.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::fabric {
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "topology/formats/host_names.hpp"
 
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <format>
 #include <set>

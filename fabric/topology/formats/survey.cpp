@@ -4,7 +4,7 @@
 #include "base/refusal.hpp"
 #include "topology/formats/host_names.hpp"
 #include "topology/islands.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <unordered_set>
 
@@ -250,8 +250,8 @@ ParsedTopology Survey::finish() {
     }
     for (const Link& each : links_) {
         here = each.place;
-        const Topology::End a{indexes[each.a.node], each.a.port};
-        const Topology::End b{indexes[each.b.node], each.b.port};
+        const PortId a{indexes[each.a.node], each.a.port};
+        const PortId b{indexes[each.b.node], each.b.port};
         link::Cable cable = topology.usual_cable(a, b);
         cable.rates = each.allowed();
         cable.medium = each.medium.value_or(cable.medium);
@@ -264,12 +264,12 @@ ParsedTopology Survey::finish() {
 
 void Survey::check_lids(const Topology& topology, const std::vector<Node*>& order) {
     for (const Island& island : find_islands(topology)) {
-        std::unordered_map<unsigned, Topology::End> owners;
-        for (const Topology::End member : island.members) {
+        std::unordered_map<unsigned, PortId> owners;
+        for (const PortId member : island.members) {
             const management::Address address = topology.nodes()[member.node].address(member.port);
             const unsigned count = address.lid == Lid::none ? 0 : 1U << address.lmc;
             for (unsigned lid = raw(address.lid); lid < raw(address.lid) + count; ++lid) {
-                const Topology::End owner = owners.try_emplace(lid, member).first->second;
+                const PortId owner = owners.try_emplace(lid, member).first->second;
                 if (owner != member) {
                     here = order[member.node]->facts[member.port].place;
                     refuse("{} has the LID {}, but so has {} at {}", topology.name_of(member.node),

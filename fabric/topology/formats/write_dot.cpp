@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "topology/formats/write.hpp"
+#include "topology/parse.hpp"
 #include "topology/tiers.hpp"
-#include "topology/words.hpp"
 
 #include <format>
 #include <map>

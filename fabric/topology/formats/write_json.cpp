@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // One node or cable at a time, since a tree of them all would be ten times the fabric's size.
 #include "topology/formats/write.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <nlohmann/json.hpp>
 #include <ostream>
@@ -44,7 +44,7 @@ ordered_json describe_node(const Topology::Node& node) {
 }
 
 ordered_json describe_cable(const Topology& topology, const Topology::Cable& cable) {
-    const auto end = [&](Topology::End at) -> ordered_json {
+    const auto end = [&](PortId at) -> ordered_json {
         const Topology::Node& node = topology.nodes()[at.node];
         return {{"node", node.name}, {"guid", to_string(node.identity.guid)}, {"port", at.port}};
     };

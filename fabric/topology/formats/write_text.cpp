@@ -2,7 +2,7 @@
 // ibnetdiscover's two formats.
 #include "base/refusal.hpp"
 #include "topology/formats/write.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <format>
 #include <ostream>
@@ -45,10 +45,10 @@ void write_heading(std::ostream& out, const Node& node) {
     }
 }
 
-void write_cable(std::ostream& out, const Topology& topology, Topology::End end,
+void write_cable(std::ostream& out, const Topology& topology, PortId end,
                  const Topology::Cable& cable) {
     const Node& node = topology.nodes()[end.node];
-    const Topology::End far = cable.other(end);
+    const PortId far = cable.other(end);
     const Node& peer = topology.nodes()[far.node];
     out << std::format("{}\t{}{}\t\t# ", port_of(node, end.port), id_of(peer),
                        port_of(peer, far.port, node.is_switch() ? "" : " "));
@@ -89,7 +89,7 @@ void write_records(std::ostream& out, const Topology& topology) {
                 continue;
             }
             write_heading(out, node);
-            for (Topology::End end{index, 1}; end.port <= node.ports; ++end.port) {
+            for (PortId end{index, 1}; end.port <= node.ports; ++end.port) {
                 if (const Topology::Cable* cable = topology.cable_at(end)) {
                     write_cable(out, topology, end, *cable);
                 }
@@ -102,7 +102,7 @@ void write_port_lines(std::ostream& out, const Topology& topology) {
     check_is_infiniband(topology);
     for (uint32_t index = 0; index < topology.nodes().size(); ++index) {
         const Node& node = topology.nodes()[index];
-        for (Topology::End end{index, 1}; end.port <= node.ports; ++end.port) {
+        for (PortId end{index, 1}; end.port <= node.ports; ++end.port) {
             if (const Topology::Cable* cable = topology.cable_at(end)) {
                 const Node& peer = topology.nodes()[cable->other(end).node];
                 const link::Rates rate = topology.rate_of(*cable);

@@ -71,7 +71,7 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
         request.address,
         qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index, bth);
     if (qp.type() == WEFT_QP_SMI) {
-        packet->lrh.set(Lrh::vl, management_lane);
+        packet->lrh.set(Lrh::vl, management_vl);
     }
     packet->deth.set(Deth::qkey,
                      QKey{(wqe.qkey & controlled_qkey) != 0 ? attributes.qkey : wqe.qkey});

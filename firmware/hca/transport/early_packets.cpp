@@ -5,7 +5,7 @@ namespace weft::hca {
 namespace {
 
 /// Far longer than two paths differ by, unless one is stuck.
-constexpr link::Time patience = std::chrono::microseconds{500};
+constexpr link::Time timeout = std::chrono::microseconds{500};
 
 } // namespace
 
@@ -56,7 +56,7 @@ void EarlyPackets::drop_first() {
 void EarlyPackets::note_progress() {
     link::Scheduler& scheduler = resources_.scheduler;
     const auto slowdown = static_cast<int64_t>(scheduler.slow_motion().factor);
-    held_.empty() ? timer_.stop() : scheduler.start(timer_, patience * slowdown);
+    held_.empty() ? timer_.stop() : scheduler.start(timer_, timeout * slowdown);
 }
 
 void EarlyPackets::clear() {

@@ -25,7 +25,7 @@ bool Receiver::hold(SharedReceiveQueue* named) {
     } else if (taken == Taken::empty) {
         qp_.count(WEFT_COUNTER_OUT_OF_BUFFER);
     } else if (receive_.status == WEFT_WC_SUCCESS) {
-        receive_.status = qp_.resources().sabotage(qp_, WorkQueue::receive);
+        receive_.status = qp_.resources().injected_status(qp_, WorkQueue::receive);
     }
     return taken == Taken::yes;
 }

@@ -24,7 +24,7 @@ Operation read_response(bool first, bool last) {
 
 } // namespace
 
-void Replies::wake() { qp_.egress().request(*this, qp_.level()); }
+void Replies::wake() { qp_.egress().request(*this, qp_.sl()); }
 
 bool Replies::make_room(size_t depth) {
     while (responses_.size() >= depth && !responses_.empty() && responses_.front().is_repeat) {
@@ -66,7 +66,7 @@ std::optional<Headers> Replies::owed_reply() const {
 
 /// This goes on in the error state, so that the NAK which explains the error gets out.
 void Replies::send() {
-    while ((!responses_.empty() || ack_) && qp_.egress().admit(*this, qp_.level(), qp_.throttle)) {
+    while ((!responses_.empty() || ack_) && qp_.egress().admit(*this, qp_.sl(), qp_.throttle)) {
         if (!responses_.empty()) {
             send_response(responses_.front());
         } else if (const auto ack = std::exchange(ack_, std::nullopt)) {

@@ -29,9 +29,9 @@ bool Requester::is_running() const {
 void Requester::wake() {
     waiting_ = false;
     if (!qp_.is_datagram()) {
-        level_ = qp_.level();
+        sl_ = qp_.sl();
     }
-    qp_.egress().request(*this, level_);
+    qp_.egress().request(*this, sl_);
 }
 
 void Requester::resume() {
@@ -48,7 +48,7 @@ void Requester::resume() {
 [[gnu::flatten]] void Requester::send() {
     while (is_running() && !backing_off_ && !lacks_page_ && (loaded_ || load())) {
         waiting_ = must_wait();
-        if (waiting_ || !qp_.egress().admit(*this, level_, qp_.throttle)) {
+        if (waiting_ || !qp_.egress().admit(*this, sl_, qp_.throttle)) {
             return;
         }
         if (next_ == begun_) {
@@ -87,12 +87,12 @@ bool Requester::load() {
     if (status == WEFT_WC_SUCCESS && qp_.is_datagram()) {
         status = check_datagram(qp_, request_);
         if (status == WEFT_WC_SUCCESS) {
-            level_ = qp_.type() == WEFT_QP_SMI ? Egress::management_level
-                                               : qp_.egress().level_of(request_.address);
+            sl_ = qp_.type() == WEFT_QP_SMI ? Egress::management_sl
+                                            : qp_.egress().sl_of(request_.address);
         }
     }
     if (status == WEFT_WC_SUCCESS) {
-        status = qp_.resources().sabotage(qp_, WorkQueue::send);
+        status = qp_.resources().injected_status(qp_, WorkQueue::send);
     }
     loaded_ = status == WEFT_WC_SUCCESS;
     if (!loaded_) {

@@ -116,7 +116,7 @@ class Requester final : public Sender {
     bool retrying_ = false;   ///< until there is progress, more signs of the same loss are ignored
     bool lacks_page_ = false; ///< to send
     bool dropped_response_ = false; ///< for lack of a page
-    uint8_t level_ = 0;
+    uint8_t sl_ = 0;
     uint8_t retries_ = 0;
     uint8_t rnr_retries_ = 0;
     uint32_t responses_awaited_ = 0;

@@ -135,8 +135,8 @@ void Aggregator::send_pulse(const Neighbor& to, Qpn qp, Psn psn) {
 void Aggregator::transmit(const Neighbor& to, link::PacketPtr packet) const {
     constexpr uint32_t longest_queue = 64 * reduction::window;
     link::Port& port = node_.port(to.port);
-    if (const unsigned lane = port.lane_for(0, to.sl);
-        lane < link::data_lanes && port.queued(lane) >= longest_queue) {
+    if (const unsigned vl = port.vl_for(0, to.sl);
+        vl < link::data_vls && port.queued(vl) >= longest_queue) {
         ++port.counters.transmit_discards;
         return;
     }

@@ -26,7 +26,7 @@ static void second_lids(void)
 	end_connect(&from, second);
 	end_connect(&to, end_address(&from));
 	must(!post_recv(&to, 0, &sge, 1) && !perform(&from, IBV_WR_SEND, 100), "sending");
-	must(next_completion(to.cq, &wc, PATIENCE_MS) && !memcmp(a.buffer, b.buffer + 40, 100),
+	must(next_completion(to.cq, &wc, TIMEOUT_MS) && !memcmp(a.buffer, b.buffer + 40, 100),
 	     "receiving");
 	must(wc.dlid_path_bits == 1 && wc.slid == to.peer.lid + 1, "the path bits");
 }
@@ -54,14 +54,14 @@ static void failover(void)
 	must(!perform(&a, IBV_WR_RDMA_WRITE, 0), "the write that arms both ends");
 
 	must(!system("ibportstate -D 0,1 3 disable"), "disabling the link");
-	must(next_event(&a, PATIENCE_MS) == IBV_EVENT_PORT_ERR, "the event of a port going down");
+	must(next_event(&a, TIMEOUT_MS) == IBV_EVENT_PORT_ERR, "the event of a port going down");
 	must(!perform(&a, IBV_WR_RDMA_WRITE, a.size) && !memcmp(a.buffer, b.buffer, a.size),
 	     "writing by the other port");
-	must(next_event(&a, PATIENCE_MS) == IBV_EVENT_PATH_MIG &&
-	     next_event(&b, PATIENCE_MS) == IBV_EVENT_PATH_MIG, "the events of migration");
+	must(next_event(&a, TIMEOUT_MS) == IBV_EVENT_PATH_MIG &&
+	     next_event(&b, TIMEOUT_MS) == IBV_EVENT_PATH_MIG, "the events of migration");
 
 	must(!system("ibportstate -D 0,1 3 enable"), "enabling the link");
-	must(next_event(&a, PATIENCE_MS) == IBV_EVENT_PORT_ACTIVE, "the event of a port coming up");
+	must(next_event(&a, TIMEOUT_MS) == IBV_EVENT_PORT_ACTIVE, "the event of a port coming up");
 }
 
 int main(void)

@@ -50,7 +50,7 @@ static void check_receive(enum ibv_wr_opcode opcode, size_t length, uint32_t imm
 	bool has_imm = opcode != IBV_WR_SEND;
 	struct ibv_wc wc;
 
-	if (!next_completion(end.cq, &wc, PATIENCE_MS) || wc.status || wc.byte_len != length ||
+	if (!next_completion(end.cq, &wc, TIMEOUT_MS) || wc.status || wc.byte_len != length ||
 	    !!(wc.wc_flags & IBV_WC_WITH_IMM) != has_imm ||
 	    (has_imm && wc.imm_data != htobe32(imm)))
 		errx(1, "opcode %d, %zu bytes: a wrong receive completion", opcode, length);

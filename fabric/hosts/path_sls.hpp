@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The service levels of the paths among some hosts. A routing engine such as torus-2QoS is free of
-// deadlock only if each path uses the level that the subnet administrator gives it.
+// deadlock only if each path uses the SL that the subnet administrator gives it.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace weft::software {
 
-struct PathLevels {
+struct PathSls {
     /// Hosts go by their places in whatever list the user of this has.
     struct Path {
         uint32_t from;

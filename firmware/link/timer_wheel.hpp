@@ -30,7 +30,7 @@ class Timer : public ListHook {
     friend bool operator<(const Timer& a, const Timer& b) { return a.queued_for_ < b.queued_for_; }
 
   private:
-    friend class Agenda;
+    friend class TimerWheel;
     using TreeHook = boost::intrusive::set_member_hook<AutoUnlink>;
     static constexpr Time never = Time::max();
 
@@ -40,7 +40,7 @@ class Timer : public ListHook {
     TreeHook in_tree_;
 };
 
-class Agenda {
+class TimerWheel {
   public:
     void start(Timer& timer, Time deadline) {
         timer.deadline_ = deadline;

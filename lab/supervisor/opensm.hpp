@@ -6,11 +6,11 @@
 
 namespace weft::lab {
 
-class Manager {
+class OpenSm {
   public:
     /// Throws if the lab has none.
-    Manager(const Lab& lab, const Plan& plan) : Manager(lab, plan, plan.manager) {}
-    Manager(const Lab& lab, const Plan& plan, const ManagerPlan& own);
+    OpenSm(const Lab& lab, const Plan& plan) : OpenSm(lab, plan, plan.manager) {}
+    OpenSm(const Lab& lab, const Plan& plan, const ManagerPlan& own);
 
     /// From this many bytes on.
     [[nodiscard]] std::string log(size_t from = 0) const;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "roll.hpp"
+#include "liveness.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 
 namespace weft::rank {
 
-Roll::Roll(int tag, Sends& sends) : tag_(tag), sends_(sends) {
+RankLiveness::RankLiveness(int tag, Sends& sends) : tag_(tag), sends_(sends) {
     using Name = std::array<char, MPI_MAX_PROCESSOR_NAME>;
     int size = 0;
     int length = 0;
@@ -23,14 +23,14 @@ Roll::Roll(int tag, Sends& sends) : tag_(tag), sends_(sends) {
     }
 }
 
-void Roll::take(const MPI_Status& found) {
+void RankLiveness::take(const MPI_Status& found) {
     Rank& rank = others_[found.MPI_SOURCE];
     MPI_Recv(&rank.last, sizeof rank.last, MPI_BYTE, found.MPI_SOURCE, tag_, MPI_COMM_WORLD,
              MPI_STATUS_IGNORE);
     rank.heard = Clock::now();
 }
 
-void Roll::tell_all(Message message) {
+void RankLiveness::tell_all(Message message) {
     others_[own_].last = message;
     others_[own_].heard = Clock::now();
     for (int rank = 0; rank < size(); ++rank) {
@@ -40,7 +40,7 @@ void Roll::tell_all(Message message) {
     }
 }
 
-void Roll::beat() {
+void RankLiveness::beat() {
     const Rank& self = others_[own_];
     // If we have not run for a while, the others may have been frozen with us.
     if (const auto pause = Clock::now() - std::exchange(last_beat_, Clock::now());
@@ -54,28 +54,28 @@ void Roll::beat() {
     }
 }
 
-void Roll::leave(Message last) {
+void RankLiveness::leave(Message last) {
     if (others_[own_].last.word == Word::alive) {
         tell_all(last);
     }
 }
 
-bool Roll::has_any_left() const {
+bool RankLiveness::has_any_left() const {
     return std::ranges::any_of(others_,
                                [](const Rank& rank) { return rank.last.word != Word::alive; });
 }
 
-bool Roll::have_all_left() const {
+bool RankLiveness::have_all_left() const {
     return std::ranges::none_of(others_,
                                 [](const Rank& rank) { return rank.last.word == Word::alive; });
 }
 
-std::string Roll::name_of(int rank) const {
+std::string RankLiveness::name_of(int rank) const {
     return "rank " + std::to_string(rank) + " on " + others_[rank].machine;
 }
 
 /// Rank 0's status is its command's, so that is no failure of the lab's.
-std::optional<Roll::Failure> Roll::find_failed() const {
+std::optional<RankLiveness::Failure> RankLiveness::find_failed() const {
     for (int rank = 1; rank < size(); ++rank) {
         if (const Message last = others_[rank].last;
             rank != own_ && last.word == Word::finished && last.status != 0) {
@@ -86,10 +86,10 @@ std::optional<Roll::Failure> Roll::find_failed() const {
     return {};
 }
 
-std::string Roll::find_silent(Clock::duration patience) const {
+std::string RankLiveness::find_silent(Clock::duration timeout) const {
     for (int rank = 0; rank < size(); ++rank) {
         if (rank != own_ && others_[rank].last.word == Word::alive &&
-            Clock::now() - others_[rank].heard >= patience) {
+            Clock::now() - others_[rank].heard >= timeout) {
             return name_of(rank) + " does not answer";
         }
     }

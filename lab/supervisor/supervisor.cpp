@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "supervisor/keeper.hpp"
+#include "supervisor/supervisor.hpp"
 
 #include "api/requests.hpp"
 #include "base/reactor.hpp"
@@ -7,7 +7,7 @@
 #include "daemon/control.hpp"
 #include "daemon/files.hpp"
 #include "machine/arguments.hpp"
-#include "supervisor/accomplice.hpp"
+#include "supervisor/host_faults.hpp"
 #include "supervisor/machine.hpp"
 #include "supervisor/native_manager.hpp"
 
@@ -27,9 +27,9 @@ namespace {
 using namespace std::chrono_literals;
 using posix::Fd;
 
-class Keeper {
+class Supervisor {
   public:
-    Keeper(const Lab& lab, const Plan& plan, Fd tether);
+    Supervisor(const Lab& lab, const Plan& plan, Fd tether);
     void run();
 
   private:
@@ -49,14 +49,14 @@ class Keeper {
     std::optional<Process> hub_;
     std::list<Machine> machines_;
     std::list<NativeManager> managers_; ///< the main one first, whether or not it is native
-    Accomplice accomplice_{lab_, plan_, managers_.emplace_back(lab_, plan_, plan_.manager)};
+    HostFaults host_faults_{lab_, plan_, managers_.emplace_back(lab_, plan_, plan_.manager)};
     bool manager_is_due_ = plan_.manager.kind == ManagerPlan::native;
     bool others_are_due_ = true;
 };
 
 Fd duplicate(const Fd& fd) { return Fd{posix::check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "dup")}; }
 
-Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
+Supervisor::Supervisor(const Lab& lab, const Plan& plan, Fd tether)
     : lab_(lab), plan_(plan), tether_(std::move(tether)) {
     posix::check(inotify_add_watch(changes_.get(), lab.folder().c_str(), IN_MODIFY),
                  "watching " + lab.folder().string());
@@ -72,13 +72,13 @@ Keeper::Keeper(const Lab& lab, const Plan& plan, Fd tether)
     }
 }
 
-void Keeper::start_fabric() {
+void Supervisor::start_fabric() {
     Arguments command{installation() / "lib/weft/weft-fabric",
                       lab_.packed_topology(),
                       "--sockets",
                       lab_.folder(),
                       "--adaptive-levels",
-                      std::to_string(plan_.adaptive_levels)};
+                      std::to_string(plan_.adaptive_sls)};
     if (plan_.manager.program.empty()) {
         command.emplace_back("--sm-stops-at-hdr");
     }
@@ -99,7 +99,7 @@ void Keeper::start_fabric() {
     }
 }
 
-void Keeper::run() {
+void Supervisor::run() {
     posix::Reactor reactor;
     const posix::Reactor::Watch signals{reactor, duplicate(signals_), [this] {
                                             while (const int number = take_signal(signals_)) {
@@ -113,7 +113,7 @@ void Keeper::run() {
             }
         }};
     device::ControlServer control{
-        reactor, lab_.folder() / keeper_socket,
+        reactor, lab_.folder() / supervisor_socket,
         [this](const nlohmann::json& request, Fd /*attachment*/) { return obey(request); }};
     bool released = false;
     std::optional<posix::Reactor::Watch> tether;
@@ -139,11 +139,11 @@ void Keeper::run() {
     }
 }
 
-nlohmann::json Keeper::obey(const nlohmann::json& request) {
+nlohmann::json Supervisor::obey(const nlohmann::json& request) {
     const std::string command = request.at("command");
     if (command == "catch up") {
         tend();
-        return {{"is_busy", accomplice_.is_busy()},
+        return {{"is_busy", host_faults_.is_busy()},
                 {"is_failing", std::ranges::any_of(machines_, &Machine::is_failing)}};
     }
     if (command.ends_with(" manager")) {
@@ -166,11 +166,11 @@ nlohmann::json Keeper::obey(const nlohmann::json& request) {
     return nlohmann::json::object();
 }
 
-bool Keeper::tend() {
+bool Supervisor::tend() {
     check(fabric_, "fabric");
     check(hub_, "Ethernet hub");
-    bool soon = accomplice_.tend();
-    manager_is_due_ &= !accomplice_.wants_manager_dead(); // the fault's end starts it
+    bool soon = host_faults_.tend();
+    manager_is_due_ &= !host_faults_.wants_manager_dead(); // the fault's end starts it
     for (Machine& machine : machines_) {
         soon |= machine.tend();
     }
@@ -189,7 +189,7 @@ bool Keeper::tend() {
     return soon;
 }
 
-void Keeper::check(std::optional<Process>& process, std::string_view name) {
+void Supervisor::check(std::optional<Process>& process, std::string_view name) {
     if (const std::optional<int> status = process ? process->wait_for(0ms) : std::nullopt) {
         lab_.record_failure(
             {}, {Status::lab, "the lab's {} ended with status {}; {} may say why, and {} clears up",
@@ -199,13 +199,13 @@ void Keeper::check(std::optional<Process>& process, std::string_view name) {
 }
 
 /// What ran under bubblewrap becomes our child when bubblewrap is killed.
-void Keeper::reap_orphans() {
+void Supervisor::reap_orphans() {
     for (siginfo_t info{};
          waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
         const pid_t child = info.si_pid;
         const auto owns = [=](const auto& part) { return part.owns(child); };
         if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
-            owns(accomplice_) || std::ranges::any_of(managers_, owns) ||
+            owns(host_faults_) || std::ranges::any_of(managers_, owns) ||
             std::ranges::any_of(machines_, owns)) {
             return; // it has only just ended, and its SIGCHLD brings us back
         }
@@ -239,7 +239,7 @@ void detach(const Lab& lab, std::array<int, 2> keep) {
         // And systemd-tmpfiles, which clears old files from /tmp, leaves the lab's alone.
         const Fd state = posix::open(lab.folder().parent_path(), O_RDONLY);
         flock(state.get(), LOCK_SH);
-        Keeper{lab, plan, std::move(tether)}.run();
+        Supervisor{lab, plan, std::move(tether)}.run();
     } catch (const std::exception& error) {
         lab.record_failure({}, {Status::lab, "{}", error.what()});
     }
@@ -253,13 +253,13 @@ void Tether::release() {
     posix::check(send(socket_.get(), "", 1, MSG_NOSIGNAL), "the lab has ended");
 }
 
-Tether start_keeper(const Lab& lab, const Plan& plan, const Fd& lock) {
+Tether start_supervisor(const Lab& lab, const Plan& plan, const Fd& lock) {
     auto [ours, theirs] = posix::socket_pair();
-    const pid_t keeper = posix::check(fork(), "fork");
-    if (keeper == 0) {
+    const pid_t supervisor = posix::check(fork(), "fork");
+    if (supervisor == 0) {
         keep(lab, plan, lock, std::move(theirs));
     }
-    lab.set_keeper(keeper);
+    lab.set_supervisor(supervisor);
     return Tether{std::move(ours)};
 }
 

@@ -11,7 +11,7 @@
 
 namespace weft::rank {
 
-class Roll {
+class RankLiveness {
   public:
     using Clock = std::chrono::steady_clock;
 
@@ -26,7 +26,7 @@ class Roll {
     };
 
     /// Every rank makes one at the same time.
-    Roll(int tag, Sends& sends);
+    RankLiveness(int tag, Sends& sends);
 
     [[nodiscard]] int own() const { return own_; }
     [[nodiscard]] int size() const { return static_cast<int>(others_.size()); }
@@ -46,7 +46,7 @@ class Roll {
     };
     [[nodiscard]] std::optional<Failure> find_failed() const;
     /// Such words, or none.
-    [[nodiscard]] std::string find_silent(Clock::duration patience) const;
+    [[nodiscard]] std::string find_silent(Clock::duration timeout) const;
 
   private:
     struct Rank {

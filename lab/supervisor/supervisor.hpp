@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The keeper is the process that a lab's others are children of: the fabric, the QEMUs and their
-// SSH connections. It records how they fail, and they end when it does.
+// The supervisor is the process that a lab's others are children of: the fabric, the QEMUs and
+// their SSH connections. It records how they fail, and they end when it does.
 #pragma once
 
 #include "api/lab.hpp"
@@ -21,6 +21,6 @@ class Tether {
 
 /// Returns once the lab exists, long before it is ready. `lock` is Lab::claim()'s, and the lab's
 /// folder must have its files.
-Tether start_keeper(const Lab& lab, const Plan& plan, const posix::Fd& lock);
+Tether start_supervisor(const Lab& lab, const Plan& plan, const posix::Fd& lock);
 
 } // namespace weft::lab

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "link/agenda.hpp"
+#include "link/timer_wheel.hpp"
 
 #include <bit>
 
 namespace weft::link {
 
-void Agenda::requeue(Timer& timer) {
+void TimerWheel::requeue(Timer& timer) {
     if (timer.is_linked()) {
         timer.unlink();
     } else if (timer.queued_for_ != Timer::never) {
@@ -25,7 +25,7 @@ void Agenda::requeue(Timer& timer) {
     used_words_ |= uint64_t{1} << slot / 64;
 }
 
-Timer* Agenda::first_on_wheel() {
+Timer* TimerWheel::first_on_wheel() {
     const unsigned from = start_.count() % slots;
     while (used_words_ != 0) {
         unsigned word = from / 64;
@@ -47,12 +47,12 @@ Timer* Agenda::first_on_wheel() {
     return nullptr;
 }
 
-Timer* Agenda::first() {
+Timer* TimerWheel::first() {
     Timer* near = first_on_wheel();
     return tree_.empty() || (near != nullptr && *near < *tree_.begin()) ? near : &*tree_.begin();
 }
 
-[[gnu::flatten]] void Agenda::fire(Time now) {
+[[gnu::flatten]] void TimerWheel::fire(Time now) {
     for (Timer* timer = first(); timer != nullptr && timer->queued_for_ <= now; timer = first()) {
         const bool due = timer->deadline_ <= now;
         if (due) {
@@ -66,7 +66,7 @@ Timer* Agenda::first() {
     start_ = std::max(start_, now);
 }
 
-Time Agenda::next() {
+Time TimerWheel::next() {
     for (Timer* timer = first(); timer != nullptr; timer = first()) {
         if (timer->is_running()) {
             return timer->queued_for_;

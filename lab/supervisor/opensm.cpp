@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "supervisor/manager.hpp"
+#include "supervisor/opensm.hpp"
 
 #include "api/requests.hpp"
 #include "base/text.hpp"
@@ -7,7 +7,7 @@
 #include "supervisor/native_manager.hpp"
 #include "supervisor/readiness.hpp"
 #include "supervisor/ssh.hpp"
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/trim.hpp>
@@ -34,7 +34,7 @@ bool stands_by(std::string_view log) {
 
 } // namespace
 
-Manager::Manager(const Lab& lab, const Plan& plan, const ManagerPlan& own)
+OpenSm::OpenSm(const Lab& lab, const Plan& plan, const ManagerPlan& own)
     : lab_(lab), plan_(plan), own_(own) {
     if (own.kind == ManagerPlan::none) {
         throw Failure(Status::usage, "this lab has no subnet manager of its own: {}",
@@ -43,7 +43,7 @@ Manager::Manager(const Lab& lab, const Plan& plan, const ManagerPlan& own)
     }
 }
 
-std::string Manager::read(const std::string& name, size_t from) const {
+std::string OpenSm::read(const std::string& name, size_t from) const {
     if (own_.kind == ManagerPlan::native) {
         const std::string text = read_file(NativeManager::folder(lab_, own_) / name);
         return text.substr(std::min(from, text.size()));
@@ -57,33 +57,33 @@ std::string Manager::read(const std::string& name, size_t from) const {
     return text.substr(0, text.size() - 1);
 }
 
-std::string Manager::log(size_t from) const { return read("opensm.log", from); }
-std::string Manager::output(size_t from) const { return read("opensm.out", from); }
+std::string OpenSm::log(size_t from) const { return read("opensm.log", from); }
+std::string OpenSm::output(size_t from) const { return read("opensm.out", from); }
 
-void Manager::order(const std::string& action) const {
+void OpenSm::order(const std::string& action) const {
     if (own_.kind == ManagerPlan::native) {
-        ask_keeper(lab_, {{"command", action + " manager"}, {"suffix", own_.suffix}});
+        ask_supervisor(lab_, {{"command", action + " manager"}, {"suffix", own_.suffix}});
         return;
     }
     capture_in_guest(lab_, plan_, plan_.guest(own_.guest), "/usr/lib/weft/opensm " + action);
     const ManagerState expected = action == "stop" ? ManagerState::stopped : ManagerState::running;
     eventually(std::chrono::seconds{2}, [&] {
         return lab_.manager_state(own_) == expected;
-    }); // the keeper reads it on the console
+    }); // the supervisor reads it on the console
 }
 
-void Manager::sweep_after(const std::string& action) const {
+void OpenSm::sweep_after(const std::string& action) const {
     const size_t before = log().size();
     order(action);
     wait_for_sweep(before);
 }
 
-Failure Manager::last_words() const {
+Failure OpenSm::last_words() const {
     return {Status::lab, "OpenSM has ended:\n{}", printable(last_lines(output(), 5), true)};
 }
 
-void Manager::wait_for_sweep(size_t before) const {
-    const bool swept = eventually(patience_for(plan_), [&] {
+void OpenSm::wait_for_sweep(size_t before) const {
+    const bool swept = eventually(timeout_for(plan_), [&] {
         lab_.check(own_.guest);
         if (lab_.manager_state(own_) == ManagerState::stopped) {
             throw last_words();
@@ -93,16 +93,16 @@ void Manager::wait_for_sweep(size_t before) const {
     });
     if (!swept) {
         throw Failure(Status::lab, "OpenSM has not finished a sweep in {}; see {}",
-                      patience_for(plan_), lab_.command("logs"));
+                      timeout_for(plan_), lab_.command("logs"));
     }
 }
 
-void Manager::restart() const {
+void OpenSm::restart() const {
     stop();
     sweep_after("start");
 }
 
-void Manager::reload() const {
+void OpenSm::reload() const {
     if (stands_by(log())) {
         order("reload");
         return;
@@ -112,7 +112,7 @@ void Manager::reload() const {
     sweep_after("reload");
 }
 
-Arguments Manager::complaints_since(Mark mark) const {
+Arguments OpenSm::complaints_since(Mark mark) const {
     Arguments complaints;
     for (const std::string& line :
          fabric::split(output(mark.output) + '\n' + log(mark.log), "\n")) {
@@ -131,7 +131,7 @@ Arguments Manager::complaints_since(Mark mark) const {
     return complaints;
 }
 
-std::optional<std::string> Manager::fallback() const {
+std::optional<std::string> OpenSm::fallback() const {
     const auto option = [this](const char* key) { return staged_option(lab_, own_, key); };
     Arguments wanted = fabric::split(option("routing_engine"), ", \t\"'");
     std::erase(wanted, "no_fallback");
@@ -167,7 +167,7 @@ Arguments fallbacks(const Lab& lab, const Plan& plan) {
     Arguments messages;
     for (const ManagerPlan* each : plan.managers()) {
         const bool has_log = each->kind == ManagerPlan::native || lab.answers(each->guest);
-        if (const auto message = has_log ? Manager{lab, plan, *each}.fallback() : std::nullopt) {
+        if (const auto message = has_log ? OpenSm{lab, plan, *each}.fallback() : std::nullopt) {
             messages.push_back(*message);
         }
     }

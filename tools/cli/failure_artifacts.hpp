@@ -8,7 +8,7 @@
 
 namespace weft::cli {
 
-class Evidence {
+class FailureArtifacts {
   public:
     void add_to(CLI::App& command);
     [[nodiscard]] bool has_folder() const { return !folder_.empty(); }

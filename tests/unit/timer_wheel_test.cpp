@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "link/agenda.hpp"
+#include "link/timer_wheel.hpp"
 
 #include <deque>
 #include <gtest/gtest.h>
@@ -9,8 +9,8 @@ namespace weft::link {
 namespace {
 
 /// Against a plain list of deadlines, with delays on both sides of the wheel's length.
-TEST(Agenda, EachTimerFiresOnceAtItsTime) {
-    Agenda agenda;
+TEST(TimerWheel, EachTimerFiresOnceAtItsTime) {
+    TimerWheel wheel;
     std::mt19937 random{1};
     const auto any_delay = [&] { return Time{random() % (1U << random() % 15)}; };
     Time now{};
@@ -29,11 +29,11 @@ TEST(Agenda, EachTimerFiresOnceAtItsTime) {
             timers[chosen].stop();
             deadlines[chosen] = Time::max();
         } else {
-            agenda.start(timers[chosen], deadlines[chosen] = now + any_delay());
+            wheel.start(timers[chosen], deadlines[chosen] = now + any_delay());
         }
-        ASSERT_LE(agenda.next(), std::ranges::min(deadlines));
+        ASSERT_LE(wheel.next(), std::ranges::min(deadlines));
         now += step % 1000 == 0 ? 4 * any_delay() : any_delay() / 64;
-        agenda.fire(now);
+        wheel.fire(now);
         ASSERT_GT(std::ranges::min(deadlines), now);
     }
     EXPECT_GT(fired, 10'000);

@@ -8,9 +8,9 @@ namespace weft::management {
 
 class Node;
 
-class Witness {
+class NodeObserver {
   public:
-    virtual ~Witness() = default;
+    virtual ~NodeObserver() = default;
     /// Once for a trap, however often it is repeated.
     virtual void trap_raised(const Node& node, const wire::Notice& notice) = 0;
     virtual void port_state_changed(const Node& node, unsigned port) = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "topology/words.hpp"
+#include "topology/parse.hpp"
 
 #include "base/refusal.hpp"
 

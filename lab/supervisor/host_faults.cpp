@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "supervisor/accomplice.hpp"
+#include "supervisor/host_faults.hpp"
 
 #include "daemon/files.hpp"
 #include "faults/fault.hpp"
@@ -9,35 +9,35 @@
 
 namespace weft::lab {
 
-bool Accomplice::tend() {
+bool HostFaults::tend() {
     read_log();
-    for (auto& [guest, errands] : errands_) {
-        advance(plan_.guest(guest), errands);
+    for (auto& [guest, pending] : pending_) {
+        advance(plan_.guest(guest), pending);
     }
-    std::erase_if(errands_, [](const auto& each) {
+    std::erase_if(pending_, [](const auto& each) {
         return !each.second.running && each.second.waiting.empty();
     });
-    return !errands_.empty();
+    return !pending_.empty();
 }
 
-bool Accomplice::is_busy() const {
-    return std::ranges::any_of(errands_,
+bool HostFaults::is_busy() const {
+    return std::ranges::any_of(pending_,
                                [](const auto& each) { return each.second.running.has_value(); });
 }
 
-bool Accomplice::wants_manager_dead() const {
+bool HostFaults::wants_manager_dead() const {
     const auto found =
         active_.find({std::string{name_of(faults::Kind::dead_manager)}, plan_.manager.node});
     return found != active_.end() && found->second != 0;
 }
 
-bool Accomplice::owns(pid_t process) const {
-    return std::ranges::any_of(errands_, [=](const auto& each) {
+bool HostFaults::owns(pid_t process) const {
+    return std::ranges::any_of(pending_, [=](const auto& each) {
         return each.second.running && each.second.running->id() == process;
     });
 }
 
-void Accomplice::read_log() {
+void HostFaults::read_log() {
     if (!log_.is_open()) {
         log_.open(lab_.folder() / device::fault_log_name);
     }
@@ -60,40 +60,40 @@ void Accomplice::read_log() {
     }
 }
 
-bool Accomplice::count(const std::string& kind, uint32_t node, bool starts) {
+bool HostFaults::count(const std::string& kind, uint32_t node, bool starts) {
     unsigned& active = active_[{kind, node}];
     return starts ? ++active == 1 : --active == 0;
 }
 
-void Accomplice::order_manager(bool stop) {
+void HostFaults::order_manager(bool stop) {
     if (plan_.manager.kind == ManagerPlan::native) {
         stop ? native_.stop() : native_.start();
     } else {
-        errands_[plan_.manager.guest].waiting.push_back(
+        pending_[plan_.manager.guest].waiting.push_back(
             std::format("/usr/lib/weft/opensm {}", stop ? "stop" : "start"));
     }
 }
 
-void Accomplice::tell_guest(uint32_t adapter, bool is_out) {
+void HostFaults::tell_guest(uint32_t adapter, bool is_out) {
     for (const Guest& guest : plan_.guests) {
         if (std::ranges::count(guest.adapters, adapter) != 0) {
-            errands_[guest.name].waiting.push_back(hotplug_script(guest, {adapter}, is_out));
+            pending_[guest.name].waiting.push_back(hotplug_script(guest, {adapter}, is_out));
         }
     }
 }
 
 /// What the scripts say goes to the lab's log.
-void Accomplice::advance(const Guest& guest, Errands& errands) const {
+void HostFaults::advance(const Guest& guest, PendingCommands& pending) const {
     const auto now = std::chrono::steady_clock::now();
-    if (errands.running && (errands.running->wait_for({}) || now >= errands.give_up_at)) {
-        errands.running.reset();
+    if (pending.running && (pending.running->wait_for({}) || now >= pending.give_up_at)) {
+        pending.running.reset();
     }
-    if (!errands.running && !errands.waiting.empty() && lab_.answers(guest.name)) {
-        errands.running.emplace(
-            ssh_session_command(lab_, plan_, guest, {"-T"}, errands.waiting.front()),
+    if (!pending.running && !pending.waiting.empty() && lab_.answers(guest.name)) {
+        pending.running.emplace(
+            ssh_session_command(lab_, plan_, guest, {"-T"}, pending.waiting.front()),
             Process::Options{});
-        errands.waiting.pop_front();
-        errands.give_up_at = now + std::chrono::seconds{30};
+        pending.waiting.pop_front();
+        pending.give_up_at = now + std::chrono::seconds{30};
     }
 }
 

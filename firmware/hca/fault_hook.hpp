@@ -13,11 +13,11 @@ class QueuePair;
 
 enum class WorkQueue : uint8_t { send, receive };
 
-class Saboteur : public link::ListHook {
+class HcaFaultHook : public link::ListHook {
   public:
-    virtual ~Saboteur() = default;
+    virtual ~HcaFaultHook() = default;
     /// The status for the request that the QP has just taken from that queue.
-    virtual weft_wc_status spoil(const QueuePair& /*qp*/, WorkQueue /*queue*/) {
+    virtual weft_wc_status status_for(const QueuePair& /*qp*/, WorkQueue /*queue*/) {
         return WEFT_WC_SUCCESS;
     }
     /// Whether the QP's next completion finds its CQ full.

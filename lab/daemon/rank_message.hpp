@@ -10,7 +10,7 @@
 
 namespace weft::device {
 
-struct Parcel {
+struct RankMessage {
     struct Heading {
         uint32_t rank; ///< which it is for, or which it has come from
         uint32_t size;
@@ -27,7 +27,7 @@ struct Parcel {
     [[nodiscard]] size_t whole_size() const { return sizeof(Heading) + bytes.size(); }
 
     /// Nothing until the whole of it is there.
-    static std::optional<Parcel> first_of(std::span<const std::byte> stream) {
+    static std::optional<RankMessage> first_of(std::span<const std::byte> stream) {
         Heading heading{};
         if (stream.size() < sizeof heading) {
             return std::nullopt;
@@ -36,7 +36,7 @@ struct Parcel {
         if (stream.size() - sizeof heading < heading.size) {
             return std::nullopt;
         }
-        return Parcel{heading.rank, stream.subspan(sizeof heading, heading.size)};
+        return RankMessage{heading.rank, stream.subspan(sizeof heading, heading.size)};
     }
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "switch/ways.hpp"
+#include "switch/reachability.hpp"
 
 #include "management/agents.hpp"
 
@@ -28,26 +28,26 @@ template <class Block> bool set_block(std::vector<Block>& set, unsigned block, c
 
 } // namespace
 
-Ways::Ways(management::Node& node, const LinearTable& table, std::vector<Side> sides,
-           std::function<void()> changed)
+Reachability::Reachability(management::Node& node, const LinearTable& table,
+                           std::vector<Side> sides, std::function<void()> changed)
     : node_(node), scheduler_(node.scheduler()), table_(table), sides_(std::move(sides)),
       changed_(std::move(changed)), neighbors_(sides_.size()) {
     table_changed();
 }
 
-bool Ways::leads_to(unsigned port, Lid lid) const {
+bool Reachability::leads_to(unsigned port, Lid lid) const {
     const LidSet& heard = neighbors_[port].heard;
     const unsigned block = raw(lid) / lids_in_a_block;
     return block < heard.size() && is_active(port) &&
            (heard[block][raw(lid) % lids_in_a_block / 64] >> raw(lid) % 64 & 1) != 0;
 }
 
-void Ways::table_changed() {
+void Reachability::table_changed() {
     stale_.set();
     tick_later();
 }
 
-void Ways::port_changed(const link::Port& port) {
+void Reachability::port_changed(const link::Port& port) {
     Neighbor& neighbor = neighbors_[port.number()];
     if (port.state() == PortState::down) {
         neighbor = {};
@@ -61,7 +61,7 @@ void Ways::port_changed(const link::Port& port) {
     changed_();
 }
 
-void Ways::hear(unsigned port, Mad& smp) {
+void Reachability::hear(unsigned port, Mad& smp) {
     const unsigned block = smp.get(Mad::modifier);
     if (!is_switch(port) || block >= stale_.size()) {
         return;
@@ -85,7 +85,7 @@ void Ways::hear(unsigned port, Mad& smp) {
 }
 
 /// The hosts at its own ports, whose LIDs only the subnet manager's table can tell.
-Ways::Block Ways::attached(unsigned block) const {
+Reachability::Block Reachability::attached(unsigned block) const {
     Block found{};
     for (unsigned bit = 0; bit < lids_in_a_block; ++bit) {
         const unsigned port = table_.port_for(static_cast<Lid>((block * lids_in_a_block) + bit));
@@ -97,7 +97,7 @@ Ways::Block Ways::attached(unsigned block) const {
 }
 
 /// Adds to those that have been `found` already.
-Ways::Block Ways::heard_from(Side side, unsigned block, Block found) const {
+Reachability::Block Reachability::heard_from(Side side, unsigned block, Block found) const {
     for (unsigned port = 1; port < sides_.size(); ++port) {
         if (sides_[port] == side && is_active(port)) {
             std::ranges::transform(found, block_of(neighbors_[port].heard, block), found.begin(),
@@ -107,7 +107,7 @@ Ways::Block Ways::heard_from(Side side, unsigned block, Block found) const {
     return found;
 }
 
-void Ways::announce(bool with_gains) {
+void Reachability::announce(bool with_gains) {
     const size_t blocks = std::max(reach_.size(), (table_.entries().size() / lids_in_a_block) + 1);
     for (unsigned block = 0; block < std::min(blocks, stale_.size()); ++block) {
         if (stale_[block]) {
@@ -121,7 +121,7 @@ void Ways::announce(bool with_gains) {
     }
 }
 
-void Ways::announce_block(unsigned block, bool with_gains) {
+void Reachability::announce_block(unsigned block, bool with_gains) {
     const auto update = [&](LidSet& told, Block lids, Side to) {
         if (!with_gains) {
             std::ranges::transform(lids, block_of(told, block), lids.begin(), std::bit_and{});
@@ -138,12 +138,12 @@ void Ways::announce_block(unsigned block, bool with_gains) {
     update(reach_, heard_from(Side::up, block, below), Side::down);
 }
 
-void Ways::tell(unsigned port, unsigned block) {
+void Reachability::tell(unsigned port, unsigned block) {
     if (node_.port(port).state() == PortState::down) {
         return;
     }
     Mad smp = Mad::of(MadClass::subnet, 1, Method::set);
-    smp.set(Mad::sm_attribute, SmAttribute::ways);
+    smp.set(Mad::sm_attribute, SmAttribute::reachability);
     smp.set(Mad::modifier, block);
     for (size_t word = 0; const uint64_t lids : block_of(news_for(port), block)) {
         smp.set_entry(word++, lids);
@@ -153,7 +153,7 @@ void Ways::tell(unsigned port, unsigned block) {
     tick_later();
 }
 
-void Ways::tick() {
+void Reachability::tick() {
     for (unsigned port = 1; port < sides_.size(); ++port) {
         for (unsigned block = 0; block < news_for(port).size(); ++block) {
             if (neighbors_[port].unconfirmed[block]) {
@@ -164,7 +164,7 @@ void Ways::tick() {
     announce(true);
 }
 
-void Ways::tick_later() {
+void Reachability::tick_later() {
     if (!timer_.is_running()) {
         scheduler_.start(timer_, gossip_period);
     }

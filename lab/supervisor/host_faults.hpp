@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The keeper's part in the faults that the fabric cannot bring about alone. It kills the subnet
+// The supervisor's part in the faults that the fabric cannot bring about alone. It kills the subnet
 // manager, and it stands in for the slot that tells a guest's kernel of an HCA that has come or
 // gone.
 #pragma once
@@ -12,9 +12,9 @@
 
 namespace weft::lab {
 
-class Accomplice {
+class HostFaults {
   public:
-    Accomplice(const Lab& lab, const Plan& plan, NativeManager& native)
+    HostFaults(const Lab& lab, const Plan& plan, NativeManager& native)
         : lab_(lab), plan_(plan), native_(native) {}
 
     /// Acts on what is new in the fabric's fault log, and never waits for a guest. Returns whether
@@ -27,7 +27,7 @@ class Accomplice {
 
   private:
     /// A guest's scripts, which run in order whenever it answers.
-    struct Errands {
+    struct PendingCommands {
         std::deque<std::string> waiting;
         std::optional<Process> running;
         std::chrono::steady_clock::time_point give_up_at;
@@ -38,7 +38,7 @@ class Accomplice {
     bool count(const std::string& kind, uint32_t node, bool starts);
     void order_manager(bool stop);
     void tell_guest(uint32_t adapter, bool is_out);
-    void advance(const Guest& guest, Errands& errands) const;
+    void advance(const Guest& guest, PendingCommands& pending) const;
 
     const Lab& lab_;
     const Plan& plan_;
@@ -46,7 +46,7 @@ class Accomplice {
     std::ifstream log_;
     std::string partial_line_;
     std::map<std::pair<std::string, uint32_t>, unsigned> active_;
-    std::map<std::string, Errands> errands_;
+    std::map<std::string, PendingCommands> pending_;
 };
 
 } // namespace weft::lab

@@ -16,11 +16,11 @@ namespace weft::switching {
 /// What is at the other end of a port's cable.
 enum class Side : uint8_t { none, host, down, up };
 
-class Ways {
+class Reachability {
   public:
     /// `sides` is by port. `changed` is called when leads_to() may have.
-    Ways(management::Node& node, const LinearTable& table, std::vector<Side> sides,
-         std::function<void()> changed);
+    Reachability(management::Node& node, const LinearTable& table, std::vector<Side> sides,
+                 std::function<void()> changed);
 
     [[nodiscard]] Side side(unsigned port) const { return sides_[port]; }
     [[nodiscard]] bool leads_to(unsigned port, Lid lid) const;
@@ -28,7 +28,7 @@ class Ways {
     /// The subnet manager has written to the table.
     void table_changed();
     void port_changed(const link::Port& port);
-    /// Takes an SMP of SmAttribute::ways.
+    /// Takes an SMP of SmAttribute::reachability.
     void hear(unsigned port, wire::Mad& smp);
 
   private:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "cli/evidence.hpp"
+#include "cli/failure_artifacts.hpp"
 
 #include <csignal>
 #include <fcntl.h>
@@ -9,7 +9,7 @@ namespace weft::cli {
 using namespace lab;
 using namespace std::chrono_literals;
 
-void Evidence::add_to(CLI::App& command) {
+void FailureArtifacts::add_to(CLI::App& command) {
     add_list(command, "--capture", ports_, "NODE:PORT",
              "Record the start of each packet at this port while the command runs");
     command.add_option("--keep", folder_, "Where the logs and captures go if the run fails")
@@ -17,7 +17,7 @@ void Evidence::add_to(CLI::App& command) {
 }
 
 /// 512 bytes hold any packet's headers, and a whole MAD.
-void Evidence::start_captures(const Lab& lab) {
+void FailureArtifacts::start_captures(const Lab& lab) {
     for (const std::string& port : ports_) {
         std::string name = port;
         std::ranges::replace_if(
@@ -37,7 +37,7 @@ void Evidence::start_captures(const Lab& lab) {
     }
 }
 
-void Evidence::keep(const Lab& lab) try {
+void FailureArtifacts::keep(const Lab& lab) try {
     for (Process& capture : captures_) {
         capture.signal(SIGTERM);
         capture.wait_for(10s);
@@ -53,7 +53,7 @@ void Evidence::keep(const Lab& lab) try {
                      lab.folder().string()));
 }
 
-void Evidence::copy_out(const Lab& lab) const {
+void FailureArtifacts::copy_out(const Lab& lab) const {
     const Path folder = folder_;
     std::filesystem::create_directories(folder);
     for (const Path& file : files_) {
