@@ -83,8 +83,8 @@ class PowerCut final : public Effect {
 /// first.
 class WorkErrors final : public Effect, public hca::HcaFaultHook {
   public:
-    WorkErrors(Injection& injection, hca::Hca& adapter) : injection_(injection) {
-        adapter.admit(*this);
+    WorkErrors(Injection& injection, hca::Adapter& adapter) : injection_(injection) {
+        adapter.fault_hooks.push_back(*this);
     }
 
     weft_wc_status status_for(const hca::QueuePair& qp, hca::WorkQueue queue) override {
@@ -116,13 +116,13 @@ class WorkErrors final : public Effect, public hca::HcaFaultHook {
 /// The reset that the driver resorts to cures it.
 class Hang final : public Effect, public hca::HcaFaultHook {
   public:
-    Hang(Injection& injection, hca::Hca& adapter) : injection_(injection), adapter_(adapter) {
-        adapter.admit(*this);
+    Hang(Injection& injection, hca::Adapter& adapter) : injection_(injection), adapter_(adapter) {
+        adapter.fault_hooks.push_back(*this);
     }
 
     ~Hang() override {
         unlink();
-        adapter_.resume_commands();
+        std::ranges::for_each(adapter_.functions(), &hca::Function::resume_commands);
     }
 
     [[nodiscard]] bool holds_commands() const override { return !is_cured_; }
@@ -134,15 +134,17 @@ class Hang final : public Effect, public hca::HcaFaultHook {
 
   private:
     Injection& injection_;
-    hca::Hca& adapter_;
+    hca::Adapter& adapter_;
     bool is_cured_ = false;
 };
 
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::PortId end = fault.ports.front();
-    const auto* adapter = fabric.node_as<hca::Hca>(end.node);
+    const auto* adapter = fabric.node_as<hca::Adapter>(end.node);
     // An HCA's own counters exist only while it has a driver.
-    hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
+    hca::Resources* resources = adapter != nullptr && !adapter->resources().empty()
+                                    ? adapter->resources().front()
+                                    : nullptr;
     const auto place_of = boost::hana::overload(
         [&](link::Counter of_port) { return &(fabric.port(end).current_counters().*of_port); },
         [&](weft_counter of_transport) {
@@ -167,7 +169,7 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     }
     switch (injection.fault.kind) {
     case Kind::fatal:
-        fabric.adapter(node).fail();
+        std::ranges::for_each(fabric.adapter(node).functions(), &hca::Function::fail);
         return nullptr;
     case Kind::hang:
         return std::make_shared<Hang>(injection, fabric.adapter(node));

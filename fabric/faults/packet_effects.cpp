@@ -14,7 +14,7 @@ using link::Time;
 struct Way {
     link::Port& sender;
     link::Port& receiver;
-    const hca::Hca* source; ///< the target, if it is the sender and an HCA
+    const hca::Adapter* source; ///< the target, if it is the sender and an HCA
 };
 
 /// Finds the packets that match. By itself it does nothing to them.
@@ -60,8 +60,7 @@ class Lookout : public Effect, public link::LinkFaultHook {
         if (packet.traits()(wire::has_deth)) {
             return packet.deth.get(wire::Deth::source) == Qpn{number};
         }
-        const hca::Resources* resources = way.source->resources();
-        const hca::QueuePair* qp = resources != nullptr ? resources->qps.find(number) : nullptr;
+        const hca::QueuePair* qp = way.source->find_qp(number);
         return qp != nullptr && qp->has_sent(packet);
     }
 };
@@ -220,7 +219,7 @@ Effects make_packet_effects(Injection& injection) {
             effects.push_back(make_effect(injection, {far, near, nullptr}));
         }
         if ((direction & outward) != 0) {
-            const auto* source = dynamic_cast<const hca::Hca*>(&fabric.node(end.node));
+            const auto* source = dynamic_cast<const hca::Adapter*>(&fabric.node(end.node));
             effects.push_back(make_effect(injection, {near, far, source}));
         }
     }

@@ -14,7 +14,7 @@ Buffer::Buffer(size_t size, size_t page_size)
     std::ranges::fill(bytes(), std::byte{0});
 }
 
-weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl) {
+weft_address address_of(hca::Adapter& adapter, unsigned port, uint8_t sl) {
     weft_address address{.dlid = raw(adapter.end_port(port).lid), .sl = sl};
     if (adapter.port(port).is_ethernet()) {
         address.flags = WEFT_ADDRESS_GRH;
@@ -26,7 +26,8 @@ weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl) {
     return address;
 }
 
-bool are_in_one_network(hca::Hca& one, unsigned port, hca::Hca& other, unsigned other_port) {
+bool are_in_one_network(hca::Adapter& one, unsigned port, hca::Adapter& other,
+                        unsigned other_port) {
     return one.port(port).is_ethernet() == other.port(other_port).is_ethernet() &&
            one.end_port(port).gid_prefix == other.end_port(other_port).gid_prefix;
 }
@@ -34,7 +35,7 @@ bool are_in_one_network(hca::Hca& one, unsigned port, hca::Hca& other, unsigned 
 template <class Body> Body EmbeddedDriver::command(uint8_t opcode, uint32_t object, Body body) {
     weft_cmd entry{.opcode = opcode, .object = object};
     std::memcpy(entry.body, &body, sizeof body);
-    if (adapter_.execute(entry) != WEFT_CMD_OK) {
+    if (function_.execute(entry) != WEFT_CMD_OK) {
         throw std::logic_error("an HCA refused its embedded driver's command " +
                                std::to_string(opcode));
     }
@@ -42,13 +43,13 @@ template <class Body> Body EmbeddedDriver::command(uint8_t opcode, uint32_t obje
     return body;
 }
 
-EmbeddedDriver::EmbeddedDriver(hca::Hca& adapter) : adapter_(adapter) {
-    host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_page_.bytes().data()),
-                            1};
-    host_.interrupt = [this](unsigned /*vector*/) { take_events(); };
+EmbeddedDriver::EmbeddedDriver(hca::Adapter& adapter) : function_(adapter) {
+    function_.host.doorbell_pages = {
+        reinterpret_cast<weft_doorbell_page*>(doorbell_page_.bytes().data()), 1};
+    function_.host.interrupt = [this](unsigned /*vector*/) { take_events(); };
     map(events_.page());
     map(idle_.page());
-    adapter.embed(&host_);
+    function_.enable();
     command(WEFT_CMD_CREATE_CONTEXT, 0);
     command(WEFT_CMD_CREATE_EQ, 0, weft_create_eq{events_.layout()});
     for (const uint32_t each : {key, blank_key}) {
@@ -56,7 +57,7 @@ EmbeddedDriver::EmbeddedDriver(hca::Hca& adapter) : adapter_(adapter) {
                 weft_create_key{.access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE,
                                 .type = WEFT_KEY_PHYSICAL});
     }
-    adapter.resources()->keys.make_blank(Key{blank_key});
+    function_.resources()->keys.make_blank(Key{blank_key});
     for (unsigned port = 1; port <= adapter.port_count(); ++port) {
         if (adapter.port(port).is_ethernet()) {
             weft_set_gid entry{.vlan = WEFT_NO_VLAN};
@@ -69,11 +70,11 @@ EmbeddedDriver::EmbeddedDriver(hca::Hca& adapter) : adapter_(adapter) {
 }
 
 void EmbeddedDriver::map(const Buffer& buffer, bool writable) {
-    host_.memory.map({buffer.address(), buffer.bytes(), writable});
+    function_.host.memory.map({buffer.address(), buffer.bytes(), writable});
 }
 
 void EmbeddedDriver::unmap(const Buffer& buffer) {
-    host_.memory.unmap(buffer.address(), buffer.address() + buffer.bytes().size() - 1);
+    function_.host.memory.unmap(buffer.address(), buffer.address() + buffer.bytes().size() - 1);
 }
 
 EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> completed,
@@ -122,7 +123,7 @@ weft_qp_attr EmbeddedDriver::query(Qp qp) {
 void EmbeddedDriver::destroy(Qp qp) noexcept {
     for (const uint8_t opcode : {WEFT_CMD_DESTROY_QP, WEFT_CMD_DESTROY_CQ}) {
         weft_cmd entry{.opcode = opcode, .object = qp.number};
-        adapter_.execute(entry);
+        function_.execute(entry);
     }
     const Queues queues = std::exchange(qps_[qp.number - WEFT_FIRST_QPN], {}).queues;
     for (const Queue* queue : {queues.sends, queues.receives, queues.completions}) {
@@ -134,11 +135,11 @@ void EmbeddedDriver::destroy(Qp qp) noexcept {
 }
 
 void EmbeddedDriver::ring(Qp qp) {
-    weft_doorbell_page& page = host_.doorbell_pages.front();
+    weft_doorbell_page& page = function_.host.doorbell_pages.front();
     page.bell[qp.bell] = 1;
     page.group[qp.bell >> WEFT_DOORBELL_GROUP_SHIFT] = 1;
-    adapter_.doorbells()->wake(0, adapter_.scheduler().now());
-    adapter_.doorbells()->poll(adapter_.scheduler().now());
+    function_.doorbells()->wake(0, adapter().scheduler().now());
+    function_.doorbells()->poll(adapter().scheduler().now());
 }
 
 void EmbeddedDriver::take_events() {

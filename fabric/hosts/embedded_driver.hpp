@@ -4,7 +4,7 @@
 // pointers.
 #pragma once
 
-#include "hca/hca.hpp"
+#include "hca/function.hpp"
 
 #include <cstdlib>
 
@@ -76,9 +76,9 @@ class Queue {
 
 /// The way to a port of an HCA that an embedded driver runs, from another in its network. On
 /// Ethernet the service level is the priority.
-weft_address address_of(hca::Hca& adapter, unsigned port, uint8_t sl);
+weft_address address_of(hca::Adapter& adapter, unsigned port, uint8_t sl);
 /// Whether the two have one link layer and one prefix. An embedded driver knows of no router.
-bool are_in_one_network(hca::Hca& one, unsigned port, hca::Hca& other, unsigned other_port);
+bool are_in_one_network(hca::Adapter& one, unsigned port, hca::Adapter& other, unsigned other_port);
 
 class EmbeddedDriver {
   public:
@@ -87,12 +87,12 @@ class EmbeddedDriver {
     /// Any address under it reads as zeros and keeps nothing.
     static constexpr uint32_t blank_key = 2 << WEFT_KEY_SHIFT;
 
-    explicit EmbeddedDriver(hca::Hca& adapter);
+    explicit EmbeddedDriver(hca::Adapter& adapter);
     EmbeddedDriver(const EmbeddedDriver&) = delete;
     EmbeddedDriver& operator=(const EmbeddedDriver&) = delete;
-    ~EmbeddedDriver() { adapter_.embed(nullptr); }
+    ~EmbeddedDriver() = default;
 
-    [[nodiscard]] hca::Hca& adapter() const { return adapter_; }
+    [[nodiscard]] hca::Adapter& adapter() const { return function_.adapter; }
 
     /// Mapping a buffer again does nothing.
     void map(const Buffer& buffer, bool writable = true);
@@ -128,11 +128,10 @@ class EmbeddedDriver {
     template <class Body = uint8_t> Body command(uint8_t opcode, uint32_t object, Body body = {});
     void take_events();
 
-    hca::Hca& adapter_;
     Buffer doorbell_page_{sizeof(weft_doorbell_page)};
     Queue events_{8, 3};
     Queue idle_{0, 6}; ///< stands in for the queues that are never used
-    hca::Host host_;
+    hca::Function function_;
     std::vector<Owned> qps_; ///< by number, from WEFT_FIRST_QPN
     std::vector<uint32_t> free_numbers_;
 };

@@ -14,7 +14,7 @@ uint16_t pkey_index_of(const Traffic::Host& host, PKey pkey) {
 }
 
 void check_host(const Traffic::Host& host, PKey pkey) {
-    if (host.adapter->is_for_a_host()) {
+    if (host.adapter->awaits_driver()) {
         refuse("{} has a VM, so its traffic comes from programs in the guest, such as perftest",
                host.name);
     }
@@ -82,7 +82,7 @@ unsigned Traffic::start(const Request& request) {
     return last_job_;
 }
 
-std::shared_ptr<EmbeddedDriver> Traffic::driver_for(hca::Hca& adapter) {
+std::shared_ptr<EmbeddedDriver> Traffic::driver_for(hca::Adapter& adapter) {
     std::shared_ptr<EmbeddedDriver> driver = drivers_[&adapter].lock();
     if (!driver) {
         drivers_[&adapter] = driver = std::make_shared<EmbeddedDriver>(adapter);

@@ -18,7 +18,7 @@ class Traffic {
     static constexpr uint64_t most_memory = uint64_t{1} << 30;
 
     struct Host {
-        hca::Hca* adapter;
+        hca::Adapter* adapter;
         unsigned port;
         std::string name;
         uint32_t place = 0; ///< by which Request::sls knows it
@@ -63,12 +63,12 @@ class Traffic {
     };
 
     [[nodiscard]] FlowSettings settings_for(const Request& request) const;
-    std::shared_ptr<EmbeddedDriver> driver_for(hca::Hca& adapter);
+    std::shared_ptr<EmbeddedDriver> driver_for(hca::Adapter& adapter);
     void check_job(std::optional<unsigned> job) const;
     void retire(Entry& entry);
 
     std::optional<Buffer> pattern_;
-    std::map<hca::Hca*, std::weak_ptr<EmbeddedDriver>> drivers_;
+    std::map<hca::Adapter*, std::weak_ptr<EmbeddedDriver>> drivers_;
     std::list<Entry> entries_;
     size_t running_ = 0;
     uint64_t memory_ = 0;

@@ -36,8 +36,8 @@ std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
     if (node.link.is_plain_nic) {
         made = std::make_unique<PlainNic>(scheduler_, node.identity, node.rates);
     } else {
-        made = std::make_unique<hca::Hca>(scheduler_, node.type, node.identity, node.ports,
-                                          node.rates);
+        made = std::make_unique<hca::Adapter>(scheduler_, node.type, node.identity, node.ports,
+                                              node.rates);
     }
     for (unsigned number = 1; number <= node.ports; ++number) {
         if (node.link.is_ethernet(number)) {
@@ -101,9 +101,9 @@ void Fabric::check_is_here(size_t index) const {
     }
 }
 
-hca::Hca& Fabric::adapter(size_t index) const {
+hca::Adapter& Fabric::adapter(size_t index) const {
     check_is_here(index);
-    auto* found = node_as<hca::Hca>(index);
+    auto* found = node_as<hca::Adapter>(index);
     if (found == nullptr) {
         refuse("{} is not an HCA", topology_.name_of(index));
     }

@@ -2,7 +2,7 @@
 // A topology brought to life: its HCAs, switches and routers, cabled, under one scheduler.
 #pragma once
 
-#include "hca/hca.hpp"
+#include "hca/function.hpp"
 #include "network/far_node.hpp"
 #include "network/reduction_manager.hpp"
 #include "switch/ethernet_routes.hpp"
@@ -28,7 +28,7 @@ class Fabric {
         return dynamic_cast<Kind*>(&node(index));
     }
     /// Throws std::invalid_argument in place of that null.
-    [[nodiscard]] hca::Hca& adapter(size_t index) const;
+    [[nodiscard]] hca::Adapter& adapter(size_t index) const;
     [[nodiscard]] switching::Switch& switch_at(size_t index) const {
         return dynamic_cast<switching::Switch&>(node(index));
     }

@@ -20,7 +20,7 @@ constexpr link::Time longest_pause = std::chrono::milliseconds{400};
 
 void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request) {
     const PortId host = fabric_.cable_at({leaf, member.port}).other({leaf, member.port});
-    if (fabric_.node_as<hca::Hca>(host.node) == nullptr) {
+    if (fabric_.node_as<hca::Adapter>(host.node) == nullptr) {
         return;
     }
     member.lid = fabric_.node(host.node).end_port(host.port).lid;

@@ -74,13 +74,12 @@ bool MessageTrace::is_next_request(const link::Packet& packet) const {
 
 /// A request does not name the QP that it comes from, but the QP that it goes to knows.
 bool MessageTrace::is_next_response(const link::Packet& packet) const {
-    const auto* adapter = fabric_.node_as<hca::Hca>(to_.node);
-    const hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
-    if (!requests_.has_ended || responses_.has_ended || resources == nullptr ||
+    const auto* adapter = fabric_.node_as<hca::Adapter>(to_.node);
+    if (!requests_.has_ended || responses_.has_ended || adapter == nullptr ||
         !packet.traits()(wire::is_response)) {
         return false;
     }
-    const hca::QueuePair* responder = resources->qps.find(raw(first().bth.get(Bth::destination)));
+    const hca::QueuePair* responder = adapter->find_qp(raw(first().bth.get(Bth::destination)));
     // One acknowledgement may stand for several messages.
     return responder != nullptr && responder->has_sent(packet) &&
            !is_before(packet.psn(), first().psn() + (requests_.count - 1 + responses_.count));

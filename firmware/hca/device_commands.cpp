@@ -127,7 +127,8 @@ weft_cmd_status modify_port(Command<weft_modify_port> command) {
         end.qkey_violations = 0;
     }
     if ((flags & (WEFT_PORT_START | WEFT_PORT_STOP)) != 0) {
-        node.port(command.object).set_powered((flags & WEFT_PORT_START) != 0);
+        command.resources.started_ports[command.object] = (flags & WEFT_PORT_START) != 0;
+        command.resources.node.update_power(command.object);
     }
     return WEFT_CMD_OK;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The HCA's side towards the fabric: checks where a packet is addressed, and finds who it is for.
-#include "hca/hca.hpp"
+// An adapter's steering: checks where a packet is addressed, and finds who it is for.
+#include "hca/function.hpp"
 #include "management/agents.hpp"
 #include "wire/roce.hpp"
 
@@ -23,10 +23,10 @@ bool is_addressed_to(const management::EndPort& end, const link::Packet& packet)
 
 } // namespace
 
-void Hca::receive(link::Port& port, link::PacketPtr& packet) {
+void Adapter::receive(link::Port& port, link::PacketPtr& packet) {
     if (port.is_ethernet()) {
-        if (resources_) {
-            receive_frame(resources_->egress(port.number()), *packet);
+        if (!enabled_.empty()) {
+            receive_frame(*egress(port.number()), *packet);
         }
         return;
     }
@@ -38,19 +38,19 @@ void Hca::receive(link::Port& port, link::PacketPtr& packet) {
         port.counters.malformed += malformed ? 1 : 0;
         return;
     }
-    const auto rest = for_a_host_ ? management::Unclaimed::leave : management::Unclaimed::refuse;
-    if ((special && management::receive(*this, port.number(), packet, rest)) || !resources_) {
+    const auto rest = awaits_driver_ ? management::Unclaimed::leave : management::Unclaimed::refuse;
+    if ((special && management::receive(*this, port.number(), packet, rest)) || enabled_.empty()) {
         return;
     }
     if (destination == Qpn::multicast) {
-        deliver_multicast(resources_->egress(port.number()), *packet);
+        deliver_multicast(*egress(port.number()), *packet);
     } else {
-        deliver(resources_->egress(port.number()), *packet);
+        deliver(*egress(port.number()), *packet);
     }
 }
 
 /// RoCE goes to its QP, and any other frame to the host's network stack.
-[[gnu::noinline]] void Hca::receive_frame(Egress& port, link::Packet& packet) {
+[[gnu::noinline]] void Adapter::receive_frame(Egress& port, link::Packet& packet) {
     link::Counters& counters = port.port().counters;
     if (!port.roce()->listens_to(packet.ethernet.destination())) {
         ++counters.receive_errors;
@@ -60,8 +60,7 @@ void Hca::receive(link::Port& port, link::PacketPtr& packet) {
         packet.framing() == Framing::roce ? Parsed::roce : parse_roce(packet, packet.payload);
     const Qpn destination = packet.bth.get(Bth::destination);
     if (parsed == Parsed::other) {
-        if (QueuePair* qp =
-                resources_->qps.find(special_qp_number(port.port().number(), Qpn::smi))) {
+        if (QueuePair* qp = find_qp(special_qp_number(port.port().number(), Qpn::smi))) {
             qp->receive_frame(packet);
         }
     } else if (parsed == Parsed::bad_icrc) {
@@ -81,13 +80,13 @@ void Hca::receive(link::Port& port, link::PacketPtr& packet) {
     }
 }
 
-void Hca::deliver(Egress& port, link::Packet& packet) {
+void Adapter::deliver(Egress& port, link::Packet& packet) const {
     const Qpn destination = packet.bth.get(Bth::destination);
     QueuePair* qp = nullptr;
     if (raw(destination) >= WEFT_FIRST_QPN) {
-        qp = resources_->qps.find(raw(destination));
+        qp = find_qp(raw(destination));
     } else if (destination <= Qpn::gsi) {
-        qp = resources_->qps.find(special_qp_number(port.port().number(), destination));
+        qp = find_qp(special_qp_number(port.port().number(), destination));
     }
     if (qp != nullptr) {
         qp->receive(port, packet);
@@ -96,30 +95,33 @@ void Hca::deliver(Egress& port, link::Packet& packet) {
     }
 }
 
-void Hca::deliver_multicast(Egress& port, link::Packet& packet) {
-    const auto group = resources_->multicast_groups.find(packet.grh.dgid());
-    if (!packet.has_grh() || group == resources_->multicast_groups.end()) {
-        return;
-    }
+void Adapter::deliver_multicast(Egress& port, link::Packet& packet) const {
     const bool looped_back = port.roce() != nullptr
                                  ? port.roce()->listens_to(packet.ethernet.source())
                                  : port.end_port().owns(packet.lrh.get(Lrh::slid));
-    for (const auto& [qp, attachments] : group->second) {
-        const bool own_echo = looped_back && raw(packet.deth.get(Deth::source)) == qp->number();
-        if (&qp->egress() == &port && !(own_echo && qp->has_flag(WEFT_QP_NO_MULTICAST_LOOPBACK))) {
-            qp->receive(port, packet);
+    for (const Resources* each : enabled_) {
+        const auto group = each->multicast_groups.find(packet.grh.dgid());
+        if (!packet.has_grh() || group == each->multicast_groups.end()) {
+            continue;
+        }
+        for (const auto& [qp, attachments] : group->second) {
+            const bool own_echo = looped_back && raw(packet.deth.get(Deth::source)) == qp->number();
+            if (&qp->egress() == &port &&
+                !(own_echo && qp->has_flag(WEFT_QP_NO_MULTICAST_LOOPBACK))) {
+                qp->receive(port, packet);
+            }
         }
     }
 }
 
-std::vector<wire::Headers> Hca::owed_replies(const link::Port& port, unsigned vl) {
-    return resources_ ? resources_->egress(port.number()).owed_replies(vl)
-                      : std::vector<wire::Headers>{};
+std::vector<wire::Headers> Adapter::owed_replies(const link::Port& port, unsigned vl) {
+    const Egress* way_out = egress(port.number());
+    return way_out != nullptr ? way_out->owed_replies(vl) : std::vector<wire::Headers>{};
 }
 
-void Hca::drained(link::Port& port) {
-    if (resources_) {
-        resources_->egress(port.number()).drained();
+void Adapter::drained(link::Port& port) {
+    if (Egress* way_out = egress(port.number())) {
+        way_out->drained();
     }
 }
 

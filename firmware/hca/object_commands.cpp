@@ -212,7 +212,7 @@ weft_cmd_status create_qp(Command<weft_create_qp> command) {
         return WEFT_CMD_BAD_PARAMETER;
     }
     const auto links = find_links(resources, request);
-    if (!resources.qps.is_free(number) || !links) {
+    if (!resources.qps.is_free(number) || resources.node.find_qp(number) != nullptr || !links) {
         return WEFT_CMD_BAD_OBJECT;
     }
     request.bell = resources.qps.emplace(number, resources, number, request, *links).bell();

@@ -120,7 +120,7 @@ void QueuePair::resume_after_fault() {
 }
 
 void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited) {
-    for (HcaFaultHook& hook : resources_.fault_hooks) {
+    for (HcaFaultHook& hook : resources_.node.fault_hooks) {
         if (hook.overruns(*this)) {
             cq->overrun();
         }

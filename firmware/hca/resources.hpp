@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Everything that a driver has made in an HCA. A reset destroys it all; a host with no driver has
-// none.
+// Everything that a driver has made in a function. A reset destroys it all.
 #pragma once
 
-#include "hca/egress.hpp"
-#include "hca/fault_hook.hpp"
+#include "hca/adapter.hpp"
 #include "hca/queue_pair.hpp"
 
+#include <bitset>
 #include <map>
 
 namespace weft::hca {
 
-/// What an HCA is plugged into.
+/// What a function is plugged into.
 struct Host {
     HostMemory memory;
     std::span<weft_doorbell_page> doorbell_pages; ///< at most limits::contexts
@@ -30,13 +29,9 @@ struct Member {
 
 /// Members refer to those above them, so they are destroyed from the bottom up.
 struct Resources {
-    Resources(management::Node& owner, Host& slot, link::List<HcaFaultHook>& faults)
-        : node(owner), scheduler(owner.scheduler()), host(slot), fault_hooks(faults),
-          keys(slot.memory, slot.own_memory) {
-        for (unsigned port = 1; port <= node.port_count(); ++port) {
-            egresses.push_back(std::make_unique<Egress>(node, port));
-        }
-    }
+    Resources(Adapter& owner, Host& slot)
+        : node(owner), scheduler(owner.scheduler()), host(slot),
+          keys(slot.memory, slot.own_memory) {}
 
     /// Raises an asynchronous event, if the driver has made the queue for them.
     void raise(weft_event_type type, uint32_t object) const {
@@ -57,7 +52,7 @@ struct Resources {
 
     /// Success, unless a fault hook fails the request that the QP has just taken.
     [[nodiscard]] weft_wc_status injected_status(const QueuePair& qp, WorkQueue queue) const {
-        for (HcaFaultHook& hook : fault_hooks) {
+        for (HcaFaultHook& hook : node.fault_hooks) {
             if (const weft_wc_status status = hook.status_for(qp, queue);
                 status != WEFT_WC_SUCCESS) {
                 return status;
@@ -66,15 +61,14 @@ struct Resources {
         return WEFT_WC_SUCCESS;
     }
 
-    Egress& egress(unsigned port) { return *egresses[port - 1]; }
+    [[nodiscard]] Egress& egress(unsigned port) const { return *node.egress(port); }
 
-    management::Node& node;
+    Adapter& node;
     link::Scheduler& scheduler;
     Host& host;
-    link::List<HcaFaultHook>& fault_hooks;
     wire::Payload scratch;
-    size_t early_packets = 0; ///< that the QPs are holding
-    std::vector<std::unique_ptr<Egress>> egresses;
+    size_t early_packets = 0;       ///< that the QPs are holding
+    std::bitset<256> started_ports; ///< by number
     Keys keys;
     Doorbells doorbells;
     Table<EventQueue, limits::event_queues> eqs;

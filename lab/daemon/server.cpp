@@ -23,10 +23,10 @@ link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epo
 
 } // namespace
 
-Server::Slot::Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket)
+Server::Slot::Slot(Server& server, hca::Adapter& hca, const std::filesystem::path& socket)
     : adapter(hca), listener(server.reactor_, posix::listen_at(socket),
                              [this, &server] { server.accept_client(*this); }) {
-    adapter.plug_into(nullptr);
+    adapter.await_driver();
 }
 
 Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
@@ -59,10 +59,10 @@ void Server::accept_client(Slot& slot) {
     }
 }
 
-template <class Function> bool Server::any_adapter(Function look) {
+template <class Look> bool Server::any_function(Look look) {
     bool rung = false;
     for (const Slot& slot : slots_) {
-        rung |= look(slot.adapter);
+        rung |= slot.session && look(slot.session->function().hca());
     }
     return rung;
 }
@@ -94,7 +94,7 @@ bool Server::send_replies() {
 
 void Server::work(link::Time now, bool dispatched) {
     link::Scheduler& scheduler = fabric_.scheduler();
-    const bool rung = any_adapter([now](hca::Hca& adapter) { return adapter.poll(now); });
+    const bool rung = any_function([now](hca::Function& function) { return function.poll(now); });
     if (rung || dispatched || now >= deadline_ || scheduler.has_work()) {
         // Only a guest gains from being polled for, and work that a program on the host brought is
         // no sign of more from a guest.
@@ -121,8 +121,9 @@ void Server::work(link::Time now, bool dispatched) {
 
 /// Nothing, if only a descriptor can bring more work.
 std::optional<link::Time> Server::time_to_sleep(link::Time now) {
-    const bool naps = any_adapter([](hca::Hca& adapter) {
-        return adapter.doorbells() != nullptr && adapter.doorbells()->is_awake(WEFT_KERNEL_CONTEXT);
+    const bool naps = any_function([](hca::Function& function) {
+        return function.doorbells() != nullptr &&
+               function.doorbells()->is_awake(WEFT_KERNEL_CONTEXT);
     });
     const link::Time end = std::min({deadline_, release_at_, naps ? now + nap : link::Time::max()});
     return end == link::Time::max() ? std::nullopt : std::optional{end - now};
@@ -177,9 +178,9 @@ void Server::run_in_real_time(const bool& stopping) {
         // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
         const bool awake = !held && (scheduler.has_work() ||
                                      policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
-                                     any_adapter([](hca::Hca& adapter) {
-                                         return adapter.doorbells() != nullptr &&
-                                                adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+                                     any_function([](hca::Function& function) {
+                                         return function.doorbells() != nullptr &&
+                                                function.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
                                      }));
         const bool program_gone = umad_.flush(dispatched);
         if ((std::exchange(dispatched, false) && send_replies()) || program_gone) {

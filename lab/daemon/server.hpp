@@ -23,9 +23,9 @@ class Server {
   private:
     /// Where one QEMU at a time can plug in an HCA.
     struct Slot {
-        Slot(Server& server, hca::Hca& hca, const std::filesystem::path& socket);
+        Slot(Server& server, hca::Adapter& hca, const std::filesystem::path& socket);
 
-        hca::Hca& adapter;
+        hca::Adapter& adapter;
         std::unique_ptr<Session> session;
         posix::Reactor::Watch listener;
     };
@@ -33,7 +33,7 @@ class Server {
     void run_in_real_time(const bool& stopping);
     void answer_last_requests();
     void accept_client(Slot& slot);
-    template <class Function> bool any_adapter(Function look);
+    template <class Look> bool any_function(Look look);
     [[nodiscard]] unsigned blocked_vcpus() const;
     bool send_replies();
     std::optional<link::Time> time_to_sleep(link::Time now);

@@ -127,8 +127,10 @@ json Operations::port(const Json& request) {
 json Operations::queue_pairs(const Json& request) {
     constexpr size_t most_listed = 1000;
     const uint32_t index = fabric_.topology().find(request.at("node").get<std::string>()).front();
-    const auto* adapter = fabric_.node_as<hca::Hca>(index);
-    const hca::Resources* resources = adapter != nullptr ? adapter->resources() : nullptr;
+    const auto* adapter = fabric_.node_as<hca::Adapter>(index);
+    const hca::Resources* resources = adapter != nullptr && !adapter->resources().empty()
+                                          ? adapter->resources().front()
+                                          : nullptr;
     json list = json::array();
     size_t count = 0;
     for (uint32_t number = 0; resources != nullptr && number < resources->qps.bound(); ++number) {

@@ -15,7 +15,7 @@ using software::Traffic;
 
 /// At its first Active port, if it has one.
 Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index, uint32_t place) {
-    hca::Hca& adapter = fabric.adapter(index);
+    hca::Adapter& adapter = fabric.adapter(index);
     return {&adapter, std::max(adapter.first_active_port(), 1U), fabric.topology().name_of(index),
             place};
 }
@@ -34,9 +34,9 @@ std::vector<uint32_t> hcas_named(const fabric::Fabric& fabric, const std::string
 void add_every_idle_hca(const fabric::Fabric& fabric, std::vector<uint32_t>& chosen) {
     const std::set<uint32_t> named{chosen.begin(), chosen.end()};
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
-        const auto* adapter = fabric.node_as<hca::Hca>(index);
+        const auto* adapter = fabric.node_as<hca::Adapter>(index);
         if (adapter != nullptr && fabric.topology().nodes()[index].is_of_host() &&
-            !named.contains(index) && !adapter->is_for_a_host() &&
+            !named.contains(index) && !adapter->awaits_driver() &&
             adapter->first_active_port() != 0) {
             chosen.push_back(index);
         }

@@ -26,28 +26,27 @@ bool is_within(uint32_t region, uint64_t offset, size_t size) {
 
 } // namespace
 
-PciFunction::PciFunction(hca::Hca& adapter, PciId id)
-    : adapter_(adapter), id_(id), config_(id), doorbell_file_(make_doorbell_file()),
-      doorbells_(doorbell_file_, bar_size(WEFT_BAR_DOORBELLS), true) {
-    host_.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()),
-                            hca::limits::contexts};
-    host_.own_memory.map({0, doorbells_.bytes().subspan(host_.doorbell_pages.size_bytes()), true,
-                          hca::HostMemory::Place::own});
-    host_.interrupt = [this](unsigned vector) {
+PciFunction::PciFunction(hca::Adapter& adapter, PciId id)
+    : id_(id), config_(id), doorbell_file_(make_doorbell_file()),
+      doorbells_(doorbell_file_, bar_size(WEFT_BAR_DOORBELLS), true), function_(adapter) {
+    function_.host.doorbell_pages = {
+        reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()), hca::limits::contexts};
+    function_.host.own_memory.map(
+        {0, doorbells_.bytes().subspan(function_.host.doorbell_pages.size_bytes()), true,
+         hca::HostMemory::Place::own});
+    function_.host.interrupt = [this](unsigned vector) {
         if (vectors_[vector]) {
             eventfd_write(vectors_[vector].get(), 1);
         }
     };
-    adapter_.plug_into(&host_);
+    adapter.await_driver();
     reset();
 }
 
-PciFunction::~PciFunction() { adapter_.plug_into(nullptr); }
-
 void PciFunction::reset() {
-    adapter_.reset();
+    function_.reset();
     config_ = ConfigSpace{id_};
-    host_.memory.set_enabled(false);
+    function_.host.memory.set_enabled(false);
 }
 
 uint64_t PciFunction::region_size(uint32_t region) {
@@ -58,14 +57,14 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
     if (!is_within(region, offset, out.size())) {
         return false;
     }
-    if (!adapter_.has_power() && is_set_up_) { // as an empty slot reads
+    if (!function_.adapter.has_power() && is_set_up_) { // as an empty slot reads
         std::ranges::fill(out, std::byte{0xff});
     } else if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
         config_.read(offset, out);
     } else if (region == WEFT_BAR_DOORBELLS) {
         std::ranges::copy(doorbells_.bytes().subspan(offset, out.size()), out.begin());
     } else if (region == WEFT_BAR_REGISTERS && out.size() == 4 && offset % 4 == 0) {
-        const uint32_t value = adapter_.read_register(static_cast<uint32_t>(offset));
+        const uint32_t value = function_.read_register(static_cast<uint32_t>(offset));
         std::memcpy(out.data(), &value, sizeof value);
     } else {
         std::ranges::fill(out, std::byte{0});
@@ -77,7 +76,7 @@ bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::b
     if (!is_within(region, offset, data.size())) {
         return false;
     }
-    if (!adapter_.has_power()) {
+    if (!function_.adapter.has_power()) {
         return true;
     }
     if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
@@ -85,7 +84,7 @@ bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::b
         if (config_.write(offset, data)) {
             reset();
         } else if (config_.is_bus_master() != was_bus_master) {
-            host_.memory.set_enabled(config_.is_bus_master());
+            function_.host.memory.set_enabled(config_.is_bus_master());
         }
     } else if (region == WEFT_BAR_DOORBELLS) {
         std::ranges::copy(data, doorbells_.bytes().subspan(offset).begin());
@@ -99,11 +98,11 @@ bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::b
 
 void PciFunction::write_word(uint32_t region, uint64_t offset, uint32_t value) {
     if (region == WEFT_BAR_REGISTERS) {
-        adapter_.write_register(static_cast<uint32_t>(offset), value);
-    } else if (hca::Doorbells* doorbells = adapter_.doorbells();
+        function_.write_register(static_cast<uint32_t>(offset), value);
+    } else if (hca::Doorbells* doorbells = function_.doorbells();
                doorbells != nullptr && value == WEFT_WAKE_DOORBELL) {
         doorbells->wake(static_cast<uint32_t>(offset / sizeof(weft_doorbell_page)),
-                        adapter_.scheduler().now());
+                        function_.adapter.scheduler().now());
     }
 }
 

@@ -6,16 +6,16 @@
 
 #include "device/config_space.hpp"
 #include "device/dma_maps.hpp"
-#include "hca/hca.hpp"
+#include "hca/function.hpp"
 
 namespace weft::device {
 
 class PciFunction {
   public:
-    PciFunction(hca::Hca& adapter, PciId id);
+    PciFunction(hca::Adapter& adapter, PciId id);
     PciFunction(const PciFunction&) = delete;
     PciFunction& operator=(const PciFunction&) = delete;
-    ~PciFunction();
+    ~PciFunction() { function_.reset(); } // while its memory is still mapped
 
     /// Regions are numbered as in VFIO: the BARs, then configuration space. Zero if there is none.
     [[nodiscard]] static uint64_t region_size(uint32_t region);
@@ -32,6 +32,7 @@ class PciFunction {
         reset();
     }
 
+    [[nodiscard]] hca::Function& hca() { return function_; }
     [[nodiscard]] DmaMaps& dma() { return dma_; }
     /// An eventfd for each MSI-X vector.
     [[nodiscard]] std::span<posix::Fd> vectors() { return vectors_; }
@@ -39,14 +40,13 @@ class PciFunction {
   private:
     void write_word(uint32_t region, uint64_t offset, uint32_t value);
 
-    hca::Hca& adapter_;
     PciId id_;
     ConfigSpace config_;
     posix::Fd doorbell_file_;
     posix::Mapping doorbells_;
     std::array<posix::Fd, hca::limits::event_queues> vectors_;
-    hca::Host host_;
-    DmaMaps dma_{host_.memory};
+    hca::Function function_;
+    DmaMaps dma_{function_.host.memory};
     bool is_set_up_ = false;
 };
 

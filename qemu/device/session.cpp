@@ -35,7 +35,7 @@ struct Session::Request {
     }
 };
 
-Session::Session(posix::Reactor& reactor, posix::Fd socket, hca::Hca& adapter, PciId id)
+Session::Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter, PciId id)
     : function_(adapter, id), connection_(reactor, std::move(socket), [this] { read_requests(); }) {
 }
 

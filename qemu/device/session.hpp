@@ -13,10 +13,10 @@ namespace weft::device {
 
 class Session {
   public:
-    Session(posix::Reactor& reactor, posix::Fd socket, hca::Hca& adapter, PciId id);
+    Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter, PciId id);
 
     [[nodiscard]] Connection& connection() { return connection_; }
-    [[nodiscard]] const PciFunction& function() const { return function_; }
+    [[nodiscard]] PciFunction& function() { return function_; }
 
   private:
     struct Request;

@@ -56,7 +56,7 @@ class Incast {
         }
         const uint64_t before = allocations;
         for (Host& host : hosts_) {
-            host.driver.adapter.poll(net_.now);
+            host.driver.function.poll(net_.now);
         }
         net_.run(10ms);
         const uint64_t made = allocations - before;

@@ -63,12 +63,12 @@ weft_cmd plausible(uint8_t opcode, Host& host, Input& input) {
 void fuzz(Input& input) {
     Hosts hosts;
     test::Driver& driver = hosts.own.driver;
-    const auto is_enabled = [&] { return driver.adapter.doorbells() != nullptr; };
+    const auto is_enabled = [&] { return driver.function.doorbells() != nullptr; };
     for (unsigned step = 0; step < 64 && input.has_more(); ++step) {
         switch (input.below(10)) {
         case 0:
-            driver.adapter.write_register(input.below(8) * 4, input.any<uint32_t>());
-            (void)driver.adapter.read_register(input.below(WEFT_REGISTERS_SIZE));
+            driver.function.write_register(input.below(8) * 4, input.any<uint32_t>());
+            (void)driver.function.read_register(input.below(WEFT_REGISTERS_SIZE));
             break;
         case 1:
             input.status_for(driver.memory()

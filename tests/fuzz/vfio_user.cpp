@@ -74,7 +74,7 @@ void fuzz(Input& input) {
                 reactor.dispatch();
             }
         }
-        fabric.adapter(0).poll({});
+        fabric.adapter(0).functions().front()->poll({});
         fabric.scheduler().run_turn({});
         session.connection().flush();
         std::array<std::byte, 2 * max_data> replies{};

@@ -188,7 +188,7 @@ class Simulation {
         for (const Conversation::Host& host : hosts_) {
             host.driver->events();
             if (dice_.one_in(4)) {
-                host.driver->adapter.doorbells()->sleep();
+                host.driver->function.doorbells()->sleep();
             }
         }
     }

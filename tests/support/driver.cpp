@@ -27,19 +27,20 @@ void produce(Queue& queue, Header header, std::span<const std::byte> extra,
 
 } // namespace
 
-Driver::Driver(hca::Hca& hca, size_t size)
+Driver::Driver(hca::Adapter& hca, size_t size)
     : adapter(hca), pages_(static_cast<Page*>(std::aligned_alloc(sizeof(Page), size)), std::free),
       memory_(pages_->bytes.data(), size) {
     host.memory.map({base, memory_, true});
     host.doorbell_pages = {reinterpret_cast<weft_doorbell_page*>(doorbell_pages_.data()),
                            doorbell_pages_.size()};
     host.interrupt = [this](unsigned) { ++interrupts; };
-    adapter.plug_into(&host);
+    adapter.await_driver();
 
     commands_ = make_queue(WEFT_CMDQ_LOG_DEPTH, 9);
-    adapter.write_register(WEFT_REG_CMDQ_ADDR_LO, static_cast<uint32_t>(commands_.ring.pages.root));
-    adapter.write_register(WEFT_REG_CMDQ_ADDR_HI, commands_.ring.pages.root >> 32);
-    adapter.write_register(WEFT_REG_CONTROL, WEFT_CONTROL_ENABLE);
+    function.write_register(WEFT_REG_CMDQ_ADDR_LO,
+                            static_cast<uint32_t>(commands_.ring.pages.root));
+    function.write_register(WEFT_REG_CMDQ_ADDR_HI, commands_.ring.pages.root >> 32);
+    function.write_register(WEFT_REG_CONTROL, WEFT_CONTROL_ENABLE);
     command(WEFT_CMD_CREATE_CONTEXT, 0);
     event_queue = make_queue(4, 3);
     command(WEFT_CMD_CREATE_EQ, 0, weft_create_eq{event_queue.ring});
@@ -48,7 +49,7 @@ Driver::Driver(hca::Hca& hca, size_t size)
     }
 }
 
-Driver::~Driver() { adapter.plug_into(nullptr); }
+Driver::~Driver() { function.reset(); }
 
 weft_cmd_status Driver::execute(uint8_t opcode, uint32_t object, std::span<std::byte> body) {
     auto& entry = *reinterpret_cast<weft_cmd*>(commands_.entry());
@@ -56,9 +57,9 @@ weft_cmd_status Driver::execute(uint8_t opcode, uint32_t object, std::span<std::
     std::memcpy(request.body, body.data(), body.size());
     produce(commands_, request, {}, {});
     if (rings_for_commands) {
-        adapter.write_register(WEFT_REG_CMDQ_DOORBELL, 1);
+        function.write_register(WEFT_REG_CMDQ_DOORBELL, 1);
     } else {
-        adapter.poll(adapter.scheduler().now());
+        function.poll(adapter.scheduler().now());
     }
     std::memcpy(body.data(), entry.body, body.size());
     return static_cast<weft_cmd_status>(entry.status);
@@ -184,7 +185,7 @@ void Driver::ring(uint16_t bell, uint32_t context) {
     page.bell[bell] = 1;
     page.group[bell >> WEFT_DOORBELL_GROUP_SHIFT] = 1;
     if (page.awake == 0) {
-        adapter.doorbells()->wake(context, adapter.scheduler().now());
+        function.doorbells()->wake(context, adapter.scheduler().now());
     }
 }
 

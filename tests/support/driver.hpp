@@ -3,7 +3,7 @@
 // would.
 #pragma once
 
-#include "hca/hca.hpp"
+#include "hca/function.hpp"
 
 #include <vector>
 
@@ -71,7 +71,7 @@ class Driver {
     static constexpr uint32_t pd = 7;
 
     /// Enables the HCA, with context 0 and event queue 0, and starts its ports.
-    explicit Driver(hca::Hca& hca, size_t size = 24 << 20);
+    explicit Driver(hca::Adapter& hca, size_t size = 24 << 20);
     Driver(const Driver&) = delete;
     Driver& operator=(const Driver&) = delete;
     ~Driver();
@@ -113,8 +113,9 @@ class Driver {
     /// The types of the events since the last call, each with its object.
     std::vector<std::pair<int, uint32_t>> events();
 
-    hca::Hca& adapter;
-    hca::Host host;
+    hca::Adapter& adapter;
+    hca::Function function{adapter};
+    hca::Host& host = function.host;
     Queue event_queue;
     unsigned interrupts = 0;
     uint8_t log_queue_depth = 9;    ///< of the QPs that it makes

@@ -124,7 +124,7 @@ void Network::run(link::Time duration, unsigned turns) {
     for (std::optional<link::Time> next = now; next && *next <= until && turns-- != 0;) {
         now = std::max(now, *next);
         for (const Driver& driver : drivers) {
-            driver.adapter.poll(now);
+            driver.function.poll(now);
         }
         next = fabric.scheduler().run_turn(now);
     }

@@ -102,7 +102,7 @@ struct Overtaking : Pair {
         };
     }
     static uint64_t count(const End& end, weft_counter counter) {
-        return end.driver.adapter.resources()->egress(1).counters.at(counter);
+        return end.driver.function.resources()->egress(1).counters.at(counter);
     }
 
     link::PacketPtr late;
@@ -150,7 +150,7 @@ TEST_F(Overtaking, SoIsOneThatFillsTheWindow) {
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, region_size)), succeeded());
     EXPECT_TRUE(regions_agree(region_size));
     EXPECT_EQ(count(to, WEFT_COUNTER_EARLY_PACKETS), hca::limits::early_packets_of_a_qp);
-    EXPECT_EQ(b.adapter.resources()->early_packets, 0);
+    EXPECT_EQ(b.function.resources()->early_packets, 0);
 }
 
 } // namespace

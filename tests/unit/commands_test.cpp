@@ -42,6 +42,27 @@ TEST_F(Commands, WhatIsInUseCannotBeDestroyed) {
     EXPECT_EQ(a.status_of(WEFT_CMD_DESTROY_CONTEXT, 0), WEFT_CMD_OK);
 }
 
+TEST_F(Commands, FunctionsShareTheirAdaptersPortsAndEachIsResetAlone) {
+    connect();
+    Driver second{a.adapter};
+    const Cq cq = second.make_cq();
+    const weft_create_qp twin{.send_ring = second.make_queue(4, 9).ring,
+                              .recv_ring = second.make_queue(4, 9).ring,
+                              .send_cq = cq.number,
+                              .recv_cq = cq.number,
+                              .type = WEFT_QP_RC};
+    EXPECT_EQ(second.status_of(WEFT_CMD_CREATE_QP, from.qp.number, twin), WEFT_CMD_BAD_OBJECT);
+    second.command(WEFT_CMD_CREATE_QP, 500, twin);
+    EXPECT_EQ(&a.adapter.find_qp(500)->resources(), second.function.resources());
+
+    second.function.reset();
+    EXPECT_EQ(a.adapter.find_qp(500), nullptr);
+    EXPECT_THAT(perform(request(WEFT_OP_READ, 5000)), succeeded());
+    EXPECT_TRUE(regions_agree(5000));
+    a.function.reset();
+    EXPECT_EQ(hub().port(1).state(), link::PortState::down);
+}
+
 TEST_F(Commands, ABadModificationChangesNothing) {
     const Qp qp = a.make_qp(WEFT_QP_RC, from.cq);
     const auto modify = [&](weft_qp_attr change) {
@@ -92,8 +113,8 @@ TEST_F(Commands, RandomOnesAndRandomWorkHarmOnlyTheirOwnHost) {
 }
 
 TEST_F(Commands, AResetForgetsEverythingAndDarkensThePort) {
-    a.adapter.write_register(WEFT_REG_CONTROL, WEFT_CONTROL_RESET);
-    EXPECT_EQ(a.adapter.read_register(WEFT_REG_STATUS), 0);
+    a.function.write_register(WEFT_REG_CONTROL, WEFT_CONTROL_RESET);
+    EXPECT_EQ(a.function.read_register(WEFT_REG_STATUS), 0);
     EXPECT_EQ(tap.host_side.state(), link::PortState::down);
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
 }
@@ -101,24 +122,24 @@ TEST_F(Commands, AResetForgetsEverythingAndDarkensThePort) {
 TEST_F(Commands, ACommandQueueThatIsNotThereIsFatal) {
     a.host.memory.set_enabled(false);
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
-    EXPECT_EQ(a.adapter.read_register(WEFT_REG_STATUS), WEFT_STATUS_FATAL);
+    EXPECT_EQ(a.function.read_register(WEFT_REG_STATUS), WEFT_STATUS_FATAL);
 }
 
 TEST_F(Commands, AreFoundWithoutTheDoorbellWhileTheKernelsContextIsAwake) {
-    EXPECT_TRUE(a.adapter.poll(now));
-    EXPECT_FALSE(a.adapter.poll(now));
+    EXPECT_TRUE(a.function.poll(now));
+    EXPECT_FALSE(a.function.poll(now));
     a.rings_for_commands = false;
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
-    a.adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+    a.function.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
 }
 
 TEST_F(Commands, AContextThatIsSparedStaysAwakeUntilItFallsIdle) {
     connect();
     perform(request(WEFT_OP_WRITE, 8));
-    a.adapter.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
+    a.function.doorbells()->sleep(WEFT_KERNEL_CONTEXT);
     EXPECT_EQ(a.host.doorbell_pages[0].awake, 1);
-    a.adapter.doorbells()->poll(now + 2ms);
+    a.function.doorbells()->poll(now + 2ms);
     EXPECT_EQ(a.host.doorbell_pages[0].awake, 0);
 }
 

@@ -46,8 +46,8 @@ TEST_F(Marked, ABecnRidesOnAnAckIfOneIsDueAndElseOnACnp) {
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 3 << 10)), succeeded());
     EXPECT_EQ(becns(cnp), 2);
     EXPECT_EQ(becns(opcode(wire::Service::rc, wire::Operation::acknowledge)), 1);
-    EXPECT_EQ(a.adapter.resources()->egress(1).counters[WEFT_COUNTER_BECNS], 3);
-    EXPECT_EQ(b.adapter.resources()->egress(1).counters[WEFT_COUNTER_FECNS], 3);
+    EXPECT_EQ(a.function.resources()->egress(1).counters[WEFT_COUNTER_BECNS], 3);
+    EXPECT_EQ(b.function.resources()->egress(1).counters[WEFT_COUNTER_FECNS], 3);
 }
 
 TEST_F(Marked, ADatagramsSenderIsToldToo) {
@@ -55,7 +55,7 @@ TEST_F(Marked, ADatagramsSenderIsToldToo) {
     post_receive();
     mark(1);
     EXPECT_THAT(perform(datagram(100)), succeeded());
-    EXPECT_EQ(a.adapter.resources()->egress(1).counters[WEFT_COUNTER_BECNS], 1);
+    EXPECT_EQ(a.function.resources()->egress(1).counters[WEFT_COUNTER_BECNS], 1);
 }
 
 TEST_F(Marked, TheSenderWaitsAsItsTableSaysUntilItsTimerHasRunDown) {

@@ -90,7 +90,7 @@ TEST_F(Stranger, EachBadFrameIsDroppedAndCounted) {
     Bytes frame = datagram();
     frame[80] ^= std::byte{1};
     EXPECT_EQ(completions_after(frame), 0);
-    EXPECT_EQ(driver.adapter.resources()->egress(1).counters[WEFT_COUNTER_BAD_ICRCS], 1);
+    EXPECT_EQ(driver.function.resources()->egress(1).counters[WEFT_COUNTER_BAD_ICRCS], 1);
 
     frame = datagram();
     frame.resize(frame.size() - 8);

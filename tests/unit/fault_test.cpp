@@ -172,14 +172,14 @@ TEST_F(Faulty, AMistakeIsNamed) {
     EXPECT_TRUE(faults.all().empty());
 }
 
-struct Sabotaged : Pair {
-    Sabotaged() { connect(); }
+struct FaultyHca : Pair {
+    FaultyHca() { connect(); }
     const Injection& add(const std::string& words) { return inject(faults, fabric, words); }
 
     faults::Faults faults{fabric};
 };
 
-TEST_F(Sabotaged, AChosenErrorFailsOneRequestAndFlushesTheRest) {
+TEST_F(FaultyHca, AChosenErrorFailsOneRequestAndFlushesTheRest) {
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
     add("completion-error node1 status=GENERAL_ERR"); // the kernel's QPs are spared
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
@@ -191,7 +191,7 @@ TEST_F(Sabotaged, AChosenErrorFailsOneRequestAndFlushesTheRest) {
     EXPECT_EQ(a.query(from.qp).state, WEFT_QPS_ERROR);
 }
 
-TEST_F(Sabotaged, AFailedReceiveFailsTheSenderToo) {
+TEST_F(FaultyHca, AFailedReceiveFailsTheSenderToo) {
     add(std::format("completion-error node2 status=LOC_PROT_ERR queue=receive qp={}",
                     to.qp.number));
     post_receive();
@@ -199,7 +199,7 @@ TEST_F(Sabotaged, AFailedReceiveFailsTheSenderToo) {
     EXPECT_THAT(statuses(Driver::poll(to.cq)), ElementsAre(WEFT_WC_LOCAL_PROTECTION));
 }
 
-TEST_F(Sabotaged, AnOverrunBreaksTheCqAndItsQp) {
+TEST_F(FaultyHca, AnOverrunBreaksTheCqAndItsQp) {
     add(std::format("cq-overrun node1 qp={}", from.qp.number));
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), ElementsAre());
     EXPECT_THAT(a.events(), testing::IsSupersetOf(
@@ -207,7 +207,7 @@ TEST_F(Sabotaged, AnOverrunBreaksTheCqAndItsQp) {
                                  {WEFT_EVENT_QP_FATAL, from.qp.number}}));
 }
 
-TEST_F(Sabotaged, AQpsFaultLeavesOtherQpsAlone) {
+TEST_F(FaultyHca, AQpsFaultLeavesOtherQpsAlone) {
     const Injection& hole = add(std::format("black-hole node2 qp={} direction=out", to.qp.number));
     Qp first = from.qp;
     connect();
@@ -218,37 +218,37 @@ TEST_F(Sabotaged, AQpsFaultLeavesOtherQpsAlone) {
     EXPECT_THAT(statuses(Driver::poll(from.cq)), ElementsAre(WEFT_WC_RETRY_EXCEEDED));
 }
 
-TEST_F(Sabotaged, AFatalErrorWaitsForItsPacketThenInterrupts) {
+TEST_F(FaultyHca, AFatalErrorWaitsForItsPacketThenInterrupts) {
     add("fatal node2 opcode=read");
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
-    EXPECT_EQ(b.adapter.read_register(WEFT_REG_STATUS), WEFT_STATUS_ENABLED);
+    EXPECT_EQ(b.function.read_register(WEFT_REG_STATUS), WEFT_STATUS_ENABLED);
     const unsigned before = b.interrupts;
     perform(request(WEFT_OP_READ, 8));
-    EXPECT_EQ(b.adapter.read_register(WEFT_REG_STATUS), WEFT_STATUS_FATAL);
+    EXPECT_EQ(b.function.read_register(WEFT_REG_STATUS), WEFT_STATUS_FATAL);
     EXPECT_EQ(b.interrupts, before + 1);
     EXPECT_EQ(hub().port(2).state(), link::PortState::down);
 }
 
-TEST_F(Sabotaged, AHungHcaMovesDataAndAnswersNoCommand) {
+TEST_F(FaultyHca, AHungHcaMovesDataAndAnswersNoCommand) {
     add("hang node1");
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_PENDING);
 }
 
-TEST_F(Sabotaged, AHangEndsWhenItIsClearedOrTheHcaIsReset) {
+TEST_F(FaultyHca, AHangEndsWhenItIsClearedOrTheHcaIsReset) {
     faults.clear(add("hang node1").number);
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
 
     const Injection& hang = add("hang node1");
     run(1s);
     EXPECT_EQ(hang.state(), Injection::State::active);
-    a.adapter.reset();
+    a.function.reset();
     run(1ms);
     EXPECT_EQ(hang.state(), Injection::State::over);
 }
 
 /// Each of the QPs has the same long queue, which costs their host next to nothing.
-TEST_F(Sabotaged, AHostCannotMakeOneTurnFlushWithoutEnd) {
+TEST_F(FaultyHca, AHostCannotMakeOneTurnFlushWithoutEnd) {
     const Cq sink = a.make_cq(1);
     const Queue full = a.make_queue(15, 6);
     for (uint32_t index = 0; index < 1U << 15; ++index) {
@@ -264,7 +264,7 @@ TEST_F(Sabotaged, AHostCannotMakeOneTurnFlushWithoutEnd) {
         a.set_state({.number = number}, WEFT_QPS_ERROR);
     }
     post(request(WEFT_OP_WRITE, 8));
-    a.adapter.poll(now);
+    a.function.poll(now);
     EXPECT_EQ(fabric.scheduler().run_turn(now), now); // there is more to flush
     EXPECT_THAT(statuses(Driver::poll(from.cq)), succeeded());
 }

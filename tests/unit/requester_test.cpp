@@ -294,7 +294,7 @@ TEST_F(Requester, LoopbackOnOneVlStarvesNoOther) {
     long_write.wqe.rkey = self.region.key;
     a.post(self.qp, long_write);
     post(request(WEFT_OP_WRITE, 8));
-    a.adapter.doorbells()->poll(now);
+    a.function.doorbells()->poll(now);
     fabric.scheduler().run_turn(now);
     fabric.scheduler().run_turn(now);
     EXPECT_TRUE(regions_agree(8));

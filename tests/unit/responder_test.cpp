@@ -74,7 +74,7 @@ TEST_F(Responder, ALateDuplicateReadUsesUpNoDepth) {
 TEST_F(Responder, StopsReadingWhenItsOwnerFailsIt) {
     connect();
     post(request(WEFT_OP_READ, region_size));
-    a.adapter.doorbells()->poll(now);
+    a.function.doorbells()->poll(now);
     fabric.scheduler().run_turn(now);
     b.set_state(to.qp, WEFT_QPS_ERROR);
     run(1s);
@@ -138,7 +138,7 @@ TEST_F(Responder, TouchesNoMemoryOnceItsRegionOrQpIsDestroyed) {
     for (const bool region : {false, true}) {
         connect();
         post(request(WEFT_OP_WRITE, region_size));
-        a.adapter.doorbells()->poll(now);
+        a.function.doorbells()->poll(now);
         fabric.scheduler().run_turn(now); // a quarter of it
         b.command(region ? WEFT_CMD_DESTROY_KEY : WEFT_CMD_DESTROY_QP,
                   region ? to.region.key : to.qp.number);

@@ -152,7 +152,7 @@ TEST_F(Client, EveryKindOfResetDisablesTheHca) {
     EXPECT_EQ(read(0, WEFT_REG_STATUS), 0);
     write(0, WEFT_REG_CONTROL, WEFT_CONTROL_ENABLE);
     session.reset();
-    EXPECT_EQ(fabric.adapter(1).read_register(WEFT_REG_STATUS), 0);
+    EXPECT_EQ(fabric.adapter(1).resources().size(), 0);
 }
 
 TEST_F(Client, BadRequestsAreRefusedAndTheNextIsAnswered) {

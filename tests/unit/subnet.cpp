@@ -80,7 +80,7 @@ void Subnet::run(link::Time duration) {
     for (std::optional<link::Time> next = now; next && *next <= end;) {
         now = std::max(now, *next);
         for (const Driver* driver : {&a, &b}) {
-            if (hca::Doorbells* doorbells = driver->adapter.doorbells()) {
+            if (hca::Doorbells* doorbells = driver->function.doorbells()) {
                 doorbells->poll(now);
             }
         }
