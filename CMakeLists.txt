@@ -31,26 +31,30 @@ if(WEFT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -w)
 endif()
 
-# weft_layer(FOLDER [LAYER...]) makes a library of a folder. Its headers are reached through a
-# folder of the build's that holds a link to it and nothing else, so a layer cannot include one that
-# it does not depend on.
+# weft_layer(FOLDER [LAYER...]) makes a library of a folder. Its headers are reached through a folder
+# of the build's that holds a link to it and nothing else. Links are private, so a layer can include
+# only the layers that it names, and it can name only those that are declared before it.
 function(weft_layer folder)
   get_filename_component(name ${folder} NAME)
+  foreach(other ${ARGN})
+    if(NOT TARGET ${other})
+      message(FATAL_ERROR "${folder} cannot use ${other}, which is not below it")
+    endif()
+  endforeach()
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${name} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(main|preload)\\.cpp$")
-  set(scope INTERFACE)
-  if(sources)
-    set(scope PUBLIC)
-    add_library(${name} STATIC ${sources})
-  else()
-    add_library(${name} INTERFACE)
-  endif()
-  target_include_directories(${name} ${scope} ${view})
-  target_link_libraries(${name} ${scope} ${ARGN})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${view})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  add_dependencies(${name} includes)
 endfunction()
+
+# An include with ".." in it would get round that.
+add_custom_target(includes VERBATIM WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND sh -c
+  "! grep -rnE --include='*pp' '#\\s*include\\s*[\"<](/|.*[.][.]/)' base firmware fabric qemu lab libraries tools")
 
 option(WEFT_STATIC "Link the programs so that they run on a host older than the root" ON)
 
@@ -65,49 +69,62 @@ add_library(contract INTERFACE)
 target_include_directories(contract INTERFACE include)
 
 weft_layer(base)
-weft_layer(firmware/wire deflate)
-weft_layer(firmware/link wire)
-weft_layer(firmware/management link)
-weft_layer(firmware/switch management)
-weft_layer(firmware/hca management contract)
-weft_layer(fabric/topology switch hca base)
-weft_layer(fabric/network topology hca)
-weft_layer(fabric/hosts hca base)
-weft_layer(fabric/faults network)
-weft_layer(fabric/simulator faults hosts)
-weft_layer(fabric/telemetry network)
-weft_layer(fabric/analysis/routes network)
-weft_layer(fabric/analysis/diagnosis routes telemetry)
-weft_layer(qemu/device network)
-weft_layer(libraries/umad base)
-weft_layer(lab/daemon device umad simulator diagnosis)
-weft_layer(qemu/machine daemon api)
-weft_layer(lab/config machine supervisor)
-weft_layer(lab/api config)
-weft_layer(lab/supervisor api)
 
-weft_layer(tests/support simulator)
+weft_layer(firmware/wire)
+target_link_libraries(wire PRIVATE deflate)
+weft_layer(firmware/link wire)
+weft_layer(firmware/management wire link)
+weft_layer(firmware/switch wire link management)
+weft_layer(firmware/hca wire link management contract)
+
+# A topology is described in these, so whatever has one sees them. None of them is a device.
+set(nodes base contract wire link management)
+weft_layer(fabric/topology ${nodes})
+list(APPEND nodes topology)
+weft_layer(fabric/network ${nodes} hca switch)
+set(devices ${nodes} hca switch network)
+weft_layer(fabric/hosts ${devices})
+weft_layer(fabric/analysis/routes ${nodes})
+weft_layer(fabric/telemetry ${devices} routes)
+weft_layer(fabric/analysis/diagnosis ${nodes} routes telemetry)
+weft_layer(fabric/faults ${devices} telemetry)
+weft_layer(fabric/simulator ${devices} hosts faults)
+
+weft_layer(qemu/device ${devices})
+weft_layer(qemu/machine ${nodes})
+weft_layer(libraries/umad base)
+
+weft_layer(lab/api ${nodes})
+target_link_libraries(api PRIVATE boost_url)
+weft_layer(lab/daemon ${devices} hosts routes telemetry faults simulator device machine umad api)
+weft_layer(lab/config ${nodes} hosts faults simulator machine umad api daemon)
+weft_layer(lab/http ${nodes} api)
+# GCC warns of each lambda in a coroutine whose file is compiled as a part of another.
+target_compile_options(http PUBLIC -Wno-subobject-linkage -Wno-unknown-warning-option)
+set(supervising ${nodes} hosts routes telemetry diagnosis faults simulator machine umad api config daemon http)
+weft_layer(lab/supervisor ${supervising})
+
+weft_layer(tests/support ${devices} hosts)
+set(everything ${devices} ${supervising} device supervisor support)
+list(REMOVE_DUPLICATES everything)
 set_target_properties(support PROPERTIES EXCLUDE_FROM_ALL ON)
 add_subdirectory(tests/model EXCLUDE_FROM_ALL)
 
 if(WEFT_FUZZ)
   add_subdirectory(tests/fuzz)
+  set_target_properties(http supervisor PROPERTIES EXCLUDE_FROM_ALL ON)
 elseif(WEFT_SANITIZE)
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/api)
 else()
-  weft_program(weft-fabric lib/weft lab/daemon/main.cpp daemon)
-  # A packet passes through small functions in several layers, which inlining across files joins up.
-  set_target_properties(link management switch hca simulator weft-fabric
-                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  weft_program(weft-fabric lib/weft lab/daemon/main.cpp ${devices} hosts routes telemetry faults simulator device umad api daemon)
+  weft_program(weft-supervisor lib/weft lab/supervisor/main.cpp ${supervising} supervisor)
+  weft_layer(tools/web ${nodes} api http)
+  weft_layer(tools/cli ${nodes} hosts routes faults simulator machine api config daemon web)
+  target_compile_definitions(cli PRIVATE CLI11_COMPILE)
+  weft_program(weft bin tools/cli/main.cpp ${nodes} api cli)
+  target_compile_definitions(weft PRIVATE CLI11_COMPILE WEFT_VERSION="${PROJECT_VERSION}")
 
-  weft_layer(lab/http boost_url web)
-  # Its library takes longer to compile than all the rest of it.
-  target_compile_options(http PRIVATE -O0)
-  weft_layer(tools/web supervisor http)
-  weft_layer(tools/cli web)
-  target_compile_definitions(cli PUBLIC CLI11_COMPILE)
-  weft_program(weft bin tools/cli/main.cpp cli)
-  target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
   # It is preloaded into programs that run in the root, so it alone is not static.
   add_library(weft-umad SHARED libraries/umad/preload.cpp libraries/umad/client.cpp base/posix.cpp)
   target_include_directories(weft-umad PRIVATE ${PROJECT_BINARY_DIR}/layers/base
@@ -131,12 +148,16 @@ else()
   target_compile_definitions(rank PRIVATE OMPI_SKIP_MPICXX)
   target_link_libraries(rank PRIVATE PkgConfig::mpi)
   add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
+
+  # A packet passes through small functions in several layers, which inlining across files joins up.
+  set_target_properties(link management switch hca simulator weft-fabric
+                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
   # None of this is on a packet's way, and it is most of the compiler's time.
-  foreach(target topology network faults telemetry routes diagnosis)
+  foreach(target base topology network faults telemetry routes diagnosis daemon)
     target_compile_options(${target} PRIVATE -O2)
   endforeach()
-  target_compile_options(web PRIVATE -O1)
-  foreach(target machine config api supervisor cli weft)
+  target_compile_options(api PRIVATE -O1)
+  foreach(target machine config http supervisor weft-supervisor web cli weft)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()
 endif()

@@ -1,22 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/connection.hpp"
 
-#include <cstring>
 #include <sys/socket.h>
 
-namespace weft::device {
-namespace {
+namespace weft::posix {
 
-constexpr size_t max_fds = 16;
-
-struct alignas(cmsghdr) ControlBuffer {
-    std::array<char, CMSG_SPACE(max_fds * sizeof(int))> bytes{};
-};
-
-} // namespace
-
-Connection::Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input,
-                       Duplex duplex)
+Connection::Connection(Reactor& reactor, Fd socket, std::function<void()> on_input, Duplex duplex)
     : on_input_(std::move(on_input)), duplex_(duplex),
       watch_(reactor, std::move(socket), [this] { serve(); }) {}
 
@@ -38,35 +27,24 @@ void Connection::read() {
     consumed_ = 0;
     input_.resize(std::max(input_.size(), filled_ + read_size_));
 
-    iovec part{&input_[filled_], read_size_};
-    ControlBuffer control;
-    msghdr message{.msg_iov = &part,
-                   .msg_iovlen = 1,
-                   .msg_control = &control,
-                   .msg_controllen = sizeof control};
-    const ssize_t size = recvmsg(watch_.fd(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    std::vector<Fd> fds;
+    const ssize_t size = receive_with_fds(watch_.fd(), {&input_[filled_], read_size_}, fds);
     if (size <= 0) {
         closed_ |= size == 0 || errno != EAGAIN;
         return;
     }
     filled_ += size;
     // The kernel ends a read after the bytes that carry descriptors, so they go with the last byte.
-    if (const cmsghdr* header = CMSG_FIRSTHDR(&message);
-        header != nullptr && header->cmsg_type == SCM_RIGHTS) {
-        fds_.clear();
+    if (!fds.empty()) {
+        fds_ = std::move(fds);
         fds_position_ = filled_ - 1;
-        for (size_t at = CMSG_LEN(0); at < header->cmsg_len; at += sizeof(int)) {
-            int fd = -1;
-            std::memcpy(&fd, &control.bytes[at], sizeof fd);
-            fds_.emplace_back(fd);
-        }
     }
     on_input_();
 }
 
-std::vector<posix::Fd> Connection::consume(size_t size) {
+std::vector<Fd> Connection::consume(size_t size) {
     consumed_ += size;
-    return fds_position_ < consumed_ ? std::exchange(fds_, {}) : std::vector<posix::Fd>{};
+    return fds_position_ < consumed_ ? std::exchange(fds_, {}) : std::vector<Fd>{};
 }
 
 void Connection::write(std::span<const std::byte> bytes, int fd) {
@@ -84,9 +62,8 @@ void Connection::flush() {
         const bool with_fd = !output_fds_.empty() && output_fds_.front().first == sent_;
         const size_t next = with_fd ? 1 : 0;
         const size_t end = next < output_fds_.size() ? output_fds_[next].first : output_.size();
-        const ssize_t sent =
-            posix::send_with_fd(watch_.fd(), std::span{output_}.first(end).subspan(sent_),
-                                with_fd ? output_fds_.front().second : -1, MSG_DONTWAIT);
+        const ssize_t sent = send_with_fd(watch_.fd(), std::span{output_}.first(end).subspan(sent_),
+                                          with_fd ? output_fds_.front().second : -1, MSG_DONTWAIT);
         if (sent < 0) {
             closed_ = errno != EAGAIN;
             break;
@@ -105,4 +82,4 @@ void Connection::flush() {
     watch_.wait_for(has_output() ? while_behind : EPOLLIN);
 }
 
-} // namespace weft::device
+} // namespace weft::posix

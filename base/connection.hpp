@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace weft::device {
+namespace weft::posix {
 
 class Connection {
   public:
@@ -14,8 +14,7 @@ class Connection {
     enum Duplex : uint8_t { half, full };
 
     /// `on_input` is called when input() has grown.
-    Connection(posix::Reactor& reactor, posix::Fd socket, std::function<void()> on_input,
-               Duplex duplex = half);
+    Connection(Reactor& reactor, Fd socket, std::function<void()> on_input, Duplex duplex = half);
 
     /// The owner should destroy a connection that has closed.
     [[nodiscard]] bool is_closed() const { return closed_; }
@@ -27,7 +26,7 @@ class Connection {
         return std::span{input_}.subspan(consumed_, filled_ - consumed_);
     }
     /// Drops the start of input(), and returns the descriptors that were sent with those bytes.
-    std::vector<posix::Fd> consume(size_t size);
+    std::vector<Fd> consume(size_t size);
 
     /// Queues bytes until flush(). `fd`, if given, must stay open until they have gone.
     void write(std::span<const std::byte> bytes, int fd = -1);
@@ -46,14 +45,14 @@ class Connection {
     size_t consumed_ = 0;
     size_t read_size_ = 16384;
     size_t filled_ = 0;
-    std::vector<posix::Fd> fds_;
+    std::vector<Fd> fds_;
     size_t fds_position_ = 0; ///< in input_, of a byte of the message that they came with
     std::vector<std::byte> output_;
     size_t sent_ = 0;                                ///< of output_
     std::vector<std::pair<size_t, int>> output_fds_; ///< each with its position in output_
     Duplex duplex_;
     bool closed_ = false;
-    posix::Reactor::Watch watch_;
+    Reactor::Watch watch_;
 };
 
-} // namespace weft::device
+} // namespace weft::posix

@@ -6,7 +6,7 @@
 #include <format>
 #include <stdexcept>
 
-namespace weft::lab {
+namespace weft {
 
 enum class Status : uint8_t {
     usage = 2,
@@ -28,4 +28,14 @@ class Failure : public std::runtime_error {
     Status status_;
 };
 
-} // namespace weft::lab
+/// What any exception means to the user: std::invalid_argument is a mistake in usage, and all else
+/// is the lab's failure.
+inline Failure failure_of(const std::exception& error) {
+    const auto* failure = dynamic_cast<const Failure*>(&error);
+    const bool is_mistake = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;
+    return failure != nullptr
+               ? *failure
+               : Failure{is_mistake ? Status::usage : Status::lab, "{}", error.what()};
+}
+
+} // namespace weft

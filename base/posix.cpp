@@ -5,6 +5,8 @@
 #include <cstring>
 #include <fcntl.h>
 #include <format>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -42,12 +44,6 @@ Fd memory_file(const char* purpose, unsigned flags) {
     return Fd{check(memfd_create(purpose, flags), "memfd_create")};
 }
 
-void append(const Fd& file, std::span<const std::byte> bytes) {
-    if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
-        throw std::system_error(ENOMEM, std::generic_category(), "writing to a file in memory");
-    }
-}
-
 Mapping::Mapping(const Fd& file, size_t size, bool writable) {
     void* start =
         mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);
@@ -74,19 +70,63 @@ std::pair<Fd, Fd> socket_pair() {
     return {Fd{ends[0]}, Fd{ends[1]}};
 }
 
-ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd, int flags) {
+std::pair<Fd, Fd> pipe() {
+    std::array<int, 2> ends{};
+    check(pipe2(ends.data(), O_CLOEXEC), "pipe");
+    return {Fd{ends[0]}, Fd{ends[1]}};
+}
+
+Fd listen_on_loopback(uint16_t& port) {
+    Fd listener{check(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
+    const int yes = 1;
+    setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    setsockopt(listener.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+    sockaddr_in address{
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    const std::string what =
+        std::format("cannot listen on 127.0.0.1:{} (0 takes any free port)", port);
+    check(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), size), what);
+    check(listen(listener.get(), SOMAXCONN), what);
+    getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    port = ntohs(address.sin_port);
+    return listener;
+}
+
+ssize_t send_with_fds(int socket, std::span<const std::byte> bytes, std::span<const int> fds,
+                      int flags) {
     iovec part{const_cast<std::byte*>(bytes.data()), bytes.size()};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(4 * sizeof(int))> control{};
     msghdr message{.msg_iov = &part, .msg_iovlen = 1};
-    if (fd >= 0) {
+    if (!fds.empty()) {
         message.msg_control = control.data();
-        message.msg_controllen = control.size();
-        const cmsghdr header{
-            .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        message.msg_controllen = CMSG_SPACE(fds.size_bytes());
+        const cmsghdr header{.cmsg_len = CMSG_LEN(fds.size_bytes()),
+                             .cmsg_level = SOL_SOCKET,
+                             .cmsg_type = SCM_RIGHTS};
         std::memcpy(control.data(), &header, sizeof header);
-        std::memcpy(&control[CMSG_LEN(0)], &fd, sizeof fd);
+        std::memcpy(&control[CMSG_LEN(0)], fds.data(), fds.size_bytes());
     }
     return sendmsg(socket, &message, flags | MSG_NOSIGNAL);
+}
+
+ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds) {
+    iovec part{bytes.data(), bytes.size()};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(16 * sizeof(int))> control{};
+    msghdr message{.msg_iov = &part,
+                   .msg_iovlen = 1,
+                   .msg_control = control.data(),
+                   .msg_controllen = control.size()};
+    const ssize_t size = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (const cmsghdr* header = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+        header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+        for (size_t at = CMSG_LEN(0); at < header->cmsg_len; at += sizeof(int)) {
+            int fd = -1;
+            std::memcpy(&fd, &control[at], sizeof fd);
+            fds.emplace_back(fd);
+        }
+    }
+    return size;
 }
 
 Fd catch_signals(std::initializer_list<int> signals) {

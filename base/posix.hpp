@@ -33,6 +33,8 @@ class Fd {
     ~Fd();
 
     [[nodiscard]] int get() const { return fd_; }
+    /// The caller must close it.
+    int release() { return std::exchange(fd_, -1); }
     explicit operator bool() const { return fd_ >= 0; }
 
   private:
@@ -42,13 +44,6 @@ class Fd {
 Fd open(const std::filesystem::path& path, int flags);
 /// A file that has no name. `flags` are memfd_create()'s.
 Fd memory_file(const char* purpose, unsigned flags = MFD_CLOEXEC);
-
-/// For a file in memory, which takes it all at once or has no room.
-void append(const Fd& file, std::span<const std::byte> bytes);
-template <class Record> void append_records(const Fd& file, const std::vector<Record>& records) {
-    static_assert(std::is_trivially_copyable_v<Record>);
-    append(file, as_bytes(std::span{records}));
-}
 
 /// A shared mapping of the start of a file.
 class Mapping {
@@ -70,8 +65,20 @@ Fd listen_at(const std::filesystem::path& path);
 Fd connect_to(const std::filesystem::path& path);
 /// Two ends of a connection.
 std::pair<Fd, Fd> socket_pair();
-/// sendmsg(), with the descriptor if there is one, and without SIGPIPE.
-ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd, int flags = 0);
+/// The end to read from, and the end to write to.
+std::pair<Fd, Fd> pipe();
+/// A non-blocking listener on 127.0.0.1, at any port if `port` is 0. That gets the port's number.
+Fd listen_on_loopback(uint16_t& port);
+/// sendmsg(), with up to four descriptors, and without SIGPIPE.
+ssize_t send_with_fds(int socket, std::span<const std::byte> bytes, std::span<const int> fds,
+                      int flags = 0);
+/// The same with one, or with none if `fd` is negative.
+inline ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd, int flags = 0) {
+    return send_with_fds(socket, bytes, {&fd, fd >= 0 ? 1U : 0U}, flags);
+}
+/// recvmsg() without waiting. The descriptors that come with the bytes are added to `fds`.
+ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds);
+
 /// A descriptor that becomes readable when one of these signals arrives, in place of their actions.
 Fd catch_signals(std::initializer_list<int> signals);
 

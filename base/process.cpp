@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <format>
 #include <iostream>
+#include <iterator>
 #include <poll.h>
 #include <sstream>
 #include <sys/mman.h>
@@ -16,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-namespace weft::lab {
+namespace weft {
 namespace {
 
 /// The C library keeps its allocator usable in a forked child, whatever other threads were doing.
@@ -31,7 +32,12 @@ namespace {
     sigset_t none;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
-    for (int target = 0; const int fd : {options.input, options.output, options.errors}) {
+    std::vector<int> fds{options.input, options.output, options.errors};
+    fds.insert(fds.end(), options.more.begin(), options.more.end());
+    for (int& fd : fds) { // out of the way, so that none is overwritten before its turn
+        fd = fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, fds.size()) : fd;
+    }
+    for (int target = 0; const int fd : fds) {
         if (fd >= 0) {
             dup2(fd, target);
         }
@@ -69,15 +75,22 @@ Captured collect(const Arguments& arguments, bool errors_too, int orphan_signal)
 
 } // namespace
 
-Process::Process(const Arguments& arguments, const Options& options) {
+pid_t spawn(const Arguments& arguments, const Process::Options& options) {
     const pid_t parent = getpid();
-    id_ = posix::check(fork(), "fork"); // NOLINT(cppcoreguidelines-prefer-member-initializer)
-    if (id_ == 0) {
+    const pid_t child = posix::check(fork(), "fork");
+    if (child == 0) {
         become(arguments, options, parent);
     }
-    handle_ =
-        posix::Fd{static_cast<int>(posix::check(syscall(SYS_pidfd_open, id_, 0), "pidfd_open"))};
+    return child;
 }
+
+int exit_status_of(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+Process::Process(const Arguments& arguments, const Options& options)
+    : id_(spawn(arguments, options)),
+      handle_(static_cast<int>(posix::check(syscall(SYS_pidfd_open, id_, 0), "pidfd_open"))) {}
 
 Process::~Process() {
     if (!status_) {
@@ -101,7 +114,7 @@ int Process::wait() {
     if (!status_) {
         int status = 0;
         waitpid(id_, &status, 0);
-        status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        status_ = exit_status_of(status);
     }
     return *status_;
 }
@@ -117,23 +130,28 @@ Captured run_job(const Arguments& arguments) {
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
+std::vector<pid_t> children_of(pid_t parent) {
+    std::istringstream list{read_file(std::format("/proc/{0}/task/{0}/children", parent))};
+    return {std::istream_iterator<pid_t>{list}, {}};
+}
+
+void signal_command(pid_t wrapper, int number) {
+    const std::vector<pid_t> children = children_of(wrapper);
+    kill(children.empty() ? wrapper : children.front(), number);
+}
+
 void continue_descendants(pid_t ancestor) {
-    for (std::vector<pid_t> parents{ancestor}; !parents.empty();) {
-        std::istringstream children{
-            read_file(std::format("/proc/{0}/task/{0}/children", parents.back()))};
-        parents.pop_back();
-        for (pid_t child = 0; children >> child;) {
-            kill(child, SIGCONT);
-            parents.push_back(child);
-        }
+    for (std::vector<pid_t> left = children_of(ancestor); !left.empty();) {
+        const pid_t next = left.back();
+        left.pop_back();
+        kill(next, SIGCONT);
+        std::ranges::copy(children_of(next), std::back_inserter(left));
     }
 }
 
 void kill_descendants() {
-    for (bool found = true; std::exchange(found, false);) {
-        std::istringstream children{read_file("/proc/thread-self/children")};
-        for (pid_t child = 0; children >> child;) {
-            found = true;
+    for (std::vector<pid_t> children; !(children = children_of(getpid())).empty();) {
+        for (const pid_t child : children) {
             kill(child, SIGKILL);
             waitpid(child, nullptr, 0);
         }
@@ -145,4 +163,4 @@ int take_signal(const posix::Fd& signals) {
     return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
 }
 
-} // namespace weft::lab
+} // namespace weft

@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-namespace weft::lab {
+namespace weft {
 
 using Arguments = std::vector<std::string>;
 
@@ -24,6 +24,7 @@ class Process {
         int input = -1; ///< -1 inherits
         int output = -1;
         int errors = -1;
+        std::vector<int> more;       ///< become its descriptors 3, 4 and so on
         Arguments environment;       ///< NAME=VALUE, added to ours
         bool own_session = false;    ///< so that Ctrl-C does not reach it
         int orphan_signal = SIGKILL; ///< what it gets if we end first; 0 for none
@@ -42,14 +43,20 @@ class Process {
     /// then.
     std::optional<int> wait_for(std::chrono::milliseconds timeout);
     int wait();
-    /// Lets it run on when this is destroyed.
-    void release() { status_ = 0; }
 
   private:
     pid_t id_;
     posix::Fd handle_;
     std::optional<int> status_;
 };
+
+/// As Process does, but the caller must reap it.
+pid_t spawn(const Arguments& arguments, const Process::Options& options);
+/// What waitpid() gave, as a shell reports it.
+int exit_status_of(int wait_status);
+std::vector<pid_t> children_of(pid_t parent);
+/// For a wrapper that passes no signal on, such as bubblewrap: signals the command that it runs.
+void signal_command(pid_t wrapper, int number);
 
 struct Captured {
     int status;
@@ -63,7 +70,7 @@ Captured run_job(const Arguments& arguments);
 
 /// Makes orphaned descendants our children, so that kill_descendants() can find them.
 void adopt_orphans();
-/// Has those of them that are stopped go on.
+/// Sends SIGCONT to all of a process's descendants.
 void continue_descendants(pid_t ancestor);
 /// Returns when they are all gone.
 void kill_descendants();
@@ -71,4 +78,4 @@ void kill_descendants();
 /// The next signal that posix::catch_signals() has caught, or 0.
 int take_signal(const posix::Fd& signals);
 
-} // namespace weft::lab
+} // namespace weft

@@ -12,7 +12,7 @@
 #include <regex>
 #include <sstream>
 
-namespace weft::lab {
+namespace weft {
 namespace {
 
 /// It is what PowerShell makes of redirected output.
@@ -132,4 +132,4 @@ std::string printable(std::string_view text, bool multiline) {
     return result;
 }
 
-} // namespace weft::lab
+} // namespace weft

@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace weft::lab {
+namespace weft {
+
+using Path = std::filesystem::path;
 
 /// Empty if the file does not exist.
 std::string read_file(const std::filesystem::path& path);
@@ -25,4 +27,4 @@ std::string shell_words(const std::vector<std::string>& words);
 /// guest cannot drive the user's terminal.
 std::string printable(std::string_view text, bool multiline = false);
 
-} // namespace weft::lab
+} // namespace weft

@@ -4,7 +4,7 @@
 
 struct ibv_ah *weft_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-	struct weft_ah *ah = calloc(1, sizeof(*ah));
+	struct weft_ah *ah = weft_alloc(pd->context, WEFT_VERB_CREATE_AH, sizeof(*ah));
 	struct uweft_create_ah_resp resp = {};
 	int err;
 

@@ -27,7 +27,7 @@ struct ibv_cq_ex *weft_create_cq_ex(struct ibv_context *ibctx, struct ibv_cq_ini
 	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
 		return weft_fail(NULL, EOPNOTSUPP);
 
-	cq = calloc(1, sizeof(*cq));
+	cq = weft_alloc(ibctx, WEFT_VERB_CREATE_CQ, sizeof(*cq));
 	if (!cq)
 		return NULL;
 	err = weft_cq_queue_init(&cq->queue, ibctx, pd, attr->cqe);
@@ -75,7 +75,8 @@ int weft_resize_cq(struct ibv_cq *ibcq, int cqe)
 	struct weft_queue queue;
 	int err;
 
-	err = weft_cq_queue_init(&queue, ibcq->context, pd ? &pd->ibpd : NULL, cqe);
+	err = weft_injected_error(ibcq->context, WEFT_VERB_RESIZE_CQ) ?:
+	      weft_cq_queue_init(&queue, ibcq->context, pd ? &pd->ibpd : NULL, cqe);
 	if (err)
 		return err;
 
@@ -99,7 +100,8 @@ int weft_resize_cq(struct ibv_cq *ibcq, int cqe)
 int weft_destroy_cq(struct ibv_cq *ibcq)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
-	int err = ibv_cmd_destroy_cq(ibcq);
+	int err = weft_injected_error(ibcq->context, WEFT_VERB_DESTROY_CQ) ?:
+		  ibv_cmd_destroy_cq(ibcq);
 
 	if (err)
 		return err;

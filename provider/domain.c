@@ -4,7 +4,7 @@
 
 struct ibv_pd *weft_alloc_pd(struct ibv_context *ibctx)
 {
-	struct weft_pd *pd = calloc(1, sizeof(*pd));
+	struct weft_pd *pd = weft_alloc(ibctx, WEFT_VERB_ALLOC_PD, sizeof(*pd));
 	struct ib_uverbs_alloc_pd_resp resp;
 	struct ibv_alloc_pd cmd;
 	int err;

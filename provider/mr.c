@@ -4,7 +4,7 @@
 
 struct ibv_mr *weft_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)
 {
-	struct verbs_mr *vmr = calloc(1, sizeof(*vmr));
+	struct verbs_mr *vmr = weft_alloc(pd->context, WEFT_VERB_REG_MR, sizeof(*vmr));
 	struct ib_uverbs_reg_mr_resp resp;
 	struct ibv_reg_mr cmd;
 	int err;
@@ -19,7 +19,7 @@ struct ibv_mr *weft_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_
 struct ibv_mr *weft_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				  int fd, int access)
 {
-	struct verbs_mr *vmr = calloc(1, sizeof(*vmr));
+	struct verbs_mr *vmr = weft_alloc(pd->context, WEFT_VERB_REG_MR, sizeof(*vmr));
 	int err;
 
 	if (!vmr)
@@ -40,7 +40,8 @@ int weft_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *pd, void *addr
 
 int weft_dereg_mr(struct verbs_mr *vmr)
 {
-	int err = ibv_cmd_dereg_mr(vmr);
+	int err = weft_injected_error(vmr->ibv_mr.context, WEFT_VERB_DEREG_MR) ?:
+		  ibv_cmd_dereg_mr(vmr);
 
 	if (!err)
 		free(vmr);
@@ -65,7 +66,7 @@ void weft_unimport_mr(struct ibv_mr *mr)
 
 struct ibv_mw *weft_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
-	struct ibv_mw *mw = calloc(1, sizeof(*mw));
+	struct ibv_mw *mw = weft_alloc(pd->context, WEFT_VERB_ALLOC_MW, sizeof(*mw));
 	struct ib_uverbs_alloc_mw_resp resp;
 	struct ibv_alloc_mw cmd;
 	int err;

@@ -110,7 +110,10 @@ static void weft_read_cqe(const struct weft_cqe *cqe, struct ibv_wc *wc)
 int weft_poll_cq(struct ibv_cq *ibcq, int count, struct ibv_wc *wc)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
-	int polled = 0;
+	int polled = -weft_injected_error(ibcq->context, WEFT_VERB_POLL_CQ);
+
+	if (unlikely(polled))
+		return polled;
 
 	weft_lock(&cq->lock);
 	while (polled < count && weft_cq_take(cq))
@@ -125,6 +128,11 @@ int weft_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	struct weft_queue_record *record;
 	uint32_t first, notified;
 	bool missed;
+	int err;
+
+	err = weft_injected_error(ibcq->context, WEFT_VERB_REQ_NOTIFY_CQ);
+	if (unlikely(err))
+		return err;
 
 	/* Not the CQ's lock, which the caller holds if it is between start_poll and end_poll. */
 	pthread_mutex_lock(&cq->resize_lock);
@@ -196,10 +204,10 @@ static int weft_next_poll(struct ibv_cq_ex *ex)
 
 static int weft_start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
-	int err;
+	int err = attr->comp_mask ? EINVAL : weft_injected_error(ex->context, WEFT_VERB_POLL_CQ);
 
-	if (attr->comp_mask)
-		return EINVAL;
+	if (unlikely(err))
+		return err;
 
 	weft_lock(&weft_cq_of(ex)->lock);
 	err = weft_next_poll(ex);

@@ -94,7 +94,7 @@ static void weft_qp_cleanup_queues(struct weft_qp *qp)
 
 struct ibv_qp *weft_create_qp_ex(struct ibv_context *ibctx, struct ibv_qp_init_attr_ex *attr)
 {
-	struct weft_qp *qp = calloc(1, sizeof(*qp));
+	struct weft_qp *qp = weft_alloc(ibctx, WEFT_VERB_CREATE_QP, sizeof(*qp));
 	struct uweft_create_qp_resp resp = {};
 	struct uweft_create_qp cmd = {};
 	int err;
@@ -163,7 +163,8 @@ int weft_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	struct ibv_modify_qp cmd = {};
 	int err;
 
-	err = ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
+	err = weft_injected_error(ibqp->context, WEFT_VERB_MODIFY_QP) ?:
+	      ibv_cmd_modify_qp(ibqp, attr, mask, &cmd, sizeof(cmd));
 	if (err || !(mask & IBV_QP_STATE) || attr->qp_state != IBV_QPS_RESET || !qp->sq.wr_ids)
 		return err;
 
@@ -187,7 +188,8 @@ int weft_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 int weft_destroy_qp(struct ibv_qp *ibqp)
 {
 	struct weft_qp *qp = to_weft_qp(ibqp);
-	int err = ibv_cmd_destroy_qp(ibqp);
+	int err = weft_injected_error(ibqp->context, WEFT_VERB_DESTROY_QP) ?:
+		  ibv_cmd_destroy_qp(ibqp);
 
 	if (err)
 		return err;

@@ -97,11 +97,11 @@ static int weft_rq_post(struct weft_rq *rq, struct ibv_recv_wr *wr, struct ibv_r
 int weft_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
 	struct weft_qp *qp = to_weft_qp(ibqp);
-	int err;
+	int err = weft_injected_error(ibqp->context, WEFT_VERB_POST_RECV);
 
-	if (unlikely(!qp->rq.slots || ibqp->state == IBV_QPS_RESET)) {
+	if (unlikely(err || !qp->rq.slots || ibqp->state == IBV_QPS_RESET)) {
 		*bad = wr;
-		return EINVAL;
+		return err ?: EINVAL;
 	}
 	err = weft_rq_post(&qp->rq, wr, bad);
 
@@ -114,5 +114,11 @@ int weft_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_
 
 int weft_post_srq_recv(struct ibv_srq *ibsrq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
+	int err = weft_injected_error(ibsrq->context, WEFT_VERB_POST_SRQ_RECV);
+
+	if (unlikely(err)) {
+		*bad = wr;
+		return err;
+	}
 	return weft_rq_post(&to_weft_srq(ibsrq)->rq, wr, bad);
 }

@@ -66,7 +66,12 @@ int weft_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_send_
 	struct weft_sq *sq = &qp->sq;
 	struct ibv_send_wr *first = wr;
 	struct weft_send_wqe *wqe;
-	int err = 0;
+	int err = weft_injected_error(ibqp->context, WEFT_VERB_POST_SEND);
+
+	if (unlikely(err)) {
+		*bad = wr;
+		return err;
+	}
 
 	weft_lock(&sq->lock);
 	for (; wr; wr = wr->next) {

@@ -14,7 +14,7 @@ struct ibv_srq *weft_create_srq_ex(struct ibv_context *ibctx, struct ibv_srq_ini
 	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD))
 		return weft_fail(NULL, EINVAL);
 
-	srq = calloc(1, sizeof(*srq));
+	srq = weft_alloc(ibctx, WEFT_VERB_CREATE_SRQ, sizeof(*srq));
 	if (!srq)
 		return NULL;
 	srq->rq.shared = true;

@@ -145,7 +145,9 @@ static int weft_context_init(struct weft_context *ctx, bool imported)
 	ctx->page_size = sysconf(_SC_PAGESIZE);
 	ctx->doorbells = weft_map_page(ctx, WEFT_MMAP_DOORBELL_PAGE);
 	ctx->wake = weft_map_page(ctx, WEFT_MMAP_WAKE_PAGE);
-	return ctx->doorbells && ctx->wake ? 0 : errno;
+	if (!ctx->doorbells || !ctx->wake)
+		return errno;
+	return weft_injected_error(&ctx->vctx.context, WEFT_VERB_OPEN_DEVICE);
 }
 
 static struct verbs_context *weft_open(struct ibv_device *device, int cmd_fd, bool imported)

@@ -225,6 +225,27 @@ static inline void weft_ring_doorbell(struct ibv_context *ibctx, uint16_t bell)
 		mmio_write32_le(ctx->wake, htole32(WEFT_WAKE_DOORBELL));
 }
 
+/* The errno value that the device wants this call of a verb to fail with, or 0. */
+static inline int weft_injected_error(struct ibv_context *ibctx, enum weft_verb verb)
+{
+	struct weft_context *ctx = to_weft_context(ibctx);
+	uint32_t err;
+
+	if (likely(!(weft_load_le32(&ctx->doorbells->failing_verbs) & 1u << verb)))
+		return 0;
+	/* A device that has been pulled out reads as all ones. */
+	err = le32toh(mmio_read32_le(ctx->wake + WEFT_WAKE_VERBS + 4 * verb));
+	return err <= WEFT_MAX_ERRNO ? err : 0;
+}
+
+/* Zeroed memory for the object that a verb makes, or NULL with errno set. */
+static inline void *weft_alloc(struct ibv_context *ibctx, enum weft_verb verb, size_t size)
+{
+	int err = weft_injected_error(ibctx, verb);
+
+	return err ? weft_fail(NULL, err) : calloc(1, size);
+}
+
 static inline void weft_set_sges(struct weft_sge *to, const struct ibv_sge *from, size_t count)
 {
 	for (; count; count--, to++, from++) {

@@ -30,7 +30,7 @@ static int weft_wr_complete(struct ibv_qp_ex *ex)
 {
 	struct weft_qp *qp = weft_qp_of(ex);
 	struct weft_sq *sq = &qp->sq;
-	int err = sq->error;
+	int err = sq->error ?: weft_injected_error(ex->qp_base.context, WEFT_VERB_POST_SEND);
 
 	while (!err && sq->head != sq->building)
 		weft_queue_publish(&sq->queue, sq->head++);

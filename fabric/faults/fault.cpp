@@ -10,7 +10,6 @@ namespace weft::faults {
 namespace {
 
 using fabric::Options;
-using fabric::quote;
 using fabric::Topology;
 
 enum class Target : uint8_t { port_or_node, port, a_switch, driven_hca, none };
@@ -38,6 +37,7 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"counters", Target::port, "NAME=VALUE...", false},
     {"completion-error", Target::driven_hca, "status=RETRY_EXC_ERR [queue=receive] [count=N]"},
     {"cq-overrun", Target::driven_hca, "[count=N]"},
+    {"verb-error", Target::driven_hca, "verb=reg_mr errno=ENOMEM [call=N] [count=N]"},
     {"fatal", Target::driven_hca, "", false},
     {"hang", Target::driven_hca, ""},
     {"removal", Target::driven_hca, ""},
@@ -86,7 +86,7 @@ class Reader {
     const KindInfo& find_kind(std::span<const std::string> words) {
         std::vector<std::string> names;
         for (const KindInfo& kind : kinds) {
-            if (!words.empty() && fabric::same_letters(kind.name, words.front())) {
+            if (!words.empty() && same_letters(kind.name, words.front())) {
                 fault_.kind = static_cast<Kind>(names.size());
                 return kind;
             }
@@ -126,10 +126,8 @@ class Reader {
         return is_given ? 2 : 1;
     }
 
-    /// A GUID may have colons too, but then three or more.
     void find_target(const std::string& text) {
-        if (const auto colons = std::ranges::count(text, ':');
-            colons == 0 || colons == 3 || colons == 7) {
+        if (!topology_.names_a_port(text)) {
             fault_.nodes = topology_.find(text);
             return;
         }
@@ -163,18 +161,18 @@ class Reader {
     }
 
     link::Time take_time(std::string_view key, const std::string& otherwise) {
-        return fabric::parse_time(options_.take(key).value_or(otherwise), key, otherwise == "0");
+        return parse_time(options_.take(key).value_or(otherwise), key, otherwise == "0");
     }
 
     void read_own_words() {
         if (info_.words.find("count=") != std::string_view::npos) {
             const auto count = options_.take("count");
-            fault_.count = is_of_work(fault_.kind) ? 1 : fault_.count;
+            fault_.count = info_.target == Target::driven_hca ? 1 : fault_.count;
             fault_.count = count ? parse_whole(*count, "count", 1, UINT64_MAX) : fault_.count;
         }
         switch (fault_.kind) {
         case Kind::delay:
-            fault_.time = fabric::parse_time(need("time"), "time");
+            fault_.time = parse_time(need("time"), "time");
             [[fallthrough]];
         case Kind::loss:
         case Kind::duplicate:
@@ -198,9 +196,12 @@ class Reader {
             break;
         case Kind::completion_error:
             fault_.status = parse_status(need("status"));
-            fault_.queue = take_choice("queue", {"send", "receive"}, "send") == 0
-                               ? hca::WorkQueue::send
-                               : hca::WorkQueue::receive;
+            fault_.is_of_receives = take_choice("queue", {"send", "receive"}, "send") == 1;
+            break;
+        case Kind::verb_error:
+            fault_.verb = parse_verb(need("verb"));
+            fault_.error = parse_errno(need("errno"));
+            fault_.nth = parse_whole(options_.take("call").value_or("1"), "call", 1, UINT64_MAX);
             break;
         default:
             break;
@@ -208,7 +209,7 @@ class Reader {
     }
 
     void read_pace(const std::string& text) {
-        fault_.bits_per_second = fabric::parse_bits_per_second(text).value_or(0);
+        fault_.bits_per_second = parse_bits_per_second(text).value_or(0);
         if (fault_.bits_per_second == 0) {
             refuse("this rate is bits a second from 1M, such as 500M or 2G; not {}", quote(text));
         }
@@ -232,14 +233,15 @@ class Reader {
         const auto qp = options_.take("qp");
         const auto opcode = options_.take("opcode");
         const auto vl = options_.take("lane");
-        if (qp) {
+        match.is_of_users = qp == "user";
+        if (qp && !match.is_of_users) {
             match.qp = parse_whole(*qp, "qp", 0, mask24);
         }
         if (opcode) {
             match.opcodes = parse_opcodes(*opcode);
         }
         if (vl && *vl != "data") {
-            const auto number = fabric::parse_number<unsigned>(*vl).value_or(link::data_vls);
+            const auto number = parse_number<unsigned>(*vl).value_or(link::data_vls);
             if (number >= link::data_vls && number != management_vl) {
                 refuse(R"(a lane is from 0 to 7, 15, or "data"; not {})", quote(*vl));
             }
@@ -257,8 +259,16 @@ class Reader {
         if (const auto after = options_.take("after")) {
             fault_.after = std::max(fault_.after, parse_whole(*after, "after", 0, UINT64_MAX));
         }
+        if (const auto send =
+                fault_.kind != Kind::verb_error ? options_.take("send") : std::nullopt) {
+            if (options_.take("after")) {
+                refuse("after= counts packets and send= counts requests; give only one");
+            }
+            fault_.nth = parse_whole(*send, "send", 1, UINT64_MAX);
+            fault_.after = 0;
+        }
         if (const auto duration = info_.lasts ? options_.take("for") : std::nullopt) {
-            fault_.duration = fabric::parse_time(*duration, "for");
+            fault_.duration = parse_time(*duration, "for");
         }
         if (const auto seed = is_of_packets(fault_.kind) ? options_.take("seed") : std::nullopt) {
             fault_.seed = parse_whole(*seed, "seed", 0, UINT64_MAX);
@@ -271,6 +281,10 @@ class Reader {
             (fault_.ports.empty() || topology_.cable_at(fault_.ports[0]) == nullptr)) {
             refuse("{} has no cable", fault_.ports.empty() ? topology_.name_of(fault_.nodes[0])
                                                            : topology_.name_of(fault_.ports[0]));
+        }
+        if ((fault_.nth != 0 || fault_.match.is_of_users) && !is_driven(fault_.nodes[0])) {
+            refuse("send= and qp=user are about a host's programs, and {} has no VM",
+                   topology_.name_of(fault_.nodes[0]));
         }
         if (fault_.kind == Kind::degrade && fault_.rates == link::Rates::all()) {
             refuse_because("it needs a lower speed or width");

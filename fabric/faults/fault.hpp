@@ -4,14 +4,17 @@
 //     loss switch1:3 rate=1% opcode=ack at=2s for=500ms
 #pragma once
 
-#include "hca/fault_hook.hpp"
 #include "topology/topology.hpp"
 
 #include <bitset>
 #include <variant>
 #include <weft/commands.h>
+#include <weft/registers.h>
 
 namespace weft::faults {
+
+/// In one fabric, with those that are over and have not been cleared.
+constexpr size_t most_faults = 10'000;
 
 enum class Kind : uint8_t {
     // Of packets
@@ -32,6 +35,7 @@ enum class Kind : uint8_t {
     // Of an HCA that a host drives
     completion_error,
     cq_overrun,
+    verb_error,
     fatal,
     hang,
     removal,
@@ -50,6 +54,7 @@ enum Direction : uint8_t { inward = 1, outward = 2, both_ways = 3 };
 struct Match {
     Direction direction = both_ways;
     std::optional<uint32_t> qp;
+    bool is_of_users = false; ///< only the QPs of programs count, and not the kernel's
     std::bitset<256> opcodes = ~std::bitset<256>{};
     uint16_t vls = UINT16_MAX; ///< a mask
 };
@@ -68,6 +73,8 @@ struct Fault {
 
     link::Time at{};
     uint64_t after = 0; ///< packets that must pass first, counted from `at`
+    /// Or else it starts just before this send request, or this call of its verb, counted from 1.
+    uint64_t nth = 0;
     std::optional<link::Time> duration;
     uint64_t count = UINT64_MAX; ///< it ends after this many hits
     std::optional<uint64_t> seed;
@@ -79,7 +86,9 @@ struct Fault {
     uint64_t bits_per_second = 0;
     link::Rates rates{.widths = 0, .speeds = 0};
     weft_wc_status status = WEFT_WC_SUCCESS;
-    hca::WorkQueue queue = hca::WorkQueue::send;
+    bool is_of_receives = false;
+    weft_verb verb{};
+    int error = 0; ///< an errno value
     std::vector<CounterValue> counters;
 };
 

@@ -6,8 +6,8 @@
 namespace weft::faults {
 
 std::vector<unsigned> Faults::add(const std::vector<Fault>& faults, std::optional<uint64_t> seed) {
-    if (injections_.size() + faults.size() > most) {
-        refuse("that would be more than {} faults, the limit; clear some", most);
+    if (injections_.size() + faults.size() > most_faults) {
+        refuse("that would be more than {} faults, the limit; clear some", most_faults);
     }
     std::mt19937_64 seeds{seed.value_or(last_number_)};
     std::vector<unsigned> numbers;

@@ -8,8 +8,6 @@ namespace weft::faults {
 
 class Faults {
   public:
-    static constexpr size_t most = 10'000;
-
     explicit Faults(fabric::Fabric& fabric) : Faults(fabric, [](const Injection&) {}) {}
     Faults(fabric::Fabric& fabric, std::function<void(const Injection&)> changed)
         : site_{fabric, std::move(changed)} {}

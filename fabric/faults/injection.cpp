@@ -27,13 +27,17 @@ void Injection::arm() {
     if (is_of_packets(fault.kind) || fault.after != 0) {
         at_lines_ = make_packet_effects(*this);
     }
-    if (fault.after == 0) {
+    if (fault.nth != 0 && fault.kind != Kind::verb_error) {
+        triggers_ = make_send_triggers(*this);
+    } else if (fault.after == 0) {
         start();
     }
 }
 
 void Injection::start() {
     state_ = State::active;
+    seen_ = 0;
+    triggers_.clear();
     if (fault.duration) {
         site.fabric.scheduler().start(timer_, *fault.duration);
     }
@@ -54,6 +58,7 @@ void Injection::end() {
     stepper_.unlink();
     at_lines_.clear();
     others_.clear();
+    triggers_.clear();
     if (was_active) {
         site.changed(*this);
     }
@@ -64,7 +69,7 @@ bool Injection::notice_packet() {
     if (state_ != State::waiting) {
         return may_hit();
     }
-    if (++seen_ == fault.after) {
+    if (fault.after != 0 && ++seen_ == fault.after) {
         is_of_packets(fault.kind) ? start() : step_soon();
     }
     return false;

@@ -47,6 +47,11 @@ class Injection {
 
     /// A packet that matches has come. Returns whether the fault is ready for it.
     bool notice_packet();
+    /// Counts a send request or a call that has passed while the fault was waiting.
+    void notice_request() { ++seen_; }
+    /// Whether the next one is the fault's `nth`.
+    [[nodiscard]] bool is_next() const { return seen_ + 1 >= fault.nth; }
+    void start_soon() { step_soon(); }
     [[nodiscard]] bool may_hit() const { return state_ == State::active && hits_ < fault.count; }
     /// After the last, the fault ends once `aftermath` has passed.
     void count_hit(link::Time aftermath = {});
@@ -73,10 +78,15 @@ class Injection {
     link::Task stepper_{[this] { take_step(); }};
     Effects at_lines_;
     Effects others_;
+    Effects triggers_; ///< that count send requests, until it starts
 };
 
 /// In packet_effects.cpp. For a fault of another kind, they only watch for its packets.
 Effects make_packet_effects(Injection& injection);
+/// In work_effects.cpp. They start a fault that has `send=`.
+Effects make_send_triggers(Injection& injection);
+/// In work_effects.cpp too: for the faults of work requests, of verbs and of commands.
+std::shared_ptr<Effect> make_work_effect(Injection& injection, hca::Adapter& adapter);
 /// In node_effects.cpp. A fault that is over in an instant has none.
 Effects make_node_effects(Injection& injection);
 

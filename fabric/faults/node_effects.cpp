@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What faults do to links, to nodes, and to the work that an HCA is given.
+// What faults do to links and to nodes.
 #include "faults/injection.hpp"
 
 #include <boost/hana/functional/overload.hpp>
@@ -79,65 +79,6 @@ class PowerCut final : public Effect {
     bool had_power_;
 };
 
-/// Unless it is told which QP, it leaves the kernel's alone: IPoIB and management would get it
-/// first.
-class WorkErrors final : public Effect, public hca::HcaFaultHook {
-  public:
-    WorkErrors(Injection& injection, hca::Adapter& adapter) : injection_(injection) {
-        adapter.fault_hooks.push_back(*this);
-    }
-
-    weft_wc_status status_for(const hca::QueuePair& qp, hca::WorkQueue queue) override {
-        const Fault& fault = injection_.fault;
-        return fault.kind == Kind::completion_error && fault.queue == queue && hits(qp)
-                   ? fault.status
-                   : WEFT_WC_SUCCESS;
-    }
-
-    bool overruns(const hca::QueuePair& qp) override {
-        return injection_.fault.kind == Kind::cq_overrun && qp.state() != WEFT_QPS_ERROR &&
-               hits(qp);
-    }
-
-  private:
-    bool hits(const hca::QueuePair& qp) {
-        const std::optional<uint32_t> wanted = injection_.fault.match.qp;
-        const bool is_hit =
-            injection_.may_hit() && (wanted ? qp.number() == *wanted : !qp.is_kernels());
-        if (is_hit) {
-            injection_.count_hit();
-        }
-        return is_hit;
-    }
-
-    Injection& injection_;
-};
-
-/// The reset that the driver resorts to cures it.
-class Hang final : public Effect, public hca::HcaFaultHook {
-  public:
-    Hang(Injection& injection, hca::Adapter& adapter) : injection_(injection), adapter_(adapter) {
-        adapter.fault_hooks.push_back(*this);
-    }
-
-    ~Hang() override {
-        unlink();
-        std::ranges::for_each(adapter_.functions(), &hca::Function::resume_commands);
-    }
-
-    [[nodiscard]] bool holds_commands() const override { return !is_cured_; }
-
-    void note_reset() override {
-        is_cured_ = true;
-        injection_.end_after({});
-    }
-
-  private:
-    Injection& injection_;
-    hca::Adapter& adapter_;
-    bool is_cured_ = false;
-};
-
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::PortId end = fault.ports.front();
     const auto* adapter = fabric.node_as<hca::Adapter>(end.node);
@@ -164,15 +105,15 @@ void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
 /// Null if the fault is over with that.
 std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     const fabric::Fabric& fabric = injection.site.fabric;
-    if (is_of_work(injection.fault.kind)) {
-        return std::make_shared<WorkErrors>(injection, fabric.adapter(node));
-    }
     switch (injection.fault.kind) {
     case Kind::fatal:
         std::ranges::for_each(fabric.adapter(node).functions(), &hca::Function::fail);
         return nullptr;
+    case Kind::completion_error:
+    case Kind::cq_overrun:
+    case Kind::verb_error:
     case Kind::hang:
-        return std::make_shared<Hang>(injection, fabric.adapter(node));
+        return make_work_effect(injection, fabric.adapter(node));
     case Kind::counters:
         set_counters(fabric, injection.fault);
         return nullptr;
@@ -194,7 +135,7 @@ Effects make_node_effects(Injection& injection) {
     if (fault.kind == Kind::flap) {
         return {std::make_shared<Flapping>(injection)};
     }
-    if (!is_of_work(fault.kind)) {
+    if (!is_of_work(fault.kind) && fault.kind != Kind::verb_error) {
         injection.count_hit();
     }
     if (fault.kind == Kind::link_down || fault.kind == Kind::degrade) {

@@ -14,7 +14,8 @@ using link::Time;
 struct Way {
     link::Port& sender;
     link::Port& receiver;
-    const hca::Adapter* source; ///< the target, if it is the sender and an HCA
+    const hca::Adapter* target; ///< if that is an HCA
+    bool is_outward;
 };
 
 /// Finds the packets that match. By itself it does nothing to them.
@@ -42,27 +43,51 @@ class Lookout : public Effect, public link::LinkFaultHook {
     link::Line& line;
 
   private:
-    [[nodiscard]] bool matches(const link::Packet& packet) const {
+    [[nodiscard]] bool matches(const link::Packet& packet) {
         const Match& match = injection.fault.match;
-        if (packet.framing() == wire::Framing::opaque && (match.qp || !match.opcodes.all())) {
+        if (packet.framing() == wire::Framing::opaque &&
+            (match.qp || match.is_of_users || !match.opcodes.all())) {
             return false;
         }
         return match.opcodes[raw(packet.opcode())] &&
                (match.vls >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&
-               (!match.qp || is_of_qp(packet, *match.qp));
+               (!match.qp || is_of_qp(packet, *match.qp)) &&
+               (!match.is_of_users || is_of_a_user(packet));
     }
 
     /// Only a datagram says which QP it comes from. The HCA that sent any other packet knows.
     [[nodiscard]] bool is_of_qp(const link::Packet& packet, uint32_t number) const {
-        if (way.source == nullptr) {
+        if (way.target == nullptr || !way.is_outward) {
             return packet.bth.get(wire::Bth::destination) == Qpn{number};
         }
         if (packet.traits()(wire::has_deth)) {
             return packet.deth.get(wire::Deth::source) == Qpn{number};
         }
-        const hca::QueuePair* qp = way.source->find_qp(number);
+        const hca::QueuePair* qp = way.target->find_qp(number);
         return qp != nullptr && qp->has_sent(packet);
     }
+
+    [[nodiscard]] bool is_of_a_user(const link::Packet& packet) {
+        const auto is_users = [&](uint32_t number) {
+            const hca::QueuePair* qp = way.target->find_qp(number);
+            return qp != nullptr && !qp->is_kernels() && is_of_qp(packet, number);
+        };
+        const uint32_t destination = raw(packet.bth.get(wire::Bth::destination));
+        if (!way.is_outward || packet.traits()(wire::has_deth)) {
+            return is_users(way.is_outward ? raw(packet.deth.get(wire::Deth::source))
+                                           : destination);
+        }
+        uint32_t& sender = senders_[destination];
+        for (const hca::Resources* each : way.target->resources()) {
+            for (uint32_t number = 0; !is_of_qp(packet, sender) && number < each->qps.bound();
+                 ++number) {
+                sender = number;
+            }
+        }
+        return is_users(sender);
+    }
+
+    std::map<uint32_t, uint32_t> senders_; ///< the QP that last sent to each QP number
 };
 
 /// A lossless fabric loses a packet only by its being damaged, so the receiver counts it.
@@ -215,12 +240,12 @@ Effects make_packet_effects(Injection& injection) {
     for (const fabric::PortId end : injection.fault.ports) {
         link::Port& near = fabric.port(end);
         link::Port& far = fabric.port(fabric.cable_at(end).other(end));
+        const auto* target = fabric.node_as<hca::Adapter>(end.node);
         if ((direction & inward) != 0) {
-            effects.push_back(make_effect(injection, {far, near, nullptr}));
+            effects.push_back(make_effect(injection, {far, near, target, false}));
         }
         if ((direction & outward) != 0) {
-            const auto* source = dynamic_cast<const hca::Adapter*>(&fabric.node(end.node));
-            effects.push_back(make_effect(injection, {near, far, source}));
+            effects.push_back(make_effect(injection, {near, far, target, true}));
         }
     }
     return effects;

@@ -2,7 +2,10 @@
 #include "faults/vocabulary.hpp"
 
 #include "base/refusal.hpp"
-#include "link/counter_names.hpp"
+#include "telemetry/counter_names.hpp"
+
+#include <cstring>
+#include <ranges>
 
 namespace weft::faults {
 namespace {
@@ -34,6 +37,28 @@ constexpr auto families = std::to_array<Name<Family>>({
     {"ack", [](wire::Traits, Operation is) { return is == Operation::acknowledge; }},
 });
 
+constexpr auto verbs = std::to_array<Name<weft_verb>>({
+    {"open_device", WEFT_VERB_OPEN_DEVICE},
+    {"alloc_pd", WEFT_VERB_ALLOC_PD},
+    {"reg_mr", WEFT_VERB_REG_MR},
+    {"dereg_mr", WEFT_VERB_DEREG_MR},
+    {"alloc_mw", WEFT_VERB_ALLOC_MW},
+    {"create_cq", WEFT_VERB_CREATE_CQ},
+    {"resize_cq", WEFT_VERB_RESIZE_CQ},
+    {"destroy_cq", WEFT_VERB_DESTROY_CQ},
+    {"req_notify_cq", WEFT_VERB_REQ_NOTIFY_CQ},
+    {"poll_cq", WEFT_VERB_POLL_CQ},
+    {"create_srq", WEFT_VERB_CREATE_SRQ},
+    {"create_qp", WEFT_VERB_CREATE_QP},
+    {"modify_qp", WEFT_VERB_MODIFY_QP},
+    {"destroy_qp", WEFT_VERB_DESTROY_QP},
+    {"create_ah", WEFT_VERB_CREATE_AH},
+    {"post_send", WEFT_VERB_POST_SEND},
+    {"post_recv", WEFT_VERB_POST_RECV},
+    {"post_srq_recv", WEFT_VERB_POST_SRQ_RECV},
+});
+static_assert(verbs.size() == WEFT_VERBS);
+
 constexpr auto statuses = std::to_array<Name<weft_wc_status>>({
     {"LOC_LEN_ERR", WEFT_WC_LOCAL_LENGTH},
     {"LOC_QP_OP_ERR", WEFT_WC_LOCAL_QP_OPERATION},
@@ -51,59 +76,11 @@ constexpr auto statuses = std::to_array<Name<weft_wc_status>>({
     {"GENERAL_ERR", WEFT_WC_GENERAL},
 });
 
-constexpr auto transport_counters = std::to_array<Name<weft_counter>>({
-    {"rx_write_requests", WEFT_COUNTER_WRITE_REQUESTS},
-    {"rx_read_requests", WEFT_COUNTER_READ_REQUESTS},
-    {"rx_atomic_requests", WEFT_COUNTER_ATOMIC_REQUESTS},
-    {"duplicate_request", WEFT_COUNTER_DUPLICATE_REQUESTS},
-    {"out_of_sequence", WEFT_COUNTER_OUT_OF_SEQUENCE},
-    {"out_of_buffer", WEFT_COUNTER_OUT_OF_BUFFER},
-    {"packet_seq_err", WEFT_COUNTER_SEQUENCE_NAKS},
-    {"implied_nak_seq_err", WEFT_COUNTER_IMPLIED_NAKS},
-    {"rnr_nak_retry_err", WEFT_COUNTER_RNR_NAKS},
-    {"local_ack_timeout_err", WEFT_COUNTER_ACK_TIMEOUTS},
-    {"req_errors", WEFT_COUNTER_REQUESTER_ERRORS},
-    {"resp_errors", WEFT_COUNTER_RESPONDER_ERRORS},
-    {"rx_undeliverable", WEFT_COUNTER_UNDELIVERABLE},
-    {"rx_fecn", WEFT_COUNTER_FECNS},
-    {"rx_becn", WEFT_COUNTER_BECNS},
-    {"rx_early", WEFT_COUNTER_EARLY_PACKETS},
-    {"rx_icrc_encapsulated", WEFT_COUNTER_BAD_ICRCS},
-});
-static_assert(transport_counters.size() == WEFT_COUNTERS);
-
-constexpr auto device_counters = std::to_array<Name<weft_device_counter>>({
-    {"ram_read_bytes", WEFT_COUNTER_RAM_READ_BYTES},
-    {"ram_write_bytes", WEFT_COUNTER_RAM_WRITE_BYTES},
-    {"peer_read_bytes", WEFT_COUNTER_PEER_READ_BYTES},
-    {"peer_write_bytes", WEFT_COUNTER_PEER_WRITE_BYTES},
-    {"dm_read_bytes", WEFT_COUNTER_OWN_READ_BYTES},
-    {"dm_write_bytes", WEFT_COUNTER_OWN_WRITE_BYTES},
-    {"page_faults", WEFT_COUNTER_PAGE_FAULTS},
-    {"failed_page_faults", WEFT_COUNTER_FAILED_PAGE_FAULTS},
-    {"page_invalidations", WEFT_COUNTER_INVALIDATIONS},
-});
-static_assert(device_counters.size() == WEFT_DEVICE_COUNTERS);
-
-std::optional<uint64_t> whole_number(std::string_view text) {
-    return text.starts_with("0x") ? fabric::parse_number<uint64_t>(text.substr(2), 16)
-                                  : fabric::parse_number<uint64_t>(text);
-}
-
 } // namespace
-
-uint64_t parse_whole(std::string_view text, std::string_view what, uint64_t least, uint64_t most) {
-    const std::optional<uint64_t> number = whole_number(text);
-    if (!number || *number < least || *number > most) {
-        refuse("{} is a whole number from {} to {}, not {}", what, least, most,
-               fabric::quote(text));
-    }
-    return *number;
-}
 
 std::bitset<256> parse_opcodes(std::string_view text) {
     const auto* family = std::ranges::find_if(
-        families, [=](const auto& each) { return fabric::same_letters(each.first, text); });
+        families, [=](const auto& each) { return same_letters(each.first, text); });
     std::bitset<256> opcodes;
     for (unsigned number = 0; number < opcodes.size(); ++number) {
         const auto code = static_cast<wire::Opcode>(number);
@@ -114,20 +91,38 @@ std::bitset<256> parse_opcodes(std::string_view text) {
     }
     if (opcodes.none()) {
         refuse("an opcode is one of {}, or the number of one that exists; not {}",
-               list_names(families), fabric::quote(text));
+               list_names(families), quote(text));
     }
     return opcodes;
 }
 
 weft_wc_status parse_status(std::string_view text) {
     for (const auto& [name, status] : statuses) {
-        if (fabric::same_letters(name, text) ||
-            fabric::same_letters(std::format("IBV_WC_{}", name), text) ||
+        if (same_letters(name, text) || same_letters(std::format("IBV_WC_{}", name), text) ||
             whole_number(text) == status) {
             return status;
         }
     }
-    refuse("a status is one of {}; not {}", list_names(statuses), fabric::quote(text));
+    refuse("a status is one of {}; not {}", list_names(statuses), quote(text));
+}
+
+weft_verb parse_verb(std::string_view text) {
+    for (const auto& [name, verb] : verbs) {
+        if (same_letters(name, text) || same_letters(std::format("ibv_{}", name), text)) {
+            return verb;
+        }
+    }
+    refuse("a verb is one of {}; not {}", list_names(verbs), quote(text));
+}
+
+int parse_errno(std::string_view text) {
+    for (int error = 1; error <= WEFT_MAX_ERRNO; ++error) {
+        const char* name = strerrorname_np(error);
+        if (parse_number<int>(text) == error || (name != nullptr && same_letters(name, text))) {
+            return error;
+        }
+    }
+    refuse("an errno is a name such as ENOMEM or EINVAL, or a number from 1; not {}", quote(text));
 }
 
 std::vector<CounterValue> take_counters(fabric::Options& options) {
@@ -139,9 +134,11 @@ std::vector<CounterValue> take_counters(fabric::Options& options) {
             }
         }
     };
-    take_from(link::counter_names);
-    take_from(transport_counters);
-    take_from(device_counters);
+    take_from(telemetry::port_counters | std::views::transform([](const auto& each) {
+                  return std::pair{each.name, each.counter};
+              }));
+    take_from(telemetry::transport_counters);
+    take_from(telemetry::device_counters);
     return values;
 }
 

@@ -12,9 +12,10 @@ namespace weft::faults {
 std::bitset<256> parse_opcodes(std::string_view text);
 /// As libibverbs has it, with or without "IBV_WC_".
 weft_wc_status parse_status(std::string_view text);
+/// As libibverbs has it, with or without "ibv_".
+weft_verb parse_verb(std::string_view text);
+/// A name such as ENOMEM, or a number.
+int parse_errno(std::string_view text);
 /// A port's by perfquery's names, and the transport's by those in sysfs.
 std::vector<CounterValue> take_counters(fabric::Options& options);
-/// In decimal, or in hexadecimal after "0x". `what` starts the message.
-uint64_t parse_whole(std::string_view text, std::string_view what, uint64_t least, uint64_t most);
-
 } // namespace weft::faults

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hosts/agent.hpp"
 
-namespace weft::software {
+namespace weft::hosts {
 namespace {
 
 using namespace std::chrono_literals;
@@ -161,4 +161,4 @@ void Agent::receive_segment(const Mad& mad, const Peer& from, Transaction transa
     }
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

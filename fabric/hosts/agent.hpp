@@ -8,7 +8,7 @@
 
 #include <map>
 
-namespace weft::software {
+namespace weft::hosts {
 
 struct Delivery {
     std::span<const std::byte> message;
@@ -79,4 +79,4 @@ class Agent {
     std::map<Transaction, Inbound> inbound_;
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

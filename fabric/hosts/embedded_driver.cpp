@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-namespace weft::software {
+namespace weft::hosts {
 
 Buffer::Buffer(size_t size, size_t page_size)
     : size_((size + page_size - 1) & ~(page_size - 1)),
@@ -151,4 +151,4 @@ void EmbeddedDriver::take_events() {
     events_.arm();
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

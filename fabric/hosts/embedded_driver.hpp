@@ -8,7 +8,7 @@
 
 #include <cstdlib>
 
-namespace weft::software {
+namespace weft::hosts {
 
 /// Zeroed, page-aligned memory.
 class Buffer {
@@ -136,4 +136,4 @@ class EmbeddedDriver {
     std::vector<uint32_t> free_numbers_;
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

@@ -3,7 +3,7 @@
 
 #include <random>
 
-namespace weft::software {
+namespace weft::hosts {
 namespace {
 
 /// Messages start at this many places in the pattern, so that none equals one that its buffer held
@@ -116,4 +116,4 @@ void Flow::end(State state) {
     ended_ = from_.adapter().scheduler().now();
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

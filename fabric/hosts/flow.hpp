@@ -5,7 +5,7 @@
 
 #include "hosts/embedded_driver.hpp"
 
-namespace weft::software {
+namespace weft::hosts {
 
 struct FlowSettings {
     static constexpr uint32_t most_outstanding = 32;
@@ -67,4 +67,4 @@ class Flow {
     link::Time ended_{};
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

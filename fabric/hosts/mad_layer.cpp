@@ -3,7 +3,7 @@
 
 #include "hosts/agent.hpp"
 
-namespace weft::software {
+namespace weft::hosts {
 namespace {
 
 bool overlap(const Registration& a, const Registration& b) {
@@ -53,4 +53,4 @@ void MadLayer::receive(const wire::Mad& mad, const management::Peer& from) {
     agent_for(mad)->receive(mad, from);
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

@@ -7,7 +7,7 @@
 
 #include <bitset>
 
-namespace weft::software {
+namespace weft::hosts {
 
 /// The requests that an agent serves. It gets the responses to its own requests in any case.
 struct Registration {
@@ -52,4 +52,4 @@ class MadLayer final : public management::Software {
     bool is_manager_ = false;
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

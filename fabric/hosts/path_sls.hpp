@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace weft::software {
+namespace weft::hosts {
 
 struct PathSls {
     /// Hosts go by their places in whatever list the user of this has.
@@ -31,4 +31,4 @@ struct PathSls {
 /// For each host, those that it exchanges packets with in either direction.
 using Peers = std::vector<std::vector<uint32_t>>;
 
-} // namespace weft::software
+} // namespace weft::hosts

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-namespace weft::software {
+namespace weft::hosts {
 
 std::vector<std::pair<size_t, size_t>> make_pairs(std::string_view pattern, size_t hosts,
                                                   unsigned seed) {
@@ -53,4 +53,4 @@ Peers peers_in(const std::vector<std::pair<size_t, size_t>>& pairs, size_t hosts
     return peers;
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

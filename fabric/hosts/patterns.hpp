@@ -4,9 +4,9 @@
 
 #include "hosts/path_sls.hpp"
 
-#include <string_view>
+#include <string>
 
-namespace weft::software {
+namespace weft::hosts {
 
 /// Senders and receivers, by their places among `hosts`. Throws std::invalid_argument.
 ///
@@ -23,6 +23,11 @@ constexpr bool uses_every_hca(std::string_view pattern) {
     return pattern != "pairs" && pattern != "incast" && pattern != "flows";
 }
 
+/// To tell the user of a host that is named and has more HCAs than that.
+inline std::string note_on_first_hca(const std::string& host) {
+    return host + " stands for its first HCA; name another as in " + host + "/2";
+}
+
 Peers peers_in(const std::vector<std::pair<size_t, size_t>>& pairs, size_t hosts);
 
-} // namespace weft::software
+} // namespace weft::hosts

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-namespace weft::software {
+namespace weft::hosts {
 namespace {
 
 namespace reduction = wire::reduction;
@@ -126,4 +126,4 @@ void ReductionMember::fail(Failure why) {
     failure_ = why;
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

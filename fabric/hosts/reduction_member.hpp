@@ -10,7 +10,7 @@
 #include <chrono>
 #include <optional>
 
-namespace weft::software {
+namespace weft::hosts {
 
 class ReductionMember {
   public:
@@ -99,4 +99,4 @@ class ReductionMember {
     unsigned unanswered_ = 0; ///< timeouts in a row
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

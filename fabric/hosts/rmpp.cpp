@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hosts/rmpp.hpp"
 
-namespace weft::software {
+namespace weft::hosts {
 namespace {
 
 using wire::Mad;
@@ -116,4 +116,4 @@ std::optional<Mad> RmppReceiver::receive(const Mad& segment) {
     return ack;
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

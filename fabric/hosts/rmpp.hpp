@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-namespace weft::software {
+namespace weft::hosts {
 
 /// Only a few classes have the protocol.
 bool has_rmpp(wire::MadClass mad_class);
@@ -55,4 +55,4 @@ class RmppReceiver {
     bool done_ = false;
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

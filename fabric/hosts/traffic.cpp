@@ -3,7 +3,7 @@
 
 #include "base/refusal.hpp"
 
-namespace weft::software {
+namespace weft::hosts {
 namespace {
 
 uint16_t pkey_index_of(const Traffic::Host& host, PKey pkey) {
@@ -168,4 +168,4 @@ void Traffic::stop_using(const management::Node& adapter) {
     }
 }
 
-} // namespace weft::software
+} // namespace weft::hosts

@@ -9,7 +9,7 @@
 #include <list>
 #include <map>
 
-namespace weft::software {
+namespace weft::hosts {
 
 class Traffic {
   public:
@@ -75,4 +75,4 @@ class Traffic {
     unsigned last_job_ = 0;
 };
 
-} // namespace weft::software
+} // namespace weft::hosts

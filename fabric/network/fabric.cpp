@@ -8,6 +8,26 @@
 #include "topology/tiers.hpp"
 
 namespace weft::fabric {
+namespace {
+
+using switching::Side;
+
+/// By port, of a switch.
+std::vector<Side> sides_of(const Topology& topology, const Tiers& tiers, uint32_t node) {
+    std::vector<Side> sides(topology.nodes()[node].ports + 1);
+    for (PortId end{node, 1}; end.port < sides.size(); ++end.port) {
+        const Topology::Cable* cable = topology.cable_at(end);
+        const int other = tiers.height_of(cable != nullptr ? cable->other(end).node : node);
+        if (other == 0) {
+            sides[end.port] = Side::host;
+        } else if (other != tiers.height_of(node)) {
+            sides[end.port] = other < tiers.height_of(node) ? Side::down : Side::up;
+        }
+    }
+    return sides;
+}
+
+} // namespace
 
 Fabric::Fabric(Topology topology) : topology_(std::move(topology)) { catch_up(); }
 
@@ -95,6 +115,17 @@ void Fabric::catch_up() {
     tell_routers();
 }
 
+NodeInfo Fabric::info(uint32_t index) const {
+    const Topology::Node& planned = topology_.nodes()[index];
+    constexpr std::array kinds{NodeKind::hca, NodeKind::switch_, NodeKind::router};
+    return {topology_.name_of(index),
+            planned.link.is_plain_nic ? NodeKind::nic : kinds.at(raw(planned.type) - 1),
+            planned.identity.guid,
+            node(index).identity().description,
+            planned.is_aggregation_node(),
+            planned.far_rank};
+}
+
 void Fabric::check_is_here(size_t index) const {
     if (const std::optional<uint32_t> rank = topology_.nodes()[index].far_rank) {
         refuse("{} is in the part of the lab that rank {} runs", topology_.name_of(index), *rank);
@@ -141,7 +172,7 @@ void Fabric::route_adaptively(uint16_t sls) {
     const Tiers tiers{topology_};
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
         if (auto* each = node_as<switching::Switch>(index)) {
-            each->route_adaptively(sls, tiers.sides_of(index));
+            each->route_adaptively(sls, sides_of(topology_, tiers, index));
         }
     }
 }

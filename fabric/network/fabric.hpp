@@ -23,6 +23,8 @@ class Fabric {
 
     /// Nodes have the indexes that they have in the topology.
     [[nodiscard]] management::Node& node(size_t index) const { return *nodes_[index]; }
+    /// With the description that the node has now.
+    [[nodiscard]] NodeInfo info(uint32_t index) const;
     /// Null if it is of another kind, or another rank runs it.
     template <class Kind> [[nodiscard]] Kind* node_as(size_t index) const {
         return dynamic_cast<Kind*>(&node(index));

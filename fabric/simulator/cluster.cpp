@@ -6,7 +6,7 @@
 namespace weft::simulator {
 
 Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
-                 software::PathSls sls)
+                 hosts::PathSls sls)
     : fabric_(fabric), sls_(std::move(sls)),
       is_lossy_(
           std::ranges::any_of(fabric.topology().nodes(),
@@ -23,7 +23,7 @@ Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKe
                    partition_of(pkey));
         }
         hosts_.emplace_back(fabric, fabric::PortId{node, port}, *partition);
-        if (const fabric::PortId first = hosts_.front().end; !software::are_in_one_network(
+        if (const fabric::PortId first = hosts_.front().end; !hosts::are_in_one_network(
                 fabric.adapter(first.node), first.port, fabric.adapter(node), port)) {
             refuse("{} and {} are not in one subnet, or on one Ethernet; name the hosts that take "
                    "part",

@@ -14,7 +14,7 @@ namespace weft::simulator {
 using link::Time;
 
 struct BlankReceive {
-    explicit BlankReceive(uint32_t bytes) : data{0, bytes, software::EmbeddedDriver::blank_key} {}
+    explicit BlankReceive(uint32_t bytes) : data{0, bytes, hosts::EmbeddedDriver::blank_key} {}
 
     weft_recv_wqe wqe{.num_sge = 1};
     weft_sge data;
@@ -30,7 +30,7 @@ class Cluster {
             return from_here({.dlid = raw(to), .sl = sl});
         }
         [[nodiscard]] weft_address way_to(const Host& to, uint8_t sl) const {
-            return from_here(software::address_of(to.driver.adapter(), to.end.port, sl));
+            return from_here(hosts::address_of(to.driver.adapter(), to.end.port, sl));
         }
         [[nodiscard]] weft_address from_here(weft_address address) const {
             address.port = end.port;
@@ -40,13 +40,13 @@ class Cluster {
 
         fabric::PortId end;
         uint16_t pkey_index;
-        software::EmbeddedDriver driver;
+        hosts::EmbeddedDriver driver;
     };
 
     /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
     /// one has none, or is not in the partition or in the others' network.
     Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
-            software::PathSls sls);
+            hosts::PathSls sls);
 
     [[nodiscard]] fabric::Fabric& fabric() const { return fabric_; }
     [[nodiscard]] uint32_t size() const { return hosts_.size(); }
@@ -73,7 +73,7 @@ class Cluster {
 
   private:
     fabric::Fabric& fabric_;
-    software::PathSls sls_;
+    hosts::PathSls sls_;
     std::deque<Host> hosts_;
     Mtu mtu_ = Mtu::b4096;
     bool is_lossy_;

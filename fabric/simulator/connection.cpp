@@ -3,7 +3,7 @@
 
 namespace weft::simulator {
 
-using software::EmbeddedDriver;
+using hosts::EmbeddedDriver;
 
 Connection::Connection(Cluster& cluster, Terms terms, Handlers handlers)
     : cluster_(cluster), terms_(terms), handlers_(std::move(handlers)),

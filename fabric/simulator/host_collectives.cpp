@@ -229,7 +229,7 @@ std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& d
     return std::make_unique<Doubling>(cluster, demand);
 }
 
-software::Peers peers_in_host_collective(std::string_view name, uint32_t hosts) {
+hosts::Peers peers_in_host_collective(std::string_view name, uint32_t hosts) {
     if (name == "all-to-all") {
         std::vector<uint32_t> all(hosts);
         std::iota(all.begin(), all.end(), 0);
@@ -246,7 +246,7 @@ software::Peers peers_in_host_collective(std::string_view name, uint32_t hosts) 
             pairs.emplace_back(host, (host & reach) != 0 ? host ^ reach : host);
         }
     }
-    return software::peers_in(pairs, hosts);
+    return hosts::peers_in(pairs, hosts);
 }
 
 } // namespace weft::simulator

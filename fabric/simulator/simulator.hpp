@@ -14,7 +14,7 @@ class Simulator {
     struct Settings {
         std::vector<uint32_t> hosts; ///< HCAs, by rank
         PKey pkey = PKey::limited_default;
-        software::PathSls sls; ///< by rank
+        hosts::PathSls sls; ///< by rank
         Demand demand;
         std::vector<faults::Fault> faults;
         uint64_t fault_seed = 0;

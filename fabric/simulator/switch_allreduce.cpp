@@ -8,8 +8,8 @@ namespace weft::simulator {
 namespace {
 
 namespace reduction = wire::reduction;
-using software::EmbeddedDriver;
-using software::ReductionMember;
+using hosts::EmbeddedDriver;
+using hosts::ReductionMember;
 
 class Participant final : public ReductionMember::Transport {
   public:
@@ -125,10 +125,10 @@ class Participant final : public ReductionMember::Transport {
     Cluster::Host& host_;
     uint8_t sl_;
     std::function<void()> changed_;
-    software::Buffer join_{reduction::Join::size};
-    software::Queue sends_{log_depth, 7};
-    software::Queue receives_{log_depth, 5};
-    software::Queue completions_{log_depth + 1, 6};
+    hosts::Buffer join_{reduction::Join::size};
+    hosts::Queue sends_{log_depth, 7};
+    hosts::Queue receives_{log_depth, 5};
+    hosts::Queue completions_{log_depth + 1, 6};
     link::Task poller_{[this] { poll(); }};
     link::Timer timer_{[this] { cluster_.after_turn(poller_); }};
     EmbeddedDriver::Qp qp_ = host_.driver.make_qp(

@@ -52,8 +52,7 @@ std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand) {
     }
     if (demand.name == "permutation" || demand.name == "incast") {
         std::vector<Outcome> flows;
-        for (const auto& [from, to] :
-             software::make_pairs(demand.name, cluster.size(), demand.seed)) {
+        for (const auto& [from, to] : hosts::make_pairs(demand.name, cluster.size(), demand.seed)) {
             flows.push_back({static_cast<uint32_t>(from), to, demand.bytes});
         }
         return make_flows(cluster, std::move(flows));
@@ -62,14 +61,14 @@ std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand) {
                                              : make_host_collective(cluster, demand);
 }
 
-software::Peers peers_in(const Demand& demand, uint32_t hosts) {
+hosts::Peers peers_in(const Demand& demand, uint32_t hosts) {
     std::vector<std::pair<size_t, size_t>> pairs;
     if (demand.name == "flows") {
         for (const Outcome& flow : demand.flows) {
             pairs.emplace_back(flow.host, flow.to.value_or(flow.host));
         }
     } else if (demand.name == "permutation" || demand.name == "incast") {
-        pairs = software::make_pairs(demand.name, hosts, demand.seed);
+        pairs = hosts::make_pairs(demand.name, hosts, demand.seed);
     } else if (demand.name == "switch-allreduce") {
         for (uint32_t host = 0; host < hosts; ++host) {
             pairs.emplace_back(host, host);
@@ -77,7 +76,7 @@ software::Peers peers_in(const Demand& demand, uint32_t hosts) {
     } else {
         return peers_in_host_collective(demand.name, hosts);
     }
-    return software::peers_in(pairs, hosts);
+    return hosts::peers_in(pairs, hosts);
 }
 
 } // namespace weft::simulator

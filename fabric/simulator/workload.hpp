@@ -4,34 +4,11 @@
 #pragma once
 
 #include "simulator/connection.hpp"
+#include "simulator/demand.hpp"
 
 #include <list>
 
 namespace weft::simulator {
-
-struct Outcome {
-    enum class State : uint8_t { unfinished, done, failed };
-
-    uint32_t host = 0;
-    std::optional<uint32_t> to; ///< of a flow
-    uint64_t bytes = 0;
-    std::optional<uint8_t> sl; ///< in place of the path's
-    Time start{};
-
-    State state = State::unfinished;
-    Time end{};
-    uint64_t delivered = 0;
-};
-
-struct Demand {
-    static constexpr uint64_t most_bytes = 1 << 30;
-    static constexpr size_t most_flows = 65536;
-
-    std::string name;
-    uint64_t bytes = 0;
-    uint64_t seed = 0;
-    std::vector<Outcome> flows; ///< of the workload "flows"
-};
 
 class Workload {
   public:
@@ -74,21 +51,13 @@ class Workload {
     link::Task closer_{[this] { closing_.clear(); }};
 };
 
-/// The names that make_workload() takes, but for "flows".
-inline constexpr std::array workload_names{
-    "permutation",        "incast",          "all-to-all", "ring-allreduce", "tree-allreduce",
-    "doubling-allreduce", "switch-allreduce"};
-
 /// Throws std::invalid_argument.
 std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand);
-
-/// The paths that it will use among that many hosts. Throws std::invalid_argument.
-software::Peers peers_in(const Demand& demand, uint32_t hosts);
 
 // In the other files.
 std::unique_ptr<Workload> make_flows(Cluster& cluster, std::vector<Outcome> flows);
 std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& demand);
-software::Peers peers_in_host_collective(std::string_view name, uint32_t hosts);
+hosts::Peers peers_in_host_collective(std::string_view name, uint32_t hosts);
 std::unique_ptr<Workload> make_switch_allreduce(Cluster& cluster, const Demand& demand);
 
 } // namespace weft::simulator

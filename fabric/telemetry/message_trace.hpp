@@ -3,6 +3,7 @@
 // they really take. It taps a node's ports only when a packet of the message is on its way there.
 #pragma once
 
+#include "network/fabric.hpp"
 #include "telemetry/reading.hpp"
 
 #include <map>

@@ -1,29 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What a monitor could learn of a fabric by asking each node for PortInfo, its P_Key table and its
 // counters, with the cabling as it is meant to be. Nothing in it tells of an injected fault.
-//
-// The records are plain bytes, so that a large fabric can hand them to another process cheaply.
 #pragma once
 
-#include "network/fabric.hpp"
+#include "link/port.hpp"
+#include "topology/topology.hpp"
 
 namespace weft::telemetry {
 
 using fabric::PortId;
 using Seconds = std::chrono::duration<double>;
-
-struct NodeReading {
-    using Text = std::array<char, 65>; ///< ends with a zero
-
-    Guid guid{};
-    wire::NodeType type{};
-    Text name{};
-    Text description{};
-    bool is_plain_nic = false;
-    bool is_aggregation_node = false;
-
-    [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
-};
 
 struct PortReading {
     PortId end;
@@ -56,11 +42,8 @@ struct PortReading {
 };
 
 struct Reading {
-    std::vector<NodeReading> nodes;
+    std::vector<fabric::NodeInfo> nodes;
     std::vector<PortReading> ports; ///< those with a cable, in order
-
-    static Reading of(fabric::Fabric& fabric);
-    void add(fabric::Fabric& fabric, uint32_t node);
 
     /// Null if it had no cable.
     [[nodiscard]] const PortReading* find(PortId end) const;
@@ -70,7 +53,7 @@ struct Reading {
     [[nodiscard]] bool is_on_host(PortId end) const {
         return !is_on_switch(end) && !nodes[end.node].is_aggregation_node;
     }
-    [[nodiscard]] std::string name_of(uint32_t node) const { return nodes[node].name.data(); }
+    [[nodiscard]] std::string name_of(uint32_t node) const { return nodes[node].name; }
     [[nodiscard]] std::string name_of(PortId end) const;
 };
 
@@ -120,8 +103,5 @@ inline constexpr std::array error_counters{
 
 /// One for each port of `after`, in its order. A port that is new has not changed.
 std::vector<Change> changes_between(const Reading& before, const Reading& after);
-
-/// For people, such as "1.5 Gb/s".
-std::string describe_bit_rate(double bits_per_second);
 
 } // namespace weft::telemetry

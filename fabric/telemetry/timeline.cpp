@@ -35,31 +35,14 @@ std::string meaning_of(const wire::Notice& notice) {
 
 } // namespace
 
-void Timeline::add(std::string_view kind, std::string place, std::string text) {
-    close_sweep();
-    keep({0, fabric_.scheduler().now(), kind, std::move(place), std::move(text)});
-}
-
-void Timeline::keep(Event event) {
-    event.number = events_.empty() ? 1 : events_.back().number + 1;
-    events_.push_back(std::move(event));
-    if (events_.size() > capacity) {
-        events_.pop_front();
-    }
-}
-
-std::vector<Timeline::Event> Timeline::after(uint64_t number) {
-    close_sweep();
-    return {std::ranges::upper_bound(events_, number, {}, &Event::number), events_.end()};
-}
-
 uint32_t Timeline::index_of(const management::Node& node) const {
     return fabric_.topology().find(fabric::to_string(node.identity().guid)).front();
 }
 
 void Timeline::trap_raised(const management::Node& node, const wire::Notice& notice) {
-    add("trap", fabric_.topology().name_of(index_of(node)),
-        std::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice)));
+    report_(
+        {now(), "trap", fabric_.topology().name_of(index_of(node)),
+         std::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice))});
 }
 
 /// A link that comes up for the first time is no news, and a large fabric has many.
@@ -79,29 +62,32 @@ void Timeline::port_state_changed(const management::Node& node, unsigned port) {
     const fabric::Topology& topology = fabric_.topology();
     const fabric::Topology::Cable& cable = fabric_.cable_at({index_of(node), port});
     const auto [near, far] = std::minmax(cable.a, cable.b);
-    add("link", topology.name_of(near),
-        std::format("the link to {} is {}", topology.name_of(far),
-                    is_down ? "down" : "Active at " + fabric::to_string(own.active())));
+    report_({now(), "link", topology.name_of(near),
+             std::format("the link to {} is {}", topology.name_of(far),
+                         is_down ? "down" : "Active at " + fabric::to_string(own.active()))});
+}
+
+void Timeline::swept() {
+    ++sweep_steps_;
+    swept_at_ = now();
 }
 
 void Timeline::configured() {
-    close_sweep();
-    sweep_.end = fabric_.scheduler().now();
+    constexpr link::Time pause = std::chrono::milliseconds{300};
+    fabric_.scheduler().start(sweep_timer_, pause);
+    sweep_.end = now();
     if (sweep_.attributes++ == 0) {
         sweep_.start = sweep_.end;
     }
 }
 
 void Timeline::close_sweep() {
-    constexpr link::Time pause = std::chrono::milliseconds{300};
-    if (sweep_.attributes == 0 || fabric_.scheduler().now() - sweep_.end < pause) {
-        return;
-    }
     const Sweep over = std::exchange(sweep_, {});
-    keep({0, over.end, "sweep", "",
-          std::format("a subnet manager has set {} attribute{} in {:.1f} ms", over.attributes,
-                      over.attributes == 1 ? "" : "s",
-                      std::chrono::duration<double, std::milli>{over.end - over.start}.count())});
+    report_(
+        {over.end, "sweep", "",
+         std::format("a subnet manager has set {} attribute{} in {:.1f} ms", over.attributes,
+                     over.attributes == 1 ? "" : "s",
+                     std::chrono::duration<double, std::milli>{over.end - over.start}.count())});
 }
 
 } // namespace weft::telemetry

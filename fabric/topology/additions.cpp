@@ -2,7 +2,6 @@
 #include "topology/additions.hpp"
 
 #include "base/refusal.hpp"
-#include "hca/limits.hpp"
 #include "topology/parse.hpp"
 
 namespace weft::fabric {
@@ -36,7 +35,7 @@ uint32_t add_router(Topology& topology, Words words, link::Rates usual) {
 
 uint32_t add_host(Topology& topology, Words words, link::Rates usual) {
     Options options = options_after_name(words);
-    const unsigned hcas = options.take_count("hcas", 1, hca::limits::in_one_host);
+    const unsigned hcas = options.take_count("hcas", 1, Topology::most_hcas_of_a_vm);
     const std::optional<std::string> nic = options.take("nic");
     if (nic && !same_letters(*nic, "virtio")) {
         refuse("the one kind of ordinary NIC is virtio, not {}", quote(*nic));
@@ -44,8 +43,8 @@ uint32_t add_host(Topology& topology, Words words, link::Rates usual) {
     const LinkLayer link =
         options.take_link({.kind = nic ? LinkLayer::ethernet : LinkLayer::infiniband,
                            .is_plain_nic = nic.has_value()});
-    const unsigned ports =
-        options.take_count("ports", link.kind == LinkLayer::both ? 2 : 1, hca::limits::ports);
+    const unsigned ports = options.take_count("ports", link.kind == LinkLayer::both ? 2 : 1,
+                                              Topology::most_ports_of_an_hca);
     const link::Rates rates = options.take_rates(usual);
     options.finish();
     return topology.add_host(words.front(), hcas, ports, rates, link);

@@ -110,6 +110,12 @@ std::vector<uint32_t> Topology::find_host(std::string_view text) const {
     return found;
 }
 
+bool Topology::names_a_port(std::string_view text) const {
+    const auto colons = std::ranges::count(text, ':');
+    const bool is_like_a_guid = colons == 3 || colons == 7;
+    return colons != 0 && !is_like_a_guid && look_up(text).empty();
+}
+
 PortId Topology::find_port(std::string_view text) const {
     const size_t colon = text.rfind(':');
     const auto port = colon == std::string_view::npos

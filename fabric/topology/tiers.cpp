@@ -6,9 +6,7 @@
 
 namespace weft::fabric {
 
-using switching::Side;
-
-Tiers::Tiers(const Topology& topology) : topology_(topology), tiers_(topology.nodes().size(), -1) {
+Tiers::Tiers(const Topology& topology) : tiers_(topology.nodes().size(), -1) {
     std::vector<uint32_t> found;
     for (uint32_t index = 0; const Topology::Node& node : topology.nodes()) {
         if (!node.is_switch()) {
@@ -30,20 +28,6 @@ Tiers::Tiers(const Topology& topology) : topology_(topology), tiers_(topology.no
 }
 
 bool Tiers::exist() const { return std::ranges::count(tiers_, 2) != 0; }
-
-std::vector<Side> Tiers::sides_of(uint32_t node) const {
-    std::vector<Side> sides(topology_.nodes()[node].ports + 1);
-    for (PortId end{node, 1}; end.port < sides.size(); ++end.port) {
-        const Topology::Cable* cable = topology_.cable_at(end);
-        const int other = tiers_[cable != nullptr ? cable->other(end).node : node];
-        if (other == 0) {
-            sides[end.port] = Side::host;
-        } else if (other != tiers_[node]) {
-            sides[end.port] = other < tiers_[node] ? Side::down : Side::up;
-        }
-    }
-    return sides;
-}
 
 uint16_t parse_adaptive_sls(std::string_view text, const Topology& topology) {
     uint16_t sls = 0;

@@ -3,7 +3,6 @@
 // lowest neighbour.
 #pragma once
 
-#include "switch/reachability.hpp"
 #include "topology/topology.hpp"
 
 namespace weft::fabric {
@@ -16,11 +15,10 @@ class Tiers {
     [[nodiscard]] unsigned of(uint32_t node) const { return std::abs(tiers_[node]); }
     /// Whether any switch is above another.
     [[nodiscard]] bool exist() const;
-    /// By port, of a switch.
-    [[nodiscard]] std::vector<switching::Side> sides_of(uint32_t node) const;
+    /// As of(), but -1 for a switch that has no host in reach.
+    [[nodiscard]] int height_of(uint32_t node) const { return tiers_[node]; }
 
   private:
-    const Topology& topology_;
     std::vector<int> tiers_; ///< by node: 0 for a host, and -1 where no host is in reach
 };
 

@@ -22,12 +22,29 @@ struct PortId {
     friend auto operator<=>(const PortId&, const PortId&) = default;
 };
 
+enum class NodeKind : uint8_t { hca, nic, switch_, router };
+
+/// A node as others see it: in the API, in readings of the fabric, and in metrics.
+struct NodeInfo {
+    std::string name;
+    NodeKind type{};
+    Guid guid{};
+    std::string description;
+    bool is_aggregation_node = false;
+    std::optional<uint32_t> other_rank; ///< that runs it, in a lab that is split
+
+    [[nodiscard]] bool is_switch() const { return type == NodeKind::switch_; }
+};
+
 class Topology {
   public:
     /// One subnet has this many unicast LIDs, and each switch or HCA needs at least one.
     static constexpr size_t most_nodes = raw(Lid::first_multicast) - 1;
     static constexpr size_t most_ports = 1'000'000;
     static constexpr unsigned most_ports_of_a_node = 254;
+    // What a guest can drive.
+    static constexpr unsigned most_hcas_of_a_vm = 16;
+    static constexpr unsigned most_ports_of_an_hca = 2;
 
     struct Node {
         wire::NodeType type = wire::NodeType::channel_adapter;
@@ -104,6 +121,10 @@ class Topology {
     [[nodiscard]] std::vector<uint32_t> find_host(std::string_view text) const;
     /// "NODE:PORT". A host with several HCAs is ambiguous.
     [[nodiscard]] PortId find_port(std::string_view text) const;
+    /// Whether the text is NODE:PORT, and not a node alone, whose GUID or description may have
+    /// colons.
+    [[nodiscard]] bool names_a_port(std::string_view text) const;
+
     /// As find() and find_port() take them.
     [[nodiscard]] std::string name_of(uint32_t node) const;
     [[nodiscard]] std::string name_of(PortId end) const;

@@ -2,14 +2,13 @@
 #include "topology/wiring.hpp"
 
 #include "base/refusal.hpp"
-#include "hca/limits.hpp"
 
 namespace weft::fabric {
 
 Wiring::Wiring(Options& options, unsigned usual_hcas)
-    : options_(options), hcas_(options.take_count("hcas", usual_hcas, hca::limits::in_one_host)),
-      ports_(options.take_count("ports", 1, hca::limits::ports)), rates_(options.take_rates({})),
-      link_(options.take_switch_link({})) {
+    : options_(options), hcas_(options.take_count("hcas", usual_hcas, Topology::most_hcas_of_a_vm)),
+      ports_(options.take_count("ports", 1, Topology::most_ports_of_an_hca)),
+      rates_(options.take_rates({})), link_(options.take_switch_link({})) {
     options.take_cable({});
 }
 

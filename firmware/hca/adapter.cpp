@@ -23,6 +23,31 @@ void Adapter::update_power(unsigned number) {
     port(number).set_powered(has_power() && (is_started || !awaits_driver_));
 }
 
+uint32_t Adapter::failing_verbs() const {
+    uint32_t verbs = 0;
+    for (const HcaFaultHook& hook : fault_hooks) {
+        verbs |= hook.failing_verbs();
+    }
+    return verbs;
+}
+
+void Adapter::announce_failing_verbs() const {
+    for (const Resources* each : enabled_) {
+        for (uint32_t context = 0; context < each->doorbells.contexts.bound(); ++context) {
+            store_release(each->host.doorbell_pages[context].failing_verbs, failing_verbs());
+        }
+    }
+}
+
+/// Every hook hears of the call, so that each counts them all.
+int Adapter::errno_for(weft_verb verb) {
+    int error = 0;
+    for (HcaFaultHook& hook : fault_hooks) {
+        error = std::max(error, hook.errno_for(verb));
+    }
+    return error;
+}
+
 /// Most adapters of a large fabric never have a function, so egresses exist only while needed.
 void Adapter::functions_changed() {
     enabled_.clear();

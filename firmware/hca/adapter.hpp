@@ -35,6 +35,11 @@ class Adapter final : public management::Node {
     void update_power(unsigned number);
 
     link::List<HcaFaultHook> fault_hooks;
+    /// Tells each context which verbs the hooks want to hear of. Call it when that changes.
+    void announce_failing_verbs() const;
+    [[nodiscard]] uint32_t failing_verbs() const;
+    /// For a call of a verb that a context has reported: the errno value to fail it with, or 0.
+    int errno_for(weft_verb verb);
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
     void drained(link::Port& port) override;

@@ -6,16 +6,25 @@
 #include "link/scheduler.hpp"
 
 #include <weft/queues.h>
+#include <weft/registers.h>
 
 namespace weft::hca {
 
 class QueuePair;
+struct Verb;
 
 enum class WorkQueue : uint8_t { send, receive };
 
 class HcaFaultHook : public link::ListHook {
   public:
     virtual ~HcaFaultHook() = default;
+    /// Whether the QP must leave its next send request in the queue, until QueuePair::ring().
+    /// `is_idle` if all its earlier requests have completed.
+    virtual bool holds(const QueuePair& /*qp*/, const Verb& /*verb*/, bool /*is_idle*/) {
+        return false;
+    }
+    /// The QP has taken a send request.
+    virtual void note_send(const QueuePair& /*qp*/, const Verb& /*verb*/) {}
     /// The status for the request that the QP has just taken from that queue.
     virtual weft_wc_status status_for(const QueuePair& /*qp*/, WorkQueue /*queue*/) {
         return WEFT_WC_SUCCESS;
@@ -25,6 +34,11 @@ class HcaFaultHook : public link::ListHook {
     /// Whether the HCA leaves its commands unanswered.
     [[nodiscard]] virtual bool holds_commands() const { return false; }
     virtual void note_reset() {}
+
+    /// The verbs whose calls it wants to hear of, as a mask. See Adapter::announce_failing_verbs().
+    [[nodiscard]] virtual uint32_t failing_verbs() const { return 0; }
+    /// The errno value that this call is to fail with, or 0.
+    virtual int errno_for(weft_verb /*verb*/) { return 0; }
 };
 
 } // namespace weft::hca

@@ -29,8 +29,6 @@ constexpr uint64_t checked_in_advance = 4 << 20;
 constexpr uint32_t own_memory = 4 << 20;
 constexpr unsigned fast_pages = 512;
 constexpr unsigned ethernet_gids = 64;
-constexpr unsigned ports = 2; ///< of an HCA that a host can drive
-constexpr unsigned in_one_host = 16;
 
 /// The shortest transport timeout, as a code: 4 ms. A QP that asks for less gets this.
 constexpr unsigned ack_delay = 10;

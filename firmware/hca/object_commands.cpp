@@ -81,6 +81,7 @@ weft_cmd_status create_context(Command<NoBody> command) {
         return WEFT_CMD_BAD_OBJECT;
     }
     resources.doorbells.contexts.emplace(number, resources.host.doorbell_pages[number]);
+    resources.host.doorbell_pages[number].failing_verbs = resources.node.failing_verbs();
     return WEFT_CMD_OK;
 }
 

@@ -61,6 +61,8 @@ class QueuePair {
     /// Switches to the alternate path, if one is armed.
     bool migrate();
 
+    /// Looks for new work, as when its doorbell is rung.
+    void ring();
     /// Takes a packet that arrived at `port` with this QP's number.
     void receive(Egress& port, link::Packet& packet);
     /// The same for a WEFT_QP_FRAMES.
@@ -85,7 +87,6 @@ class QueuePair {
 
   private:
     void reset();
-    void ring();
     void finish_turn();
     void resume_after_fault();
     void enter(weft_qp_state from, const weft_qp_attr& change);

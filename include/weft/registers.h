@@ -20,7 +20,7 @@
 
 /* Software must refuse another major version. A minor version only adds. */
 #define WEFT_VERSION_MAJOR	1
-#define WEFT_VERSION_MINOR	1
+#define WEFT_VERSION_MINOR	2
 
 enum weft_bar {
 	WEFT_BAR_REGISTERS	= 0,
@@ -67,6 +67,9 @@ enum weft_control {
  * @awake: stored by the device; while it is 0, ringing must be followed by a
  *	write to the context's wake page
  * @reserved1: ignored
+ * @failing_verbs: stored by the device; a bit for each enum weft_verb of which
+ *	it may want a call to fail
+ * @reserved2: ignored
  * @bell: software stores 1 to the bell that the device gave the queue
  *
  * Ringing is idempotent and takes only plain stores, so it needs no lock and
@@ -76,7 +79,9 @@ struct weft_doorbell_page {
 	__u8 group[WEFT_DOORBELL_GROUPS];
 	__u8 reserved0[2];
 	__u8 awake;
-	__u8 reserved1[63];
+	__u8 reserved1[3];
+	__le32 failing_verbs;
+	__u8 reserved2[56];
 	__u8 bell[WEFT_DOORBELLS];
 };
 
@@ -85,6 +90,37 @@ static_assert(sizeof(struct weft_doorbell_page) == 4096);
 /* What software writes to the first 32 bits of a wake page. */
 enum weft_wake {
 	WEFT_WAKE_DOORBELL	= 1,
+};
+
+/*
+ * Error injection, since version 1.2. While a verb's bit is set in
+ * failing_verbs, user space starts each call of it by reading 32 bits at
+ * WEFT_WAKE_VERBS + 4 * verb in its wake page. If they are from 1 to
+ * WEFT_MAX_ERRNO, the call does nothing and fails with that errno value.
+ */
+#define WEFT_WAKE_VERBS		0x100
+#define WEFT_MAX_ERRNO		4095
+
+enum weft_verb {
+	WEFT_VERB_OPEN_DEVICE,
+	WEFT_VERB_ALLOC_PD,
+	WEFT_VERB_REG_MR,
+	WEFT_VERB_DEREG_MR,
+	WEFT_VERB_ALLOC_MW,
+	WEFT_VERB_CREATE_CQ,
+	WEFT_VERB_RESIZE_CQ,
+	WEFT_VERB_DESTROY_CQ,
+	WEFT_VERB_REQ_NOTIFY_CQ,
+	WEFT_VERB_POLL_CQ,
+	WEFT_VERB_CREATE_SRQ,
+	WEFT_VERB_CREATE_QP,
+	WEFT_VERB_MODIFY_QP,
+	WEFT_VERB_DESTROY_QP,
+	WEFT_VERB_CREATE_AH,
+	WEFT_VERB_POST_SEND,
+	WEFT_VERB_POST_RECV,
+	WEFT_VERB_POST_SRQ_RECV,
+	WEFT_VERBS
 };
 
 #endif

@@ -1,90 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A lab, by name: the private folder through which its supervisor and the weft command share its
-// state.
-//
-// A lab is running exactly while its lock is held. The kernel drops the lock when the supervisor
-// ends in any way, so nothing that a crash leaves behind can be mistaken for a lab.
+// Operations on a lab as a whole, and on its subnet managers.
 #pragma once
 
-#include "base/failure.hpp"
-#include "config/plan.hpp"
+#include "api/route.hpp"
 
-namespace weft::lab {
+namespace weft::api {
 
+enum class LabState : uint8_t { starting, running, failed, down, unresponsive };
+enum class GuestState : uint8_t { booting, running, panicked, stopped };
 enum class ManagerState : uint8_t { starting, running, stopped };
 
-class Lab {
-  public:
-    explicit Lab(std::string name);
-    /// Those that are running.
-    static std::vector<Lab> all();
-
-    [[nodiscard]] const std::string& name() const { return name_; }
-    [[nodiscard]] const Path& folder() const { return folder_; }
-
-    /// For advice in messages: a weft command about this lab, in quotes.
-    [[nodiscard]] std::string command(const std::string& words) const {
-        return std::format("\"weft {}{}\"", words, name_ == "default" ? "" : " --lab " + name_);
-    }
-
-    [[nodiscard]] Path packed_topology() const { return folder_ / "topology"; }
-    [[nodiscard]] Path log() const { return folder_ / "lab.log"; }
-    [[nodiscard]] Path guest_file(const std::string& guest, const std::string& suffix) const {
-        return folder_ / (guest + suffix);
-    }
-    /// How QEMU and SSH, which run in the image's root, see that file.
-    static std::string inside(const std::string& guest, const std::string& suffix) {
-        return "/lab/" + guest + suffix;
-    }
-    [[nodiscard]] Arguments bind_inside() const { return {"--bind", folder_, "/lab"}; }
-
-    // A guest's files, by suffix.
-    static constexpr const char* console_log = ".console.log";
-    static constexpr const char* console_socket = ".console.sock";
-    static constexpr const char* stopped_mark =
-        ".stopped"; ///< exists from "weft node stop" to "start"
-    static constexpr const char* debugger_socket = ".gdb.sock";
-    static constexpr const char* qemu_log = ".qemu.log";
-    static constexpr const char* input_socket = ".input.sock"; ///< of its SSH server
-    static constexpr const char* output_socket = ".output.sock";
-    static constexpr const char* ssh_socket = ".ssh.sock"; ///< exists while the guest answers
-    /// Exists if the guest was ended before it had written out what it had cached.
-    static constexpr const char* unsaved_mark = ".unsaved";
-    static std::string share_socket(size_t index) { return std::format(".share{}.sock", index); }
-
-    [[nodiscard]] bool is_running() const;
-    /// Takes the lock, and replaces what an earlier lab of this name left. Throws if one is
-    /// running.
-    [[nodiscard]] posix::Fd claim(const Plan& plan) const;
-    /// Of the running lab, or of one whose logs are still here. Throws if there is neither.
-    [[nodiscard]] Plan plan() const;
-
-    void set_supervisor(pid_t supervisor) const;
-    /// Returns when all of the lab's processes are gone, even if they were stopped. The logs stay.
-    void stop() const;
-    void remove() const;
-
-    /// `part` is a guest's name, or empty for the lab as a whole. Only its first failure is kept.
-    void record_failure(const std::string& part, const Failure& failure) const;
-    void forget_failure(const std::string& part) const;
-    [[nodiscard]] std::optional<Failure> failure(const std::string& part) const;
-    /// Throws if the lab is not running or has failed, or if `guest` has, when one is named.
-    void check(const std::string& guest = {}) const;
-    [[nodiscard]] bool answers(const std::string& guest) const;
-    [[nodiscard]] bool is_stopped(const std::string& guest) const;
-    [[nodiscard]] ManagerState manager_state(const ManagerPlan& manager) const;
-    void set_manager_state(const ManagerPlan& manager, ManagerState state) const;
-    /// Of a running lab: "starting", "running", or "failed" if any part of it has.
-    [[nodiscard]] std::string state(const Plan& plan) const;
-
-  private:
-    [[nodiscard]] Failure not_running() const;
-    [[nodiscard]] Path lock_file() const;
-    void remove_folder() const;
-    [[nodiscard]] posix::Fd try_lock() const;
-
-    std::string name_;
-    Path folder_;
+struct GuestStatus {
+    std::string name;
+    GuestState state{};
+    std::string kernel;
+    bool subnet_manager = false;
+    Text failure;
 };
 
-} // namespace weft::lab
+struct ManagerStatus {
+    std::string node;
+    bool native = false;
+    ManagerState state{};
+    Text routing_fallback;
+};
+
+struct LabStatus {
+    std::string name;
+    LabState state = LabState::down;
+    Text topology;
+    Text failure;
+    std::vector<GuestStatus> guests;
+    std::vector<ManagerStatus> subnet_managers;
+    uint32_t rank = 0;
+    uint32_t ranks = 1;
+};
+
+struct GetLab {
+    static constexpr Route route{"GET", "lab",
+                                 "The state of the lab, its guests and its subnet managers"};
+    using Reply = LabStatus;
+};
+
+struct Wait {
+    static constexpr Route route{
+        "POST", "wait",
+        "Wait until the lab is ready, or until a program listens on each port, given as NODE:PORT"};
+    using Reply = Outcome;
+    Text timeout;
+    std::optional<Texts> port;
+    bool active = false;
+    bool starting = false; ///< nothing has been changed yet, and OpenSM must not have ended
+};
+
+struct Check {
+    static constexpr Route route{"POST", "check",
+                                 "Fail if the lab has failed or a kernel has panicked; with "
+                                 "follow, go on until the lab ends"};
+    using Reply = Outcome;
+    bool follow = false;
+};
+
+struct Reset {
+    static constexpr Route route{"POST", "reset",
+                                 "Clear faults, traffic, guests' programs and counters, and bring "
+                                 "back what was stopped or pulled"};
+    using Reply = Outcome;
+};
+
+struct Down {
+    static constexpr Route route{"POST", "down", "End the lab, and leave its logs"};
+    using Reply = Outcome;
+};
+
+struct LogText {
+    Text node;
+    std::string source;
+    std::string text;
+};
+
+struct Logs {
+    std::vector<LogText> logs;
+};
+
+struct GetLogs {
+    static constexpr Route route{
+        "GET", "logs", "What the lab's processes, its guests' consoles and OpenSM have said"};
+    using Reply = Logs;
+    Text node;
+};
+
+struct ReloadSm {
+    static constexpr Route route{
+        "POST", "sm/reload",
+        "Apply what the folder of --sm-config now holds, and wait for the sweep"};
+    using Reply = Outcome;
+};
+
+struct RestartSm {
+    static constexpr Route route{"POST", "sm/restart", "The same as sm/reload, with a new OpenSM"};
+    using Reply = Outcome;
+};
+
+struct StopSm {
+    static constexpr Route route{"POST", "sm/stop", "Kill OpenSM"};
+    using Reply = Outcome;
+};
+
+struct GetOpenApi {
+    static constexpr Route route{"GET", "openapi.json", "This document"};
+    using Reply = std::string;
+};
+
+} // namespace weft::api

@@ -74,9 +74,8 @@ std::string plain_number(const std::string& cell, char separator, bool is_whole)
     } else if (is_in_thousands(digits, mark) && (!is_alone || is_bare)) {
         std::erase(digits, mark);
     } else if (is_in_thousands(digits, ',') && separator != ';') {
-        refuse("in {} the comma may be decimal or between thousands; write {} or {}",
-               fabric::quote(cell), boost::replace_all_copy(text, ",", "."),
-               boost::erase_all_copy(text, ","));
+        refuse("in {} the comma may be decimal or between thousands; write {} or {}", quote(cell),
+               boost::replace_all_copy(text, ",", "."), boost::erase_all_copy(text, ","));
     }
     std::ranges::replace(digits, ',', '.');
     return digits + text.substr(end);

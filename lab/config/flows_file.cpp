@@ -3,6 +3,7 @@
 
 #include "base/refusal.hpp"
 #include "config/csv.hpp"
+#include "hosts/patterns.hpp"
 #include "topology/parse.hpp"
 
 #include <boost/algorithm/string.hpp>
@@ -63,13 +64,13 @@ class FlowsReader {
             // Such as "start (us)", without which every flow would start at once.
             if (name.size() > 5 && name.starts_with("start")) {
                 refuse("name the column {} \"start\", and give each time its unit, as in 25us",
-                       fabric::quote(cell));
+                       quote(cell));
             }
             if (is_known(name) && !columns_.emplace(name, width_).second) {
                 refuse("there are two columns named {}", name);
             }
             if (!is_known(name) && !name.empty() && others.size() < 10) {
-                others.push_back(fabric::quote(cell));
+                others.push_back(quote(cell));
             }
             ++width_;
         }
@@ -87,8 +88,7 @@ class FlowsReader {
     uint32_t read_host(const std::string& text) {
         const uint32_t node = find_adapter(topology_, text);
         if (topology_.name_of(node) == text + "/1" && !std::exchange(has_noted_first_, true)) {
-            file.notes.push_back(std::format(
-                "a host such as {0} stands for its first HCA; name another as in {0}/2", text));
+            file.notes.push_back(hosts::note_on_first_hca(text));
         }
         return node;
     }
@@ -108,18 +108,18 @@ class FlowsReader {
         if (flow.host == flow.to) {
             refuse("a flow is between two HCAs");
         }
-        flow.bytes = fabric::parse_size(plain_number(cell("bytes"), separator_, true), "bytes",
-                                        Demand::most_bytes);
+        flow.bytes =
+            parse_size(plain_number(cell("bytes"), separator_, true), "bytes", Demand::most_bytes);
         if (std::string sl = plain_number(cell("sl", false), separator_, false); !sl.empty()) {
             if (sl.find_last_not_of('0') == sl.find('.') &&
                 sl.find('.') != std::string::npos) { // such as "1.0"
                 sl.resize(sl.find('.'));
             }
-            flow.sl = fabric::parse_count(sl, "sl", 15, 0);
+            flow.sl = parse_count(sl, "sl", 15, 0);
         }
         if (const std::string start = plain_number(cell("start", false), separator_, false);
             !start.empty()) {
-            flow.start = fabric::parse_time(start, "start", true);
+            flow.start = parse_time(start, "start", true);
         }
         file.flows.push_back(flow);
     }

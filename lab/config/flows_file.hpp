@@ -2,7 +2,7 @@
 // A CSV file of flows, for "weft sim". Documentation/simulation.rst has the format.
 #pragma once
 
-#include "simulator/workload.hpp"
+#include "simulator/demand.hpp"
 #include "topology/topology.hpp"
 
 namespace weft::lab {

@@ -61,11 +61,11 @@ Finding memory(const Plan& plan) {
         !limit.empty() && std::isdigit(limit[0]) != 0) {
         available = std::min<uint64_t>(available, std::stoull(limit) >> 20);
     }
-    const uint64_t needed =
-        plan.guests.size() * (plan.memory_mib + plan.accelerator_mib + emulator_mib);
+    const uint64_t needed = plan.guests.size() * (plan.hardware.memory_mib +
+                                                  plan.hardware.accelerator_mib + emulator_mib);
     return judge("memory", needed <= available,
                  std::format("{} guests of {} MiB need {} MiB, and {} MiB is available",
-                             plan.guests.size(), plan.memory_mib, needed, available),
+                             plan.guests.size(), plan.hardware.memory_mib, needed, available),
                  "free some memory, lower --memory, or choose fewer guests with --vm");
 }
 
@@ -139,13 +139,13 @@ void require(const std::vector<Finding>& findings) {
 
 } // namespace
 
-std::vector<Finding> examine_host(const Plan& plan, const Image& image) {
+std::vector<Finding> examine_host(const Plan& plan, const qemu::Image& image) {
     std::vector<Finding> findings{tool("bwrap", "bubblewrap")};
     if (findings.back().ok) {
         findings.push_back(namespaces());
     }
     findings.push_back(memory(plan));
-    if (plan.acceleration == "kvm") {
+    if (plan.hardware.acceleration == "kvm") {
         const bool ok = access("/dev/kvm", R_OK | W_OK) == 0;
         findings.push_back(judge("kvm", ok, ok ? "/dev/kvm is usable" : "you cannot use /dev/kvm",
                                  "join the group kvm, or use --accel tcg"));
@@ -165,19 +165,20 @@ std::vector<Finding> examine_host(const Plan& plan, const Image& image) {
 }
 
 void prepare_host(Plan& plan) {
-    plan.image = Image::locate();
-    require(examine_host(plan, plan.image));
-    if (!plan.image.exists()) {
-        plan.image = Image::obtain();
+    plan.hardware.image = qemu::Image::locate();
+    require(examine_host(plan, plan.hardware.image));
+    if (!plan.hardware.image.exists()) {
+        plan.hardware.image = qemu::Image::obtain();
     }
-    plan.system_disk = plan.image.extended_disk(plan.packages, plan.setup_scripts);
-    plan.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
-    std::map<std::string, BootFiles> outfits;
-    for (Guest& guest : plan.guests) {
-        if (!outfits.contains(guest.kernel)) {
-            outfits[guest.kernel] = plan.image.outfit(guest.kernel, plan.rdma_core);
+    plan.hardware.system_disk =
+        plan.hardware.image.extended_disk(plan.packages, plan.setup_scripts);
+    plan.hardware.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
+    std::map<std::string, qemu::BootFiles> built;
+    for (qemu::Guest& guest : plan.guests) {
+        if (!built.contains(guest.kernel)) {
+            built[guest.kernel] = plan.hardware.image.boot_files(guest.kernel, plan.rdma_core);
         }
-        guest.outfit = outfits[guest.kernel];
+        guest.boot_files = built[guest.kernel];
         std::ranges::for_each(guest.disks, make_if_missing);
     }
 }

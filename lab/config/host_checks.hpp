@@ -14,7 +14,7 @@ struct Finding {
 };
 
 /// Changes nothing. What only building the image needs is skipped once there is one.
-std::vector<Finding> examine_host(const Plan& plan, const Image& image);
+std::vector<Finding> examine_host(const Plan& plan, const qemu::Image& image);
 
 /// Fills in the plan's image and makes its disks, if need be. Throws the first finding that is not
 /// ok.

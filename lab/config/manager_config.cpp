@@ -75,18 +75,8 @@ bool is_read_only_at_start(std::string_view key) {
 
 } // namespace
 
-Path staged_manager_config(const Lab& lab, const std::string& suffix) {
-    return lab.folder() / settings_folder / ("opensm" + suffix);
-}
-
-std::string staged_option(const Lab& lab, const ManagerPlan& plan, const std::string& key) {
-    for (const std::string& line :
-         fabric::split(read_file(staged_manager_config(lab, plan.suffix) / options_file), "\n")) {
-        if (line.starts_with(key + ' ')) {
-            return line.substr(key.size() + 1);
-        }
-    }
-    return {};
+Path staged_manager_config(const LabFolder& lab, const std::string& suffix) {
+    return lab.path() / qemu::settings_folder / ("opensm" + suffix);
 }
 
 ManagerConfig::ManagerConfig(const ManagerPlan& plan)
@@ -103,6 +93,10 @@ ManagerConfig::ManagerConfig(const ManagerPlan& plan)
     if (plan.prefix != 0) {
         options_["subnet_prefix"] = std::format("{:#x}", plan.prefix);
         options_["prefix_routes_file"] = std::format("/etc/opensm/{}", prefix_routes_file);
+    }
+    read_only_at_start_ = files_.contains("guid2lid") ? read_file(files_.at("guid2lid")) : "";
+    for (const auto& [key, value] : options_) {
+        read_only_at_start_ += is_read_only_at_start(key) ? std::format("{} {}\n", key, value) : "";
     }
 }
 
@@ -148,7 +142,7 @@ void ManagerConfig::read_options(const std::string& text) {
 
 void ManagerConfig::take_option(const std::string& key, const std::string& value, unsigned line) {
     const std::string name = Path{boost::trim_copy_if(value, boost::is_any_of("\"'"))}.filename();
-    if (key == "log_flags") { // the lab follows OpenSM's progress by its errors and information
+    if (key == "log_flags") { // its complaints are among its errors and its information
         options_[key] = std::to_string(std::strtoul(value.c_str(), nullptr, 0) | 3);
     } else if (value == "(null)") {
         options_.erase(key);
@@ -163,7 +157,7 @@ void ManagerConfig::take_option(const std::string& key, const std::string& value
     } else {
         notes_.push_back(std::format("{}:{}: {} is left out, since the folder has no {}",
                                      printable((folder_ / options_file).string()), line,
-                                     printable(key), fabric::quote(name)));
+                                     printable(key), quote(name)));
     }
 }
 
@@ -180,15 +174,11 @@ void ManagerConfig::use_forwarding_dump() {
                     printable(dump->second.string())));
 }
 
-std::string ManagerConfig::fixed_part() const {
-    std::string text = files_.contains("guid2lid") ? read_file(files_.at("guid2lid")) : "";
-    for (const auto& [key, value] : options_) {
-        text += is_read_only_at_start(key) ? std::format("{} {}\n", key, value) : "";
-    }
-    return text;
+std::string ManagerConfig::option(const std::string& key) const {
+    return options_.contains(key) ? options_.at(key) : "";
 }
 
-bool ManagerConfig::stage(const Lab& lab) const {
+void ManagerConfig::stage(const LabFolder& lab) const {
     std::map<std::string, std::string> texts;
     for (const auto& [name, path] : files_) {
         texts[name] = read_users_file(path, longest_config_file);
@@ -212,10 +202,6 @@ bool ManagerConfig::stage(const Lab& lab) const {
     for (const auto& [name, text] : texts) {
         write_file(staged / name, text);
     }
-    const Path record = lab.folder() / ("opensm.fixed" + suffix_);
-    const bool changed = read_file(record) != fixed_part();
-    write_file(record, fixed_part());
-    return changed;
 }
 
 } // namespace weft::lab

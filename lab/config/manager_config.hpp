@@ -3,15 +3,14 @@
 // production's paths, port and plug-ins, so the copy is adapted.
 #pragma once
 
-#include "api/lab.hpp"
+#include "api/folder.hpp"
+#include "config/plan.hpp"
 
 #include <map>
 
 namespace weft::lab {
 
-Path staged_manager_config(const Lab& lab, const std::string& suffix = {});
-/// Its value in the copy; empty if it has none.
-std::string staged_option(const Lab& lab, const ManagerPlan& plan, const std::string& key);
+Path staged_manager_config(const LabFolder& lab, const std::string& suffix = {});
 
 class ManagerConfig {
   public:
@@ -21,15 +20,19 @@ class ManagerConfig {
     /// What was changed or left out, for the user.
     [[nodiscard]] const Arguments& notes() const { return notes_; }
 
-    /// Returns whether that has changed something that OpenSM reads only when it starts.
-    [[nodiscard]] bool stage(const Lab& lab) const;
+    /// Empty if the option is not set.
+    [[nodiscard]] std::string option(const std::string& key) const;
+    /// Differs between two configurations if OpenSM must be restarted to go from one to the other.
+    [[nodiscard]] const std::string& read_only_at_start() const { return read_only_at_start_; }
+
+    /// Writes the copy.
+    void stage(const LabFolder& lab) const;
 
   private:
     void read_folder();
     void read_options(const std::string& text);
     void take_option(const std::string& key, const std::string& value, unsigned line);
     void use_forwarding_dump();
-    [[nodiscard]] std::string fixed_part() const;
 
     Path folder_;
     std::string suffix_;
@@ -37,6 +40,7 @@ class ManagerConfig {
     std::map<std::string, Path> files_; ///< by name
     std::map<std::string, std::string> options_;
     Arguments notes_;
+    std::string read_only_at_start_;
 };
 
 } // namespace weft::lab

@@ -44,16 +44,16 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
     constexpr size_t most_nodes_for_a_guest =
         64; // beyond this, an emulated OpenSM keeps "up" waiting
     const Topology& topology = source.topology;
-    const auto first =
-        std::ranges::find_if(plan.guests, [](const Guest& each) { return each.ipoib_guid != 0; });
+    const auto first = std::ranges::find_if(
+        plan.hosts, [](const fabric::Host& each) { return each.ipoib_guid != 0; });
     const auto largest = std::ranges::find_if_not(
         source.islands, std::bind_front(fabric::is_ethernet, std::cref(topology)));
     const bool is_named = !wanted.empty() && wanted != "none" && wanted != "native";
     ManagerPlan& manager = plan.manager;
-    if (is_named || (wanted.empty() && first != plan.guests.end() &&
+    if (is_named || (wanted.empty() && first != plan.hosts.end() &&
                      topology.nodes().size() <= most_nodes_for_a_guest)) {
-        const Guest& guest =
-            is_named ? plan.guests[find_guest(topology, plan.guests, wanted)] : *first;
+        const fabric::Host& guest =
+            is_named ? plan.hosts[find_guest(topology, plan.hosts, wanted)] : *first;
         const auto port =
             first_port(topology, is_named ? topology.find(wanted) : guest.adapters, false);
         if (!port) {
@@ -66,8 +66,8 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
         seat(manager, source, source.islands.front().seat());
     } else {
         manager.kind = wanted == "none" ? ManagerPlan::none : ManagerPlan::native;
-        const auto port = first != plan.guests.end() ? first_port(topology, first->adapters, false)
-                                                     : std::nullopt;
+        const auto port =
+            first != plan.hosts.end() ? first_port(topology, first->adapters, false) : std::nullopt;
         const size_t island = port ? island_of(source, *port) : source.islands.size();
         seat(manager, source,
              (island < source.islands.size() ? source.islands[island] : *largest).seat());
@@ -76,21 +76,24 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
 
 } // namespace
 
-void place_managers(Plan& plan, const Source& source, const LabOptions& wishes) {
+void place_managers(Plan& plan, const Source& source, const LabOptions& options) {
     ManagerPlan usual;
     for (const Topology::Node& node : source.topology.nodes()) {
         usual.lmc = std::max<unsigned>(
             usual.lmc,
             std::ranges::max(node.identity.addresses, {}, &management::Address::lmc).lmc);
     }
-    if (!wishes.manager_config.empty()) {
-        usual.config = std::filesystem::absolute(wishes.manager_config);
+    if (!options.sm_config.text().empty()) {
+        usual.config = std::filesystem::absolute(options.sm_config.text());
     }
-    if (!wishes.manager_program.empty()) {
-        usual.program = std::filesystem::absolute(wishes.manager_program);
+    if (!options.opensm.text().empty()) {
+        usual.program = std::filesystem::absolute(options.opensm.text());
     }
     plan.manager = usual;
-    place_main(plan, source, wishes.subnet_manager);
+    // weft can start nothing in a VM of the user's own.
+    const std::string wanted = options.sm.text();
+    place_main(plan, source,
+               plan.purpose == Purpose::serving && wanted != "none" ? "native" : wanted);
     plan.is_managed = plan.manager.kind != ManagerPlan::none;
     plan.manager_ports = {{plan.manager.node, plan.manager.port}};
     for (unsigned number = 0; const fabric::Subnet& subnet : source.subnets) {
@@ -100,7 +103,7 @@ void place_managers(Plan& plan, const Source& source, const LabOptions& wishes) 
             other.kind = ManagerPlan::native;
             other.suffix = std::format("-{}", number);
             seat(other, source, source.islands[subnet.island].seat());
-            plan.manager_ports.emplace_back(other.node, other.port);
+            plan.manager_ports.push_back({other.node, other.port});
         }
     }
 }

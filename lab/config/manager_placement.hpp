@@ -7,6 +7,6 @@
 namespace weft::lab {
 
 /// For a plan that has its guests.
-void place_managers(Plan& plan, const Source& source, const LabOptions& wishes);
+void place_managers(Plan& plan, const Source& source, const LabOptions& options);
 
 } // namespace weft::lab

@@ -9,27 +9,26 @@
 
 namespace weft::lab {
 
-Arguments native_command(const Lab& lab, const Plan& plan, const SysfsCopy& node,
-                         const Arguments& binds, const Arguments& command,
-                         const std::string& manager_suffix) {
+Arguments native_command(const LabFolder& lab, uint32_t node, const Arguments& binds,
+                         const Arguments& command, const std::string& manager_suffix) {
     Arguments options = binds;
-    append(options, lab.bind_inside());
+    append(options, qemu::bind_inside(lab.path()));
     append(options, {"--ro-bind", staged_manager_config(lab, manager_suffix), "/etc/opensm",
-                     "--ro-bind", installation() / "lib/weft/libweft-umad.so", "/libweft-umad.so",
-                     "--setenv", "LD_PRELOAD", "/libweft-umad.so", "--setenv",
-                     umad::socket_variable, Lab::inside(umad::socket_name, ""), "--setenv",
-                     umad::node_variable, std::to_string(node.index())});
-    append(options, {"--ro-bind", lab.folder() / node.folder() / "sys", "/sys", "--remount-ro",
+                     "--ro-bind", qemu::installation() / "lib/weft/libweft-umad.so",
+                     "/libweft-umad.so", "--setenv", "LD_PRELOAD", "/libweft-umad.so", "--setenv",
+                     umad::socket_variable, qemu::inside(umad::socket_name), "--setenv",
+                     umad::node_variable, std::to_string(node)});
+    append(options, {"--ro-bind", lab.path() / node_folder(node) / "sys", "/sys", "--remount-ro",
                      "/dev", "--remount-ro", "/"});
     // A Ctrl-C must not end bubblewrap, which would take the command with it before it could react.
     Arguments inner{"env", "--default-signal=INT,QUIT", "--"};
     append(inner, command);
     Arguments line{"env", "--ignore-signal=INT,QUIT"};
-    append(line, plan.image.enter(options, inner));
+    append(line, qemu::Image{lab.image()}.enter(options, inner));
     return line;
 }
 
-Arguments host_binds(const SysfsCopy& node) {
+Arguments host_binds(uint32_t node) {
     const std::set<Path> system{"/bin",  "/boot",  "/dev",   "/etc",    "/lab",
                                 "/lib",  "/lib32", "/lib64", "/libx32", "/proc",
                                 "/sbin", "/sys",   "/usr",   "/var",    "/var/log"};
@@ -46,7 +45,7 @@ Arguments host_binds(const SysfsCopy& node) {
     if (here.string().starts_with("/var/log/")) {
         folders.push_back(here);
     }
-    const std::string own = Lab::inside(node.folder(), "");
+    const std::string own = qemu::inside(node_folder(node));
     Arguments binds{"--symlink", own + "/opensm.log", "/var/log/opensm.log",
                     "--setenv",  "OSM_CACHE_DIR",     own,
                     "--setenv",  "OSM_TMP_DIR",       own};
@@ -57,12 +56,6 @@ Arguments host_binds(const SysfsCopy& node) {
     }
     append(binds, {"--chdir", is_here_bound ? here : "/"});
     return binds;
-}
-
-void signal_command(const Process& bubblewrap, int number) {
-    const std::string children =
-        read_file(std::format("/proc/{0}/task/{0}/children", bubblewrap.id()));
-    kill(children.empty() ? bubblewrap.id() : std::stoi(children), number);
 }
 
 } // namespace weft::lab

@@ -1,71 +1,121 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the user has said about a lab, in flags or in a lab file. What they have not said is empty.
+// The table of a lab's options. Each member of LabOptions is a flag of "weft up" and a key of a lab
+// file, under its own name with "-" for "_". plan.cpp gives them their meanings.
 #pragma once
 
 #include "base/process.hpp"
+#include "base/text.hpp"
+#include "topology/topology.hpp"
+
+#include <functional>
 
 namespace weft::lab {
+
+enum class Purpose : uint8_t { simulation, serving, guests };
+
+struct Option {
+    enum Form : uint8_t { one, list, flag };
+
+    Form form = one;
+    const char* type = "";
+    const char* help = "";
+    /// Commands with this purpose take it, and so do those with a later one.
+    Purpose purpose = Purpose::guests;
+    /// Makes a lab file's value mean what it does there: paths start at the file's folder. It may
+    /// also refuse the value, so that the message has its line.
+    std::string (*in_lab_file)(const std::string& value, const Path& folder,
+                               const fabric::Topology& topology) = nullptr;
+    const char* variable = ""; ///< in the environment, which stands in for the flag
+
+    Arguments values; ///< as the user gave them
+
+    [[nodiscard]] std::string text(const std::string& otherwise = {}) const {
+        return values.empty() ? otherwise : values.back();
+    }
+};
+
+// Those of Option::in_lab_file.
+std::string local_path(const std::string& value, const Path& folder,
+                       const fabric::Topology& topology);
+std::string local_kernel(const std::string& value, const Path& folder,
+                         const fabric::Topology& topology);
+std::string local_disk(const std::string& value, const Path& folder,
+                       const fabric::Topology& topology);
+std::string checked_sls(const std::string& value, const Path& folder,
+                        const fabric::Topology& topology);
+std::string checked_host(const std::string& value, const Path& folder,
+                         const fabric::Topology& topology);
+std::string checked_cpus(const std::string& value, const Path& folder,
+                         const fabric::Topology& topology);
+
+struct LabOptions {
+    using enum Option::Form;
+    using enum Purpose;
+
+    Option sm_config{
+        one, "DIR",
+        "A folder with OpenSM's options, partitions, QoS policy, guid2lid or forwarding dump",
+        simulation, local_path};
+    Option opensm{one, "PATH", "An OpenSM of your own, to run in place of Debian's", simulation,
+                  local_path};
+    Option adaptive_routing{
+        list, "LEVELS|all|none",
+        "The service levels whose RC packets switches route by load, such as 0,1", simulation,
+        checked_sls};
+    Option vm{list, "NODE|none",
+              "A host that gets a VM (default: all if there are at most four, else the first two)",
+              serving};
+    Option memory{one, "SIZE", "Each guest's memory (default: 1G)", serving};
+    Option cpus{one, "N", "Each guest's CPUs (default: 1)", serving, checked_cpus};
+    Option sm{one, "NODE|native|none",
+              "Where OpenSM runs (default: the first VM that weft runs; native with none, or over "
+              "64 nodes)",
+              serving};
+    Option gateway{one, "NODE", "A host that routes IP between InfiniBand and Ethernet", serving,
+                   checked_host};
+    Option kernel{
+        list, "[NODE=]stable|latest|debug|DIR",
+        "Debian 13's kernel, the default; its newest backport; that with checkers; or a build tree",
+        guests, local_kernel};
+    Option append{list, "WORDS", "More for each kernel's command line"};
+    Option gdb{list, "NODE", "Let gdb attach to this guest's kernel"};
+    Option fail_on_warning{flag, "",
+                           "End a guest as for a panic if its kernel reports a warning or a bug"};
+    Option cores{flag, "",
+                 "Have each program that crashes leave a core dump in its guest's /var/crash"};
+    Option rdma_core{one, "DIR",
+                     "rdma-core's source, once built, for guests to use in place of Debian's",
+                     guests, local_path};
+    Option share{list, "DIR[:ro]", "A folder that appears under the same path in each guest",
+                 guests, local_path};
+    Option package{list, "NAME",
+                   "A Debian package to add to the guests' disk, which is then cached"};
+    Option setup{
+        list, "SCRIPT",
+        "A script to run as root in the guests' disk, after the packages, before it is cached",
+        guests, local_path};
+    Option disk{list, "NODE=FILE",
+                "A raw disk that outlasts the lab, as /dev/vdb and on; made if it is missing",
+                guests, local_disk};
+    Option qemu_arg{list, "ARG", "One more argument for each guest's QEMU"};
+    Option accelerator{flag, "",
+                       "Give each guest a PCIe device with 256M of memory for peer-to-peer RDMA, "
+                       "or with =SIZE that much"};
+    Option iommu{flag, "", "Put each guest's HCAs behind an IOMMU"};
+    Option accel{one,    "tcg|kvm", "How guests' CPUs run (default: tcg)",
+                 guests, nullptr,   "WEFT_ACCEL"};
+
+    /// Each of them, under its flag's name without the "--".
+    std::vector<std::pair<std::string, Option*>> all();
+    /// Takes from a lab file's options those that are for the purpose and have not been given here.
+    void fill_from(LabOptions file, Purpose purpose);
+};
+
+constexpr unsigned most_cpus = 64;
 
 /// Any other choice of a kernel is a folder.
 inline bool is_named_kernel(std::string_view choice) {
     return choice == "stable" || choice == "latest" || choice == "debug";
 }
-
-struct LabOptions {
-    Arguments vms;
-    std::string subnet_manager;
-    std::string manager_config;
-    std::string manager_program;
-    std::string adaptive_routing;
-    std::string gateway;
-    Arguments shares;
-    std::string memory;
-    unsigned cpus = 0;
-    Arguments kernels;
-    Arguments kernel_arguments;
-    Arguments debugged;
-    std::string fail_on_warning;
-    std::string rdma_core;
-    Arguments packages;
-    Arguments setup_scripts;
-    Arguments disks;
-    Arguments qemu_arguments;
-    std::string acceleration;
-    std::string accelerator; ///< the size of its memory, or "true" or "false"
-    std::string iommu;
-
-    static constexpr unsigned most_cpus = 64;
-
-    /// Takes from `other` whatever is still empty here.
-    void fill_from(const LabOptions& other) {
-        const auto fill = [&]<class T>(T LabOptions::* wish) {
-            if (this->*wish == T{}) {
-                this->*wish = other.*wish;
-            }
-        };
-        std::apply([&](auto... each) { (fill(each), ...); },
-                   std::tuple{&LabOptions::vms,
-                              &LabOptions::subnet_manager,
-                              &LabOptions::manager_config,
-                              &LabOptions::manager_program,
-                              &LabOptions::adaptive_routing,
-                              &LabOptions::gateway,
-                              &LabOptions::shares,
-                              &LabOptions::memory,
-                              &LabOptions::cpus,
-                              &LabOptions::kernels,
-                              &LabOptions::kernel_arguments,
-                              &LabOptions::debugged,
-                              &LabOptions::fail_on_warning,
-                              &LabOptions::rdma_core,
-                              &LabOptions::packages,
-                              &LabOptions::setup_scripts,
-                              &LabOptions::disks,
-                              &LabOptions::qemu_arguments,
-                              &LabOptions::acceleration,
-                              &LabOptions::accelerator,
-                              &LabOptions::iommu});
-    }
-};
 
 } // namespace weft::lab

@@ -10,9 +10,9 @@ namespace weft::lab {
 namespace {
 
 /// By the names that they get in the copy.
-std::map<std::string, Path> files_of_opensm(const Path& program, const Image& image) {
+std::map<std::string, Path> files_of_opensm(const Path& program, const qemu::Image& image) {
     if (!std::filesystem::is_regular_file(program)) {
-        throw Failure(Status::usage, "--opensm: {} is not a file", fabric::quote(program.string()));
+        throw Failure(Status::usage, "--opensm: {} is not a file", quote(program.string()));
     }
     const Path prefix = std::filesystem::canonical(program).parent_path().parent_path();
     const Captured needs = capture(
@@ -22,10 +22,10 @@ std::map<std::string, Path> files_of_opensm(const Path& program, const Image& im
             Status::usage,
             "--opensm: {} is not a dynamically linked program; name what \"make install\" "
             "has put in sbin",
-            fabric::quote(program.string()));
+            quote(program.string()));
     }
     std::map<std::string, Path> files{{"opensm", program}};
-    for (const std::string& line : fabric::split(needs.output, "\n\t")) {
+    for (const std::string& line : split(needs.output, "\n\t")) {
         const size_t arrow = line.find(" => /");
         const std::string name = line.substr(0, arrow);
         const bool is_opensms = name.starts_with("libopensm") || name.starts_with("libosm");
@@ -35,7 +35,7 @@ std::map<std::string, Path> files_of_opensm(const Path& program, const Image& im
             files[name] = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
         } else if (is_opensms) { // the image's would be of another version
             throw Failure(Status::usage, "--opensm: {} needs a library: {}",
-                          fabric::quote(program.string()), printable(line));
+                          quote(program.string()), printable(line));
         }
     }
     return files;
@@ -43,26 +43,27 @@ std::map<std::string, Path> files_of_opensm(const Path& program, const Image& im
 
 } // namespace
 
-bool stage_own_opensm(const Lab& lab, const Plan& plan) {
+bool stage_own_opensm(const LabFolder& lab, const Plan& plan) {
     if (plan.manager.program.empty()) {
         return false;
     }
-    const Path folder = lab.folder() / own_opensm_folder;
+    const Path folder = lab.path() / own_opensm_folder;
     std::filesystem::create_directories(folder);
     bool has_changed = false;
-    for (const auto& [name, file] : files_of_opensm(plan.manager.program, plan.image)) {
+    for (const auto& [name, file] : files_of_opensm(plan.manager.program, plan.hardware.image)) {
         if (const std::string bytes = read_file(file); bytes != read_file(folder / name)) {
             write_file(folder / name, bytes);
             std::filesystem::permissions(folder / name, std::filesystem::perms::owner_all);
             has_changed = true;
         }
     }
-    const std::string inside = Lab::inside(own_opensm_folder, "");
-    const Captured version = capture(plan.image.enter(
-        lab.bind_inside(), {"env", "LD_LIBRARY_PATH=" + inside, inside + "/opensm", "--version"}));
+    const std::string inside = qemu::inside(own_opensm_folder);
+    const Captured version = capture(plan.hardware.image.enter(
+        qemu::bind_inside(lab.path()),
+        {"env", "LD_LIBRARY_PATH=" + inside, inside + "/opensm", "--version"}));
     if (version.status != 0) {
         throw Failure(Status::usage, "--opensm: {} does not run on Debian 13:\n{}",
-                      fabric::quote(plan.manager.program.string()),
+                      quote(plan.manager.program.string()),
                       printable(last_lines(version.output, 5), true));
     }
     return has_changed;

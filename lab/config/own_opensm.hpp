@@ -3,7 +3,8 @@
 // with OpenSM's libraries and with any others that it needs and the image lacks.
 #pragma once
 
-#include "api/lab.hpp"
+#include "api/folder.hpp"
+#include "config/plan.hpp"
 
 namespace weft::lab {
 
@@ -12,6 +13,6 @@ constexpr const char* own_opensm_folder = "settings/own-opensm";
 
 /// Does nothing if the plan has none. Returns whether the copy has changed. Throws if it cannot
 /// run.
-bool stage_own_opensm(const Lab& lab, const Plan& plan);
+bool stage_own_opensm(const LabFolder& lab, const Plan& plan);
 
 } // namespace weft::lab

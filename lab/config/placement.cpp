@@ -2,7 +2,6 @@
 #include "config/placement.hpp"
 
 #include "base/refusal.hpp"
-#include "hca/limits.hpp"
 
 #include <set>
 
@@ -17,9 +16,9 @@ const std::string& host_named(const Topology& topology, const std::string& text)
 
 bool fits_a_vm(const Topology& topology, const std::string& host) {
     const std::vector<uint32_t> adapters = topology.find(host);
-    return adapters.size() <= hca::limits::in_one_host &&
+    return adapters.size() <= Topology::most_hcas_of_a_vm &&
            std::ranges::all_of(adapters, [&](uint32_t index) {
-               return topology.nodes()[index].ports <= hca::limits::ports;
+               return topology.nodes()[index].ports <= Topology::most_ports_of_an_hca;
            });
 }
 
@@ -46,13 +45,12 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
     return chosen;
 }
 
-Guest make_guest(const Topology& topology, const std::string& host, unsigned number) {
+fabric::Host make_host(const Topology& topology, const std::string& host, unsigned number) {
     const std::vector<uint32_t> nodes = topology.find(host);
     const auto guid_at = [&](fabric::PortId end) {
         return topology.nodes()[end.node].address(end.port).guid;
     };
-    Guest guest{.name = host, .number = number};
-    (topology.nodes()[nodes.front()].is_adapter() ? guest.adapters : guest.nics) = nodes;
+    fabric::Host guest{host, number, nodes, !topology.nodes()[nodes.front()].is_adapter()};
     if (const auto port = first_port(topology, nodes, false)) {
         guest.ipoib_guid = raw(guid_at(*port));
     }
@@ -81,8 +79,8 @@ std::optional<fabric::PortId> first_port(const Topology& topology,
     return first;
 }
 
-std::vector<Guest> place_guests(const Source& source, const Arguments& wanted,
-                                const std::string& gateway) {
+std::vector<fabric::Host> place_hosts(const Source& source, const Arguments& wanted,
+                                      const std::string& gateway, fabric::Host::Runtime runtime) {
     const Topology& topology = source.topology;
     if (wanted == Arguments{"none"}) {
         return {};
@@ -94,33 +92,33 @@ std::vector<Guest> place_guests(const Source& source, const Arguments& wanted,
         if (const std::string& host = *names.insert(host_named(topology, node)).first;
             !fits_a_vm(topology, host)) {
             refuse("{} cannot have a VM, which takes up to {} HCAs of up to {} ports", host,
-                   hca::limits::in_one_host, hca::limits::ports);
+                   Topology::most_hcas_of_a_vm, Topology::most_ports_of_an_hca);
         }
     }
     if (!gateway.empty()) {
         names.insert(host_named(topology, gateway));
     }
-    std::vector<Guest> guests;
+    std::vector<fabric::Host> guests;
     for (unsigned number = 1; const std::string& host : hosts) {
         if (names.contains(host)) {
-            guests.push_back(make_guest(topology, host, number));
+            guests.emplace_back(make_host(topology, host, number)).runtime = runtime;
         }
         ++number;
     }
     return guests;
 }
 
-size_t find_guest(const Topology& topology, const std::vector<Guest>& guests,
+size_t find_guest(const Topology& topology, const std::vector<fabric::Host>& guests,
                   const std::string& node) {
     const std::string& host = host_named(topology, node);
-    const auto found = std::ranges::find(guests, host, &Guest::name);
+    const auto found = std::ranges::find(guests, host, &fabric::Host::name);
     if (found == guests.end()) {
         refuse("{0} has no VM; give it one with \"weft up --vm {0}\"", host);
     }
     return found - guests.begin();
 }
 
-std::string place_gateway(const Topology& topology, const std::vector<Guest>& guests,
+std::string place_gateway(const Topology& topology, const std::vector<fabric::Host>& guests,
                           const std::string& wanted) {
     if (wanted.empty()) {
         return {};

@@ -8,17 +8,17 @@ namespace weft::lab {
 
 /// `wanted` are nodes, or "none". With no wish, a few hosts are chosen. A gateway, if one is
 /// named, gets a VM with any others.
-std::vector<Guest> place_guests(const Source& source, const Arguments& wanted,
-                                const std::string& gateway);
+std::vector<fabric::Host> place_hosts(const Source& source, const Arguments& wanted,
+                                      const std::string& gateway, fabric::Host::Runtime runtime);
 /// Its name; empty if there is no wish, or no VM.
-std::string place_gateway(const fabric::Topology& topology, const std::vector<Guest>& guests,
+std::string place_gateway(const fabric::Topology& topology, const std::vector<fabric::Host>& guests,
                           const std::string& wanted);
 
 /// Of those nodes' ports with that link layer, the first that has a cable, or else the first.
 std::optional<fabric::PortId> first_port(const fabric::Topology& topology,
                                          const std::vector<uint32_t>& nodes, bool on_ethernet);
 /// The index of the guest that a node's name, description or GUID stands for.
-size_t find_guest(const fabric::Topology& topology, const std::vector<Guest>& guests,
+size_t find_guest(const fabric::Topology& topology, const std::vector<fabric::Host>& guests,
                   const std::string& node);
 
 } // namespace weft::lab

@@ -5,13 +5,12 @@
 #include "config/manager_placement.hpp"
 #include "config/placement.hpp"
 #include "config/stack.hpp"
-#include "topology/formats/pack.hpp"
 #include "topology/parse.hpp"
 #include "topology/split.hpp"
 #include "topology/tiers.hpp"
 
+#include <boost/algorithm/string/join.hpp>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <regex>
 
 namespace weft::lab {
@@ -24,26 +23,26 @@ uint64_t parse_accelerator(const std::string& text) {
     if (text.empty() || text == "true" || text == "false") {
         return text == "true" ? 256 : 0;
     }
-    const uint64_t bytes = fabric::parse_size(text, "the accelerator's memory", uint64_t{16} << 30);
+    const uint64_t bytes = parse_size(text, "the accelerator's memory", uint64_t{16} << 30);
     if (bytes < 1 << 20 || !std::has_single_bit(bytes)) {
         throw Failure(Status::usage, "the accelerator's memory is a power of two from 1M, not {}",
-                      fabric::quote(text));
+                      quote(text));
     }
     return bytes >> 20;
 }
 
 uint64_t parse_memory(const std::string& text) {
     constexpr uint64_t least_mib = 256;
-    const uint64_t mib = fabric::parse_size(text, "--memory", uint64_t{1} << 50) >> 20;
+    const uint64_t mib = parse_size(text, "--memory", uint64_t{1} << 50) >> 20;
     if (mib < least_mib) {
         throw Failure(Status::usage,
                       "--memory: {} is too little for a guest to boot; give it at least {}M",
-                      fabric::quote(text), least_mib);
+                      quote(text), least_mib);
     }
     return mib;
 }
 
-Share parse_share(std::string text) {
+qemu::Share parse_share(std::string text) {
     const bool read_only = text.ends_with(":ro");
     if (read_only || text.ends_with(":rw")) {
         text.resize(text.size() - 3);
@@ -85,9 +84,27 @@ void choose_disks(Plan& plan, const Topology& topology, const Arguments& choices
             throw Failure(Status::usage, "--disk: there is no folder {} to make the disk in",
                           file.parent_path().string());
         }
-        plan.guests[find_guest(topology, plan.guests, choice.substr(0, equals))].disks.push_back(
+        plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].disks.push_back(
             file);
     }
+}
+
+qemu::Hardware choose_hardware(const LabOptions& options) {
+    qemu::Hardware hardware{
+        .memory_mib = parse_memory(options.memory.text("1G")),
+        .cpus = parse_count(options.cpus.text("1"), "--cpus", most_cpus),
+        .acceleration = options.accel.text("tcg"),
+        .accelerator_mib = parse_accelerator(options.accelerator.text()),
+        .has_iommu = parse_boolean(options.iommu.text("off"), "iommu"),
+        .qemu_arguments = options.qemu_arg.values,
+        .kernel_arguments = options.append.values,
+        .fails_on_warning = parse_boolean(options.fail_on_warning.text("off"), "fail-on-warning")};
+    if (hardware.acceleration != "tcg" && hardware.acceleration != "kvm") {
+        throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
+                      hardware.acceleration);
+    }
+    std::ranges::transform(options.share.values, std::back_inserter(hardware.shares), parse_share);
+    return hardware;
 }
 
 /// Sorted, so that one set of packages is one cached disk.
@@ -104,40 +121,39 @@ Arguments check_packages(Arguments names) {
 
 } // namespace
 
-Plan Plan::from(const std::string& argument, const Source& source, LabOptions wishes) {
-    wishes.fill_from(source.wishes);
-    wishes.fill_from({.memory = "1G", .cpus = 1, .acceleration = "tcg"});
-    Plan plan{.topology = argument,
-              .nodes = source.topology.nodes().size(),
-              .guests = place_guests(source, wishes.vms, wishes.gateway),
-              .memory_mib = parse_memory(wishes.memory),
-              .cpus = wishes.cpus,
-              .qemu_arguments = wishes.qemu_arguments,
-              .acceleration = wishes.acceleration,
-              .accelerator_mib = parse_accelerator(wishes.accelerator),
-              .has_iommu = !wishes.iommu.empty() && fabric::parse_boolean(wishes.iommu, "iommu")};
-    if (plan.acceleration != "tcg" && plan.acceleration != "kvm") {
-        throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
-                      plan.acceleration);
+Plan Plan::from(const std::string& argument, const Source& source, LabOptions options,
+                Purpose purpose) {
+    using enum fabric::Host::Runtime;
+    options.fill_from(source.options, purpose);
+    Plan plan{.topology = argument, .purpose = purpose, .nodes = source.topology.nodes().size()};
+    if (purpose != Purpose::simulation) {
+        plan.hosts = place_hosts(source, options.vm.values, options.gateway.text(),
+                                 purpose == Purpose::serving ? users_vm : vm);
     }
-    place_managers(plan, source, wishes);
-    plan.gateway = place_gateway(source.topology, plan.guests, wishes.gateway);
-    plan.adaptive_sls = fabric::parse_adaptive_sls(wishes.adaptive_routing, source.topology);
-    choose_disks(plan, source.topology, wishes.disks);
-    plan.packages = check_packages(wishes.packages);
-    for (const std::string& script : wishes.setup_scripts) {
+    for (const fabric::Host& host :
+         purpose == Purpose::guests ? plan.hosts : std::vector<fabric::Host>{}) {
+        plan.guests.push_back({host});
+    }
+    plan.hardware = choose_hardware(options);
+    place_managers(plan, source, options);
+    plan.gateway = place_gateway(source.topology, plan.hosts, options.gateway.text());
+    plan.adaptive_sls = fabric::parse_adaptive_sls(
+        boost::join(options.adaptive_routing.values, ","), source.topology);
+    choose_disks(plan, source.topology, options.disk.values);
+    plan.packages = check_packages(options.package.values);
+    for (const std::string& script : options.setup.values) {
         plan.setup_scripts.push_back(existing_file("--setup", script));
     }
-    std::ranges::transform(wishes.shares, std::back_inserter(plan.shares), parse_share);
-    choose_stack(plan, source.topology, wishes);
-    std::ranges::stable_sort(plan.shares, {}, &Share::folder);
+    plan.keeps_cores = parse_boolean(options.cores.text("off"), "cores");
+    choose_stack(plan, source.topology, options);
+    std::ranges::stable_sort(plan.hardware.shares, {}, &qemu::Share::folder);
     return plan;
 }
 
 void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
     std::set<std::string> names;
-    for (const Guest& guest : guests) {
-        names.insert(guest.name);
+    for (const fabric::Host& host : hosts) {
+        names.insert(host.name);
     }
     const std::vector<uint32_t> rank_of = fabric::assign_ranks(whole, names, all_ranks);
     rank = own_rank;
@@ -147,10 +163,12 @@ void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
             whole.send_away(node, rank_of[node]);
         }
     }
-    for (Guest& guest : std::exchange(guests, {})) {
-        guest.rank = rank_of[guest.adapters.front()];
-        (guest.rank == rank ? guests : far_guests).push_back(std::move(guest));
+    for (fabric::Host& host : hosts) {
+        host.rank = rank_of[host.adapters.front()];
     }
+    std::erase_if(guests, [&](const qemu::Guest& each) {
+        return rank_of[each.host.adapters.front()] != rank;
+    });
     std::erase_if(other_managers,
                   [&](const ManagerPlan& each) { return rank_of[each.node] != rank; });
     if (rank_of[manager.node] != rank) {
@@ -170,50 +188,21 @@ std::vector<const ManagerPlan*> Plan::managers() const {
     return all;
 }
 
-const Guest& Plan::guest(const std::string& node) const {
-    if (const auto found = std::ranges::find(guests, node, &Guest::name); found != guests.end()) {
-        return *found;
+daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
+    daemon::FabricPlan part{.nodes = whole.nodes(),
+                            .cables = whole.cables(),
+                            .adaptive_sls = adaptive_sls,
+                            .manager_ports = manager_ports,
+                            .managers_stop_at_hdr = manager.program.empty()};
+    for (const fabric::Host& host : hosts) {
+        if (host.rank == rank) {
+            part.driven.insert(part.driven.end(), host.adapters.begin(), host.adapters.end());
+        }
     }
-    if (const auto found = std::ranges::find(far_guests, node, &Guest::name);
-        found != far_guests.end()) {
-        throw Failure(Status::usage,
-                      "{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's "
-                      "machine in the lab that \"weft list\" shows",
-                      node, found->rank);
+    if (manager.kind != ManagerPlan::none) {
+        part.manager_node = manager.node;
     }
-    std::ifstream file{packed_topology, std::ios::binary};
-    return guests[find_guest(fabric::unpack(file), guests, node)];
-}
-
-bool Plan::is_shared(const Path& path) const {
-    return std::ranges::any_of(shares, [&](const Share& share) {
-        return std::ranges::mismatch(share.folder, path).in1 == share.folder.end();
-    });
-}
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BootFiles, release, kernel, initramfs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Guest, name, number, kernel, outfit, has_debugger, adapters,
-                                   ipoib_guid, ethernet_mac, nics, rank, disks)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ManagerPlan, kind, guest, node, port, node_name, port_guid, lmc,
-                                   config, program, prefix, prefix_routes, suffix)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, folder, read_only)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Image, folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, topology, nodes, guests, served, manager, other_managers,
-                                   manager_ports, is_managed, gateway, rank, ranks, far_guests,
-                                   adaptive_sls, shares, memory_mib, cpus, qemu_arguments,
-                                   kernel_arguments, fails_on_warning, rdma_core, acceleration,
-                                   accelerator_mib, has_iommu, packages, setup_scripts, image,
-                                   system_disk, tsc_khz, packed_topology)
-
-// Binary, because paths and arguments need not be UTF-8.
-std::string Plan::serialize() const {
-    std::string bytes;
-    nlohmann::json::to_cbor(*this, bytes);
-    return bytes;
-}
-
-Plan Plan::deserialize(const std::string& bytes) {
-    return nlohmann::json::from_cbor(bytes).get<Plan>();
+    return part;
 }
 
 } // namespace weft::lab

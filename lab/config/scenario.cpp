@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "config/scenario.hpp"
 
+#include "base/parse.hpp"
 #include "base/refusal.hpp"
 #include "base/text.hpp"
 #include "config/settings_file.hpp"
-#include "faults/faults.hpp"
-#include "faults/vocabulary.hpp"
 
 namespace weft::lab {
 
@@ -19,13 +18,13 @@ Scenario Scenario::parse(const std::string& name, std::string_view text) {
     Scenario scenario{.seed = 0};
     SettingsFile::parse(name, text, "scenario", version, [&](SettingsFile& file) {
         file.with_one("seed", [&](const std::string& seed) {
-            scenario.seed = faults::parse_whole(seed, "seed", 0, INT64_MAX);
+            scenario.seed = parse_whole(seed, "seed", 0, INT64_MAX);
         });
         file.with_each("faults", [&](const std::string& fault) {
-            if (scenario.entries.size() == faults::Faults::most) {
-                refuse("there are more than {} faults, the limit", faults::Faults::most);
+            if (scenario.entries.size() == faults::most_faults) {
+                refuse("there are more than {} faults, the limit", faults::most_faults);
             }
-            scenario.entries.push_back({fabric::split(fault, " \t\n"), file.place()});
+            scenario.entries.push_back({fault, file.place()});
         });
         file.finally([&] {
             if (!file.is_list("faults") && scenario.entries.empty()) {
@@ -37,11 +36,11 @@ Scenario Scenario::parse(const std::string& name, std::string_view text) {
 }
 
 void Scenario::check(const faults::Setting& setting) const {
-    for (const auto& [words, place] : entries) {
+    for (const auto& [fault, place] : entries) {
         try {
-            read_fault(words, setting);
+            read_fault(split(fault, " \t\n"), setting);
         } catch (const std::invalid_argument& mistake) {
-            refuse("{}{}", place, mistake.what());
+            refuse("{}{}", place.value_or(""), mistake.what());
         }
     }
 }

@@ -2,19 +2,14 @@
 // A scenario: a timeline of faults, in TOML. Documentation/faults.rst has the format.
 #pragma once
 
-#include "base/process.hpp"
+#include "api/faults.hpp"
 #include "faults/fault.hpp"
 
 namespace weft::lab {
 
 struct Scenario {
-    struct Entry {
-        Arguments words;
-        std::string place; ///< what a message about it starts with
-    };
-
     std::optional<uint64_t> seed;
-    std::vector<Entry> entries;
+    std::vector<api::ScenarioEntry> entries;
 
     // Each throws std::invalid_argument, with the line.
 

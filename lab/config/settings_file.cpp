@@ -123,8 +123,7 @@ void SettingsFile::check_version(std::string_view kind, unsigned version) {
     }
     with_one("version", [&](const std::string& given) {
         if (given != std::to_string(version)) {
-            refuse("this weft reads {}s of version {}, not {}", kind, version,
-                   fabric::quote(given));
+            refuse("this weft reads {}s of version {}, not {}", kind, version, quote(given));
         }
     });
 }
@@ -161,8 +160,7 @@ void SettingsFile::finally(const std::function<void()>& check) {
 void SettingsFile::refuse_unknown_keys() {
     for (const auto& [key, value] : table_) {
         if (line_ = key.source().begin.line; std::ranges::count(known_, key.str()) == 0) {
-            refuse("there is no setting {}, only {}", fabric::quote(key.str()),
-                   boost::join(known_, ", "));
+            refuse("there is no setting {}, only {}", quote(key.str()), boost::join(known_, ", "));
         }
     }
 }

@@ -23,7 +23,7 @@ Source load_from(const std::string& argument, const fs::path& folder, bool may_b
         return {fabric::generate(argument)};
     }
     if (!is_file && argument.find('/') == std::string::npos) {
-        refuse("{} is neither a file nor a generator, such as {}", fabric::quote(argument),
+        refuse("{} is neither a file nor a generator, such as {}", quote(argument),
                fabric::list_generators());
     }
     size_t room = longest_topology_file;

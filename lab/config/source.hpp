@@ -12,7 +12,7 @@ constexpr size_t longest_topology_file = 128 << 20;
 
 struct Source {
     fabric::Topology topology;
-    LabOptions wishes; ///< a lab file's
+    LabOptions options; ///< a lab file's
     std::vector<fabric::Island> islands;
     std::vector<fabric::Subnet> subnets; ///< that routers join
     Arguments warnings;

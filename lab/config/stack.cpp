@@ -10,8 +10,8 @@ namespace {
 
 Path share_tree(Plan& plan, const Path& folder) {
     Path tree = std::filesystem::canonical(folder);
-    if (!plan.is_shared(tree)) {
-        plan.shares.push_back({tree, true});
+    if (!plan.hardware.is_shared(tree)) {
+        plan.hardware.shares.push_back({tree, true});
     }
     return tree;
 }
@@ -23,7 +23,7 @@ std::string find_kernel(Plan& plan, const std::string& choice) {
     if (!std::filesystem::is_directory(choice)) {
         throw Failure(Status::usage,
                       R"(--kernel: {} is not "stable", "latest", "debug" or a build tree's folder)",
-                      fabric::quote(choice));
+                      quote(choice));
     }
     return share_tree(plan, choice);
 }
@@ -35,11 +35,11 @@ void choose_kernels(Plan& plan, const fabric::Topology& topology, Arguments choi
     for (const std::string& choice : choices) {
         const size_t equals = choice.rfind('=');
         const std::string kernel = find_kernel(plan, choice.substr(equals + 1));
-        const Guest* only =
+        const qemu::Guest* only =
             equals == std::string::npos
                 ? nullptr
-                : &plan.guests[find_guest(topology, plan.guests, choice.substr(0, equals))];
-        for (Guest& guest : plan.guests) {
+                : &plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))];
+        for (qemu::Guest& guest : plan.guests) {
             if (only == nullptr || only == &guest) {
                 guest.kernel = kernel;
             }
@@ -53,23 +53,20 @@ Path find_rdma_core(Plan& plan, const Path& folder) {
             Status::usage,
             "--rdma-core: {} has no build/lib/libibverbs.so; name rdma-core's source, after "
             "running its build.sh",
-            fabric::quote(folder.string()));
+            quote(folder.string()));
     }
     return share_tree(plan, folder);
 }
 
 } // namespace
 
-void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& wishes) {
-    choose_kernels(plan, topology, wishes.kernels);
-    plan.kernel_arguments = wishes.kernel_arguments;
-    plan.fails_on_warning = !wishes.fail_on_warning.empty() &&
-                            fabric::parse_boolean(wishes.fail_on_warning, "fail-on-warning");
-    for (const std::string& node : wishes.debugged) {
-        plan.guests[find_guest(topology, plan.guests, node)].has_debugger = true;
+void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& options) {
+    choose_kernels(plan, topology, options.kernel.values);
+    for (const std::string& node : options.gdb.values) {
+        plan.guests[find_guest(topology, plan.hosts, node)].has_debugger = true;
     }
-    if (!wishes.rdma_core.empty()) {
-        plan.rdma_core = find_rdma_core(plan, wishes.rdma_core);
+    if (!options.rdma_core.text().empty()) {
+        plan.rdma_core = find_rdma_core(plan, options.rdma_core.text());
     }
 }
 

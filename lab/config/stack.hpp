@@ -7,6 +7,6 @@
 namespace weft::lab {
 
 /// A developer's trees are added to the plan's shares. Throws what is wrong.
-void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& wishes);
+void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& options);
 
 } // namespace weft::lab

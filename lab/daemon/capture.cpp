@@ -5,7 +5,7 @@
 
 #include <boost/endian/arithmetic.hpp>
 
-namespace weft::device {
+namespace weft::daemon {
 namespace {
 
 using namespace std::chrono_literals;
@@ -56,7 +56,7 @@ Capture::Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabr
       is_ethernet_(fabric.port(end).is_ethernet()), last_read_(scheduler_.now()) {
     fabric.port(fabric.cable_at(end).other(end)).line().monitors.push_back(received_);
     fabric.port(end).line().monitors.push_back(sent_);
-    Connection& stream = reader_.emplace(reactor, std::move(reader), [] {});
+    posix::Connection& stream = reader_.emplace(reactor, std::move(reader), [] {});
     stream.write(
         bytes_of(PcapHeading{.link_type = is_ethernet_ ? ethernet_link_type : erf_link_type}));
 }
@@ -113,4 +113,4 @@ bool Capture::holds_up(link::Time now) const {
     return reader_ && reader_->backlog() > backlog_to_wait_at && now - last_read_ < 20ms;
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

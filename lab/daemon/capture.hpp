@@ -7,7 +7,7 @@
 #include "base/connection.hpp"
 #include "network/fabric.hpp"
 
-namespace weft::device {
+namespace weft::daemon {
 
 class Capture {
   public:
@@ -45,7 +45,7 @@ class Capture {
     Limits limits_;
     link::Time epoch_; ///< the fabric's time zero, by the calendar
     bool is_ethernet_;
-    std::optional<Connection> reader_;
+    std::optional<posix::Connection> reader_;
     Direction sent_{*this, 0};
     Direction received_{*this, 1};
     uint64_t captured_ = 0;
@@ -54,4 +54,4 @@ class Capture {
     size_t backlog_ = 0; ///< if the reader had read nothing since the last flush
 };
 
-} // namespace weft::device
+} // namespace weft::daemon

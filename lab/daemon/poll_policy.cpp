@@ -9,7 +9,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-namespace weft::device {
+namespace weft::daemon {
 namespace {
 
 /// The number before the slash in "0.10 0.20 0.30 2/150 4242".
@@ -34,4 +34,4 @@ PollPolicy PollPolicy::for_this_host() {
             [loadavg] { return count_runnable(*loadavg); }};
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

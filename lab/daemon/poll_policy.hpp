@@ -10,7 +10,7 @@
 #include <chrono>
 #include <functional>
 
-namespace weft::device {
+namespace weft::daemon {
 
 class PollPolicy {
   public:
@@ -51,4 +51,4 @@ class PollPolicy {
     bool has_core_ = false;
 };
 
-} // namespace weft::device
+} // namespace weft::daemon

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-namespace weft::device {
+namespace weft::daemon {
 
 struct RankMessage {
     struct Heading {
@@ -40,4 +40,4 @@ struct RankMessage {
     }
 };
 
-} // namespace weft::device
+} // namespace weft::daemon

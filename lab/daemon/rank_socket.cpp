@@ -3,7 +3,7 @@
 
 #include "daemon/rank_message.hpp"
 
-namespace weft::device {
+namespace weft::daemon {
 
 RankSocket::RankSocket(posix::Reactor& reactor, posix::Fd socket, fabric::Fabric& fabric)
     : fabric_(fabric),
@@ -15,7 +15,7 @@ RankSocket::RankSocket(posix::Reactor& reactor, posix::Fd socket, fabric::Fabric
                   connection_.consume(rank_message->whole_size());
               }
           },
-          Connection::full) {
+          posix::Connection::full) {
     connection_.read_more_at_once();
     fabric.outbox().connect([this](uint32_t rank, std::span<const std::byte> bytes) {
         const RankMessage::Heading heading = RankMessage{rank, bytes}.heading();
@@ -29,4 +29,4 @@ RankSocket::~RankSocket() {
     fabric_.outbox().connect([](uint32_t, std::span<const std::byte>) {});
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

@@ -5,7 +5,7 @@
 #include "base/connection.hpp"
 #include "network/fabric.hpp"
 
-namespace weft::device {
+namespace weft::daemon {
 
 class RankSocket {
   public:
@@ -18,7 +18,7 @@ class RankSocket {
 
   private:
     fabric::Fabric& fabric_;
-    Connection connection_;
+    posix::Connection connection_;
 };
 
-} // namespace weft::device
+} // namespace weft::daemon

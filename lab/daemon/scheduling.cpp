@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-namespace weft::device {
+namespace weft::daemon {
 
 void ask_for_prompt_wakeups() {
     sched_attr attributes{
@@ -21,4 +21,4 @@ void ask_for_lazy_wakeups() {
     sched_setscheduler(0, SCHED_BATCH, &none);
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

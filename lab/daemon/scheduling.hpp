@@ -2,7 +2,7 @@
 // How the host's kernel should wake the fabric's thread.
 #pragma once
 
-namespace weft::device {
+namespace weft::daemon {
 
 /// A thread with a short time slice preempts a spinning vCPU as soon as it wakes (Linux 6.12 and
 /// later; earlier kernels ignore the request). Timer slack would blur RNR delays of microseconds.
@@ -12,4 +12,4 @@ void ask_for_prompt_wakeups();
 /// than to preempt it for each.
 void ask_for_lazy_wakeups();
 
-} // namespace weft::device
+} // namespace weft::daemon

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "daemon/server.hpp"
 
+#include "machine/files.hpp"
+
 #include <format>
 #include <malloc.h>
 #include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
-namespace weft::device {
+namespace weft::daemon {
 namespace {
 
 /// While polling, how long a trapped access may wait to be noticed. Looking is a system call.
@@ -19,6 +21,17 @@ constexpr link::Time nap = std::chrono::microseconds{50};
 
 constexpr link::Time release_delay = std::chrono::seconds{1};
 
+fabric::Topology take_topology(FabricPlan& plan) {
+    fabric::Topology topology;
+    for (fabric::Topology::Node& node : std::exchange(plan.nodes, {})) {
+        topology.add_node(std::move(node));
+    }
+    for (const fabric::Topology::Cable& cable : std::exchange(plan.cables, {})) {
+        topology.add_cable(cable.a, cable.b, cable);
+    }
+    return topology;
+}
+
 link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 } // namespace
@@ -29,25 +42,55 @@ Server::Slot::Slot(Server& server, hca::Adapter& hca, const std::filesystem::pat
     adapter.await_driver();
 }
 
-Server::Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
-               const std::vector<size_t>& adapters, PciId id, PollPolicy policy)
-    : fabric_(fabric), id_(id), policy_(std::move(policy)),
-      umad_(reactor_, folder / umad::socket_name, fabric),
-      operations_(reactor_, fabric, folder, adapters),
-      control_(reactor_, folder / control_socket_name,
-               [this](const nlohmann::json& request, posix::Fd attachment) {
-                   return operations_.execute(request, std::move(attachment));
-               }) {
-    for (const size_t index : adapters) {
-        if (auto* nic = fabric.node_as<fabric::PlainNic>(index)) {
-            nics_.emplace_back(reactor_, *nic, folder / adapter_socket_name(index));
+Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd supervisor,
+               PollPolicy policy)
+    : fabric_(take_topology(plan)), policy_(std::move(policy)),
+      umad_(reactor_, folder / umad::socket_name, fabric_),
+      supervisor_(
+          reactor_, std::move(supervisor), [this] { read_requests(); }, posix::Connection::full) {
+    fabric_.route_adaptively(plan.adaptive_sls);
+    if (plan.managers_stop_at_hdr) {
+        fabric_.expect_managers_that_stop_at_hdr();
+    }
+    for (const uint32_t index : plan.driven) {
+        const std::filesystem::path socket = folder / qemu::adapter_socket(index);
+        if (auto* nic = fabric_.node_as<fabric::PlainNic>(index)) {
+            nics_.emplace_back(reactor_, *nic, socket);
         } else {
-            slots_.emplace_back(*this, fabric.adapter(index), folder / adapter_socket_name(index));
+            slots_.emplace_back(*this, fabric_.adapter(index), socket);
         }
     }
     // Those have just gone dark to wait for their VMs, which is no event in their links' lives.
-    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-        fabric.port(cable.a).counters = fabric.port(cable.b).counters = {};
+    for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
+        fabric_.port(cable.a).counters = fabric_.port(cable.b).counters = {};
+    }
+    supervisor_.read_more_at_once();
+    daemon_ = std::make_unique<Daemon>(reactor_, fabric_, std::move(plan),
+                                       [this](const Message& message) { send(message); });
+}
+
+void Server::read_requests() {
+    for (uint32_t size = 0; supervisor_.input().size() >= sizeof size;) {
+        const auto* input = reinterpret_cast<const char*>(supervisor_.input().data());
+        std::memcpy(&size, input, sizeof size);
+        if (supervisor_.input().size() - sizeof size < size) {
+            return;
+        }
+        auto request = unpack<Message>({input + sizeof size, size});
+        std::vector<posix::Fd> attached = supervisor_.consume(sizeof size + size);
+        attached.resize(1);
+        daemon_->answer(std::move(request), std::move(attached.front()));
+    }
+}
+
+/// For a supervisor that has been stopped, the timeline's events do not pile up without end.
+void Server::send(const Message& message) {
+    constexpr size_t longest_backlog = 64 << 20;
+    if (supervisor_.backlog() < longest_backlog ||
+        message.name != name_of_type<api::TimelineEvent>()) {
+        const std::string frame = message.frame();
+        supervisor_.write(as_bytes(std::span{frame}));
+        supervisor_.flush();
     }
 }
 
@@ -55,7 +98,8 @@ void Server::accept_client(Slot& slot) {
     posix::Fd socket{accept4(slot.listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (socket && (!slot.session || slot.session->connection().is_closed())) {
         slot.session.reset();
-        slot.session = std::make_unique<Session>(reactor_, std::move(socket), slot.adapter, id_);
+        slot.session = std::make_unique<device::Session>(reactor_, std::move(socket), slot.adapter,
+                                                         device::PciId{});
     }
 }
 
@@ -86,9 +130,10 @@ bool Server::send_replies() {
             }
         }
     }
-    std::ranges::for_each(nics_, &NicSocket::flush);
-    operations_.tend_ranks();
-    control_.flush();
+    std::ranges::for_each(nics_, &device::NicSocket::flush);
+    if (daemon_->ranks && daemon_->ranks->is_closed()) {
+        daemon_->ranks.reset();
+    }
     return gone;
 }
 
@@ -114,7 +159,7 @@ void Server::work(link::Time now, bool dispatched) {
 /// Gives the host back what traffic, guests' objects and large answers have left unused.
 [[gnu::noinline]] void Server::release_memory() {
     release_at_ = link::Time::max();
-    operations_.collect_flows();
+    daemon_->traffic.collect();
     fabric_.scheduler().packets().shrink();
     malloc_trim(0);
 }
@@ -129,12 +174,9 @@ std::optional<link::Time> Server::time_to_sleep(link::Time now) {
     return end == link::Time::max() ? std::nullopt : std::optional{end - now};
 }
 
-void Server::run(posix::Fd stop) {
-    bool stopping = false;
-    const posix::Reactor::Watch stopper{reactor_, std::move(stop), [&] { stopping = true; }};
-    run_in_real_time(stopping);
-    while (!stopping) { // a simulation goes on only when it is asked to
-        control_.flush();
+void Server::run() {
+    run_in_real_time();
+    while (!supervisor_.is_closed()) { // a simulation goes on only when it is asked to
         umad_.flush(true);
         reactor_.wait(std::nullopt);
         reactor_.dispatch();
@@ -158,15 +200,15 @@ void Server::answer_last_requests() {
     }
 }
 
-void Server::run_in_real_time(const bool& stopping) {
+void Server::run_in_real_time() {
     link::Scheduler& scheduler = fabric_.scheduler();
     link::Time next_socket_check{};
     bool dispatched = false;
     const auto is_held = [this](link::Time now) {
-        return operations_.is_capturing() && operations_.flush_captures(now);
+        return !daemon_->captures.empty() && daemon_->flush_captures(now);
     };
 
-    while (!stopping && !operations_.is_simulating()) {
+    while (!supervisor_.is_closed() && !daemon_->simulator) {
         const link::Time now = read_clock();
         bool held = is_held(now);
         if (held) {
@@ -202,4 +244,4 @@ void Server::run_in_real_time(const bool& stopping) {
     }
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

@@ -2,23 +2,22 @@
 // The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs.
 #pragma once
 
-#include "daemon/control.hpp"
-#include "daemon/operations.hpp"
+#include "daemon/daemon.hpp"
 #include "daemon/poll_policy.hpp"
 #include "daemon/umad_server.hpp"
 #include "device/nic_socket.hpp"
 #include "device/session.hpp"
 
-namespace weft::device {
+namespace weft::daemon {
 
 class Server {
   public:
-    /// Offers the HCAs and NICs with these indexes to QEMUs. The others run with no host.
-    Server(fabric::Fabric& fabric, const std::filesystem::path& folder,
-           const std::vector<size_t>& adapters, PciId id, PollPolicy policy);
+    /// Its sockets for QEMUs and for management programs go in the folder.
+    Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd supervisor,
+           PollPolicy policy);
 
-    /// Returns when `stop` becomes readable.
-    void run(posix::Fd stop);
+    /// Returns when the supervisor has closed its socket.
+    void run();
 
   private:
     /// Where one QEMU at a time can plug in an HCA.
@@ -26,11 +25,13 @@ class Server {
         Slot(Server& server, hca::Adapter& hca, const std::filesystem::path& socket);
 
         hca::Adapter& adapter;
-        std::unique_ptr<Session> session;
+        std::unique_ptr<device::Session> session;
         posix::Reactor::Watch listener;
     };
 
-    void run_in_real_time(const bool& stopping);
+    void run_in_real_time();
+    void read_requests();
+    void send(const Message& message);
     void answer_last_requests();
     void accept_client(Slot& slot);
     template <class Look> bool any_function(Look look);
@@ -40,17 +41,16 @@ class Server {
     void work(link::Time now, bool dispatched);
     void release_memory();
 
-    fabric::Fabric& fabric_;
-    PciId id_;
+    fabric::Fabric fabric_;
     PollPolicy policy_;
     posix::Reactor reactor_;
     std::list<Slot> slots_;
-    std::list<NicSocket> nics_;
+    std::list<device::NicSocket> nics_;
     UmadServer umad_;
-    Operations operations_;
+    posix::Connection supervisor_;
+    std::unique_ptr<Daemon> daemon_; ///< made last, since it says that every socket is there
     link::Time deadline_{};
     link::Time release_at_ = link::Time::max(); ///< a while after there has been work
-    ControlServer control_; ///< answers only once run() has begun, when every socket is there
 };
 
-} // namespace weft::device
+} // namespace weft::daemon

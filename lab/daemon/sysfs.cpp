@@ -7,7 +7,7 @@
 #include <format>
 #include <numeric>
 
-namespace weft::device {
+namespace weft::daemon {
 namespace {
 
 using Files = std::map<std::string, std::string>;
@@ -82,4 +82,4 @@ Files sysfs_files(management::Node& node) {
     return files;
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

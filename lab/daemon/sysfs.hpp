@@ -6,7 +6,7 @@
 
 #include <map>
 
-namespace weft::device {
+namespace weft::daemon {
 
 /// The end ports that programs can open, in the order of their devices.
 std::vector<unsigned> umad_ports(const management::Node& node);
@@ -14,4 +14,4 @@ std::vector<unsigned> umad_ports(const management::Node& node);
 /// Each file's text, by its path.
 std::map<std::string, std::string> sysfs_files(management::Node& node);
 
-} // namespace weft::device
+} // namespace weft::daemon

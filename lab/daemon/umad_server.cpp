@@ -5,7 +5,7 @@
 
 #include <sys/socket.h>
 
-namespace weft::device {
+namespace weft::daemon {
 namespace {
 
 using boost::endian::big_to_native;
@@ -34,7 +34,7 @@ management::Peer peer_of(const umad::Header& header) {
                 header.grh_present != 0 ? std::optional{hca::load_gid(header.gid)} : std::nullopt};
 }
 
-umad::Header header_of(uint32_t id, const software::Delivery& delivery) {
+umad::Header header_of(uint32_t id, const hosts::Delivery& delivery) {
     const management::Peer& peer = delivery.peer;
     umad::Header header{.id = id,
                         .status = delivery.timed_out ? ETIMEDOUT : 0U,
@@ -69,7 +69,7 @@ bool is_valid(const ib_user_mad_reg_req2& request) {
     return (request.mgmt_class < classes || is_of_smps) && request.mgmt_class_version < versions &&
            is_of_smps == (request.qpn == 0) && request.oui <= mask24 &&
            (request.oui != 0 || !has_vendor(mad_class)) &&
-           (request.rmpp_version == 0 || software::has_rmpp(mad_class));
+           (request.rmpp_version == 0 || hosts::has_rmpp(mad_class));
 }
 
 } // namespace
@@ -92,7 +92,7 @@ bool UmadServer::flush_clients() {
 /// A program may write any number of MADs before it reads one.
 UmadServer::Client::Client(UmadServer& server, posix::Fd socket)
     : connection(
-          server.reactor_, std::move(socket), [this] { read_frames(); }, Connection::full),
+          server.reactor_, std::move(socket), [this] { read_frames(); }, posix::Connection::full),
       server_(server) {}
 
 UmadServer::Client::~Client() {
@@ -169,8 +169,8 @@ int UmadServer::Client::open(umad::Device device, bool as_manager) {
 }
 
 int UmadServer::Client::register_agent(uint32_t id, const ib_user_mad_reg_req2& request) {
-    using Methods = decltype(software::Registration::methods);
-    const software::Registration wanted{
+    using Methods = decltype(hosts::Registration::methods);
+    const hosts::Registration wanted{
         .mad_class = wire::MadClass{request.mgmt_class},
         .class_version = request.mgmt_class_version,
         .vendor = request.oui,
@@ -181,20 +181,20 @@ int UmadServer::Client::register_agent(uint32_t id, const ib_user_mad_reg_req2& 
     if (layer_ == nullptr || !is_valid(request) || !layer_->is_free(wanted)) {
         return EINVAL;
     }
-    agents_[id] = std::make_unique<software::Agent>(
-        *layer_, wanted, [this, id](const software::Delivery& delivery) { deliver(id, delivery); });
+    agents_[id] = std::make_unique<hosts::Agent>(
+        *layer_, wanted, [this, id](const hosts::Delivery& delivery) { deliver(id, delivery); });
     return 0;
 }
 
 void UmadServer::Client::send(const umad::Header& header, std::span<const std::byte> message) {
-    if (software::Agent* agent = agents_[header.id].get()) {
+    if (hosts::Agent* agent = agents_[header.id].get()) {
         agent->send(message, peer_of(header),
                     {std::chrono::milliseconds{header.timeout_ms}, header.retries});
     }
 }
 
 /// Like the kernel, it drops what a program has too long neglected to read.
-void UmadServer::Client::deliver(uint32_t id, const software::Delivery& delivery) {
+void UmadServer::Client::deliver(uint32_t id, const hosts::Delivery& delivery) {
     constexpr size_t longest_backlog = 64 << 20;
     static constexpr std::array<std::byte, umad::shortest_frame> padding{};
     if (connection.backlog() < longest_backlog) {
@@ -206,4 +206,4 @@ void UmadServer::Client::deliver(uint32_t id, const software::Delivery& delivery
     }
 }
 
-} // namespace weft::device
+} // namespace weft::daemon

@@ -9,7 +9,7 @@
 
 #include <list>
 
-namespace weft::device {
+namespace weft::daemon {
 
 class UmadServer {
   public:
@@ -30,7 +30,7 @@ class UmadServer {
         Client& operator=(const Client&) = delete;
         ~Client();
 
-        Connection connection;
+        posix::Connection connection;
 
       private:
         void read_frames();
@@ -38,22 +38,22 @@ class UmadServer {
         int open(umad::Device device, bool as_manager);
         int register_agent(uint32_t id, const ib_user_mad_reg_req2& request);
         void send(const umad::Header& header, std::span<const std::byte> message);
-        void deliver(uint32_t id, const software::Delivery& delivery);
+        void deliver(uint32_t id, const hosts::Delivery& delivery);
 
         UmadServer& server_;
-        software::MadLayer* layer_ = nullptr;
+        hosts::MadLayer* layer_ = nullptr;
         bool is_manager_ = false;
-        std::array<std::unique_ptr<software::Agent>, umad::most_agents> agents_;
+        std::array<std::unique_ptr<hosts::Agent>, umad::most_agents> agents_;
     };
 
     bool flush_clients();
 
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
-    std::map<fabric::PortId, software::MadLayer> layers_;
+    std::map<fabric::PortId, hosts::MadLayer> layers_;
     std::list<Client> clients_;
     bool has_output_ = false;
     posix::Reactor::Watch listener_;
 };
 
-} // namespace weft::device
+} // namespace weft::daemon

@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/machine.hpp"
 
-#include "base/text.hpp"
-#include "config/native.hpp"
-#include "machine/arguments.hpp"
+#include "machine/qmp.hpp"
 #include "supervisor/ssh.hpp"
+#include "supervisor/supervisor.hpp"
 
 #include <fcntl.h>
 
 namespace weft::lab {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr size_t longest_line = 4096;
 
 /// The text of a kernel message, which follows its time or its caller; empty for any other line.
 std::string_view kernel_message(std::string_view line) {
@@ -32,184 +27,267 @@ bool is_warning(std::string_view message) {
         [&](const char* start) { return message.starts_with(start); });
 }
 
+void send_qmp(const posix::Fd& socket, std::string_view command) {
+    const std::string line = qemu::qmp_command(command);
+    posix::send_with_fd(socket.get(), as_bytes(std::span{line}), -1, MSG_DONTWAIT);
+}
+
 } // namespace
 
-Machine::Machine(const Lab& lab, const Plan& plan, const Guest& guest)
-    : lab_(lab), plan_(plan), guest_(guest),
-      qemu_log_(
-          posix::open(lab.guest_file(guest.name, Lab::qemu_log), O_WRONLY | O_CREAT | O_APPEND)) {
-    write_file(lab.guest_file(guest.name, Lab::console_log), "");
-    console_.open(lab.guest_file(guest.name, Lab::console_log));
-    start();
+using namespace std::chrono_literals;
+
+Machine::Machine(Supervisor& lab, const qemu::Guest& own)
+    : guest(own), lab_(lab), qemu_log_(lab.folder, "qemu", name()),
+      console_(lab.folder, "console", name()) {
+    console_.on_line = [this](const std::string& line) { read_console_line(line); };
+    lab.loop.start(run_pending_commands());
 }
 
-void Machine::start() {
-    if (!qemu_) {
-        lab_.forget_failure(guest_.name);
-        std::filesystem::remove(lab_.guest_file(guest_.name, Lab::stopped_mark));
-        console_.clear();
-        console_.seekg(0, std::ios::end);
-        start_file_servers();
-        qemu_.emplace(guest_command(lab_, plan_, guest_),
-                      Process::Options{.output = qemu_log_.get(), .errors = qemu_log_.get()});
+Task<> Machine::start() {
+    co_await lab_.loop.until([this] { return !is_on_ || (!failure_ && !is_stopped_); });
+    if (!std::exchange(is_on_, true)) {
+        is_stopped_ = has_powered_off_ = has_whole_trace_ = false;
+        failure_.reset();
+        pending_commands_.clear();
+        lab_.loop.start(live());
     }
 }
 
-void Machine::start_file_servers() {
-    for (size_t index = 0; const Share& share : plan_.shares) {
-        const posix::Fd listener =
-            posix::listen_at(lab_.guest_file(guest_.name, Lab::share_socket(index++)));
-        fcntl(listener.get(), F_SETFL, 0); // it waits in accept()
-        file_servers_.emplace_back(file_server_command(plan_, share),
-                                   Process::Options{.input = listener.get(),
-                                                    .output = qemu_log_.get(),
-                                                    .errors = qemu_log_.get()});
-    }
-}
-
-void Machine::stop() {
-    start_saving();
-    finish_saving();
-    write_file(lab_.guest_file(guest_.name, Lab::stopped_mark), "");
-    lab_.forget_failure(guest_.name);
-    if (qemu_) { // so that it has let go of its sockets and disks by the time that another starts
-        signal_command(*qemu_, SIGKILL);
-        qemu_->wait();
-    }
-    end();
-}
-
-void Machine::note_manager(ManagerState state) const {
-    if (guest_.name == plan_.manager.guest) {
-        lab_.set_manager_state(plan_.manager, state);
-    }
-}
-
-bool Machine::owns(pid_t process) const {
-    return (qemu_ && qemu_->id() == process) || (ssh_ && ssh_->id() == process) ||
-           std::ranges::count(file_servers_, process, &Process::id) != 0;
+Task<bool> Machine::stop() {
+    const Child saver = start_saving();
+    const bool has_saved =
+        co_await lab_.loop.until([&] { return !saver.is_running(); }, saving_timeout);
+    is_stopped_ = true;
+    failure_.reset();
+    lab_.loop.notify();
+    co_await lab_.loop.until([this] { return !is_on_ || !is_stopped_; });
+    co_return has_saved;
 }
 
 /// Without a disk it names the folders, since a plain "sync" also waits for the guest's own NFS or
 /// NVMe mounts, whose server may be dead.
-void Machine::start_saving() {
+Child Machine::start_saving() {
     Arguments command{"busybox", "sync"};
-    for (const Share& share : plan_.shares) {
-        if (!share.read_only && guest_.disks.empty()) {
+    for (const qemu::Share& share : lab_.plan.hardware.shares) {
+        if (!share.read_only && guest.disks.empty()) {
             append(command, {"-f", share.folder});
         }
     }
-    if ((command.size() > 2 || !guest_.disks.empty()) && lab_.answers(guest_.name)) {
-        saver_.emplace(ssh_session_command(lab_, plan_, guest_, {"-T"}, shell_words(command)),
-                       Process::Options{});
-        give_up_saving_at_ = Clock::now() + 45s;
+    return (command.size() > 2 || !guest.disks.empty()) && answers_ ? run(shell_words(command))
+                                                                    : Child{};
+}
+
+api::GuestState Machine::state() const {
+    using enum api::GuestState;
+    if (failure_ || is_stopped_) {
+        return failure_ && failure_->status() == Status::panic ? panicked : stopped;
+    }
+    return answers_ ? running : booting;
+}
+
+void Machine::check() const {
+    lab_.check();
+    if (failure_) {
+        throw Failure{*failure_};
+    }
+    if (is_stopped_) {
+        throw Failure(Status::lab, "{} is stopped; start it with {}", name(),
+                      lab_.folder.command("node start " + name()));
     }
 }
 
-void Machine::finish_saving() {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(give_up_saving_at_ - Clock::now());
-    if (saver_ && !saver_->wait_for(std::max(left, 0ms))) {
-        write_file(lab_.guest_file(guest_.name, Lab::unsaved_mark), "");
+Task<> Machine::wait_for_answer(std::function<void()> also_check) {
+    if (!co_await lab_.loop.until([&] { return also_check(), check(), answers_; }, step_timeout)) {
+        throw Failure(Status::lab,
+                      "{} has not answered in {}. Its console ends:\n{}\n{} has all of it", name(),
+                      step_timeout, console_.tail(15), lab_.folder.command("logs " + name()));
     }
-    saver_.reset();
 }
 
-bool Machine::tend() {
-    const std::optional<int> status = qemu_ ? qemu_->wait_for(0ms) : std::nullopt;
-    read_console();
-    if (report_panic_at_ && (status || Clock::now() >= *report_panic_at_)) {
-        fail({Status::panic, "{}'s kernel {}:\n{}\n{} has all of its console", guest_.name,
-              has_panicked_ ? "panicked" : "warned", console_tail(80),
-              lab_.command("logs " + guest_.name)});
-    } else if (status == 0) {
-        fail({Status::lab, "{} has powered off", guest_.name});
-    } else if (status) {
-        const std::string said = read_file(lab_.guest_file(guest_.name, Lab::qemu_log));
-        fail({Status::lab, "{}'s QEMU ended with status {}{}{}", guest_.name, *status,
-              said.empty() ? "" : ":\n", printable(last_lines(said, 10), true)});
-    }
-    // One ends with 0 when its QEMU does.
-    if (std::ranges::any_of(file_servers_,
-                            [](Process& each) { return each.wait_for(0ms).value_or(0) != 0; })) {
-        fail({Status::lab, "the server of a folder that is shared with {} has failed; see {}",
-              guest_.name, lab_.command("logs " + guest_.name)});
-    }
-    tend_connection();
-    return connect_at_ || report_panic_at_;
+Child Machine::run(const std::string& script, Process::Options streams,
+                   const Arguments& ssh_options) {
+    return lab_.spawn(ssh_session_command(lab_.folder, name(), ssh_options, script),
+                      std::move(streams));
 }
 
-void Machine::read_console() {
-    console_.clear();
-    for (char character = 0; qemu_ && console_.get(character);) {
-        if (character == '\n') {
-            read_line(std::exchange(partial_line_, {}));
-        } else if (character != '\r' && partial_line_.size() < longest_line) {
-            partial_line_ += character;
+std::vector<Child> Machine::start_file_servers(const posix::Fd& log) {
+    std::vector<Child> servers;
+    for (const qemu::Share& share : lab_.plan.hardware.shares) {
+        const posix::Fd listener =
+            posix::listen_at(lab_.folder.path() / (name() + qemu::share_socket(servers.size())));
+        fcntl(listener.get(), F_SETFL, 0); // it waits in accept()
+        servers.push_back(lab_.spawn(qemu::file_server_command(lab_.plan.hardware.image, share),
+                                     {listener.get(), log.get(), log.get()}));
+    }
+    return servers;
+}
+
+/// From one start of its QEMU to the end of it.
+Task<> Machine::live() {
+    EventLoop& loop = lab_.loop;
+    const posix::Fd log = loop.pipe_to(std::bind_front(&Log::write, &qemu_log_));
+    const posix::Fd console = loop.pipe_to(std::bind_front(&Log::write, &console_));
+    const posix::Fd messages =
+        loop.pipe_to(LineSplitter{std::bind_front(&Machine::read_message, this)});
+    const auto [qmp, qemus_end] = posix::socket_pair();
+    loop.start(loop.read_all(posix::Fd{fcntl(qmp.get(), F_DUPFD_CLOEXEC, 0)},
+                             LineSplitter{std::bind_front(&Machine::read_qmp_line, this)}));
+    send_qmp(qmp, "qmp_capabilities");
+    const std::vector<Child> servers = start_file_servers(log);
+    const Child qemu = lab_.spawn(
+        qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest, lab_.plan.guests),
+        {.output = log.get(),
+         .errors = log.get(),
+         .more = {console.get(), messages.get(), qemus_end.get()}});
+
+    // A file server ends with 0 when its QEMU does.
+    const auto has_failed = [](const Child& server) { return server.status().value_or(0) != 0; };
+    co_await stay_connected([&] {
+        return !qemu.is_running() || is_stopped_ || failure_ || is_failing() ||
+               std::ranges::any_of(servers, has_failed);
+    });
+    co_await loop.until([&] { return !is_failing() || has_whole_trace_ || !qemu.is_running(); },
+                        2s);
+    if (!is_stopped_ && !failure_) {
+        failure_ = cause_of_end(qemu);
+    }
+    trace_ = Trace::none;
+    disconnect();
+    lab_.report_guest(name(), failure_ ? "has failed" : "is stopped");
+
+    // A panicked kernel spins. And QEMU must let go of its sockets and disks before another starts.
+    send_qmp(qmp, "quit");
+    co_await loop.until([&] { return !qemu.is_running(); }, 2s);
+    qemu.signal(SIGKILL);
+    co_await loop.until([&] { return !qemu.is_running(); });
+    is_on_ = has_booted_ = ssh_listens_ = false;
+    trace_ = Trace::none;
+    loop.notify();
+}
+
+Failure Machine::cause_of_end(const Child& qemu) const {
+    const std::string logs = lab_.folder.command("logs " + name());
+    if (is_failing()) {
+        return {Status::panic,
+                "{}'s kernel {}:\n{}\n{} has all of its console",
+                name(),
+                trace_ == Trace::of_a_panic ? "panicked" : "warned",
+                console_.tail(80),
+                logs};
+    }
+    if (has_powered_off_) {
+        return {Status::lab, "{} has powered off", name()};
+    }
+    if (const std::optional<int> status = qemu.status()) {
+        const std::string said = qemu_log_.tail(10);
+        return {Status::lab,
+                "{}'s QEMU ended with status {}{}{}",
+                name(),
+                *status,
+                said.empty() ? "" : ":\n",
+                said};
+    }
+    return {Status::lab, "the server of a folder that is shared with {} has failed; see {}", name(),
+            logs};
+}
+
+Task<> Machine::stay_connected(std::function<bool()> is_over) {
+    EventLoop& loop = lab_.loop;
+    for (;;) {
+        co_await loop.until([&] { return is_over() || ssh_listens_; });
+        if (is_over()) {
+            co_return;
         }
-    }
-}
-
-void Machine::read_line(std::string_view line) {
-    constexpr std::string_view boot_failed = "weft: boot failed: ";
-    const std::string_view message = kernel_message(line);
-    if (message.starts_with("Kernel panic - not syncing")) {
-        has_panicked_ = true;
-        report_panic_at_ =
-            Clock::now() + 2s; // time for the trace, in case its last line never comes
-    } else if (message.starts_with("---[ end Kernel panic")) {
-        report_panic_at_ = Clock::now();
-    } else if (plan_.fails_on_warning && !report_panic_at_ && is_warning(message)) {
-        report_panic_at_ = Clock::now() + 2s;
-    } else if (message.starts_with("reboot: ")) {
-        disconnect();
-    } else if (line.starts_with(boot_failed)) {
-        fail({Status::lab, "{0} failed to boot, while {1}:\n{2}\n{3} has all of its console",
-              guest_.name, printable(line.substr(boot_failed.size())), console_tail(15),
-              lab_.command("logs " + guest_.name)});
-    } else if (line.find("weft: OpenSM has ") != std::string_view::npos) {
-        note_manager(line.ends_with("started") ? ManagerState::running : ManagerState::stopped);
-    } else if (line.find("weft: ready") != std::string_view::npos) {
-        disconnect();
-        connect_at_ = Clock::now();
-    }
-}
-
-void Machine::tend_connection() {
-    if (ssh_ && ssh_->wait_for(0ms)) {
-        disconnect();
-        connect_at_ = Clock::now() + 1s;
-    }
-    if (connect_at_ && Clock::now() >= *connect_at_) {
-        connect_at_.reset();
-        ssh_.emplace(ssh_master_command(lab_, plan_, guest_), Process::Options{});
+        const auto connected = [this](const std::string& /*line*/) {
+            answers_ = ssh_.is_running();
+            lab_.report_guest(name(), "answers");
+        };
+        ssh_ = lab_.spawn(ssh_master_command(lab_.folder, name()),
+                          {.output = loop.pipe_to(LineSplitter{connected}).get()});
+        co_await loop.until([&] { return is_over() || !ssh_listens_ || !ssh_.is_running(); });
+        if (!is_over()) {
+            disconnect();
+            co_await loop.until([&] { return is_over() || !ssh_listens_; }, 1s);
+        }
     }
 }
 
 void Machine::disconnect() {
-    ssh_.reset();
-    connect_at_.reset();
-    std::filesystem::remove(lab_.guest_file(guest_.name, Lab::ssh_socket));
+    ssh_ = {};
+    answers_ = false;
+    std::filesystem::remove(lab_.folder.path() / ssh_socket(name()));
+    lab_.loop.notify();
 }
 
-/// A panicked kernel spins, so its QEMU goes too.
-void Machine::fail(const Failure& failure) {
-    lab_.record_failure(guest_.name, failure);
-    end();
+void Machine::read_console_line(std::string_view line) {
+    const std::string_view message = kernel_message(line);
+    if (message.starts_with("Kernel panic - not syncing")) {
+        trace_ = Trace::of_a_panic;
+    } else if (message.starts_with("---[ end Kernel panic") && is_failing()) {
+        has_whole_trace_ = true;
+    } else if (lab_.plan.hardware.fails_on_warning && !is_failing() && is_warning(message)) {
+        trace_ = Trace::of_a_warning;
+    } else {
+        return;
+    }
+    lab_.loop.notify();
 }
 
-void Machine::end() {
-    note_manager(ManagerState::stopped);
-    report_panic_at_.reset();
-    has_panicked_ = false;
-    disconnect();
-    qemu_.reset();
-    file_servers_.clear();
+/// Once the guest has booted, its programs could write here, so nothing counts until the next boot.
+void Machine::read_message(std::string_view line) {
+    constexpr std::string_view boot_failed = "boot failed: ";
+    if (line == "ready" && !std::exchange(has_booted_, true)) {
+        ++boots_;
+    } else if (line.starts_with(boot_failed) && !has_booted_ && !failure_ && !is_stopped_) {
+        failure_ =
+            Failure(Status::lab, "{0} failed to boot, while {1}:\n{2}\n{3} has all of its console",
+                    name(), printable(line.substr(boot_failed.size())), console_.tail(15),
+                    lab_.folder.command("logs " + name()));
+    }
+    lab_.loop.notify();
 }
 
-std::string Machine::console_tail(size_t lines) const {
-    return printable(last_lines(read_file(lab_.guest_file(guest_.name, Lab::console_log)), lines),
-                     true);
+void Machine::read_qmp_line(const std::string& line) {
+    using enum qemu::QmpEvent;
+    const qemu::QmpEvent event = qemu::qmp_event_in(line);
+    has_powered_off_ |= event == powered_off;
+    has_booted_ &= event != reset;
+    ssh_listens_ = event == ssh_opened || (ssh_listens_ && event != ssh_closed && event != reset);
+    lab_.loop.notify();
+}
+
+void Machine::set_unplugged(uint32_t adapter, bool is_unplugged) {
+    slots_[adapter].is_unplugged = is_unplugged;
+    update_slot(adapter);
+}
+
+void Machine::count_removal(uint32_t adapter, bool starts) {
+    starts ? ++slots_[adapter].removals : --slots_[adapter].removals;
+    update_slot(adapter);
+}
+
+void Machine::update_slot(uint32_t adapter) {
+    const std::span<const uint32_t> hcas = guest.host.hcas();
+    const auto place = std::ranges::find(hcas, adapter);
+    Slot& slot = slots_[adapter];
+    const bool is_out = slot.is_unplugged || slot.removals != 0;
+    if (place != hcas.end() && std::exchange(slot.is_out, is_out) != is_out) {
+        pending_commands_.push_back(std::format("/usr/lib/weft/hotplug {} {}",
+                                                is_out ? "out" : "in", place - hcas.begin() + 1));
+        lab_.loop.notify();
+    }
+}
+
+Task<> Machine::run_pending_commands() {
+    for (;;) {
+        co_await lab_.loop.until([this] { return is_busy(); });
+        const Child command = run(pending_commands_.front());
+        co_await lab_.loop.until([&] { return !command.is_running(); }, 1min);
+        if (!pending_commands_.empty()) {
+            pending_commands_.pop_front();
+        }
+        lab_.loop.notify();
+    }
 }
 
 } // namespace weft::lab

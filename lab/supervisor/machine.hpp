@@ -1,64 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One guest, as its supervisor looks after it: its QEMU and file servers, its console, and the SSH
-// connection to it.
+// One guest, as the supervisor looks after it: its QEMU and file servers, the SSH connection to it,
+// and the slots of its HCAs.
+//
+// It learns how the guest is from QMP, from the guest's own serial port for messages, and from its
+// processes. On the console it reads only the kernel's panics and warnings.
 #pragma once
 
-#include "api/lab.hpp"
-
-#include <fstream>
-#include <list>
+#include "api/logs.hpp"
+#include "config/plan.hpp"
+#include "supervisor/event_loop.hpp"
 
 namespace weft::lab {
 
+class Supervisor;
+
+inline std::string unsaved_warning(const std::string& guest) {
+    return guest + " did not answer when it was ended, so its disks and mapped files may lack its "
+                   "last writes";
+}
+
 class Machine {
   public:
-    Machine(const Lab& lab, const Plan& plan, const Guest& guest);
+    Machine(Supervisor& lab, const qemu::Guest& own);
 
-    /// Acts on new console output and on processes that have ended. Returns whether it wants to be
-    /// called again shortly, even if neither happens.
-    bool tend();
-    /// Before it is ended, the guest writes out what it has cached for its disks and of mapped
-    /// files in shared folders. Several guests can do that at once.
-    void start_saving();
-    void finish_saving();
-    // As its power switch does; each does nothing if that is so already.
-    void stop();
-    void start();
-    [[nodiscard]] const std::string& name() const { return guest_.name; }
-    /// Whether it has yet to answer or to fail.
-    [[nodiscard]] bool is_booting() const { return qemu_ && !ssh_; }
-    /// Whether it is waiting for the rest of a trace.
-    [[nodiscard]] bool is_failing() const { return report_panic_at_.has_value(); }
-    /// The processes that it will reap itself.
-    [[nodiscard]] bool owns(pid_t process) const;
+    // As its power switch does. Each does nothing if that is so already.
+    Task<> start();
+    /// Returns false if the guest had not written out its files in time.
+    Task<bool> stop();
+    /// Has the guest write out what it has cached for its disks and of mapped files in shared
+    /// folders, if it answers and has any. It should be given `saving_timeout`.
+    Child start_saving();
+    static constexpr std::chrono::seconds saving_timeout{45};
+
+    [[nodiscard]] const std::string& name() const { return guest.host.name; }
+    [[nodiscard]] api::GuestState state() const;
+    [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
+    [[nodiscard]] bool is_stopped() const { return is_stopped_; }
+    [[nodiscard]] bool answers() const { return answers_; }
+    [[nodiscard]] unsigned boots() const { return boots_; }
+    /// Whether it is waiting for the rest of a kernel's trace.
+    [[nodiscard]] bool is_failing() const { return trace_ != Trace::none; }
+
+    /// Throws if the lab or the guest has failed, or the guest is stopped.
+    void check() const;
+    /// `also_check` may throw too.
+    Task<> wait_for_answer(std::function<void()> also_check = [] {});
+
+    /// A script for the guest's shell. Streams that are not given are the lab's log.
+    Child run(const std::string& script, Process::Options streams = {},
+              const Arguments& ssh_options = {"-T"});
+
+    /// An HCA is out of its slot while it is unplugged or has a removal fault. The guest's kernel
+    /// is told of each change, in order, whenever it answers.
+    void set_unplugged(uint32_t adapter, bool is_unplugged);
+    void count_removal(uint32_t adapter, bool starts);
+    /// Whether the guest is acting on such a change.
+    [[nodiscard]] bool is_busy() const { return answers_ && !pending_commands_.empty(); }
+
+    const qemu::Guest& guest;
+    bool has_run_commands = false; ///< of users', since the lab was last reset
 
   private:
-    using Clock = std::chrono::steady_clock;
+    enum class Trace : uint8_t { none, of_a_warning, of_a_panic };
 
-    void start_file_servers();
-    void read_console();
-    void read_line(std::string_view line);
-    void tend_connection();
+    struct Slot {
+        bool is_unplugged = false;
+        unsigned removals = 0;
+        bool is_out = false; ///< as the guest has been told, or will be
+    };
+
+    Task<> live();
+    std::vector<Child> start_file_servers(const posix::Fd& log);
+    Task<> stay_connected(std::function<bool()> is_over);
     void disconnect();
-    void end();
-    void note_manager(ManagerState state) const;
-    void fail(const Failure& failure);
-    [[nodiscard]] std::string console_tail(size_t lines) const;
+    [[nodiscard]] Failure cause_of_end(const Child& qemu) const;
+    void read_console_line(std::string_view line);
+    void read_message(std::string_view line);
+    void read_qmp_line(const std::string& line);
+    void update_slot(uint32_t adapter);
+    Task<> run_pending_commands();
 
-    const Lab& lab_;
-    const Plan& plan_;
-    const Guest& guest_;
-    posix::Fd qemu_log_;
-    std::ifstream console_;
-    std::string partial_line_;
-    std::list<Process> file_servers_;
-    std::optional<Process> qemu_;
-    std::optional<Process> saver_;
-    Clock::time_point give_up_saving_at_;
-    std::optional<Process> ssh_;
-    std::optional<Clock::time_point> connect_at_;
-    std::optional<Clock::time_point> report_panic_at_;
-    bool has_panicked_ = false; ///< or else it has only warned
+    Supervisor& lab_;
+    Log qemu_log_;
+    Log console_;
+    Child ssh_;
+    std::map<uint32_t, Slot> slots_; ///< by adapter
+    std::deque<std::string> pending_commands_;
+    std::optional<Failure> failure_;
+    unsigned boots_ = 0;
+    Trace trace_ = Trace::none;
+    bool has_whole_trace_ = false;
+    bool is_on_ = false; ///< live() is running
+    bool is_stopped_ = false;
+    bool has_booted_ = false;
+    bool has_powered_off_ = false;
+    bool ssh_listens_ = false;
+    bool answers_ = false;
 };
 
 } // namespace weft::lab

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/mad_port.hpp"
 
-#include "daemon/control.hpp"
-
 namespace weft::lab {
 
-MadPort::MadPort(const Lab& lab, uint32_t node, unsigned port, wire::MadClass mad_class)
-    : device_(lab.folder() / umad::socket_name), node_(node), port_(port), class_(mad_class) {
+MadPort::MadPort(const LabFolder& lab, uint32_t node, unsigned port, wire::MadClass mad_class)
+    : device_(lab.path() / umad::socket_name), node_(node), port_(port), class_(mad_class) {
     device_.ask(umad::Request::open, {node, std::max(port, 1U) - 1});
     ib_user_mad_reg_req2 agent{.qpn = raw(is_administration() ? Qpn::gsi : Qpn::smi),
                                .mgmt_class = raw(mad_class),
@@ -15,10 +13,10 @@ MadPort::MadPort(const Lab& lab, uint32_t node, unsigned port, wire::MadClass ma
     device_.register_agent(agent);
 }
 
-Lid MadPort::manager_lid() {
+Lid MadPort::read_lid(std::string_view name) {
     const std::string files = device_.ask(umad::Request::describe, {node_, 0});
-    const std::string path = std::format("/ports/{}/sm_lid", port_);
-    return Lid(std::stoul(files.substr(files.find(path) + path.size() + 1), nullptr, 0));
+    const std::string path = std::format("/ports/{}/{}", port_, name);
+    return Lid(std::stoul(files.substr(files.find(path + '\0') + path.size() + 1), nullptr, 0));
 }
 
 std::span<const std::byte> MadPort::exchange(wire::Mad request, Lid to,
@@ -38,7 +36,6 @@ std::span<const std::byte> MadPort::exchange(wire::Mad request, Lid to,
                   request};
     device_.write(as_bytes(std::span{&frame, 1}));
     size_t size = 0;
-    device::wait_for_answer(device_.fd(), timeout);
     while ((size = device_.read(buffer_, true)) > buffer_.size()) {
         buffer_.resize(size);
     }

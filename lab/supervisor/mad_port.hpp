@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Asks management questions from a port of a running lab, as a program with a umad device does.
+// Asks management questions from a port of a running lab, as a program with a umad device does. It
+// blocks, so use it only through EventLoop::offload().
 #pragma once
 
-#include "api/lab.hpp"
+#include "api/folder.hpp"
 #include "umad/client.hpp"
 #include "wire/mad.hpp"
 
@@ -11,10 +12,10 @@ namespace weft::lab {
 class MadPort {
   public:
     /// For one class. `port` is 0 on a switch.
-    MadPort(const Lab& lab, uint32_t node, unsigned port, wire::MadClass mad_class);
+    MadPort(const LabFolder& lab, uint32_t node, unsigned port, wire::MadClass mad_class);
 
-    /// The LID of the port's subnet manager.
-    [[nodiscard]] Lid manager_lid();
+    /// The port's "lid", or its "sm_lid".
+    [[nodiscard]] Lid read_lid(std::string_view name);
     /// Fills in the common header, but for the method and the attribute. The reply lasts until the
     /// next call, and is empty if none came.
     std::span<const std::byte> exchange(wire::Mad request, Lid to,

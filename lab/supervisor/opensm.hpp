@@ -1,53 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One of the lab's OpenSMs as the weft command sees it, wherever it runs.
+// One of the lab's OpenSMs, on the host or in a guest. Either way it is a child of the supervisor,
+// which keeps it running for as long as it is wanted and no fault forbids that. A lab outlives its
+// manager, as a fabric does.
 #pragma once
 
-#include "api/lab.hpp"
+#include "supervisor/machine.hpp"
+#include "supervisor/opensm_complaints.hpp"
 
 namespace weft::lab {
 
 class OpenSm {
   public:
-    /// Throws if the lab has none.
-    OpenSm(const Lab& lab, const Plan& plan) : OpenSm(lab, plan, plan.manager) {}
-    OpenSm(const Lab& lab, const Plan& plan, const ManagerPlan& own);
+    /// `machine` is null for a native one.
+    OpenSm(Supervisor& lab, const ManagerPlan& own, Machine* machine);
 
-    /// From this many bytes on.
-    [[nodiscard]] std::string log(size_t from = 0) const;
-    /// What it has printed, which is where it complains of its files.
-    [[nodiscard]] std::string output(size_t from = 0) const;
+    /// Writes the lab's copy of its configuration. Returns whether that has changed something that
+    /// OpenSM reads only when it starts.
+    bool configure(const ManagerConfig& config);
+    Task<> live();
 
-    /// How much of both there is.
-    struct Mark {
-        size_t log = 0;
-        size_t output = 0;
-    };
-    [[nodiscard]] Mark mark() const { return {log().size(), output().size()}; }
-    /// The lines that say that its configuration is wrong, each once.
-    [[nodiscard]] Arguments complaints_since(Mark mark) const;
-    /// If its routes are now of none of the engines that its options name: a message that says so.
-    [[nodiscard]] std::optional<std::string> fallback() const;
-    /// For one that has ended unasked.
-    [[nodiscard]] Failure last_words() const;
+    /// It stops as abruptly as in a crash. is_settled() tells when either has happened.
+    void set_wanted(bool is_wanted);
+    void count_fault(bool starts);
+    /// Has it read its configuration again, and sweep.
+    Task<> reload() { return signal("reload", SIGHUP); }
 
-    void stop() const { order("stop"); }
-    // Each returns when OpenSM has swept the fabric, and throws if it ends first.
-    void restart() const;
-    void reload() const;
-    /// For one that ends after this many bytes of its log.
-    void wait_for_sweep(size_t before = 0) const;
+    [[nodiscard]] api::ManagerState state() const;
+    [[nodiscard]] bool is_settled() const {
+        return process_.is_running() ? should_run() : !should_run() || !can_start();
+    }
+    [[nodiscard]] bool has_fault() const { return faults_ != 0; }
+    /// Throws, with its last words, if it has ended.
+    void check() const;
+
+    const ManagerPlan& plan;
+    OpenSmComplaints complaints;
 
   private:
-    void order(const std::string& action) const;
-    [[nodiscard]] std::string read(const std::string& name, size_t from) const;
-    void sweep_after(const std::string& action) const;
+    [[nodiscard]] bool should_run() const { return is_wanted_ && faults_ == 0; }
+    [[nodiscard]] bool can_start() const;
+    Task<Child> start_natively(posix::Fd output);
+    Task<> signal(std::string action, int number);
 
-    const Lab& lab_;
-    const Plan& plan_;
-    const ManagerPlan& own_;
+    Supervisor& lab_;
+    Machine* machine_;
+    Log log_;
+    Child process_;
+    std::string read_only_at_start_;
+    unsigned faults_ = 0;
+    bool is_wanted_ = true;
+    bool awaits_guests_ = true;
 };
-
-/// Manager::fallback() of each of the lab's managers whose log can be read.
-Arguments fallbacks(const Lab& lab, const Plan& plan);
 
 } // namespace weft::lab

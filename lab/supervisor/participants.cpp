@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/participants.hpp"
 
-#include "api/requests.hpp"
 #include "hosts/patterns.hpp"
 #include "supervisor/sa_client.hpp"
 
@@ -33,67 +32,68 @@ std::optional<std::vector<uint8_t>> sls_towards(SaClient& client, Lid source,
     return sls;
 }
 
-} // namespace
-
-Participants::Participants(const Lab& lab, const std::string& pattern, const Arguments& names,
-                           bool adds_all)
-    : lab_(lab), hosts_(ask_fabric(lab, {{"command", "choose hosts"},
-                                         {"pattern", pattern},
-                                         {"names", names},
-                                         {"adds_all", adds_all}})["hosts"]) {
-    for (size_t place = 0; const nlohmann::json& host : hosts_) {
-        const std::string name = host["name"];
-        if (!software::uses_every_hca(pattern) && place < names.size() &&
-            name == names[place] + "/1") {
-            notes_.push_back(std::format("{0} stands for its first HCA; name another as in {0}/2",
-                                         names[place]));
-        }
-        ++place;
-    }
-}
-
-std::vector<uint32_t> Participants::indexes() const {
-    std::vector<uint32_t> all;
-    for (const nlohmann::json& host : hosts_) {
-        all.push_back(host["index"]);
-    }
-    return all;
-}
-
-Participants::Sls Participants::ask_for_sls(const software::Peers& peers, PKey pkey) const {
-    Sls result{posix::memory_file("levels")};
-    const SaClients clients{lab_};
+Participants::Sls ask_for_paths(const SaClients& clients,
+                                const std::vector<daemon::ChosenHca>& hcas,
+                                const hosts::Peers& peers, PKey pkey) {
+    Participants::Sls result;
     std::set<const SaClient*> silent{nullptr};
-    std::vector<Lid> lids;
-    for (const nlohmann::json& host : hosts_) {
-        lids.push_back(Lid{host["lid"].get<uint16_t>()});
-    }
-    for (uint32_t from = 0; from < size(); ++from) {
-        const nlohmann::json& host = hosts_[from];
-        if (host["is_ethernet"] == true || lids[from] == Lid::none) {
+    for (uint32_t from = 0; from < hcas.size(); ++from) {
+        if (hcas[from].is_ethernet || hcas[from].lid == Lid::none) {
             continue;
         }
         std::vector<Lid> destinations;
         for (const uint32_t to : peers[from]) {
-            destinations.push_back(lids[to]);
+            destinations.push_back(hcas[to].lid);
         }
-        SaClient* client = clients.of({host["index"], host["port"]});
+        SaClient* client = clients.of(hcas[from].port);
         const auto sls = !silent.contains(client)
-                             ? sls_towards(*client, lids[from], destinations, pkey, size())
+                             ? sls_towards(*client, hcas[from].lid, destinations, pkey, hcas.size())
                              : std::nullopt;
         if (!sls) {
             result.are_known = false;
             silent.insert(client);
         }
-        std::vector<software::PathSls::Path> paths;
         for (size_t at = 0; sls && at < sls->size(); ++at) {
             if ((*sls)[at] != 0) {
-                paths.push_back({from, peers[from][at], (*sls)[at]});
+                result.of_paths.paths.push_back({from, peers[from][at], (*sls)[at]});
             }
         }
-        posix::append_records(result.file, paths);
     }
     return result;
+}
+
+} // namespace
+
+Task<Participants> Participants::choose(Call& call, daemon::ChooseHcas request) {
+    Participants chosen{co_await call.lab.fabric.ask(request)};
+    for (size_t place = 0; place < request.names.size() && !hosts::uses_every_hca(request.pattern);
+         ++place) {
+        if (chosen.hcas[place].name == request.names[place] + "/1") {
+            call.say(hosts::note_on_first_hca(request.names[place]));
+        }
+    }
+    co_return chosen;
+}
+
+std::vector<uint32_t> Participants::indexes() const {
+    std::vector<uint32_t> all(hcas.size());
+    std::ranges::transform(hcas, all.begin(),
+                           [](const daemon::ChosenHca& each) { return each.port.node; });
+    return all;
+}
+
+Task<Participants::Sls> Participants::find_sls(Supervisor& lab, std::optional<uint8_t> given,
+                                               hosts::Peers peers, PKey pkey) const {
+    if (given >= fabric::sl_count || partition_of(pkey) == 0) {
+        refuse("an SL is from 0 to 15, and a P_Key has a partition from 1 to 0x7fff");
+    }
+    if (given) {
+        co_return Sls{{.usual = *given}};
+    }
+    auto work = [folder = lab.folder, subnets = co_await lab.fabric.ask(daemon::GetSubnets{}),
+                 all = hcas, peers = std::move(peers),
+                 pkey] { return ask_for_paths({folder, subnets}, all, peers, pkey); };
+    co_return co_await lab.loop.offload(std::move(work));
 }
 
 } // namespace weft::lab

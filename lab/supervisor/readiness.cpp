@@ -1,116 +1,178 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/readiness.hpp"
 
-#include "base/text.hpp"
-#include "supervisor/ssh.hpp"
-#include "supervisor/subnet_watch.hpp"
-
-#include <fcntl.h>
-#include <map>
-#include <thread>
+#include "supervisor/sa_client.hpp"
 
 namespace weft::lab {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::seconds least_timeout = 300s;
+/// Follows the subnet managers' work from outside, whichever managers they are.
+class SubnetWatch {
+  public:
+    /// `check` is called at each look, and may throw.
+    SubnetWatch(Supervisor& lab, std::function<void()> check)
+        : lab_(lab), check_(std::move(check)) {}
 
-void wait_for_answer(const Lab& lab, const Guest& guest, const std::function<void()>& check) {
-    if (!eventually(least_timeout, [&] { return check(), lab.answers(guest.name); })) {
-        const std::string console = read_file(lab.guest_file(guest.name, Lab::console_log));
-        throw Failure(Status::lab,
-                      "{} has not answered in {}. Its console ends:\n{}\n{} has all of it",
-                      guest.name, least_timeout, printable(last_lines(console, 15), true),
-                      lab.command("logs " + guest.name));
+    Task<> look(bool in_full = false) {
+        check_();
+        state = co_await lab_.fabric.ask(daemon::GetSubnetState{in_full});
     }
-}
+
+    /// The time that it allows grows with the fabric, as OpenSM's does.
+    Task<> until(std::function<Task<bool>()> condition) {
+        const auto timeout = step_timeout + std::chrono::seconds{lab_.plan.nodes / 10};
+        if (!co_await EventLoop::poll(std::move(condition), timeout)) {
+            throw Failure(Status::lab, "after {}, {}; {} has OpenSM's log", timeout, trouble(),
+                          lab_.folder.command("logs"));
+        }
+    }
+
+    /// Of the links that are up, and that a manager can reach.
+    Task<bool> are_ports_active() {
+        co_await look();
+        co_return !state.unready;
+    }
+
+    /// The first sweep sets the routes before it makes the ports Active, but one `after_changes`
+    /// may change only routes.
+    Task<bool> are_routes_set(bool after_changes) {
+        co_await look();
+        co_return co_await has_sweep_ended(!state.unready && !awaits_sweep(), after_changes);
+    }
+
+    Task<bool> has_swept(const OpenSm& manager, uint64_t steps_before) {
+        co_await look(true);
+        const bool has_ended = co_await has_sweep_ended(state.sweep_steps > steps_before, true);
+        co_return has_ended || manager.complaints.has_failed_to_sweep();
+    }
+
+    daemon::SubnetState state;
+
+  private:
+    /// No attribute says that a sweep is over. But a manager that has acknowledged every change is
+    /// sending SMPs, or waiting up to 200 ms for one that was lost, or routing, when it answers no
+    /// query, or has finished. Several answers in a row also show that a busy host has let it run.
+    Task<bool> has_sweep_ended(bool may_have, bool needs_quiet) {
+        constexpr unsigned answers_in_a_row = 3;
+        if (!may_have || (needs_quiet && state.quiet < 250ms)) {
+            answers_ = 0;
+            co_return false;
+        }
+        if (answers_ == answers_in_a_row) {
+            co_return true;
+        }
+        auto ask = [folder = lab_.folder, ports = state.asking_ports, timeout = sa_timeout_] {
+            return std::ranges::all_of(ports, [&](fabric::PortId port) {
+                return SaClient{folder, port}.answers(timeout);
+            });
+        };
+        const bool has_answered = co_await lab_.loop.offload(std::move(ask));
+        answers_ = has_answered ? answers_ + 1 : 0;
+        sa_timeout_ =
+            has_answered ? sa_timeout_ : std::min<std::chrono::milliseconds>(2 * sa_timeout_, 2s);
+        co_return false;
+    }
+
+    /// One of the lab's own managers may be on its way.
+    [[nodiscard]] bool awaits_sweep() const {
+        return state.unswept &&
+               (state.has_manager || std::ranges::any_of(lab_.managers, [](const OpenSm& each) {
+                    return each.state() != api::ManagerState::stopped;
+                }));
+    }
+
+    [[nodiscard]] std::string trouble() const {
+        if (state.unready) {
+            return std::format("{} is {}, not Active", state.unready->name,
+                               api::name_of(state.unready->state));
+        }
+        return awaits_sweep()
+                   ? "no subnet manager has seen to a change at " + state.unswept.value_or("")
+                   : "the subnet manager is still sweeping, or does not answer";
+    }
+
+    Supervisor& lab_;
+    std::function<void()> check_;
+    unsigned answers_ = 0;
+    std::chrono::milliseconds sa_timeout_ = 20ms;
+};
 
 /// All the guests at once.
-void wait_for_ipoib(const Lab& lab, const Plan& plan, const Waiting& waiting,
-                    const std::function<void()>& check) {
+Task<> wait_for_ipoib(Call& call, std::function<void()> check) {
     constexpr int cannot_join = 3;
-    const posix::Fd nothing = posix::open("/dev/null", O_RDWR);
-    std::map<std::string, Process> waits;
-    for (const Guest& guest : plan.guests) {
-        if (guest.ipoib_guid != 0 && !lab.is_stopped(guest.name)) {
-            waits.try_emplace(
-                guest.name,
-                ssh_session_command(lab, plan, guest, {"-T"}, "/usr/lib/weft/interfaces await"),
-                Process::Options{
-                    .input = nothing.get(), .output = nothing.get(), .own_session = true});
+    std::map<std::string, Child> waits;
+    for (Machine& machine : call.lab.machines) {
+        if (machine.guest.host.ipoib_guid != 0 && !machine.is_stopped()) {
+            waits[machine.name()] = machine.run("/usr/lib/weft/interfaces await");
         }
     }
-    for (auto& [name, wait] : waits) {
-        if (!eventually(least_timeout, [&] { return check(), wait.wait_for(10ms).has_value(); })) {
+    for (const auto& [name, wait] : waits) {
+        if (!co_await call.lab.loop.until([&] { return check(), !wait.is_running(); },
+                                          step_timeout)) {
             throw Failure(Status::lab, "{} has not said in {} whether IPoIB works; see {}", name,
-                          least_timeout, lab.command("logs " + name));
+                          step_timeout, call.lab.folder.command("logs " + name));
         }
-        if (wait.wait() == cannot_join) {
-            waiting.warn(std::format(
+        if (wait.status() == cannot_join) {
+            call.warn(std::format(
                 "{} has no IPoIB: its port cannot join the broadcast group. The default "
                 "partition needs \"ipoib\", and an MTU and a rate that the port has",
                 name));
-        } else if (wait.wait() != 0) {
-            waiting.warn(std::format("{} did not say whether IPoIB works", name));
+        } else if (wait.status() != 0) {
+            call.warn(std::format("{} did not say whether IPoIB works", name));
         }
     }
+}
+
+void report_ports(Call& call, const daemon::SubnetState& state) {
+    if (state.unswept) {
+        call.warn(std::format(
+            "a link of {} has changed, and no subnet manager is running to route round that",
+            *state.unswept));
+    }
+    call.say(!state.first_inactive
+                 ? "every cabled port is Active"
+                 : std::format("the links that are up and in a manager's reach are Active; {} "
+                               "ports are not, such as {}, which is {}",
+                               state.inactive_ports, state.first_inactive->name,
+                               api::name_of(state.first_inactive->state)));
 }
 
 } // namespace
 
-std::chrono::seconds timeout_for(const Plan& plan) {
-    return least_timeout + std::chrono::seconds{plan.nodes / 10};
-}
-
-bool eventually(std::chrono::seconds timeout, const std::function<bool()>& condition) {
-    for (const auto start = std::chrono::steady_clock::now(); !condition();) {
-        const auto waited = std::chrono::steady_clock::now() - start;
-        if (waited > timeout) {
-            return false;
-        }
-        std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 50, 10ms, 100ms));
-    }
-    return true;
-}
-
-void check_all(const Lab& lab, const Plan& plan) {
-    lab.check();
-    for (const Guest& guest : plan.guests) {
-        if (!lab.is_stopped(guest.name)) {
-            lab.check(guest.name);
-        }
-    }
-}
-
-void wait_for_guest(const Lab& lab, const Guest& guest) {
-    wait_for_answer(lab, guest, [&] { lab.check(guest.name); });
-}
-
-void wait_until_ready(const Lab& lab, const Plan& plan, const Waiting& waiting) {
+Task<> wait_until_ready(Call& call, api::Wait request) {
+    Supervisor& lab = call.lab;
     const auto check = [&] {
-        waiting.each_look();
-        check_all(lab, plan);
+        lab.check_all();
+        if (request.starting) {
+            std::ranges::for_each(lab.managers, &OpenSm::check);
+        }
     };
-    for (const Guest& guest : plan.guests) {
-        if (!lab.is_stopped(guest.name)) {
-            wait_for_answer(lab, guest, check);
-            waiting.progress(guest.name + " answers");
+    for (Machine& machine : lab.machines) {
+        if (!machine.is_stopped()) {
+            co_await machine.wait_for_answer(check);
+            call.say(machine.name() + " answers");
         }
     }
-    SubnetWatch subnet{lab, plan, check};
-    if (!waiting.for_active_ports) {
-        return;
+    SubnetWatch subnet{lab, check};
+    co_await subnet.look(true);
+    if (request.active || lab.plan.is_managed) {
+        co_await subnet.until([&] { return subnet.are_ports_active(); });
+        if (subnet.state.has_manager) {
+            co_await wait_for_ipoib(call, check);
+        }
+        co_await subnet.until([&] { return subnet.are_routes_set(!request.starting); });
+        report_ports(call, subnet.state);
     }
-    subnet.wait_for_active_ports();
-    if (subnet.has_manager()) {
-        wait_for_ipoib(lab, plan, waiting, check);
+    if (!lab.baseline) {
+        lab.baseline = {subnet.state.inactive_ports, subnet.state.sweep_steps};
     }
-    subnet.wait_for_routes(waiting.after_changes);
-    if (const auto warning = subnet.describe_unswept()) {
-        waiting.warn(*warning);
-    }
-    waiting.progress(subnet.describe_ports());
+}
+
+Task<> wait_for_sweep(Call& call, const OpenSm& manager, uint64_t steps_before) {
+    SubnetWatch subnet{call.lab, [&] { manager.check(); }};
+    co_await subnet.until([&] { return subnet.has_swept(manager, steps_before); });
 }
 
 } // namespace weft::lab

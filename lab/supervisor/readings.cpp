@@ -1,92 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/readings.hpp"
 
-#include "api/requests.hpp"
-#include "hosts/rmpp.hpp"
-#include "supervisor/live_routes.hpp"
-#include "supervisor/mad_port.hpp"
-#include "supervisor/opensm.hpp"
-
-#include <sys/mman.h>
-#include <thread>
-#include <unistd.h>
+#include "routes/analysis.hpp"
+#include "routes/sources.hpp"
+#include "supervisor/sa_client.hpp"
 
 namespace weft::lab {
 namespace {
 
-template <class Record>
-void take_records(const posix::Fd& file, off_t& offset, size_t count, std::vector<Record>& all) {
-    all.resize(all.size() + count);
-    const std::span<std::byte> bytes = as_writable_bytes(std::span{all}.last(count));
-    if (pread(file.get(), bytes.data(), bytes.size(), offset) != std::ssize(bytes)) {
-        throw Failure(Status::lab, "the lab was started by another build of weft");
+using fabric::Routes;
+
+/// Returns false if a manager does not answer, and then the routes have no port's SLs.
+bool ask_for_sls(const SaClients& clients, Routes& routes,
+                 const std::vector<fabric::PortId>& ports) {
+    for (const fabric::PortId end : ports) {
+        Routes::Port& port = routes.nodes[end.node].ports[end.port];
+        SaClient* client = clients.of(end);
+        if (!port.peer || !port.sls.empty() || client == nullptr) {
+            continue;
+        }
+        if (auto sls = client->sls_from(port.address.lid)) {
+            port.sls = std::move(*sls);
+            continue;
+        }
+        for (const fabric::PortId each : routes.host_ports()) {
+            routes.nodes[each.node].ports[each.port].sls.clear();
+        }
+        return false;
     }
-    offset += std::ssize(bytes);
+    return true;
 }
 
-/// From its own port, so that a manager answers even where the routes are broken.
-telemetry::Manager ask_manager(const Lab& lab, const telemetry::Reading& reading,
-                               telemetry::PortId port) {
-    using telemetry::Manager;
-    using wire::Mad;
-    using wire::SmInfo;
-    const Lid lid =
-        (port.port == 0 ? reading.ports_of(port.node).front() : *reading.find(port)).lid;
-    if (lid == Lid::none) {
-        return {port, Manager::discovering};
+/// The answers grow with the square of the hosts. So a large fabric is first asked for one host of
+/// each switch and set of partitions, whose paths alone may prove a credit loop.
+fabric::Assessment assess_with_sls(const SaClients& clients, Routes& routes) {
+    constexpr size_t few_ports = 2048;
+    if (routes.host_ports().size() > few_ports && routes.discarded_sls() == 0) {
+        std::vector<fabric::PortId> samples;
+        for (const auto& sources : group_sources(routes)) {
+            samples.push_back(sources.members.front());
+        }
+        const bool has_answered = ask_for_sls(clients, routes, samples);
+        if (fabric::Assessment assessment = assess(routes);
+            !has_answered || !assessment.credit_loop.empty()) {
+            return assessment;
+        }
     }
-    Mad request;
-    request.set(Mad::method, wire::Method::get);
-    request.set(Mad::sm_attribute, wire::SmAttribute::sm_info);
-    MadPort own{lab, port.node, port.port, wire::MadClass::subnet};
-    const std::span<const std::byte> reply = own.exchange(request, lid, std::chrono::seconds{5});
-    if (reply.empty() || software::first_mad(reply).get(Mad::status) != wire::MadStatus::ok) {
-        return {port};
-    }
-    const auto info = software::first_mad(reply).attribute<SmInfo>();
-    return {port, Manager::State(info.get(SmInfo::state) % 4), info.get(SmInfo::priority)};
+    ask_for_sls(clients, routes, routes.host_ports());
+    return assess(routes);
+}
+
+template <class T> void move_to_end(std::vector<T>& all, std::vector<T>& more) {
+    std::ranges::move(more, std::back_inserter(all));
 }
 
 } // namespace
 
-telemetry::Reading read_fabric(const Lab& lab) {
-    const posix::Fd file = posix::memory_file("reading");
+Task<telemetry::Reading> read_fabric(Supervisor& lab) {
     telemetry::Reading reading;
-    for (bool is_last = false; !is_last;) {
-        off_t offset = lseek(file.get(), 0, SEEK_SET);
-        const nlohmann::json page = ask_fabric(
-            lab, {{"command", "read ports"}, {"first", reading.nodes.size()}}, file.get());
-        take_records(file, offset, page["nodes"], reading.nodes);
-        take_records(file, offset, page["ports"], reading.ports);
-        is_last = page["is_last"];
+    for (std::optional<uint32_t> next = 0; next;) {
+        auto page = co_await lab.fabric.ask(daemon::ReadPorts{*next});
+        move_to_end(reading.nodes, page.content.nodes);
+        move_to_end(reading.ports, page.content.ports);
+        next = page.next;
     }
-    return reading;
+    co_return reading;
 }
 
-telemetry::DiagnosisInput gather_diagnosis_input(const Lab& lab, std::optional<link::Time> time) {
-    using namespace std::chrono_literals;
-    telemetry::DiagnosisInput input{read_fabric(lab)};
-    std::this_thread::sleep_for(time.value_or(2s));
-    input.after = read_fabric(lab);
-    if (!time && may_be_flapping(input.after)) {
-        std::this_thread::sleep_for(5s);
-        input.after = read_fabric(lab);
+Task<telemetry::DiagnosisInput> add_routes(Supervisor& lab, telemetry::DiagnosisInput input) {
+    for (std::optional<uint32_t> next = 0; next;) {
+        auto page = co_await lab.fabric.ask(daemon::ReadRoutes{*next});
+        move_to_end(input.routes.nodes, page.content);
+        next = page.next;
     }
-    auto [routes, assessment] = look_at_routes(lab);
-    input.routes = std::move(routes);
-    input.credit_loop = std::move(assessment.credit_loop);
-    const Plan plan = lab.plan();
-    for (const telemetry::PortId port : manager_ports(input.after)) {
-        telemetry::Manager& manager =
-            input.managers.emplace_back(ask_manager(lab, input.after, port));
-        for (const ManagerPlan* own : plan.managers()) {
-            if (manager.state == telemetry::Manager::master &&
-                telemetry::PortId{own->node, own->port} == port) {
-                manager.fallback = OpenSm{lab, plan, *own}.fallback().value_or("");
-            }
+    auto work = [folder = lab.folder, subnets = co_await lab.fabric.ask(daemon::GetSubnets{}),
+                 input = std::move(input)]() mutable {
+        input.credit_loop = assess(input.routes).credit_loop;
+        if (!input.credit_loop.empty() || input.routes.discarded_sls() != 0) {
+            input.credit_loop = assess_with_sls({folder, subnets}, input.routes).credit_loop;
         }
-    }
-    return input;
+        return std::move(input);
+    };
+    co_return co_await lab.loop.offload(std::move(work));
 }
 
 } // namespace weft::lab

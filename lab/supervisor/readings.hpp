@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Readings of a running lab's ports, and the rest of what a diagnosis goes by.
+// Readings of a running lab's ports and routes.
 #pragma once
 
-#include "api/lab.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "supervisor/supervisor.hpp"
 
 namespace weft::lab {
 
-telemetry::Reading read_fabric(const Lab& lab);
+Task<telemetry::Reading> read_fabric(Supervisor& lab);
 
-/// Watches the counters for `time`. By default that is two seconds, or seven if a link may be
-/// flapping.
-telemetry::DiagnosisInput gather_diagnosis_input(const Lab& lab, std::optional<link::Time> time);
+/// Fills in the routes and the credit loop. No table shows a path's SL, by which some routing
+/// engines avoid deadlock. So the subnet manager is asked for the SLs if the tables alone have a
+/// credit loop, or discard some SL.
+Task<telemetry::DiagnosisInput> add_routes(Supervisor& lab, telemetry::DiagnosisInput input);
 
 } // namespace weft::lab

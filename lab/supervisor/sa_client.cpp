@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/sa_client.hpp"
 
-#include "api/requests.hpp"
 #include "hosts/rmpp.hpp"
 #include "wire/path_record.hpp"
 
@@ -17,7 +16,7 @@ constexpr std::chrono::seconds sa_timeout{30};
 /// None if the reply says that there is no such path.
 std::vector<PathRecord> path_records_in(std::span<const std::byte> reply) {
     std::vector<PathRecord> paths;
-    const Mad first = software::first_mad(reply);
+    const Mad first = hosts::first_mad(reply);
     if (reply.size() < Mad::record_offset || first.get(Mad::status) != wire::MadStatus::ok) {
         return paths;
     }
@@ -30,9 +29,9 @@ std::vector<PathRecord> path_records_in(std::span<const std::byte> reply) {
 
 } // namespace
 
-SaClient::SaClient(const Lab& lab, fabric::PortId asking_port)
+SaClient::SaClient(const LabFolder& lab, fabric::PortId asking_port)
     : port_(lab, asking_port.node, asking_port.port, wire::MadClass::administration),
-      manager_lid_(port_.manager_lid()) {}
+      manager_lid_(port_.read_lid("sm_lid")) {}
 
 std::span<const std::byte> SaClient::ask(const Query& query, std::chrono::milliseconds timeout) {
     PathRecord wanted;
@@ -75,15 +74,32 @@ std::optional<uint8_t> SaClient::sl_of(Lid source, Lid destination, PKey pkey) {
     return paths.empty() ? 0 : paths.front().get(PathRecord::sl);
 }
 
-SaClients::SaClients(const Lab& lab) {
-    const nlohmann::json answer = ask_fabric(lab, {{"command", "subnets"}});
-    for (const nlohmann::json& subnet : answer["subnets"]) {
-        const nlohmann::json& asking = subnet["asking_port"];
-        SaClient& client = clients_.emplace_back(lab, fabric::PortId{asking[0], asking[1]});
-        for (const nlohmann::json& member : subnet["members"]) {
-            by_port_.try_emplace({member[0], member[1]}, &client);
+SaClients::SaClients(const LabFolder& lab, const std::vector<daemon::Subnet>& subnets) {
+    for (const daemon::Subnet& subnet : subnets) {
+        SaClient& client = clients_.emplace_back(lab, subnet.asking_port);
+        for (const fabric::PortId member : subnet.members) {
+            by_port_.try_emplace(member, &client);
         }
     }
+}
+
+telemetry::Manager ask_manager(const LabFolder& lab, fabric::PortId port) {
+    using telemetry::Manager;
+    using wire::SmInfo;
+    MadPort own{lab, port.node, port.port, wire::MadClass::subnet};
+    const Lid lid = own.read_lid("lid");
+    if (lid == Lid::none) {
+        return {port, Manager::discovering};
+    }
+    Mad request;
+    request.set(Mad::method, wire::Method::get);
+    request.set(Mad::sm_attribute, wire::SmAttribute::sm_info);
+    const std::span<const std::byte> reply = own.exchange(request, lid, std::chrono::seconds{5});
+    if (reply.empty() || hosts::first_mad(reply).get(Mad::status) != wire::MadStatus::ok) {
+        return {port};
+    }
+    const auto info = hosts::first_mad(reply).attribute<SmInfo>();
+    return {port, Manager::State(info.get(SmInfo::state) % 4), info.get(SmInfo::priority)};
 }
 
 SaClient* SaClients::of(fabric::PortId host_port) const {

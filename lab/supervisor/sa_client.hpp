@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Asks a running lab's subnet administrators about paths.
+// Asks a running lab's subnet administrators about paths. It blocks, as a MadPort does.
 #pragma once
 
+#include "daemon/protocol.hpp"
+#include "diagnosis/diagnosis.hpp"
 #include "supervisor/mad_port.hpp"
 
 #include <list>
@@ -11,7 +13,7 @@ namespace weft::lab {
 
 class SaClient {
   public:
-    SaClient(const Lab& lab, fabric::PortId asking_port);
+    SaClient(const LabFolder& lab, fabric::PortId asking_port);
 
     /// OpenSM does not while it is routing.
     [[nodiscard]] bool answers(std::chrono::milliseconds timeout);
@@ -36,7 +38,7 @@ class SaClient {
 /// One for each subnet that has a master.
 class SaClients {
   public:
-    explicit SaClients(const Lab& lab);
+    SaClients(const LabFolder& lab, const std::vector<daemon::Subnet>& subnets);
 
     /// Null if the port's subnet has none.
     [[nodiscard]] SaClient* of(fabric::PortId host_port) const;
@@ -45,5 +47,8 @@ class SaClients {
     std::list<SaClient> clients_;
     std::map<fabric::PortId, SaClient*> by_port_;
 };
+
+/// For SMInfo, from its own port, so that a manager answers even where the routes are broken.
+telemetry::Manager ask_manager(const LabFolder& lab, fabric::PortId port);
 
 } // namespace weft::lab

@@ -1,266 +1,215 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/supervisor.hpp"
 
-#include "api/requests.hpp"
-#include "base/reactor.hpp"
-#include "base/text.hpp"
-#include "daemon/control.hpp"
-#include "daemon/files.hpp"
-#include "machine/arguments.hpp"
-#include "supervisor/host_faults.hpp"
-#include "supervisor/machine.hpp"
-#include "supervisor/native_manager.hpp"
-
-#include <csignal>
-#include <fcntl.h>
-#include <list>
-#include <sys/file.h>
-#include <sys/inotify.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 namespace weft::lab {
-namespace {
 
 using namespace std::chrono_literals;
-using posix::Fd;
 
-class Supervisor {
-  public:
-    Supervisor(const Lab& lab, const Plan& plan, Fd tether);
-    void run();
-
-  private:
-    void start_fabric();
-    nlohmann::json obey(const nlohmann::json& request);
-    bool tend();
-    void check(std::optional<Process>& process, std::string_view name);
-    void reap_orphans();
-
-    const Lab& lab_;
-    const Plan& plan_;
-    bool stopping_ = false;
-    Fd signals_ = posix::catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP});
-    Fd changes_{posix::check(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), "inotify_init1")};
-    Fd tether_;
-    std::optional<Process> fabric_;
-    std::optional<Process> hub_;
-    std::list<Machine> machines_;
-    std::list<NativeManager> managers_; ///< the main one first, whether or not it is native
-    HostFaults host_faults_{lab_, plan_, managers_.emplace_back(lab_, plan_, plan_.manager)};
-    bool manager_is_due_ = plan_.manager.kind == ManagerPlan::native;
-    bool others_are_due_ = true;
-};
-
-Fd duplicate(const Fd& fd) { return Fd{posix::check(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "dup")}; }
-
-Supervisor::Supervisor(const Lab& lab, const Plan& plan, Fd tether)
-    : lab_(lab), plan_(plan), tether_(std::move(tether)) {
-    posix::check(inotify_add_watch(changes_.get(), lab.folder().c_str(), IN_MODIFY),
-                 "watching " + lab.folder().string());
-    for (const ManagerPlan& other : plan.other_managers) {
-        managers_.emplace_back(lab, plan, other);
+Supervisor::Supervisor(const asio::any_io_executor& executor, LabFolder where, Plan wanted)
+    : loop(executor), folder(std::move(where)), plan(std::move(wanted)) {
+    loop.on_error = [this](const std::exception& error) {
+        fail({Status::lab, "{}", error.what()});
+    };
+    for (const qemu::Guest& guest : plan.guests) {
+        machines.emplace_back(*this, guest);
     }
-    start_fabric();
-    if (const auto command = hub_command(lab, plan)) {
-        hub_.emplace(*command, Process::Options{});
+    for (const ManagerPlan* manager : plan.managers()) {
+        managers.emplace_back(*this, *manager, machine_of(manager->guest));
     }
-    for (const Guest& guest : plan.guests) {
-        machines_.emplace_back(lab, plan, guest);
-    }
-}
-
-void Supervisor::start_fabric() {
-    Arguments command{installation() / "lib/weft/weft-fabric",
-                      lab_.packed_topology(),
-                      "--sockets",
-                      lab_.folder(),
-                      "--adaptive-levels",
-                      std::to_string(plan_.adaptive_sls)};
-    if (plan_.manager.program.empty()) {
-        command.emplace_back("--sm-stops-at-hdr");
-    }
-    Path last_socket = lab_.folder() / device::control_socket_name;
-    for (const Guest& guest : plan_.served.empty() ? plan_.guests : plan_.served) {
-        for (const uint32_t adapter : guest.nics.empty() ? guest.adapters : guest.nics) {
-            append(command, {"--hca", std::to_string(adapter)});
-            last_socket = lab_.folder() / device::adapter_socket_name(adapter);
-        }
-    }
-    Process& fabric = fabric_.emplace(command, Process::Options{});
-    // QEMU gives up at once if its HCA's socket is not there yet.
-    while (!std::filesystem::exists(last_socket)) {
-        if (fabric.wait_for(2ms)) {
-            throw Failure(Status::lab, "the fabric did not start:\n{}",
-                          last_lines(read_file(lab_.log()), 10));
-        }
-    }
-}
-
-void Supervisor::run() {
-    posix::Reactor reactor;
-    const posix::Reactor::Watch signals{reactor, duplicate(signals_), [this] {
-                                            while (const int number = take_signal(signals_)) {
-                                                stopping_ |= number != SIGCHLD;
-                                            }
-                                        }};
-    const posix::Reactor::Watch changes{
-        reactor, duplicate(changes_), [this] {
-            std::array<char, 4096> events{};
-            while (read(changes_.get(), events.data(), events.size()) > 0) {
-            }
-        }};
-    device::ControlServer control{
-        reactor, lab_.folder() / supervisor_socket,
-        [this](const nlohmann::json& request, Fd /*attachment*/) { return obey(request); }};
-    bool released = false;
-    std::optional<posix::Reactor::Watch> tether;
-    tether.emplace(reactor, duplicate(tether_), [&] {
-        char byte = 0;
-        released = read(tether_.get(), &byte, 1) == 1;
-        stopping_ |= !released;
+    fabric.on<api::TimelineEvent>(std::bind_front(&Supervisor::add_event, this));
+    fabric.on<daemon::FaultChanged>(std::bind_front(&Supervisor::do_host_fault, this));
+    fabric.on<daemon::Hello>([this](const daemon::Hello& hello) {
+        openapi.merge(hello.openapi);
+        has_fabric = true;
     });
-    while (!stopping_) {
-        reactor.wait(tend() ? std::optional{100ms} : std::nullopt);
-        reactor.dispatch();
-        control.flush();
-        if (released) {
-            tether.reset();
-        }
+}
+
+Task<> Supervisor::start(posix::Fd fabric_socket) {
+    if (!fabric_socket) {
+        auto [ours, theirs] = posix::socket_pair();
+        fabric_process_ =
+            spawn({qemu::installation() / "lib/weft/weft-fabric", folder.fabric_plan()},
+                  {.more = {theirs.get()}});
+        loop.start(watch(fabric_process_, "fabric"));
+        fabric_socket = std::move(ours);
     }
+    fabric.connect(std::move(fabric_socket));
+    // Guests and "weft mad" see the configuration even if the lab has no manager.
+    ManagerConfig{plan.manager}.stage(folder);
+    for (OpenSm& manager : managers) {
+        manager.configure(ManagerConfig{manager.plan});
+    }
+    if (const auto hub = qemu::hub_command(folder.path(), plan.hardware.image, plan.guests)) {
+        loop.start(watch(spawn(*hub, {}), "Ethernet hub"));
+    }
+    // QEMU gives up at once if its HCA's socket is not there yet.
+    co_await loop.until([this] { return check(), has_fabric; });
+    for (Machine& machine : machines) {
+        co_await machine.start();
+    }
+    for (OpenSm& manager : managers) {
+        loop.start(manager.live());
+    }
+}
+
+Task<> Supervisor::run(posix::Fd fabric_socket) {
+    loop.start(start(std::move(fabric_socket)));
+    co_await loop.until([this] { return is_ending_; });
     continue_descendants(getpid());
-    std::ranges::for_each(machines_, &Machine::start_saving);
-    std::ranges::for_each(machines_, &Machine::finish_saving);
-    if (fabric_ && !plan_.served.empty()) { // those VMs go on, and need their last answers
-        fabric_->signal(SIGTERM);
-        fabric_->wait_for(5s);
+    std::map<std::string, Child> savers;
+    for (Machine& machine : machines) {
+        savers[machine.name()] = machine.start_saving();
     }
-}
-
-nlohmann::json Supervisor::obey(const nlohmann::json& request) {
-    const std::string command = request.at("command");
-    if (command == "catch up") {
-        tend();
-        return {{"is_busy", host_faults_.is_busy()},
-                {"is_failing", std::ranges::any_of(machines_, &Machine::is_failing)}};
-    }
-    if (command.ends_with(" manager")) {
-        manager_is_due_ &= !request.value("suffix", "").empty();
-        const std::map<std::string, std::function<void(NativeManager&)>> actions{
-            {"start manager", &NativeManager::start},
-            {"stop manager", &NativeManager::stop},
-            {"reload manager", &NativeManager::reload}};
-        for (NativeManager& manager : managers_) {
-            if (manager.plan().suffix == request.value("suffix", "")) {
-                actions.at(command)(manager);
-            }
+    const auto is_saving = [](const auto& each) { return each.second.is_running(); };
+    co_await loop.until([&] { return std::ranges::none_of(savers, is_saving); },
+                        Machine::saving_timeout);
+    for (const auto& [name, saver] : savers) {
+        if (saver.is_running()) {
+            unsaved_.push_back(name);
         }
     }
-    for (Machine& machine : machines_) {
-        if (machine.name() == request.value("guest", "")) {
-            command == "start guest" ? machine.start() : machine.stop();
+    has_ended_ = true;
+    loop.notify();
+    if (plan.purpose == Purpose::serving) { // those VMs go on, and need their last answers
+        fabric.close();
+        co_await loop.until([this] { return !fabric_process_.is_running(); }, 5s);
+    }
+}
+
+Task<Arguments> Supervisor::end() {
+    is_ending_ = true;
+    loop.notify();
+    co_await loop.until([this] { return has_ended_; });
+    co_return unsaved_;
+}
+
+Task<> Supervisor::watch(Child process, std::string name) {
+    co_await loop.until([&] { return !process.is_running(); });
+    fail({Status::lab, "the lab's {} ended with status {}; {} may say why, and {} clears up", name,
+          process.status().value_or(0), folder.command("logs"), folder.command("down")});
+}
+
+void Supervisor::fail(const Failure& failure) {
+    if (!failure_ && !has_ended_) {
+        failure_ = failure;
+        log_.note(failure.what());
+        loop.notify();
+    }
+}
+
+void Supervisor::check() const {
+    if (failure_) {
+        throw Failure{*failure_};
+    }
+    if (has_ended_) {
+        throw Failure(Status::lab, "the lab has ended");
+    }
+}
+
+void Supervisor::check_all() const {
+    check();
+    for (const Machine& machine : machines) {
+        if (!machine.is_stopped()) {
+            machine.check();
         }
     }
-    return nlohmann::json::object();
 }
 
-bool Supervisor::tend() {
-    check(fabric_, "fabric");
-    check(hub_, "Ethernet hub");
-    bool soon = host_faults_.tend();
-    manager_is_due_ &= !host_faults_.wants_manager_dead(); // the fault's end starts it
-    for (Machine& machine : machines_) {
-        soon |= machine.tend();
+api::LabStatus Supervisor::status() const {
+    const auto text_of = [](const std::optional<Failure>& failure) {
+        return failure ? failure->what() : api::Text{};
+    };
+    api::LabStatus status{
+        folder.name(), api::LabState::running, plan.topology, text_of(failure_), {}, {}, plan.rank,
+        plan.ranks};
+    for (const Machine& machine : machines) {
+        status.guests.push_back({machine.name(), machine.state(), machine.guest.boot_files.release,
+                                 machine.name() == plan.manager.guest, text_of(machine.failure())});
     }
-    // Each guest that came up later would cost a large fabric another sweep.
-    if (fabric_ && std::ranges::none_of(machines_, &Machine::is_booting)) {
-        if (std::exchange(manager_is_due_, false)) {
-            managers_.front().start();
+    for (const OpenSm& manager : managers) {
+        status.subnet_managers.push_back({manager.plan.node_name,
+                                          manager.plan.kind == ManagerPlan::native, manager.state(),
+                                          manager.complaints.fallback()});
+    }
+    if (failure_ || std::ranges::any_of(
+                        machines, [](const Machine& each) { return each.failure().has_value(); })) {
+        status.state = api::LabState::failed;
+    } else if (std::ranges::count(machines, api::GuestState::booting, &Machine::state) != 0) {
+        status.state = api::LabState::starting;
+    }
+    return status;
+}
+
+Task<> Supervisor::settle() {
+    co_await loop.until(
+        [this] {
+            return check(), std::ranges::none_of(machines, &Machine::is_busy) &&
+                                std::ranges::all_of(managers, &OpenSm::is_settled);
+        },
+        1min);
+}
+
+Machine* Supervisor::machine_of(const std::string& host) {
+    const auto found = std::ranges::find(machines, host, &Machine::name);
+    return found == machines.end() ? nullptr : &*found;
+}
+
+Task<Machine*> Supervisor::find_machine(std::string node) {
+    if (machine_of(node) ==
+        nullptr) { // so a guest's plain name works even while the fabric is stopped
+        daemon::FindNode request{node, true};
+        node = (co_await fabric.ask(std::move(request))).name;
+    }
+    if (Machine* machine = machine_of(node)) {
+        co_return machine;
+    }
+    const auto host = std::ranges::find(plan.hosts, node, &fabric::Host::name);
+    if (host == plan.hosts.end()) {
+        refuse("{0} has no VM; give it one with \"weft up --vm {0}\"", node);
+    }
+    if (host->runtime == fabric::Host::Runtime::users_vm) {
+        refuse("{}'s VM is your own, so weft has no way into it", node);
+    }
+    refuse("{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's machine in "
+           "the lab that \"weft list\" shows",
+           node, host->rank);
+}
+
+Child Supervisor::spawn(const Arguments& command, Process::Options streams) {
+    for (int* stream : {&streams.output, &streams.errors}) {
+        *stream = *stream < 0 ? log_pipe_.get() : *stream;
+    }
+    return loop.spawn(command, streams);
+}
+
+void Supervisor::report_guest(const std::string& name, std::string_view news) {
+    const telemetry::Seconds now = std::chrono::system_clock::now().time_since_epoch();
+    add_event({0, now.count(), "guest", name, std::format("{} {}", name, news)});
+}
+
+void Supervisor::add_event(api::TimelineEvent event) {
+    if (event.kind == "fault") {
+        log_.note(event.text);
+    }
+    event.id = timeline.empty() ? 1 : timeline.back().id + 1;
+    timeline.push_back(std::move(event));
+    if (timeline.size() > most_events) {
+        timeline.pop_front();
+    }
+    loop.notify();
+}
+
+/// The part of a fault that the fabric cannot bring about alone.
+void Supervisor::do_host_fault(const daemon::FaultChanged& fault) {
+    if (fault.kind == faults::Kind::dead_manager) {
+        managers.front().count_fault(fault.is_active);
+    }
+    for (const uint32_t node :
+         fault.kind == faults::Kind::removal ? fault.nodes : std::vector<uint32_t>{}) {
+        for (Machine& machine : machines) {
+            machine.count_removal(node, fault.is_active);
         }
-        if (std::exchange(others_are_due_, false)) {
-            std::for_each(std::next(managers_.begin()), managers_.end(),
-                          std::mem_fn(&NativeManager::start));
-        }
     }
-    std::ranges::for_each(managers_, &NativeManager::tend);
-    reap_orphans();
-    return soon;
-}
-
-void Supervisor::check(std::optional<Process>& process, std::string_view name) {
-    if (const std::optional<int> status = process ? process->wait_for(0ms) : std::nullopt) {
-        lab_.record_failure(
-            {}, {Status::lab, "the lab's {} ended with status {}; {} may say why, and {} clears up",
-                 name, *status, lab_.command("logs"), lab_.command("down")});
-        process.reset();
-    }
-}
-
-/// What ran under bubblewrap becomes our child when bubblewrap is killed.
-void Supervisor::reap_orphans() {
-    for (siginfo_t info{};
-         waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0; info = {}) {
-        const pid_t child = info.si_pid;
-        const auto owns = [=](const auto& part) { return part.owns(child); };
-        if ((fabric_ && fabric_->id() == child) || (hub_ && hub_->id() == child) ||
-            owns(host_faults_) || std::ranges::any_of(managers_, owns) ||
-            std::ranges::any_of(machines_, owns)) {
-            return; // it has only just ended, and its SIGCHLD brings us back
-        }
-        waitpid(child, nullptr, 0);
-    }
-}
-
-/// Lets go of the caller's terminal, folder and descriptors, so that nothing of theirs waits for
-/// us.
-void detach(const Lab& lab, std::array<int, 2> keep) {
-    setsid();
-    prctl(PR_SET_NAME, "weft-keeper");
-    std::filesystem::current_path("/");
-    dup2(posix::open("/dev/null", O_RDONLY).get(), STDIN_FILENO);
-    dup2(posix::open(lab.log(), O_WRONLY | O_CREAT | O_APPEND).get(), STDOUT_FILENO);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
-    std::ranges::sort(keep);
-    close_range(STDERR_FILENO + 1, keep[0] - 1, 0);
-    close_range(keep[0] + 1, keep[1] - 1, 0);
-    close_range(keep[1] + 1, ~0U, 0);
-}
-
-// NOLINTNEXTLINE(bugprone-exception-escape): to end is better than to unwind the parent's stack
-[[noreturn]] void keep(const Lab& lab, const Plan& plan, const Fd& lock, Fd tether) noexcept {
-    try {
-        detach(lab, {lock.get(), tether.get()});
-        adopt_orphans();
-        // "weft image prune" leaves an image alone while this is held.
-        const Fd image = posix::open(plan.image.folder, O_RDONLY);
-        flock(image.get(), LOCK_SH);
-        // And systemd-tmpfiles, which clears old files from /tmp, leaves the lab's alone.
-        const Fd state = posix::open(lab.folder().parent_path(), O_RDONLY);
-        flock(state.get(), LOCK_SH);
-        Supervisor{lab, plan, std::move(tether)}.run();
-    } catch (const std::exception& error) {
-        lab.record_failure({}, {Status::lab, "{}", error.what()});
-    }
-    kill_descendants();
-    _exit(0);
-}
-
-} // namespace
-
-void Tether::release() {
-    posix::check(send(socket_.get(), "", 1, MSG_NOSIGNAL), "the lab has ended");
-}
-
-Tether start_supervisor(const Lab& lab, const Plan& plan, const Fd& lock) {
-    auto [ours, theirs] = posix::socket_pair();
-    const pid_t supervisor = posix::check(fork(), "fork");
-    if (supervisor == 0) {
-        keep(lab, plan, lock, std::move(theirs));
-    }
-    lab.set_supervisor(supervisor);
-    return Tether{std::move(ours)};
 }
 
 } // namespace weft::lab

@@ -1,26 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The supervisor is the process that a lab's others are children of: the fabric, the QEMUs and
-// their SSH connections. It records how they fail, and they end when it does.
+// The one owner of a lab. It holds the lab's state, and the fabric, the QEMUs, their SSH
+// connections and OpenSM are its children, which end when it does. The files *_handlers.cpp answer
+// the API from it.
 #pragma once
 
-#include "api/lab.hpp"
+#include "api/openapi.hpp"
+#include "supervisor/activity.hpp"
+#include "supervisor/fabric_link.hpp"
+#include "supervisor/opensm.hpp"
+
+#include <list>
 
 namespace weft::lab {
 
-/// Ties a new lab to the process that started it: if that process ends in any way before release(),
-/// so does the lab.
-class Tether {
-  public:
-    explicit Tether(posix::Fd socket) : socket_(std::move(socket)) {}
+class Execution;
 
-    void release();
+/// For each step of a wait. It is generous, because an emulated guest on a busy host can be very
+/// slow.
+constexpr std::chrono::seconds step_timeout{300};
+
+class Supervisor {
+  public:
+    static constexpr size_t most_events = 4096;
+
+    Supervisor(const asio::any_io_executor& executor, LabFolder where, Plan wanted);
+
+    /// Starts the lab, and returns when it has ended. With a socket, the caller has started the
+    /// fabric.
+    Task<> run(posix::Fd fabric_socket = {});
+    /// Returns the guests that had not written out their files in time.
+    Task<Arguments> end();
+
+    /// Throws if the lab has failed or ended.
+    void check() const;
+    /// The same, and for the first failure of a guest.
+    void check_all() const;
+    [[nodiscard]] bool has_ended() const { return has_ended_; }
+    [[nodiscard]] api::LabStatus status() const;
+    /// Returns when the guests and the managers have done what faults and unplugging ask of them.
+    Task<> settle();
+
+    /// Null if that host has no guest here.
+    Machine* machine_of(const std::string& host);
+    /// By any name of its host. Throws if there is none.
+    Task<Machine*> find_machine(std::string node);
+
+    /// Streams that are not given are the lab's log.
+    Child spawn(const Arguments& command, Process::Options streams);
+    void report_guest(const std::string& name, std::string_view news);
+    /// It is also a limit that marks the command's processes, so it is too large to matter.
+    unsigned next_command_id() { return 1'000'000'000 + ++commands_; }
+
+    EventLoop loop;
+    const LabFolder folder;
+    const Plan plan;
+    FabricLink fabric{loop, [this] { check(); }};
+    std::list<Machine> machines;
+    std::list<OpenSm> managers;
+    std::multimap<unsigned, Execution*> executions; ///< that are running, by id
+    std::deque<api::TimelineEvent> timeline;
+    PortActivity activity{*this};
+    /// Of every operation. Those that the fabric answers are added when it says Hello.
+    api::OpenApi openapi;
+    bool has_fabric = false;
+    unsigned diagnoses = 0; ///< that are running
+
+    /// How the subnet was when the lab was first ready, or last reset.
+    struct Baseline {
+        uint64_t inactive_ports = 0;
+        uint64_t sweep_steps = 0;
+    };
+    std::optional<Baseline> baseline;
 
   private:
-    posix::Fd socket_;
-};
+    Task<> start(posix::Fd fabric_socket);
+    Task<> watch(Child process, std::string name);
+    void fail(const Failure& failure);
+    void add_event(api::TimelineEvent event);
+    void do_host_fault(const daemon::FaultChanged& fault);
 
-/// Returns once the lab exists, long before it is ready. `lock` is Lab::claim()'s, and the lab's
-/// folder must have its files.
-Tether start_supervisor(const Lab& lab, const Plan& plan, const posix::Fd& lock);
+    Log log_{folder, "lab"};
+    posix::Fd log_pipe_ = loop.pipe_to(std::bind_front(&Log::write, &log_));
+    Child fabric_process_;
+    std::optional<Failure> failure_;
+    Arguments unsaved_;
+    unsigned commands_ = 0;
+    bool is_ending_ = false;
+    bool has_ended_ = false;
+};
 
 } // namespace weft::lab

@@ -15,7 +15,7 @@ namespace weft::collectives {
 
 class Endpoint {
   public:
-    using Address = software::ReductionMember::Address;
+    using Address = hosts::ReductionMember::Address;
     using Tag = wire::reduction::Tag;
     using Receive = std::function<void(Address from, Tag tag, std::span<const std::byte> data)>;
 

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 using namespace weft;
 using namespace wire::reduction;
-using Member = software::ReductionMember;
+using Member = hosts::ReductionMember;
 
 static_assert(WEFT_MAX == raw(Operator::maximum) && WEFT_BFLOAT16 == raw(Type::bf16));
 

@@ -17,15 +17,15 @@ NicSocket::NicSocket(posix::Reactor& reactor, fabric::PlainNic& nic,
 void NicSocket::accept_client() {
     posix::Fd socket{accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (socket && (!client_ || client_->is_closed())) {
-        Connection& client = client_.emplace(
+        posix::Connection& client = client_.emplace(
             reactor_, std::move(socket), [this] { read_frames(client_.value()); },
-            Connection::full);
+            posix::Connection::full);
         client.read_more_at_once();
         nic_.plug_into(std::bind_front(&NicSocket::write_frame, this, std::ref(client)));
     }
 }
 
-void NicSocket::read_frames(Connection& client) {
+void NicSocket::read_frames(posix::Connection& client) {
     constexpr uint32_t longest = 1 << 17; // QEMU sends none that is longer
     for (boost::endian::big_uint32_t length; client.input().size() >= sizeof length;) {
         std::memcpy(&length, client.input().data(), sizeof length);
@@ -40,7 +40,7 @@ void NicSocket::read_frames(Connection& client) {
     }
 }
 
-bool NicSocket::write_frame(Connection& client, std::span<const std::byte> frame) {
+bool NicSocket::write_frame(posix::Connection& client, std::span<const std::byte> frame) {
     constexpr size_t longest_backlog = 16 << 20;
     if (client.backlog() > longest_backlog) {
         return false;

@@ -22,12 +22,12 @@ class NicSocket {
 
   private:
     void accept_client();
-    void read_frames(Connection& client);
-    bool write_frame(Connection& client, std::span<const std::byte> frame);
+    void read_frames(posix::Connection& client);
+    bool write_frame(posix::Connection& client, std::span<const std::byte> frame);
 
     posix::Reactor& reactor_;
     fabric::PlainNic& nic_;
-    std::optional<Connection> client_;
+    std::optional<posix::Connection> client_;
     link::Task flusher_{[this] { flush(); }};
     posix::Reactor::Watch listener_;
 };

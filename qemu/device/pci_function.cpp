@@ -63,8 +63,8 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
         config_.read(offset, out);
     } else if (region == WEFT_BAR_DOORBELLS) {
         std::ranges::copy(doorbells_.bytes().subspan(offset, out.size()), out.begin());
-    } else if (region == WEFT_BAR_REGISTERS && out.size() == 4 && offset % 4 == 0) {
-        const uint32_t value = function_.read_register(static_cast<uint32_t>(offset));
+    } else if (out.size() == 4 && offset % 4 == 0) {
+        const uint32_t value = read_word(region, offset);
         std::memcpy(out.data(), &value, sizeof value);
     } else {
         std::ranges::fill(out, std::byte{0});
@@ -94,6 +94,14 @@ bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::b
         write_word(region, offset, value);
     } // As on PCI, a write that the device does not decode is not an error; it just does nothing.
     return true;
+}
+
+uint32_t PciFunction::read_word(uint32_t region, uint64_t offset) {
+    if (region == WEFT_BAR_REGISTERS) {
+        return function_.read_register(static_cast<uint32_t>(offset));
+    }
+    const uint64_t verb = ((offset % sizeof(weft_doorbell_page)) - WEFT_WAKE_VERBS) / 4;
+    return verb < WEFT_VERBS ? function_.adapter.errno_for(static_cast<weft_verb>(verb)) : 0;
 }
 
 void PciFunction::write_word(uint32_t region, uint64_t offset, uint32_t value) {

@@ -38,6 +38,7 @@ class PciFunction {
     [[nodiscard]] std::span<posix::Fd> vectors() { return vectors_; }
 
   private:
+    uint32_t read_word(uint32_t region, uint64_t offset);
     void write_word(uint32_t region, uint64_t offset, uint32_t value);
 
     PciId id_;

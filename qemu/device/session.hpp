@@ -15,7 +15,7 @@ class Session {
   public:
     Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter, PciId id);
 
-    [[nodiscard]] Connection& connection() { return connection_; }
+    [[nodiscard]] posix::Connection& connection() { return connection_; }
     [[nodiscard]] PciFunction& function() { return function_; }
 
   private:
@@ -38,7 +38,7 @@ class Session {
     PciFunction function_;
     bool negotiated_ = false;
     std::vector<std::byte> reply_;
-    Connection connection_;
+    posix::Connection connection_;
 };
 
 } // namespace weft::device

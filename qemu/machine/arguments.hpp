@@ -1,23 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The command lines of a lab's QEMUs.
+// The command lines of a lab's QEMUs. `folder` is the lab's.
 #pragma once
 
-#include "api/lab.hpp"
+#include "machine/files.hpp"
+#include "machine/image.hpp"
+#include "topology/host.hpp"
 
-namespace weft::lab {
+namespace weft::qemu {
+
+struct Share {
+    Path folder;
+    bool read_only = false;
+};
+
+/// What all of a lab's guests have alike.
+struct Hardware {
+    uint64_t memory_mib = 0;
+    unsigned cpus = 1;
+    std::string acceleration;
+    uint64_t accelerator_mib = 0; ///< of the peer device, if there is one
+    bool has_iommu = false;
+    std::vector<Share> shares; ///< outer folders before those inside them
+    Arguments qemu_arguments;
+    Arguments kernel_arguments;
+    bool fails_on_warning = false;
+
+    // These are filled in last, since building them takes minutes.
+    Image image;
+    Path system_disk;
+    uint64_t tsc_khz = 0; ///< the host's
+
+    [[nodiscard]] bool is_shared(const Path& path) const;
+};
+
+/// The VM of one host.
+struct Guest {
+    fabric::Host host;
+    std::string kernel = "stable"; ///< as Image::boot_files() takes it
+    BootFiles boot_files;
+    bool has_debugger = false;
+    std::vector<Path> disks;
+};
 
 // What any VM needs to be on the fabric.
-unsigned possible_cpus(const Plan& plan);
-Arguments processors_and_memory(const Plan& plan);
+unsigned possible_cpus(const Hardware& hardware);
+Arguments processors_and_memory(const Hardware& hardware);
 /// `sockets` is the lab's folder, as that QEMU sees it.
-Arguments fabric_devices(const Guest& guest, const Path& sockets);
+Arguments fabric_devices(const fabric::Host& host, const Path& sockets);
 
-Arguments guest_command(const Lab& lab, const Plan& plan, const Guest& guest);
+/// `all` are the guests that share its private Ethernet. It must be given three more descriptors: 3
+/// for a copy of the console, 4 for the guest's own messages, and 5, a socket, for QMP.
+Arguments guest_command(const Path& folder, const Hardware& hardware, const Guest& guest,
+                        std::span<const Guest> all);
 /// For one guest's use of a shared folder. Its standard input is the socket that QEMU connects to.
-Arguments file_server_command(const Plan& plan, const Share& share);
+Arguments file_server_command(const Image& image, const Share& share);
 
 /// The guests' private Ethernet is made of Unix sockets. Two are cabled straight to each other.
 /// More need a hub, which is one more QEMU, with no machine in it.
-std::optional<Arguments> hub_command(const Lab& lab, const Plan& plan);
+std::optional<Arguments> hub_command(const Path& folder, const Image& image,
+                                     std::span<const Guest> all);
 
-} // namespace weft::lab
+} // namespace weft::qemu

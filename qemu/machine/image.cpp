@@ -6,10 +6,12 @@
 #include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/split.hpp>
 
-namespace weft::lab {
+namespace weft::qemu {
 
 Path installation() {
-    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+    const Path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+    return folder.filename() == "bin" ? folder.parent_path()
+                                      : folder.parent_path().parent_path(); // lib/weft
 }
 
 Path installed_source(const Path& path) { return installation() / "share/weft/source" / path; }
@@ -47,7 +49,7 @@ Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) c
     return result.output;
 }
 
-BootFiles Image::outfit(const std::string& kernel, const Path& rdma_core) const {
+BootFiles Image::boot_files(const std::string& kernel, const Path& rdma_core) const {
     const Captured result = run_job({installed_source("qemu/guest/outfit"), folder,
                                      installation() / "lib/weft", kernel, rdma_core});
     if (result.status != 0) {
@@ -67,4 +69,4 @@ Arguments Image::enter(const Arguments& binds, const Arguments& command) const {
     return line;
 }
 
-} // namespace weft::lab
+} // namespace weft::qemu

@@ -4,10 +4,9 @@
 #pragma once
 
 #include "base/process.hpp"
+#include "base/text.hpp"
 
-namespace weft::lab {
-
-using Path = std::filesystem::path;
+namespace weft::qemu {
 
 /// The folder that has bin/, lib/ and share/.
 Path installation();
@@ -41,10 +40,10 @@ struct Image {
 
     /// Builds what is out of date. `kernel` is "stable", "latest", "debug" or a build tree's
     /// absolute path, and `rdma_core` is empty for Debian's.
-    [[nodiscard]] BootFiles outfit(const std::string& kernel, const Path& rdma_core) const;
+    [[nodiscard]] BootFiles boot_files(const std::string& kernel, const Path& rdma_core) const;
 
     /// The command line that runs `command` in the image's root. `binds` are bubblewrap's options.
     [[nodiscard]] Arguments enter(const Arguments& binds, const Arguments& command) const;
 };
 
-} // namespace weft::lab
+} // namespace weft::qemu

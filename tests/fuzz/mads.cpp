@@ -17,16 +17,16 @@ constexpr std::array classes{MadClass::subnet,      MadClass::subnet_directed,
 struct Program {
     Program(management::Node& node, bool uses_rmpp) : layer(node, 1) {
         for (const MadClass mad_class : classes) {
-            agents.push_back(std::make_unique<software::Agent>(
-                layer, software::Registration{mad_class, 1, 0, ~std::bitset<128>{}, uses_rmpp},
-                [this](const software::Delivery& delivery) {
+            agents.push_back(std::make_unique<hosts::Agent>(
+                layer, hosts::Registration{mad_class, 1, 0, ~std::bitset<128>{}, uses_rmpp},
+                [this](const hosts::Delivery& delivery) {
                     last.assign(delivery.message.begin(), delivery.message.end());
                 }));
         }
     }
 
-    software::MadLayer layer;
-    std::vector<std::unique_ptr<software::Agent>> agents;
+    hosts::MadLayer layer;
+    std::vector<std::unique_ptr<hosts::Agent>> agents;
     std::vector<std::byte> last; ///< that it has received
 };
 
@@ -39,7 +39,7 @@ void send(Program& program, Input& input) {
     mad.set(Mad::directed_slid, index == 1 ? Lid::permissive : Lid::none);
     mad.set(Mad::directed_dlid, index == 1 ? Lid::permissive : Lid::none);
     if (input.ConsumeBool()) { // such as a set of what a get has found, or an answer to a segment
-        mad = software::first_mad(program.last);
+        mad = hosts::first_mad(program.last);
     }
     mad.set(Mad::method, static_cast<Method>(input.below(8) | (input.ConsumeBool() ? 0x80 : 0)));
     input.status_for(mad.bytes().first(40));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Any text, as a scenario. It is refused with its file's name, or it runs, under traffic, and can
 // be cleared.
+#include "base/parse.hpp"
 #include "config/scenario.hpp"
 #include "faults/faults.hpp"
 #include "input.hpp"
@@ -29,8 +30,8 @@ void fuzz(Input& input) {
     faults::Faults faults{network.fabric};
     std::vector<faults::Fault> timeline;
     timeline.reserve(scenario.entries.size());
-    for (const lab::Scenario::Entry& entry : scenario.entries) {
-        timeline.push_back(read_fault(entry.words, setting));
+    for (const api::ScenarioEntry& entry : scenario.entries) {
+        timeline.push_back(read_fault(split(entry.fault, " \t\n"), setting));
     }
     const std::vector<unsigned> numbers = faults.add(timeline, scenario.seed);
     network.run(10s, 30);
@@ -38,7 +39,7 @@ void fuzz(Input& input) {
         faults.clear(number);
     }
     network.run(10s, 10);
-    insist(network.traffic.results({}).front().state != software::Flow::State::corrupt,
+    insist(network.traffic.results({}).front().state != hosts::Flow::State::corrupt,
            "a fault has changed a message's bytes");
 }
 

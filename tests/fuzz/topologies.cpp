@@ -6,6 +6,7 @@
 #include "routes/analysis.hpp"
 #include "routes/files.hpp"
 #include "support/network.hpp"
+#include "telemetry/readers.hpp"
 #include "topology/formats/read.hpp"
 #include "topology/formats/write.hpp"
 #include "topology/generators.hpp"
@@ -47,7 +48,7 @@ void check_routes(const std::string& text) {
         test::Network network{"spine-leaf:2,leaves=2,spines=1,links=1"};
         fabric::Routes routes;
         for (uint32_t node = 0; node < network.fabric.topology().nodes().size(); ++node) {
-            routes.nodes.push_back(fabric::Routes::look_at(network.fabric, node));
+            routes.nodes.push_back(telemetry::read_routes_of(network.fabric, node));
         }
         return routes;
     }();

@@ -178,7 +178,7 @@ class Simulation {
             const std::string words =
                 weather_ == Weather::gentle ? choose_gentle_fault() : choose_harsh_fault();
             story_ << "  " << words << '\n';
-            chosen.push_back(read_fault(fabric::split(words, " "), setting));
+            chosen.push_back(read_fault(split(words, " "), setting));
         }
         faults_.add(chosen, dice_.word());
     }

@@ -111,7 +111,7 @@ uint64_t Network::total(link::Counter counter) const {
 }
 
 unsigned Network::send(const std::vector<std::pair<std::string, std::string>>& pairs,
-                       software::Traffic::Request request) {
+                       hosts::Traffic::Request request) {
     for (const auto& [from, to] : pairs) {
         request.pairs.push_back(
             {{&fabric.adapter(index(from)), 1, from}, {&fabric.adapter(index(to)), 1, to}});

@@ -53,12 +53,12 @@ class Network {
 
     /// Returns the job.
     unsigned send(const std::vector<std::pair<std::string, std::string>>& pairs,
-                  software::Traffic::Request request = {});
+                  hosts::Traffic::Request request = {});
     /// It ends early after that many turns.
     void run(link::Time duration, unsigned turns = UINT_MAX);
 
     fabric::Fabric fabric;
-    software::Traffic traffic;
+    hosts::Traffic traffic;
     std::list<Driver> drivers;
     link::Time now{};
 

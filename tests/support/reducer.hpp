@@ -7,9 +7,9 @@
 
 namespace weft::test {
 
-class Reducer final : public software::ReductionMember::Transport {
+class Reducer final : public hosts::ReductionMember::Transport {
   public:
-    using Member = software::ReductionMember;
+    using Member = hosts::ReductionMember;
 
     struct Place {
         uint32_t rank;

@@ -2,5 +2,5 @@
 find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests daemon sim GTest::gmock GTest::gtest_main)
+target_link_libraries(unit-tests model ${everything} GTest::gmock GTest::gtest_main)
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 4)

@@ -6,7 +6,7 @@
 namespace weft::test {
 namespace {
 
-using software::Flow;
+using hosts::Flow;
 using wire::Bth;
 
 /// Its tables send everything by the lowest port, so by the first spine.
@@ -32,7 +32,7 @@ TEST_F(Adaptive, FourFlowsGetFourSpinesAndOtherSlsKeepToTheTable) {
         net.run(1s);
         const auto results = net.traffic.stop(job);
         EXPECT_THAT(results, flows_are(Flow::State::done));
-        return std::ranges::max(results, {}, &software::Traffic::Result::duration).duration;
+        return std::ranges::max(results, {}, &hosts::Traffic::Result::duration).duration;
     };
     const uint64_t before = through("switch6");
     EXPECT_GT(slowest(1), 13ms);

@@ -21,7 +21,7 @@ class Captured : public Pair {
         stream = std::move(ours);
         capture.emplace(reactor, std::move(theirs), fabric,
                         fabric.topology().find_port("switch1:2"),
-                        device::Capture::Limits{65535, UINT64_MAX});
+                        daemon::Capture::Limits{65535, UINT64_MAX});
         // tshark guesses what a payload is from its first bytes, and would complain of a wrong
         // guess.
         std::ranges::fill(from.region.bytes, std::byte{'w'});
@@ -66,7 +66,7 @@ class Captured : public Pair {
     posix::Reactor reactor;
     posix::Fd stream;
     posix::Fd file{memfd_create("capture", 0)};
-    std::optional<device::Capture> capture;
+    std::optional<daemon::Capture> capture;
 
   private:
     Send with_segment(weft_opcode opcode, size_t length) {

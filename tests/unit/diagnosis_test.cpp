@@ -4,6 +4,7 @@
 #include "faults/faults.hpp"
 #include "routes/analysis.hpp"
 #include "subnet.hpp"
+#include "telemetry/readers.hpp"
 #include "topology/parse.hpp"
 
 #include <format>
@@ -29,8 +30,7 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
     }
 
     void inject(const std::string& words) {
-        faults.add({faults::read_fault(fabric::split(words, " "), {net.fabric.topology()})},
-                   GetParam());
+        faults.add({faults::read_fault(split(words, " "), {net.fabric.topology()})}, GetParam());
         net.run(1us);
     }
     /// Each host to its neighbour on the same leaf, so that no two flows share a link.
@@ -47,12 +47,12 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
     /// "KIND at PLACE" for each finding.
     std::vector<std::string> diagnose(link::Time watch = 100ms) {
         net.run(100ms);
-        telemetry::DiagnosisInput input{.before = telemetry::Reading::of(net.fabric),
+        telemetry::DiagnosisInput input{.before = telemetry::read_ports(net.fabric),
                                         .managers = managers};
         net.run(watch);
-        input.after = telemetry::Reading::of(net.fabric);
+        input.after = telemetry::read_ports(net.fabric);
         for (uint32_t node = 0; node < input.after.nodes.size(); ++node) {
-            input.routes.nodes.push_back(fabric::Routes::look_at(net.fabric, node));
+            input.routes.nodes.push_back(telemetry::read_routes_of(net.fabric, node));
         }
         input.credit_loop = assess(input.routes).credit_loop;
         std::vector<std::string> found;
@@ -212,10 +212,10 @@ TEST_P(Diagnosis, NamesAVlWithNoWeightAndNotTheNodeBeyondIt) {
 }
 
 TEST_P(Diagnosis, SaysWhichLinksItCouldNotJudge) {
-    telemetry::DiagnosisInput input{.before = telemetry::Reading::of(net.fabric)};
+    telemetry::DiagnosisInput input{.before = telemetry::read_ports(net.fabric)};
     load();
     net.run(100ms);
-    input.after = telemetry::Reading::of(net.fabric);
+    input.after = telemetry::read_ports(net.fabric);
     EXPECT_THAT(find_unchecked(input), ElementsAre(testing::HasSubstr("16 of the 32 links")));
 }
 

@@ -25,7 +25,7 @@ TEST(Ethernet, FlowsSpreadOverTheSpinesAndGoRoundADeadOne) {
     net.node("switch3").set_power(false);
     net.send(pairs, {.bytes = 1 << 20});
     net.run(100ms);
-    EXPECT_THAT(net.traffic.results({}), flows_are(software::Flow::State::done));
+    EXPECT_THAT(net.traffic.results({}), flows_are(hosts::Flow::State::done));
 }
 
 /// A weft HCA, and an ordinary NIC that sends it whatever the test likes.
@@ -117,7 +117,7 @@ TEST(Ethernet, AnIncastIsPausedOrElseDropped) {
             net.send({{"node1", "node4"}, {"node2", "node4"}}, {.bytes = 2 << 20});
         }
         net.run(600s);
-        EXPECT_THAT(net.traffic.results({}), flows_are(software::Flow::State::done));
+        EXPECT_THAT(net.traffic.results({}), flows_are(hosts::Flow::State::done));
         EXPECT_EQ(net.total(&Counters::paused_time) != 0, has_pfc);
         EXPECT_EQ(net.total(&Counters::buffer_overruns) == 0, has_pfc);
     }

@@ -8,15 +8,15 @@ namespace weft::test {
 namespace {
 
 using faults::Injection;
+using hosts::Flow;
 using link::Counters;
-using software::Flow;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
 const Injection& inject(faults::Faults& faults, const fabric::Fabric& fabric,
                         const std::string& words) {
     const faults::Setting setting{fabric.topology(), {1, 2}};
-    return faults.find(faults.add({read_fault(fabric::split(words, " "), setting)}).front());
+    return faults.find(faults.add({read_fault(split(words, " "), setting)}).front());
 }
 
 struct Faulty : testing::Test {
@@ -189,6 +189,89 @@ TEST_F(FaultyHca, AChosenErrorFailsOneRequestAndFlushesTheRest) {
                 ElementsAre(WEFT_WC_REMOTE_OPERATION, WEFT_WC_FLUSHED));
     EXPECT_FALSE(regions_agree(100));
     EXPECT_EQ(a.query(from.qp).state, WEFT_QPS_ERROR);
+}
+
+/// The fixture's own QPs are in the kernel's context.
+struct FaultyUser : FaultyHca {
+    void connect_user(weft_qp_type type) {
+        a.command(WEFT_CMD_CREATE_CONTEXT, 1);
+        kernels = from.qp;
+        from.qp = a.make_qp(type, from.cq, {.context = 1});
+        to.qp = b.make_qp(type, to.cq);
+        bring_up(from, to);
+        bring_up(to, from);
+    }
+
+    /// Posts them all at once, and returns their statuses.
+    std::vector<int> post_many(unsigned count, const Send& send) {
+        for (unsigned posted = 0; posted < count; ++posted) {
+            post(send);
+        }
+        a.ring(from.qp.bell, 1);
+        run(10s);
+        return statuses(Driver::poll(from.cq));
+    }
+
+    Qp kernels;
+};
+
+TEST_F(FaultyUser, TheChosenSendIsExactlyTheFirstToMeetAFault) {
+    connect_user(WEFT_QP_RC);
+    const Injection& down = add("link-down node1 send=100");
+    a.post(kernels, request(WEFT_OP_WRITE, 8));
+    run();
+    EXPECT_THAT(statuses(Driver::poll(from.cq)), succeeded());
+    std::vector<int> expected(99, WEFT_WC_SUCCESS);
+    expected.insert(expected.end(), {WEFT_WC_RETRY_EXCEEDED, WEFT_WC_FLUSHED});
+    EXPECT_EQ(post_many(101, request(WEFT_OP_WRITE, 5000)), expected);
+    EXPECT_EQ(down.state(), Injection::State::active);
+}
+
+TEST_F(FaultyUser, OnlySendsOfTheNamedOpcodeCount) {
+    connect_user(WEFT_QP_RC);
+    add("completion-error node1 status=GENERAL_ERR send=2 opcode=read");
+    EXPECT_THAT(post_many(3, request(WEFT_OP_WRITE, 8)), testing::Each(WEFT_WC_SUCCESS));
+    EXPECT_THAT(post_many(3, request(WEFT_OP_READ, 8)),
+                ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_GENERAL, WEFT_WC_FLUSHED));
+}
+
+TEST_F(FaultyUser, TheChosenDatagramIsLostAndNoOther) {
+    connect_user(WEFT_QP_UD);
+    const Injection& loss = add("loss node1 send=3 count=1 qp=user");
+    for (unsigned count = 0; count < 5; ++count) {
+        post_receive();
+    }
+    EXPECT_EQ(post_many(5, datagram(8)).size(), 5);
+    EXPECT_EQ(Driver::poll(to.cq).size(), 4);
+    EXPECT_EQ(loss.hits(), 1);
+}
+
+TEST_F(FaultyUser, AFaultOfUsersPacketsSparesTheKernels) {
+    connect_user(WEFT_QP_RC);
+    for (const std::string direction : {"in", "out"}) {
+        const Injection& copies = add("duplicate node1 qp=user direction=" + direction);
+        a.post(kernels, request(WEFT_OP_WRITE, 8));
+        run();
+        EXPECT_EQ(copies.hits(), 0);
+        post_many(1, request(WEFT_OP_WRITE, 8));
+        EXPECT_EQ(copies.hits(), 1);
+        faults.clear(copies.number);
+    }
+}
+
+TEST_F(FaultyHca, TheChosenCallsOfAVerbFailInEveryContext) {
+    add("verb-error node1 verb=ibv_reg_mr errno=enomem call=3 count=2");
+    a.command(WEFT_CMD_CREATE_CONTEXT, 1);
+    EXPECT_EQ(a.host.doorbell_pages[0].failing_verbs, 1U << WEFT_VERB_REG_MR);
+    EXPECT_EQ(a.host.doorbell_pages[1].failing_verbs, 1U << WEFT_VERB_REG_MR);
+    std::vector<int> errors;
+    for (unsigned call = 0; call < 5; ++call) {
+        EXPECT_EQ(a.adapter.errno_for(WEFT_VERB_ALLOC_PD), 0);
+        errors.push_back(a.adapter.errno_for(WEFT_VERB_REG_MR));
+    }
+    EXPECT_THAT(errors, ElementsAre(0, 0, ENOMEM, ENOMEM, 0));
+    run(1ms);
+    EXPECT_EQ(a.host.doorbell_pages[1].failing_verbs, 0);
 }
 
 TEST_F(FaultyHca, AFailedReceiveFailsTheSenderToo) {

@@ -90,7 +90,7 @@ struct Reduction : testing::Test {
     }
 
     void break_by(const std::string& words) {
-        faults.add({faults::read_fault(fabric::split(words, " "), {net.fabric.topology()})});
+        faults.add({faults::read_fault(split(words, " "), {net.fabric.topology()})});
     }
 
     /// Returns the sums.

@@ -3,6 +3,7 @@
 #include "routes/analysis.hpp"
 #include "routes/files.hpp"
 #include "subnet.hpp"
+#include "telemetry/readers.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <sstream>
@@ -19,7 +20,7 @@ using testing::ThrowsMessage;
 Routes routes_of(Network& net) {
     Routes routes;
     for (uint32_t index = 0; index < net.fabric.topology().nodes().size(); ++index) {
-        routes.nodes.push_back(Routes::look_at(net.fabric, index));
+        routes.nodes.push_back(telemetry::read_routes_of(net.fabric, index));
     }
     return routes;
 }

@@ -54,7 +54,7 @@ TEST(Simulator, EachWorkloadUsesThePathsThatItNamesAtTheirSls) {
         for (const unsigned hosts : {2, 5, 8}) {
             Network net{std::format("star:{}", hosts)};
             Simulator::Settings settings{.sls = {.usual = 2}, .demand = {name, 64 << 10}};
-            const software::Peers peers = peers_in(settings.demand, hosts);
+            const hosts::Peers peers = peers_in(settings.demand, hosts);
             for (uint32_t rank = 0; rank < hosts; ++rank) {
                 settings.hosts.push_back(rank + 1);
                 net.fabric.node(rank + 1).port(1).set_sl_to_vl(0,

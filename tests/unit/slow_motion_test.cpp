@@ -10,8 +10,8 @@
 namespace weft::test {
 namespace {
 
+using hosts::Flow;
 using link::Counters;
-using software::Flow;
 
 class SlowedFabric : public testing::TestWithParam<const char*>, public Network {
   protected:
@@ -22,7 +22,7 @@ class SlowedFabric : public testing::TestWithParam<const char*>, public Network 
     }
 
     void inject(const std::string& words) {
-        faults.add({faults::read_fault(fabric::split(words, " "), {fabric.topology()})}, 0);
+        faults.add({faults::read_fault(split(words, " "), {fabric.topology()})}, 0);
     }
 
     faults::Faults faults{fabric};
@@ -44,7 +44,7 @@ TEST_P(SlowedFabric, AnIncastLosesNothingAndSendsNothingTwice) {
 
 TEST_P(SlowedFabric, AnAllToAllSendsNothingTwice) {
     std::vector<std::pair<std::string, std::string>> pairs;
-    for (const auto& [from, to] : software::make_pairs("all-to-all", 12, 0)) {
+    for (const auto& [from, to] : hosts::make_pairs("all-to-all", 12, 0)) {
         pairs.emplace_back(std::format("node{}", from + 1), std::format("node{}", to + 1));
     }
     const unsigned job = send(pairs, {.bytes = 64 << 10});

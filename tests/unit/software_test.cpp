@@ -7,7 +7,7 @@ namespace weft::test {
 namespace {
 
 using namespace wire;
-using software::Registration;
+using hosts::Registration;
 
 /// An agent that keeps what it is given.
 struct Program {
@@ -16,18 +16,18 @@ struct Program {
         management::Peer peer;
         bool timed_out;
 
-        [[nodiscard]] Mad mad() const { return software::first_mad(bytes); }
+        [[nodiscard]] Mad mad() const { return hosts::first_mad(bytes); }
     };
 
-    Program(software::MadLayer& layer, const Registration& registration)
-        : agent(layer, registration, [this](const software::Delivery& delivery) {
+    Program(hosts::MadLayer& layer, const Registration& registration)
+        : agent(layer, registration, [this](const hosts::Delivery& delivery) {
               inbox.push_back({{delivery.message.begin(), delivery.message.end()},
                                delivery.peer,
                                delivery.timed_out});
           }) {}
 
     std::vector<Message> inbox;
-    software::Agent agent;
+    hosts::Agent agent;
 };
 
 Registration serving(MadClass mad_class, uint8_t version, Method method) {
@@ -49,8 +49,8 @@ class Programs : public testing::Test, public Network {
   public:
     Programs() : Network("star:2") {}
 
-    software::MadLayer on_switch{node("switch1"), 0};
-    software::MadLayer on_host{node("node1"), 1};
+    hosts::MadLayer on_switch{node("switch1"), 0};
+    hosts::MadLayer on_host{node("node1"), 1};
     const Mad node_info = make_smp(Method::get, SmAttribute::node_info);
 };
 

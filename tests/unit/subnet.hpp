@@ -99,8 +99,8 @@ class Pair : public Subnet {
     End to{b, 2};
 };
 
-inline auto flows_are(software::Flow::State state) {
-    return testing::Each(testing::Field(&software::Traffic::Result::state, state));
+inline auto flows_are(hosts::Flow::State state) {
+    return testing::Each(testing::Field(&hosts::Traffic::Result::state, state));
 }
 
 inline auto succeeded() { return testing::ElementsAre(WEFT_WC_SUCCESS); }

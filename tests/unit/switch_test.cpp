@@ -10,7 +10,7 @@ namespace {
 
 using namespace wire;
 using link::Counters;
-using State = software::Flow::State;
+using State = hosts::Flow::State;
 
 TEST(Cable, EachGenerationHasItsEncoding) {
     const auto gigabits = [](link::Width width, link::Speed speed) {

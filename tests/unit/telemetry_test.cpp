@@ -50,7 +50,7 @@ TEST_F(Telemetry, AMessageIsFollowedThereAndItsAnswerBackAmongOtherTraffic) {
 
     net.send({{"node1", "node3"}}, {.bytes = 1 << 20});
     net.run(1ms);
-    EXPECT_THAT(net.traffic.results({}), flows_are(software::Flow::State::done));
+    EXPECT_THAT(net.traffic.results({}), flows_are(hosts::Flow::State::done));
     EXPECT_TRUE(net.port("switch3:2").is_clear()); // so it is as fast as before
 }
 
@@ -65,28 +65,23 @@ TEST_F(Telemetry, AMessageThatIsLostIsFollowedAsFarAsItGets) {
     EXPECT_THAT(journeys(trace), ElementsAre("RC RDMA WRITE Only, 8: node1:1 switch1:3"));
 }
 
-TEST_F(Telemetry, TheTimelineHasEachThingOnceAndKeepsOnlyTheLatest) {
-    telemetry::Timeline timeline{net.fabric};
+TEST_F(Telemetry, TheTimelineHasEachThingOnce) {
+    std::vector<std::string> seen;
+    const telemetry::Timeline timeline{
+        net.fabric, [&](const auto& event) {
+            seen.push_back(std::format("{} {} {}", event.kind, event.place, event.text));
+        }};
     net.node("switch1").end_port(0).sm_lid = net.lid("node1");
     net.fabric.set_plugged(net.end("node2:1"), false);
     net.run(3s); // in which the trap is repeated
     net.fabric.set_plugged(net.end("node2:1"), true);
     net.sweep();
     net.run(1s);
-    std::vector<std::string> seen;
-    for (const auto& event : timeline.after(0)) {
-        seen.push_back(std::format("{} {} {}", event.kind, event.place, event.text));
-    }
     const std::string trap = "trap switch1 trap 128: the state of a link has changed";
     EXPECT_THAT(seen, testing::UnorderedElementsAre(
                           "link switch1:2 the link to node2:1 is down", trap, trap,
                           "link switch1:2 the link to node2:1 is Active at 4xHDR",
                           testing::StartsWith("sweep  a subnet manager has set ")));
-    for (size_t count = 0; count < telemetry::Timeline::capacity; ++count) {
-        timeline.add("fault", "", "");
-    }
-    EXPECT_EQ(timeline.after(0).front().number, 6);
-    EXPECT_EQ(timeline.after(telemetry::Timeline::capacity).size(), 5);
 }
 
 } // namespace

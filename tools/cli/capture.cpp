@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "api/requests.hpp"
-#include "base/text.hpp"
+#include "api/telemetry.hpp"
 #include "cli/command.hpp"
 
 #include <fcntl.h>
@@ -10,26 +9,16 @@
 namespace weft::cli {
 namespace {
 
-using namespace lab;
-
-struct CaptureOptions {
-    std::string port;
-    std::string file;
-    uint64_t packets = UINT64_MAX;
-    uint32_t snap_length = 65535;
-};
-
 posix::Fd open_output(const std::string& file) {
     posix::Fd output{file == "-"
                          ? dup(STDOUT_FILENO)
                          : open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
     if (!output) {
-        throw Failure(Status::usage, "cannot write {}: {}", printable(file),
-                      std::generic_category().message(errno));
+        refuse("cannot write {}: {}", printable(file), std::generic_category().message(errno));
     }
     if (isatty(output.get()) != 0) {
-        throw Failure(Status::usage, "a capture is not text; pipe it, as in: weft capture "
-                                     "switch1:1 -w - | wireshark -k -i -");
+        refuse("a capture is not text; pipe it, as in: weft capture "
+               "switch1:1 -w - | wireshark -k -i -");
     }
     return output;
 }
@@ -49,32 +38,25 @@ bool copy_some(const posix::Fd& stream, const posix::Fd& output) {
     return size != 0;
 }
 
-int record(const Invocation& invocation, const CaptureOptions& options) {
-    const Lab lab = invocation.lab();
+int record(const lab::LabFolder& lab, const api::StartCapture& request, const std::string& file) {
     auto [stream, fabrics_end] = posix::socket_pair();
     // First, so that a wrong port leaves the file as it was.
-    const nlohmann::json started = ask_fabric(lab,
-                                              {{"command", "start capture"},
-                                               {"port", options.port},
-                                               {"packets", options.packets},
-                                               {"snap_length", options.snap_length}},
-                                              fabrics_end.get());
-    const nlohmann::json stop{{"command", "stop capture"}, {"capture", started["capture"]}};
+    const api::StopCapture stop{ask(lab, request, {fabrics_end.get()})["id"]};
     fabrics_end = {};
-    const posix::Fd output = open_output(options.file);
+    const posix::Fd output = open_output(file);
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
-    say("capturing at " + printable(options.port));
+    say("capturing at " + printable(request.port));
     for (bool going = true; going;) {
         std::array<pollfd, 3> ready{
             {{stream.get(), POLLIN}, {signals.get(), POLLIN}, {output.get(), 0}}};
         poll(ready.data(), ready.size(), -1);
         if (take_signal(signals) != 0) {
-            ask_fabric(lab, stop);
+            ask(lab, stop);
         }
         going = ready[2].revents == 0 && (ready[0].revents == 0 || copy_some(stream, output));
     }
     try {
-        const nlohmann::json counts = ask_fabric(lab, stop);
+        const Json counts = ask(lab, stop);
         say(std::format("{} packets captured, {} dropped", text_of(counts["captured"]),
                         text_of(counts["dropped"])));
     } catch (const std::runtime_error&) {
@@ -86,22 +68,21 @@ int record(const Invocation& invocation, const CaptureOptions& options) {
 } // namespace
 
 void add_capture(CLI::App& app, Invocation& invocation) {
-    const auto options = std::make_shared<CaptureOptions>();
+    const auto request = std::make_shared<api::StartCapture>();
+    const auto file = std::make_shared<std::string>();
     CLI::App& command =
         add_lab_command(app, invocation, "capture",
                         "Write a port's packets, both ways, for Wireshark, until interrupted",
-                        [=, &invocation] { return record(invocation, *options); });
-    command.add_option("port", options->port, "NODE:PORT")->type_name("")->required();
-    command
-        .add_option("-w,--write", options->file,
-                    R"(A file or a named pipe; "-" is standard output)")
+                        [=, &invocation] { return record(invocation.lab(), *request, *file); });
+    add_operand(command, "port", request->port, "NODE:PORT")->required();
+    command.add_option("-w,--write", *file, R"(A file or a named pipe; "-" is standard output)")
         ->type_name("FILE")
         ->required();
-    command.add_option("-c,--count", options->packets, "Stop after this many packets")
+    command.add_option("-c,--count", request->count, "Stop after this many packets")
         ->type_name("N")
         ->check(CLI::PositiveNumber.description(""));
     command
-        .add_option("-s,--snap-length", options->snap_length, "Keep only this many bytes of each")
+        .add_option("-s,--snap-length", request->snap_length, "Keep only this many bytes of each")
         ->type_name("N")
         ->check(CLI::Range(8, 65535).description(""));
 }

@@ -1,84 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// How a subcommand joins the weft command, and what the subcommands share.
+// How a subcommand joins the weft command, and how it asks a lab.
 #pragma once
 
-#include "api/lab.hpp"
+#include "api/client.hpp"
+#include "cli/output.hpp"
 
 #include <CLI/CLI.hpp>
-#include <iostream>
-#include <nlohmann/json.hpp>
 
 namespace weft::cli {
 
 struct Invocation {
     std::string lab_name = "default";
     bool json = false;
-    lab::Arguments trailing; ///< all that follows "--", untouched by option parsing
+    Arguments trailing; ///< all that follows "--", untouched by option parsing
     int status = 0;
 
-    [[nodiscard]] lab::Lab lab() const { return lab::Lab{lab_name}; }
+    [[nodiscard]] lab::LabFolder lab() const { return lab::LabFolder{lab_name}; }
     /// Throws a usage error that shows `example` if there is nothing after "--".
-    [[nodiscard]] const lab::Arguments& command(std::string_view example) const;
+    [[nodiscard]] const Arguments& command(std::string_view example) const;
 };
 
-/// Adds a subcommand that works on one lab, so takes --lab. The action returns the exit status.
-/// Words after "--" are refused unless its usage line has "-- COMMAND".
-CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name,
-                          const std::string& summary, std::function<int()> action);
+/// Sends a request. The lab's progress and warnings are printed as they come.
+template <class Request>
+api::Pending send(const lab::LabFolder& lab, const Request& request,
+                  const std::vector<int>& attachments = {}) {
+    api::Pending pending{lab, request, attachments};
+    pending.on_event = print_progress;
+    return pending;
+}
+
+/// The same, and waits for the reply.
+template <class Request>
+Json ask(const lab::LabFolder& lab, const Request& request,
+         const std::vector<int>& attachments = {}) {
+    return api::parse(send(lab, request, attachments).wait());
+}
+
+/// An api::LabStatus, even for a lab that is down or does not answer.
+Json status_of(const lab::LabFolder& lab);
+/// Returns when all its processes have gone. It leaves the lab's folder.
+void stop_lab(const lab::LabFolder& lab);
+
+/// For a parameter that the API takes only if it is not empty.
+template <class List> std::optional<List> unless_empty(List list) {
+    return list.empty() ? std::nullopt : std::optional{std::move(list)};
+}
+
+/// Thrown when a signal asks us to stop, so that we clear up first. The exit status is 128 plus it.
+struct Interrupted {
+    int signal;
+};
+/// Throws Interrupted if posix::catch_signals() has caught one.
+void check_signals(const posix::Fd& signals);
+
+/// Adds a subcommand. The action returns the exit status. Words after "--" are refused unless its
+/// usage line has "-- COMMAND".
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,
                       const std::string& summary, std::function<int()> action);
+/// One that works on one lab, so takes --lab.
+CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name,
+                          const std::string& summary, std::function<int()> action);
 /// One that only holds others, as "weft link" does.
 CLI::App& add_group(CLI::App& app, Invocation& invocation, const std::string& name,
                     const std::string& summary);
+
 void add_lab_option(CLI::App& command, Invocation& invocation);
 void add_json_flag(CLI::App& command, Invocation& invocation);
 /// An option that may be repeated, with one value each time.
-CLI::Option* add_list(CLI::App& command, const std::string& name, lab::Arguments& values,
-                      const std::string& type, const std::string& help);
+template <class List>
+CLI::Option* add_list(CLI::App& command, const std::string& name, List& values,
+                      const std::string& type, const std::string& help) {
+    return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+/// One that is given by its place.
+template <class Value>
+CLI::Option* add_operand(CLI::App& command, const std::string& name, Value& value,
+                         const std::string& help) {
+    return command.add_option(name, value, help)->type_name("");
+}
 
-void print_json(const nlohmann::json& value);
-/// Aligned columns on standard output. Cells may be anybody's text.
-void print_table(const std::vector<std::vector<std::string>>& rows);
-void say(const std::string& progress);
-void warn(const std::string& warning);
-/// Lab::stop(), with a warning for each guest that could not write out its files first.
-void stop_lab(const lab::Lab& lab);
-/// A table's cell: a string as it is, and null as a dash.
-std::string text_of(const nlohmann::json& value);
-/// As "weft status" shows them.
-void print_ports(const nlohmann::json& ports);
+/// Prints a reply, as JSON if that is asked for, and returns the exit status.
+using Report = int (*)(const Json& reply, bool as_json);
 
-// One in each of the other files.
-void add_up(CLI::App& app, Invocation& invocation);
-void add_run(CLI::App& app, Invocation& invocation);
-void add_serve(CLI::App& app, Invocation& invocation);
-void add_part(CLI::App& app, Invocation& invocation); ///< beside add_run()
-void add_exec(CLI::App& app, Invocation& invocation);
-void add_shell(CLI::App& app, Invocation& invocation);
-void add_console(CLI::App& app, Invocation& invocation);
-void add_forward(CLI::App& app, Invocation& invocation);
-void add_logs(CLI::App& app, Invocation& invocation);
-void add_wait(CLI::App& app, Invocation& invocation);
-void add_status(CLI::App& app, Invocation& invocation);
-void add_topology(CLI::App& app, Invocation& invocation);
-void add_mad(CLI::App& app, Invocation& invocation);
-void add_sm(CLI::App& app, Invocation& invocation);
-void add_routes(CLI::App& app, Invocation& invocation);
-void add_link(CLI::App& app, Invocation& invocation);
-void add_node(CLI::App& app, Invocation& invocation);
-void add_traffic(CLI::App& app, Invocation& invocation);
-void add_fault(CLI::App& app, Invocation& invocation);
-void add_capture(CLI::App& app, Invocation& invocation);
-void add_web(CLI::App& app, Invocation& invocation);
-void add_top(CLI::App& app, Invocation& invocation);
-void add_diagnose(CLI::App& app, Invocation& invocation);
-void add_reductions(CLI::App& app, Invocation& invocation);
-void add_sim(CLI::App& app, Invocation& invocation);
-void add_plot(CLI::App& app, Invocation& invocation);
-void add_list_labs(CLI::App& app, Invocation& invocation);
-void add_down(CLI::App& app, Invocation& invocation);
-void add_doctor(CLI::App& app, Invocation& invocation);
-void add_image(CLI::App& app, Invocation& invocation);
-void add_complete(CLI::App& app, Invocation& invocation);
+/// Adds a subcommand that sends one request. The caller binds its options to the request's members.
+/// With no report, the reply is an api::Outcome, and the exit status is 1 unless that is ok.
+template <class Request>
+std::pair<CLI::App&, Request&> add_request(CLI::App& app, Invocation& invocation,
+                                           const std::string& name, const std::string& summary,
+                                           Report report = nullptr) {
+    const auto request = std::make_shared<Request>();
+    CLI::App& command = add_lab_command(app, invocation, name, summary, [=, &invocation] {
+        const Json reply = ask(invocation.lab(), *request);
+        return report != nullptr ? report(reply, invocation.json) : int{reply["ok"] == false};
+    });
+    if (report != nullptr) {
+        add_json_flag(command, invocation);
+    }
+    return {command, *request};
+}
+
+/// Each adds one subcommand, or one group of them. main.cpp lists them in the order of "weft
+/// --help".
+using AddCommand = void(CLI::App& app, Invocation& invocation);
+AddCommand add_capture, add_complete, add_console, add_cp, add_diagnose, add_doctor, add_down,
+    add_exec, add_fault, add_forward, add_gdb, add_image, add_link, add_list_labs, add_logs,
+    add_mad, add_node, add_part, add_plot, add_reductions, add_reset, add_routes, add_run,
+    add_serve, add_shell, add_sim, add_sm, add_status, add_top, add_topology, add_traffic, add_up,
+    add_wait, add_web;
 
 } // namespace weft::cli

@@ -8,7 +8,7 @@ namespace weft::cli {
 namespace {
 
 /// The subcommands and options that may follow those words.
-lab::Arguments what_follows(const CLI::App* command, std::span<const std::string> words) {
+Arguments what_follows(const CLI::App* command, std::span<const std::string> words) {
     const auto is_shown = [](const auto* each) { return !each->get_group().empty(); };
     for (const std::string& word : words) {
         if (word == "--") {
@@ -18,7 +18,7 @@ lab::Arguments what_follows(const CLI::App* command, std::span<const std::string
             command->get_subcommands([&](const CLI::App* each) { return each->check_name(word); });
         command = named.empty() ? command : named.front();
     }
-    lab::Arguments names;
+    Arguments names;
     for (const CLI::App* inner : command->get_subcommands(is_shown)) {
         names.push_back(inner->get_name());
     }

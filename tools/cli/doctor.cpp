@@ -5,18 +5,18 @@
 namespace weft::cli {
 namespace {
 
-int examine(const Invocation& invocation, const lab::LabOptions& wishes) {
+int examine(const Invocation& invocation, const lab::LabOptions& options) {
     const lab::Plan plan =
-        lab::Plan::from(usual_topology, lab::Source::load(usual_topology), wishes);
-    nlohmann::json checks = nlohmann::json::array();
-    std::vector<std::vector<std::string>> rows;
+        lab::Plan::from(usual_topology, lab::Source::load(usual_topology), options);
+    Json checks = Json::array();
+    Table rows;
     bool ready = true;
-    for (const lab::Finding& finding : examine_host(plan, lab::Image::locate())) {
+    for (const lab::Finding& finding : examine_host(plan, qemu::Image::locate())) {
         ready &= finding.ok;
         checks.push_back({{"name", finding.name},
                           {"ok", finding.ok},
                           {"detail", finding.detail},
-                          {"fix", finding.ok ? nlohmann::json() : nlohmann::json(finding.fix)}});
+                          {"fix", finding.ok ? Json() : Json(finding.fix)}});
         rows.push_back({finding.ok ? "ok" : "PROBLEM", finding.name, finding.detail});
         if (!finding.ok) {
             rows.push_back({"", "", "To fix it: " + finding.fix});
@@ -29,11 +29,11 @@ int examine(const Invocation& invocation, const lab::LabOptions& wishes) {
 } // namespace
 
 void add_doctor(CLI::App& app, Invocation& invocation) {
-    const auto wishes = std::make_shared<lab::LabOptions>();
+    const auto options = std::make_shared<lab::LabOptions>();
     CLI::App& command = add_command(app, invocation, "doctor",
                                     "Check that this machine can run a lab; exits with 1 if not",
-                                    [=, &invocation] { return examine(invocation, *wishes); });
-    add_acceleration_option(command, *wishes);
+                                    [=, &invocation] { return examine(invocation, *options); });
+    add_table_option(command, "accel", options->accel);
     add_json_flag(command, invocation);
 }
 

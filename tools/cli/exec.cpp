@@ -1,49 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "cli/command.hpp"
-#include "supervisor/ssh.hpp"
+// weft exec, shell and console.
+#include "api/guests.hpp"
+#include "cli/launch.hpp"
 
-#include <regex>
+#include <fcntl.h>
 
 namespace weft::cli {
 namespace {
 
-using namespace lab;
+/// Each line of several guests' output starts with its guest's name.
+void print_output(std::string_view event, const Json& data) {
+    if (event == api::Output::event) {
+        (data["is_stderr"] == true ? std::cerr : std::cout)
+            << text_of(data["node"]) + ": " + text_of(data["line"]) + '\n'
+            << std::flush;
+    }
+}
 
-struct ExecOptions {
-    std::string node;
-    GuestCommand remote;
-};
-
-int execute(ExecOptions& options, const Invocation& invocation) {
-    options.remote.command = invocation.command("weft exec node1 -- ibstat");
-    for (const std::string& setting : options.remote.environment) {
-        if (!std::regex_search(setting, std::regex{"^[A-Za-z_][A-Za-z0-9_]{0,255}="},
-                               std::regex_constants::match_continuous)) {
-            throw Failure(Status::usage, "--env: \"{}\" is not NAME=VALUE", setting);
+/// The first signal goes to the command, and a second kills it.
+int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals,
+                  const TimeLimit& limit) {
+    using Clock = std::chrono::steady_clock;
+    const unsigned id = command.wait_for_start([&] { check_signals(signals), limit.check(); });
+    std::optional<Clock::time_point> first_signal;
+    std::optional<int> insisted;
+    std::vector<api::Pending> sent;
+    const Json result = api::parse(command.wait([&] {
+        limit.check();
+        const auto number = static_cast<uint8_t>(take_signal(signals));
+        // timeout(1) sends its one signal twice, to us and to our process group.
+        if (number == 0 ||
+            (first_signal && Clock::now() - *first_signal < std::chrono::milliseconds{100})) {
+            return;
+        }
+        if (insisted) { // the lab does not answer
+            throw Interrupted{number};
+        }
+        if (number != SIGWINCH && std::exchange(first_signal, Clock::now())) {
+            insisted = 128 + number;
+        }
+        sent.emplace_back(lab, api::SignalCommand{id, insisted ? uint8_t{SIGKILL} : number});
+    }));
+    for (const Json& each : result["results"]) {
+        if (each["status"] != 0) {
+            say(std::format("{}: exit status {}", text_of(each["node"]), text_of(each["status"])));
         }
     }
-    const Lab lab = invocation.lab();
-    const Plan plan = lab.plan();
-    return run_in_guest(lab, plan, plan.guest(options.node), options.remote);
+    return insisted.value_or(result["status"]);
+}
+
+int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit) {
+    std::error_code no_folder;
+    request.folder = std::filesystem::current_path(no_folder);
+    request.timeout = limit.text;
+    limit.start(std::chrono::seconds{15}); // the lab keeps the limit, unless it is stopped
+
+    // A job in the background must not take what is typed for the shell.
+    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    const posix::Fd nothing = posix::open("/dev/null", O_RDONLY);
+    std::vector<int> streams{foreground > 0 && foreground != getpgrp() ? nothing.get()
+                                                                       : STDIN_FILENO,
+                             STDOUT_FILENO, STDERR_FILENO};
+    if (request.node.value_or(Arguments{}).size() != 1) {
+        streams.clear();
+    }
+    const posix::Fd signals = posix::catch_signals(
+        {SIGINT, SIGTERM, SIGHUP, SIGQUIT, request.terminal ? SIGWINCH : SIGINT});
+    api::Pending command{lab, request, streams};
+    command.on_event = print_output;
+    return await_command(lab, command, signals, limit);
+}
+
+/// A node's description may have a comma too, but then it has a space.
+Arguments split_names(const Arguments& words) {
+    Arguments names;
+    for (const std::string& word : words) {
+        append(names, word.empty() || word.find(' ') != std::string::npos ? Arguments{word}
+                                                                          : split(word, ","));
+    }
+    return names;
 }
 
 } // namespace
 
 void add_exec(CLI::App& app, Invocation& invocation) {
-    const auto options = std::make_shared<ExecOptions>();
-    CLI::App& command = add_lab_command(
-        app, invocation, "exec",
-        "Run a command in a guest, with its arguments, streams and exit status unchanged",
-        [=, &invocation] { return execute(*options, invocation); });
-    command.usage("Usage: weft exec [OPTIONS] node -- COMMAND...");
-    command.add_option("node", options->node, "The guest")->type_name("")->required();
-    add_list(command, "--env", options->remote.environment, "NAME=VALUE",
-             "Set a variable for the command");
+    const auto request = std::make_shared<api::Exec>();
+    const auto limit = std::make_shared<TimeLimit>();
+    CLI::App& command =
+        add_lab_command(app, invocation, "exec",
+                        "Run a command in a guest, with its arguments, streams and exit status "
+                        "unchanged, or in several",
+                        [=, &invocation] {
+                            request->command = invocation.command("weft exec node1 -- ibstat");
+                            request->node =
+                                unless_empty(split_names(request->node.value_or(Arguments{})));
+                            api::check_exec(*request);
+                            return run_in_guests(invocation.lab(), *request, *limit);
+                        });
+    command.usage("Usage: weft exec [OPTIONS] node... -- COMMAND...");
+    add_operand(command, "node", request->node,
+                "The guests. Each finds its place among them in $WEFT_RANK, of $WEFT_SIZE");
+    command.add_flag("--all", request->all, "Every guest that is running");
+    add_list(command, "--env", request->env, "NAME=VALUE", "Set a variable for the command");
     command
-        .add_option("--user", options->remote.user,
-                    "Run it as this user of the guest, such as \"user\"")
+        .add_option("--user", request->user, "Run it as this user of the guest, such as \"user\"")
         ->type_name("NAME")
         ->capture_default_str();
+    limit->add_to(command, "Kill the command, and all that it has started, after this long");
+}
+
+void add_shell(CLI::App& app, Invocation& invocation) {
+    const auto node = std::make_shared<std::string>();
+    CLI::App& command =
+        add_lab_command(app, invocation, "shell", "Open a shell in a guest", [=, &invocation] {
+            const SavedTerminal saved;
+            const bool terminal = isatty(STDIN_FILENO) != 0;
+            return run_in_guests(invocation.lab(),
+                                 {.node = Arguments{*node},
+                                  .command = {"bash", terminal ? "-li" : "-l"},
+                                  .terminal = terminal},
+                                 {});
+        });
+    add_operand(command, "node", *node, "The guest")->required();
+}
+
+void add_console(CLI::App& app, Invocation& invocation) {
+    const auto request = std::make_shared<api::AttachConsole>();
+    CLI::App& command = add_lab_command(
+        app, invocation, "console", "Attach to a guest's serial console",
+        [=, &invocation]() -> int {
+            const SavedTerminal saved;
+            if (isatty(STDIN_FILENO) != 0) {
+                say(std::format(
+                    "this is {}'s serial console; press Enter for a shell, and Ctrl-] to leave",
+                    printable(request->node)));
+            }
+            const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
+            return api::parse(
+                send(invocation.lab(), *request, {STDIN_FILENO, STDOUT_FILENO}).wait([&] {
+                    check_signals(signals);
+                }))["status"];
+        });
+    add_operand(command, "node", request->node, "The guest")->required();
 }
 
 } // namespace weft::cli

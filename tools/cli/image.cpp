@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "machine/image.hpp"
 #include "cli/command.hpp"
 
 namespace weft::cli {
@@ -8,12 +9,12 @@ void add_image(CLI::App& app, Invocation& invocation) {
         "image", "Manage the cached Debian image that holds QEMU and the guests' disk");
     image.require_subcommand(1);
     add_command(image, invocation, "build", "Build it, unless it exists", [] {
-        lab::Image::obtain();
+        qemu::Image::obtain();
         return 0;
     });
     add_json_flag(add_command(image, invocation, "path", "Print its folder",
                               [&invocation] {
-                                  const lab::Image found = lab::Image::locate();
+                                  const qemu::Image found = qemu::Image::locate();
                                   if (invocation.json) {
                                       print_json({{"path", found.folder.string()},
                                                   {"built", found.exists()}});
@@ -25,7 +26,7 @@ void add_image(CLI::App& app, Invocation& invocation) {
                   invocation);
     add_command(image, invocation, "prune",
                 "Remove other images, and what was built for this one, unless labs use them",
-                [] { return lab::Process{{lab::image_script(), "prune"}, {}}.wait(); });
+                [] { return Process{{qemu::image_script(), "prune"}, {}}.wait(); });
 }
 
 } // namespace weft::cli

@@ -1,45 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "api/requests.hpp"
+#include "api/nodes.hpp"
 #include "cli/command.hpp"
 
 namespace weft::cli {
 namespace {
 
-using lab::Arguments;
-using nlohmann::json;
-
 constexpr const char* cable_words =
     "speed=NDR, width=2x, mtu=2048, rate=1G|line|unlimited, length=3m, copper or optical";
 
-int change_link(const Invocation& invocation, const json& request) {
-    const json answer = ask_fabric(invocation.lab(), request);
-    for (const json& port : answer.value("enabled", json::array())) {
+int report_links(const Json& reply, bool as_json) {
+    if (as_json) {
+        print_json(reply);
+    } else if (!reply["ports"].empty()) {
+        print_ports(reply["ports"]);
+    }
+    return 0;
+}
+
+int report_plugged(const Json& reply, bool as_json) {
+    for (const Json& port : reply["enabled"]) {
         say(std::format("{} was disabled, and is now enabled", text_of(port)));
     }
-    for (const json& port : answer["ports"]) {
-        if (request.value("plugged", false) && port["state"] == "Down") {
+    for (const Json& port : reply["ports"]) {
+        if (port["state"] == "Down") {
             warn(std::format("{} is still down: one end has no power, no driver or no rate in "
                              "common with the other, or a fault holds it",
                              text_of(port["name"])));
         }
     }
-    if (invocation.json) {
-        print_json(answer);
-    } else if (!answer["ports"].empty()) {
-        print_ports(answer["ports"]);
-    }
-    return 0;
+    return report_links(reply, as_json);
 }
 
-json settings_request(Arguments words) {
-    const auto settings = std::ranges::stable_partition(
-        words, [](const std::string& word) { return word.find(':') != std::string::npos; });
-    if (settings.empty() || settings.size() == words.size()) {
-        throw lab::Failure(lab::Status::usage, "give a NODE:PORT, and any of {}", cable_words);
-    }
-    return {{"command", "set link"},
-            {"ports", Arguments{words.begin(), settings.begin()}},
-            {"options", Arguments{settings.begin(), settings.end()}}};
+template <class Request>
+void add_for_cables(CLI::App& group, Invocation& invocation, const char* name, const char* summary,
+                    Report report = report_links) {
+    const auto [command, request] = add_request<Request>(group, invocation, name, summary, report);
+    add_operand(command, "ports", request.ports, "NODE:PORT, for either end of each cable")
+        ->required();
+}
+
+/// Its ports and its settings may come in any order.
+template <class Request>
+void add_with_settings(CLI::App& group, Invocation& invocation, const char* name,
+                       const char* summary, const std::string& ports_help) {
+    const auto words = std::make_shared<Arguments>();
+    CLI::App& command = add_lab_command(group, invocation, name, summary, [=, &invocation] {
+        Arguments ports;
+        Arguments settings;
+        for (const std::string& word : *words) {
+            (word.find(':') != std::string::npos ? ports : settings).push_back(word);
+        }
+        if (ports.empty() || (settings.empty() && std::same_as<Request, api::SetCables>)) {
+            refuse("give a NODE:PORT, and any of {}", cable_words);
+        }
+        return report_links(ask(invocation.lab(), Request{ports, settings}), invocation.json);
+    });
+    add_operand(command, "ports", *words,
+                std::format("{}, then any of {}", ports_help, cable_words))
+        ->required();
+    add_json_flag(command, invocation);
 }
 
 } // namespace
@@ -47,27 +66,17 @@ json settings_request(Arguments words) {
 void add_link(CLI::App& app, Invocation& invocation) {
     CLI::App& group = add_group(app, invocation, "link",
                                 "Pull, plug, change, add or remove a cable while the fabric runs");
-    const auto words = std::make_shared<Arguments>();
-    const auto add = [&](const char* name, const char* summary, const std::string& help,
-                         const std::function<json()>& request) {
-        CLI::App& command = add_lab_command(group, invocation, name, summary, [=, &invocation] {
-            return change_link(invocation, request());
-        });
-        command.add_option("ports", *words, help)->type_name("")->required();
-        add_json_flag(command, invocation);
-    };
-    const std::string either_end = "NODE:PORT, for either end of each cable";
-    add("down", "Pull a cable out", either_end,
-        [=] { return json{{"command", "plug link"}, {"ports", *words}, {"plugged", false}}; });
-    add("up", "Plug it in again, and enable its ports", either_end,
-        [=] { return json{{"command", "plug link"}, {"ports", *words}, {"plugged", true}}; });
-    add("set", "Change a cable; a new speed, width or MTU makes the link train again",
-        std::format("{}, then any of {}", either_end, cable_words),
-        [=] { return settings_request(*words); });
-    add("add", "Join two free ports", std::format("NODE:PORT twice, then any of {}", cable_words),
-        [=] { return json{{"command", "add link"}, {"words", *words}}; });
-    add("remove", "Take a cable away, which frees its ports", either_end,
-        [=] { return json{{"command", "remove link"}, {"ports", *words}}; });
+    add_for_cables<api::PullCables>(group, invocation, "down", "Pull a cable out");
+    add_for_cables<api::PlugCables>(group, invocation, "up",
+                                    "Plug it in again, and enable its ports", report_plugged);
+    add_with_settings<api::SetCables>(
+        group, invocation, "set",
+        "Change a cable; a new speed, width or MTU makes the link train again",
+        "NODE:PORT, for either end of each cable");
+    add_with_settings<api::AddCable>(group, invocation, "add", "Join two free ports",
+                                     "NODE:PORT twice");
+    add_for_cables<api::RemoveCables>(group, invocation, "remove",
+                                      "Take a cable away, which frees its ports");
 }
 
 } // namespace weft::cli

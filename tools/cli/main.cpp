@@ -18,7 +18,7 @@ void occupy_standard_streams() {
 }
 
 /// CLI11's own messages do not say where help is, and name a missing subcommand before a wrong one.
-[[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error) {
+[[noreturn]] void explain(const CLI::App& app, const CLI::ParseError& error) {
     std::string chosen;
     for (const CLI::App* at = &app; !at->get_subcommands().empty();) {
         at = at->get_subcommands().front();
@@ -31,10 +31,10 @@ void occupy_standard_streams() {
                             unknown.front().starts_with('-') ? "unknown option" : "unexpected",
                             unknown.front());
     }
-    if (!unknown.empty() && (chosen == "exec " || chosen == "mad ")) {
+    if (!unknown.empty() && (chosen == "exec " || chosen == "mad " || chosen == "gdb ")) {
         cause += R"(; the command goes after "--")";
     }
-    throw lab::Failure(lab::Status::usage, "{}; see \"weft {}--help\"", cause, chosen);
+    refuse("{}; see \"weft {}--help\"", cause, chosen);
 }
 
 int run(std::span<char*> arguments) {
@@ -52,14 +52,15 @@ int run(std::span<char*> arguments) {
     app.set_version_flag("--version", "weft " WEFT_VERSION);
     cli::add_lab_option(app, invocation);
     for (const auto add :
-         {cli::add_up,      cli::add_run,       cli::add_serve,      cli::add_exec,
-          cli::add_shell,   cli::add_console,   cli::add_forward,    cli::add_logs,
-          cli::add_wait,    cli::add_status,    cli::add_topology,   cli::add_mad,
-          cli::add_sm,      cli::add_routes,    cli::add_link,       cli::add_node,
-          cli::add_traffic, cli::add_fault,     cli::add_capture,    cli::add_web,
-          cli::add_top,     cli::add_diagnose,  cli::add_reductions, cli::add_sim,
-          cli::add_plot,    cli::add_list_labs, cli::add_down,       cli::add_doctor,
-          cli::add_image,   cli::add_part,      cli::add_complete}) {
+         {cli::add_up,        cli::add_run,        cli::add_serve,  cli::add_exec,
+          cli::add_shell,     cli::add_cp,         cli::add_gdb,    cli::add_console,
+          cli::add_forward,   cli::add_logs,       cli::add_wait,   cli::add_reset,
+          cli::add_status,    cli::add_topology,   cli::add_mad,    cli::add_sm,
+          cli::add_routes,    cli::add_link,       cli::add_node,   cli::add_traffic,
+          cli::add_fault,     cli::add_capture,    cli::add_web,    cli::add_top,
+          cli::add_diagnose,  cli::add_reductions, cli::add_sim,    cli::add_plot,
+          cli::add_list_labs, cli::add_down,       cli::add_doctor, cli::add_image,
+          cli::add_part,      cli::add_complete}) {
         add(app, invocation);
     }
     try {
@@ -67,7 +68,7 @@ int run(std::span<char*> arguments) {
     } catch (const CLI::Success& help) {
         return app.exit(help);
     } catch (const CLI::ParseError& error) {
-        refuse(app, error);
+        explain(app, error);
     }
     return invocation.status;
 }
@@ -77,13 +78,9 @@ int run(std::span<char*> arguments) {
 int main(int argc, char** argv) try {
     occupy_standard_streams();
     return run({argv, static_cast<size_t>(argc)});
-} catch (const lab::Failure& failure) {
-    std::cerr << "weft: " << failure.what() << '\n';
-    return static_cast<int>(failure.status());
-} catch (const std::invalid_argument& mistake) {
-    std::cerr << "weft: " << mistake.what() << '\n';
-    return static_cast<int>(lab::Status::usage);
+} catch (const cli::Interrupted& interrupted) {
+    return 128 + interrupted.signal;
 } catch (const std::exception& error) {
-    std::cerr << "weft: " << error.what() << '\n';
-    return static_cast<int>(lab::Status::lab);
+    cli::say(error.what());
+    return static_cast<int>(failure_of(error).status());
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/plot.hpp"
 
-#include "base/text.hpp"
+#include "machine/image.hpp"
 
 #include <fstream>
 #include <sys/mman.h>
@@ -10,15 +10,11 @@
 namespace weft::cli {
 namespace {
 
-using namespace lab;
-using nlohmann::json;
-
-json read_result(const std::string& file) {
+Json read_result(const std::string& file) {
     constexpr size_t longest = 256 << 20;
-    json result = json::parse(read_users_file(file, longest), nullptr, false);
+    Json result = Json::parse(read_users_file(file, longest), nullptr, false);
     if (!result.is_object() || !result["tasks"].is_array() || result["version"] != 1) {
-        throw Failure(Status::usage, R"({} is not what "weft sim --json" prints, of version 1)",
-                      printable(file));
+        refuse(R"({} is not what "weft sim --json" prints, of version 1)", printable(file));
     }
     if (!result["name"].is_string()) {
         result["name"] = Path{file}.stem();
@@ -31,28 +27,26 @@ json read_result(const std::string& file) {
 void check_picture(const Path& picture) {
     const Path kind = picture.extension();
     if (kind != ".svg" && kind != ".png" && kind != ".pdf") {
-        throw Failure(Status::usage, "{} does not end in .svg, .png or .pdf",
-                      printable(picture.string()));
+        refuse("{} does not end in .svg, .png or .pdf", printable(picture.string()));
     }
     if (const Path folder = std::filesystem::absolute(picture).parent_path();
         access(folder.c_str(), W_OK) != 0) {
-        throw Failure(Status::usage, "there is no folder {} that you can write to",
-                      printable(folder.string()));
+        refuse("there is no folder {} that you can write to", printable(folder.string()));
     }
 }
 
-void plot(const json& results, const Path& picture) {
+void plot(const Json& results, const Path& picture) {
     const posix::Fd input = posix::memory_file("plot", 0);
     const posix::Fd output = posix::memory_file("plot", 0);
     const auto path_of = [](const posix::Fd& file) {
         return std::format("/proc/self/fd/{}", file.get());
     };
-    std::ofstream{path_of(input)} << results.dump(-1, ' ', false, json::error_handler_t::replace);
-    const Arguments command =
-        Image::obtain().enter({"--ro-bind", installed_source("tools/plot/draw.py"), "/draw.py"},
-                              {"python3", "/draw.py", picture.extension().string().substr(1)});
+    std::ofstream{path_of(input)} << api::dump(results);
+    const Arguments command = qemu::Image::obtain().enter(
+        {"--ro-bind", qemu::installed_source("tools/plot/draw.py"), "/draw.py"},
+        {"python3", "/draw.py", picture.extension().string().substr(1)});
     if (Process{command, {.input = input.get(), .output = output.get()}}.wait() != 0) {
-        throw Failure(Status::usage, "{} has not been drawn", printable(picture.string()));
+        refuse("{} has not been drawn", printable(picture.string()));
     }
     write_file(picture, read_file(path_of(output)));
 }
@@ -63,14 +57,12 @@ void add_plot(CLI::App& app, Invocation& invocation) {
     CLI::App& command =
         add_command(app, invocation, "plot", "Draw simulations' results side by side", [=] {
             check_picture(*picture);
-            json results = json::array();
+            Json results = Json::array();
             std::ranges::transform(*files, std::back_inserter(results), read_result);
             plot(results, *picture);
             return 0;
         });
-    command.add_option("result", *files, R"(Files from "weft sim --json")")
-        ->type_name("")
-        ->required();
+    add_operand(command, "result", *files, R"(Files from "weft sim --json")")->required();
     command.add_option("-o,--output", *picture, "An SVG, PNG or PDF file")
         ->type_name("FILE")
         ->required();

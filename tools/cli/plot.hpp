@@ -7,7 +7,7 @@
 namespace weft::cli {
 
 /// Throws a usage error unless a picture of that kind can be written there.
-void check_picture(const lab::Path& picture);
-void plot(const nlohmann::json& results, const lab::Path& picture);
+void check_picture(const Path& picture);
+void plot(const Json& results, const Path& picture);
 
 } // namespace weft::cli

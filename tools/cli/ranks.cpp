@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/ranks.hpp"
 
-#include "api/requests.hpp"
-#include "base/text.hpp"
+#include "api/nodes.hpp"
+#include "cli/command.hpp"
 #include "config/guest_settings.hpp"
 #include "daemon/rank_message.hpp"
 #include "topology/formats/write.hpp"
@@ -12,9 +12,9 @@
 #include <sstream>
 #include <sys/socket.h>
 
-namespace weft::lab {
+namespace weft::cli {
 
-using device::RankMessage;
+using daemon::RankMessage;
 
 Ranks::Ranks(uint32_t own, uint32_t count)
     : own_(own), talk_(RankMessage::talk_fd), cables_(RankMessage::cables_fd), heard_(count) {
@@ -23,28 +23,27 @@ Ranks::Ranks(uint32_t own, uint32_t count)
     }
 }
 
-void Ranks::agree_on(const fabric::Topology& topology, const Plan& plan) {
+void Ranks::agree_on(const fabric::Topology& topology, const lab::Plan& plan) {
     std::ostringstream description;
     write_json(description, topology);
-    for (const Guest& guest : plan.guests) {
-        description << guest.name << '\n';
+    for (const fabric::Host& host : plan.hosts) {
+        description << host.name << '\n';
     }
     description << plan.manager.node;
     const std::vector<std::string> digests =
         exchange(std::to_string(std::hash<std::string_view>{}(description.view())));
     for (uint32_t rank = 1; rank < count(); ++rank) {
         if (digests[rank] != digests.front()) {
-            throw Failure(Status::usage,
-                          "ranks 0 and {} have read different topologies, or been given different "
-                          "VMs or managers",
-                          rank);
+            refuse("ranks 0 and {} have read different topologies, or been given different "
+                   "VMs or managers",
+                   rank);
         }
     }
 }
 
-void Ranks::share_key(const Lab& lab) {
+void Ranks::share_key(const lab::LabFolder& lab) {
     for (const std::string suffix : {"", ".pub"}) {
-        const Path file = lab.folder() / (key_file + suffix);
+        const Path file = lab.path() / (lab::key_file + suffix);
         const std::string key = exchange(own_ == 0 ? read_file(file) : "").front();
         if (!key.empty()) {
             write_file(file, key);
@@ -54,8 +53,8 @@ void Ranks::share_key(const Lab& lab) {
     }
 }
 
-void Ranks::join(const Lab& lab) {
-    ask_fabric(lab, {{"command", "join ranks"}}, cables_.get());
+void Ranks::join(const lab::LabFolder& lab) {
+    ask(lab, api::JoinRanks{}, {cables_.get()});
     cables_ = {};
     meet();
 }
@@ -66,11 +65,11 @@ std::vector<std::string> Ranks::exchange(const std::string& text) {
             heard_[rank].push_back(text);
             continue;
         }
-        const RankMessage rank_message{rank, as_bytes(std::span{text})};
-        const RankMessage::Heading heading = rank_message.heading();
+        const RankMessage message{rank, as_bytes(std::span{text})};
+        const RankMessage::Heading heading = message.heading();
         for (const auto part :
-             {std::span<const std::byte>{as_bytes(std::span{&heading, 1})}, rank_message.bytes}) {
-            posix::check(send(talk_.get(), part.data(), part.size(), MSG_NOSIGNAL),
+             {std::span<const std::byte>{as_bytes(std::span{&heading, 1})}, message.bytes}) {
+            posix::check(::send(talk_.get(), part.data(), part.size(), MSG_NOSIGNAL),
                          "talking to the other ranks");
         }
     }
@@ -96,13 +95,13 @@ void Ranks::listen() {
         throw Failure(Status::lab, "weft-rank has ended");
     }
     input_.insert(input_.end(), buffer.begin(), buffer.begin() + size);
-    while (const auto rank_message = RankMessage::first_of(input_)) {
-        heard_.at(rank_message->rank)
-            .emplace_back(reinterpret_cast<const char*>(rank_message->bytes.data()),
-                          rank_message->bytes.size());
+    while (const auto message = RankMessage::first_of(input_)) {
+        heard_.at(message->rank)
+            .emplace_back(reinterpret_cast<const char*>(message->bytes.data()),
+                          message->bytes.size());
         input_.erase(input_.begin(),
-                     input_.begin() + static_cast<ptrdiff_t>(rank_message->whole_size()));
+                     input_.begin() + static_cast<ptrdiff_t>(message->whole_size()));
     }
 }
 
-} // namespace weft::lab
+} // namespace weft::cli

@@ -3,12 +3,13 @@
 // weft-rank.
 #pragma once
 
-#include "api/lab.hpp"
+#include "api/folder.hpp"
+#include "config/plan.hpp"
 
 #include <deque>
 #include <functional>
 
-namespace weft::lab {
+namespace weft::cli {
 
 class Ranks {
   public:
@@ -22,11 +23,11 @@ class Ranks {
     std::function<void()> each_look = [] {};
 
     /// Throws unless every rank has read the same lab. Before plan.split().
-    void agree_on(const fabric::Topology& topology, const Plan& plan);
+    void agree_on(const fabric::Topology& topology, const lab::Plan& plan);
     /// Gives the guests of all ranks the SSH key of rank 0's.
-    void share_key(const Lab& lab);
+    void share_key(const lab::LabFolder& lab);
     /// Hands the cables that cross to the lab's fabric.
-    void join(const Lab& lab);
+    void join(const lab::LabFolder& lab);
     /// Returns when all have called it.
     void meet() { exchange({}); }
 
@@ -42,4 +43,4 @@ class Ranks {
     std::vector<std::deque<std::string>> heard_; ///< by rank
 };
 
-} // namespace weft::lab
+} // namespace weft::cli

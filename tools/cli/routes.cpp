@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "api/requests.hpp"
-#include "base/refusal.hpp"
-#include "base/text.hpp"
+#include "api/routes.hpp"
 #include "cli/command.hpp"
+#include "routes/analysis.hpp"
 #include "routes/files.hpp"
-#include "supervisor/live_routes.hpp"
-#include "supervisor/opensm.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <fstream>
+#include <sstream>
 
 namespace weft::cli {
 namespace {
@@ -16,25 +14,21 @@ namespace {
 using fabric::Assessment;
 using fabric::Difference;
 using fabric::Routes;
-using nlohmann::json;
 
 Routes present_routes(const Invocation& invocation) {
-    const lab::Lab lab = invocation.lab();
-    Routes routes = look_at_routes(lab).first;
-    std::ranges::for_each(fallbacks(lab, lab.plan()), warn);
-    return routes;
+    std::istringstream text{send(invocation.lab(), api::GetRoutes{}).wait()};
+    return fabric::read_routes("the lab's routes", text, {});
 }
 
 int save_routes(const Invocation& invocation, const std::string& file, bool as_dump) {
-    const Routes routes = present_routes(invocation);
+    const std::string text = send(invocation.lab(), api::GetRoutes{as_dump}).wait();
     std::ofstream stream;
     if (file != "-") {
         stream.open(file);
     }
     std::ostream& out = file == "-" ? std::cout : stream;
-    as_dump ? write_forwarding_dump(out, routes) : write_routes(out, routes);
-    if (!out.flush()) {
-        refuse("cannot write {}: {}", lab::printable(file), std::generic_category().message(errno));
+    if (!(out << text).flush()) {
+        refuse("cannot write {}: {}", printable(file), std::generic_category().message(errno));
     }
     return 0;
 }
@@ -42,14 +36,13 @@ int save_routes(const Invocation& invocation, const std::string& file, bool as_d
 Routes load_routes(const Invocation& invocation, const std::string& file) {
     std::ifstream in{file == "-" ? "/dev/stdin" : file};
     if (!in || std::filesystem::is_directory(file)) {
-        refuse("cannot read {}: {}", lab::printable(file),
+        refuse("cannot read {}: {}", printable(file),
                std::generic_category().message(in ? EISDIR : errno));
     }
-    return fabric::read_routes(lab::printable(file), in,
-                               [&] { return present_routes(invocation); });
+    return fabric::read_routes(printable(file), in, [&] { return present_routes(invocation); });
 }
 
-json describe_side(const Assessment& side) {
+Json describe_side(const Assessment& side) {
     const fabric::Balance& balance = side.balance;
     return {{"paths", side.paths},
             {"most_hops", side.most_hops},
@@ -58,12 +51,12 @@ json describe_side(const Assessment& side) {
               {"least", balance.least},
               {"mean", balance.mean},
               {"most", balance.most},
-              {"busiest", balance.links == 0 ? json() : json(balance.busiest)}}},
+              {"busiest", balance.links == 0 ? Json() : Json(balance.busiest)}}},
             {"credit_loop", side.credit_loop}};
 }
 
-json describe_paths(const Difference::Paths& paths) {
-    json examples = json::array();
+Json describe_paths(const Difference::Paths& paths) {
+    Json examples = Json::array();
     for (const Difference::Example& each : paths.examples) {
         examples.push_back(
             {{"from", each.from}, {"to", each.to}, {"before", each.before}, {"after", each.after}});
@@ -72,7 +65,7 @@ json describe_paths(const Difference::Paths& paths) {
 }
 
 void print_sides(const Assessment& before, const Assessment& after) {
-    std::vector<std::vector<std::string>> rows{{"", "BEFORE", "AFTER"}};
+    Table rows{{"", "BEFORE", "AFTER"}};
     const auto add = [&](const char* title, auto cell) {
         rows.push_back({title, cell(before), cell(after)});
     };
@@ -90,7 +83,7 @@ void print_sides(const Assessment& before, const Assessment& after) {
     print_table(rows);
     if (!after.credit_loop.empty()) {
         std::cout << "\nEach of these lanes can wait for the next:\n  "
-                  << lab::printable(boost::join(after.credit_loop, "\n  "), true) << '\n';
+                  << printable(boost::join(after.credit_loop, "\n  "), true) << '\n';
     }
 }
 
@@ -101,9 +94,9 @@ void print_paths(const char* title, const Difference::Paths& paths) {
         return hops.empty() ? "nowhere" : boost::join(hops, " > ");
     };
     for (const Difference::Example& each : paths.examples) {
-        std::cout << lab::printable(std::format("  {} to {}\n    went {}\n    goes {}\n", each.from,
-                                                each.to, way(each.before), way(each.after)),
-                                    true);
+        std::cout << printable(std::format("  {} to {}\n    went {}\n    goes {}\n", each.from,
+                                           each.to, way(each.before), way(each.after)),
+                               true);
     }
 }
 
@@ -141,17 +134,10 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     return difference.lost.count == 0 && after.credit_loop.empty() ? 0 : 1;
 }
 
-int route_adaptively(const Invocation& invocation, const std::string& sls) {
-    nlohmann::json request{{"command", "route adaptively"}};
-    if (!sls.empty()) {
-        request["levels"] = sls;
-    }
-    const nlohmann::json answer = ask_fabric(invocation.lab(), request);
-    std::string words;
-    for (const nlohmann::json& sl : answer["service_levels"]) {
-        words += (words.empty() ? "" : ",") + sl.dump();
-    }
-    invocation.json ? print_json(answer) : print_table({{words.empty() ? "none" : words}});
+int report_adaptive(const Json& reply, bool as_json) {
+    const std::string list = reply["service_levels"].dump();
+    as_json ? print_json(reply)
+            : print_table({{list == "[]" ? "none" : list.substr(1, list.size() - 2)}});
     return 0;
 }
 
@@ -161,7 +147,6 @@ void add_routes(CLI::App& app, Invocation& invocation) {
     struct Options {
         std::string file;
         std::string other_file;
-        std::string sls;
         bool as_dump = false;
     };
     const auto options = std::make_shared<Options>();
@@ -171,7 +156,7 @@ void add_routes(CLI::App& app, Invocation& invocation) {
     CLI::App& save = add_lab_command(
         group, invocation, "save", "Save the links, LIDs, partitions and forwarding tables",
         [=, &invocation] { return save_routes(invocation, options->file, options->as_dump); });
-    save.add_option("file", options->file, R"("-" is standard output)")->type_name("")->required();
+    add_operand(save, "file", options->file, R"("-" is standard output)")->required();
     save.add_flag("--dump", options->as_dump,
                   "Write only the tables, as OpenSM dumps them and --sm-config takes them");
     CLI::App& diff = add_lab_command(
@@ -179,18 +164,13 @@ void add_routes(CLI::App& app, Invocation& invocation) {
         "Report changed paths, link balance, credit loops and lost reachability; exits with 1 for "
         "the last two",
         [=, &invocation] { return diff_routes(invocation, options->file, options->other_file); });
-    diff.add_option("before", options->file, "Saved routes, or a forwarding dump")
-        ->type_name("")
-        ->required();
-    diff.add_option("after", options->other_file, "Another (default: the lab's routes now)")
-        ->type_name("");
+    add_operand(diff, "before", options->file, "Saved routes, or a forwarding dump")->required();
+    add_operand(diff, "after", options->other_file, "Another (default: the lab's routes now)");
     add_json_flag(diff, invocation);
-    CLI::App& adaptive = add_lab_command(
+    const auto [adaptive, request] = add_request<api::SetAdaptiveRouting>(
         group, invocation, "adaptive", "Show or set the service levels that are routed adaptively",
-        [=, &invocation] { return route_adaptively(invocation, options->sls); });
-    adaptive.add_option("levels", options->sls, R"(Such as 0,1; or "all" or "none")")
-        ->type_name("");
-    add_json_flag(adaptive, invocation);
+        report_adaptive);
+    add_operand(adaptive, "levels", request.levels, R"(Such as 0,1; or "all" or "none")");
 }
 
 } // namespace weft::cli

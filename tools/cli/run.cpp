@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "api/requests.hpp"
 #include "cli/failure_artifacts.hpp"
 #include "cli/launch.hpp"
-#include "supervisor/readiness.hpp"
+#include "config/scenario.hpp"
 
-#include <thread>
-
-#include <csignal>
+#include <boost/scope/defer.hpp>
 
 namespace weft::cli {
 namespace {
@@ -15,51 +12,29 @@ using namespace lab;
 using namespace std::chrono_literals;
 
 /// The command finds this weft on its PATH, and this lab by default.
-Arguments environment_for(const Lab& lab) {
+Arguments environment_for(const LabFolder& lab) {
     const char* path = std::getenv("PATH");
-    return {"WEFT_LAB=" + lab.name(), std::format("PATH={}:{}", (installation() / "bin").string(),
-                                                  path != nullptr ? path : "/usr/bin:/bin")};
+    return {"WEFT_LAB=" + lab.name(),
+            std::format("PATH={}:{}", (qemu::installation() / "bin").string(),
+                        path != nullptr ? path : "/usr/bin:/bin")};
 }
 
-/// The supervisor takes a moment over the trace of a warning that came with the command's end.
-void await_warnings(const Lab& lab, const Plan& plan) {
-    while (plan.fails_on_warning && lab.is_running() &&
-           ask_supervisor(lab, {{"command", "catch up"}})["is_failing"] == true) {
-        std::this_thread::sleep_for(50ms);
-    }
-}
-
-int supervise(Process& command, const Launch& launch, const Lab& lab, const Plan& plan) try {
-    for (;;) {
-        const std::optional<int> status = command.wait_for(50ms);
-        // A "weft exec" that has just passed a panic on has shown its trace too.
-        if (status == static_cast<int>(Status::panic)) {
-            return *status;
-        }
-        if (status) {
-            await_warnings(lab, plan);
-        }
-        check_lab(lab, plan);
-        if (status) {
-            return *status;
-        }
+int supervise(Process& command, const Launch& launch, const LabFolder& lab,
+              api::Pending& failure) try {
+    while (!command.wait_for(50ms)) {
+        failure.poll({});
         launch.check();
     }
+    // A "weft exec" that has just passed a panic on has shown its trace too. Otherwise a kernel may
+    // have warned as the command ended, unless the command has ended the lab.
+    if (command.wait() != static_cast<int>(Status::panic) && !failure.poll({})) {
+        send(lab, api::Check{}).wait([&] { launch.check(); });
+    }
+    return command.wait();
 } catch (...) {
     command.signal(SIGTERM);
     command.wait_for(2s);
     throw;
-}
-
-faults::Setting setting_of(const fabric::Topology& topology, const Plan& plan) {
-    faults::Setting setting{topology};
-    for (const Guest& guest : plan.guests) {
-        std::ranges::copy(guest.adapters, std::back_inserter(setting.driven));
-    }
-    if (plan.manager.kind != ManagerPlan::none) {
-        setting.manager_node = plan.manager.node;
-    }
-    return setting;
 }
 
 struct RunOptions {
@@ -69,30 +44,32 @@ struct RunOptions {
 };
 
 /// With no arguments, it keeps the lab up.
-int run(RunOptions& options, const Lab& lab, const Arguments& arguments) {
+int run(RunOptions& options, const LabFolder& lab, const Arguments& arguments) {
     Launch& launch = options.launch;
     const Scenario scenario =
         options.scenario_file ? Scenario::load(*options.scenario_file) : Scenario{};
-    launch.vet = [&](const fabric::Topology& topology, const Plan& plan) {
-        scenario.check(setting_of(topology, plan));
+    launch.vet = [&](const fabric::Topology& topology) {
+        const daemon::FabricPlan part = launch.plan.for_fabric(topology);
+        scenario.check({topology, part.driven, part.manager_node});
     };
-    launch.on_failure = [&] { options.artifacts.keep(lab); };
+    launch.on_failure = [&] { options.artifacts.keep(lab, launch.plan.keeps_cores); };
     if (options.artifacts.has_folder()) { // a CI's own time limit comes as a signal
         launch.on_interrupt = launch.on_failure;
     }
     adopt_orphans();
     // Whatever happens, and after the lab has stopped.
-    const std::shared_ptr<void> sweep{nullptr, [](void*) { kill_descendants(); }};
-    return launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
+    const boost::scope::defer_guard sweep{[] { kill_descendants(); }};
+    return launch.with_lab(lab, [&] {
         options.artifacts.start_captures(lab);
-        if (options.scenario_file) {
-            add_faults(lab, scenario);
+        if (!scenario.entries.empty()) {
+            ask(lab, api::AddFaults{.scenario = scenario.entries, .seed = scenario.seed});
         }
         if (arguments.empty()) {
-            return launch.stand_by(lab, plan);
+            return launch.stand_by(lab);
         }
+        api::Pending failure{lab, api::Check{.follow = true}};
         Process command{arguments, {.environment = environment_for(lab)}};
-        const int status = supervise(command, launch, lab, plan);
+        const int status = supervise(command, launch, lab, failure);
         if (status != 0) {
             launch.on_failure();
         }
@@ -135,9 +112,9 @@ void add_part(CLI::App& app, Invocation& invocation) {
         [=, &invocation] {
             const auto [rank, ranks] = *place;
             options->launch.ranks.emplace(rank, ranks);
-            return rank == 0
-                       ? run(*options, invocation.lab(), invocation.trailing)
-                       : run(*options, Lab{std::format("{}.{}", invocation.lab_name, rank)}, {});
+            return rank == 0 ? run(*options, invocation.lab(), invocation.trailing)
+                             : run(*options,
+                                   LabFolder{std::format("{}.{}", invocation.lab_name, rank)}, {});
         });
     command.group("")->usage("Usage: mpirun -n N weft-rank [OPTIONS] [topology] [-- COMMAND...]");
     command.add_option("--rank", *place)->delimiter('/')->required()->group("");

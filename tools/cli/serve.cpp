@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "base/text.hpp"
 #include "cli/launch.hpp"
 #include "machine/arguments.hpp"
 
@@ -9,18 +8,17 @@
 namespace weft::cli {
 namespace {
 
-using namespace lab;
-
 /// libvirt has no element for a vfio-user device, so those go to QEMU as they are.
-std::string libvirt_domain(const Plan& plan, const Guest& guest, const Arguments& devices) {
+std::string libvirt_domain(const qemu::Hardware& hardware, const fabric::Host& guest,
+                           const Arguments& devices) {
     namespace tree = boost::property_tree;
     tree::ptree document;
     tree::ptree& domain = document.add_child("domain", {});
     domain.put("<xmlattr>.type", "qemu");
     domain.put("<xmlattr>.xmlns:qemu", "http://libvirt.org/schemas/domain/qemu/1.0");
     domain.put("name", guest.name);
-    domain.put("memory", plan.memory_mib).put("<xmlattr>.unit", "MiB");
-    domain.put("vcpu", possible_cpus(plan)).put("<xmlattr>.current", plan.cpus);
+    domain.put("memory", hardware.memory_mib).put("<xmlattr>.unit", "MiB");
+    domain.put("vcpu", possible_cpus(hardware)).put("<xmlattr>.current", hardware.cpus);
     domain.put("os.type", "hvm").put("<xmlattr>.machine", "q35");
     domain.put("features.acpi", "");
     domain.put("memoryBacking.source.<xmlattr>.type", "memfd");
@@ -33,13 +31,13 @@ std::string libvirt_domain(const Plan& plan, const Guest& guest, const Arguments
     return text.str();
 }
 
-void print_machines(const Invocation& invocation, const Plan& plan) {
-    nlohmann::json guests = nlohmann::json::array();
-    for (const Guest& guest : plan.served) {
-        const Arguments devices = fabric_devices(guest, invocation.lab().folder());
-        Arguments arguments = processors_and_memory(plan);
+void print_machines(const Invocation& invocation, const lab::Plan& plan) {
+    Json guests = Json::array();
+    for (const fabric::Host& guest : plan.hosts) {
+        const Arguments devices = qemu::fabric_devices(guest, invocation.lab().path());
+        Arguments arguments = processors_and_memory(plan.hardware);
         append(arguments, devices);
-        const std::string domain = libvirt_domain(plan, guest, devices);
+        const std::string domain = libvirt_domain(plan.hardware, guest, devices);
         guests.push_back({{"name", guest.name}, {"qemu", arguments}, {"libvirt", domain}});
         if (!invocation.json) {
             std::cout << std::format(
@@ -61,12 +59,16 @@ void add_serve(CLI::App& app, Invocation& invocation) {
         app, invocation, "serve",
         "Run the fabric alone until interrupted, and print how to cable your own VMs to it",
         [=, &invocation] {
-            return launch->with_lab(invocation.lab(), [&](const Plan& plan, Tether& /*tether*/) {
-                print_machines(invocation, plan);
-                return launch->stand_by(invocation.lab(), plan);
+            return launch->with_lab(invocation.lab(), [&] {
+                print_machines(invocation, launch->plan);
+                return launch->stand_by(invocation.lab());
             });
         });
-    launch->add_for_serving(command);
+    launch->add_to(command, lab::Purpose::serving);
+    command.get_option("--sm")
+        ->description("Whether OpenSM runs on the host, as it does by default")
+        ->type_name("native|none")
+        ->check(CLI::IsMember({"native", "none"}).description(""));
     add_json_flag(command, invocation);
 }
 

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "api/requests.hpp"
-#include "base/text.hpp"
+#include "api/traffic.hpp"
 #include "cli/launch.hpp"
 #include "cli/plot.hpp"
 #include "config/flows_file.hpp"
+#include "config/scenario.hpp"
 #include "hosts/patterns.hpp"
-#include "supervisor/opensm.hpp"
-#include "supervisor/participants.hpp"
-#include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 #include <set>
@@ -17,20 +14,12 @@ namespace weft::cli {
 namespace {
 
 using namespace lab;
-using nlohmann::json;
 
 struct SimOptions {
     Launch launch;
-    std::string workload;
-    Arguments hosts;
-    std::string bytes = "1M";
-    std::optional<unsigned> sl;
-    unsigned pkey = 0x7fff;
+    api::Simulate request;
     std::optional<uint64_t> seed;
     std::string scenario;
-    std::string time = "10m";
-    std::string switch_delay = "200ns";
-    std::string adapter_delay = "300ns";
     std::optional<std::string> name;
     std::string picture;
 };
@@ -40,149 +29,83 @@ std::string list_workloads() {
         Arguments(simulator::workload_names.begin(), simulator::workload_names.end()), ", ");
 }
 
-/// The flows' hosts get ranks as they are first named. Returns their names, by rank.
-Arguments read_flows(simulator::Demand& demand, const SimOptions& options,
-                     const fabric::Topology& topology) {
-    if (!options.hosts.empty()) {
-        throw Failure(Status::usage, "a file of flows names its own hosts");
+/// Replaces the workload, which is a file's name, by that file's flows and hosts.
+void read_flows(api::Simulate& request, const fabric::Topology& topology) {
+    if (request.hosts) {
+        refuse("a file of flows names its own hosts");
     }
-    if (!std::filesystem::exists(options.workload)) {
-        throw Failure(Status::usage, "{} is neither a file of flows nor one of {}",
-                      fabric::quote(options.workload), list_workloads());
+    if (!std::filesystem::exists(request.workload)) {
+        refuse("{} is neither a file of flows nor one of {}", quote(request.workload),
+               list_workloads());
     }
-    Arguments names;
-    std::map<uint32_t, uint32_t> ranks;
-    const auto rank_of = [&](uint32_t node) {
-        if (ranks.try_emplace(node, ranks.size()).second) {
-            names.push_back(topology.name_of(node));
-        }
-        return ranks[node];
-    };
-    FlowsFile file = parse_flows(printable(options.workload),
-                                 read_users_file(options.workload, longest_flows_file), topology);
+    const FlowsFile file =
+        parse_flows(printable(request.workload),
+                    read_users_file(request.workload, longest_flows_file), topology);
     std::ranges::for_each(file.notes, say);
-    demand.name = "flows";
-    demand.flows = std::move(file.flows);
-    for (simulator::Outcome& flow : demand.flows) {
-        flow.host = rank_of(flow.host);
-        flow.to = rank_of(flow.to.value_or(0));
+
+    Arguments& hosts = request.hosts.emplace();
+    std::map<uint32_t, uint32_t> places;
+    const auto place_of = [&](uint32_t node) {
+        if (places.try_emplace(node, places.size()).second) {
+            hosts.push_back(topology.name_of(node));
+        }
+        return places[node];
+    };
+    auto& flows = request.flows.emplace();
+    for (const simulator::Outcome& flow : file.flows) {
+        flows.push_back({place_of(flow.host), place_of(flow.to.value_or(0)), flow.bytes, flow.sl,
+                         static_cast<uint64_t>(flow.start.count())});
     }
-    return names;
+    request.workload = "flows";
 }
 
-/// All that can be checked before the fabric is started.
-struct Job {
-    simulator::Demand demand;
-    Arguments hosts;
-    json request;
-};
-
-Job make_job(const SimOptions& options, const fabric::Topology& topology) {
+/// It checks all that it can, since a large fabric takes minutes to start.
+api::Simulate make_request(const SimOptions& options, const fabric::Topology& topology) {
+    api::Simulate request = options.request;
     const Scenario scenario =
         options.scenario.empty() ? Scenario{} : Scenario::load(options.scenario);
     scenario.check({topology});
-    Job job{{options.workload,
-             fabric::parse_size(options.bytes, "--bytes", simulator::Demand::most_bytes),
-             options.seed.value_or(scenario.seed.value_or(1))},
-            options.hosts};
-    if (std::ranges::count(simulator::workload_names, options.workload) == 0) {
-        job.hosts = read_flows(job.demand, options, topology);
+    request.scenario = scenario.entries;
+    request.seed = options.seed.value_or(scenario.seed.value_or(1));
+    parse_size(request.bytes, "--bytes", simulator::Demand::most_bytes);
+    parse_time(request.time, "--time");
+    parse_time(request.switch_delay, "--switch-delay", true);
+    parse_time(request.hca_delay, "--hca-delay", true);
+    if (std::ranges::count(simulator::workload_names, request.workload) == 0) {
+        read_flows(request, topology);
     }
     std::set<uint32_t> named;
-    for (const std::string& host : options.hosts) {
+    for (const std::string& host : options.request.hosts.value_or(Arguments{})) {
         const std::vector first{find_adapter(topology, host)};
         for (const uint32_t node :
-             software::uses_every_hca(job.demand.name) ? topology.find_host(host) : first) {
+             hosts::uses_every_hca(request.workload) ? topology.find_host(host) : first) {
             if (!named.insert(node).second) {
-                throw Failure(Status::usage, "{} is named twice", topology.name_of(node));
+                refuse("{} is named twice", topology.name_of(node));
             }
         }
     }
-    job.request = {
-        {"command", "start simulation"},
-        {"workload", job.demand.name},
-        {"flows", json::array()},
-        {"bytes", job.demand.bytes},
-        {"sl", options.sl.value_or(0)},
-        {"pkey", options.pkey},
-        {"seed", job.demand.seed},
-        {"faults", faults_of(scenario)},
-        {"limit", fabric::parse_time(options.time, "--time").count()},
-        {"switch_delay", fabric::parse_time(options.switch_delay, "--switch-delay", true).count()},
-        {"adapter_delay", fabric::parse_time(options.adapter_delay, "--hca-delay", true).count()}};
-    for (const simulator::Outcome& flow : job.demand.flows) {
-        job.request["flows"].push_back({flow.host, flow.to.value_or(0), flow.bytes,
-                                        flow.sl ? json(*flow.sl) : json(), flow.start.count()});
-    }
-    return job;
+    return request;
 }
 
-/// Takes from the subnet managers what the simulation needs, stops them, and starts it. Returns
-/// false if their routes are not those that were asked for.
-bool start_simulation(const Lab& lab, const Plan& plan, const SimOptions& options, Job& job) {
-    for (const ManagerPlan* each : plan.managers()) {
-        const OpenSm manager{lab, plan, *each};
-        manager.wait_for_sweep();
-        if (manager.log().find("SUBNET UP") == std::string::npos) {
-            throw Failure(Status::lab, "OpenSM could not configure the fabric; see {}",
-                          lab.command("logs"));
-        }
-        if (manager.fallback()) {
-            return false;
+/// Null if the routes are not those that were asked for.
+Json simulate(const LabFolder& lab, const Launch& launch, const api::Simulate& request) {
+    const Json status = ask(lab, api::GetLab{});
+    for (const Json& manager : status["subnet_managers"]) {
+        if (!manager["routing_fallback"].is_null()) {
+            say("nothing is simulated, since the routes are not those of the engine that was asked "
+                "for; to allow that, add \",minhop\" to routing_engine");
+            return {};
         }
     }
-    const Participants hosts{lab, job.demand.name, job.hosts, job.hosts.empty()};
-    std::ranges::for_each(hosts.notes(), say);
-    job.request["hosts"] = hosts.indexes();
-    // Left to itself, Debian's OpenSM gives every path SL 0, and asking takes as long as
-    // simulating.
-    const bool asks =
-        !options.sl && (!plan.manager.config.empty() || !plan.manager.program.empty());
-    const Participants::Sls sls =
-        asks ? hosts.ask_for_sls(peers_in(job.demand, hosts.size()), PKey(options.pkey))
-             : Participants::Sls{};
-    if (!sls.are_known) {
-        throw Failure(Status::lab,
-                      "OpenSM does not tell the paths' service levels; see {}, or give --sl",
-                      lab.command("logs"));
-    }
-    for (const ManagerPlan* each : plan.managers()) {
-        OpenSm{lab, plan, *each}.stop();
-    }
-    ask_fabric(lab, job.request, sls.file.get());
-    return true;
+    return api::parse(send(lab, request).wait([&] { launch.check(); }));
 }
 
-json simulate(const Lab& lab, const Launch& launch) {
-    using Clock = std::chrono::steady_clock;
-    const Clock::time_point began = Clock::now();
-    const auto seconds = [=] {
-        return std::chrono::duration<double>{Clock::now() - began}.count();
-    };
-    for (double next_word = 1;; launch.check()) {
-        const json progress = ask_fabric(lab, {{"command", "advance simulation"}});
-        if (progress["goes_on"] == false) {
-            break;
-        }
-        if (seconds() >= next_word) {
-            say(std::format("{:.1f} simulated µs, and {} of {} tasks have ended ({:.0f} s)",
-                            progress["time_us"].get<double>(), text_of(progress["ended"]),
-                            text_of(progress["tasks"]), seconds()));
-            next_word += std::clamp(next_word / 4, 1.0, 10.0);
-        }
-    }
-    const double taken = seconds();
-    json result = ask_fabric(lab, {{"command", "report simulation"}});
-    say(std::format("{} packet-hops in {:.3f} s", text_of(result["packet_hops"]), taken));
-    return result;
-}
-
-size_t count_tasks(const json& result, std::string_view state) {
+size_t count_tasks(const Json& result, std::string_view state) {
     return std::ranges::count_if(result["tasks"],
-                                 [=](const json& task) { return task["state"] == state; });
+                                 [=](const Json& task) { return task["state"] == state; });
 }
 
-void print_result(const json& result) {
+void print_result(const Json& result) {
     std::cout << std::format("{:.3f} simulated µs on {} hosts: {} tasks done, {} unfinished, {} "
                              "failed; {} packets dropped\n",
                              result["time_us"].get<double>(), text_of(result["hosts"]),
@@ -195,7 +118,7 @@ void print_result(const json& result) {
     }
     std::cout << '\n';
     const Arguments shares{"min", "p50", "p90", "p99", "p99.9", "max"};
-    std::vector<Arguments> rows{{"SIMULATED"}};
+    Table rows{{"SIMULATED"}};
     append(rows.back(), shares);
     for (const auto& [title, key, scale] : {std::tuple{"completion (us)", "completion_us", 1},
                                             {"goodput (Gb/s)", "goodput_gbps", 1},
@@ -203,7 +126,7 @@ void print_result(const json& result) {
                                             {"link use (%)", "link_use", 100}}) {
         rows.push_back({title});
         for (const std::string& share : shares) {
-            const json& value = result[key][share];
+            const Json& value = result[key][share];
             rows.back().push_back(
                 value.is_null() ? "-" : std::format("{:.2f}", scale * value.get<double>()));
         }
@@ -215,46 +138,38 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
     if (!options.picture.empty()) {
         check_picture(options.picture);
     }
-    Job job;
-    json result;
-    options.launch.vet = [&](const fabric::Topology& topology, const Plan& /*plan*/) {
-        job = make_job(options, topology);
+    api::Simulate request;
+    Json result;
+    options.launch.vet = [&](const fabric::Topology& topology) {
+        request = make_request(options, topology);
     };
     // For the fabric, whose ports and packets are too many for the TLB.
     setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
-    const Lab lab{std::format("sim-{}", getpid())};
-    const int status = options.launch.with_lab(lab, [&](const Plan& plan, Tether& /*tether*/) {
-        const bool has_started = start_simulation(lab, plan, options, job);
-        if (has_started) {
-            result = simulate(lab, options.launch);
-            result.update({{"version", 1},
-                           {"name", options.name ? json(*options.name) : json{}},
-                           {"topology", plan.topology},
-                           {"workload", options.workload},
-                           {"seed", job.demand.seed}});
-        } else {
-            say("nothing is simulated, since the routes are not those of the engine that was asked "
-                "for; to allow that, add \",minhop\" to routing_engine");
-        }
-        lab.stop();
-        lab.remove();
-        return has_started ? 0 : 1;
-    });
-    if (status != 0) {
-        return status;
+    const LabFolder lab{std::format("sim-{}", getpid())};
+    options.launch.with_lab(lab,
+                            [&] { return result = simulate(lab, options.launch, request), 0; });
+    stop_lab(lab);
+    lab.remove();
+    if (result.is_null()) {
+        return 1;
     }
+
+    result.update({{"version", 1},
+                   {"name", api::encode(options.name)},
+                   {"topology", options.launch.plan.topology},
+                   {"workload", options.request.workload},
+                   {"seed", request.seed}});
     invocation.json ? print_json(result) : print_result(result);
     if (!options.picture.empty()) {
-        result["name"] = options.name.value_or(options.workload);
-        plot(json::array({result}), options.picture);
+        result["name"] = options.name.value_or(options.request.workload);
+        plot(Json::array({result}), options.picture);
     }
-    const bool was_cut_short =
-        (result["time_us"].get<double>() * 1e3) + 1 > job.request["limit"].get<double>();
-    return count_tasks(result, "failed") +
-                       (was_cut_short ? 0 : count_tasks(result, "unfinished")) ==
-                   0
-               ? 0
-               : 1;
+    const bool was_cut_short = (result["time_us"].get<double>() * 1e3) + 1 >
+                               static_cast<double>(parse_time(request.time, "--time").count());
+    return count_tasks(result, "failed") != 0 ||
+                   (count_tasks(result, "unfinished") != 0 && !was_cut_short)
+               ? 1
+               : 0;
 }
 
 } // namespace
@@ -265,26 +180,30 @@ void add_sim(CLI::App& app, Invocation& invocation) {
         app, invocation, "sim",
         "Run a workload with no guest, in virtual time; exits with 1 if any of it fails or sticks",
         [=, &invocation] { return run_simulation(*options, invocation); });
-    options->launch.add_without_guests(command);
+    options->launch.add_to(command, Purpose::simulation);
     const auto add = [&](const std::string& name, auto& value, const std::string& type,
                          const std::string& help) {
         return command.add_option(name, value, help)->type_name(type);
     };
-    add("workload", options->workload, "", "A CSV file of flows, or " + list_workloads())
+    add("workload", options->request.workload, "", "A CSV file of flows, or " + list_workloads())
         ->required();
-    add("host", options->hosts, "", "Those that take part, in order (default: every host's HCAs)");
-    add("--bytes", options->bytes, "SIZE", "Of each flow, or of an all-reduce")
+    add("host", options->request.hosts, "",
+        "Those that take part, in order (default: every host's HCAs)");
+    add("--bytes", options->request.bytes, "SIZE", "Of each flow, or of an all-reduce")
         ->capture_default_str();
-    add("--sl", options->sl, "N", "The service level (default: each path's own)")
+    add("--sl", options->request.sl, "N", "The service level (default: each path's own)")
         ->check(CLI::Range(0, 15).description(""));
-    add("--pkey", options->pkey, "N", "The partition (default: 0x7fff)")
+    add("--pkey", options->request.pkey, "N", "The partition (default: 0x7fff)")
         ->check(CLI::Range(1, 0xffff).description(""));
     add("--seed", options->seed, "N",
         "For a permutation and for faults (default: the scenario's, or 1)");
     add("--scenario", options->scenario, "FILE", "Faults, whose times are simulated");
-    add("--time", options->time, "T", "Stop after this much simulated time")->capture_default_str();
-    add("--switch-delay", options->switch_delay, "T", "What a switch adds")->capture_default_str();
-    add("--hca-delay", options->adapter_delay, "T", "What an HCA adds, in sending and in receiving")
+    add("--time", options->request.time, "T", "Stop after this much simulated time")
+        ->capture_default_str();
+    add("--switch-delay", options->request.switch_delay, "T", "What a switch adds")
+        ->capture_default_str();
+    add("--hca-delay", options->request.hca_delay, "T",
+        "What an HCA adds, in sending and in receiving")
         ->capture_default_str();
     add("--name", options->name, "TEXT", "What plots call this run");
     add("--plot", options->picture, "FILE", "Also draw the result, as SVG, PNG or PDF");

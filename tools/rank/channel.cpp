@@ -9,7 +9,7 @@
 
 namespace weft::rank {
 
-using device::RankMessage;
+using daemon::RankMessage;
 
 void Sends::start(int rank, int tag, std::span<const std::byte> bytes) {
     Send& send = sends_.emplace_back(Send{{bytes.begin(), bytes.end()}});

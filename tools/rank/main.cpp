@@ -21,7 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using namespace weft::rank;
-using weft::device::RankMessage;
+using weft::daemon::RankMessage;
 using Clock = RankLiveness::Clock;
 
 enum Tag : uint8_t { talk_tag, cables_tag, liveness_tag };

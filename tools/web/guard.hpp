@@ -4,15 +4,12 @@
 // no one out.
 #pragma once
 
-#include "http/http.hpp"
+#include "http/server.hpp"
 
 namespace weft::web {
 
-std::string make_token();
-
 /// Throws a Refusal unless the request is for a name of loopback, comes from our own page or from
-/// none, and has the token. Only the lab's owner may read without that, unless what is asked for
-/// `is_public`, since it tells nothing of the lab.
-void admit(const Request& request, const std::string& token, bool is_public);
+/// none, and has the token. A GET needs no token if the client `may_read`.
+void admit(const http::Request& request, const std::string& token, bool may_read);
 
 } // namespace weft::web

@@ -1,76 +1,93 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/site.hpp"
 
-#include "base/text.hpp"
-#include "topology/parse.hpp"
+#include "api/client.hpp"
 #include "web/guard.hpp"
-#include "web/metrics.hpp"
+#include "web/peer_user.hpp"
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/write.hpp>
 
 namespace weft::web {
 namespace {
 
-Route file_route(const std::string& path, const char* name, const std::string& type) {
-    return {"GET", path, {}, [=](const Site&, const Parameters&, const Request&) {
-                const lab::Path file = lab::installation() / "share/weft/dashboard" / name;
-                Response response{.type = type + "; charset=utf-8", .body = lab::read_file(file)};
-                if (response.body.empty()) {
-                    throw Refusal(500, file.string() + " is missing");
-                }
-                return response;
-            }};
+void send_file(const Site& site, http::Exchange& exchange) {
+    const std::map<std::string, std::pair<const char*, std::string>> files{
+        {"/", {"index.html", "text/html"}},
+        {"/main.js", {"main.js", "text/javascript"}},
+        {"/style.css", {"style.css", "text/css"}}};
+    const http::Request& request = exchange.request;
+    const auto found = files.find(request.path);
+    if (found == files.end()) {
+        throw http::Refusal(404, "there is nothing at " + quote(request.path));
+    }
+    if (request.method != "GET" && request.method != "HEAD") {
+        throw http::Refusal(405, request.path + " takes GET");
+    }
+    const auto& [name, type] = found->second;
+    const std::string text = read_file(site.dashboard / name);
+    if (text.empty()) {
+        throw http::Refusal(500, (site.dashboard / name).string() + " is missing");
+    }
+    exchange.respond(type + "; charset=utf-8", text);
 }
 
-std::vector<Route> all_routes() {
-    std::vector<Route> routes{
-        file_route("/", "index.html", "text/html"),
-        file_route("/main.js", "main.js", "text/javascript"),
-        file_route("/style.css", "style.css", "text/css"),
-        {"GET", "/metrics", {}, [](const Site& site, const Parameters&, const Request&) {
-             return Response{.type = "text/plain; version=0.0.4; charset=utf-8",
-                             .body = write_metrics(read_fabric(site.lab))};
-         }}};
-    for (const std::vector<Route>& part : {query_routes(), command_routes()}) {
-        for (const Route& route : part) {
-            routes.emplace_back(route).path.insert(0, api_root);
+/// The lab's response goes back as it is, and no faster than the client takes it.
+Task<> pass_to_lab(const Site& site, http::Exchange& exchange, bool is_from_owner) {
+    http::Request& request = exchange.request;
+    request.parameters.query.erase("access_token");
+    std::string headers =
+        std::format("{}: {}\r\n", http::web_client_header, is_from_owner ? "owner" : "other");
+    for (const char* name : {"accept", "last-event-id"}) {
+        if (const api::Text value = request.header(name)) {
+            headers += std::format("{}: {}\r\n", name, *value);
         }
     }
-    return routes;
+    const std::string path =
+        request.path == "/metrics" ? std::format("{}metrics", api::root) : request.path;
+    std::string bytes = api::http_request(request.method, path, request.parameters, headers);
+    Stream lab =
+        make_stream(exchange.socket.get_executor(), posix::connect_to(site.lab.api_socket()));
+    co_await async_write(lab, asio::buffer(bytes));
+
+    bytes.resize(64 << 10);
+    while (const size_t size =
+               get<1>(co_await lab.async_read_some(asio::buffer(bytes), asio::as_tuple))) {
+        exchange.send(std::string_view{bytes}.substr(0, size));
+        co_await exchange.drain();
+    }
 }
 
-const Route& find_route(const Request& request) {
-    static const std::vector<Route> routes = all_routes();
-    std::string methods;
-    for (const Route& route : routes) {
-        if (route.path == request.path) {
-            if (route.method == (request.method == "HEAD" ? "GET" : request.method)) {
-                return route;
-            }
-            methods += std::format("{}{}", methods.empty() ? "" : ", ", route.method);
-        }
+Task<> answer(const Site& site, http::Exchange& exchange) {
+    const bool is_from_owner = peer_user(exchange.socket.native_handle()) == geteuid();
+    // Anyone may have the page's own files. The page then sends the token from its address.
+    const bool is_for_lab =
+        exchange.request.path.starts_with(api::root) || exchange.request.path == "/metrics";
+    admit(exchange.request, site.token, is_from_owner || !is_for_lab);
+    if (is_for_lab) {
+        co_await pass_to_lab(site, exchange, is_from_owner);
+    } else {
+        send_file(site, exchange);
     }
-    throw methods.empty() ? Refusal(404, "there is nothing at " + fabric::quote(request.path))
-                          : Refusal(405, std::format("{} takes {}", request.path, methods));
 }
 
 } // namespace
 
-void Site::screen(const Request& request) const {
-    // The page's own files, which then send the token from its address.
-    admit(request, token, !request.path.starts_with(api_root) && request.path != "/metrics");
-    find_route(request);
-}
-
-Response Site::answer(const Request& request) const try {
-    const Route& route = find_route(request);
-    return route.answer(*this, {request, route.parameters}, request);
-} catch (const Refusal&) {
-    throw;
-} catch (const std::invalid_argument& mistake) {
-    throw Refusal(400, mistake.what());
-} catch (const lab::Failure& failure) {
-    throw Refusal(failure.status() == lab::Status::usage ? 400 : 503, failure.what());
-} catch (const std::exception& error) {
-    throw Refusal(503, error.what());
+void Site::serve(posix::Fd listener, const std::function<bool()>& goes_on) const {
+    constexpr http::Limits limits{.header = 16 << 10,
+                                  .body = 64 << 10,
+                                  .connections = 500,
+                                  .stall = std::chrono::seconds{30}};
+    asio::io_context context{1};
+    co_spawn(context,
+             http::serve(std::move(listener), limits, std::bind_front(answer, std::cref(*this))),
+             asio::detached);
+    while (goes_on()) {
+        context.run_for(std::chrono::milliseconds{100});
+    }
 }
 
 } // namespace weft::web

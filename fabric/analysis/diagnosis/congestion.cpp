@@ -3,6 +3,7 @@
 // so the ports that feed those wait for credit, and then the ports behind them. PortXmitWait shows
 // the branches. The root is where the waiting stops: a port whose cable is full, or one whose peer
 // takes no more in although nothing is holding the peer up.
+#include "base/parse.hpp"
 #include "diagnosis/examination.hpp"
 
 #include <unordered_set>

@@ -109,7 +109,8 @@ std::vector<std::string> find_unchecked(const DiagnosisInput& input) {
     if (std::ranges::any_of(input.after.ports, &PortReading::is_ethernet)) {
         unchecked.emplace_back("Ethernet's routes, and whether its pauses can deadlock");
     }
-    if (std::ranges::count(input.after.nodes, wire::NodeType::router, &NodeReading::type) != 0) {
+    if (std::ranges::count(input.after.nodes, fabric::NodeKind::router, &fabric::NodeInfo::type) !=
+        0) {
         unchecked.emplace_back("the ways from one subnet to another");
     }
     return unchecked;

@@ -95,6 +95,33 @@ void check_peers(const Routes& routes) {
     }
 }
 
+json to_record(const Routes::Node& node) {
+    json record{{"name", node.name}, {"guid", to_string(node.guid)}, {"ports", json::array()}};
+    std::ranges::transform(node.ports, std::back_inserter(record["ports"]), record_of_port);
+    if (node.is_switch) {
+        record["table"] = to_hex(node.table);
+    }
+    if (node.is_aggregation_node) {
+        record["aggregation_node"] = true;
+    }
+    return record;
+}
+
+Routes::Node from_record(const json& record) {
+    Routes::Node node{record.at("name"),
+                      Guid{word_in(record.at("guid"))},
+                      record.contains("table"),
+                      {},
+                      from_hex(record.value("table", "")),
+                      record.value("aggregation_node", false)};
+    std::ranges::transform(record.at("ports"), std::back_inserter(node.ports), port_from);
+    if (node.ports.empty() || node.ports.size() > Topology::most_ports_of_a_node + 1 ||
+        node.ports[0].peer) {
+        refuse("{} has impossible ports", quote(node.name));
+    }
+    return node;
+}
+
 Routes read_own_format(const json& heading, const std::function<bool(std::string&)>& next_line) {
     if (heading.value("format", "") != "weft-routes" || heading.at("version") != routes_version) {
         refuse("this is not version {} of what \"weft routes save\" writes", routes_version);
@@ -183,33 +210,6 @@ class DumpReader {
 };
 
 } // namespace
-
-json to_record(const Routes::Node& node) {
-    json record{{"name", node.name}, {"guid", to_string(node.guid)}, {"ports", json::array()}};
-    std::ranges::transform(node.ports, std::back_inserter(record["ports"]), record_of_port);
-    if (node.is_switch) {
-        record["table"] = to_hex(node.table);
-    }
-    if (node.is_aggregation_node) {
-        record["aggregation_node"] = true;
-    }
-    return record;
-}
-
-Routes::Node from_record(const json& record) {
-    Routes::Node node{record.at("name"),
-                      Guid{word_in(record.at("guid"))},
-                      record.contains("table"),
-                      {},
-                      from_hex(record.value("table", "")),
-                      record.value("aggregation_node", false)};
-    std::ranges::transform(record.at("ports"), std::back_inserter(node.ports), port_from);
-    if (node.ports.empty() || node.ports.size() > Topology::most_ports_of_a_node + 1 ||
-        node.ports[0].peer) {
-        refuse("{} has impossible ports", quote(node.name));
-    }
-    return node;
-}
 
 void write_routes(std::ostream& out, const Routes& routes) {
     out << json{{"format", "weft-routes"},

@@ -5,14 +5,10 @@
 #include "routes/routes.hpp"
 
 #include <iosfwd>
-#include <nlohmann/json_fwd.hpp>
 
 namespace weft::fabric {
 
-/// weft's own format is JSON Lines: a heading with the version, then one of these for each node.
-nlohmann::json to_record(const Routes::Node& node);
-Routes::Node from_record(const nlohmann::json& record);
-
+/// weft's own format is JSON Lines: a heading with the version, then a record for each node.
 void write_routes(std::ostream& out, const Routes& routes);
 /// As OpenSM dumps its forwarding tables, and its "file" engine loads them.
 void write_forwarding_dump(std::ostream& out, const Routes& routes);

@@ -1,84 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "routes/routes.hpp"
 
-#include "switch/switch.hpp"
-
 #include <format>
 #include <set>
 
 namespace weft::fabric {
-namespace {
-
-constexpr unsigned sl_count = 16;
-
-link::SlToVl usable_vls(const link::Port& port, unsigned input) {
-    const link::SlToVl table = port.sl_to_vl(input);
-    uint64_t usable = 0;
-    for (unsigned sl = 0; sl < sl_count; ++sl) {
-        const unsigned vl = link::vl_of(table, sl);
-        const bool sends =
-            vl < port.settings.operational_vls && (port.arbiter.served() >> vl & 1) != 0;
-        usable = usable << 4 | (sends ? vl : management_vl);
-    }
-    return link::SlToVl{usable};
-}
-
-std::vector<PKey> partitions_of(const management::EndPort& end) {
-    std::vector<PKey> pkeys{end.pkeys.begin(), end.pkeys.end()};
-    std::erase_if(pkeys, [](PKey key) { return partition_of(key) == 0; });
-    std::ranges::sort(pkeys);
-    return pkeys;
-}
-
-} // namespace
-
-Routes::Node Routes::look_at(Fabric& fabric, uint32_t node) {
-    management::Node& live = fabric.node(node);
-    Node result{fabric.topology().name_of(node), live.identity().guid, live.is_switch(),
-                std::vector<Port>(live.port_count() + 1)};
-    result.is_aggregation_node = fabric.topology().nodes()[node].is_aggregation_node();
-    for (unsigned number = 1; number <= live.port_count(); ++number) {
-        const link::Port& port = live.port(number);
-        const management::EndPort& end = live.end_port(number);
-        result.ports[live.is_switch() ? 0 : number].address = {end.guids[0], end.lid, end.lmc};
-        if (!live.is_switch()) {
-            result.ports[number].pkeys = partitions_of(end);
-        }
-        if (port.state() != link::PortState::active || port.is_ethernet()) {
-            continue;
-        }
-        result.ports[number].peer = fabric.cable_at({node, number}).other({node, number});
-        std::vector<link::SlToVl>& vls = result.ports[number].vls;
-        for (unsigned input = 0; input <= (live.is_switch() ? live.port_count() : 0); ++input) {
-            const bool is_as_before =
-                input != 0 && port.sl_to_vl(input) == port.sl_to_vl(input - 1);
-            vls.push_back(is_as_before ? vls.back() : usable_vls(port, input));
-        }
-        if (std::ranges::count(vls, vls.front()) == std::ssize(vls)) {
-            vls = std::vector{vls.front()};
-        }
-    }
-    if (const auto* forwarder = fabric.node_as<switching::Switch>(node)) {
-        const auto entries = forwarder->linear_table().entries();
-        result.table.assign(entries.begin(), entries.end());
-    }
-    return result;
-}
-
-Routes Routes::along(Fabric& fabric, PortId from, PortId to) {
-    Routes routes{std::vector<Node>(fabric.topology().nodes().size())};
-    routes.nodes[to.node] = look_at(fabric, to.node);
-    routes.nodes[from.node] = look_at(fabric, from.node);
-    for (Path path;;) {
-        routes.trace(from, to, routes.port(to).address.lid, path);
-        const uint32_t reached =
-            path.empty() ? from.node : routes.port(path.back().out).peer.value_or(from).node;
-        if (!routes.nodes[reached].ports.empty()) {
-            return routes;
-        }
-        routes.nodes[reached] = look_at(fabric, reached);
-    }
-}
 
 std::vector<PortId> Routes::host_ports() const {
     std::vector<PortId> ends;

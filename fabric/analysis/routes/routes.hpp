@@ -3,9 +3,12 @@
 // switches' tables, and the partitions.
 #pragma once
 
-#include "network/fabric.hpp"
+#include "link/port.hpp"
+#include "topology/topology.hpp"
 
 namespace weft::fabric {
+
+constexpr unsigned sl_count = 16;
 
 struct Routes {
     struct Port {
@@ -38,10 +41,6 @@ struct Routes {
     using Path = std::vector<Hop>;
 
     std::vector<Node> nodes;
-
-    static Node look_at(Fabric& fabric, uint32_t node);
-    /// Only the nodes that a packet from `from` to `to` passes; the others are blank.
-    static Routes along(Fabric& fabric, PortId from, PortId to);
 
     [[nodiscard]] const Port& port(PortId end) const { return nodes[end.node].ports[end.port]; }
     /// The ports of hosts and routers that have a LID.

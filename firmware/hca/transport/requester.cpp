@@ -91,7 +91,17 @@ bool Requester::load() {
                                             : qp_.egress().sl_of(request_.address);
         }
     }
-    if (status == WEFT_WC_SUCCESS) {
+    if (auto& hooks = qp_.resources().node.fault_hooks;
+        status == WEFT_WC_SUCCESS && !hooks.empty()) {
+        waiting_ = std::ranges::any_of(hooks, [this](HcaFaultHook& hook) {
+            return hook.holds(qp_, *request_.verb, is_idle());
+        });
+        if (waiting_) {
+            return false;
+        }
+        for (HcaFaultHook& hook : hooks) {
+            hook.note_send(qp_, *request_.verb);
+        }
         status = qp_.resources().injected_status(qp_, WorkQueue::send);
     }
     loaded_ = status == WEFT_WC_SUCCESS;

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Taking readings and routes from a running fabric.
+#pragma once
+
+#include "network/fabric.hpp"
+#include "routes/routes.hpp"
+#include "telemetry/reading.hpp"
+
+namespace weft::telemetry {
+
+/// Of the nodes from `first` to just before `end`.
+Reading read_ports(fabric::Fabric& fabric, uint32_t first = 0, uint32_t end = UINT32_MAX);
+
+fabric::Routes::Node read_routes_of(fabric::Fabric& fabric, uint32_t node);
+/// Only the nodes that a packet from `from` to `to` passes; the others are blank.
+fabric::Routes read_routes_along(fabric::Fabric& fabric, PortId from, PortId to);
+
+} // namespace weft::telemetry

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A host: a machine with adapters on the fabric, and whatever runs its programs.
+#pragma once
+
+#include "topology/topology.hpp"
+
+namespace weft::fabric {
+
+struct Host {
+    enum class Runtime : uint8_t {
+        none,     ///< its HCAs answer management, and can send generated traffic
+        vm,       ///< a guest that the lab runs
+        users_vm, ///< one that the user runs, with "weft serve"
+    };
+
+    std::string name;
+    /// Its place among the topology's hosts, from 1. Its IP addresses end in this.
+    unsigned number = 0;
+    std::vector<uint32_t> adapters; ///< indexes in the topology
+    bool has_plain_nic = false;     ///< its one adapter is an ordinary NIC, and no HCA
+    Runtime runtime = Runtime::none;
+    uint32_t rank = 0;       ///< that runs it, in a lab that is split
+    uint64_t ipoib_guid = 0; ///< of the port that has its IPoIB addresses; 0 if it has none
+    Mac ethernet_mac{};      ///< the same, on the fabric's Ethernet
+
+    [[nodiscard]] std::span<const uint32_t> hcas() const {
+        return std::span{adapters}.first(has_plain_nic ? 0 : adapters.size());
+    }
+};
+
+} // namespace weft::fabric

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Operations on faults.
+#pragma once
+
+#include "api/route.hpp"
+
+namespace weft::api {
+
+enum class FaultState : uint8_t { waiting, active, over };
+
+struct FaultStatus {
+    unsigned id = 0;
+    std::string kind;
+    std::string fault;
+    FaultState state{};
+    uint64_t hits = 0;
+};
+
+struct Faults {
+    std::vector<FaultStatus> faults;
+};
+
+struct ScenarioEntry {
+    std::string fault;
+    Text place; ///< what a message about it starts with, such as a file and a line
+};
+
+struct AddFaults {
+    static constexpr Route route{
+        "POST", "faults",
+        R"(Add a fault, such as "loss node1 rate=1%", or all those of a scenario)"};
+    using Reply = Faults;
+    std::optional<Texts> fault; ///< as one text, or as its words
+    std::optional<std::vector<ScenarioEntry>> scenario;
+    std::optional<uint64_t> seed;
+};
+
+struct GetFaults {
+    static constexpr Route route{
+        "GET", "faults", "The state of those faults, or of all, and how often each has hit"};
+    using Reply = Faults;
+    std::optional<std::vector<unsigned>> id;
+};
+
+struct ClearFaults {
+    static constexpr Route route{"DELETE", "faults",
+                                 "End those faults, or all, report them, and forget them"};
+    using Reply = Faults;
+    std::optional<std::vector<unsigned>> id;
+};
+
+} // namespace weft::api

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What weft-fabric is started with, in a file that base/archive.hpp has packed.
+#pragma once
+
+#include "topology/topology.hpp"
+
+namespace weft::daemon {
+
+struct FabricPlan {
+    std::vector<fabric::Topology::Node> nodes;
+    std::vector<fabric::Topology::Cable> cables;
+    std::vector<uint32_t> driven; ///< the HCAs and NICs that are offered to QEMUs
+    uint16_t adaptive_sls = 0;
+    std::optional<uint32_t> manager_node;      ///< of the lab's main OpenSM, if this rank runs it
+    std::vector<fabric::PortId> manager_ports; ///< of all its OpenSMs, whichever rank runs them
+    bool managers_stop_at_hdr = false;
+};
+
+} // namespace weft::daemon

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Adding, listing and clearing faults.
+#include "daemon/daemon.hpp"
+
+#include <ranges>
+
+namespace weft::daemon {
+namespace {
+
+/// Those with these ids, or else all.
+api::Faults describe_faults(const faults::Faults& faults,
+                            const std::optional<std::vector<unsigned>>& ids) {
+    const auto all = std::views::keys(faults.all());
+    api::Faults list;
+    for (const unsigned id : ids ? *ids : std::vector(all.begin(), all.end())) {
+        const faults::Injection& each = faults.find(id);
+        list.faults.push_back({id, std::string{name_of(each.fault.kind)}, each.fault.text,
+                               api::FaultState{raw(each.state())}, each.hits()});
+    }
+    return list;
+}
+
+faults::Fault read_one_fault(const Daemon& daemon, const api::Texts& words) {
+    faults::Fault fault = read_fault(
+        words, faults::Setting{daemon.topology(), daemon.plan.driven, daemon.plan.manager_node});
+    for (const uint32_t node : fault.nodes) {
+        daemon.fabric.check_is_here(node);
+    }
+    return fault;
+}
+
+api::Faults add_faults(Daemon& daemon, const api::AddFaults& request) {
+    if (request.fault.has_value() == request.scenario.has_value()) {
+        refuse(R"(give either a fault, such as "loss switch1:1 rate=1%", or a scenario)");
+    }
+    const api::Texts words = request.fault.value_or(api::Texts{});
+    const std::vector<faults::Fault> wanted =
+        request.scenario ? read_faults(daemon, *request.scenario)
+                         : std::vector{read_one_fault(
+                               daemon, words.size() == 1 ? split(words.front(), " ") : words)};
+    return describe_faults(daemon.faults, daemon.faults.add(wanted, request.seed));
+}
+
+api::Faults get_faults(Daemon& daemon, const api::GetFaults& request) {
+    return describe_faults(daemon.faults, request.id);
+}
+
+api::Faults clear_faults(Daemon& daemon, const api::ClearFaults& request) {
+    api::Faults cleared = describe_faults(daemon.faults, request.id);
+    for (api::FaultStatus& each : cleared.faults) {
+        daemon.faults.clear(each.id);
+        each.state = api::FaultState::over;
+    }
+    return cleared;
+}
+
+} // namespace
+
+std::vector<faults::Fault> read_faults(const Daemon& daemon,
+                                       const std::vector<api::ScenarioEntry>& entries) {
+    std::vector<faults::Fault> all;
+    for (const auto& [fault, place] : entries) {
+        try {
+            all.push_back(read_one_fault(daemon, split(fault, " \t\n")));
+        } catch (const std::invalid_argument& mistake) {
+            refuse("{}{}", place.value_or(""), mistake.what());
+        }
+    }
+    return all;
+}
+
+void add_fault_handlers(Daemon& daemon) {
+    daemon.publish(get_faults);
+    daemon.add(add_faults);
+    daemon.add(clear_faults);
+}
+
+} // namespace weft::daemon

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The supervisor's one thread: its coroutines, its child processes, and how they wait.
+//
+// Whoever changes the lab's state calls notify(), and whoever waits for a state calls until().
+// Nothing else on this thread waits. Work that takes long, or that blocks, goes to offload().
+#pragma once
+
+#include "base/process.hpp"
+#include "http/task.hpp"
+
+#include <future>
+#include <map>
+#include <thread>
+
+namespace weft::lab {
+
+/// A process, which is killed when the last copy of this goes.
+class Child {
+  public:
+    [[nodiscard]] bool is_running() const { return state_ && !state_->status; }
+    /// As a shell reports it, once it has ended.
+    [[nodiscard]] std::optional<int> status() const {
+        return state_ ? state_->status : std::nullopt;
+    }
+    /// To the command that it runs, if it is bubblewrap.
+    void signal(int number) const;
+
+  private:
+    friend class EventLoop;
+    struct State {
+        ~State();
+        pid_t id = 0;
+        std::optional<int> status;
+    };
+    std::shared_ptr<State> state_;
+};
+
+class EventLoop {
+  public:
+    using Consumer = std::function<void(std::string_view bytes)>;
+
+    explicit EventLoop(asio::any_io_executor on) : executor(std::move(on)) {}
+
+    void notify() { changes_.cancel(); }
+    /// Returns false if the time passes first. Time in which the host did not run us hardly counts.
+    Task<bool> until(std::function<bool()> condition, std::optional<Duration> timeout = {});
+    /// For what nothing announces: asks ever less often.
+    static Task<bool> poll(std::function<Task<bool>()> condition, Duration timeout);
+
+    /// What it throws goes to `on_error`.
+    void start(Task<> task);
+    std::function<void(const std::exception&)> on_error;
+
+    /// Runs it on a thread of its own. It must own all that it uses, since it goes on if the caller
+    /// is cancelled.
+    template <class Work> Task<std::invoke_result_t<Work>> offload(Work work) {
+        std::packaged_task<std::invoke_result_t<Work>()> task{std::move(work)};
+        auto result = task.get_future();
+        auto [done, working] = posix::pipe();
+        std::thread{[task = std::move(task), open = std::move(working)]() mutable {
+            task();
+        }}.detach();
+        co_await make_stream(executor, std::move(done)).async_wait(Stream::wait_read);
+        co_return result.get();
+    }
+
+    Child spawn(const Arguments& command, const Process::Options& options);
+    /// Call it for each SIGCHLD.
+    void reap();
+
+    /// Gives `consume` all that comes from the descriptor, and then no bytes, but nothing while
+    /// `is_full`. A child's last output is consumed before anyone sees that it has ended.
+    Task<> read_all(posix::Fd from, Consumer consume, std::function<bool()> is_full = {});
+    /// The same for a new pipe. Returns its other end.
+    posix::Fd pipe_to(Consumer consume, std::function<bool()> is_full = {});
+
+    const asio::any_io_executor executor;
+
+  private:
+    asio::steady_timer changes_{executor, asio::steady_timer::time_point::max()};
+    std::map<pid_t, std::weak_ptr<Child::State>> children_;
+};
+
+/// Cancels the work, and throws a Failure, if it takes longer than the user's `timeout`.
+Task<> within(std::optional<std::string> timeout, Task<> work);
+
+} // namespace weft::lab

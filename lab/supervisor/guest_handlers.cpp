@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Commands, files and ports of guests, and the files that native programs see.
+#include "supervisor/call.hpp"
+#include "supervisor/execution.hpp"
+#include "supervisor/ssh.hpp"
+#include "supervisor/sysfs_copy.hpp"
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/cancel_after.hpp>
+#include <set>
+
+namespace weft::lab {
+namespace {
+
+using namespace std::chrono_literals;
+
+Task<std::vector<Machine*>> choose_machines(Supervisor& lab, const api::Exec& request) {
+    check_exec(request);
+    std::vector<Machine*> chosen;
+    for (Machine& machine : lab.machines) {
+        if (request.all && !machine.is_stopped()) {
+            chosen.push_back(&machine);
+        }
+    }
+    const api::Texts names = request.node.value_or(api::Texts{});
+    for (const std::string& name : names) {
+        Machine* machine = co_await lab.find_machine(name);
+        if (std::ranges::count(chosen, machine) != 0) {
+            refuse("{} is named twice", machine->name());
+        }
+        chosen.push_back(machine);
+    }
+    if (chosen.empty()) {
+        refuse("the lab has no guest that is running");
+    }
+    co_return chosen;
+}
+
+/// One command in each of some guests, and their output on its way to the client.
+class Job {
+  public:
+    Job(Call& call, const api::Exec& request) : call_(call), request_(request) {}
+
+    Task<> run() {
+        Supervisor& lab = call_.lab;
+        const std::vector<Machine*> machines = co_await choose_machines(lab, request_);
+        for (Machine* machine : machines) {
+            co_await machine->wait_for_answer();
+        }
+        start(machines);
+        co_await pass_output_on();
+        for (size_t rank = 0; Execution & each : executions_) {
+            result.results[rank++].base.status = co_await each.status();
+        }
+    }
+
+    /// What they have printed so far is still passed on, if the client takes it.
+    Task<> kill() {
+        for (Execution& each : executions_) {
+            each.signal(SIGKILL);
+        }
+        co_await call_.lab.loop.until([this] { return have_ended(); }, 10s);
+        take_output(true);
+    }
+
+    api::ExecResult result;
+
+  private:
+    void start(const std::vector<Machine*>& machines) {
+        const bool is_attached =
+            !call_.exchange.request.attachments.empty() && machines.size() == 1;
+        const std::vector<posix::Fd> streams = call_.take_attachments(is_attached ? 3 : 0);
+        const unsigned id = call_.lab.next_command_id();
+        std::string hosts;
+        for (const Machine* machine : machines) {
+            hosts += (hosts.empty() ? "" : ",") + machine->name();
+        }
+        for (Machine* machine : machines) {
+            api::Exec own = request_;
+            own.env = {std::format("WEFT_RANK={}", executions_.size()),
+                       std::format("WEFT_SIZE={}", machines.size()), "WEFT_HOSTS=" + hosts};
+            append(*own.env, request_.env.value_or(api::Texts{}));
+            executions_.emplace_back(call_.lab, *machine, id, own, streams);
+            result.results.push_back({machine->name()});
+            for (const bool is_stderr : {false, true}) {
+                splitters_.emplace_back([this, machine, is_stderr](const std::string& line) {
+                    call_.send(api::Output{machine->name(), is_stderr, line});
+                });
+            }
+        }
+        call_.send(api::Started{id});
+    }
+
+    [[nodiscard]] bool have_ended() const {
+        return std::ranges::all_of(executions_, &Execution::has_ended);
+    }
+
+    Task<> pass_output_on() {
+        const auto has_news = [](const Execution& each) {
+            if (!each.has_ended()) {
+                each.machine.check();
+            }
+            return !each.output(0).empty() || !each.output(1).empty();
+        };
+        for (bool is_last = false; !is_last;) {
+            co_await call_.lab.loop.until(
+                [&] { return std::ranges::any_of(executions_, has_news) || have_ended(); });
+            take_output(is_last = have_ended());
+            co_await call_.exchange.drain();
+        }
+    }
+
+    void take_output(bool is_last) {
+        constexpr size_t longest_kept = 64 << 20;
+        for (size_t index = 0; const Execution& each : executions_) {
+            api::CommandResult& kept = result.results[index / 2].base;
+            for (std::string* all : {&kept.stdout, &kept.stderr}) {
+                const std::string bytes = std::exchange(each.output(index % 2), {});
+                LineSplitter& lines = splitters_[index++];
+                if (!call_.exchange.is_streaming()) {
+                    *all += bytes;
+                    kept_ += bytes.size();
+                } else if (!bytes.empty()) {
+                    lines(bytes);
+                }
+                if (is_last) {
+                    lines({});
+                }
+            }
+        }
+        call_.lab.loop.notify();
+        if (kept_ > longest_kept) {
+            throw Failure(Status::lab, "the output is longer than 64 MiB");
+        }
+    }
+
+    Call& call_;
+    const api::Exec& request_;
+    std::list<Execution> executions_;     ///< by rank
+    std::vector<LineSplitter> splitters_; ///< two for each
+    size_t kept_ = 0;
+};
+
+Task<api::ExecResult> exec(Call& call, api::Exec request) {
+    Job job{call, request};
+    std::exception_ptr thrown;
+    try {
+        co_await within(call.is_from_web() ? request.timeout.value_or("5m") : request.timeout,
+                        job.run());
+    } catch (const Failure& failure) {
+        if (failure.status() != Status::timeout) {
+            throw;
+        }
+        thrown = std::current_exception();
+    }
+    if (thrown) {
+        co_await job.kill();
+        std::rethrow_exception(thrown);
+    }
+    std::vector<api::HostResult>& results = job.result.results;
+    if (!request.all && results.size() == 1) {
+        co_return api::ExecResult{std::move(results.front().base)};
+    }
+    const auto failed = std::ranges::find_if(
+        results, [](const api::HostResult& each) { return each.base.status != 0; });
+    job.result.base.status = failed != results.end() ? failed->base.status : 0;
+    co_return std::move(job.result);
+}
+
+Task<api::Outcome> send_to_command(Call& call, api::SignalCommand request) {
+    if (request.signal == 0 || request.signal > SIGRTMAX) {
+        refuse("a signal is from 1 to {}", SIGRTMAX);
+    }
+    const auto [first, last] = call.lab.executions.equal_range(request.id);
+    std::for_each(first, last, [&](const auto& each) { each.second->signal(request.signal); });
+    co_return call.outcome(first != last);
+}
+
+/// Gives scp a path of the host's. It sees no other.
+std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
+    const Path place = std::format("/host/{}", binds.size());
+    const Path real = std::filesystem::weakly_canonical(given);
+    const Path bound =
+        is_target && !std::filesystem::is_directory(real) ? real.parent_path() : real;
+    if (!std::filesystem::exists(bound)) {
+        refuse("{} does not exist", printable(bound.string()));
+    }
+    if (is_target) {
+        append(binds, {"--bind", bound, place});
+        return bound == real ? place : place / real.filename();
+    }
+    const Path name = std::filesystem::is_symlink(given) ? given.filename() : real.filename();
+    append(binds, {"--ro-bind", real, place / name});
+    return place / name;
+}
+
+Task<api::Outcome> copy_files(Call& call, api::Copy request) {
+    if (call.exchange.request.header(http::web_client_header) == "other") {
+        throw http::Refusal(403, "only the lab's owner can copy the host's files");
+    }
+    Arguments paths = request.from;
+    paths.push_back(request.to);
+    Arguments binds;
+    std::set<const Machine*> machines;
+    for (std::string& path : paths) {
+        const size_t colon = std::min(path.find(":/"), path.rfind(':'));
+        if (path.starts_with('/')) {
+            path = bind_for_copy(path, &path == &paths.back(), binds);
+        } else if (colon != std::string::npos) {
+            Machine* machine = co_await call.lab.find_machine(path.substr(0, colon));
+            co_await machine->wait_for_answer();
+            machines.insert(machine);
+            path.replace(0, colon, machine->name());
+        } else {
+            refuse("{} is neither NODE:PATH nor an absolute path", quote(path));
+        }
+    }
+    if (machines.empty()) {
+        refuse("neither side is in a guest; name one as in node1:/tmp");
+    }
+    const auto said = std::make_shared<std::string>();
+    const posix::Fd errors = call.lab.loop.pipe_to([said](std::string_view bytes) {
+        *said = std::string{last_lines(*said + std::string{bytes}, 10)} + '\n';
+    });
+    const Child scp =
+        call.lab.spawn(scp_command(call.lab.folder, binds, paths), {.errors = errors.get()});
+    co_await call.lab.loop.until(
+        [&] { return std::ranges::for_each(machines, &Machine::check), !scp.is_running(); });
+    if (scp.status() != 0) {
+        refuse("the copy has failed:\n{}", printable(last_lines(*said, 10), true));
+    }
+    co_return call.outcome();
+}
+
+Task<api::CommandResult> attach_console(Call& call, api::AttachConsole request) {
+    const Machine* machine = co_await call.lab.find_machine(request.node);
+    machine->check();
+    const std::vector<posix::Fd> streams = call.take_attachments(2);
+    const Arguments socat{"socat",
+                          isatty(streams[0].get()) != 0 ? "STDIO,rawer,escape=0x1d" : "STDIO",
+                          std::format("UNIX-CONNECT:{},retry=50,interval=0.1",
+                                      qemu::inside(machine->name() + qemu::console_socket))};
+    const Child relay = call.lab.spawn(
+        call.lab.plan.hardware.image.enter(qemu::bind_inside(call.lab.folder.path()), socat),
+        {streams[0].get(), streams[1].get()});
+    co_await call.lab.loop.until([&] { return !relay.is_running() || call.lab.has_ended(); });
+    co_return api::CommandResult{relay.status().value_or(0)};
+}
+
+Task<api::Outcome> forward_port(Call& call, api::Forward request) {
+    Machine* machine = co_await call.lab.find_machine(request.node);
+    const posix::Fd listener = std::move(call.take_attachments(1).front());
+    co_await machine->wait_for_answer();
+    call.send(api::Started{});
+    const Arguments options{"-W", std::format("localhost:{}", request.port)};
+    Stream waiting =
+        make_stream(call.lab.loop.executor, posix::Fd{fcntl(listener.get(), F_DUPFD_CLOEXEC, 0)});
+    waiting.native_non_blocking(true);
+    for (std::list<Child> relays;; machine->check()) {
+        co_await waiting.async_wait(Stream::wait_read, asio::cancel_after(1s, asio::as_tuple));
+        relays.remove_if(std::not_fn(&Child::is_running));
+        if (const posix::Fd client{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+            relays.push_back(machine->run("", {client.get(), client.get()}, options));
+        } else if (errno == ENOTSOCK || errno == EINVAL) {
+            refuse("the attached descriptor is not a socket that listens");
+        }
+    }
+}
+
+/// A fabric that is stopped may go on, and then so does the client's program.
+Task<api::Outcome> mirror_sysfs(Call& call, api::MirrorSysfs request) {
+    daemon::FindNode wanted{request.node.value_or(call.lab.plan.manager.node_name)};
+    const uint32_t node = (co_await call.lab.fabric.ask(std::move(wanted))).indexes.front();
+    SysfsCopy copy{call.lab, node};
+    co_await copy.refresh();
+    for (call.send(api::Started{node});; call.lab.check()) {
+        co_await sleep_for(50ms);
+        try {
+            co_await copy.refresh();
+        } catch (const Failure&) { // NOLINT(bugprone-empty-catch)
+        }
+    }
+}
+
+} // namespace
+
+void add_guest_handlers(Router& router) {
+    router.add(exec);
+    router.add(send_to_command);
+    router.add(copy_files);
+    router.add(attach_console);
+    router.add(forward_port);
+    router.add(mirror_sysfs);
+}
+
+} // namespace weft::lab

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The lab as a whole: its state, waiting for it, its faults, and resetting and ending it.
+#include "supervisor/execution.hpp"
+#include "supervisor/readiness.hpp"
+
+namespace weft::lab {
+namespace {
+
+using namespace std::chrono_literals;
+
+Task<api::LabStatus> get_lab(Call& call, api::GetLab /*request*/) { co_return call.lab.status(); }
+
+Task<std::string> get_openapi(Call& call, api::GetOpenApi /*request*/) {
+    co_await call.lab.loop.until([&] { return call.lab.has_fabric || (call.lab.check(), false); });
+    co_return call.lab.openapi.text() + '\n';
+}
+
+Task<api::Logs> get_logs(Call& call, api::GetLogs request) {
+    if (request.node) {
+        request.node = (co_await call.lab.find_machine(*request.node))->name();
+    }
+    auto read = [folder = call.lab.folder, node = request.node] { return read_logs(folder, node); };
+    co_return co_await call.lab.loop.offload(std::move(read));
+}
+
+Task<> wait_for_ports(Call& call, api::Texts ports) {
+    std::vector<std::pair<Machine*, unsigned>> wanted; // so that a wrong name is refused at once
+    for (const std::string& text : ports) {
+        const size_t colon = text.rfind(':');
+        if (colon == std::string::npos) {
+            refuse("{} is not NODE:PORT, such as node1:18515", quote(text));
+        }
+        const unsigned port = parse_count(text.substr(colon + 1), "a port", UINT16_MAX);
+        Machine* machine = co_await call.lab.find_machine(text.substr(0, colon));
+        wanted.emplace_back(machine, port);
+    }
+    for (const auto& [machine, port] : wanted) {
+        co_await machine->wait_for_answer();
+        const api::Exec command{.command = {"/usr/lib/weft/await-port", std::to_string(port)}};
+        Execution wait{call.lab, *machine, call.lab.next_command_id(), command, {}};
+        if (!co_await call.lab.loop.until([&] { return machine->check(), wait.has_ended(); },
+                                          step_timeout) ||
+            co_await wait.status() != 0) {
+            throw Failure(Status::lab, "nothing has listened on {}:{}", machine->name(), port);
+        }
+    }
+}
+
+Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
+    if (request.port) {
+        co_await within(request.timeout, wait_for_ports(call, *request.port));
+        co_return call.outcome();
+    }
+    co_await within(request.timeout, wait_until_ready(call, request));
+    for (const OpenSm& manager : call.lab.managers) {
+        if (request.starting && !manager.plan.config.empty()) {
+            std::ranges::for_each(manager.complaints.all(), std::bind_front(&Call::warn, &call));
+        } else if (const auto& fallback = manager.complaints.fallback()) {
+            call.warn(*fallback);
+        }
+    }
+    co_return call.outcome();
+}
+
+/// A guest that is powered off may have been meant to be.
+Task<api::Outcome> check_lab(Call& call, api::Check request) {
+    const Supervisor& lab = call.lab;
+    co_await call.lab.loop.until([&] {
+        for (const Machine& machine : lab.machines) {
+            if (machine.state() == api::GuestState::panicked) {
+                throw Failure{machine.failure().value()};
+            }
+        }
+        return lab.has_ended() ||
+               (lab.check(),
+                !request.follow && std::ranges::none_of(lab.machines, &Machine::is_failing));
+    });
+    co_return call.outcome();
+}
+
+Task<> end_leftovers(Supervisor& lab) {
+    const std::string script = std::format("/usr/lib/weft/signal all 9{}",
+                                           lab.plan.keeps_cores ? "; rm -f /var/crash/*" : "");
+    std::vector<Child> killers;
+    // A command in one guest may have started others by SSH.
+    if (std::ranges::any_of(lab.machines, &Machine::has_run_commands)) {
+        for (Machine& machine : lab.machines) {
+            machine.has_run_commands = false;
+            killers.push_back(machine.answers() ? machine.run(script) : Child{});
+        }
+    }
+    if (!co_await lab.loop.until(
+            [&] { return lab.check(), std::ranges::none_of(killers, &Child::is_running); },
+            step_timeout)) {
+        throw Failure(Status::lab, "a guest has not ended its programs in {}", step_timeout);
+    }
+}
+
+/// Returns whether all that were Active at first are so again. A driver may take a while to
+/// recover.
+Task<bool> are_ports_back(Supervisor& lab) {
+    const daemon::SubnetState state = co_await lab.fabric.ask(daemon::GetSubnetState{true});
+    co_return !lab.baseline || state.inactive_ports <= lab.baseline->inactive_ports;
+}
+
+Task<api::Outcome> reset_lab(Call& call, api::Reset /*request*/) {
+    Supervisor& lab = call.lab;
+    co_await lab.fabric.ask(daemon::Restore{});
+    co_await end_leftovers(lab);
+    for (Machine& machine : lab.machines) {
+        for (const uint32_t adapter : machine.guest.host.hcas()) {
+            machine.set_unplugged(adapter, false);
+        }
+        co_await machine.start();
+    }
+    for (OpenSm& manager : lab.managers) {
+        manager.set_wanted(true);
+    }
+    for (Machine& machine : lab.machines) {
+        co_await machine.wait_for_answer();
+    }
+    co_await lab.settle();
+    co_await EventLoop::poll([&] { return are_ports_back(lab); }, 1min);
+    daemon::SubnetState state = co_await lab.fabric.ask(daemon::GetSubnetState{true});
+    if (!lab.baseline || lab.baseline->sweep_steps != state.sweep_steps || state.unswept ||
+        state.unready) {
+        co_await wait_until_ready(call, {});
+        state = co_await lab.fabric.ask(daemon::GetSubnetState{true});
+    }
+    if (lab.baseline && state.inactive_ports > lab.baseline->inactive_ports) {
+        call.warn("some ports that were Active have not come back");
+    }
+    lab.baseline = {state.inactive_ports, state.sweep_steps};
+    co_await lab.fabric.ask(daemon::ClearCounters{});
+    co_return call.outcome();
+}
+
+Task<api::Outcome> end_lab(Call& call, api::Down /*request*/) {
+    const Arguments unsaved = co_await call.lab.end();
+    for (const std::string& guest : unsaved) {
+        call.warn(unsaved_warning(guest));
+    }
+    co_return call.outcome();
+}
+
+/// A change of faults is answered once the guests and the managers have done their part in it.
+template <class Request> Task<api::Faults> change_faults(Call& call, Request request) {
+    api::Faults faults = co_await call.lab.fabric.ask(std::move(request));
+    co_await call.lab.settle();
+    co_return faults;
+}
+
+} // namespace
+
+void add_lab_handlers(Router& router) {
+    router.add(get_lab);
+    router.add(get_openapi);
+    router.add(get_logs);
+    router.add(wait_for_lab);
+    router.add(check_lab);
+    router.add(reset_lab);
+    router.add(end_lab);
+    router.add(change_faults<api::AddFaults>);
+    router.add(change_faults<api::ClearFaults>);
+}
+
+} // namespace weft::lab
