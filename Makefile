@@ -13,10 +13,11 @@ browser := chromium=chromium chromium-driver=chromedriver \
 	python3-selenium=/usr/lib/python3/dist-packages/selenium
 mpi := openmpi-bin=mpirun libopenmpi-dev=mpicxx g++=g++
 kernel_tools := gcc=gcc flex=flex bison=bison bc=bc libelf-dev=/usr/include/gelf.h xz-utils=xz
-pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml
+pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml \
+	--weft-keep=build/failures
 
 .NOTPARALLEL:
-.PHONY: all root demo test test-unit test-programs test-lab test-long test-long-lab \
+.PHONY: all root wheel demo test test-unit test-programs test-lab test-long test-long-lab \
 	test-debug-kernel test-upstream install deb upstream ranks simulate fuzz debug-kernel bench plots lint format docs clean
 
 all: root build/release/build.ninja
@@ -58,6 +59,10 @@ install:
 deb: root
 	@$(enter) --bind . /weft --chdir /weft --ro-bind $(image)/root/var/lib/dpkg /var/lib/dpkg -- \
 		tools/package/build-debs
+
+wheel: root
+	@rm -rf build/python
+	@$(in_root) python3 -m pip wheel --quiet --no-cache-dir --no-index --no-build-isolation --wheel-dir build .
 
 upstream: root
 	@$(enter) --bind . /weft --chdir /weft --setenv AUTHOR "$(AUTHOR)" -- \
@@ -119,7 +124,7 @@ bench: all
 	@$(MAKE) -s build/bin/weft-rank
 	@$(in_root) ninja -C build/release firmware-bench echo-device
 	@$(guest_make) test-programs
-	@PYTHONPATH=tests/lab /usr/bin/python3 tests/bench/bench.py $(BENCH)
+	@PYTHONPATH=tests/lab:libraries/python /usr/bin/python3 tests/bench/bench.py $(BENCH)
 
 plots: all
 	@mkdir -p build/plots
