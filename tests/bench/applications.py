@@ -34,8 +34,8 @@ MPI_TRANSPORTS = {
 
 
 def iperf_gigabits(lab: Lab, server: str) -> float:
-    with lab.background("node1", "iperf3 --server --one-off"):
-        lab.wait_for_listener("node1", 5201)
+    with lab.start("node1", "iperf3 --server --one-off"):
+        lab.wait_for_port("node1", 5201)
         result = json.loads(lab.sh("node2", f"iperf3 --client {server} --time 2 --json"))
     return float(result["end"]["sum_received"]["bits_per_second"]) / 1e9
 

@@ -56,7 +56,7 @@ int main(int argc, char** argv) try {
                 clients.emplace_back(reactor, std::move(socket), unused.adapter(clients.size()));
             }
         }};
-    device::ask_for_prompt_wakeups();
+    daemon::ask_for_prompt_wakeups();
     while (std::ranges::none_of(
         clients, [](Client& client) { return client.session.connection().is_closed(); })) {
         reactor.wait(std::nullopt);

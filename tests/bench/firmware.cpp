@@ -10,7 +10,7 @@
 namespace weft::test {
 namespace {
 
-using software::EmbeddedDriver;
+using hosts::EmbeddedDriver;
 
 /// One RC connection between the first host and the last, across that many switches.
 class Writer {
@@ -72,10 +72,10 @@ class Writer {
 
     Network net_;
     uint32_t size_;
-    software::Buffer source_{size_};
-    software::Buffer sink_{size_};
-    software::Queue sends_{5, 6};
-    software::Queue completions_{5, 6};
+    hosts::Buffer source_{size_};
+    hosts::Buffer sink_{size_};
+    hosts::Queue sends_{5, 6};
+    hosts::Queue completions_{5, 6};
     EmbeddedDriver from_{net_.fabric.adapter(net_.index("a"))};
     EmbeddedDriver to_{net_.fabric.adapter(net_.index("b"))};
     EmbeddedDriver::Qp qp_ = from_.make_qp({.sends = &sends_, .completions = &completions_}, [] {});
@@ -103,8 +103,8 @@ template <class Work> void over_bytes(benchmark::State& state, size_t size, Work
 }
 
 void copy(benchmark::State& state) {
-    const software::Buffer from(state.range(0));
-    const software::Buffer to(state.range(0));
+    const hosts::Buffer from(state.range(0));
+    const hosts::Buffer to(state.range(0));
     over_bytes(state, state.range(0), [&](std::span<const std::byte> bytes) {
         return std::memcpy(to.bytes().data(), from.bytes().data(), bytes.size());
     });

@@ -62,7 +62,7 @@ def measure_lab(report: Report) -> None:
 @contextlib.contextmanager
 def holding(lab: Lab, objects: str) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        holders = [stack.enter_context(lab.background(n, WEFT.objects(objects))) for n in NODES]
+        holders = [stack.enter_context(lab.start(n, WEFT.objects(objects))) for n in NODES]
         for holder in holders:
             assert holder.stdout and holder.stdout.readline() == "ready\n"
         yield

@@ -23,8 +23,8 @@ def measure(report: Report) -> None:
     command = "ib_write_bw -s 1048576 -n 1000 -u 20"
 
     def write() -> float:
-        with far.background("node4", command):
-            far.wait_for_listener("node4", PERFTEST_PORT)
+        with far.start("node4", command):
+            far.wait_for_port("node4", PERFTEST_PORT)
             return perftest_rows(lab.sh("node1", f"{command} node4"))[0][3]
 
     with split(lab, 2, "spine-leaf:4", "--vm", "node1", "--vm", "node4", "--sm", "native"):

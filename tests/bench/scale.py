@@ -62,13 +62,13 @@ def wait_for_subnet(log: Path, start: float) -> float:
 
 
 def on_weft(folder: Path, _topology: Any) -> Run:
-    """weft's CPU time has all of "weft up", which reads the file, and the keeper's too."""
+    """weft's CPU time has all of "weft up", which reads the file, and the supervisor's too."""
     lab = Lab("bench")
     start, used = time.monotonic(), children_cpu_seconds()
     with lab.up(folder / "fabric.txt", "--vm", "none", "--no-wait"):
         used = children_cpu_seconds() - used
-        seconds = wait_for_subnet(lab.folder() / "opensm/opensm.log", start)
-        ours = [lab.process("weft-fabric"), lab.process("weft-keeper")]
+        seconds = wait_for_subnet(lab.folder() / "logs/@opensm", start)
+        ours = [lab.process("weft-fabric"), lab.process("weft-superv")]
         return {
             "up_s": seconds,
             "cpu_s": used + cpu_seconds(ours),
@@ -130,7 +130,7 @@ def walk_largest(report: Report) -> None:
         start = time.monotonic()
         found = lab.must("mad", "--", "ibnetdiscover")
         report.add(f"{name}, ibnetdiscover (s)", [time.monotonic() - start])
-        ours = [lab.process("weft-fabric"), lab.process("weft-keeper")]
+        ours = [lab.process("weft-fabric"), lab.process("weft-superv")]
         report.add(f"{name}, memory (MiB)", [peak_mib(ours)])
     missed = set(records_of(lab.must("topology", f"fat-tree:{LARGEST}"))) - set(records_of(found))
     report.add(f"{name}, nodes that ibnetdiscover got wrong", [len(missed)])

@@ -45,8 +45,8 @@ def echo(lab: Lab, kind: str) -> list[float]:
 
 
 def trapped_echo(lab: Lab) -> list[float]:
-    with lab.background("node2", "echo spinning; while :; do :; done") as spinner:
-        assert spinner.stdout and spinner.stdout.readline()
+    with lab.start("node2", "echo spinning; while :; do :; done") as spinner:
+        assert spinner.read_line()
         return echo(lab, "trapped")
 
 

@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Fixtures. One lab runs at a time: modules or a module's tests share one, or each has its own."""
-
-import contextlib
+"""Fixtures. One lab runs at a time: the plug-in's, which tests share, or a test's own."""
 
 import pytest
 
 from kernels import kernel_complaints, leaks
 from labs import SHARED, TOP, Lab
 
+pytest_plugins = ["weft.pytest_plugin", "pytester"]
+
 
 def pytest_addoption(parser):
-    parser.addoption("--debug-kernel", action="store_true", help="for the labs that modules share")
+    parser.addoption("--debug-kernel", action="store_true", help="for the labs that tests share")
 
 
 def pytest_configure(config):
@@ -20,7 +20,7 @@ def pytest_configure(config):
 
 
 def uses_the_usual_lab(item):
-    return "module_lab" in item.fixturenames and not hasattr(item.module, "LAB_OPTIONS")
+    return "shared_lab" in item.fixturenames and not item.get_closest_marker("lab")
 
 
 def pytest_collection_modifyitems(items):
@@ -28,47 +28,52 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (uses_the_usual_lab(item), hasattr(item.module, "BREAKS_HCAS")))
 
 
-@contextlib.contextmanager
-def running(config, options, harmless=()):
-    is_debug = config.getoption("--debug-kernel")
-    if is_debug:
-        options = ["debug" if str(each).endswith("latest") else each for each in options]
-        options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
-    with Lab("test").up("--share", f"{TOP}:ro", *options) as lab:
-        lab.harmless = harmless
-        # What comes before the driver is about the emulated machine. Loading it taints the kernel.
-        booting = kernel_complaints(lab, since="/weft: loading out-of-tree/")
-        assert booting and all("taints kernel" in line for line in booting), booting
-        yield lab
-        if is_debug:
-            assert leaks(lab, *(guest["name"] for guest in lab.status()["guests"])) == ""
-
-
 @pytest.fixture(scope="session")
-def usual_lab(request):
-    """Two guests, with the newest kernel on the second, and a folder that they can write to."""
-    SHARED.mkdir(exist_ok=True)
-    with running(request.config, ["--kernel", "node2=latest", "--share", SHARED]) as lab:
-        yield lab
+def lab_type(pytestconfig):
+    is_debug = pytestconfig.getoption("--debug-kernel")
+
+    class CheckedLab(Lab):
+        def up(self, *options):
+            if options == ("--cores", "--share", str(TOP)):
+                # The usual lab has the newest kernel on its second guest, and a folder to write to.
+                SHARED.mkdir(exist_ok=True)
+                options = ["--cores", "--kernel", "node2=latest", "--share", SHARED]
+            elif options[-2:] == ("--share", str(TOP)):
+                options = options[:-2]
+            if is_debug:
+                options = ["debug" if str(each).endswith("latest") else each for each in options]
+                options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
+            super().up("--share", f"{TOP}:ro", *options)
+            # Earlier lines are about the emulated machine. Loading the driver taints the kernel.
+            booting = kernel_complaints(self, since="/weft: loading out-of-tree/")
+            assert booting and all("taints kernel" in line for line in booting), booting
+            self.was_broken, self.must_not_leak = False, is_debug
+            return self
+
+        def down(self):
+            try:
+                if self.__dict__.pop("must_not_leak", False):
+                    assert leaks(self, *self.guests()) == ""
+            finally:
+                super().down()
+
+    return CheckedLab
 
 
-@pytest.fixture(scope="module")
-def module_lab(request):
-    """The usual lab, unless the module has LAB_OPTIONS."""
-    with contextlib.ExitStack() as stack:
-        harmless = getattr(request.module, "HARMLESS", [])
-        if options := getattr(request.module, "LAB_OPTIONS", None):
-            lab = stack.enter_context(running(request.config, options, harmless))
-        else:
-            lab = request.getfixturevalue("usual_lab")
-        lab.harmless = harmless
-        yield lab
+@pytest.fixture(scope="module", autouse=True)
+def one_lab_at_a_time(request):
+    """A module with a lab of its own ends it, since the next may start others."""
+    shared = request.node.get_closest_marker("lab") and request.getfixturevalue("shared_lab")
+    yield
+    if shared:
+        shared.end()
 
 
 @pytest.fixture
-def lab(module_lab):
-    yield module_lab
-    assert kernel_complaints(module_lab) == []
+def lab(lab, request):
+    lab.harmless = getattr(request.module, "HARMLESS", [])
+    yield lab
+    assert kernel_complaints(lab) == []
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Drives labs through the weft command, for the tests and the benchmark."""
+"""What the tests and the benchmark need beyond the package weft: the command, and processes."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+from weft import Lab as PlainLab
 
 TOP = Path(__file__).resolve().parents[2]
 WEFT = TOP / "build/bin/weft"
@@ -79,9 +81,13 @@ def in_root(*command: object, folder: Path, options: Sequence[str] = ()) -> list
     return list(map(str, [*enter, *options, "--", *command]))
 
 
-class Lab:
+class Lab(PlainLab):
+    program = str(WEFT)
+    timeout = TIMEOUT
+
     def __init__(self, name: str) -> None:
-        self.name = f"{name}-{os.getpid()}"
+        """A name that ends in no number gets ours, so that two runs do not meet."""
+        super().__init__(name if name[-1].isdigit() else f"{name}-{os.getpid()}")
         self.was_broken = False
         self.harmless: list[str] = []  # patterns of what its kernels may say
 
@@ -100,56 +106,40 @@ class Lab:
         assert result.returncode == 0, f"{arguments}: {result.stdout}{result.stderr}"
         return str(result.stdout)
 
-    @contextlib.contextmanager
-    def up(self, *options: object) -> Iterator[Lab]:
-        try:
-            self.must("up", "--accel", "tcg", *options)
-            yield self
-        finally:
-            self.must("down")
+    def up(self, *options: object) -> Lab:
+        """By "weft up", so that the lab outlasts a panic, as a user's does."""
+        result = self.weft("up", "--accel", "tcg", *options)
+        if result.returncode != 0:
+            self.down()
+        assert result.returncode == 0, result.stderr
+        return self
 
-    def start(self, topology: object, *options: object) -> None:
-        """With no guests."""
-        self.must("up", topology, "--vm", "none", *options)
+    def up_without_guests(self, topology: object, *options: object) -> None:
+        self.up(topology, "--vm", "none", *options)
 
     def sh(self, node: str, script: str) -> str:
-        return self.must("exec", node, "--", "sh", "-ec", script)
+        return self.run(node, script).stdout
 
     @contextlib.contextmanager
-    def background(self, node: str, script: str) -> Iterator[subprocess.Popen[str]]:
-        """Runs a script for as long as the block lasts."""
+    def weft_exec(self, node: str, script: str) -> Iterator[subprocess.Popen[str]]:
+        """For a test that signals the command itself."""
+        command = self.command("exec", node, "--", "sh", "-ec", script)
         with subprocess.Popen(
-            self.command("exec", node, "--", "sh", "-ec", script),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         ) as process:
             try:
                 yield process
             finally:
-                for _ in range(2):  # the second signal kills
-                    process.terminate()
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        process.wait(5)
-
-    def wait_for_listener(self, node: str, port: int) -> None:
-        listening = re.compile(f":{port:04X} [0:]+ 0A ")
-        eventually(
-            lambda: listening.search(self.sh(node, "cat /proc/net/tcp /proc/net/tcp6")),
-            f"a listener on {node}:{port}",
-        )
+                process.kill()
 
     def pair(
         self, script: str, port: int = PERFTEST_PORT, nodes: tuple[str, str] = ("node1", "node2")
     ) -> tuple[str, str]:
         """Runs a server, then a client with the server's name appended. Returns what each said."""
-        with self.background(nodes[0], script) as server:
-            self.wait_for_listener(nodes[0], port)
+        with self.start(nodes[0], script, port=port) as server:
             client = self.sh(nodes[1], f"{script} {nodes[0]}")
-            output = server.communicate(timeout=TIMEOUT)[0]
-            assert server.returncode == 0, output
-        return output, client
+            server.wait().check()
+        return server.output(), client
 
     def mad(self, script: str, node: str | None = None) -> str:
         return self.must("mad", *(["--from", node] if node else []), "--", "sh", "-ec", script)
@@ -159,10 +149,6 @@ class Lab:
         result = self.weft(*arguments, "--json")
         assert result.stdout, result.stderr
         return json.loads(result.stdout)
-
-    def ports(self) -> dict[str, Any]:
-        """Every cabled port, by its name."""
-        return {port["name"]: port for node in self.status()["nodes"] for port in node["ports"]}
 
     def route(self, source: str, destination: str) -> list[str]:
         """The ports that a packet leaves by, as ibtracert has them."""
@@ -174,36 +160,15 @@ class Lab:
             hops.append(ports[f"{hops[-1]['peer']['node']}:{number}"])
         return [hop["name"] for hop in hops]
 
-    @contextlib.contextmanager
-    def fault(self, words: str) -> Iterator[Callable[[], Any]]:
-        """For as long as the block lasts. Gives a function that tells how the fault stands."""
-        number = self.must("fault", "add", *words.split()).strip()
-        try:
-            yield lambda: self.json("fault", "list", number)["faults"][0]
-        finally:
-            self.must("fault", "clear", number)
-
     def opensm_log(self) -> str:
         logs = self.json("logs")["logs"]
         return str(next(log["text"] for log in logs if log["source"] == "opensm"))
 
     @contextlib.contextmanager
     def capturing(self, port: str, file: Path) -> Iterator[None]:
-        command = self.command("capture", port, "-w", file)
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stderr and "capturing" in process.stderr.readline()
-                yield
-            finally:
-                process.terminate()
-            assert ", 0 dropped" in process.communicate(timeout=TIMEOUT)[1]
-
-    def status(self) -> Any:
-        return self.json("status")
-
-    def port(self, node: str, number: int = 1) -> Any:
-        ports = next(each["ports"] for each in self.status()["nodes"] if each["name"] == node)
-        return next(port for port in ports if port["port"] == number)
+        with self.capture(port, file) as counts:
+            yield
+        assert counts["dropped"] == 0
 
     @contextlib.contextmanager
     def crossing(self) -> Iterator[dict[str, int]]:
@@ -211,7 +176,7 @@ class Lab:
 
         def read() -> dict[str, int]:
             return {
-                f"node{host}": self.port("switch1", host)["counters"]["transmit_bytes"]
+                f"node{host}": self.counters("switch1", host)["transmit_bytes"]
                 for host in (1, 2)
             }
 
@@ -228,9 +193,6 @@ class Lab:
 
     def qemus(self) -> list[int]:
         return [pid for pid, line in self.processes().items() if line.startswith("qemu-")]
-
-    def folder(self) -> Path:
-        return Path(os.environ.get("WEFT_STATE") or f"/tmp/weft-{os.geteuid()}", f"{self.name}.lab")
 
 
 @contextlib.contextmanager

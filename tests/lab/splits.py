@@ -17,9 +17,7 @@ MPIRUN = (
 
 
 def part_of(lab: Lab, rank: int) -> Lab:
-    part = Lab("")
-    part.name = f"{lab.name}.{rank}" if rank else lab.name
-    return part
+    return Lab(f"{lab.name}.{rank}" if rank else lab.name)
 
 
 def rank_command(lab: Lab, *arguments: object) -> list[str]:

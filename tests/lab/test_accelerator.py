@@ -7,9 +7,9 @@ from labs import perftest_rows
 from workloads import ACCELERATE, check_recovery, last_words, running_pair, wait_for_traffic
 from workloads import write_between_accelerators
 
-pytestmark = pytest.mark.debug_kernel
 # Debian's stable kernel pins each dma-buf that is mapped, so nothing could be moved there.
 LAB_OPTIONS = ["--accelerator=64M", "--kernel", "latest"]
+pytestmark = [pytest.mark.debug_kernel, pytest.mark.lab(*LAB_OPTIONS)]
 
 
 def test_a_write_between_accelerators_touches_no_ram(lab):

@@ -15,6 +15,7 @@ LAB_OPTIONS = [
     "spine-leaf:4,leaves=2,spines=4,links=1", "--sm", "native", "--memory", "768M",
     "--sm-config", TOP / "examples/sim/congestion-control", "--adaptive-routing", "0",
 ]
+pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 NODES = ["node1", "node2", "node3", "node4"]
 SPINES = ["switch3", "switch4", "switch5", "switch6"]
 
@@ -102,7 +103,7 @@ def job(lab, number, rounds):
     with contextlib.ExitStack() as stack:
         command = f"exec {BUILT_TESTS}/lab/programs/reduce {number} {{}} 4 {rounds}"
         yield [
-            stack.enter_context(lab.background(node, command.format(rank)))
+            stack.enter_context(lab.start(node, command.format(rank)))
             for rank, node in enumerate(NODES)
         ]
 

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from labs import TIMEOUT, Lab, eventually
+from labs import TIMEOUT, Lab, eventually, in_root
 from websites import serving
 
 
@@ -46,6 +46,19 @@ def test_the_fabric_is_as_the_command_has_it(lab, site):
     assert site.call("GET", "lab")["subnet_managers"][0]["state"] == "running"
     (default,) = site.call("GET", "partitions")["partitions"]
     assert (default["pkey"], len(default["full"])) == (0x7fff, 8)
+
+
+def test_the_openapi_document_is_valid_and_replies_fit_it(site, tmp_path):
+    replies = {path: site.call("GET", path) for path in ("lab", "nodes", "fabric", "timeline")}
+    replies["port"] = site.call("GET", "port", name="node1:1")
+    (tmp_path / "all.json").write_text(json.dumps([site.call("GET", "openapi.json"), replies]))
+    script = """import json, jsonschema, openapi_spec_validator
+document, replies = json.load(open("all.json"))
+openapi_spec_validator.validate(document)
+for path, reply in replies.items():
+    content = document["paths"]["/api/v1/" + path]["get"]["responses"]["200"]["content"]
+    jsonschema.validate(reply, {**content["application/json"]["schema"], **document})"""
+    subprocess.run(in_root("python3", "-c", script, folder=tmp_path), check=True)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
@@ -130,14 +143,14 @@ def test_cables_and_nodes_can_be_changed(lab, site):
     "method, path, parameters, status, cause",
     [
         ("GET", "nothing", {}, 404, "nothing at"),
-        ("PUT", "faults", {}, 405, "GET, POST, DELETE"),
+        ("PUT", "faults", {}, 405, "DELETE, GET, POST"),
         ("GET", "port", {}, 400, '"name" is missing'),
         ("GET", "port", {"name": "node99:1"}, 400, "node99"),
         ("GET", "route", {"from": "switch1", "to": "node1"}, 400, "is a switch"),
         ("GET", "timeline", {"after": "-1"}, 400, "whole number"),
         ("POST", "faults", {"fault": "melt node1"}, 400, "melt"),
         ("POST", "faults", {"falt": "loss node1"}, 400, "no parameter"),
-        ("POST", "faults", {"fault": "--scenario=/etc/passwd"}, 400, "cannot be"),
+        ("POST", "faults", {"fault": "--scenario=/etc/passwd"}, 400, "no fault"),
         ("POST", "links/down", {"ports": [["node1:1"]]}, 400, "a string or a number"),
         ("POST", "links/down", {"ports": ["node1:1\0"]}, 400, "zero byte"),
         ("POST", "links/down", {"ports": []}, 400, "is empty"),

@@ -35,8 +35,8 @@ def test_programs_a_disk_and_a_forwarded_port(own_lab, tmp_path):
 def check_forwarding(lab):
     data = random.Random(1).randbytes(50_000)
     command = ["timeout", "200", *lab.command("forward", "node1", 7000, "--host-port", 0)]
-    with lab.background("node1", "socat TCP-LISTEN:7000,fork,reuseaddr EXEC:cat"):
-        lab.wait_for_listener("node1", 7000)
+    with lab.start("node1", "socat TCP-LISTEN:7000,fork,reuseaddr EXEC:cat"):
+        lab.wait_for_port("node1", 7000)
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as forward:
             try:
                 host, port = forward.stdout.readline().split(":")

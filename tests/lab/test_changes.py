@@ -30,7 +30,7 @@ def see_progress(lab):
 
 
 def test_an_incast_of_32_drops_nothing(own_lab):
-    own_lab.start("spine-leaf:33,rate=5G")
+    own_lab.up_without_guests("spine-leaf:33,rate=5G")
     done = flows(own_lab, "run", "incast", "node1", "--bytes", "4M")
     assert [(flow["state"], flow["bytes"]) for flow in done] == [("done", 4 << 20)] * 32
     counters = {name: port["counters"] for name, port in own_lab.ports().items()}
@@ -40,7 +40,9 @@ def test_an_incast_of_32_drops_nothing(own_lab):
 
 
 def test_adaptive_routing_over_slowed_cables_sends_nothing_twice(own_lab):
-    own_lab.start("spine-leaf:16,leaves=2,spines=2,links=1,rate=100M", "--adaptive-routing", 0)
+    own_lab.up_without_guests(
+        "spine-leaf:16,leaves=2,spines=2,links=1,rate=100M", "--adaptive-routing", 0
+    )
     before = own_lab.ports()
     own_lab.must("traffic", "run", "permutation", "--bytes", "4M")
     for name, port in own_lab.ports().items():
@@ -53,7 +55,7 @@ def test_two_lanes_share_a_link_by_opensms_weights(own_lab):
         eventually(lambda: flows(own_lab, "list")[0]["bytes"] > least, "the first flow")
         return [flow["bytes"] for flow in flows(own_lab, "list")]
 
-    own_lab.start(EXAMPLES / "tenants/lab.toml")
+    own_lab.up_without_guests(EXAMPLES / "tenants/lab.toml")
     for sl, source in enumerate(["node4", "node5"]):
         own_lab.must("traffic", "start", "pairs", source, "node6", "--pkey", "0x20", "--sl", sl)
     before = sent_after(0)
@@ -62,7 +64,7 @@ def test_two_lanes_share_a_link_by_opensms_weights(own_lab):
 
 
 def test_tenants_stay_apart(own_lab):
-    own_lab.start(EXAMPLES / "tenants/lab.toml")
+    own_lab.up_without_guests(EXAMPLES / "tenants/lab.toml")
     attempts = [("0x10", "node2", "node1"), ("0x10", "node2", "node3")]
     attempts += [("0x7fff", "node1", "node4")]
     for pkey, *pair in attempts:
@@ -71,7 +73,7 @@ def test_tenants_stay_apart(own_lab):
     assert refused.returncode == 2 and "node4 is not in the partition 0x0010" in refused.stderr
     eventually(lambda: "running" not in own_lab.weft("traffic", "list").stdout, "the retries")
     assert [flow["state"] for flow in flows(own_lab, "stop")] == ["done"] + ["unreachable"] * 2
-    assert own_lab.port("switch1", 3)["counters"]["constraint_errors"] == 8
+    assert own_lab.counters("switch1", 3)["constraint_errors"] == 8
     assert "Bad P_Key (switch external port)" in own_lab.opensm_log()
 
 
@@ -80,13 +82,13 @@ def test_a_cyclic_routing_deadlocks_and_the_lifetimes_clear_it(own_lab, tmp_path
         return sum(port["counters"]["transmit_discards"] for port in own_lab.ports().values())
 
     def is_jammed():
-        waits = [own_lab.port("switch1", 2)["counters"] for _ in range(2)]
+        waits = [own_lab.counters("switch1", 2) for _ in range(2)]
         return waits[1]["transmit_wait_ns"] > 10**9 and (
             waits[0]["transmit_packets"] == waits[1]["transmit_packets"]
         )
 
     (tmp_path / "opensm.conf").write_text("packet_life_time 20\nhead_of_queue_lifetime 20\n")
-    own_lab.start("torus:5,rate=1G", "--sm-config", tmp_path)  # minhop's paths go round a ring
+    own_lab.up_without_guests("torus:5,rate=1G", "--sm-config", tmp_path)  # minhop's paths go round a ring
     own_lab.must("routes", "save", tmp_path / "routes")
     report = own_lab.weft("routes", "diff", tmp_path / "routes")
     assert report.returncode == 1 and len(re.findall(r"  switch\d:\d VL0", report.stdout)) == 5
@@ -109,7 +111,7 @@ def test_a_cyclic_routing_deadlocks_and_the_lifetimes_clear_it(own_lab, tmp_path
 
 
 def test_traffic_outlasts_pulled_cables_and_a_dead_spine(own_lab, tmp_path):
-    own_lab.start("spine-leaf:8,rate=1G")
+    own_lab.up_without_guests("spine-leaf:8,rate=1G")
     own_lab.must("routes", "save", saved := tmp_path / "routes")
     own_lab.must("traffic", "start", "pairs", "node1", "node5", "node2", "node6")
     for change, undo in [("link down switch1:5", "link up switch3:1"),
@@ -130,7 +132,7 @@ def test_traffic_outlasts_pulled_cables_and_a_dead_spine(own_lab, tmp_path):
 
 
 def test_wait_returns_only_when_a_drained_spine_is_routed_round(own_lab, tmp_path):
-    own_lab.start("fat-tree:648")
+    own_lab.up_without_guests("fat-tree:648")
     own_lab.must("routes", "save", saved := tmp_path / "routes")
     for spine in "switch40", "switch54":
         own_lab.must("node", "stop", spine)
@@ -141,7 +143,7 @@ def test_wait_returns_only_when_a_drained_spine_is_routed_round(own_lab, tmp_pat
 
 def test_a_change_of_partitions_that_parts_hosts_is_not_approved(own_lab, tmp_path):
     (config := tmp_path / "config").mkdir()
-    own_lab.start("star:4", "--sm-config", config)
+    own_lab.up_without_guests("star:4", "--sm-config", config)
     own_lab.must("routes", "save", saved := tmp_path / "routes")
     own_lab.must("routes", "save", "--dump", dump := tmp_path / "dump")
     assert own_lab.weft("routes", "diff", dump).stderr == ""
@@ -161,7 +163,7 @@ def test_a_change_to_one_subnet_leaves_the_others_their_prefixes(own_lab, tmp_pa
         hosts = ["x", "y", "z"]
         cables = ["x:1 a:1", "y:1 b:1", "z:1 c:1",
                   "ab:1 a:2", "ab:2 b:2", "bc:1 b:3", "bc:2 c:2"]""")
-    own_lab.start(tmp_path / "lab.toml")
+    own_lab.up_without_guests(tmp_path / "lab.toml")
     prefixes = [own_lab.port(host)["gid_prefix"] for host in "yz"]
     own_lab.must("link", "remove", "ab:1")
     own_lab.must("node", "add", "late", "--cable", "c:3")
@@ -174,7 +176,7 @@ def test_a_named_host_takes_part_with_all_its_hcas_but_in_pairs(own_lab):
     def senders(result):
         return sorted(flow["from"] for flow in json.loads(result.stdout)["flows"])
 
-    own_lab.start("star:3,hcas=2")
+    own_lab.up_without_guests("star:3,hcas=2")
     words = ["node1", "node3", "--bytes", "4K", "--json"]
     everyone = ["node1/1", "node1/2", "node3/1", "node3/2"]
     for pattern in "ring", "permutation":
@@ -188,7 +190,7 @@ def test_the_fabric_gives_back_what_traffic_took(own_lab):
         status = Path(f"/proc/{own_lab.process('weft-fabric')}/status").read_text()
         return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) >> 10
 
-    own_lab.start("fat-tree:128")
+    own_lab.up_without_guests("fat-tree:128")
     before = resident_mib()
     for _ in range(2):
         own_lab.must("traffic", "start", "all-to-all")
@@ -198,7 +200,7 @@ def test_the_fabric_gives_back_what_traffic_took(own_lab):
 
 
 def test_a_fabric_grows_and_a_cable_moves(own_lab):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     own_lab.must("node", "add", "--switch", "annex", "ports=4", "--cable", "switch1:8")
     own_lab.must("node", "add", "late", "speed=EDR")
     own_lab.must("link", "add", "late:1", "annex:2", "length=5m")
@@ -275,7 +277,7 @@ def test_productions_configuration_is_adapted_and_edits_apply(own_lab, tmp_path)
 def test_a_forwarding_dump_gives_the_same_routes(own_lab, tmp_path):
     (config := tmp_path / "config").mkdir()
     (config / "opensm.conf").write_text("routing_engine dfsssp\nqos TRUE\n")
-    own_lab.start("fat-tree:16,levels=3", "--sm-config", config)
+    own_lab.up_without_guests("fat-tree:16,levels=3", "--sm-config", config)
     own_lab.must("routes", "save", saved := tmp_path / "routes")
     (dump := tmp_path / "opensm-lfts.dump").write_text(own_lab.mad("dump_fts"))
     (config / "opensm.conf").unlink()
@@ -288,7 +290,7 @@ def test_a_forwarding_dump_gives_the_same_routes(own_lab, tmp_path):
 
 
 def test_a_capture_keeps_up_with_a_flood_and_goes_through_a_pipe(own_lab, tmp_path):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     own_lab.must("sm", "stop")
     with own_lab.capturing("node2:1", file := tmp_path / "flood.pcap"):
         own_lab.must("traffic", "run", "pairs", "node1", "node2", "--bytes", "100M")

@@ -59,7 +59,7 @@ def test_a_pulled_cable_changes_a_lit_route_and_the_traffic_moves(own_lab, brows
         lit = set(texts(browser, ".lit.bundle title"))
         return len(lit) == 4 and lit == set(texts(browser, ".hot.bundle title"))
 
-    own_lab.start("spine-leaf:16,leaves=4,spines=2,links=1,rate=100M")
+    own_lab.up_without_guests("spine-leaf:16,leaves=4,spines=2,links=1,rate=100M")
     own_lab.must("traffic", "start", "pairs", "node3", "node14")
     with dashboard(own_lab, browser):
         search(browser, "node3", "node3")
@@ -93,7 +93,7 @@ def test_a_pulled_cable_changes_a_lit_route_and_the_traffic_moves(own_lab, brows
 
 
 def test_faults_partitions_and_a_diagnosis(own_lab, browser):
-    own_lab.start(EXAMPLES / "tenants/lab.toml")
+    own_lab.up_without_guests(EXAMPLES / "tenants/lab.toml")
     with dashboard(own_lab, browser):
         search(browser, "0x0600010000020000", "node2")
         click(browser, "Add a fault")
@@ -117,7 +117,7 @@ def test_a_large_fabric_folds_and_opens_from_the_keyboard(own_lab, browser):
     def focus():
         return texts(browser, ":focus > title")
 
-    own_lab.start("fat-tree:1024,levels=3")
+    own_lab.up_without_guests("fat-tree:1024,levels=3")
     with dashboard(own_lab, browser):
         assert len(texts(browser, ".unit")) < 150
         eventually(lambda: type_keys(browser, Keys.TAB) or focus(), "the map to get the focus")
@@ -133,7 +133,7 @@ def test_descriptions_stay_text_and_a_visitor_changes_nothing(own_lab, browser, 
     def background():
         return browser.find_element("css selector", "body").value_of_css_property("background")
 
-    own_lab.start(hostile_topology)
+    own_lab.up_without_guests(hostile_topology)
     with dashboard(own_lab, browser, with_token=False):
         type_keys(browser, "/", "onerror")
         expect(browser, "#matches li", "<img src=x onerror=alert(1)>")

@@ -42,16 +42,16 @@ def glance(lab):
 @contextlib.contextmanager
 def damaging_what_a_host_receives(lab, dice, kind, words, more_hits_than):
     """Under a ring of traffic. Gives the host's port."""
-    lab.start(FABRIC)
+    lab.up_without_guests(FABRIC)
     host = any_host(dice)
     lab.must("traffic", "start", "ring")
-    with lab.fault(f"{kind} {host} {words} direction=in") as state:
-        eventually(lambda: state()["hits"] > more_hits_than, "the fault's hits")
+    with lab.fault(f"{kind} {host} {words} direction=in") as fault:
+        eventually(lambda: fault.hits > more_hits_than, "the fault's hits")
         yield f"{host}:1"
 
 
 def test_it_is_silent_on_a_healthy_fabric_under_load(own_lab, dice):
-    own_lab.start(FABRIC)
+    own_lab.up_without_guests(FABRIC)
     own_lab.must("traffic", "start", "permutation", "--seed", dice.randrange(1000))
     result = own_lab.weft("diagnose")
     assert (result.returncode, result.stdout) == (0, "")
@@ -61,12 +61,12 @@ def test_it_is_silent_on_a_healthy_fabric_under_load(own_lab, dice):
 
 @pytest.mark.parametrize("example", ["torus", "tenants"])
 def test_it_is_silent_on_the_example_labs(own_lab, example):
-    own_lab.start(EXAMPLES / example / "lab.toml")
+    own_lab.up_without_guests(EXAMPLES / example / "lab.toml")
     assert glance(own_lab) == []
 
 
 def test_it_says_what_it_has_not_checked(own_lab):
-    own_lab.start("star:4,rate=100M")
+    own_lab.up_without_guests("star:4,rate=100M")
     assert "4 of the 4 links" in own_lab.json("diagnose", "--time", "100ms")["unchecked"][0]
     own_lab.must("traffic", "start", "ring")
     result = own_lab.weft("diagnose")
@@ -82,7 +82,7 @@ def test_aggregation_nodes_make_no_credit_loop(own_lab, tmp_path):
         text = re.sub(heading, rf'Switch\t41\1[41] "H-{node}"[1]\n', text)
         text += f'\nCa 1 "H-{node}" # "Mellanox Technologies Aggregation Node"\n'
     (tmp_path / "cluster.txt").write_text(text)
-    own_lab.start(tmp_path / "cluster.txt")
+    own_lab.up_without_guests(tmp_path / "cluster.txt")
     assert glance(own_lab) == []
     assert len(own_lab.json("traffic", "run", "ring", "--bytes", "4K")["flows"]) == 8
     assert own_lab.mad("ibhosts").count("Aggregation Node") == 8
@@ -94,7 +94,7 @@ def test_paths_whose_service_level_has_no_lane_on_an_idle_fabric(own_lab, tmp_pa
     (tmp_path / "opensm.conf").write_text(
         "qos TRUE\nqos_swe_vlarb_high 1:1\nqos_swe_vlarb_low 1:1\n"
     )
-    own_lab.start("star:2", "--sm-config", tmp_path)
+    own_lab.up_without_guests("star:2", "--sm-config", tmp_path)
     assert glance(own_lab) == [("unreachable", "switch1:1"), ("unreachable", "switch1:2")]
 
 
@@ -104,7 +104,7 @@ def test_a_black_hole(own_lab, dice):
 
 
 def test_a_degraded_link(own_lab, dice):
-    own_lab.start(FABRIC)
+    own_lab.up_without_guests(FABRIC)
     port = any_uplink(dice)
     with own_lab.fault(f"degrade {port} width=1x"):
         own_lab.must("wait")
@@ -115,7 +115,7 @@ def test_a_degraded_link(own_lab, dice):
 
 
 def test_a_flapping_link(own_lab, dice):
-    own_lab.start(FABRIC)
+    own_lab.up_without_guests(FABRIC)
     port = any_uplink(dice)
     with own_lab.fault(f"flap {port} down=1s up=2s"):
         found = diagnose(own_lab)
@@ -129,7 +129,7 @@ def test_a_high_bit_error_rate(own_lab, dice):
 
 
 def test_a_congestion_tree(own_lab, dice):
-    own_lab.start(FABRIC)
+    own_lab.up_without_guests(FABRIC)
     host = any_host(dice)
     own_lab.must("traffic", "start", "incast", host)
     (finding,) = own_lab.json("diagnose")["findings"]
@@ -138,7 +138,7 @@ def test_a_congestion_tree(own_lab, dice):
 
 
 def test_a_hole_in_a_forwarding_table(own_lab, dice, tmp_path):
-    own_lab.start(FABRIC, "--sm-config", tmp_path)
+    own_lab.up_without_guests(FABRIC, "--sm-config", tmp_path)
     leaf, lid = f"switch{dice.randint(1, 4)}", own_lab.port(any_host(dice))["lid"]
     dump = tmp_path / "lfts.dump"
     own_lab.must("routes", "save", "--dump", dump)
@@ -149,7 +149,7 @@ def test_a_hole_in_a_forwarding_table(own_lab, dice, tmp_path):
 
 
 def test_a_host_that_is_cut_off(own_lab, dice):
-    own_lab.start(FABRIC)
+    own_lab.up_without_guests(FABRIC)
     port = own_lab.port(any_host(dice))
     own_lab.must("link", "down", port["name"])
     expected = [("link-down", port["peer"]["name"]), ("unreachable", port["name"])]
@@ -158,7 +158,7 @@ def test_a_host_that_is_cut_off(own_lab, dice):
 
 def test_a_credit_loop(own_lab, dice):
     size = dice.randint(5, 9)
-    own_lab.start(f"torus:{size}")
+    own_lab.up_without_guests(f"torus:{size}")
     (finding,) = own_lab.json("diagnose", "--time", "100ms")["findings"]
     assert finding["kind"] == "credit-loop"
     cycle, ports = [finding["place"], *finding["related"]], own_lab.ports()
@@ -168,13 +168,13 @@ def test_a_credit_loop(own_lab, dice):
 
 
 def test_a_credit_loop_among_more_than_2048_ports(own_lab):
-    own_lab.start("torus:9,hosts=230")
+    own_lab.up_without_guests("torus:9,hosts=230")
     assert [kind for kind, _ in diagnose(own_lab, "--time", "100ms")] == ["credit-loop"]
 
 
 @pytest.mark.long
 def test_a_doubled_manager_and_then_a_missing_one(own_lab, dice):
-    own_lab.start(FABRIC)
+    own_lab.up_without_guests(FABRIC)
     host = any_host(dice)
     command = own_lab.command("mad", "--from", host, "--", "opensm", "-f", "/dev/null")
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as rival:
@@ -197,7 +197,7 @@ def test_a_partition_mismatch(own_lab, dice, tmp_path):
 
     sender, receiver, third = dice.sample(range(1, 17), 3)
     configure([sender, receiver, third])
-    own_lab.start(FABRIC, "--sm-config", tmp_path)
+    own_lab.up_without_guests(FABRIC, "--sm-config", tmp_path)
     own_lab.must("traffic", "start", "pairs", f"node{sender}", f"node{receiver}", "--pkey", "0x10")
     configure([sender, third])
     own_lab.must("sm", "reload")
@@ -205,7 +205,7 @@ def test_a_partition_mismatch(own_lab, dice, tmp_path):
 
 
 def test_top_ranks_the_busiest_and_the_sickest(own_lab):
-    own_lab.start("star:4,rate=100M")
+    own_lab.up_without_guests("star:4,rate=100M")
     own_lab.must("traffic", "start", "pairs", "node1", "node2")
     with own_lab.fault("link-down node4"):
         top = own_lab.json("top", "--rows", 2)
@@ -216,7 +216,7 @@ def test_top_ranks_the_busiest_and_the_sickest(own_lab):
 
 
 def test_top_on_a_terminal_keeps_descriptions_text(own_lab, hostile_topology):
-    own_lab.start(hostile_topology)
+    own_lab.up_without_guests(hostile_topology)
     own_lab.must("traffic", "start", "ring")
     ours, theirs = pty.openpty()
     command = own_lab.command("top", "--interval", "100ms")

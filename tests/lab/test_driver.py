@@ -4,10 +4,10 @@
 import pytest
 
 from labs import TIMEOUT, TOP, eventually
-from workloads import run_selftest
+from workloads import last_words, run_selftest
 
-pytestmark = pytest.mark.debug_kernel
 LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2", "--accelerator"]
+pytestmark = [pytest.mark.debug_kernel, pytest.mark.lab(*LAB_OPTIONS)]
 SELFTESTS = sorted(path.stem for path in (TOP / "tests/selftests").glob("*_test.c"))
 on_both_kernels = pytest.mark.parametrize("node", ["node1", "node2"])
 
@@ -33,15 +33,15 @@ def test_a_killed_process_leaves_nothing_behind(lab):
         return lab.sh("node1", "rdma resource")
 
     before = resources()
-    with lab.background("node1", "ib_write_bw -D 300 -F"):
-        lab.wait_for_listener("node1", 18515)
-        with lab.background("node2", "ib_write_bw -D 300 -F node1") as client:
-            start = lab.port("node1")["counters"]["receive_bytes"]
+    with lab.start("node1", "ib_write_bw -D 300 -F"):
+        lab.wait_for_port("node1", 18515)
+        with lab.start("node2", "ib_write_bw -D 300 -F node1") as client:
+            start = lab.counters("node1")["receive_bytes"]
             eventually(
-                lambda: lab.port("node1")["counters"]["receive_bytes"] > start + 2**26, "traffic"
+                lambda: lab.counters("node1")["receive_bytes"] > start + 2**26, "traffic"
             )
             lab.sh("node1", "kill -KILL $(pidof ib_write_bw)")
-            assert "status 12" in client.communicate(timeout=TIMEOUT)[0]  # retries exceeded
+            assert "status 12" in last_words(client)  # retries exceeded
     eventually(lambda: resources() == before, "the kernel to clean up")
 
 
@@ -53,11 +53,11 @@ def test_a_description_is_only_text(lab):
 
 def test_unloading_under_a_user_and_loading_by_pci_id(lab):
     users = f"ib_send_bw -F & timeout {TIMEOUT} stdbuf -oL ibv_asyncwatch"
-    with lab.background("node2", users) as watcher:
-        lab.wait_for_listener("node2", 18515)
-        assert "async event FD" in watcher.stdout.readline()
+    with lab.start("node2", users) as watcher:
+        lab.wait_for_port("node2", 18515)
+        watcher.wait_for_output("async event FD")
         lab.sh("node2", "rmmod weft; test ! -e /sys/class/infiniband/weft0")
-        assert any("IBV_EVENT_DEVICE_FATAL" in line for line in watcher.stdout)
+        watcher.wait_for_output("IBV_EVENT_DEVICE_FATAL")
     assert lab.port("switch1", 2)["state"] == "Down"
     lab.sh("node2", "modprobe $(cat /sys/bus/pci/devices/$(lspci -Dd ::0207 | cut -c-12)/modalias)")
     lab.must("wait")

@@ -37,10 +37,10 @@ def footprint(lab):
 @pytest.mark.parametrize("fault", ["loss node1 rate=1%", "bit-errors node1 rate=1e-7"])
 def test_a_gibibyte_arrives_by_each_operation(own_lab, fault):
     start(own_lab)
-    with own_lab.fault(fault) as state, own_lab.crossing() as crossed:
+    with own_lab.fault(fault) as fault, own_lab.crossing() as crossed:
         own_lab.pair(f"{TRANSFER} 1024")
-        print(state(), crossed)
-        assert state()["hits"] > 4000
+        print(fault.hits, crossed)
+        assert fault.hits > 4000
     assert crossed["node1"] > 4 * 2**30 and crossed["node2"] > 2**30
 
 
@@ -50,9 +50,9 @@ def test_every_byte_arrives_though_a_spine_dies(own_lab):
         """The one that the traffic uses, in the midst of it."""
         own_lab.must("wait")
         spine = own_lab.route("node32", "node1")[2].split(":")[0]
-        with own_lab.fault(f"dead-switch {spine} after=300 lane=data") as state:
+        with own_lab.fault(f"dead-switch {spine} after=300 lane=data") as fault:
             yield
-            assert state()["state"] == "active"
+            assert fault.state == "active"
             assert not any(spine in hop for hop in own_lab.route("node32", "node1"))
         time.sleep(2)  # for OpenSM to take it back
 
@@ -147,7 +147,7 @@ def test_abuse_under_traffic_harms_no_one_else(own_lab, abuse):
             footprints.append(footprint(own_lab))
         eventually(lambda: resources() == before, "the kernels to clean up")
         wait_for_traffic(own_lab, "node3", 2**18)
-        assert [process.poll() for process in bystanders] == [None, None]
+        assert all(process.is_running() for process in bystanders)
     print(footprints)
     assert footprints[-1][1:] == footprints[0][1:] and footprints[-1][0] < footprints[4][0] + 512
     assert not re.search("WARNING|BUG|Oops|Call Trace", own_lab.must("logs", "node2"))
@@ -181,8 +181,8 @@ def test_a_soak_holds_the_fabrics_memory_flat(own_lab):
     ]
     start(own_lab, "spine-leaf:10,leaves=2,spines=2,rate=200M", "--vm", "node1", "--vm", "node10")
     # The timeline keeps 4,096 events, so until it is full it grows without that being a leak.
-    with own_lab.fault("flap node2 down=2ms up=2ms count=5000") as state:
-        eventually(lambda: state()["hits"] == 5000, "the timeline to fill")
+    with own_lab.fault("flap node2 down=2ms up=2ms count=5000") as fault:
+        eventually(lambda: fault.hits == 5000, "the timeline to fill")
     own_lab.must("wait")
     dice = random.Random(1)
     samples = []

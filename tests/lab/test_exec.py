@@ -17,6 +17,7 @@ SCRATCH = TOP / "build/shared, with 'odd' name"
 SCRATCH.mkdir(parents=True, exist_ok=True)
 LAB_OPTIONS = "star:5 --vm node1 --vm node3 --vm 0x0600010000040000 --sm node3".split()
 LAB_OPTIONS += ["--memory", "512M", "--share", SCRATCH]
+pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 
 
 def test_arguments_pass_through_exactly(lab):
@@ -66,7 +67,7 @@ def test_several_run_at_once(lab):
 
 
 def test_an_interrupt_reaches_the_command(lab):
-    with lab.background("node1", "trap 'exit 9' INT; echo ready; while :; do sleep 1; done") as run:
+    with lab.weft_exec("node1", "trap 'exit 9' INT; echo ready; while :; do sleep 1; done") as run:
         assert run.stdout.readline() == "ready\n"
         run.send_signal(signal.SIGINT)
         assert run.wait(60) == 9
@@ -83,7 +84,7 @@ def test_an_interrupt_reaches_the_command(lab):
     ids=["another group", "another session", "a child that ignores it", "killed"],
 )
 def test_a_signal_leaves_nothing_running(lab, script, number):
-    with lab.background("node1", script) as run:
+    with lab.weft_exec("node1", script) as run:
         run.stdout.readline()
         run.send_signal(number)
         assert run.wait(60) != 0
@@ -130,7 +131,7 @@ def test_status_list_and_logs(lab):
     assert {"name": lab.name, "state": "running", "topology": "star:5"}.items() <= next(
         each for each in json.loads(lab.must("list", "--json"))["labs"] if each["name"] == lab.name
     ).items()
-    assert "weft: ready" in lab.must("logs", "node4")
+    assert "==> node4 console <==" in lab.must("logs", "node4 HCA-1")
     again = lab.weft("up")
     assert again.returncode == 125 and "already running" in again.stderr
 

@@ -29,11 +29,11 @@ def growth(lab, node, before):
 @pytest.fixture
 def events(lab):
     """A function that waits for one of node2's asynchronous events."""
-    with lab.background("node2", f"timeout {TIMEOUT} stdbuf -oL ibv_asyncwatch") as watcher:
-        assert "async event FD" in watcher.stdout.readline()
+    with lab.start("node2", f"timeout {TIMEOUT} stdbuf -oL ibv_asyncwatch") as watcher:
+        watcher.wait_for_output("async event FD")
 
         def wait_for(name):
-            assert any(name in line for line in watcher.stdout)
+            watcher.wait_for_output(name)
 
         yield wait_for
 
@@ -49,9 +49,9 @@ def events(lab):
 )
 def test_rc_delivers_every_byte(lab, fault, evidence):
     before = counters(lab, "node1")
-    with lab.fault(fault) as state, lab.crossing() as crossed:
+    with lab.fault(fault) as fault, lab.crossing() as crossed:
         lab.pair(f"{TRANSFER} 8")
-        assert state()["hits"] > 0
+        assert fault.hits > 0
     assert crossed["node1"] > 4 * 2**23 and crossed["node2"] > 2**23
     grown = growth(lab, "node1", before)
     assert [name for name in evidence if grown[name] == 0] == [] and grown["link_downed"] == 0
@@ -86,9 +86,9 @@ def test_a_degraded_link_trains_again(lab, events):
     ],
 )
 def test_a_chosen_completion_error(lab, fault, message):
-    with ping_pong(lab) as ends, lab.fault(fault) as state:
+    with ping_pong(lab) as ends, lab.fault(fault) as fault:
         assert message in last_words(ends[1])
-        assert (state()["state"], state()["hits"]) == ("over", 1)
+        assert (fault.state, fault.hits) == ("over", 1)
 
 
 def test_a_cq_overrun_fails_its_qp(lab):
@@ -118,7 +118,7 @@ def test_the_driver_restarts_a_device_that_has_died(lab, events, fault, message)
 def test_a_command_that_is_only_late_is_answered(lab):
     with lab.fault("hang node2 for=2s") as hang:
         assert lab.sh("node2", f"cat {SYSFS}/lid").startswith("0x")
-        assert hang()["state"] == "over"
+        assert hang.state == "over"
 
 
 def test_a_device_that_cannot_read_its_commands_is_restarted(lab, events):
@@ -153,7 +153,7 @@ def test_a_dead_manager_in_a_guest(lab):
 def test_surprise_removal_under_a_disk(lab, events):
     lab.sh("node1", NVME_TARGET)
     lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M")
-    with lab.background("node2", f"{NVME_VERIFY} --loops=1000") as writer:
+    with lab.start("node2", f"{NVME_VERIFY} --loops=1000") as writer:
         wait_for_traffic(lab, "node1")
         with lab.fault("removal node2"):
             events("IBV_EVENT_DEVICE_FATAL")

@@ -16,8 +16,8 @@ def test_partitions_are_rehearsed_on_guests(own_lab, tmp_path):
 
     def red_write():
         command = "ib_write_bw --pkey_index=1 -n 10 -u 10 -F"
-        with own_lab.background("node1", command):
-            own_lab.wait_for_listener("node1", 18515)
+        with own_lab.start("node1", command):
+            own_lab.wait_for_port("node1", 18515)
             return own_lab.weft("exec", "node2", "--", *command.split(), "node1")
 
     set_memberships("full", "limited")

@@ -176,7 +176,7 @@ def test_without_a_subnet_manager_ports_wait_for_one(own_lab):
 @pytest.mark.parametrize(
     "victim, number",
     [("up", 9), pytest.param("up", 2, marks=pytest.mark.long),
-     pytest.param("keeper", 9, marks=pytest.mark.long)],
+     pytest.param("supervisor", 9, marks=pytest.mark.long)],
 )
 def test_an_interrupted_start_leaves_nothing_and_the_next_works(own_lab, victim, number):
     with subprocess.Popen(own_lab.command("up", *SMALL), stderr=subprocess.DEVNULL) as up:

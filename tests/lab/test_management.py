@@ -18,7 +18,7 @@ def errors_of(lab):
 
 
 def test_a_twin_is_discovered_as_its_file_says(own_lab):
-    own_lab.start(CLUSTER)
+    own_lab.up_without_guests(CLUSTER)
     assert errors_of(own_lab) == []
     for node in None, "gpu1":
         assert records_of(own_lab.mad("ibnetdiscover", node)) == records_of(CLUSTER.read_text())
@@ -34,7 +34,7 @@ def test_every_generator_and_speed_comes_up(own_lab, topology):
     def without_lids(text):
         return records_of(re.sub(r"lid \d+", "lid 0", text))
 
-    own_lab.start(topology)
+    own_lab.up_without_guests(topology)
     assert errors_of(own_lab) == []
     assert {port["state"] for port in own_lab.ports().values()} == {"Active"}
     assert without_lids(own_lab.mad("ibnetdiscover")) == without_lids(
@@ -67,7 +67,7 @@ def test_islands_are_named_and_the_largest_is_managed(own_lab, tmp_path):
 def test_an_engine_routes_what_it_is_for(own_lab, tmp_path, engine, topology, options):
     (tmp_path / "opensm.conf").write_text(f"routing_engine {engine}\n{options}\n")
     config = EXAMPLES / "torus/opensm" if options is None else tmp_path
-    own_lab.start(topology, "--sm-config", config)
+    own_lab.up_without_guests(topology, "--sm-config", config)
     assert errors_of(own_lab) == []
     assert f"{engine} tables configured on all switches" in own_lab.opensm_log()
     own_lab.must("routes", "save", tmp_path / "routes")
@@ -78,7 +78,7 @@ def test_an_engine_routes_what_it_is_for(own_lab, tmp_path, engine, topology, op
 
 
 def test_tools_see_links_and_tables_as_they_are(own_lab):
-    own_lab.start("spine-leaf:4")
+    own_lab.up_without_guests("spine-leaf:4")
     lids = {name.split(":")[0]: port["lid"] for name, port in own_lab.ports().items()}
     links = own_lab.mad("iblinkinfo --line")
     assert len(re.findall(r"4X +53.125 Gbps Active", links)) == 16
@@ -96,7 +96,7 @@ def test_tools_see_links_and_tables_as_they_are(own_lab):
 
 
 def test_a_long_reply_arrives_whole(own_lab):
-    own_lab.start("fat-tree:648")
+    own_lab.up_without_guests("fat-tree:648")
     for node in None, "node648":
         found = re.findall(r"NodeDescription\.+(.*)", own_lab.mad("saquery NodeRecord", node))
         assert len(set(found)) == 648 + 54
@@ -107,7 +107,7 @@ def test_counters_count_what_happened(own_lab):
         text = own_lab.mad(f"perfquery {arguments}")
         return {key: int(value) for key, value in re.findall(r"(\w+):\.+(\d+)\n", text)}
 
-    own_lab.start("star:3")
+    own_lab.up_without_guests("star:3")
     own_lab.must("sm", "stop")
     assert "0 ports have errors" in own_lab.mad("ibqueryerrors --skip-sl")
     lid = own_lab.port("switch1")["lid"]
@@ -124,7 +124,7 @@ def test_counters_count_what_happened(own_lab):
 
 
 def test_the_extended_counters_have_the_errors_too(own_lab):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     own_lab.must("fault", "add", "counters", "node1:1", "SymbolErrorCounter=70000")
     lid = own_lab.port("node1")["lid"]
     for port in "1", "0":  # an HCA takes 0 for the port that was asked
@@ -132,18 +132,18 @@ def test_the_extended_counters_have_the_errors_too(own_lab):
         assert re.search(r"SymbolErrorCounter:\.+70000\n", counters)
     assert re.search(r"SymbolErrorCounter:\.+65535\n", own_lab.mad(f"perfquery {lid} 1"))
     own_lab.mad(f"perfquery -x -R {lid} 1")
-    assert own_lab.port("node1")["counters"]["symbol_errors"] == 0
+    assert own_lab.counters("node1")["symbol_errors"] == 0
 
 
 def test_every_query_of_smpquery_works_with_a_port_number(own_lab):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     for node, more in ("node1", ""), ("switch1", "switchinfo"):
         own_lab.mad(f"""for query in nodeinfo nodedesc portinfo pkeys sl2vl vlarb guidinfo {more}
             do smpquery $query {own_lab.port(node)['lid']} 1; done""")
 
 
 def test_link_up_enables_a_disabled_port_and_says_when_it_cannot_help(own_lab):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     own_lab.mad("ibportstate -D 0 2 disable")
     assert "switch1:2 was disabled" in own_lab.weft("link", "up", "node2:1").stderr
     own_lab.must("wait")
@@ -157,7 +157,7 @@ def test_ibportstate_changes_a_link(own_lab):
         port = own_lab.port("node2")
         return port["state"], port["width"], port["speed"]
 
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     own_lab.must("sm", "stop")  # it would enable every speed again
     own_lab.mad("ibportstate -D 0 2 disable")
     assert own_lab.port("switch1", 2)["physical_state"] == "Disabled" and link()[0] == "Down"
@@ -168,7 +168,7 @@ def test_ibportstate_changes_a_link(own_lab):
 
 def test_an_m_key_keeps_others_out(own_lab, tmp_path):
     (tmp_path / "opensm.conf").write_text("m_key 0x1234\nm_key_protection_level 2\n")
-    own_lab.start("star:2", "--sm-config", tmp_path)
+    own_lab.up_without_guests("star:2", "--sm-config", tmp_path)
     query = f"smpquery -t 50 portinfo {own_lab.port('node2')['lid']}"
     assert own_lab.weft("mad", "--", *query.split()).returncode != 0
     assert re.search(r"MkeyViolations:\.+[1-9]", own_lab.mad(f"{query} -y 0x1234"))
@@ -176,7 +176,7 @@ def test_an_m_key_keeps_others_out(own_lab, tmp_path):
 
 
 def test_programs_talk_to_each_other_and_get_their_signals(own_lab):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     script = "trap 'exit 7' TERM; ibping -S & wait"
     with subprocess.Popen(own_lab.command("mad", "--from", "node1", "--", "sh", "-c", script)) as p:
         try:
@@ -190,7 +190,7 @@ def test_programs_talk_to_each_other_and_get_their_signals(own_lab):
 
 
 def test_a_tool_has_the_callers_folder(own_lab, tmp_path):
-    own_lab.start("star:1")
+    own_lab.up_without_guests("star:1")
     result = own_lab.weft("mad", "--", "ibnetdiscover", "--cache", "saved", cwd=tmp_path)
     assert result.returncode == 0 and (tmp_path / "saved").stat().st_size > 0
     assert own_lab.weft("mad", "--", "nonesuch").returncode == 127
@@ -198,21 +198,21 @@ def test_a_tool_has_the_callers_folder(own_lab, tmp_path):
 
 @pytest.mark.parametrize("parent", ["/tmp", "/var/tmp", "/dev/shm"])
 def test_what_a_tool_writes_is_kept(own_lab, parent):
-    own_lab.start("star:1")
+    own_lab.up_without_guests("star:1")
     with tempfile.NamedTemporaryFile("r", dir=parent) as file:
         own_lab.mad(f"ibnetdiscover {file.name}")
         assert "node1 HCA-1" in file.read()
 
 
 def test_a_tool_cannot_write_where_it_would_be_lost(own_lab):
-    own_lab.start("star:1")
+    own_lab.up_without_guests("star:1")
     for folder in "/", "/etc", "/dev", "/var/log", "/usr":
         result = own_lab.weft("mad", "--", "touch", f"{folder}/weft-test")
         assert "Read-only" in result.stderr, folder
 
 
 def test_sysfs_reads_the_same_in_every_way_and_follows_the_port(own_lab):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     state = "/sys/class/infiniband/weft0/ports/1/state"
     script = f"""cat {state}; sed -n p {state}; busybox cat {state}
         until grep -q DOWN {state}; do sleep 0.1; done"""

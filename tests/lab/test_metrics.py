@@ -33,7 +33,7 @@ PERFQUERY = {
 
 
 def test_promtool_accepts_the_metrics_and_the_rules(own_lab, hostile_topology):
-    own_lab.start(hostile_topology)
+    own_lab.up_without_guests(hostile_topology)
     with serving(own_lab) as site:
         metrics = site.metrics()
     assert r'description="node2 \\n} 1 ' in metrics
@@ -46,7 +46,7 @@ def test_promtool_accepts_the_metrics_and_the_rules(own_lab, hostile_topology):
 
 
 def test_the_values_equal_perfquerys(own_lab):
-    own_lab.start("star:3,rate=1G")
+    own_lab.up_without_guests("star:3,rate=1G")
     own_lab.must("traffic", "run", "incast", "node1", "--bytes", "2M")
     errors = [name for name, _ in list(PERFQUERY.values())[5:]]
     settings = " ".join(f"{name}={value}" for value, name in enumerate(errors, 1))
@@ -69,7 +69,7 @@ def test_prometheus_scrapes_a_lab_and_bit_errors_fire_their_alert(own_lab, tmp_p
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(target) as response:
             return [each["metric"] for each in json.load(response)["data"]["result"]]
 
-    own_lab.start("star:4,rate=100M")
+    own_lab.up_without_guests("star:4,rate=100M")
     own_lab.must("traffic", "start", "ring")
     shutil.copytree(TOP / "examples/monitoring", tmp_path, dirs_exist_ok=True)
     config, log = tmp_path / "prometheus.yml", tmp_path / "log"

@@ -24,7 +24,7 @@ def own_opensm(tmp_path):
 
 
 def test_every_option_that_opensm_writes_out_is_taken(own_lab, tmp_path):
-    own_lab.start("star:2")
+    own_lab.up_without_guests("star:2")
     own_lab.mad(f"opensm -c {tmp_path}/opensm.conf")
     own_lab.must("down")
     assert "honor_guid2lid_file" in (tmp_path / "opensm.conf").read_text()
@@ -54,7 +54,7 @@ def test_flows_take_their_paths_service_levels_unless_one_is_given(own_lab):
         lids = ":".join(str(ports[f"{flow[end]}:1"]["lid"]) for end in ("from", "to"))
         return int(re.search(r"sl\.+0x(\w)", own_lab.mad(f"saquery -p --src-to-dst {lids}"))[1], 16)
 
-    own_lab.start(EXAMPLES / "torus/lab.toml")
+    own_lab.up_without_guests(EXAMPLES / "torus/lab.toml")
     ports = own_lab.ports()
     command = ["traffic", "run", "incast", "node1", "--bytes", "64K"]
     flows = own_lab.json(*command)["flows"]
@@ -65,7 +65,7 @@ def test_flows_take_their_paths_service_levels_unless_one_is_given(own_lab):
 
 @pytest.mark.parametrize("speed, rate", [("HDR", 17), ("NDR", 21), ("XDR", 22)])
 def test_a_path_has_the_best_rate_that_opensm_can_name(own_lab, speed, rate):
-    own_lab.start(f"star:2,speed={speed}")
+    own_lab.up_without_guests(f"star:2,speed={speed}")
     path = own_lab.mad(f"saquery -p --src-to-dst {own_lab.port('node1')['lid']}:"
                        f"{own_lab.port('node2')['lid']}")
     assert int(re.search(r"rate\.+0x(\w+)", path)[1], 16) & 63 == rate
@@ -73,7 +73,7 @@ def test_a_path_has_the_best_rate_that_opensm_can_name(own_lab, speed, rate):
 
 
 def test_a_users_own_opensm_runs_on_the_host(own_lab, own_opensm):
-    own_lab.start("star:2", "--opensm", own_opensm)
+    own_lab.up_without_guests("star:2", "--opensm", own_opensm)
     assert "OpenSM 9.9." in own_lab.opensm_log()
     own_opensm.write_bytes(own_opensm.read_bytes().replace(b"OpenSM 9.9.", b"OpenSM 9.8."))
     own_lab.must("sm", "reload")

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from labs import TIMEOUT, TOP, WEFT, image_root, in_root
-from workloads import run_selftest, transfer
+from workloads import last_words, run_selftest, transfer
 
 pytestmark = pytest.mark.long
 
@@ -61,7 +61,7 @@ def test_gdb_stops_in_ipoib(own_lab, linux):
         ]
         gdb = ["gdb", "-batch", "vmlinux", *(word for each in commands for word in ("-ex", each))]
         binds = ["--bind", lab.folder(), lab.folder(), "--ro-bind", source, source]
-        with lab.background("node1", "ping node2-ib"):
+        with lab.start("node1", "ping node2-ib"):
             command = in_root(*gdb, folder=out, options=binds)
             said = subprocess.check_output(command, text=True, timeout=TIMEOUT)
         assert "Breakpoint 1, ipoib_start_xmit" in said and '"ib0' in said
@@ -111,6 +111,6 @@ def test_an_rdma_core_of_ones_own(own_lab, tmp_path):
     with own_lab.up("--rdma-core", tree, "--share", tmp_path) as lab:
         assert str(tree) in lab.sh("node1", "readlink -f $(command -v ibv_devinfo)")
         lab.sh("node1", f"cd {tmp_path}; cc -o write write.c -libverbs")
-        with lab.background("node1", f"cd {tmp_path}; ./write") as target:
+        with lab.start("node1", f"cd {tmp_path}; ./write") as target:
             assert "my success" in lab.sh("node2", f"cd {tmp_path}; ./write hello")
-            assert "says: hello" in target.communicate(timeout=TIMEOUT)[0]
+            assert "says: hello" in last_words(target)

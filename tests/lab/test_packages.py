@@ -85,4 +85,4 @@ def test_plain_guests_load_the_driver_by_themselves_on_both_kernels(own_lab, fol
         consoles = "".join(each.communicate()[0].decode(errors="replace") for each in machines)
         assert all(f"passed on {release}" in consoles for release in releases), consoles
         assert "invalid data" not in consoles, consoles
-        assert own_lab.port("switch1", 1)["counters"]["transmit_bytes"] > 1000 * 4096
+        assert own_lab.counters("switch1", 1)["transmit_bytes"] > 1000 * 4096

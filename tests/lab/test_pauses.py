@@ -21,24 +21,24 @@ def is_unharmed(lab):
 
 @pytest.mark.parametrize("seconds", PAUSES)
 def test_guests_keep_their_hcas_while_the_fabric_does_not_run(lab, seconds):
-    with lab.background("node2", "while ibv_devinfo; do :; done") as asking:
-        asking.stdout.readline()
+    with lab.start("node2", "while ibv_devinfo; do :; done") as asking:
+        asking.read_line()
         with stopped([lab.process("weft-fabric")]):
             time.sleep(seconds)
-        assert is_unharmed(lab) and asking.poll() is None
+        assert is_unharmed(lab) and asking.is_running()
 
 
 @pytest.mark.parametrize("seconds", PAUSES)
 def test_a_frozen_lab_thaws_unharmed(lab, seconds):
-    with lab.background("node2", "while ibv_devinfo; do :; done") as asking:
-        asking.stdout.readline()
+    with lab.start("node2", "while ibv_devinfo; do :; done") as asking:
+        asking.read_line()
         with stopped(lab.processes()):
             time.sleep(seconds)
-        assert is_unharmed(lab) and asking.poll() is None
+        assert is_unharmed(lab) and asking.is_running()
 
 
 def test_a_signal_ends_exec_while_the_guest_does_not_answer(lab):
-    with lab.background("node1", "echo; exec sleep 1001") as run:
+    with lab.weft_exec("node1", "echo; exec sleep 1001") as run:
         run.stdout.readline()
         with stopped(lab.qemus()):
             run.terminate()

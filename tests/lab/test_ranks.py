@@ -22,7 +22,7 @@ def run(ranks, *arguments, lab=None):
 
 def test_opensm_sees_one_fabric_and_follows_a_cable_that_crosses(own_lab):
     lab = own_lab
-    lab.start(SHAPE)
+    lab.up_without_guests(SHAPE)
     whole = re.sub(r"lid \d+", "", lab.mad("ibnetdiscover"))
     lab.must("down")
     with split(lab, 3, SHAPE, "--vm", "none"):
@@ -42,21 +42,21 @@ def test_bytes_and_perftest_cross_the_cut(own_lab):
     with split(lab, 2, "spine-leaf:4", "--vm", "node1", "--vm", "node4", "--share", f"{TOP}:ro"):
 
         def across(command):
-            with far.background("node4", command) as server:
-                far.wait_for_listener("node4", PERFTEST_PORT)
+            with far.start("node4", command) as server:
+                far.wait_for_port("node4", PERFTEST_PORT)
                 said = lab.sh("node1", f"{command} node4")
                 last_words(server)
-            assert server.returncode == 0
+            server.wait().check()
             return said
 
         assert lab.sh("node1", "until ssh node4 hostname; do sleep 1; done") == "node4\n"
         assert "rank 1's" in lab.weft("exec", "node4", "--", "true").stderr
         moved = int(across(f"ACK_TIMEOUT=18 {TRANSFER} bytes").split()[0])
-        assert far.port("node4")["counters"]["receive_bytes"] > moved > 2**26
+        assert far.counters("node4")["receive_bytes"] > moved > 2**26
         with far.fault("slow node4 rate=400M"):
-            waited = lab.port("node1")["counters"]["transmit_wait_ns"]
+            waited = lab.counters("node1")["transmit_wait_ns"]
             assert perftest_rows(across("ib_write_bw -n 500 -u 20"))[0][:2] == [65536, 500]
-            assert lab.port("node1")["counters"]["transmit_wait_ns"] > waited + 2e8
+            assert lab.counters("node1")["transmit_wait_ns"] > waited + 2e8
         for part in lab, far:
             assert all(p["counters"]["transmit_discards"] == 0 for p in part.ports().values())
 

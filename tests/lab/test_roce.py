@@ -11,6 +11,7 @@ from workloads import NVME_CONNECT, NVME_TARGET, NVME_VERIFY
 from workloads import last_words, recipe, run_pyverbs, transfer
 
 LAB_OPTIONS = [str(EXAMPLES / "roce.toml"), "--kernel", "node2=latest"]
+pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 # The debug kernel has no NVMe multipath, and says so to any target that could have several ports.
 HARMLESS = ["Please enable CONFIG_NVME_MULTIPATH"]
 DIRECTIONS = [("node1", "node3"), ("node3", "node1")]
@@ -35,8 +36,7 @@ def soft_roce(lab):
 
 def rping(lab, server, client):
     options = f"-a 10.79.0.{server[-1]} -C 100 -S 20000 -V"
-    with lab.background(server, f"rping -s {options}") as process:
-        eventually(lambda: "LISTEN" in lab.sh(server, "rdma resource show cm_id"), "rping")
+    with lab.start(server, f"rping -s {options}", port=7174) as process:
         said = lab.sh(client, f"rping -c -v {options} | cut -c -30")
         assert "rdma-ping-99:" in said and "mismatch" not in said + last_words(process)
 
@@ -75,7 +75,7 @@ def test_bytes_with_soft_roce_at_one_percent_loss(lab, soft_roce, nodes):
     with lab.fault("loss node1 rate=1%") as fault:
         transfer(lab, "lossy", *ends(lab, nodes))
         rping(lab, *nodes)
-        assert fault()["hits"] > 20
+        assert fault.hits > 20
 
 
 def test_ipv6_and_a_vlan_with_soft_roce(lab, soft_roce, tmp_path):
@@ -131,7 +131,7 @@ def test_the_net_device_follows_the_cable_and_comes_back_after_a_reset(lab):
         lambda: lab.sh("node2", "rmmod weft; modprobe weft"),
     ):
         old = lab.sh("node2", "cat /sys/class/net/eth1/ifindex")
-        with lab.background("node1", "ping -q -i 0.01 node2-eth"):
+        with lab.start("node1", "ping -q -i 0.01 node2-eth"):
             damage()
             index = "cat /sys/class/net/eth1/ifindex || true"
             eventually(lambda: lab.sh("node2", index) not in ("", old), "a new net device")

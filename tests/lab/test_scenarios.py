@@ -62,7 +62,7 @@ def test_stock_tools_find_a_noisy_link_and_counters_that_are_set(own_lab):
 def test_a_dead_manager_leaves_a_link_waiting(own_lab):
     own_lab.must("up", *FABRIC)
     with own_lab.fault("dead-sm"), own_lab.fault("flap node2 down=1ms count=1") as flap:
-        eventually(lambda: flap()["state"] == "over", "the flap")
+        eventually(lambda: flap.state == "over", "the flap")
         assert own_lab.status()["subnet_managers"][0]["state"] == "stopped"
         assert own_lab.port("node2")["state"] == "Init"
     own_lab.must("wait")

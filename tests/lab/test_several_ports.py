@@ -3,16 +3,25 @@
 
 import pytest
 
+from kernels import kernel_complaints
 from labs import BUILT_TESTS
+from workloads import last_words
 
-pytestmark = pytest.mark.debug_kernel
 LAB_OPTIONS = ["star:1,hcas=2,ports=2", "--sm", "none", "--memory", "2G"]
+pytestmark = [pytest.mark.debug_kernel, pytest.mark.lab(*LAB_OPTIONS)]
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="module")
 def subnet(module_lab):
     module_lab.sh("node1", "opensm --lmc 1 --daemon")
     module_lab.must("wait", "--active")
+
+
+@pytest.fixture
+def lab(module_lab, subnet):
+    """It is not reset, which would end that OpenSM."""
+    yield module_lab
+    assert kernel_complaints(module_lab) == []
 
 
 def test_each_port_has_its_own_addresses(lab):
@@ -32,22 +41,22 @@ def test_a_ports_second_lid_reaches_it(lab):
 )
 def test_traffic_takes_the_port_that_it_is_given(lab, client, switch_port):
     def received():
-        return lab.port("switch1", switch_port)["counters"]["receive_bytes"]
+        return lab.counters("switch1", switch_port)["receive_bytes"]
 
     before = received()
     command = "ibv_rc_pingpong -c -e -n 100"
     server = f"{command} -d weft0 -i 1" + (" -g 0" if "-g" in client else "")
-    with lab.background("node1", server) as process:
-        lab.wait_for_listener("node1", 18515)
+    with lab.start("node1", server) as process:
+        lab.wait_for_port("node1", 18515)
         assert "100 iters" in lab.sh("node1", f"{command} {client} localhost")
-        assert "invalid data" not in process.communicate(timeout=60)[0]
+        assert "invalid data" not in last_words(process)
     assert received() - before >= 100 * 4096
 
 
 def test_second_lids_and_failing_over_to_the_other_port(lab):
-    before = lab.port("switch1", 4)["counters"]["receive_bytes"]
+    before = lab.counters("switch1", 4)["receive_bytes"]
     lab.sh("node1", f"{BUILT_TESTS}/lab/programs/ports")
-    assert lab.port("switch1", 4)["counters"]["receive_bytes"] - before > 2**20
+    assert lab.counters("switch1", 4)["receive_bytes"] - before > 2**20
 
 
 @pytest.mark.skipif(
@@ -57,6 +66,6 @@ def test_second_lids_and_failing_over_to_the_other_port(lab):
 @pytest.mark.long
 def test_the_largest_sizes(lab):
     """Between the two HCAs."""
-    before = lab.port("switch1", 3)["counters"]["transmit_bytes"]
+    before = lab.counters("switch1", 3)["transmit_bytes"]
     lab.sh("node1", f"{BUILT_TESTS}/lab/programs/scale")
-    assert lab.port("switch1", 3)["counters"]["transmit_bytes"] - before > 2**31
+    assert lab.counters("switch1", 3)["transmit_bytes"] - before > 2**31

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from labs import TIMEOUT, SHARED, eventually
+from labs import SHARED, eventually
+from workloads import last_words
 
 NODES = ["node1", "node2"]
 
@@ -25,8 +26,8 @@ def inside(folder, script):
 
 @pytest.mark.parametrize("node", NODES)
 def test_what_a_guest_writes_is_there_before_it_closes_the_file(lab, here, node):
-    with lab.background(node, inside(here, "exec 3>log; echo hello >&3; echo; sleep 1000")) as run:
-        run.stdout.readline()
+    with lab.start(node, inside(here, "exec 3>log; echo hello >&3; echo; sleep 1000")) as run:
+        run.read_line()
         assert (here / "log").read_text() == "hello\n"
 
 
@@ -34,25 +35,25 @@ def test_what_a_guest_writes_is_there_before_it_closes_the_file(lab, here, node)
 def test_an_open_file_reads_as_the_host_has_changed_it(lab, here, node):
     (here / "text").write_text("one\n")
     script = "exec 3<text; cat <&3; until [ -e go ]; do sleep 0.1; done; cat <&3; cat text"
-    with lab.background(node, inside(here, script)) as run:
-        assert run.stdout.readline() == "one\n"
+    with lab.start(node, inside(here, script)) as run:
+        assert run.read_line() == "one\n"
         with open(here / "text", "r+") as file:
             file.write("ONE\ntwo\n")
         (here / "go").touch()
-        assert run.communicate(timeout=TIMEOUT)[0] == "two\nONE\ntwo\n"
+        assert last_words(run) == "two\nONE\ntwo\n"
 
 
 def test_appends_of_two_guests_and_the_host_are_all_kept(lab, here):
     script = """exec >>log; touch $(hostname); until [ -e go ]; do sleep 0.1; done
         for line in $(seq 300); do echo $(hostname) $line; done"""
-    with lab.background("node1", inside(here, script)) as one:
-        with lab.background("node2", inside(here, script)) as two:
+    with lab.start("node1", inside(here, script)) as one:
+        with lab.start("node2", inside(here, script)) as two:
             eventually(lambda: all((here / node).exists() for node in NODES), "both")
             (here / "go").touch()
             eventually(lambda: (here / "log").stat().st_size > 0, "a line")
             with open(here / "log", "a") as file:
                 file.write("host\n")
-            assert (one.wait(TIMEOUT), two.wait(TIMEOUT)) == (0, 0)
+            assert (one.wait().status, two.wait().status) == (0, 0)
     expected = ["host"] + [f"{node} {line}" for node in NODES for line in range(1, 301)]
     assert sorted((here / "log").read_text().splitlines()) == sorted(expected)
 

@@ -4,10 +4,13 @@
 import json
 import re
 
+import pytest
+
 from labs import EXAMPLES
 from workloads import TRANSFER, last_words, running_pair, transfer
 
 LAB_OPTIONS = [str(EXAMPLES / "site.toml"), "--memory", "768M"]
+pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 # IPoIB may join before it has taken in the port's new prefix. OpenSM refuses, and it tries again.
 HARMLESS = ["multicast join failed for .*, status -22"]
 
@@ -36,18 +39,18 @@ def test_rc_uc_and_ud_cross_the_router(lab):
         lid = first_hop(lab, node, other)
         assert lid == lab.port("router1", number)["lid"]
         ends.append((node, f"GID_INDEX=0 ROUTER_LID={lid}"))
-    before = lab.port("router1", 1)["counters"]["transmit_bytes"]
+    before = lab.counters("router1", 1)["transmit_bytes"]
     transfer(lab, "bytes", *ends)
-    assert lab.port("router1", 1)["counters"]["transmit_bytes"] > before + 2**26
+    assert lab.counters("router1", 1)["transmit_bytes"] > before + 2**26
 
 
 def test_a_spent_hop_limit_stops_at_the_router(lab):
-    before = lab.port("router1", 2)["counters"]["relay_errors"]
+    before = lab.counters("router1", 2)["relay_errors"]
     lid = lab.port("router1", 2)["lid"]
     command = f"env GID_INDEX=0 HOP_LIMIT=1 ROUTER_LID={lid} {TRANSFER} small"
     with running_pair(lab, command) as ends:
         assert "the request failed" in last_words(ends[1])
-    assert lab.port("router1", 2)["counters"]["relay_errors"] == before + 8
+    assert lab.counters("router1", 2)["relay_errors"] == before + 8
 
 
 def test_every_manager_is_restarted(lab):
@@ -62,11 +65,11 @@ def test_iperf3_from_ethernet_to_infiniband(lab):
     assert lab.sh("desk", "ls /sys/class/infiniband") == ""
     for name in "node1-ib", "node1-ib6":
         lab.sh("desk", f"until ping -c 1 -W 1 {name}; do sleep 0.2; done")
-    before = lab.port("node1")["counters"]["receive_bytes"]
-    with lab.background("node1", "iperf3 -s -1"):
-        lab.wait_for_listener("node1", 5201)
+    before = lab.counters("node1")["receive_bytes"]
+    with lab.start("node1", "iperf3 -s -1"):
+        lab.wait_for_port("node1", 5201)
         result = json.loads(lab.sh("desk", "iperf3 -c node1-ib -n 32M -J"))
     received = result["end"]["sum_received"]["bytes"]
-    assert lab.port("node1")["counters"]["receive_bytes"] - before > received > 2**24
+    assert lab.counters("node1")["receive_bytes"] - before > received > 2**24
     lab.sh("desk", "head -c 4M /dev/urandom >/tmp/sent; scp /tmp/sent node1-ib:/tmp/")
     assert lab.sh("desk", "sha256sum /tmp/sent") == lab.sh("node1", "sha256sum /tmp/sent")

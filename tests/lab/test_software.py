@@ -7,9 +7,10 @@ import pytest
 
 from labs import TIMEOUT, eventually
 from websites import serving
-from workloads import ping_pong, recipe
+from workloads import last_words, ping_pong, recipe
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--memory", "2G"]
+pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 MIB = 2**20
 
 
@@ -30,29 +31,28 @@ def test_rping(lab):
 )
 def test_connection_manager(lab, server, client, says, least):
     listening = f"rdma resource show cm_id | grep 'LISTEN.*comm {server.split()[0]}' || true"
-    with lab.crossing() as crossed, lab.background("node1", server) as process:
+    with lab.crossing() as crossed, lab.start("node1", server) as process:
         eventually(lambda: lab.sh("node1", listening), "the server")
         output = lab.sh("node2", f"{server} {client} 2>&1")
-        output += process.communicate(timeout=TIMEOUT)[0]
-    assert process.returncode == 0 and says in output and "verification failed" not in output
+        output += last_words(process)
+    assert process.wait().status == 0 and says in output and "verification failed" not in output
     assert crossed["node1"] >= least
 
 
 @pytest.mark.debug_kernel
 def test_multicast_through_the_sa_and_the_switch(lab):
     command = f"timeout {TIMEOUT} stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
-    with lab.crossing() as crossed, lab.background("node1", f"{command} -b node1-ib") as receiver:
-        while "receiving data" not in (line := receiver.stdout.readline()):
-            assert line
+    with lab.crossing() as crossed, lab.start("node1", f"{command} -b node1-ib") as receiver:
+        receiver.wait_for_output("receiving data")
         assert "return status 0" in lab.sh("node2", f"{command} -b node2-ib -s")
-        assert receiver.wait(TIMEOUT) == 0
+        assert receiver.wait().status == 0
     assert crossed["node1"] >= 50 * 1000
 
 
 def test_qperf(lab):
     tests = "rc_bw uc_bw ud_lat rc_rdma_read_bw rc_rdma_write_bw ver_rc_compare_swap"
-    with lab.crossing() as crossed, lab.background("node1", "qperf"):
-        lab.wait_for_listener("node1", 19765)
+    with lab.crossing() as crossed, lab.start("node1", "qperf"):
+        lab.wait_for_port("node1", 19765)
         output = lab.sh("node2", f"qperf node1 -t 1 {tests} ver_rc_fetch_add 2>&1")
         output += lab.sh("node2", "qperf node1-ib -t 1 -cm1 rc_lat 2>&1")
     assert len(re.findall(r"(bw|latency|msg_rate) += +[1-9]", output)) == 9
@@ -115,14 +115,14 @@ def test_mpi(lab):
 
 
 def test_monitoring(lab):
-    before = lab.port("node1")["counters"]["receive_bytes"]
+    before = lab.counters("node1")["receive_bytes"]
     output = recipe(lab, "monitoring", 100 * 65536)
     assert re.search(r"link weft0/1 .*state ACTIVE physical_state LINK_UP", output)
     assert re.search(r"lqpn 1 type GSI state RTS", output)
     assert int(re.search(r"rx_write_requests (\d+)", output)[1]) >= 100
     assert 'node_scrape_collector_success{collector="infiniband"} 1' in output
     received = float(re.search(r"port_data_received_bytes_total\S+ (\S+)", output)[1])
-    assert before + 100 * 65536 <= received <= lab.port("node1")["counters"]["receive_bytes"]
+    assert before + 100 * 65536 <= received <= lab.counters("node1")["receive_bytes"]
 
 
 def test_the_api_runs_commands_and_follows_guests_messages(lab):

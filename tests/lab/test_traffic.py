@@ -85,7 +85,7 @@ def test_management_tools_answer(lab):
 
 
 def test_ibping(lab):
-    with lab.background("node1", "ibping -S"):
+    with lab.start("node1", "ibping -S"):
         target = lab.port("node1")["lid"]
         lab.sh("node2", f"until ibping -c 1 {target} | grep -q Pong; do :; done")
         assert "3 received, 0% packet loss" in lab.sh("node2", f"ibping -c 3 -f {target}")
@@ -96,11 +96,11 @@ def test_sysfs_perfquery_and_status_count_alike(lab):
         return int(re.findall(r"\d+", lab.sh("node2", script))[-1])
 
     lab.pair("ib_write_bw -n 100 -F")
-    first = lab.port("node2")["counters"]["transmit_bytes"] // 4
+    first = lab.counters("node2")["transmit_bytes"] // 4
     sysfs = words("cat /sys/class/infiniband/weft0/ports/1/counters/port_xmit_data")
     queried = words("perfquery -x | grep PortXmitData")
     assert 100 * 65536 / 4 < first <= sysfs <= queried
-    assert queried <= lab.port("node2")["counters"]["transmit_bytes"] // 4
+    assert queried <= lab.counters("node2")["transmit_bytes"] // 4
 
 
 def test_the_fabric_goes_back_to_sleep(lab):

@@ -3,10 +3,13 @@
 
 import re
 
+import pytest
+
 from labs import CLUSTER, decode, eventually, records_of
 
 LAB_OPTIONS = [CLUSTER, "--sm", "native", "--sm-config", CLUSTER.parent / "opensm"]
 LAB_OPTIONS += ["--vm", "gpu1", "--vm", "gpu2"]
+pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 GUESTS = ("gpu2", "gpu1")
 LIDS = {"gpu1": 11, "gpu2": 12}
 SPINE_EXITS = {("0x00aa000000000300", 2), ("0x00aa000000000400", 2)}
@@ -85,19 +88,19 @@ def test_tshark_decodes_what_guests_and_the_manager_send(lab, tmp_path):
 
 def test_a_standby_takes_over_from_a_killed_master_under_traffic(lab):
     def moves():
-        start = lab.port("gpu1", 2)["counters"]["transmit_bytes"]
+        start = lab.counters("gpu1", 2)["transmit_bytes"]
         eventually(
-            lambda: lab.port("gpu1", 2)["counters"]["transmit_bytes"] > start + 2**24, "traffic"
+            lambda: lab.counters("gpu1", 2)["transmit_bytes"] > start + 2**24, "traffic"
         )
 
     standby = "printf 'sminfo_polling_timeout 500\\n' >/tmp/standby; exec opensm -F /tmp/standby"
     lab.must("link", "set", "gpu1:2", "rate=1G")
-    with lab.background("gpu2", f"{standby} -g 0xaa000000000030"):
+    with lab.start("gpu2", f"{standby} -g 0xaa000000000030"):
         eventually(lambda: "SMINFO_" in lab.weft("mad", "--", "sminfo", 13).stdout, "the standby")
         writer = "ib_write_bw -d weft0 -D 600 -F"
-        with lab.background("gpu2", writer):
-            lab.wait_for_listener("gpu2", 18515)
-            with lab.background("gpu1", f"{writer} -i 2 -u 20 gpu2") as client:
+        with lab.start("gpu2", writer):
+            lab.wait_for_port("gpu2", 18515)
+            with lab.start("gpu1", f"{writer} -i 2 -u 20 gpu2") as client:
                 moves()
                 assert "SMINFO_STANDBY" in lab.mad("sminfo 13")
                 lab.must("sm", "stop")
@@ -107,7 +110,7 @@ def test_a_standby_takes_over_from_a_killed_master_under_traffic(lab):
                 spine = min(exits_on_the_way(lab, 11, 12) & SPINE_EXITS)
                 lab.must("link", "down", f"{spine[0]}:{spine[1]}")
                 moves()
-                assert client.poll() is None
+                assert client.is_running()
                 lab.must("link", "up", f"{spine[0]}:{spine[1]}")
     lab.must("link", "set", "gpu1:2", "rate=unlimited")
     lab.must("sm", "restart")

@@ -11,6 +11,8 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
+from weft import Process
+
 from labs import BUILT_TESTS, TIMEOUT, PERFTEST_PORT, TOP, WEFT, Lab, eventually
 
 TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
@@ -38,27 +40,26 @@ NVME_VERIFY = """fio --name=verify --filename=/dev/nvme0n1 --direct=1 --ioengine
 
 
 def wait_for_traffic(lab: Lab, node: str, amount: int = 2**20) -> None:
-    start = lab.port(node)["counters"]["receive_bytes"]
+    start = lab.counters(node)["receive_bytes"]
     eventually(
-        lambda: lab.port(node)["counters"]["receive_bytes"] > start + amount, f"traffic to {node}"
+        lambda: lab.counters(node)["receive_bytes"] > start + amount, f"traffic to {node}"
     )
 
 
 @contextlib.contextmanager
 def running_pair(
     lab: Lab, command: str, nodes: tuple[str, str] = ("node1", "node2"), port: int = PERFTEST_PORT
-) -> Iterator[tuple[subprocess.Popen[str], subprocess.Popen[str]]]:
+) -> Iterator[tuple[Process, Process]]:
     """A server and its client."""
-    with lab.background(nodes[0], f"exec {command}") as server:
-        lab.wait_for_listener(nodes[0], port)
-        with lab.background(nodes[1], f"exec {command} {nodes[0]}") as client:
+    with lab.start(nodes[0], f"exec {command}", port=port) as server:
+        with lab.start(nodes[1], f"exec {command} {nodes[0]}") as client:
             yield server, client
 
 
 @contextlib.contextmanager
 def ping_pong(
     lab: Lab, nodes: tuple[str, str] = ("node1", "node2"), port: int = PERFTEST_PORT
-) -> Iterator[tuple[subprocess.Popen[str], subprocess.Popen[str]]]:
+) -> Iterator[tuple[Process, Process]]:
     """Without end. They wait for events, and so leave the cores to others."""
     command = f"ibv_rc_pingpong -e -s 65536 -n 2000000000 -p {port}"
     with running_pair(lab, command, nodes, port) as ends:
@@ -66,8 +67,9 @@ def ping_pong(
         yield ends
 
 
-def last_words(process: subprocess.Popen[str]) -> str:
-    return process.communicate(timeout=TIMEOUT)[0]
+def last_words(process: Process) -> str:
+    process.wait()
+    return process.output()
 
 
 def check_recovery(lab: Lab, node: str = "node2") -> None:
@@ -78,15 +80,15 @@ def check_recovery(lab: Lab, node: str = "node2") -> None:
 
 def transfer(lab: Lab, mode: str, server: tuple[str, str], client: tuple[str, str]) -> None:
     """Each end is a node and its environment. What the program checks must cross both cables."""
-    before = {node: lab.port(node)["counters"]["receive_bytes"] for node, _ in (server, client)}
-    with lab.background(server[0], f"{server[1]} {TRANSFER} {mode}") as process:
-        lab.wait_for_listener(server[0], PERFTEST_PORT)
+    before = {node: lab.counters(node)["receive_bytes"] for node, _ in (server, client)}
+    with lab.start(server[0], f"{server[1]} {TRANSFER} {mode}") as process:
+        lab.wait_for_port(server[0], PERFTEST_PORT)
         script = f"{client[1]} {TRANSFER} {mode} {server[0]}"
         result = lab.weft("exec", client[0], "--", "sh", "-c", script)
         words = last_words(process)
-    assert (process.returncode, result.returncode) == (0, 0), words + result.stderr
+    assert (process.wait().status, result.returncode) == (0, 0), words + result.stderr
     for node, moved in zip(before, map(int, words.split())):
-        assert lab.port(node)["counters"]["receive_bytes"] - before[node] > moved > 2**20
+        assert lab.counters(node)["receive_bytes"] - before[node] > moved > 2**20
 
 
 def run_pyverbs(lab: Lab, options: str, node: str = "node1") -> tuple[int, list[str], str]:
