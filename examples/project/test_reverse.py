@@ -14,4 +14,4 @@ def test_the_link_fails_at_the_100th_send(lab):
         client = lab.run("node2", ["./reverse", "node1-ib", *words], check=False)
     assert client.stdout.split() == [word[::-1] for word in words[:99]]
     assert "the send failed: transport retry counter exceeded" in client.stderr
-    assert lab.counters("node2")["link_downed"] == 1
+    assert lab.counters("node2")["link_downs"] == 1
