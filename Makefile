@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Everything is built inside a cached Debian 13 root; see Documentation/development.rst.
+# Everything is built inside a cached Debian 13 root; see Documentation/internals/development.rst.
 
 image := "$$(qemu/guest/image path)"
 enter := qemu/guest/enter $(image)/root --unsetenv MAKEFLAGS --unsetenv MAKELEVEL

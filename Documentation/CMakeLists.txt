@@ -5,6 +5,7 @@ add_custom_command(
   OUTPUT ${out}/man1/weft.1
   COMMAND sphinx-build -q -a -b man -d ${CMAKE_CURRENT_BINARY_DIR}/trees . ${out}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-  DEPENDS conf.py commands.rst topologies.rst faults.rst
+  DEPENDS conf.py reference/commands.rst reference/topologies.rst reference/faults.rst
+          ${PROJECT_SOURCE_DIR}/lab/config/options.hpp
   VERBATIM)
 add_custom_target(manual-pages ALL DEPENDS ${out}/man1/weft.1)

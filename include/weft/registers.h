@@ -3,7 +3,7 @@
  * The weft HCA as a PCI function: identity, BARs, registers and doorbells.
  *
  * This header, commands.h and queues.h are the whole contract between the
- * device and software. Documentation/device.rst gives the rules for using it.
+ * device and software. Documentation/internals/device.rst gives the rules for using it.
  */
 #ifndef WEFT_REGISTERS_H
 #define WEFT_REGISTERS_H

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A CSV file of flows, for "weft sim". Documentation/simulation.rst has the format.
+// A CSV file of flows, for "weft sim". Documentation/guides/simulation.rst has the format.
 #pragma once
 
 #include "simulator/demand.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A scenario: a timeline of faults, in TOML. Documentation/faults.rst has the format.
+// A scenario: a timeline of faults, in TOML. Documentation/reference/faults.rst has the format.
 #pragma once
 
 #include "api/faults.hpp"

@@ -13,7 +13,7 @@ MARK = "@@ status"
 
 def steps():
     """Each command, and the lines that the manual shows after it."""
-    text = (TOP / "Documentation/tutorial.rst").read_text()
+    text = (TOP / "Documentation/start/tutorial.rst").read_text()
     blocks = re.findall(r"code-block:: console\n\n((?: {4}.*\n|\n)+)", text)
     session = "".join(map(textwrap.dedent, blocks))
     found = re.findall(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", session)

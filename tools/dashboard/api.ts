@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The server's API, as Documentation/api.rst describes it.
+// The server's API, as Documentation/reference/api.rst describes it.
 
 export interface Node {
   name: string;
