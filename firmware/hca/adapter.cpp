@@ -39,7 +39,7 @@ void Adapter::announce_failing_verbs() const {
     }
 }
 
-/// Every hook hears of the call, so that each counts them all.
+/// Every hook sees the call, even after one has failed it, so that each hook counts all calls.
 int Adapter::errno_for(weft_verb verb) {
     int error = 0;
     for (HcaFaultHook& hook : fault_hooks) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A host channel adapter, as the fabric sees it: its ports, their management agents, the way out of
-// each port, and the steering of each packet to its QP.
+// A host channel adapter, as the fabric sees it: its ports, their management agents, each port's
+// Egress, and the steering of each packet to its QP.
 //
 // Hosts use an adapter through its functions (function.hpp). It needs none: without any, its ports
 // are up and its agents answer the subnet manager.
@@ -18,12 +18,12 @@ class Adapter final : public management::Node {
   public:
     using Node::Node;
 
-    /// From now on a port stays dark until a driver starts it, as in a host that is booting.
+    /// From now on a port stays powered off until a driver starts it, as in a booting host.
     void await_driver();
     [[nodiscard]] bool awaits_driver() const { return awaits_driver_; }
 
     [[nodiscard]] std::span<Function* const> functions() const { return functions_; }
-    /// Those of the functions that are enabled.
+    /// The resources of each enabled function.
     [[nodiscard]] std::span<Resources* const> resources() const { return enabled_; }
     /// The functions share one space of QP numbers. Null if none of them has that QP.
     [[nodiscard]] QueuePair* find_qp(uint32_t number) const;
@@ -35,7 +35,7 @@ class Adapter final : public management::Node {
     void update_power(unsigned number);
 
     link::List<HcaFaultHook> fault_hooks;
-    /// Tells each context which verbs the hooks want to hear of. Call it when that changes.
+    /// Tells each context which verbs the fault hooks intercept. Call it when that set changes.
     void announce_failing_verbs() const;
     [[nodiscard]] uint32_t failing_verbs() const;
     /// For a call of a verb that a context has reported: the errno value to fail it with, or 0.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// GIDs and MAC addresses, as the device's contract has them.
+// Converts GIDs and MAC addresses to and from the byte arrays of the device interface.
 #pragma once
 
 #include "wire/ethernet.hpp"

@@ -32,7 +32,7 @@ bool CompletionQueue::push(const weft_cqe& completion, uint32_t qpn, bool solici
         overrun();
         return false;
     }
-    // Field by field, since a copy in wider words would wait for the stores that have just made it.
+    // Copied field by field: wider loads would stall on the narrow stores that just built the CQE.
     entry->opcode = completion.opcode;
     entry->status = completion.status;
     entry->flags = completion.flags;
@@ -64,8 +64,8 @@ bool CompletionQueue::push(const weft_cqe& completion, uint32_t qpn, bool solici
 /// An armed queue gives an event for completions that software has neither polled nor been told of,
 /// even ones that came before it was armed.
 void CompletionQueue::notify(bool timed_out) {
-    full_fence(); // between the completions and `armed`; software has one between `armed` and
-                  // polling
+    // Orders the CQE stores before the load of `armed`; software fences between arming and polling.
+    full_fence();
     weft_queue_record* record = ring_.record();
     if (record == nullptr) {
         return;

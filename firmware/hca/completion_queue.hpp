@@ -38,7 +38,7 @@ class CompletionQueue {
     Ring ring_;
     Events events_;
     uint32_t produced_ = 0;
-    uint32_t consumed_ = 0;    ///< as last read; software is at least this far
+    uint32_t consumed_ = 0;    ///< cached; software has consumed at least this many
     uint32_t unannounced_ = 0; ///< completions since the last event, up to a ring's worth
     uint32_t since_solicited_ = UINT32_MAX; ///< completions after the last solicited one
     weft_moderate_cq moderation_{};

@@ -15,7 +15,7 @@ constexpr unsigned steps_of_recovery = 5;
 constexpr double additive_step = 1.0 / 200;
 constexpr double hyper_step = 1.0 / 50;
 
-/// A time for links of 40 Gb/s and more. On a slower one it spans as many packets as there.
+/// Stretches a time meant for 40 Gb/s and above, so it spans as many packets on a slower link.
 link::Time scaled(std::chrono::microseconds time, const link::Port& port) {
     constexpr uint64_t usual_rate = 40'000'000'000;
     return time * std::max<uint64_t>(usual_rate / port.bits_per_second(), 1);
@@ -46,7 +46,7 @@ bool Dcqcn::slow_down() {
     return false;
 }
 
-/// Periods are counted when they matter, so an idle flow costs nothing.
+/// Elapsed periods are applied on demand, not by a timer, so an idle flow costs nothing.
 void Dcqcn::catch_up() {
     int64_t periods = (now() - last_period_) / period_;
     if (periods == 0) {

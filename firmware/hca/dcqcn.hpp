@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // RoCE's throttle: DCQCN, after Zhu and others, "Congestion Control for Large-Scale RDMA
-// Deployments" (SIGCOMM 2015). A notification cuts a QP's rate, by more if there have been many of
-// late. While none comes, the rate climbs back to what it was before the cut, and then beyond.
+// Deployments" (SIGCOMM 2015). A CNP cuts a QP's rate, and by more if there have been many
+// recently. While no CNP comes, the rate climbs back to its value before the cut, and then beyond.
 #pragma once
 
 #include "hca/throttle.hpp"
@@ -32,7 +32,7 @@ class Dcqcn final : public Throttle {
     // Since the last cut.
     unsigned periods_ = 0;
     unsigned batches_ = 0;
-    uint64_t bytes_ = 0; ///< towards the next batch
+    uint64_t bytes_ = 0; ///< sent so far in the current 1 MiB batch
 };
 
 } // namespace weft::hca

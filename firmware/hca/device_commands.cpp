@@ -19,7 +19,7 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC |
                         WEFT_CAP_MIGRATION | WEFT_CAP_PAGING,
         .vendor_id =
-            management::own_vendor_id, // even in a twin, lest software expect that vendor's HCA
+            management::own_vendor_id, // even in a twin, or software would expect that vendor's HCA
         .doorbell_stride = sizeof(weft_doorbell_page),
         .max_contexts = static_cast<uint32_t>(command.resources.host.doorbell_pages.size()),
         .max_qps = limits::qps,
@@ -161,7 +161,7 @@ weft_cmd_status process_mad(Command<weft_mad> command) {
     const auto data = as_writable_bytes(std::span{command.body.data});
     wire::Mad mad;
     std::ranges::copy(data, mad.bytes().begin());
-    // An Ethernet port has counters, and nothing for a subnet manager.
+    // An Ethernet port answers only performance MADs.
     if (command.resources.node.port(command.object).is_ethernet() &&
         mad.get(wire::Mad::mad_class) != wire::MadClass::performance) {
         command.body.flags = 0;

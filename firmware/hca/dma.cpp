@@ -31,13 +31,13 @@ void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint
     }
 }
 
-/// Returns false.
+/// Records a failure that is not a page fault. Returns false.
 [[gnu::cold]] bool refuse(const Keys& keys) {
     keys.record.fault.reset();
     return false;
 }
 
-/// For an address that the key allows, but that has no memory. Returns false.
+/// Handles an allowed address that has no memory, recording any page fault. Returns false.
 [[gnu::cold]] bool miss(const Keys& keys, Region& region, uint64_t address, uint64_t size,
                         bool writing) {
     const std::optional<uint64_t> offset = region.pages.missing(region.offset_of(address), writing);
@@ -51,7 +51,7 @@ void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint
     return false;
 }
 
-/// Of a long range only the start, since the host may have no room for all of it at once.
+/// Checks only the first 4 MiB of a range, since the host may have no room for all of it at once.
 [[gnu::noinline]] bool is_present(const Keys& keys, Region& region, uint64_t address, uint64_t size,
                                   bool writing) {
     for (uint64_t done = 0; done < std::min(size, limits::checked_in_advance);) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Moves payload between packets and registered memory. Each function returns false if a key does
-// not allow the access or the memory is gone, and then leaves in the keys' record whether a page
-// fault could mend that.
+// not allow the access or the memory is gone. `keys.record.fault` then says whether resolving a
+// page fault could let the access succeed.
 #pragma once
 
 #include "hca/keys.hpp"
@@ -18,16 +18,16 @@ struct Piece {
     const wire::Payload& payload;
     uint32_t offset;
     uint32_t size;
-    /// Programs spin on the end of a message, so its last word is stored last, and whole.
+    /// Programs poll the end of a message, so its last word is stored last, and without tearing.
     bool ends_message;
 };
 
 bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece);
 
-/// Whether a whole range may be accessed, as far as that can be told before its first byte is.
+/// Whether a whole range may be accessed, as far as can be checked before the access starts.
 bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_t size);
 
-/// For an atomic. Null if it fails.
+/// The 64-bit word at `address`, for an atomic operation. Null if the access fails.
 uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address);
 
 /// The scatter-gather list of a work request, which is one message's worth of local memory.

@@ -6,7 +6,7 @@
 namespace weft::hca {
 namespace {
 
-/// So that the cost of polling does not grow with contexts that do nothing.
+/// A context that is idle this long is no longer polled, so that idle contexts cost nothing.
 constexpr link::Time context_idle_time = std::chrono::milliseconds{1};
 
 /// Clears a cache line of flags, and calls `found` with the index of each that was set.

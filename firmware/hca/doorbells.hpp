@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Doorbells. Software rings by storing to its context's doorbell page, which is plain memory, so
-// the HCA has to look. It looks only at the contexts that are awake, and tells the others that it
-// does not; they then write to their wake page as well.
+// the HCA has to poll. It polls only the contexts that are awake, and clears `awake` in the others;
+// their software then writes to its wake page as well.
 //
 // No ring is lost. Software stores the bell, fences, and loads `awake`. The HCA stores `awake` = 0,
 // fences, and loads the bells. Whichever fence comes second, the load after it sees the other
@@ -23,7 +23,7 @@ class Context : public link::ListHook {
   public:
     explicit Context(weft_doorbell_page& page);
 
-    /// Returns the bell that will call `listener`. When all are taken, queues share them.
+    /// Returns the number of the doorbell that calls `listener`. When all are taken, queues share.
     uint16_t listen(link::Task& listener);
 
     uint32_t users = 0;
@@ -37,7 +37,7 @@ class Context : public link::ListHook {
     std::vector<link::List<link::Task>> listeners_; ///< for each bell
     uint32_t bells_given_ = 0;
     link::Time last_rung_{};
-    bool has_rung_ = false; ///< since it woke, which a command can make it do too
+    bool has_rung_ = false; ///< since it woke; a command can also wake it, with no ring
 };
 
 class Doorbells {
@@ -51,10 +51,10 @@ class Doorbells {
     [[nodiscard]] bool is_awake(uint32_t context) const {
         return contexts.find(context) != nullptr && contexts.find(context)->is_linked();
     }
-    /// Looks at the contexts that are awake. Returns whether any had rung.
+    /// Polls the contexts that are awake. Returns whether any had rung.
     bool poll(link::Time now);
-    /// Stops looking at any but `spared`, if that is in use. Returns whether the last look found a
-    /// ring.
+    /// Stops polling every context, except `spared` if it has rung since it woke. Returns whether
+    /// the final poll found a ring.
     bool sleep(std::optional<uint32_t> spared = {});
 
     Table<Context, limits::contexts> contexts;

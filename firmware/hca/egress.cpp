@@ -62,7 +62,7 @@ bool Egress::is_to_self(const link::Packet& packet) const {
     }
 }
 
-/// A switch never sends a packet back the way it came, so what is for this port must not leave it.
+/// A switch never forwards a packet out of its input port, so packets for this port loop back here.
 void Egress::send(link::PacketPtr packet) {
     packet->seal();
     if (packet->lrh.get(Lrh::vl) == management_vl) [[unlikely]] {
@@ -92,7 +92,7 @@ uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
     return count;
 }
 
-/// A datagram QP that changes its SL starts afresh.
+/// A datagram QP that changes its SL gets a new throttle.
 Throttle* Egress::throttle_for(unsigned sl, std::unique_ptr<Throttle>& own) {
     if (!roce_ && (!end_.congestion || !end_.congestion->controls(sl))) {
         return nullptr;
@@ -133,7 +133,7 @@ weft_address Egress::way_back(const link::Packet& packet) const {
     return back;
 }
 
-/// It does not wait its turn among the QPs. A VL that is stuck anyway gets no more of them.
+/// A CNP bypasses the QPs' round robin. It is dropped if its VL already has 64 packets queued.
 void Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index) {
     constexpr uint32_t longest_queue = 64;
     constexpr uint32_t reserved_bytes = 16;
@@ -179,8 +179,8 @@ std::vector<Headers> Egress::owed_replies(unsigned vl) const {
 
 void Egress::serve() {
     loop_back();
-    // Packets that loop back fill no VL, so theirs can use up a whole turn. Another then goes
-    // first.
+    // Loopback packets never fill a VL's queue, so one VL could use the whole allowance of every
+    // turn. The VL that is served first therefore rotates.
     const unsigned first = first_vl_;
     for (unsigned vls = std::rotr(waiting_vls_, static_cast<int>(first)); vls != 0;
          vls &= vls - 1) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The way out of one HCA port. QPs with something to send take turns here, VL by VL, and make a
-// packet only when the VL has room for it. So the HCA holds next to no data: a slow fabric leaves
-// it in the sender's memory.
+// The transmit side of one HCA port. QPs with something to send take turns here, VL by VL, and make
+// a packet only when the VL has room for it. So the HCA buffers almost nothing: when the fabric is
+// slow, the data stays in the sender's memory.
 #pragma once
 
 #include "hca/roce_port.hpp"
@@ -54,9 +54,8 @@ class Egress {
         return false;
     }
 
-    /// Makes a train of a packet from the middle of a message, with up to `wanted` followers, if
-    /// the way is clear. `gather(size, payload)` gets their bytes; if it cannot, the packet goes
-    /// alone.
+    /// Adds up to `wanted` followers to a packet from the middle of a message, if the port is
+    /// clear. `gather(size, payload)` fetches their bytes; if it fails, the packet goes alone.
     template <class Gather> void couple(link::Packet& first, uint32_t wanted, Gather gather) {
         const uint32_t count = admit_followers(first, wanted);
         first.followers_payload.clear();
@@ -113,7 +112,7 @@ class Egress {
     unsigned first_vl_ = 0;
     unsigned serving_ = no_vl;
     unsigned burst_left_ = 0;
-    Throttle* pacing_ = nullptr; ///< of the sender that is being served, if it slows that down
+    Throttle* pacing_ = nullptr; ///< the current sender's throttle, if it is limiting the rate
     std::array<std::unique_ptr<Throttle>, 16> sl_throttles_;
     link::PacketQueue loopback_;
     link::Task server_{[this] { serve(); }};

@@ -33,7 +33,7 @@ void EventQueue::drain_backlog() {
     }
 }
 
-/// The driver arms the queue and then looks at it again, so one of us sees the other's store.
+/// The driver arms the queue and polls it again, so either it sees the event or we see `armed`.
 void EventQueue::interrupt_if_armed() {
     full_fence();
     weft_queue_record* record = ring_.record();

@@ -28,7 +28,7 @@ class EventQueue {
     Ring ring_;
     std::function<void()> interrupt_;
     uint32_t produced_ = 0;
-    /// Events wait here while the ring is full. Each waits once, which bounds their number.
+    /// Events wait here while the ring is full. Duplicates are dropped, which bounds the backlog.
     std::deque<Event> backlog_;
     std::set<Event> in_backlog_;
     link::Timer retry_{[this] { drain_backlog(); }};

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Makes an HCA fail work that is in order, so that software's handling of errors can be tested.
-// What follows, from the QP's state to its events and counters, is what follows any such failure.
+// Makes an HCA fail valid work, so that software's error handling can be tested. The QP's state,
+// events and counters then change just as they do after a real failure.
 #pragma once
 
 #include "link/scheduler.hpp"
@@ -35,7 +35,7 @@ class HcaFaultHook : public link::ListHook {
     [[nodiscard]] virtual bool holds_commands() const { return false; }
     virtual void note_reset() {}
 
-    /// The verbs whose calls it wants to hear of, as a mask. See Adapter::announce_failing_verbs().
+    /// A mask of the verbs that this hook intercepts. See Adapter::announce_failing_verbs().
     [[nodiscard]] virtual uint32_t failing_verbs() const { return 0; }
     /// The errno value that this call is to fail with, or 0.
     virtual int errno_for(weft_verb /*verb*/) { return 0; }

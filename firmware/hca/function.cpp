@@ -71,7 +71,7 @@ void Function::write_register(uint32_t offset, uint32_t value) {
 }
 
 bool Function::poll(link::Time now) {
-    // While the memory is away, only a command that is asked for is fatal.
+    // An unmapped command queue is skipped here. It is fatal only if its doorbell is rung.
     if (resources_ && resources_->doorbells.is_awake(WEFT_KERNEL_CONTEXT) &&
         command_entries() != nullptr) {
         adapter.scheduler().advance_clock(now);
@@ -81,7 +81,7 @@ bool Function::poll(link::Time now) {
     if (!resources_) {
         return commanded;
     }
-    if (commanded) { // commands come in runs
+    if (commanded) { // more commands usually follow
         resources_->doorbells.wake(WEFT_KERNEL_CONTEXT, now);
     }
     return resources_->doorbells.poll(now) || commanded;
@@ -91,7 +91,7 @@ weft_cmd* Function::command_entries() {
     return host.memory.object<weft_cmd>(command_queue_, 1U << WEFT_CMDQ_LOG_DEPTH);
 }
 
-/// Returns whether there were any.
+/// Executes the posted commands. Returns whether there were any.
 bool Function::run_commands() {
     constexpr uint32_t depth = 1U << WEFT_CMDQ_LOG_DEPTH;
     weft_cmd* queue = command_entries();

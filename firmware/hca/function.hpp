@@ -31,8 +31,8 @@ class Function {
     /// Executes the commands that a fault hook has held back.
     void resume_commands();
 
-    /// Looks at the doorbells that are awake and, with the kernel's, at the command queue. Returns
-    /// whether the host has asked for anything since the last look.
+    /// Polls the awake contexts' doorbells, and the command queue if the kernel's context is awake.
+    /// Returns whether the host has asked for anything since the last poll.
     bool poll(link::Time now);
 
     // Both are null until the function is enabled.

@@ -55,7 +55,7 @@ class HostMemory {
     /// PCI's bus master enable. While it is off, every access fails.
     void set_enabled(bool enabled);
 
-    /// Has all translations made anew.
+    /// Invalidates every cached translation.
     void invalidate();
 
     /// Changes whenever pointers that find() gave out may have become invalid.

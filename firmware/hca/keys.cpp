@@ -11,7 +11,7 @@ constexpr uint32_t remote_changes = WEFT_ACCESS_REMOTE_WRITE | WEFT_ACCESS_REMOT
 
 constexpr uint32_t number_of(Key key) { return raw(key) >> WEFT_KEY_SHIFT; }
 
-/// Others may change memory only where its owner may.
+/// Remote write and remote atomic access both require local write access.
 bool is_consistent(uint32_t access) {
     return (access & ~uint32_t{WEFT_ACCESS_ALL}) == 0 &&
            ((access & remote_changes) == 0 || (access & WEFT_ACCESS_LOCAL_WRITE) != 0);
@@ -97,7 +97,7 @@ Region* Keys::owned(Key key, Right by) const {
     return region != nullptr && region->pd == by.pd ? region : nullptr;
 }
 
-/// Behind an IOMMU, pages that follow each other on the bus need not be one range.
+/// Copies page by page: behind an IOMMU, adjacent bus pages need not be in one mapped range.
 bool Keys::copy_list(uint64_t from, uint64_t to, uint64_t entries) const {
     constexpr uint64_t page = HostMemory::page_size;
     for (uint64_t left = entries * sizeof(uint64_t); left != 0;) {

@@ -31,7 +31,7 @@ struct Region {
     uint32_t access = 0;
     uint64_t iova = 0; ///< the address that users of the key give to the first byte
     uint64_t length = 0;
-    uint64_t start = 0; ///< of that byte in `pages`
+    uint64_t start = 0; ///< the first byte's offset in `pages`
     Pages pages;
 
     uint32_t users = 0;       ///< the windows that are bound to this region
@@ -52,10 +52,10 @@ struct Region {
     }
 };
 
-/// What the accesses to registered memory leave behind.
+/// The counters and the last failure of accesses to registered memory.
 struct DmaRecord {
     std::array<uint64_t, WEFT_DEVICE_COUNTERS> counters{};
-    /// Of the last one that failed: the page that it lacked, if that was why.
+    /// The page fault of the last access that failed; empty if it failed for another reason.
     std::optional<weft_page_fault> fault;
 
     void count(HostMemory::Place place, bool writing, uint64_t bytes) {
@@ -91,7 +91,7 @@ class Keys {
 
     weft_cmd_status create(Key key, const weft_create_key& request);
     weft_cmd_status destroy(Key key);
-    /// No command does this: it is for a driver that is itself firmware.
+    /// Makes a region blank. No command does this: it is for drivers inside weft's own process.
     void make_blank(Key key) { regions_.find(raw(key) >> WEFT_KEY_SHIFT)->is_blank = true; }
 
     // Work requests that change keys. Each says whether it succeeded; `by` is the QP's identity.

@@ -17,14 +17,14 @@ constexpr uint32_t multicast_qps = 256;
 constexpr unsigned log_work_queue_depth = 15;
 constexpr unsigned log_completion_queue_depth = 20;
 constexpr unsigned read_depth = 16;
-/// Of a queue's requests, in one task. A turn has a bounded number of those, so a host with many
-/// long queues cannot hold the fabric up.
+/// How many of a queue's work requests one task flushes. A turn runs a bounded number of tasks, so
+/// a host with many long queues cannot hold the fabric up.
 constexpr unsigned flushed_at_once = 64;
-/// Packets that have come before their turn, or before their pages: in one direction, and in all.
+/// How many packets may be held because they are out of order or wait for a page: for one direction
+/// of a QP, and for a whole function.
 constexpr unsigned early_packets_of_a_qp = 256;
 constexpr unsigned early_packets = 4096;
-/// Of a message in memory that is paged on demand, this much must be there before it
-/// starts.
+/// With on-demand paging, the first 4 MiB of a message must be present before the message starts.
 constexpr uint64_t checked_in_advance = 4 << 20;
 constexpr uint32_t own_memory = 4 << 20;
 constexpr unsigned fast_pages = 512;

@@ -111,7 +111,7 @@ weft_cmd_status destroy_key(Command<NoBody> command) {
     return command.resources.keys.destroy(Key{command.object});
 }
 
-/// Each key and window remembers one translation, and forgetting them all takes one store.
+/// Each region and window caches one translation. Advancing the epoch invalidates them all.
 weft_cmd_status invalidate_pages(Command<NoBody> command) {
     command.resources.host.memory.invalidate();
     ++command.resources.keys.record.counters[WEFT_COUNTER_INVALIDATIONS];

@@ -33,11 +33,11 @@ class Pages {
         return recent_.bytes.subspan(offset - recent_.address);
     }
 
-    /// Of what at() last gave.
+    /// Where the memory that at() last returned is.
     [[nodiscard]] HostMemory::Place place() const { return recent_.place; }
 
     [[nodiscard]] bool is_on_demand() const { return on_demand_; }
-    /// After at() has failed: if that is for the driver to mend, the offset in the tables.
+    /// After at() has failed: the offset in the page tables, if the driver can supply that page.
     std::optional<uint64_t> missing(uint64_t offset, bool writing);
 
   private:
@@ -50,7 +50,7 @@ class Pages {
     HostMemory::Range recent_; ///< the last translation; its address is an offset in these pages
     uint64_t epoch_ = 0;
     bool on_demand_ = false;
-    uint8_t flags_ = 0; ///< of the page that was last looked for
+    uint8_t flags_ = 0; ///< the flags of the page that was last looked up
 };
 
 } // namespace weft::hca

@@ -4,7 +4,7 @@
 namespace weft::hca {
 namespace {
 
-/// Longer than any RNR timer, after which the request that is to fail comes again.
+/// A refusal must outlast the longest RNR timer, so that the retried request finds it and fails.
 constexpr link::Time memory_of_a_refusal = std::chrono::seconds{1};
 
 bool is_same_page(const weft_page_fault& a, const weft_page_fault& b) {

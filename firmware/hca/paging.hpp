@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Paging on demand. When a QP needs a page that its key's tables lack, it tells the driver, and
-// only that QP waits. It has one fault at a time. When the driver has answered, whatever was held
-// up is simply tried again: it succeeds, or faults on another page, or fails because the driver has
-// said that this page cannot be had.
+// On-demand paging (ODP). When a QP needs a page that its key's tables lack, it tells the driver,
+// and only that QP waits. A QP has one fault at a time. When the driver has answered, the access is
+// retried: it succeeds, or faults on another page, or fails because the driver could not supply the
+// page.
 //
-// How each part waits is its own affair. A requester stops sending, or drops a response and asks
-// for it again. A responder answers "receiver not ready". A datagram is kept here.
+// Each part of the QP waits differently. A requester stops sending, or drops a response and
+// requests it again. A responder sends an RNR NAK. A received datagram is held here.
 #pragma once
 
 #include "link/scheduler.hpp"
@@ -24,7 +24,7 @@ class Paging {
     Paging& operator=(const Paging&) = delete;
     ~Paging();
 
-    /// Returns false if that page has just been refused.
+    /// Raises the fault unless one is pending. Returns false if the driver just refused that page.
     bool await(const weft_page_fault& fault);
     [[nodiscard]] const std::optional<weft_page_fault>& pending() const { return pending_; }
     /// An answer to any other fault than the pending one is ignored.
@@ -35,9 +35,9 @@ class Paging {
     unsigned next_rnr_timer();
 
     [[nodiscard]] bool has_datagrams() const { return !datagrams_.empty(); }
-    /// Keeps a copy, if there is room.
+    /// Holds a copy of a datagram until the fault is resolved, or drops it if there is no room.
     void keep(const link::Packet& datagram);
-    /// In order, for as long as `take` returns true.
+    /// Passes the held datagrams to `take` in order, for as long as it returns true.
     void release(const std::function<bool(const link::Packet&)>& take);
 
   private:

@@ -24,8 +24,8 @@ Service service_of(const weft_create_qp& request) {
 
 } // namespace
 
-/// The peer may use any of its LIDs; a subnet has one LMC, so ours says which bits may differ. One
-/// beyond a router, or on Ethernet, is known only by its GID.
+/// The peer may use any of its LIDs; a subnet has one LMC, so ours says which bits may differ. A
+/// peer beyond a router, or on Ethernet, is identified only by its GID.
 bool came_by(const weft_address& path, const Egress& port, const link::Packet& packet) {
     if (path.port != port.port().number()) {
         return false;
@@ -190,8 +190,8 @@ void QueuePair::receive(Egress& port, link::Packet& packet) {
             requester_->receive(packet);
         }
     } else if (responder_) {
-        // The connection manager's last message may be lost or late; the first packet stands in for
-        // it.
+        // The CM's RTU may be lost or late, so the first packet received in RTR raises the
+        // "communication established" event.
         if (state() == WEFT_QPS_RTR && !std::exchange(established_, true)) {
             resources_.raise(WEFT_EVENT_QP_ESTABLISHED, number_);
         }

@@ -52,7 +52,7 @@ class QueuePair {
     [[nodiscard]] weft_qp_attr query() const;
     /// Enters the error state, in which every work request completes as flushed.
     void fail();
-    /// For errors that no completion can report.
+    /// Fails the QP and raises an asynchronous event, for errors that no completion can report.
     void fail_with_event(weft_event_type event);
     /// After a failed send: on an unreliable QP, only the send queue stops.
     void fail_send();
@@ -65,7 +65,7 @@ class QueuePair {
     void ring();
     /// Takes a packet that arrived at `port` with this QP's number.
     void receive(Egress& port, link::Packet& packet);
-    /// The same for a WEFT_QP_FRAMES.
+    /// Takes a raw Ethernet frame, on a QP of type WEFT_QP_FRAMES.
     void receive_frame(const link::Packet& frame);
 
     /// Whether a packet that has left the HCA is to the other end of this QP's connection.
@@ -73,7 +73,7 @@ class QueuePair {
     /// Starts a packet to the other end of a connection.
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation, Psn psn) const;
 
-    /// Writes a completion. A queue that cannot take it is fatal to the QP.
+    /// Writes a completion. A CQ overrun is fatal to the QP.
     void complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited);
     /// Has finish_turn() called, once payloads no longer refer to this QP's buffers.
     void finish_later();
@@ -104,7 +104,7 @@ class QueuePair {
     Egress* egress_ = nullptr;
     weft_qp_attr attributes_{};
     bool established_ = false;
-    link::Time next_notification_{}; ///< on Ethernet
+    link::Time next_notification_{}; ///< on Ethernet, the earliest time for the next CNP
     std::optional<Requester> requester_;
     std::optional<Receiver> receiver_;
     std::optional<Responder> responder_;
@@ -117,7 +117,7 @@ class QueuePair {
     link::Task finisher_{[this] { finish_turn(); }};
 
   public:
-    std::unique_ptr<Paging> paging; ///< from its first page fault
+    std::unique_ptr<Paging> paging; ///< made at the QP's first page fault
 };
 
 /// Whether the packet has come from the far end of that path.

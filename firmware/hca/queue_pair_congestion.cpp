@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a QP does about marks of congestion: it answers a FECN with a BECN, or an ECN mark with a
-// CNP, and slows down for those.
+// A QP's part in congestion control: it answers a FECN with a BECN and an ECN mark with a CNP, and
+// slows down when it receives a BECN or a CNP.
 #include "hca/dcqcn.hpp"
 #include "hca/resources.hpp"
 
@@ -8,7 +8,7 @@ namespace weft::hca {
 
 using namespace wire;
 
-/// For a packet that is not of the QP's conversation, which only a CNP may be.
+/// Handles a packet that fails the QP's state, opcode or path check. Only a CNP is accepted.
 [[gnu::noinline]] void QueuePair::receive_notification(Egress& port, const link::Packet& packet) {
     if (packet.opcode() == port.notification_opcode() && &port == egress_ &&
         (is_datagram() || came_by(attributes_.path, port, packet))) {

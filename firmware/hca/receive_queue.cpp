@@ -40,8 +40,9 @@ uint32_t ReceiveQueue::available() {
 void ReceiveQueue::start_flushing() {
     if (weft_queue_record* record = ring_.record()) {
         store_release(record->flushing, 1);
-        full_fence(); // before looking for receives; software has one between posting and
-                      // `flushing`
+        // Orders this store before reading the WQEs; software fences between posting and reading
+        // `flushing`.
+        full_fence();
     }
 }
 

@@ -14,9 +14,9 @@ struct Receive : link::ListHook {
     uint64_t cookie = 0;
     uint32_t pd = 0;
     uint16_t tag = 0;
-    weft_wc_status status = WEFT_WC_SUCCESS; ///< if not, it fails whatever message comes
+    weft_wc_status status = WEFT_WC_SUCCESS; ///< an error here fails the receive for any message
 
-    /// False again if the queue is destroyed under it, which only XRC allows.
+    /// Becomes false if its queue is destroyed while the receive is held, which only XRC allows.
     [[nodiscard]] bool is_held() const { return is_linked(); }
 };
 
@@ -52,7 +52,7 @@ class SharedReceiveQueue {
     SharedReceiveQueue(uint32_t number, ReceiveQueue receives, EventQueue& events)
         : queue(std::move(receives)), number_(number), events_(events) {}
 
-    /// Also raises the queue's events: it has failed, or has run lower than `limit`.
+    /// Takes a receive, and raises an event if the SRQ has failed or has fallen below `limit`.
     ReceiveQueue::Taken take(Receive& receive);
 
     ReceiveQueue queue;

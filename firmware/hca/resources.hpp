@@ -15,7 +15,7 @@ struct Host {
     HostMemory memory;
     std::span<weft_doorbell_page> doorbell_pages; ///< at most limits::contexts
     std::function<void(unsigned vector)> interrupt;
-    /// The HCA's own, from address 0. The host can map it too.
+    /// The HCA's on-device memory, from address 0. The host can map it too.
     HostMemory own_memory;
 };
 
@@ -27,7 +27,7 @@ struct Member {
     [[nodiscard]] uint32_t number() const { return qp->number(); }
 };
 
-/// Members refer to those above them, so they are destroyed from the bottom up.
+/// Each data member may refer to those declared above it, so the order of declaration matters.
 struct Resources {
     Resources(Adapter& owner, Host& slot)
         : node(owner), scheduler(owner.scheduler()), host(slot),
@@ -40,7 +40,7 @@ struct Resources {
         }
     }
 
-    /// Before a key stops being valid in the middle of a turn.
+    /// Makes packets in flight copy their payloads. Call it before invalidating a key mid-turn.
     void settle_payloads() const { scheduler.packets().settle(&node); }
 
     /// Makes a payload of a few bytes that are not in a packet, so that they can be scattered.
@@ -67,8 +67,8 @@ struct Resources {
     link::Scheduler& scheduler;
     Host& host;
     wire::Payload scratch;
-    size_t early_packets = 0;       ///< that the QPs are holding
-    std::bitset<256> started_ports; ///< by number
+    size_t early_packets = 0;       ///< how many packets the QPs are holding
+    std::bitset<256> started_ports; ///< by port number
     Keys keys;
     Doorbells doorbells;
     Table<EventQueue, limits::event_queues> eqs;

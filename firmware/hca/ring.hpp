@@ -45,7 +45,7 @@ class Ring {
         return load_acquire(*entry) == std::byte{phase(index)};
     }
 
-    /// Writes an entry whose first eight bytes hold the phase, and those last.
+    /// Writes an entry. Its first eight bytes hold the phase, so they are stored last.
     template <class Entry> bool publish(uint32_t index, Entry value) {
         std::byte* to = entry(index);
         if (to == nullptr) {
@@ -61,7 +61,7 @@ class Ring {
 
   private:
     Pages entries_;
-    Pages record_; ///< apart, so that the two do not evict each other's translation
+    Pages record_; ///< separate from entries_, so that each keeps its cached translation
     uint64_t cookie_;
     uint8_t log_depth_;
     uint8_t log_stride_;

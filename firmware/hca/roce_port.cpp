@@ -25,7 +25,7 @@ unsigned RocePort::priority_of(const weft_address& to) const {
                                                      : priority_of_class(to.traffic_class);
 }
 
-/// The source port is the same for all of a QP's packets, so that they take one way.
+/// The UDP source port is the same for all of a QP's packets, so that they take one route.
 void RocePort::address(link::Packet& packet, const weft_address& to) const {
     constexpr uint16_t dynamic_ports = 0xc000;
     const Entry& from = table_[to.gid_index];

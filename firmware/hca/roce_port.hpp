@@ -13,7 +13,7 @@ namespace weft::hca {
 
 class RocePort {
   public:
-    /// Notifications have a priority of their own, so that a pause does not hold them up.
+    /// CNPs have their own priority, so that a pause of the data's priority does not delay them.
     static constexpr unsigned notification_priority = 6;
 
     explicit RocePort(const link::Port& port) : port_(port) {}
@@ -21,18 +21,18 @@ class RocePort {
     /// Returns false if the index or the VLAN is out of range.
     bool set_gid(const weft_set_gid& entry);
 
-    /// The address's service level on a VLAN, and otherwise the top of its traffic class.
+    /// The priority: the address's SL on a VLAN, otherwise the top three bits of its traffic class.
     [[nodiscard]] unsigned priority_of(const weft_address& to) const;
 
-    /// Fills in all of a packet's headers that come before its BTH, which it must have.
+    /// Fills in all of a packet's headers that come before the BTH. The BTH must already be set.
     void address(link::Packet& packet, const weft_address& to) const;
 
-    /// The way back to the sender of a packet that has come in.
+    /// The address for sending a CNP to the sender of a received packet.
     [[nodiscard]] weft_address way_back(const link::Packet& packet) const;
 
     /// Whether frames for that address are for this port.
     [[nodiscard]] bool listens_to(Mac destination) const;
-    /// The same for a RoCE packet, by its IP address and VLAN.
+    /// Whether a RoCE packet is for this port, by its IP address and VLAN.
     [[nodiscard]] bool is_for_us(const link::Packet& packet) const;
 
   private:
@@ -48,7 +48,7 @@ class RocePort {
     std::array<Entry, limits::ethernet_gids> table_{};
 };
 
-/// WEFT_NO_VLAN if it has no tag, or one that holds only a priority.
+/// The frame's VLAN ID; WEFT_NO_VLAN if it is untagged or only priority-tagged.
 uint16_t vlan_of(const wire::Ethernet& header);
 
 } // namespace weft::hca

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a port takes turns among.
+// The interface of the senders that an HCA port serves in round robin.
 #pragma once
 
 #include "link/list.hpp"
@@ -15,7 +15,7 @@ class Sender : public link::ListHook {
     virtual ~Sender() = default;
     /// Sends packets for as long as there are any and Egress::admit() agrees.
     virtual void send() = 0;
-    /// The headers of a response that it has to send.
+    /// The headers of a response that this sender has yet to send, if any.
     [[nodiscard]] virtual std::optional<wire::Headers> owed_reply() const { return std::nullopt; }
 };
 

@@ -14,7 +14,7 @@ template <class T, uint32_t Limit> class Table {
         return number < objects_.size() ? objects_[number].get() : nullptr;
     }
 
-    /// No object has this number, or a higher one.
+    /// All objects have numbers below this.
     [[nodiscard]] uint32_t bound() const { return objects_.size(); }
 
     [[nodiscard]] bool is_free(uint32_t number) const {

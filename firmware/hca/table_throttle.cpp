@@ -11,7 +11,7 @@ TableThrottle::TableThrottle(Egress& egress, unsigned sl)
     : Throttle(egress, sl), settings_(*egress.end_port().congestion),
       tick_(wire::congestion_tick * egress.port().slowdown()) {}
 
-/// The timer's ticks are counted when they matter, so an idle flow costs nothing.
+/// Elapsed ticks are applied on demand, not by a timer, so an idle flow costs nothing.
 unsigned TableThrottle::index() {
     const Sl& setting = settings_.sls[sl()];
     if (const link::Time period = setting.get(Sl::timer) * tick_; period != link::Time{}) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// InfiniBand's throttle. A flow, which is a QP or else a whole service level, has an index in its
-// port's control table. Each BECN raises it and a timer lowers it, and the entry there says how
-// long to wait after each packet.
+// InfiniBand's throttle. A flow, which is a QP or a whole SL, has an index (CCTI) into its port's
+// congestion control table. Each BECN raises the index and a timer lowers it. The table entry at
+// the index says how long to wait after each packet.
 #pragma once
 
 #include "hca/throttle.hpp"
@@ -13,7 +13,7 @@ class TableThrottle final : public Throttle {
     TableThrottle(Egress& egress, unsigned sl);
 
     [[nodiscard]] bool is_slowing() override { return index() != 0; }
-    /// Logged when it takes the index to its trigger.
+    /// Returns true, for the log, if this BECN takes the index to the trigger threshold.
     bool slow_down() override;
 
   private:
@@ -21,7 +21,7 @@ class TableThrottle final : public Throttle {
     [[nodiscard]] uint64_t spacing(uint64_t picoseconds, uint32_t bytes) override;
 
     const management::Congestion& settings_;
-    link::Time tick_; ///< of CCTI_Timer, which slows down with the port's cable
+    link::Time tick_; ///< CCTI_Timer's unit, multiplied by the cable's slowdown
     unsigned index_ = 0;
     link::Time last_tick_ = now();
 };

@@ -20,19 +20,19 @@ class Throttle {
         return &egress == &egress_ && sl == sl_;
     }
 
-    /// Whether the flow is slower than its link by now.
+    /// Whether the flow is currently limited to less than its link's rate.
     [[nodiscard]] virtual bool is_slowing() = 0;
-    /// For a notification. Returns whether that is worth an entry in the port's log.
+    /// Handles a BECN or a CNP. Returns whether to add an entry to the port's congestion log.
     virtual bool slow_down() = 0;
 
-    /// If it is too soon for a packet, keeps the sender until it is time.
+    /// If it is too soon for the next packet, holds the sender until then and returns true.
     bool holds(Sender& sender);
     void note_sent(const link::Packet& packet);
     /// Lets go of the senders that it holds.
     void release();
 
   protected:
-    /// From the start of a packet that takes this long on the wire to the start of the next.
+    /// Picoseconds from this packet's start to the next one's, given its time on the wire.
     [[nodiscard]] virtual uint64_t spacing(uint64_t picoseconds, uint32_t bytes) = 0;
 
     [[nodiscard]] link::Time now() const { return scheduler_.running_time(); }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Virtual lane arbitration: which VL sends next when several could. The subnet manager programs
-// two weighted round-robin tables. The high one goes first, up to a limit that lets the low one in.
+// VL arbitration: which VL sends next when several could. The subnet manager programs two weighted
+// round-robin tables. The high-priority table goes first until it exceeds `high_limit`.
 #pragma once
 
 #include <array>
@@ -48,7 +48,7 @@ class Arbiter {
 
     std::array<Table, 2> tables_;
     Priority picked_ = low;
-    uint32_t high_blocks_ = 0; ///< sent since the low table last had a chance
+    uint32_t high_blocks_ = 0; ///< blocks sent since the low table was last picked
 };
 
 } // namespace weft::link

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What joins two ports, and what it allows the link between them.
+// A cable between two ports, and the limits that it puts on their link.
 #pragma once
 
 #include "link/rate.hpp"
@@ -20,11 +20,11 @@ struct Cable {
     Mtu mtu = Mtu::b4096; ///< both ports offer no more than this
     Medium medium = Medium::copper;
     uint32_t centimetres = 200;
-    /// The bits that it carries in a second at its best width and speed, unless those give fewer.
-    /// On an unpaced cable, packets take no time at all.
+    /// Bits per second at the link's best width and speed, capped at that link's real rate. On an
+    /// unpaced cable, packets take no time at all.
     uint64_t pace = unpaced;
 
-    /// How many times slower it is than a real cable whose link has that rate, rounded up.
+    /// How many times slower this cable is than a real link at the rates `link`, rounded up.
     [[nodiscard]] constexpr uint64_t slowdown(Rates link) const {
         return pace == unpaced ? 1 : ((link.bits_per_second() - 1) / pace) + 1;
     }

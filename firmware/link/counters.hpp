@@ -7,11 +7,11 @@
 namespace weft::link {
 
 struct Counters;
-/// Names one of them.
+/// A pointer to one of the counters.
 using Counter = uint64_t Counters::*;
 
 struct Counters {
-    uint64_t transmit_words = 0; ///< of four bytes, from the LRH to the ICRC
+    uint64_t transmit_words = 0; ///< 4-byte words, from the LRH to the ICRC
     uint64_t receive_words = 0;
     uint64_t transmit_packets = 0;
     uint64_t receive_packets = 0;
@@ -21,7 +21,7 @@ struct Counters {
     uint64_t multicast_receive_packets = 0;
     uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
 
-    uint64_t transmit_discards = 0; ///< for one of the next five causes
+    uint64_t transmit_discards = 0; ///< a total; the next five count it by cause
     uint64_t vl_discards = 0;
     uint64_t inactive_discards = 0;
     uint64_t mtu_discards = 0;
@@ -31,24 +31,24 @@ struct Counters {
     uint64_t receive_errors = 0; ///< damaged, malformed, misaddressed, or on a VL not in use
     uint64_t damaged = 0;
     uint64_t malformed = 0;
-    uint64_t relay_errors = 0; ///< a switch had nowhere to send it, for one of the next two causes
+    uint64_t relay_errors = 0; ///< packets that could not be forwarded: unrouted or looping
     uint64_t unrouted = 0;
-    uint64_t looping = 0; ///< the table led back out of the port that it came in by
+    uint64_t looping = 0; ///< routed back out of its input port, or out of hops at a router
 
-    uint64_t transmit_constraint_errors = 0; ///< a switch's partition check
+    uint64_t transmit_constraint_errors = 0; ///< failed partition checks
     uint64_t receive_constraint_errors = 0;
     uint64_t vl15_dropped = 0;
     uint64_t link_downs = 0;
     uint64_t symbol_errors = 0;
     uint64_t link_recoveries = 0;
     uint64_t link_integrity_errors = 0;
-    uint64_t remote_physical_errors = 0; ///< only ever set, for a monitor to find
+    uint64_t remote_physical_errors = 0; ///< never counted, only set so that a monitor can find it
 
     // On Ethernet.
-    uint64_t buffer_overruns = 0; ///< a switch had no room for it
-    uint64_t pauses_sent = 0;     ///< frames of priority flow control, those that end a pause too
+    uint64_t buffer_overruns = 0; ///< frames dropped because a switch's buffer was full
+    uint64_t pauses_sent = 0;     ///< PFC frames, including those that end a pause
     uint64_t pauses_received = 0;
-    uint64_t paused_time = 0; ///< nanoseconds in which it was asked not to send on some priority
+    uint64_t paused_time = 0; ///< nanoseconds with at least one priority paused
     uint64_t ecn_marks = 0;
 
     friend bool operator==(const Counters&, const Counters&) = default;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Credit on its way back over a long cable. A VL sends at most one buffer in each round trip,
-// which is why InfiniBand over kilometres is slower than its link.
+// Delays the return of credit over a long cable. A VL sends at most one buffer's worth per round
+// trip, which is why InfiniBand over kilometres is slower than its link rate.
 #pragma once
 
 #include "link/credits.hpp"
@@ -12,8 +12,8 @@ namespace weft::link {
 
 class CreditReturn final : public Credits::WayBack {
   public:
-    /// A cable that holds fewer bytes than this is not worth a timer: its VLs have credit to
-    /// spare.
+    /// If a cable holds less than this (8 KiB) in flight, its VLs have credit to spare, so credit
+    /// returns at once, without a timer.
     static constexpr uint64_t least_bytes = Credits::buffer_blocks * block_size / 16;
 
     explicit CreditReturn(Scheduler& scheduler) : scheduler_(scheduler) {}

@@ -29,7 +29,7 @@ class Credits {
 
     [[nodiscard]] uint32_t available() const { return available_; }
 
-    /// If the answer is no, `resume` is called when some credit returns.
+    /// Whether `blocks` credits are available. If not, `resume` is called when some return.
     [[nodiscard]] bool cover(uint32_t blocks, const std::function<void()>& resume) {
         if (blocks <= available_) {
             return true;
@@ -38,7 +38,7 @@ class Credits {
         return false;
     }
 
-    /// With null, credit returns at once.
+    /// Sets what delays returning credit. With null, credit returns at once.
     void return_by(WayBack* way) { way_back_ = way; }
 
     void add(uint32_t blocks) {

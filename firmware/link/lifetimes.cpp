@@ -23,7 +23,7 @@ void Reaper::reap() {
     }
 }
 
-/// Returns when the packet that is left at the head will be due.
+/// Discards the VL's expired packets. Returns when the packet left at the head will expire.
 Time Reaper::reap_vl(unsigned vl) {
     const Time now = scheduler_.running_time();
     const Lifetimes lifetimes = port_.lifetimes();

@@ -32,8 +32,8 @@ void Line::carry(PacketPtr packet) {
     in_flight_.push(std::move(packet));
 }
 
-/// Returns when the last bit has left. A live fabric wakes late, so a line with a backlog makes up
-/// for lost time, but by less than a VL's buffer: more would empty the VLs that share it.
+/// Returns when the last bit has left. A live fabric wakes late, so a backlogged line makes up for
+/// lost time, but by at most 64 KiB: a VL's whole buffer would empty the VLs that share the line.
 Time Line::occupy(uint64_t bytes) {
     constexpr uint64_t longest_catch_up = 64 << 10;
     constexpr uint64_t scale = 8 * std::nano::den;

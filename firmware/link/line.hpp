@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One direction of a cable that takes time, is being watched or has a fault. Any other has no Line:
-// its packets arrive as they leave.
+// One direction of a cable that is paced, monitored or has a fault hook. Other cables have no Line:
+// their packets arrive as soon as they are sent.
 #pragma once
 
 #include "link/cable.hpp"
@@ -15,13 +15,13 @@ class Monitor : public ListHook {
     virtual void observe(const Packet& packet) = 0;
 };
 
-/// Lies at the far end of a line, before the port there.
+/// Intercepts packets at the far end of a line, before they reach the port there.
 class LinkFaultHook : public ListHook {
   public:
     virtual ~LinkFaultHook() = default;
-    /// May discard the packet, or keep it for Line::resume(). One that is kept keeps its credit.
+    /// May discard the packet, or hold it for Line::resume(). A held packet keeps its credit.
     virtual void meet(PacketPtr& packet) = 0;
-    /// The link has gone down, which loses what was kept.
+    /// The link has gone down, so any packets that the hook holds are lost.
     virtual void cut() {}
 };
 
@@ -36,21 +36,21 @@ class Line {
     [[nodiscard]] bool is_paced() const { return bits_per_second_ != 0; }
 
     [[nodiscard]] bool is_busy() const { return free_at_ > scheduler_.running_time(); }
-    /// Has the transmitter run when it is no longer busy.
+    /// Schedules the transmitter for when the line is free.
     void await();
     [[nodiscard]] bool is_awaited() const { return freed_.is_running(); }
     void carry(PacketPtr packet);
     /// Nothing is waiting for the line.
     void idle() { backlogged_ = false; }
     [[nodiscard]] const PacketQueue& in_flight() const { return in_flight_; }
-    /// Loses the packets that are on their way.
+    /// Drops the packets in flight.
     void cut();
 
-    /// Takes a packet on from the fault hook that kept it.
+    /// Passes a packet that the fault hook `after` held to the remaining hooks and the far port.
     void resume(LinkFaultHook& after, PacketPtr packet) {
         pass(std::next(fault_hooks.iterator_to(after)), std::move(packet));
     }
-    /// Takes it straight to the far port.
+    /// Delivers a packet straight to the far port, skipping the fault hooks.
     void deliver(PacketPtr packet) { deliver_(std::move(packet)); }
 
     [[nodiscard]] bool is_needed() const {
@@ -70,7 +70,7 @@ class Line {
     uint64_t bits_per_second_ = 0;
     Time delay_{};
     Time free_at_{};
-    uint64_t remainder_ = 0; ///< of free_at_, in nanoseconds times bits_per_second_
+    uint64_t remainder_ = 0; ///< free_at_'s fraction of a nanosecond, times bits_per_second_
     bool backlogged_ = false;
     PacketQueue in_flight_;
     Timer freed_;

@@ -52,7 +52,7 @@ void PacketPool::settle_all() {
     borrowers_.clear();
 }
 
-/// It keeps room for traffic that merely ebbs and flows, so that such traffic allocates nothing.
+/// Keeps four times the packets in flight, and at least 512, so varying traffic does not allocate.
 void PacketPool::shrink() {
     constexpr size_t always_kept = 512;
     size_t in_flight = all_.size();

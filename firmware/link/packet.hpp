@@ -3,8 +3,8 @@
 //
 // Packets from the middle of a message differ only in their PSNs and payloads, so several can
 // travel as a *train*: one Packet, which is the first of them, with `followers`. Each hop checks
-// the first, and charges and counts them all. A train never waits and is never refused as a whole:
-// wherever it cannot go straight on, its packets are uncoupled and meet their fates one by one.
+// the first, and charges credit and counts for them all. A train is never queued or discarded as a
+// whole: where it cannot go straight on, it is split (uncoupled) into single packets.
 #pragma once
 
 #include "link/credits.hpp"
@@ -30,18 +30,18 @@ struct Transit {
     CreditLoan credit;
     Time stamp{};              ///< in a VL, when it was queued; on a line, when it will arrive
     uint16_t blocks = 0;       ///< its size for flow control
-    uint16_t sealed_size = 0;  ///< of its payload, if an MTU applies to it
-    uint16_t hops_at_once = 0; ///< since it last waited in a VL
+    uint16_t sealed_size = 0;  ///< its payload's size, or 0 if no MTU applies
+    uint16_t hops_at_once = 0; ///< cut-through hops since it last waited in a VL
     uint16_t followers = 0;
-    uint16_t size = 0; ///< on the wire
+    uint16_t size = 0; ///< bytes on the wire
 };
 
 struct alignas(64) Packet : Transit, wire::Headers {
     PacketPool* pool = nullptr;
     const void* lender = nullptr; ///< whose memory the payload refers to
     Time born{};                  ///< when its sender made it
-    bool is_listed = false;       ///< among the pool's borrowers
-    bool is_spare = false;        ///< only while the pool shrinks
+    bool is_listed = false;       ///< whether it is in the pool's borrowers_
+    bool is_spare = false;        ///< marks it for freeing in PacketPool::shrink()
     wire::Payload payload;
     wire::Payload followers_payload{longest_train - 1};
 
@@ -65,10 +65,10 @@ struct Recycle {
     void operator()(Packet* packet) const;
 };
 
-/// Letting go of one discards the packet and returns its credit.
+/// Destroying a PacketPtr recycles the packet and returns its credit.
 using PacketPtr = std::unique_ptr<Packet, Recycle>;
 
-/// Allocates only when more packets are in flight than it has had since it last shrank.
+/// Recycles packets, and allocates one only when it has no spare.
 class PacketPool {
   public:
     /// The new packet has no payload, and its headers are stale.
@@ -103,7 +103,7 @@ class PacketPool {
     void settle(const void* lender);
     void settle_all();
 
-    /// Forgets what packets owe, before the VLs that they owe it to are destroyed.
+    /// Cancels every packet's credit loan. Call it before destroying the VLs that lent the credit.
     void forgive_credit();
 
     [[nodiscard]] size_t size() const { return all_.size(); }
@@ -116,7 +116,7 @@ class PacketPool {
 
     std::vector<std::unique_ptr<Packet>> all_;
     Packet* spares_ = nullptr;
-    std::vector<Packet*> borrowers_; ///< this turn's; some have been recycled since
+    std::vector<Packet*> borrowers_; ///< made this turn; some may have been recycled since
 };
 
 inline void Recycle::operator()(Packet* packet) const {

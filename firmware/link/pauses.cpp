@@ -14,7 +14,7 @@ Pauses::Pauses(Scheduler& scheduler, Port& port) : scheduler_(scheduler), port_(
     buffers_.fill(Credits{buffer});
 }
 
-/// A cable with no rate takes no time, so its pauses last as on a slow one. That saves repeats.
+/// On an unpaced cable, pauses last as long as at 1 Gb/s, so that they need fewer repeats.
 Time Pauses::length_of(unsigned quanta) const {
     constexpr uint64_t slow = 1'000'000'000;
     return Time{uint64_t{quanta} * PauseFrame::bits_in_a_quantum * std::nano::den /
@@ -39,7 +39,7 @@ bool Pauses::buffer_packet(Packet& packet) {
     return true;
 }
 
-/// A pause ends by itself, so that a lost frame cannot stop a link for good.
+/// Renews the pause at half its length. Pauses expire so that a lost frame cannot stop a link.
 void Pauses::keep_asking() {
     if (asked_ != 0) {
         ask(asked_, longest_pause);

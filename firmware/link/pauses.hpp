@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Ethernet's flow control. It has no credits: a sender goes on until it is told to pause. So a
-// receiver must ask early, and keep room for all that is already on its way. Each of the eight
-// priorities is paused by itself, and has a VL of its own.
+// Ethernet's priority flow control (PFC). There are no credits: a sender goes on until it is told
+// to pause. So a receiver must ask early, and keep headroom for the data in flight. Each of the
+// eight priorities is paused separately, and has its own VL.
 #pragma once
 
 #include "link/vls.hpp"
@@ -12,30 +12,30 @@ class Port;
 
 class Pauses {
   public:
-    // For each priority of a port, in blocks.
+    // Buffer thresholds and sizes for each priority of a port, in 64-byte blocks.
     static constexpr uint32_t resume_at = (192 << 10) / block_size;
     static constexpr uint32_t pause_at = (256 << 10) / block_size;
     /// The most that a cable holds: 2 km at 400 Gb/s. A longer one does not reach its rate.
     static constexpr uint32_t in_flight = (512 << 10) / block_size;
-    /// With room for two long trains, which are not split for a pause.
+    /// The whole buffer. Its extra 256 KiB fits two long trains, which a pause does not split.
     static constexpr uint32_t buffer = pause_at + in_flight + ((256 << 10) / block_size);
 
     Pauses(Scheduler& scheduler, Port& port);
 
-    /// Gives a packet that has come in a place in the port's buffer. Returns false, having counted
-    /// it, if there is no room.
+    /// Reserves space in the port's buffer for a received packet. If there is no room, counts an
+    /// overrun and returns false.
     [[nodiscard]] bool buffer_packet(Packet& packet);
 
     [[nodiscard]] const Credits& buffer_of(unsigned priority) const { return buffers_[priority]; }
 
-    /// For a frame to the flow control address.
+    /// Handles a received frame that is addressed to Mac::flow_control.
     void obey(Packet& frame);
-    /// The link has gone down.
+    /// Clears all pauses, because the link has gone down.
     void forget();
     /// Adds the pause that is still going on to the port's counter.
     void count_time();
 
-    /// Whether it asks for pauses. If not, it drops what it has no room for.
+    /// Whether the port sends pause frames. If not, it drops the packets that it has no room for.
     bool is_lossless = true;
 
   private:
@@ -50,7 +50,7 @@ class Pauses {
 
     // As a receiver.
     std::array<Credits, data_vls> buffers_;
-    unsigned asked_ = 0; ///< a mask of priorities
+    unsigned asked_ = 0; ///< a mask of the priorities that the peer was asked to pause
     Task looker_{[this] { look_for_room(); }};
     std::function<void()> on_room_{[this] { scheduler_.soon(looker_); }};
     Timer repeater_{[this] { keep_asking(); }};

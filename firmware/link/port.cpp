@@ -15,7 +15,7 @@ PhysicalState Port::physical_state() const {
     return state_ == PortState::down ? PhysicalState::polling : PhysicalState::link_up;
 }
 
-/// A slowed cable that has lost width or speed carries that much less, as the real one would.
+/// If a slowed link has trained below its best width or speed, its pace drops in proportion.
 uint64_t Port::bits_per_second() const {
     constexpr uint64_t mega = 1'000'000;
     return is_slowed()
@@ -152,8 +152,8 @@ void Port::drop_link() {
     }
 }
 
-/// A link that keeps making errors trains its receiver anew, which the port's state does not show.
-/// InfiniBand's measure of "keeps" goes up with each damaged packet and down with each good one.
+/// Repeated errors cause a link error recovery, which does not change the port's state. As in the
+/// specification, the error count goes up with each damaged packet and down with each good one.
 void Port::note_damage(unsigned symbols) {
     constexpr unsigned symbols_for_a_recovery = 64;
     ++counters.receive_errors;

@@ -21,24 +21,24 @@ class Port;
 class PortOwner {
   public:
     virtual ~PortOwner() = default;
-    /// A packet that it does not take is discarded afterwards. Followers that it neither passes on
-    /// nor clears are then offered in their turn.
+    /// Handles a received packet. If `packet` is still set on return, it is discarded; if it still
+    /// has followers, they are then offered one by one.
     virtual void receive(Port& port, PacketPtr& packet) = 0;
     virtual void state_changed(Port& port, PortState previous) = 0;
     /// The port's queues have become shorter.
     virtual void drained(Port& /*port*/) {}
-    /// More packets have come damaged than the subnet manager's threshold allows.
+    /// Damaged packets have exceeded the LocalPhyErrors threshold that the subnet manager set.
     virtual void integrity_lost(Port& /*port*/) {}
-    /// The port at the other end, or its cable, has made the link start afresh.
+    /// The link is retraining because the peer port or the cable has changed.
     virtual void peer_changed(Port& /*port*/) {}
-    /// The headers of the responses that it will send when that VL has room.
+    /// The headers of the responses that the node will send when that VL has room.
     [[nodiscard]] virtual std::vector<wire::Headers> owed_replies(const Port& /*port*/,
-                                                                  unsigned /*VL*/) {
+                                                                  unsigned /*vl*/) {
         return {};
     }
 };
 
-/// What a failing cable or transceiver leaves of a link's widths and speeds, which may be none.
+/// The widths and speeds that a failing cable or transceiver still allows, which may be none.
 struct Restriction : ListHook {
     Rates rates = Rates::all();
 };
@@ -58,7 +58,7 @@ class Port {
         // On a switch: whether packets must match the port's P_Key table.
         bool checks_inbound = false;
         bool checks_outbound = false;
-        // Thresholds. Credits rule out overruns, so the second is only read back.
+        // Error thresholds. Credits rule out overruns, so overrun_errors is only read back.
         uint8_t local_physical_errors = 15;
         uint8_t overrun_errors = 0;
     };
@@ -72,41 +72,42 @@ class Port {
     [[nodiscard]] PhysicalState physical_state() const;
     [[nodiscard]] Rates supported() const { return supported_; }
     [[nodiscard]] Rates active() const { return active_; }
-    /// What its link carries, or would if its cable had a rate.
+    /// The link's data rate. On an unpaced cable, the nominal rate of its width and speed.
     [[nodiscard]] uint64_t bits_per_second() const;
-    /// How many times slower than the real one its cable is.
+    /// How many times slower this port's cable is than a real one.
     [[nodiscard]] uint64_t slowdown() const { return cable_.slowdown(best_); }
     [[nodiscard]] Mtu mtu_capacity() const { return cable_.mtu; }
     [[nodiscard]] bool is_paced() const { return cable_.pace != Cable::unpaced; }
-    /// Whether its cable has a rate below the link's best; see slow_motion.hpp.
+    /// Whether the cable is paced below the link's best rate; see slow_motion.hpp.
     [[nodiscard]] bool is_slowed() const { return slowdown() > 1; }
-    /// What this end would agree to: nothing if it is dark or disabled.
+    /// The widths and speeds that this end accepts: none if it is powered off or disabled.
     [[nodiscard]] Rates offer() const;
 
-    /// For good, and before it has a cable. Its link then needs no manager to become Active.
+    /// Makes this an Ethernet port, whose link becomes Active without a subnet manager. Call it
+    /// before the port is cabled; it cannot be undone.
     void make_ethernet(Mac mac);
     [[nodiscard]] bool is_ethernet() const { return pauses_ != nullptr; }
-    // Of an Ethernet port.
+    // Only for an Ethernet port.
     [[nodiscard]] Mac mac() const { return mac_; }
     [[nodiscard]] Pauses& pauses() const { return *pauses_; }
 
     /// Plugs a cable into this port and `other`.
     void connect(Port& other, const Cable& cable = {});
-    /// For a port that has one. The link stays up unless its rates or MTU are affected.
+    /// Changes a connected port's cable. The link stays up unless the rates or the MTU change.
     void change_cable(const Cable& cable);
     void disconnect();
-    /// What the node adds to the time of each packet that comes or goes here, if the cable has a
-    /// rate. It takes effect when the cable is next changed or trained.
+    /// Sets the latency that the node adds to each packet in or out of this port, on a paced cable.
+    /// It takes effect when the cable is next changed or the link next trains.
     void set_delay(Time delay) { delay_ = delay; }
-    /// An HCA's port is dark until its driver starts it.
+    /// An HCA's port is powered off until its driver starts it.
     void set_powered(bool powered);
     void set_disabled(bool disabled);
     [[nodiscard]] bool is_disabled() const { return disabled_; }
     /// From now on the link becomes Active whenever it trains, with no manager.
     void activate_by_itself() { activates_itself_ = true; }
-    /// Takes the link down and, if both ends are willing, up again in the Init state.
+    /// Takes the link down, then up again to Init if both ends are powered and enabled.
     void retrain();
-    /// It holds until it is unlinked. Call renegotiate() after each change.
+    /// Adds a restriction, which lasts until it is unlinked. Call renegotiate() after each change.
     void restrict(Restriction& restriction) { restrictions_.push_back(restriction); }
     /// Trains again if the link would now get another width or speed.
     void renegotiate();
@@ -117,7 +118,7 @@ class Port {
     [[nodiscard]] bool may_enter(PortState next) const;
     void enter(PortState next);
 
-    /// The SL-to-VL table for packets that came in by port `input`; an HCA's own use 0.
+    /// The SL-to-VL table for packets that came in by port `input`; an HCA uses input 0.
     [[nodiscard]] SlToVl sl_to_vl(unsigned input) const {
         return input < sl_to_vl_.size() ? sl_to_vl_[input] : default_sl_to_vl();
     }
@@ -130,17 +131,17 @@ class Port {
     [[nodiscard]] Lifetimes lifetimes() const { return lifetimes_; }
     void set_lifetimes(Lifetimes lifetimes);
 
-    /// Queues a packet, or counts it as discarded if it may not leave. A packet on the management
-    /// VL stays on it; any other moves to the VL of its service level.
+    /// Queues a packet, or counts it as discarded if it may not leave. A packet on VL15 stays on
+    /// VL15; any other moves to the VL that its SL maps to.
     void send(PacketPtr packet, unsigned input = 0);
-    /// The same, but if nothing is ahead of the packet and it has credit, it goes at once, as in a
-    /// cut-through switch. So the caller must be ready for whatever it reaches to run now.
-    /// Only this takes a train.
+    /// Like send(), but a packet that has credit and nothing ahead of it goes at once, as in a
+    /// cut-through switch. So the receiving node's code may run during this call. Unlike send(),
+    /// this accepts a train.
     void cut_through(PacketPtr&& packet, unsigned input = 0);
     [[nodiscard]] bool has_data() const { return vls_ && vls_->has_data(); }
     /// Whether a train is likely to get through whole.
     [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
-    /// For what this port sends. It lasts for as long as it has a monitor or a fault hook.
+    /// The port's outgoing Line, made on demand. It lasts while it has a monitor or a fault hook.
     Line& line();
     /// Counts a packet that has failed its CRCs, with this many wrong symbols in it.
     void note_damage(unsigned symbols);
@@ -153,7 +154,7 @@ class Port {
         return vls_ ? vls_->credits(vl) : all_credits();
     }
 
-    /// How much of the far port's buffer the VL's packets take, or will when they arrive.
+    /// The blocks of the peer's buffer that the VL's packets occupy, including those in flight.
     [[nodiscard]] uint32_t blocks_in_use(unsigned vl) const { return all_credits() - credits(vl); }
 
     /// The counters, with the wait that is still going on added in.
@@ -164,11 +165,11 @@ class Port {
   private:
     friend Pauses;
     friend SlowMotion;
-    /// Ahead of every VL.
+    /// Sends a pause frame immediately, ahead of every VL's queue.
     void send_at_once(PacketPtr packet);
     void pause(unsigned priorities);
 
-    /// On Ethernet they only stand for the room in the cable.
+    /// A VL's credits when it is idle. On Ethernet, credits only limit the data in the cable.
     [[nodiscard]] uint32_t all_credits() const {
         return is_ethernet() ? Pauses::in_flight : Credits::buffer_blocks;
     }
@@ -205,7 +206,7 @@ class Port {
     std::unique_ptr<Vls> vls_;
     std::unique_ptr<Line> line_;
     std::unique_ptr<Reaper> reaper_;
-    std::unique_ptr<Pauses> pauses_; ///< from the start, on Ethernet
+    std::unique_ptr<Pauses> pauses_; ///< on Ethernet, made by make_ethernet()
     uint8_t number_;
     PortState state_ = PortState::down;
     bool is_waiting_ = false; ///< for credit, since waiting_since_
@@ -222,7 +223,7 @@ class Port {
 
   private:
     Time delay_{};
-    std::unique_ptr<CreditReturn> credit_return_; ///< once its cable has been a long one
+    std::unique_ptr<CreditReturn> credit_return_; ///< made when the cable is first a long one
     SlowMotion::Listing listing_{*this};
     Mac mac_{};
     List<Restriction> restrictions_;
@@ -232,7 +233,7 @@ class Port {
     Cable cable_;
     Rates supported_;
     Rates active_{.widths = x4, .speeds = sdr};
-    Rates best_ = active_; ///< what the link would train to if nothing held it back
+    Rates best_ = active_; ///< the best that both ports and the cable support
     bool activates_itself_ = false;
     bool powered_ = true;
     bool disabled_ = false;

@@ -42,7 +42,7 @@ Line& Port::line() {
 }
 
 bool Port::may_skip_vl(const Packet& packet) const {
-    constexpr unsigned deepest = 16; // each is a call deeper, and a forwarding loop has no end
+    constexpr unsigned deepest = 16; // each hop nests a call, and a forwarding loop never ends
     if (!line_) {
         return packet.hops_at_once != deepest;
     }
@@ -102,7 +102,7 @@ void Port::send_management(PacketPtr packet) {
     }
 }
 
-/// The counter of why the packet may not leave; null if it may.
+/// The counter for the reason that the packet may not be sent; null if it may.
 Counter Port::refusal_of(const Packet& packet, unsigned vl) const {
     if (state_ != PortState::active) {
         return &Counters::inactive_discards;

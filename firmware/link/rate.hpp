@@ -9,7 +9,7 @@
 
 namespace weft::link {
 
-/// As PortInfo codes them; 2x came last.
+/// Coded as in PortInfo, where 2x was added last.
 enum Width : uint8_t { x1 = 1, x4 = 2, x8 = 4, x12 = 8, x2 = 16 };
 
 /// As Linux codes them.
@@ -34,7 +34,7 @@ struct LaneCount {
 inline constexpr std::array<LaneCount, 5> lane_counts{
     {{x1, "1x", 1}, {x2, "2x", 2}, {x4, "4x", 4}, {x8, "8x", 8}, {x12, "12x", 12}}};
 
-/// One lane signals at `kilobits` a second, and its encoding turns `data` bits into `coded`.
+/// One lane signals at `kilobits` a second, and its encoding turns `data` bits into `coded` bits.
 struct Generation {
     Speed speed;
     std::string_view name;
@@ -63,7 +63,8 @@ struct Rates {
 
     static constexpr Rates all() { return {.widths = 0x1f, .speeds = 0x1ff}; }
 
-    /// Hardware also runs slower and narrower. But FDR10 is one vendor's, and 2x came with HDR.
+    /// This width and speed and all lower ones. FDR10 (one vendor's) is included only if asked for,
+    /// and 2x only if asked for or from HDR on.
     static constexpr Rates up_to(Width width, Speed speed) {
         const unsigned narrower =
             width == x2 ? unsigned{x1}
@@ -89,7 +90,7 @@ struct Rates {
         return any() ? Rates{.widths = widest().width, .speeds = fastest().speed} : *this;
     }
 
-    /// Of packets' bits, after the encoding has taken its share.
+    /// The data rate, after the encoding's overhead.
     [[nodiscard]] constexpr uint64_t bits_per_second() const {
         return widest().lanes * fastest().kilobits * 1000 * fastest().data / fastest().coded;
     }

@@ -7,7 +7,7 @@ namespace {
 /// At most a megabyte of copying, so that a busy fabric still answers its hosts promptly.
 constexpr unsigned packets_per_turn = 256;
 
-/// About as many as an allowance lasts for, so that thousands who wait cost nothing meanwhile.
+/// About as many senders as one allowance serves, so thousands of waiting senders cost nothing.
 constexpr unsigned senders_per_turn = 16;
 
 /// Ends a turn even when a forwarding loop keeps packets circling.
@@ -25,7 +25,7 @@ std::optional<Time> Scheduler::run_turn(Time now) {
         ready_.splice(ready_.end(), next_turn_, next_turn_.begin());
     }
     run_all(ready_);
-    // Only now, so that an acknowledgement that could be delivered beats its timeout.
+    // Timers fire after the tasks, so that an ACK that can be delivered beats its timeout.
     timers_.fire(running_time());
     run_all(ready_);
     packets_.settle_all();

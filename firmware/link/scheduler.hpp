@@ -19,7 +19,7 @@ namespace weft::link {
 class Task : public ListHook {
   public:
     explicit Task(std::function<void()> work) : work_(std::move(work)) {}
-    /// The work of a copy would still be on the first one's owner.
+    /// Not copyable: the copy's callback would still refer to the original's owner.
     Task(const Task&) = delete;
     Task& operator=(const Task&) = delete;
 
@@ -34,14 +34,14 @@ class Scheduler {
     /// Runs one turn. Returns when the next is due, which is `now` if work is left over.
     std::optional<Time> run_turn(Time now);
 
-    /// Of the first timer, which may have been started since the last turn; or Time::max().
+    /// When the first timer is due, even one started since the last turn; Time::max() if none is.
     Time next_due();
 
     /// For work that is done between turns, such as commands.
     void advance_clock(Time now);
 
     [[nodiscard]] Time now() const { return now_; }
-    /// The time that timers go by: now(), less what the host has stalled us for.
+    /// The clock that timers use: now(), minus the time for which the host has stalled the process.
     [[nodiscard]] Time running_time() const { return now_ - stalled_; }
     [[nodiscard]] PacketPool& packets() { return packets_; }
     [[nodiscard]] SlowMotion& slow_motion() { return slow_motion_; }
@@ -50,9 +50,9 @@ class Scheduler {
     }
 
     void soon(Task& task) { add(ready_, task); }
-    /// For a sender that has found the allowance spent. Each turn resumes a few, in order.
+    /// Defers a sender that found the packet allowance spent. Each turn resumes 16, in order.
     void next_turn(Task& task) { add(next_turn_, task); }
-    /// After payloads have been settled, so the task may hand buffers back to their owner.
+    /// Runs the task once packets have copied their payloads, so it may hand buffers back.
     void at_end_of_turn(Task& task) { add(closing_, task); }
 
     void start(Timer& timer, Time delay) { timers_.start(timer, running_time() + delay); }
@@ -67,7 +67,7 @@ class Scheduler {
         return true;
     }
 
-    /// The same for up to `wanted` packets. Returns how many.
+    /// Takes allowance for up to `wanted` packets. Returns how many were granted.
     [[nodiscard]] unsigned may_inject(unsigned wanted) {
         const unsigned granted = std::min(wanted, allowance_);
         allowance_ -= granted;

@@ -60,7 +60,7 @@ void SlowMotion::survey(Time now, Time max_age) {
             each.port.line_->in_flight().for_each(note_moving);
         }
     }
-    for (size_t done = 0; done < vls_.size();) { // which grows meanwhile
+    for (size_t done = 0; done < vls_.size();) { // vls_ grows during the loop
         const auto [port, vl] = vls_[done++];
         port->vls_->queue(vl).for_each(note_moving);
         std::ranges::transform(port->owner_.owed_replies(*port, vl), std::back_inserter(ways_),

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A cable that is given a rate below its link's shows the real cable in slow motion. Its queues
-// last hundreds or thousands of times as long, and would outlast the switches' lifetimes and the
-// transport's timeouts, which they never do at full speed. So such a timer waits on, for up to that
-// many times as long, while its packet is *moving*: on a cable, or in a VL that has credit or
-// will get some from another VL that is moving. A timer for a packet that is lost, or is stuck in
-// a deadlock or before a stalled receiver, runs out as usual.
+// A cable that is paced below its link's rate shows the real cable in slow motion. Packets stay
+// queued hundreds or thousands of times as long, and would exceed the switch lifetimes and
+// transport timeouts that they never reach at full speed. So those timers are extended, by up to
+// the slowdown factor, while the packet is *moving*: on a cable, or in a VL that has credit or will
+// get some from another moving VL. The timer expires as usual if the packet is lost, deadlocked or
+// stuck behind a stalled receiver.
 #pragma once
 
 #include "link/list.hpp"
@@ -18,7 +18,7 @@ class Port;
 
 class SlowMotion {
   public:
-    /// Of a port that has sent data.
+    /// The entry in `ports` of a port that has sent data.
     struct Listing : ListHook {
         explicit Listing(const Port& listed) : port(listed) {}
         const Port& port;
@@ -28,8 +28,8 @@ class SlowMotion {
     uint64_t factor = 1;
     List<Listing> ports;
 
-    /// Finds out what is moving, unless it has done so within `max_age`. The questions below are
-    /// answered as of then.
+    /// Works out what is moving, unless the last survey is newer than `max_age`. Both is_moving()
+    /// functions answer from the last survey.
     void survey(Time now, Time max_age);
     [[nodiscard]] bool is_moving(const Port& port, unsigned vl) const;
     /// Whether a request of a connection is moving, or a response to one. `request` has the headers
@@ -37,7 +37,7 @@ class SlowMotion {
     [[nodiscard]] bool is_moving(const wire::Headers& request, Qpn requester) const;
 
   private:
-    /// The source's address, the destination's, its QP, and whether it is a response.
+    /// A flow: source address, destination address, destination QP, and whether it is a response.
     using Way = std::tuple<uint64_t, uint64_t, Qpn, bool>;
     using Vl = std::pair<const Port*, unsigned>;
 

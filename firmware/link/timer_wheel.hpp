@@ -20,7 +20,7 @@ namespace weft::link {
 class Timer : public ListHook {
   public:
     explicit Timer(std::function<void()> work) : work_(std::move(work)) {}
-    /// The work of a copy would still be on the first one's owner.
+    /// Not copyable: the copy's callback would still refer to the original's owner.
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
 
@@ -49,9 +49,9 @@ class TimerWheel {
         }
     }
 
-    /// Those that are due by `now`, earliest first.
+    /// Fires the timers that are due by `now`, earliest first.
     void fire(Time now);
-    /// When there may be one to fire; Time::max() if none is running.
+    /// The earliest time at which a timer may be due; Time::max() if none is running.
     [[nodiscard]] Time next();
 
   private:
@@ -61,7 +61,7 @@ class TimerWheel {
     [[nodiscard]] Timer* first();
     [[nodiscard]] Timer* first_on_wheel();
 
-    Time start_{};                          ///< the wheel has the times from here on
+    Time start_{};                          ///< the wheel covers 4096 ns from this time
     uint64_t used_words_ = 0;               ///< a bit for each word of used_slots_
     std::array<uint64_t, 64> used_slots_{}; ///< a bit for each slot that may have timers
     boost::intrusive::multiset<

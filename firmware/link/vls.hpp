@@ -39,7 +39,7 @@ class Vls {
     [[nodiscard]] bool is_paused(unsigned vl) const { return (paused_ >> vl & 1) != 0; }
     [[nodiscard]] const PacketQueue& queue(unsigned vl) const { return data_[vl].queue; }
 
-    /// Its stamp is when it was queued.
+    /// The VL's first packet, whose `stamp` is when it was queued.
     [[nodiscard]] const Packet& head(unsigned vl) const { return data_[vl].queue.front(); }
     [[nodiscard]] Time head_since(unsigned vl) const {
         return std::max({head(vl).stamp, data_[vl].last_sent, data_[vl].last_discard});

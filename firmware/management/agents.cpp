@@ -27,7 +27,7 @@ bool is_for_agents(const Mad& mad) {
         return (mad.get(Mad::mad_class) == MadClass::performance || is_of_congestion(mad)) &&
                is_get_or_set(mad);
     }
-    // Managers ask each other for SMInfo.
+    // SMInfo is not for the agent: subnet managers answer it themselves.
     return mad.get(Mad::method) == Method::trap_repress ||
            (is_get_or_set(mad) && mad.get(Mad::sm_attribute) != SmAttribute::sm_info);
 }
@@ -97,7 +97,7 @@ void take_hop(Node& node, unsigned port, const Mad& smp, Hop hop) {
     }
 }
 
-/// The general services, on QP1, obey partitions and Q_Keys as any datagram does.
+/// Returns the sender, or nothing if a packet for QP1 fails its P_Key or Q_Key check.
 std::optional<Peer> admit(Node& node, unsigned arrival, const link::Packet& packet) {
     Peer from{.lid = packet.lrh.get(Lrh::slid)};
     if (packet.bth.get(Bth::destination) == Qpn::smi) {

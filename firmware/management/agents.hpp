@@ -22,14 +22,14 @@ enum class Unclaimed : uint8_t {
     refuse, ///< a get or a set is answered as unsupported
 };
 
-/// Offers them a packet that is addressed to QP0 or QP1. Returns false if it was not taken.
+/// Offers the agents a packet that is addressed to QP0 or QP1. Returns false if it was not taken.
 bool receive(Node& node, unsigned arrival, link::PacketPtr& packet, Unclaimed unclaimed);
 
-/// Sends a MAD from the node's own QP0 or QP1. A directed SMP ignores all of `to` but its LID, and
-/// that too unless the route starts with a stretch that is routed by LID.
+/// Sends a MAD from the node's own QP0 or QP1. A directed-route SMP uses only the LID of `to`, and
+/// only if its route starts with a LID-routed part.
 void send(Node& node, unsigned port, wire::Mad mad, const Peer& to);
 
-/// To the node at the other end of the port's cable, whatever its LID.
+/// Sends an SMP to the node at the other end of the port's cable, whatever its LID.
 void send_to_neighbor(Node& node, unsigned port, const wire::Mad& smp);
 
 /// Whether a packet has the VL, opcode and size that its special QP demands.

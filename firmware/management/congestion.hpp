@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Congestion control. Credits lose nothing, but a full buffer also holds up the flows that only
-// pass through it. So the switch where a queue starts marks packets (FECN), their receivers tell
-// the senders (BECN), and those wait between packets for as long as a table says.
+// Congestion control. Credits prevent loss, but a full buffer also blocks flows that only pass
+// through it. So the switch where a queue starts marks packets (FECN), their receivers notify the
+// senders (BECN), and the senders delay each packet by a time from the congestion control table.
 //
-// This is what a manager has set at one end port, and what has been logged there.
-// switch/marking.cpp and hca/throttle.cpp act on it.
+// This struct holds one end port's congestion settings and its log. switch/marking.cpp and
+// hca/throttle.cpp act on it.
 #pragma once
 
 #include "wire/congestion_attributes.hpp"
@@ -22,20 +22,20 @@ struct Congestion {
     std::optional<std::chrono::nanoseconds> lease_ends;
     uint64_t events = 0; ///< since the log was read
 
-    // A switch's.
+    // Only on a switch.
     struct Output {
         wire::PortCongestionSetting setting;
-        unsigned unmarked = 0; ///< since the last mark
+        unsigned unmarked = 0; ///< packets since the last mark
     };
     wire::PortCongestionSetting for_all_ports;
     std::vector<Output> outputs;
-    wire::PortMask victims;   ///< these mark even when their queue is for want of credit
+    wire::PortMask victims;   ///< ports that mark even when they are short of credit
     wire::PortMask congested; ///< since the log was read
     boost::circular_buffer<wire::SwitchCongestionEvent> marks;
 
-    // An HCA's.
+    // Only on an HCA.
     bool is_by_sl = false;
-    unsigned controlled_sls = 0; ///< a mask, as the next is
+    unsigned controlled_sls = 0; ///< a mask of SLs, like triggered_sls
     unsigned triggered_sls = 0;
     std::array<wire::SlCongestionSetting, 16> sls;
     unsigned last_index = 0;

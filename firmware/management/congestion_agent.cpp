@@ -28,7 +28,7 @@ MadStatus key_info(Congestion& state, Request request) {
     return MadStatus::ok;
 }
 
-/// Credit starvation, which the annex leaves optional, is not there. Its fields read as zero.
+/// Credit starvation, which annex A10 makes optional, is not implemented. Its fields read as zero.
 MadStatus switch_setting(Congestion& state, Request request) {
     using All = SwitchCongestionSetting;
     using One = PortCongestionSetting;
@@ -126,7 +126,7 @@ MadStatus control_table(Congestion& state, Request request) {
     return MadStatus::ok;
 }
 
-/// Reading it starts its count and its mask afresh.
+/// Writes the log into the MAD, and resets the log's event count and its port or SL mask.
 void write_log(Congestion& state, Mad& mad, bool is_switch, uint32_t now) {
     auto add = [&mad, at = congestion_log_offset](const auto& part) mutable {
         mad.set_attribute(part, at);

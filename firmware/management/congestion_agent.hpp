@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The congestion control agent, through which OpenSM and ibccconfig set what congestion.hpp has.
+// The congestion control agent, by which OpenSM and ibccconfig set the state in congestion.hpp.
 #pragma once
 
 #include "management/node.hpp"
 
 namespace weft::management {
 
-/// A request with a wrong CC_Key is counted, and gets no answer.
+/// The CC_Key check. A request that fails it is counted, and gets no response.
 bool cc_key_admits(Node& node, Request request);
 
 wire::MadStatus congestion_agent(Node& node, Request request);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Directed routing: how the subnet manager reaches nodes that have no LID yet, through switches
-// that have no tables yet. The SMP lists the port to leave by at each hop, and collects the ports
-// that it came in by, for the way back. A route may also begin or end with a stretch that is routed
-// by LID.
+// that have no tables yet. The SMP lists the output port for each hop, and records each input port
+// for the return path. A route may also begin or end with a LID-routed part.
 #pragma once
 
 #include "wire/mad.hpp"

@@ -27,7 +27,7 @@ struct EndPort {
     Lid sm_lid = Lid::none;
     uint8_t subnet_timeout = 0;
     uint32_t capabilities = 0;
-    std::shared_ptr<Congestion> congestion; ///< from the first MAD of that class
+    std::shared_ptr<Congestion> congestion; ///< made by the first congestion control MAD
     uint64_t gid_prefix = link_local_prefix;
     std::array<Guid, guid_capacity> guids{}; ///< the first is burned in; 0 is an empty slot
     std::array<PKey, pkey_capacity> pkeys{PKey::full_default};
@@ -38,7 +38,7 @@ struct EndPort {
     std::optional<std::chrono::nanoseconds> mkey_lease_ends;
 
     Software* software = nullptr; ///< what runs on the node itself and uses this port, if anything
-    /// Of a subnet manager at this port, once it is known; see local_manager.hpp.
+    /// The upper TID half of the subnet manager at this port, once known; see local_manager.hpp.
     std::optional<uint32_t> manager_agent;
 
     uint16_t mkey_violations = 0;
@@ -59,7 +59,7 @@ struct EndPort {
                std::ranges::find(guids, Guid{other.id}) != guids.end();
     }
 
-    /// Of its P_Key for that partition: a full membership, or else a limited one.
+    /// The index of the port's P_Key for that partition, preferring full membership to limited.
     [[nodiscard]] std::optional<uint16_t> index_of(PKey partition) const {
         const auto full = find_partition(as_limited(partition));
         return full ? full : find_partition(as_full(partition));

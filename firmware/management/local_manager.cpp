@@ -5,8 +5,8 @@ namespace weft::management {
 
 using namespace wire;
 
-/// The first program to set anything is the manager. But that may be a tool while the manager
-/// stands by, so the choice is made again for each forwarding table, which no tool sets.
+/// The first program to send a Set is taken to be the manager. That may be a tool, if the manager
+/// is on standby, so each Set of a linear forwarding table (no tool sends one) chooses again.
 void note_own_smp(Node& node, unsigned port, const Mad& smp) {
     EndPort& end = node.end_port(port);
     const SmAttribute attribute = smp.get(Mad::sm_attribute);

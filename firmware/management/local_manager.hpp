@@ -4,8 +4,8 @@
 // an upper half of their own.
 //
 // OpenSM 3.3, which distributions ship, knows no speed beyond HDR. It rates a faster link at 40
-// Gb/s, and then lets it join no multicast group of a higher rate. So such a manager, and no other
-// program, is told of the HDR link that carries the same: 8x HDR for 4x NDR.
+// Gb/s, and then keeps it out of multicast groups with a higher rate. So such a manager, and no
+// other program, is shown the HDR link with the same data rate: 8x HDR for 4x NDR.
 #pragma once
 
 #include "management/node.hpp"

@@ -14,8 +14,8 @@
 
 namespace weft::management {
 
-/// What an end port wakes up with. It has a LID only as the twin of one that had: a subnet manager
-/// leaves a port the LID that it finds there.
+/// An end port's address at power-on. Only the twin of a real port starts with a LID, which the
+/// subnet manager then keeps.
 struct Address {
     Guid guid{};
     Lid lid = Lid::none;
@@ -25,10 +25,10 @@ struct Address {
 struct Identity {
     Guid guid{};
     Guid system_guid{};
-    std::string description; ///< at most 64 bytes of anybody's text
+    std::string description; ///< at most 64 bytes of untrusted text
     uint32_t vendor_id = 0;
     uint16_t device_id = 0;
-    bool enhanced_port0 = false;    ///< what a managed switch has
+    bool enhanced_port0 = false;    ///< true on a managed switch
     std::vector<Address> addresses; ///< one for each end port
 };
 
@@ -65,7 +65,7 @@ class Node : public link::PortOwner {
         return number >= 1 && number <= port_count();
     }
     [[nodiscard]] link::Port& port(unsigned number) const { return *ports_[number]; }
-    /// 0 if none is.
+    /// The number of the first Active port, or 0 if there is none.
     [[nodiscard]] unsigned first_active_port() const;
     /// The end port that is reached through a physical port.
     [[nodiscard]] EndPort& end_port(unsigned number) {
@@ -73,7 +73,7 @@ class Node : public link::PortOwner {
     }
     [[nodiscard]] Traps& traps() { return traps_; }
 
-    /// Without power a node's links are down, and it forgets all that it was told.
+    /// Without power a node's links are down, and it loses its configuration.
     void set_power(bool on) { power_changed(has_power_ = on); }
     [[nodiscard]] bool has_power() const { return has_power_; }
 
@@ -90,7 +90,7 @@ class Node : public link::PortOwner {
     }
 
     NodeObserver* observer = nullptr;
-    /// Whether a subnet manager on this node knows no faster speed; see local_manager.hpp.
+    /// Whether the node's subnet manager knows no speed above HDR; see local_manager.hpp.
     bool manager_stops_at_hdr = false;
 
   protected:

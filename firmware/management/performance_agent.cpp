@@ -28,7 +28,7 @@ template <class Attribute> class Report {
     uint32_t clear_;
 };
 
-/// PortCounters and PortCountersExtended have these twelve in the same order, from bit `first` on.
+/// PortCounters and PortCountersExtended share these 12 error counters, from select bit `first` on.
 template <class A> void report_errors(const Report<A>& report, unsigned first) {
     report(first, A::symbol_errors, &Counters::symbol_errors);
     report(first + 1, A::link_recoveries, &Counters::link_recoveries);
@@ -97,7 +97,7 @@ void fill(ReceiveErrorDetails& out, const ReceiveErrorDetails& asked, Counters& 
 
 template <class Attribute> MadStatus port_counters(Node& node, Request request) {
     const auto asked = request.mad.attribute<Attribute>();
-    // To an HCA, port 0 is the one that was asked.
+    // On an HCA, port 0 means the port that the MAD arrived at.
     const unsigned selected = asked.get(Attribute::port);
     const unsigned number = selected == 0 && !node.is_switch() ? request.arrival : selected;
     const bool sums_all_ports = number == 255;

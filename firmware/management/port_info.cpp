@@ -6,12 +6,12 @@ namespace {
 
 using namespace wire;
 
-/// PortInfo grew a field for each few generations of speeds. This is one of them.
+/// One of PortInfo's three speed fields: LinkSpeed, LinkSpeedExt or LinkSpeedExt2.
 struct SpeedField {
     unsigned shift;
     unsigned mask;
-    unsigned all;  ///< in a set, selects everything that is supported
-    unsigned none; ///< in a set, disables them all; 0 if nothing does
+    unsigned all;  ///< the value that, in a Set, enables every supported speed
+    unsigned none; ///< the value that, in a Set, disables them all; 0 if there is none
 
     [[nodiscard]] constexpr unsigned of(link::Rates rates) const {
         return rates.speeds >> shift & mask;
@@ -38,7 +38,7 @@ void describe_rates(PortInfo& info, link::Rates supported, link::Rates enabled,
     info.set(PortInfo::extended_speed_enabled, extended_speeds.of(enabled));
     info.set(PortInfo::extended_speed2_supported, extended_speeds2.of(supported));
     info.set(PortInfo::extended_speed2_enabled, extended_speeds2.of(enabled));
-    // Software that knows nothing newer than one field sees that field's fastest speed.
+    // A speed too new for a field is reported there as that field's fastest, for older software.
     info.set(PortInfo::speed_active, std::min<unsigned>(active.speeds, link::qdr));
     info.set(PortInfo::extended_speed_active,
              std::min<unsigned>(active.speeds, link::ndr) >> extended_speeds.shift);

@@ -6,7 +6,7 @@
 
 namespace weft::management {
 
-/// Port 0 is a switch's own.
+/// The PortInfo of a port. Port 0 is a switch's management port.
 wire::PortInfo describe_port(Node& node, unsigned number);
 
 wire::MadStatus port_info(Node& node, Request request);

@@ -8,13 +8,13 @@
 
 namespace weft::management {
 
-/// The other end of a MAD's journey, and how it travels.
+/// The remote end of a MAD exchange, and the path to it.
 struct Peer {
     Lid lid = Lid::none;
     Qpn qp = Qpn::smi;
     QKey qkey = QKey::gsi;
     uint8_t sl = 0;
-    uint8_t path_bits = 0; ///< of our own LID
+    uint8_t path_bits = 0; ///< the low bits of the local LID
     uint16_t pkey_index = 0;
     std::optional<Gid> gid; ///< if there is a GRH
 };
@@ -25,7 +25,7 @@ class Software {
     virtual ~Software() = default;
     [[nodiscard]] virtual bool wants(const wire::Mad& mad) const = 0;
     virtual void receive(const wire::Mad& mad, const Peer& from) = 0;
-    /// The bits that it adds to the port's capability mask.
+    /// The bits that this software adds to the port's capability mask.
     [[nodiscard]] virtual uint32_t capabilities() const = 0;
 };
 

@@ -69,10 +69,10 @@ MadStatus guid_info(Node& node, Request request) {
                                 node.end_port(request.arrival).guids, 1, Change::gids);
 }
 
-/// The modifier's upper half is a port of a switch. An HCA ignores it, and answers for the port
-/// that was asked.
+/// On a switch, the modifier's upper half is the port number. An HCA ignores it, and answers for
+/// the port that the SMP arrived at.
 MadStatus pkey_table(Node& node, Request request) {
-    if (node.is_switch() && request.modifier() >> 16 != 0) { // not of port 0
+    if (node.is_switch() && request.modifier() >> 16 != 0) { // an external port's table
         return node.own_attribute(request);
     }
     return end_port_table<PKey>(node, request, request.modifier() & 0xffff,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The subnet management agent (SMA): every node's answer to the subnet manager.
+// The subnet management agent (SMA), which answers the subnet manager's SMPs on every node.
 #pragma once
 
 #include "management/node.hpp"

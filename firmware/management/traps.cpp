@@ -10,7 +10,7 @@ using namespace wire;
 
 constexpr link::Time repeat_interval = std::chrono::seconds{1};
 
-/// By then a manager's periodic sweep has seen the change, if there is a manager at all.
+/// After 10 seconds a manager's periodic sweep has seen the change, if there is a manager at all.
 constexpr unsigned max_attempts = 10;
 
 /// Violation counters stop at their largest value.
@@ -20,7 +20,7 @@ void count_violation(uint16_t& counter) {
     }
 }
 
-/// Some things can happen with every packet, and the manager need not hear of each.
+/// Limits a trap to one a second, since some causes can recur with every packet.
 bool is_due(link::Time& quiet_until, link::Time now) {
     const bool due = now >= quiet_until;
     quiet_until = due ? now + repeat_interval : quiet_until;
@@ -127,7 +127,7 @@ void Traps::raise(unsigned port, TrapNumber number, NoticeType type, Notice noti
     if (node_.observer != nullptr) {
         node_.observer->trap_raised(node_, notice);
     }
-    // The newer trap of a kind says all that the older did.
+    // A new trap replaces a pending one of the same kind.
     std::erase_if(pending_, [&](const Pending& old) {
         return old.port == port && old.notice.get(Notice::number) == number &&
                (number != TrapNumber::local_change ||

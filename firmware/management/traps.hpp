@@ -48,7 +48,7 @@ class Traps {
     Node& node_;
     std::vector<Pending> pending_;
     uint64_t last_transaction_ = 0;
-    std::array<link::Time, 4> quiet_until_{}; ///< for each kind of violation
+    std::array<link::Time, 4> quiet_until_{}; ///< rate limit for each of traps 256 to 259
     link::Time integrity_quiet_until_{};
     link::Timer timer_{[this] { send_all(); }};
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Adaptive routing. The subnet manager's table gives each destination one port, so two flows may
-// share a cable while its neighbour is idle. This gives each packet the least loaded of all the
-// ports that lead there. Only reliable connections can bear that; see
+// share a cable while another is idle. This gives each packet the least loaded of all the ports
+// that lead to its destination. Only RC and XRC tolerate the reordering; see
 // hca/transport/early_packets.hpp.
 #pragma once
 
@@ -25,13 +25,13 @@ class AdaptiveRouter {
                (service == wire::Service::rc || service == wire::Service::xrc);
     }
 
-    /// Where it knows no way, it keeps to `usual`, which is the table's port.
+    /// Picks the output port. With no route, falls back to `usual`, the forwarding table's port.
     unsigned choose(unsigned input, link::Packet& packet, unsigned usual);
 
     Reachability reachability;
 
   private:
-    /// The ports that lead to some LIDs, each with its turn at winning a tie.
+    /// Each set of ports that leads to some LIDs, with its round-robin position for breaking ties.
     using Groups = std::map<std::vector<uint8_t>, unsigned>;
 
     Groups::value_type& group_for(Lid lid);
@@ -39,7 +39,7 @@ class AdaptiveRouter {
     management::Node& node_;
     uint16_t sls_;
     Groups groups_;
-    std::vector<Groups::value_type*> group_of_; ///< by LID, once it has been asked for
+    std::vector<Groups::value_type*> group_of_; ///< by LID, filled in on first use
 };
 
 } // namespace weft::switching

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the Ethernet switches of a fabric know together, as those of an EVPN fabric do: at which
-// switch each address is, the shortest ways to that switch, and a tree for frames that go to all.
-// The protocols by which real switches learn this are not emulated, so it is never out of date.
+// The routing state that a fabric's Ethernet switches share, as in an EVPN fabric: the switch that
+// each MAC address is at, the shortest routes to that switch, and a spanning tree for flooding. The
+// protocols by which real switches learn this are not emulated, so it is never out of date.
 #pragma once
 
 #include "management/node.hpp"
@@ -12,7 +12,7 @@ namespace weft::switching {
 
 class EthernetRoutes {
   public:
-    /// Frames to the addresses that a port has beyond this many go to all.
+    /// A port learns at most this many addresses. Frames to any others are flooded.
     static constexpr unsigned most_addresses_at_a_port = 1024;
 
     struct Place {
@@ -20,15 +20,15 @@ class EthernetRoutes {
         unsigned port;
     };
 
-    /// Returns its number.
+    /// Adds a switch, and returns its number.
     uint32_t add(management::Node& added);
     void link_changed(Place place);
 
-    /// For a frame that has come in there.
+    /// Learns the source address of a frame that has arrived at `place`.
     void learn(Mac source, Place place);
-    /// The ports of that switch that lead equally well to the address; none if it is unknown.
+    /// The equal-cost ports from switch `from` to the address; none if the address is unknown.
     [[nodiscard]] std::span<const uint8_t> ways_to(Mac destination, uint32_t from);
-    /// The ports of that switch that frames to all leave by.
+    /// The ports by which switch `at` floods a frame.
     [[nodiscard]] std::span<const uint8_t> flooded_ports(uint32_t at);
 
   private:
@@ -41,7 +41,8 @@ class EthernetRoutes {
     [[nodiscard]] link::Port& port(Place place) const;
     /// The switch's port at the other end of a link that is up, if a switch is there.
     [[nodiscard]] std::optional<Place> neighbor(Place place) const;
-    /// Calls `visit` with each link from a switch that is one further from `root`, from that end.
+    /// Searches breadth-first from `root`. Calls `visit` with the far end of each link that leads
+    /// one hop further from `root`; `is_first` is true for the first link found to each switch.
     void spread(uint32_t root, std::vector<int>& distances,
                 const std::function<void(Place, bool is_first)>& visit) const;
 
@@ -50,7 +51,7 @@ class EthernetRoutes {
     std::unordered_map<Mac, Address> addresses_;
     std::unordered_map<const link::Port*, std::vector<Mac>> learned_at_;
     // These are worked out when they are needed, and forgotten when a link changes.
-    std::unordered_map<uint32_t, PortsOfEach> ways_; ///< by the switch that they lead to
+    std::unordered_map<uint32_t, PortsOfEach> ways_; ///< by destination switch
     PortsOfEach flooded_;
 };
 

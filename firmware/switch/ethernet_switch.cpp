@@ -45,8 +45,8 @@ void EthernetSwitch::receive(link::Port& input, link::PacketPtr& packet) {
     }
 }
 
-/// A flow keeps to one way, and so to its order. Each switch hashes differently, or those above it
-/// would get only flows that all make the same choice again.
+/// A flow keeps to one route, so its packets stay in order. Each switch hashes differently;
+/// otherwise all the flows that reach a switch in the next tier would pick the same port there.
 uint64_t EthernetSwitch::hash_of(const link::Packet& packet) const {
     const wire::Ethernet& header = packet.ethernet;
     return boost::hash_value(std::tuple{number_, raw(header.source()), raw(header.destination()),

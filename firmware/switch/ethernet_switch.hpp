@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// An Ethernet switch. Its ports, VLs and arbiter are the InfiniBand switch's. What differs is how
-// it finds the way, by a frame's destination address and a hash of its flow (ECMP); how it holds
-// senders back, by pause frames (PFC); and how it tells of congestion, in the IP header (ECN).
+// An Ethernet switch. It has the same ports, VLs and arbiter as the InfiniBand switch. It differs
+// in routing, by a frame's destination address and a hash of its flow (ECMP); in flow control, by
+// pause frames (PFC); and in signalling congestion, in the IP header (ECN).
 //
 // Every port carries every VLAN.
 #pragma once

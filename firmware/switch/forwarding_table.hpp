@@ -19,7 +19,7 @@ class LinearTable {
         return lid <= top && raw(lid) < ports_.size() ? ports_[raw(lid)] : no_route;
     }
 
-    /// By LID, as far as any has a route.
+    /// The output ports by LID, up to `top` or the last entry written, whichever is lower.
     [[nodiscard]] std::span<const uint8_t> entries() const {
         return std::span{ports_}.first(std::min<size_t>(ports_.size(), raw(top) + 1));
     }

@@ -6,8 +6,8 @@ namespace weft::switching {
 using namespace wire;
 
 /// A port that has a queue although it has credit is the *root* of the congestion. One that is
-/// short of credit is a *victim* of congestion further on, and has the innocent among its flows, so
-/// it marks only if its manager says so: as is right where an HCA is the slow one.
+/// short of credit is a *victim* of congestion downstream, and also carries flows that did not
+/// cause it. It marks only if it is in the victim mask, which suits a port that faces a slow HCA.
 void mark_if_congested(management::Congestion& state, const link::Port& output, unsigned input,
                        link::Packet& packet, link::Time now) {
     using Setting = PortCongestionSetting;

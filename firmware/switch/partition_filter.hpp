@@ -13,15 +13,15 @@ class PartitionFilter {
 
     [[nodiscard]] const std::array<PKey, capacity>& pkeys() const { return pkeys_; }
 
-    /// From the HCA: it must be in the partition, and may not claim to be a full member unless it
-    /// is.
+    /// Checks a packet from the HCA. The HCA must be in the partition, and may not claim full
+    /// membership unless it has it.
     [[nodiscard]] bool lets_in(PKey key) const {
         return partition_of(key) != 0 && std::ranges::any_of(pkeys_, [key](PKey own) {
                    return own == key || own == as_full(key);
                });
     }
 
-    /// To the HCA: only what it would accept.
+    /// Checks a packet to the HCA: it passes only if the HCA would accept its P_Key.
     [[nodiscard]] bool lets_out(PKey key) const {
         return std::ranges::any_of(pkeys_, [key](PKey own) { return may_talk(own, key); });
     }

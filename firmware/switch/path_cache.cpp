@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 constexpr uint32_t routers_agent = 0x7600'0000;
 constexpr unsigned most_tries = 4;
 constexpr link::Time timeout = 250ms;
-/// After this long a path is asked for again. It is used meanwhile.
+/// A path older than this is queried again. The old path is used meanwhile.
 constexpr link::Time freshness = 2s;
 static_assert(freshness > (most_tries + 1) * timeout, "one question at a time for a GID");
 
@@ -99,7 +99,7 @@ bool PathCache::take_answer(const Mad& mad) {
     return true;
 }
 
-/// With no answer, a path that is known stays: a subnet goes on without its manager.
+/// If the SA did not respond, a known path is kept: a subnet keeps working without its manager.
 void PathCache::settle(Gid gid, std::optional<Path> answer) {
     Entry& entry = entries_[gid];
     const Path path = answer.value_or(entry.path.value_or(Path{}));

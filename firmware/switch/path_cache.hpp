@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // How one port of a router reaches the GIDs of its subnet. A LID means nothing outside its subnet,
-// so the router has to ask that subnet's administrator, as any host would, and packets wait for the
-// answer.
+// so the router queries that subnet's SA for a PathRecord, as any host would, and packets wait for
+// the response.
 #pragma once
 
 #include "management/agents.hpp"
@@ -24,12 +24,13 @@ class PathCache {
     PathCache(management::Node& router, unsigned port, Use use)
         : router_(router), port_(port), use_(std::move(use)) {}
 
-    /// A packet that has to wait keeps its credit, so that few can. But a late answer may be stuck
-    /// behind such packets, so then they give it back, and further ones have no path.
+    /// Finds the packet's path. A waiting packet keeps its credit, which limits how many can wait.
+    /// But the SA's response may be stuck behind them, so after the first timeout they return their
+    /// credit, and further packets for that GID get no path until the query ends.
     void resolve(link::PacketPtr packet, unsigned input);
-    /// Returns false unless the MAD answers a question of its own.
+    /// Returns false unless the MAD is a response to one of the router's SA queries.
     bool take_answer(const wire::Mad& mad);
-    /// The subnet has changed. The packets that wait have no path.
+    /// Empties the cache, because the subnet has changed. Waiting packets get no path.
     void forget_all();
 
   private:

@@ -8,15 +8,15 @@ namespace {
 
 using namespace wire;
 
-/// A loss is told at once. A gain waits this long, so that a subnet which is coming up port by port
-/// is not flooded with news. What has not been confirmed by then is told again.
+/// A lost LID is announced at once. A new LID waits this long, so that a subnet coming up port by
+/// port is not flooded with updates. Updates that are still unacknowledged by then are resent.
 constexpr link::Time gossip_period = std::chrono::milliseconds{20};
 
 template <class Block> Block block_of(const std::vector<Block>& set, unsigned block) {
     return block < set.size() ? set[block] : Block{};
 }
 
-/// Returns whether that has changed it.
+/// Returns whether the block has changed.
 template <class Block> bool set_block(std::vector<Block>& set, unsigned block, const Block& lids) {
     if (block_of(set, block) == lids) {
         return false;
@@ -84,7 +84,7 @@ void Reachability::hear(unsigned port, Mad& smp) {
     management::send_to_neighbor(node_, port, smp);
 }
 
-/// The hosts at its own ports, whose LIDs only the subnet manager's table can tell.
+/// The LIDs of the hosts on this switch's own ports, taken from the linear forwarding table.
 Reachability::Block Reachability::attached(unsigned block) const {
     Block found{};
     for (unsigned bit = 0; bit < lids_in_a_block; ++bit) {
@@ -96,7 +96,7 @@ Reachability::Block Reachability::attached(unsigned block) const {
     return found;
 }
 
-/// Adds to those that have been `found` already.
+/// Returns `found` plus the LIDs that the active neighbours on that side have announced.
 Reachability::Block Reachability::heard_from(Side side, unsigned block, Block found) const {
     for (unsigned port = 1; port < sides_.size(); ++port) {
         if (sides_[port] == side && is_active(port)) {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Which of a switch's ports lead to each host, as its neighbours have told it.
 //
-// A switch tells those above it which LIDs lie *below* it, and those below it which it can *reach*:
-// by going down, or up and then down. A packet that follows these ways never turns up again once it
-// has gone down, so no cycle of buffers can wait on itself. When a link dies, the news spreads from
+// A switch tells the switches above it which LIDs lie *below* it, and the switches below it which
+// LIDs it can *reach*: by going down, or up and then down. A packet that has started down the tree
+// never goes up again, so there is no credit loop. When a link fails, the update spreads from
 // switch to switch in microseconds, long before the subnet manager hears of it.
 #pragma once
 
@@ -18,7 +18,7 @@ enum class Side : uint8_t { none, host, down, up };
 
 class Reachability {
   public:
-    /// `sides` is by port. `changed` is called when leads_to() may have.
+    /// `sides` is indexed by port. `changed` is called when leads_to() may have changed.
     Reachability(management::Node& node, const LinearTable& table, std::vector<Side> sides,
                  std::function<void()> changed);
 
@@ -32,7 +32,7 @@ class Reachability {
     void hear(unsigned port, wire::Mad& smp);
 
   private:
-    /// As many LIDs as an SMP has bits for.
+    /// A bitmap of 512 LIDs, which is what one SMP holds.
     using Block = std::array<uint64_t, 8>;
     using LidSet = std::vector<Block>;
     static constexpr unsigned lids_in_a_block = 8 * sizeof(Block);
@@ -40,7 +40,7 @@ class Reachability {
 
     struct Neighbor {
         LidSet heard;
-        Blocks unconfirmed; ///< of what it has been told, since VL15 may lose that
+        Blocks unconfirmed; ///< blocks sent to it and not yet acknowledged; VL15 may drop them
     };
 
     [[nodiscard]] bool is_active(unsigned port) const {

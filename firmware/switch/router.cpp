@@ -49,7 +49,7 @@ void Router::manage(link::Port& input, link::PacketPtr& packet) {
     }
 }
 
-/// The link-local prefix is that of every subnet, so it leads nowhere.
+/// Every subnet has the link-local prefix, so it is never routed.
 unsigned Router::port_for(uint64_t prefix) {
     if (prefix == management::EndPort::link_local_prefix) {
         return 0;

@@ -14,7 +14,7 @@ class Router final : public management::Node {
     Router(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
            link::Rates rates);
 
-    /// The port for each prefix that none of its own has. It outlasts a power cut.
+    /// Static routes: the port for each prefix that is not attached. They survive power-off.
     std::map<uint64_t, unsigned> routes;
 
     void receive(link::Port& input, link::PacketPtr& packet) override;
@@ -26,7 +26,7 @@ class Router final : public management::Node {
 
     void manage(link::Port& input, link::PacketPtr& packet);
     void forward(link::Port& input, link::PacketPtr& packet);
-    /// 0 if there is none.
+    /// The output port for a subnet prefix, or 0 if there is no route.
     [[nodiscard]] unsigned port_for(uint64_t prefix);
     void emit(unsigned output, link::PacketPtr packet, unsigned input, PathCache::Path path);
 

@@ -65,7 +65,7 @@ bool Switch::admits(link::Port& input, const link::Packet& packet) {
     return false;
 }
 
-/// Port 0 counts as the other ports do: what it receives goes into the switch.
+/// Like any other port, port 0 counts a packet that enters the switch through it as received.
 void Switch::originate(unsigned /*port*/, link::PacketPtr packet) {
     port(0).count_received(*packet);
     if (end_port(0).owns(packet->lrh.get(Lrh::dlid))) {
@@ -85,7 +85,7 @@ void Switch::forward(link::Port& input, link::PacketPtr&& packet) {
     }
 }
 
-/// Each packet of a train has its own choice of port, and its own chance of a mark.
+/// Splits a train, so that each packet is routed adaptively and considered for FECN separately.
 [[gnu::noinline]] void Switch::forward_one_by_one(unsigned usual, link::Port& input,
                                                   link::PacketPtr&& packet) {
     const bool adapts = adaptive_ && adaptive_->is_for(*packet);
@@ -113,8 +113,8 @@ void Switch::forward_to(unsigned output, link::Port& input, link::PacketPtr&& pa
 void Switch::emit(link::Port& output, unsigned input, link::PacketPtr&& packet) {
     if (!output.settings.checks_outbound || packet->lrh.get(Lrh::vl) == management_vl ||
         filters_[output.number()].lets_out(packet->bth.get(Bth::pkey))) {
-        // What the switch itself sends waits its turn, since its software is not ready for an
-        // answer.
+        // The switch's own packets are queued, never cut through: the code that sends them cannot
+        // handle a response arriving during the call.
         input == 0 ? output.send(std::move(packet)) : output.cut_through(std::move(packet), input);
     } else {
         ++output.counters.transmit_constraint_errors;
@@ -147,7 +147,7 @@ void Switch::replicate(unsigned input, link::PacketPtr packet) {
     }
 }
 
-/// Passes on what a neighbour has to say of its ways. No switch forwards such an SMP.
+/// Hands a neighbour's reachability SMP to the adaptive router. Such SMPs are never forwarded.
 bool Switch::take_news_of_ways(link::Port& input, link::Packet& packet) {
     if (!adaptive_ || packet.lrh.get(Lrh::dlid) != Lid::permissive ||
         !management::is_well_formed(packet)) {
@@ -191,8 +191,8 @@ void Switch::port_changed(link::Port& port, PortState previous) {
     }
 }
 
-/// OpenSM reads the ports, then clears PortStateChange, and only then says where traps go. Of a
-/// link that comes up in between, nothing but a late trap can tell it.
+/// OpenSM reads the ports, then clears PortStateChange, and only then sets the SM LID for traps. It
+/// would miss a link that comes up in between, so the trap is sent once the SM LID is set.
 void Switch::changed(unsigned /*port*/, management::Change what) {
     if (what == management::Change::manager && std::exchange(owes_trap_, false)) {
         traps().link_state_changed();

@@ -2,8 +2,8 @@
 // A switch: it looks up each packet's destination LID and queues the packet on an output port.
 //
 // A queued packet keeps its place in the input port's buffer until it leaves. So a full output
-// holds back the inputs that feed it, and they their senders: congestion spreads, but nothing is
-// dropped.
+// holds back the inputs that feed it, which hold back their senders: congestion spreads, but
+// nothing is dropped.
 #pragma once
 
 #include "switch/adaptive_router.hpp"
@@ -19,13 +19,13 @@ class Switch final : public management::Node {
 
     [[nodiscard]] const LinearTable& linear_table() const { return linear_; }
     [[nodiscard]] const PartitionFilter& filter(unsigned port) const { return filters_[port]; }
-    /// For a mask of service levels. It outlasts a power cut, as a switch's saved settings do.
+    /// Routes the SLs in the mask `sls` adaptively. Like a saved setting, this survives power-off.
     void route_adaptively(uint16_t sls, std::vector<Side> sides);
     [[nodiscard]] Aggregator& aggregator() { return aggregator_; }
     /// PortStateChange: a link has gone down or come up, and no manager has acknowledged that.
     [[nodiscard]] bool awaits_sweep() const { return port_state_changed_; }
-    /// From now on a power cut leaves it its tables and counters, as if a manager had restored
-    /// them.
+    /// From now on the switch keeps its tables and counters through a power cut, as if a manager
+    /// had restored them.
     void keep_settings() { keeps_settings_ = true; }
 
     void receive(link::Port& input, link::PacketPtr& packet) override;

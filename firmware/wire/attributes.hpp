@@ -34,7 +34,7 @@ enum class PhysicalState : uint8_t {
     link_up = 5
 };
 
-/// As sysfs and the stock tools write it.
+/// The state's name, as sysfs and the stock tools print it.
 constexpr const char* name_of(PhysicalState state) {
     constexpr std::array names{"", "Sleep", "Polling", "Disabled", "", "LinkUp"};
     return names.at(raw(state));
@@ -117,8 +117,8 @@ struct PortInfo : Layout<PortInfo, 64> {
     static constexpr Field<unsigned, 507, 5> extended_speed_enabled{};
 };
 
-/// Mellanox's own attribute for its own speed. Stock tools ask its devices for it, and so their
-/// twins.
+/// Mellanox's vendor attribute for FDR10. Stock tools query it on Mellanox devices, and so also on
+/// weft nodes that are twins of such devices.
 struct Fdr10PortInfo : Layout<Fdr10PortInfo, 64> {
     static constexpr Field<bool, 63, 1> supported{};
     static constexpr Field<bool, 95, 1> enabled{};
@@ -173,7 +173,7 @@ struct Notice : Layout<Notice, 64> {
     static constexpr Field<bool, 127, 1> other_changes{};
     static constexpr Field<uint32_t, 128, 32> capabilities{};
     static constexpr Field<bool, 175, 1> description_changed{};
-    // All the bad keys
+    // Every bad-key trap (256 to 259)
     static constexpr Field<Lid, 96, 16> offender{};
     // TrapNumber::bad_mkey
     static constexpr Field<Lid, 112, 16> directed_slid{};
@@ -181,13 +181,13 @@ struct Notice : Layout<Notice, 64> {
     static constexpr Field<unsigned, 144, 16> attribute{};
     static constexpr Field<uint32_t, 160, 32> modifier{};
     static constexpr Field<uint64_t, 192, 64> mkey{};
-    // The other bad keys
+    // TrapNumber::bad_pkey and bad_qkey
     static constexpr Field<Lid, 112, 16> destination{};
     static constexpr Field<uint32_t, 128, 32> key{};
     static constexpr Field<unsigned, 160, 4> sl{};
     static constexpr Field<Qpn, 168, 24> source_qp{};
     static constexpr Field<Qpn, 200, 24> destination_qp{};
-    // TrapNumber::bad_pkey_at_switch, which has the two LIDs too
+    // TrapNumber::bad_pkey_at_switch, which also uses `offender` and `destination`
     static constexpr Field<unsigned, 80, 16> valid_fields{};
     static constexpr Field<PKey, 128, 16> switch_pkey{};
     static constexpr Field<Lid, 464, 16> checking_switch{};

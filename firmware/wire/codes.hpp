@@ -28,7 +28,7 @@ inline constexpr std::array<uint32_t, 31> receive_credits{
     0,   1,   2,   3,   4,    6,    8,    12,   16,   24,   32,   48,    64,    96,    128,  192,
     256, 384, 512, 768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768};
 
-/// Sent by a responder that cannot promise anything, because its receive queue is shared.
+/// The credit code that a responder sends if it uses an SRQ, and so can promise no receives.
 constexpr unsigned no_credit_count = 31;
 
 constexpr unsigned credit_code(uint32_t receives) {

@@ -9,7 +9,7 @@
 
 namespace weft::wire {
 
-/// The unit of its timers and timestamps.
+/// The unit of congestion control's timers and timestamps.
 constexpr std::chrono::nanoseconds congestion_tick{1024};
 
 struct CongestionInfo : Layout<CongestionInfo, 4> {
@@ -18,12 +18,12 @@ struct CongestionInfo : Layout<CongestionInfo, 4> {
 
 struct CongestionKeyInfo : Layout<CongestionKeyInfo, 16> {
     static constexpr Field<uint64_t, 0, 64> key{};
-    static constexpr Field<bool, 64, 1> protects{}; ///< gets too need the key
+    static constexpr Field<bool, 64, 1> protects{}; ///< a Get needs the key too
     static constexpr Field<unsigned, 80, 16> lease{};
     static constexpr Field<unsigned, 96, 16> violations{};
 };
 
-/// The part of a log, an attribute or a setting that has a bit for each port, port 0 last.
+/// A mask with one bit for each port, port 0 last. The switch's log and setting each have one.
 struct PortMask : Layout<PortMask, 32> {
     [[nodiscard]] bool has(unsigned port) const {
         return (bytes()[size - 1 - (port / 8)] >> port % 8 & std::byte{1}) != std::byte{};
@@ -32,7 +32,7 @@ struct PortMask : Layout<PortMask, 32> {
 };
 
 struct SwitchCongestionSetting : Layout<SwitchCongestionSetting, 76> {
-    // In a set, these say which of the rest count.
+    // In a Set, these flags say which of the other fields are valid.
     static constexpr Field<bool, 31, 1> has_victim_mask{};
     static constexpr Field<bool, 29, 1> has_threshold_and_size{};
     static constexpr Field<bool, 27, 1> has_marking_rate{};
@@ -46,26 +46,26 @@ struct PortCongestionSetting : Layout<PortCongestionSetting, 4> {
     static constexpr unsigned in_a_block = 32;
     static constexpr Field<bool, 0, 1> valid{};
     static constexpr Field<bool, 1, 1> is_for_starvation{};
-    static constexpr Field<unsigned, 4, 4> threshold{};   ///< 0 never marks, and 15 soonest
-    static constexpr Field<unsigned, 8, 8> packet_size{}; ///< the least that is marked, in blocks
-    static constexpr Field<unsigned, 16, 16> marking_rate{}; ///< how many pass between two marks
+    static constexpr Field<unsigned, 4, 4> threshold{};   ///< 0 never marks; 15 marks soonest
+    static constexpr Field<unsigned, 8, 8> packet_size{}; ///< smallest to mark, in 64-byte blocks
+    static constexpr Field<unsigned, 16, 16> marking_rate{}; ///< packets between two marks
 };
 
-/// A LevelCongestionSetting for each service level follows it.
+/// In the MAD, one SlCongestionSetting for each SL follows this header.
 struct AdapterCongestionSetting : Layout<AdapterCongestionSetting, 4> {
-    static constexpr Field<bool, 15, 1> is_by_sl{}; ///< else each QP is slowed by itself
+    static constexpr Field<bool, 15, 1> is_by_sl{}; ///< throttle per SL, not per QP
     static constexpr Field<unsigned, 16, 16> sls{};
 };
 
-/// How a flow's index in the control table moves.
+/// How a flow's index into the congestion control table (its CCTI) changes.
 struct SlCongestionSetting : Layout<SlCongestionSetting, 8> {
-    static constexpr Field<unsigned, 0, 16> timer{};    ///< the ticks in which it falls by one
-    static constexpr Field<unsigned, 16, 8> increase{}; ///< for each BECN
-    static constexpr Field<unsigned, 24, 8> trigger{};  ///< reaching this is logged
+    static constexpr Field<unsigned, 0, 16> timer{};    ///< ticks per decrement of the index
+    static constexpr Field<unsigned, 16, 8> increase{}; ///< added for each BECN
+    static constexpr Field<unsigned, 24, 8> trigger{};  ///< the index that logs an event
     static constexpr Field<unsigned, 32, 8> least_index{};
 };
 
-/// The entries of one block follow it: each has a shift in 2 bits and a multiplier in 14.
+/// The header of a block of 64 entries, each with a 2-bit shift and a 14-bit multiplier.
 struct CongestionControlTable : Layout<CongestionControlTable, 4> {
     static constexpr unsigned in_a_block = 64;
     static constexpr Field<unsigned, 0, 16> last_index{};
@@ -75,7 +75,7 @@ struct CongestionTimestamp : Layout<CongestionTimestamp, 4> {
     static constexpr Field<uint32_t, 0, 32> now{};
 };
 
-/// A log is longer than other attributes, so it starts earlier in its MAD. Its events follow it.
+/// A log is longer than other attributes, so it starts earlier in the MAD: header, then events.
 constexpr size_t congestion_log_offset = 32;
 
 struct SwitchCongestionLog : Layout<SwitchCongestionLog, 8> {

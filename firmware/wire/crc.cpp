@@ -27,7 +27,7 @@ class InvariantCrc {
         crc_ = libdeflate_crc32(crc_, bytes.data(), bytes.size());
     }
 
-    /// A router replaces all of it, and Ethernet has none.
+    /// Adds all ones in place of the LRH, which a router replaces and RoCE does not have.
     void add_any_lrh() {
         constexpr uint64_t ones = ~uint64_t{0};
         add(as_bytes(std::span{&ones, 1}));
@@ -40,7 +40,7 @@ class InvariantCrc {
         add(grh.bytes());
     }
 
-    /// With all from the BTH on.
+    /// Adds `transport`, which is the packet from the BTH on, and returns the CRC.
     uint32_t finish(std::span<const std::byte> transport) {
         auto bth = take_header<Bth>(transport);
         bth.set(Bth::congestion, ~0U);
@@ -55,7 +55,7 @@ class InvariantCrc {
 
 constexpr unsigned variant_polynomial = 0x100b;
 
-/// x to that power, modulo the polynomial, with the highest term in the lowest bit as on the wire.
+/// x^exponent modulo the polynomial, with the highest term in the lowest bit as on the wire.
 consteval int64_t power_of_x(unsigned exponent) {
     unsigned remainder = 1;
     for (; exponent != 0; --exponent) {
@@ -68,7 +68,8 @@ consteval int64_t power_of_x(unsigned exponent) {
     return static_cast<int64_t>(reflected);
 }
 
-/// What a block is worth that many bits further on. Multiplying reflected values adds one power.
+/// Multiplies a block by x^Bits modulo the polynomial, to fold it into the block `Bits` later. The
+/// exponents are one less because multiplying bit-reflected values adds a factor of x.
 template <unsigned Bits> [[gnu::target("pclmul")]] __m128i fold(__m128i block) {
     constexpr __m128i powers{power_of_x(Bits + 63), power_of_x(Bits - 1)};
     return _mm_clmulepi64_si128(block, powers, 0x00) ^ _mm_clmulepi64_si128(block, powers, 0x11);
@@ -81,7 +82,7 @@ template <unsigned Bits> [[gnu::target("avx512f,vpclmulqdq")]] __m512i fold(__m5
            _mm512_clmulepi64_epi128(blocks, powers, 0x11);
 }
 
-/// Folds the first half of a block into the second. Twice leaves nothing in the first.
+/// Folds a block's first 8 bytes into its last 8. After two calls the first 8 are zero.
 [[gnu::target("pclmul")]] __m128i halve(__m128i block) {
     constexpr __m128i power{power_of_x(63), 0};
     return _mm_clmulepi64_si128(block, power, 0x00) ^ __m128i { 0, block[1] };
@@ -144,8 +145,8 @@ uint32_t frame_check_sequence(std::span<const std::byte> frame) {
     return libdeflate_crc32(0, frame.data(), frame.size());
 }
 
-/// No library has this polynomial in vectors. So the packet is folded, 64 bytes at a time, into 8
-/// bytes that leave the same remainder, and only those go through a table.
+/// No library has a SIMD version of this CRC. So the packet is folded, 64 bytes at a time, into 8
+/// bytes with the same remainder, and only those and the packet's tail go through a table.
 [[gnu::target("pclmul")]] uint16_t variant_crc(std::span<const std::byte> packet) {
     if (packet.size() < stride) {
         return boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(),

@@ -11,10 +11,10 @@ namespace weft::wire {
 /// `packet` runs from the LRH to just before the ICRC.
 uint32_t invariant_crc(std::span<const std::byte> packet);
 
-/// The same for RoCE, where `packet` starts with its IP header.
+/// The ICRC of a RoCE packet. `packet` starts with the IP header.
 uint32_t roce_invariant_crc(std::span<const std::byte> packet);
 
-/// Ethernet's own, of all that comes before it.
+/// Ethernet's CRC-32. `frame` is everything before the FCS.
 uint32_t frame_check_sequence(std::span<const std::byte> frame);
 
 /// `packet` runs from the LRH to just before the VCRC.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A packet as the bytes on a cable. Packets normally travel as headers and references, and become
-// this only where somebody looks at them.
+// A packet serialized into the bytes on a cable. Packets normally travel as headers and payload
+// references, and are serialized only where something needs the bytes, such as a capture.
 #pragma once
 
 #include "wire/headers.hpp"
@@ -15,12 +15,12 @@ class Frame {
 
     /// From the LRH to the VCRC, or from the destination address to the FCS.
     [[nodiscard]] std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
-    /// As software sees an Ethernet frame.
+    /// An Ethernet frame without its FCS, as software sees it.
     [[nodiscard]] std::span<const std::byte> without_fcs() const {
         return bytes().first(size_ - fcs_size);
     }
 
-    // What a noisy cable does, and how the receiver finds out.
+    // flip() injects a bit error, and passes_crcs() is the receiver's check for one.
     void flip(size_t bit) { bytes_[bit / 8] ^= std::byte{1} << (bit % 8); }
     [[nodiscard]] bool passes_crcs() const;
 

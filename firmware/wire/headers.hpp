@@ -3,8 +3,8 @@
 //
 //     LRH [GRH] BTH [extension headers] [payload, padded to 4 bytes] ICRC VCRC
 //
-// A packet on Ethernet has these too, though it is framed otherwise: its LRH never reaches the wire
-// and only holds its priority, and its GRH stands for its IP header.
+// A RoCE packet uses these headers too, with different framing: its LRH never reaches the wire and
+// only holds its priority, and its GRH stands for its IP header.
 #pragma once
 
 #include "wire/ethernet.hpp"
@@ -14,7 +14,7 @@ namespace weft::wire {
 
 enum class NextHeader : uint8_t { bth = 2, grh = 3 };
 
-/// Kept where the LRH has its version, which is 0 on every InfiniBand cable.
+/// Stored in the LRH's version field (LVer), which is always 0 on an InfiniBand cable.
 enum class Framing : uint8_t {
     infiniband = 0,
     roce = 1,
@@ -28,7 +28,7 @@ struct Lrh : Layout<Lrh, 8> {
     static constexpr Field<unsigned, 8, 4> sl{};
     static constexpr Field<NextHeader, 14, 2> next_header{};
     static constexpr Field<Lid, 16, 16> dlid{};
-    static constexpr Field<unsigned, 37, 11> words{}; ///< from here to the ICRC, inclusive
+    static constexpr Field<unsigned, 37, 11> words{}; ///< 4-byte words, LRH through ICRC
     static constexpr Field<Lid, 48, 16> slid{};
 };
 
@@ -66,9 +66,9 @@ struct Bth : Layout<Bth, 12> {
     static constexpr Field<unsigned, 10, 2> pad{};
     static constexpr Field<PKey, 16, 16> pkey{};
     static constexpr Field<unsigned, 32, 8> congestion{}; ///< all the bits that switches may mark
-    static constexpr Field<bool, 32, 1> fecn{};           ///< it has come through congestion
-    static constexpr Field<bool, 33, 1> becn{};           ///< a packet that went the other way has
-    /// weft's use of a reserved bit: it was routed adaptively, so it may be out of order.
+    static constexpr Field<bool, 32, 1> fecn{};           ///< this packet met congestion
+    static constexpr Field<bool, 33, 1> becn{};           ///< the reverse flow met congestion
+    /// weft's use of a reserved bit: the packet was routed adaptively, and may be out of order.
     static constexpr Field<bool, 39, 1> adaptive{};
     static constexpr Field<Qpn, 40, 24> destination{};
     static constexpr Field<bool, 64, 1> ack_request{};
@@ -141,8 +141,8 @@ inline constexpr auto transport_header_size = table_by_opcode([](Opcode code) {
         size_if(has_immediate | has_ieth, Immediate::size));
 });
 
-/// Room for every header. The LRH and the opcode say which of them a packet has; the rest are
-/// stale.
+/// Storage for every header. The LRH and the opcode say which headers a packet has; the others hold
+/// stale data.
 struct Headers {
     Lrh lrh;
     Bth bth;

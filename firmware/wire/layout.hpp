@@ -59,7 +59,7 @@ template <class Self, size_t Bytes> class Layout {
         return as_bytes(std::span{words_});
     }
 
-    /// From the start of `from`, which must be long enough.
+    /// Copies a layout from the start of `from`, which must be long enough.
     [[nodiscard]] static Self read(std::span<const std::byte> from) {
         Self layout;
         std::ranges::copy(from.first<Bytes>(), layout.bytes().begin());

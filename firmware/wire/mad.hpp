@@ -17,7 +17,7 @@ enum class MadClass : uint8_t {
     subnet_directed = 0x81,
 };
 
-/// Each vendor has its own set of these classes, so their MADs name the vendor.
+/// Whether the class is in the vendor range 0x30 to 0x4f, whose MADs carry the vendor's OUI.
 constexpr bool has_vendor(MadClass mad_class) {
     return raw(mad_class) >= 0x30 && raw(mad_class) <= 0x4f;
 }
@@ -88,7 +88,7 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<bool, 24, 1> responds{}; ///< the method's top bit
     static constexpr Field<MadStatus, 33, 15> status{};
     static constexpr Field<uint64_t, 64, 64> transaction{};
-    static constexpr Field<uint32_t, 64, 32> agent{}; ///< by custom, its upper half
+    static constexpr Field<uint32_t, 64, 32> agent{}; ///< the TID's upper half, by convention
     static constexpr Field<SmAttribute, 128, 16> sm_attribute{};
     static constexpr Field<PmAttribute, 128, 16> pm_attribute{};
     static constexpr Field<CcAttribute, 128, 16> cc_attribute{};
@@ -114,11 +114,11 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<bool, 215, 1> rmpp_active{};
     static constexpr Field<unsigned, 216, 8> rmpp_status{};
     static constexpr Field<uint32_t, 224, 32> segment{};
-    static constexpr Field<uint32_t, 256, 32> rmpp_length{}; ///< in data
+    static constexpr Field<uint32_t, 256, 32> rmpp_length{}; ///< in a data segment
     static constexpr Field<uint32_t, 256, 32> window_end{};  ///< in an ACK
     static constexpr Field<uint32_t, 296, 24> vendor{};
 
-    // A query of the subnet administrator says which fields of its record are to match.
+    // An SA query's component mask, which says which fields of the record must match.
     static constexpr Field<uint64_t, 384, 64> components{};
     static constexpr size_t record_offset = 56;
 
@@ -144,7 +144,7 @@ struct Mad : Layout<Mad, 256> {
         return is_directed() || get(mad_class) == MadClass::subnet;
     }
 
-    /// Where the attribute is, in every class that has an agent here.
+    /// The attribute's offset in the MAD, in every class that the firmware has an agent for.
     static constexpr size_t data_offset = 64;
     [[nodiscard]] auto smp_data() { return bytes().subspan<data_offset, 64>(); }
 

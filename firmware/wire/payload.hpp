@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A packet's payload. It starts as references into the sender's memory, so that the one copy is the
-// one into the receiver's. A packet that must outlive those references takes a copy of its own.
-// Simulated traffic is *blank*: zeros that last for ever, and so are never copied.
+// A packet's payload. It starts as references into the sender's memory, so the only copy made is
+// into the receiver's memory. A packet that must outlive those references takes its own copy.
+// Simulated traffic is *blank*: it refers to a static buffer of zeros, which needs no copy.
 #pragma once
 
 #include "wire/ethernet.hpp"
@@ -16,11 +16,11 @@ namespace weft::wire {
 
 class Payload {
   public:
-    /// Of any packet but a whole Ethernet frame.
+    /// The largest payload of any packet except an opaque Ethernet frame.
     static constexpr uint32_t capacity = bytes(Mtu::b4096);
 
     Payload() = default;
-    /// For the payloads of several packets in a row. It only ever holds references.
+    /// Holds the payloads of several consecutive packets, and only ever as references.
     explicit Payload(uint32_t packets) : limit_(packets * capacity) {}
 
     [[nodiscard]] uint32_t size() const { return size_; }
@@ -51,7 +51,7 @@ class Payload {
         }
     }
 
-    /// Its own copy, which can be changed in place.
+    /// Returns the payload's own copy of its bytes, made if needed, for changing in place.
     std::span<std::byte> edit() {
         if (storage_.size() < size_) {
             storage_.resize(size_ <= capacity ? capacity : largest_frame);
@@ -71,7 +71,7 @@ class Payload {
         own();
     }
 
-    /// As a layout of the same size.
+    /// Like edit(), but views the bytes as a Layout of the same size.
     template <class Layout> Layout& edit() { return *reinterpret_cast<Layout*>(edit().data()); }
 
     /// Refers to the bytes of `other`, for as long as they last.
@@ -81,7 +81,7 @@ class Payload {
         size_ = other.size_;
     }
 
-    /// Makes its first `size` bytes the whole of `to`.
+    /// Moves the first `size` bytes to `to`, replacing what `to` held.
     void move_front(uint32_t size, Payload& to) {
         to.clear();
         auto* first = fragments_.begin();
@@ -97,7 +97,7 @@ class Payload {
         size_ -= size;
     }
 
-    /// Null unless those bytes are all in its first piece.
+    /// Points to `size` bytes at `offset`; null unless they all lie in the first fragment.
     [[nodiscard]] const std::byte* contiguous(size_t offset, size_t size) const {
         return offset + size <= fragments_[0].size() ? fragments_[0].data() + offset : nullptr;
     }
@@ -110,7 +110,7 @@ class Payload {
                 continue;
             }
             const size_t length = std::min(fragment->size() - offset, out.size());
-            // The two overlap when a port sends to itself from and to one buffer.
+            // Source and target overlap when a port sends to itself within one buffer.
             std::memmove(out.data(), fragment->data() + offset, length);
             out = out.subspan(length);
             offset = 0;
@@ -125,7 +125,7 @@ class Payload {
     uint32_t limit_ = largest_frame;
     /// Enough for sixteen scatter-gather entries that each cross a page.
     std::array<std::span<const std::byte>, 32> fragments_;
-    std::vector<std::byte> storage_; ///< made on first use, and kept for the packet's next life
+    std::vector<std::byte> storage_; ///< allocated on first use; kept when the packet is recycled
 };
 
 } // namespace weft::wire

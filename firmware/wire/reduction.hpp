@@ -11,7 +11,7 @@
 namespace weft::wire::reduction {
 
 constexpr QKey qkey{0x77656674};
-/// A member asks to join at this QP of the permissive LID, which its own switch takes.
+/// A member sends its join to this QP at the permissive LID, so that its own switch receives it.
 constexpr Qpn manager_qp{2};
 /// A member may be this many chunks ahead of the results that it has.
 constexpr uint32_t window = 64;
@@ -19,8 +19,8 @@ constexpr uint32_t most_members = 65536;
 
 enum class Kind : uint8_t {
     join,
-    joined,  ///< from the LID and the QP that are the member's way into the tree
-    waiting, ///< for others, and it has the chunk of this sequence number
+    joined,  ///< sent from the LID and QP to which the member must send its chunks
+    waiting, ///< the switch has the chunk with this sequence number, and waits for others
     contribution,
     result,
     failed,
@@ -36,7 +36,7 @@ constexpr uint32_t size_of(Type type) {
 }
 
 enum class Failure : uint8_t {
-    member_gone, ///< it has left, or its QP no longer answers
+    member_gone, ///< a member has left, or its QP no longer answers
     switch_gone,
     disagreement, ///< the members have asked for different things
     no_room,
@@ -49,9 +49,9 @@ struct Tag : Layout<Tag, 4> {
     // In a contribution and a result.
     static constexpr Field<Operator, 3, 2> op{};
     static constexpr Field<Type, 5, 3> type{};
-    static constexpr Field<bool, 8, 1> is_last{};    ///< of its operation
-    static constexpr Field<unsigned, 3, 6> terms{};  ///< those three, on which all must agree
-    static constexpr Field<bool, 9, 1> wants_data{}; ///< in the result
+    static constexpr Field<bool, 8, 1> is_last{};    ///< the operation's last chunk
+    static constexpr Field<unsigned, 3, 6> terms{};  ///< op, type, is_last: all must agree
+    static constexpr Field<bool, 9, 1> wants_data{}; ///< the result must carry data
     static constexpr Field<uint32_t, 10, 22> sequence{};
     // In a join and its answer.
     static constexpr Field<Mtu, 5, 3> chunk{};
@@ -82,7 +82,7 @@ constexpr uint32_t sequence_mask = decltype(Tag::sequence)::max;
 struct Join : Layout<Join, 24> {
     static constexpr unsigned this_version = 1;
     static constexpr Field<unsigned, 0, 8> version{};
-    /// An RC QP that will be connected to the tree. Its HCA's ACKs show that the member is alive.
+    /// The member's RC QP for heartbeats from its switch. The HCA's ACKs show that it is alive.
     static constexpr Field<Qpn, 8, 24> pulse_qp{};
     static constexpr Field<uint64_t, 64, 64> job{};
     static constexpr Field<uint32_t, 128, 32> members{};

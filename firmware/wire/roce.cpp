@@ -21,7 +21,7 @@ struct Ip {
     bool is_sound = true;
 };
 
-/// Nothing for another protocol, a header with options, or a fragment: RoCE has none of those.
+/// Returns nothing for a non-IP frame, IPv4 options or an IPv4 fragment: RoCE uses none of them.
 std::optional<Ip> read_ip(EtherType type, Bytes bytes) {
     if (type == EtherType::ipv6 && bytes.size() >= Grh::size) {
         const auto grh = Grh::read(bytes);
@@ -46,7 +46,7 @@ std::optional<Ip> read_ip(EtherType type, Bytes bytes) {
     return ip;
 }
 
-/// Returns whether that has changed it.
+/// Sets the CE mark. Returns false, changing nothing, if the packet is not ECN-capable.
 template <class Header> bool set_congested(Header& ip) {
     const unsigned traffic_class = ip.get(Header::traffic_class);
     if ((traffic_class & ecn_mask) == not_capable) {
@@ -56,7 +56,7 @@ template <class Header> bool set_congested(Header& ip) {
     return true;
 }
 
-/// From the BTH to just before the ICRC. The payload is left where it is.
+/// Parses `rest`, which runs from the BTH to just before the ICRC. The payload is not copied.
 bool read_transport(Bytes rest, Headers& headers, Payload& payload) {
     headers.bth = Bth::read(rest);
     const size_t overhead =
@@ -150,7 +150,7 @@ Parsed parse_roce(Headers& headers, Payload& payload) {
     if (udp.get(Udp::destination) != Udp::roce_port) {
         return Parsed::other;
     }
-    const size_t length = ip->grh.get(Grh::payload_length); // a short frame is padded beyond it
+    const size_t length = ip->grh.get(Grh::payload_length); // excludes Ethernet's padding
     if (!ip->is_sound || udp.get(Udp::length) != length || ip->size + length > bytes.size() ||
         length < Udp::size + Bth::size + icrc_size) {
         return Parsed::malformed;

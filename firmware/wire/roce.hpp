@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Reading Ethernet frames that others have made: a guest's network stack, or another make of RoCE.
+// Parses Ethernet frames that come from a guest's network stack or another RoCE implementation.
 #pragma once
 
 #include "wire/headers.hpp"
@@ -7,19 +7,19 @@
 
 namespace weft::wire {
 
-/// For the GRH of a RoCE packet whose GIDs are IPv4 addresses.
+/// Builds the IPv4 header from the GRH of a RoCE packet whose GIDs are IPv4 addresses.
 Ipv4 as_ipv4(const Grh& grh);
 
 /// Sets the headers of an opaque frame from its bytes: its addresses, priority and entropy. Returns
 /// false if it is too short or comes from a multicast address.
 [[nodiscard]] bool classify(Headers& headers, const Payload& frame);
 
-/// Says that a packet of either framing has come through congestion, if its sender can be told so.
+/// Sets ECN's CE mark on a RoCE packet or opaque frame. Returns false if it is not ECN-capable.
 bool mark_congestion(Headers& headers, Payload& payload);
 
 enum class Parsed : uint8_t { roce, other, malformed, bad_icrc };
 
-/// Turns an opaque frame into the RoCE packet that it holds, if it holds a sound one.
+/// Turns an opaque frame into the RoCE packet that it holds, if it holds a valid one.
 Parsed parse_roce(Headers& headers, Payload& payload);
 
 } // namespace weft::wire

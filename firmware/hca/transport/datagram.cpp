@@ -9,8 +9,8 @@ namespace {
 
 using namespace wire;
 
-/// Only privileged software may know such a Q_Key, so in a work request the bit means "the QP's
-/// own".
+/// A Q_Key with this bit set is for privileged software only. In a work request, the bit means "use
+/// the QP's own Q_Key".
 constexpr uint32_t controlled_qkey = 1U << 31;
 
 Qpn number_on_wire(const QueuePair& qp) {
@@ -37,7 +37,7 @@ weft_network network_of(const link::Packet& packet) {
                                                                   : WEFT_NETWORK_IPV6;
 }
 
-/// What the start of the buffer gets. IPv4's shorter header goes at its end.
+/// The first 40 bytes of the receive buffer: the GRH, or an IPv4 header in the last 20 of them.
 Grh global_header_of(const link::Packet& packet) {
     if (network_of(packet) != WEFT_NETWORK_IPV4) {
         return packet.grh;

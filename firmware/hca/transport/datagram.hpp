@@ -10,7 +10,7 @@ namespace weft::hca {
 weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request);
 link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request,
                               wire::Operation operation, Psn psn);
-/// Returns false if it has to wait for a page of its receive.
+/// Returns false if the datagram must wait for a page of the receive buffer.
 bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& packet);
 
 } // namespace weft::hca

@@ -4,7 +4,7 @@
 namespace weft::hca {
 namespace {
 
-/// Far longer than two paths differ by, unless one is stuck.
+/// Far more than the difference in latency between two paths, unless one is stuck.
 constexpr link::Time timeout = std::chrono::microseconds{500};
 
 } // namespace
@@ -30,8 +30,8 @@ EarlyPackets::EarlyPackets(Resources& resources, std::function<void()> gave_up)
     }
 }
 
-/// The copy has no credit. If it kept its place in the port's buffer, the missing one might find
-/// none.
+/// The copy holds no credit. If held packets kept their buffer space, the missing packet might have
+/// no credit to arrive with.
 bool EarlyPackets::insert(const link::Packet& packet, Psn turn) {
     if (held_.full() || resources_.early_packets == limits::early_packets) {
         return false;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Adaptive routing lets packets overtake each other. One that comes before its turn waits here, and
-// is executed in order. So memory changes as it would have on one path, and a program may still
+// Adaptive routing lets packets overtake each other. A packet that arrives early waits here, and is
+// executed in PSN order. So memory changes as it would have on one path, and a program may still
 // poll the last byte of a message.
 //
-// A gap may also be a loss. It is taken for one when the window is full, or has not moved for a
-// while.
+// A gap in the PSNs may also be a loss. It is treated as one when the window is full, or has not
+// moved for 500 µs (longer in slow motion).
 #pragma once
 
 #include "link/scheduler.hpp"
@@ -18,18 +18,18 @@ struct Resources;
 
 class EarlyPackets {
   public:
-    /// `gave_up` is called when it has waited in vain, and let go of them all.
+    /// `gave_up` is called after a timeout, once all the held packets have been dropped.
     EarlyPackets(Resources& resources, std::function<void()> gave_up);
     EarlyPackets(const EarlyPackets&) = delete;
     EarlyPackets& operator=(const EarlyPackets&) = delete;
     ~EarlyPackets() { clear(); }
 
-    /// Keeps a copy until the stream has reached `turn`, in a window that is made on first use. It
-    /// calls `give_up` at once if there is no room, or if the packet cannot have overtaken another.
+    /// Holds a copy of the packet until PSN `turn` is next, creating `window` on first use. Calls
+    /// `give_up` at once if there is no room, or if the packet was not routed adaptively.
     static void hold(std::unique_ptr<EarlyPackets>& window, QueuePair& qp,
                      const link::Packet& packet, Psn turn, const std::function<void()>& give_up);
 
-    /// After a packet that was not early. `take` returns false for one that still is.
+    /// Call it after an in-order packet. `take` returns false for a packet that is still early.
     template <class Take> void release(Take take) {
         while (!held_.empty() && take(*held_.front().packet)) {
             drop_first();
@@ -49,7 +49,7 @@ class EarlyPackets {
     void clear();
 
     Resources& resources_;
-    boost::circular_buffer<Held> held_; ///< in the order of their turns
+    boost::circular_buffer<Held> held_; ///< in PSN order
     link::Timer timer_;
 };
 

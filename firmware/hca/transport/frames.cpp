@@ -5,8 +5,8 @@
 
 namespace weft::hca {
 
-/// Pausing the link is the port's business, and not its host's. The frame is copied first, so that
-/// the host cannot change it once it has been looked at.
+/// Only the port may send pause frames, so the host's are discarded. The frame is copied first, so
+/// that the host cannot change it after the check.
 [[gnu::noinline]] bool become_frame(const QueuePair& qp, link::Packet& datagram) {
     const unsigned priority = datagram.lrh.get(wire::Lrh::sl);
     datagram.payload.own();

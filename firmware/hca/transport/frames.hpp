@@ -7,8 +7,8 @@
 
 namespace weft::hca {
 
-/// Strips a datagram down to the frame that is its payload. It keeps its priority. Returns false,
-/// having counted it, for one that may not leave.
+/// Turns a datagram into the raw frame that is its payload, keeping its priority. If the frame may
+/// not be sent, counts a discard and returns false.
 bool become_frame(const QueuePair& qp, link::Packet& datagram);
 
 void receive_frame(Receiver& receiver, const link::Packet& frame);

@@ -88,8 +88,8 @@ void Receiver::flush() {
             }
         }
     } else if (!std::exchange(last_wqe_reported_, true)) {
-        // A shared queue's receives stay for other QPs. The owner learns that this one takes no
-        // more.
+        // An SRQ's receives stay for other QPs. The "last WQE reached" event tells software that
+        // this QP takes no more of them.
         qp_.resources().raise(WEFT_EVENT_QP_LAST_WQE, qp_.number());
     }
 }

@@ -22,9 +22,9 @@ class Receiver {
     /// whose message broke off. `named` is the queue that an XRC request asks for.
     bool hold(SharedReceiveQueue* named = nullptr);
 
-    /// Of the held receive, before anything is put in it.
+    /// The status of the held receive, before any data is written to it.
     [[nodiscard]] weft_wc_status status() const { return receive_.status; }
-    /// Nothing, if the QP must first wait for a page.
+    /// Writes `data` to the held receive. Returns nothing if the QP must first wait for a page.
     std::optional<weft_wc_status> fill(uint32_t offset, const wire::Payload& data,
                                        bool ends_message);
 
@@ -35,7 +35,7 @@ class Receiver {
     void fail(weft_wc_status status);
     void flush();
 
-    /// For an ACK: how many receives are posted.
+    /// The AETH credit code for the number of receives that are posted.
     unsigned credit_code();
 
   private:

@@ -107,7 +107,7 @@ void Replies::send_response(Response& response) {
     response.length -= count * size;
 }
 
-/// Its next `size` bytes could not be read.
+/// Handles a read response whose next `size` bytes could not be read from memory.
 [[gnu::noinline]] void Replies::fail_response(const Response& response, uint32_t size) {
     if (qp_.awaits_page(response.length - size)) { // the requester will ask again from here
         put_off_ = response.psn;
@@ -115,7 +115,7 @@ void Replies::send_response(Response& response) {
                     qp_.paging->next_rnr_timer());
         responses_.clear();
     } else if (response.is_repeat && put_off_ != response.psn) {
-        responses_.pop_front(); // the key may have been given up since the first response arrived
+        responses_.pop_front(); // the key may have been invalidated since the first response
     } else {
         acknowledge(response.psn, response.msn, AckKind::nak, raw(Nak::access));
         responses_.clear();

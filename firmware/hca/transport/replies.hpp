@@ -29,12 +29,12 @@ class Replies final : public Sender {
 
     Replies(QueuePair& qp, Receiver& receiver) : qp_(qp), receiver_(receiver) {}
 
-    /// Makes room for responses, before any packet can need it.
+    /// Allocates the response queue in advance, so that handling a packet never allocates.
     void start() { responses_.set_capacity(limits::read_depth); }
-    /// Whether a new request keeps within `depth` responses. It shows that old repeats are not
-    /// needed.
+    /// Whether a new request fits within `depth` responses. Drops old responses to duplicates to
+    /// make room, since a new request shows that the requester no longer needs them.
     bool make_room(size_t depth);
-    /// Software has failed the QP, and may reuse its memory.
+    /// Drops the responses: software has moved the QP to the error state, and may reuse its memory.
     void abandon() { responses_.clear(); }
 
     void respond(const Response& response);
@@ -46,7 +46,7 @@ class Replies final : public Sender {
         return ack_ && ack_->aeth.get(wire::Aeth::kind) != wire::AckKind::ack;
     }
 
-    /// The next reply tells of congestion. Returns false if it has that to tell already.
+    /// Sets BECN in the next reply. Returns false if a BECN is already pending.
     bool add_becn() { return !std::exchange(owes_becn_, true); }
 
     void send() override;
@@ -67,7 +67,7 @@ class Replies final : public Sender {
     Receiver& receiver_;
     boost::circular_buffer<Response> responses_;
     std::optional<Ack> ack_;
-    std::optional<Psn> put_off_; ///< where a read last stopped for a page
+    std::optional<Psn> put_off_; ///< the PSN at which a read last stopped for a page fault
     bool owes_becn_ = false;
 };
 

@@ -111,7 +111,7 @@ bool Requester::load() {
     return loaded_;
 }
 
-/// Reads an entry for a second time. Software must not have changed it, but may have.
+/// Reads a WQE again, and fails the message if software has changed its opcode or length.
 [[gnu::noinline]] bool Requester::reload(uint32_t index, WorkRequest& request) {
     Message& known = message(index);
     const std::byte* entry = ring_.entry(index);
@@ -197,7 +197,7 @@ void Requester::transmit(Message& message) {
     const Verb& verb = *request_.verb;
     const uint32_t position = sending_ - message.first;
     const uint32_t offset = position << log_bytes(qp_.mtu());
-    // A request for a response is one packet, however many PSNs the response will use.
+    // A read or atomic request is one packet, however many PSNs its response will use.
     const bool last = verb.kind == Verb::awaits_response || position + 1 == message.packets;
 
     if (position == 0 && message.packets > 1 && !has_own_pages()) {
@@ -239,7 +239,7 @@ void Requester::transmit(Message& message) {
     }
 }
 
-/// So that a hole in the buffer fails a long message before any of it has moved.
+/// Checks the local buffer's ODP pages, so that a hole fails a long message before any data moves.
 bool Requester::has_own_pages() const {
     const Keys& keys = qp_.resources().keys;
     return !keys.may_fault() || request_.has_flag(WEFT_SEND_INLINE) ||
@@ -294,8 +294,7 @@ bool Requester::add_payload(Payload& payload, uint32_t offset, uint32_t size) {
     return entry != nullptr && payload.borrow({entry + request_.data_offset + offset, size});
 }
 
-/// A train stops short of any packet that asks for an ACK. What is sent again goes packet by
-/// packet.
+/// A train ends before any packet that asks for an ACK. Retransmitted packets never form trains.
 [[gnu::noinline]] void Requester::add_followers(link::Packet& first, const Message& message) {
     const uint32_t position = sending_ - message.first;
     const uint32_t next_request = std::min(position | (ack_interval - 1), message.packets - 1);
@@ -309,7 +308,7 @@ bool Requester::add_payload(Payload& payload, uint32_t offset, uint32_t size) {
         });
 }
 
-/// The QP fails when the messages before this one have completed.
+/// Marks the message as failed. The QP fails once the messages before it have completed.
 [[gnu::noinline]] void Requester::abandon(Message& message, weft_wc_status status) {
     message.status = status;
     loaded_ = false;

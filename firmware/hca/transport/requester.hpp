@@ -78,7 +78,7 @@ class Requester final : public Sender {
     bool take_answer(link::Packet& packet);
     void receive_ack(const link::Packet& packet);
     void receive_response(link::Packet& packet);
-    /// Nothing, if it has to wait for a page.
+    /// Writes a response's data to memory. Returns nothing if it must wait for a page.
     std::optional<weft_wc_status> place_response(const Message& message,
                                                  const link::Packet& packet);
     uint32_t take_followers(const Message& message, link::Packet& first);
@@ -114,16 +114,16 @@ class Requester final : public Sender {
     bool waiting_ = false; ///< for an acknowledgement, before more can be sent
     bool backing_off_ = false;
     bool retrying_ = false;   ///< until there is progress, more signs of the same loss are ignored
-    bool lacks_page_ = false; ///< to send
-    bool dropped_response_ = false; ///< for lack of a page
+    bool lacks_page_ = false; ///< sending waits for a page fault
+    bool dropped_response_ = false; ///< a response was dropped because of a page fault
     uint8_t sl_ = 0;
     uint8_t retries_ = 0;
     uint8_t rnr_retries_ = 0;
     uint32_t responses_awaited_ = 0;
-    uint32_t reprieves_ = 0; ///< timeouts in a row that slow motion has excused
+    uint32_t reprieves_ = 0; ///< consecutive timeouts that slow motion has extended
 
-    // End-to-end flow control. Beyond the receives that the responder has reported, a message goes
-    // only as far as the packet that needs one, and the answer to that brings a new report.
+    // End-to-end flow control. Once the responder's credits are used up, a message is sent only up
+    // to the packet that consumes a receive, and the ACK for that packet brings new credits.
     uint32_t receives_reported_ = UINT32_MAX;
     uint32_t receives_needed_ = 0;
     std::optional<Psn> probe_end_;
@@ -132,7 +132,7 @@ class Requester final : public Sender {
     WorkRequest request_;
     WorkRequest answered_; ///< the entry whose response is arriving
     std::optional<uint32_t> answered_index_;
-    std::unique_ptr<EarlyPackets> early_; ///< from the first that there is
+    std::unique_ptr<EarlyPackets> early_; ///< made when a response first arrives out of order
 };
 
 } // namespace weft::hca

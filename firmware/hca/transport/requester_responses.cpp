@@ -22,8 +22,8 @@ weft_wc_status status_of(Nak nak) {
     }
 }
 
-/// All that lies before this PSN has been executed. An ACK covers its own PSN too; a NAK names the
-/// one at fault.
+/// Returns the PSN before which everything has been executed. An ACK covers its own PSN too; a NAK
+/// names the PSN at fault.
 Psn covered_by(const link::Packet& answer) {
     const bool is_ack =
         answer.operation() == Operation::acknowledge && answer.aeth.get(Aeth::kind) == AckKind::ack;
@@ -43,7 +43,7 @@ void Requester::receive(link::Packet& packet) {
     }
 }
 
-/// Returns false if it has come ahead of the response to a read or an atomic.
+/// Returns false if the packet has arrived ahead of the response to an earlier read or atomic.
 bool Requester::take_answer(link::Packet& packet) {
     if (!is_running() || !is_outstanding(packet.psn())) {
         return true; // a duplicate, or a ghost from an earlier connection
@@ -121,7 +121,7 @@ std::optional<weft_wc_status> Requester::place_response(const Message& message,
     return qp_.awaits_page() ? std::nullopt : std::optional{WEFT_WC_LOCAL_PROTECTION};
 }
 
-/// Returns how many of a read's responses came behind `first` and have been placed: all, or none.
+/// Writes the followers of a read response to memory, all or none. Returns how many it wrote.
 uint32_t Requester::take_followers(const Message& message, link::Packet& first) {
     const uint32_t position = (first.psn() - message.first) + 1;
     const bool placed =
@@ -279,7 +279,7 @@ bool Requester::is_only_slow() const {
 void Requester::timer_expired() {
     if (std::exchange(backing_off_, false)) {
         wake();
-    } else if (lacks_page_ || dropped_response_) { // the delay is ours, and costs no retry
+    } else if (lacks_page_ || dropped_response_) { // a local page fault uses up no retry
         start_timer();
     } else if (!is_running() || is_idle()) {
         return;

@@ -35,7 +35,7 @@ void Responder::receive_reliable(link::Packet& packet) {
         return;
     }
     const Verdict verdict = execute(packet);
-    if (verdict == Verdict::done && qp_.state() == WEFT_QPS_ERROR) { // its completion was lost
+    if (verdict == Verdict::done && qp_.state() == WEFT_QPS_ERROR) { // its CQE could not be written
         replies_.acknowledge(packet.psn(), msn_, AckKind::nak, raw(Nak::operation));
         return;
     }
@@ -59,7 +59,7 @@ void Responder::receive_reliable(link::Packet& packet) {
 [[gnu::noinline]] void Responder::release_early() {
     early_->release([this](link::Packet& packet) {
         if (packet.psn() != expected_) {
-            return is_before(packet.psn(), expected_); // it has come a second time
+            return is_before(packet.psn(), expected_); // a duplicate is dropped
         }
         if (qp_.state() != WEFT_QPS_ERROR) {
             receive_reliable(packet);

@@ -61,17 +61,17 @@ class Responder {
     Replies replies_;
     Psn expected_{};
     uint32_t msn_ = 0;
-    bool nak_sent_ = false; ///< one is enough; what was already on its way is dropped quietly
+    bool nak_sent_ = false; ///< only one NAK is sent; later PSNs are then dropped silently
 
     InProgress in_progress_ = InProgress::nothing;
-    uint32_t received_ = 0;  ///< bytes of that message
-    wire::Reth destination_; ///< of that write
+    uint32_t received_ = 0;  ///< bytes of the message in progress
+    wire::Reth destination_; ///< of the RDMA write in progress
     weft_wc_status receive_status_ = WEFT_WC_SUCCESS;
-    SharedReceiveQueue* target_ = nullptr; ///< that the XRC packet being executed names
+    SharedReceiveQueue* target_ = nullptr; ///< the SRQ that the current XRC packet names
 
     /// An atomic must not be executed twice, so a duplicate gets the first result. Newest first.
     boost::circular_buffer<std::pair<Psn, uint64_t>> atomic_results_;
-    std::unique_ptr<EarlyPackets> early_; ///< from the first that there is
+    std::unique_ptr<EarlyPackets> early_; ///< made when a request first arrives out of order
 };
 
 } // namespace weft::hca

@@ -148,8 +148,8 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     return Verdict::done;
 }
 
-/// They go where `first` has just gone, if all of them can. Otherwise they come one by one, and the
-/// one at fault is refused.
+/// Writes a train's followers right after `first`, if all of them can be written. Otherwise they
+/// are delivered one by one, and the one at fault is refused.
 void Responder::take_followers(link::Packet& first) {
     const Payload& data = first.followers_payload;
     const bool placed =
@@ -183,7 +183,7 @@ Responder::Verdict Responder::read(const link::Packet& packet) {
     if (!allows(WEFT_ACCESS_REMOTE_READ) || response.length > max_message) {
         return Verdict::invalid;
     }
-    // A repeat is checked as it is sent.
+    // A duplicate read's key is checked only as its response is sent.
     if (response.length != 0 && !response.is_repeat &&
         !can_reach(qp_.resources().keys, response.right, response.key, response.address,
                    response.length)) {
@@ -225,7 +225,7 @@ Responder::Verdict Responder::atomic(const link::Packet& packet) {
     return Verdict::done;
 }
 
-/// Like a flush, it is answered with an empty read response.
+/// An atomic write, like a flush, is answered with an empty read response.
 Responder::Verdict Responder::atomic_write(const link::Packet& packet) {
     uint64_t value = 0;
     if (packet.payload.size() != sizeof value || packet.reth.get(Reth::length) != sizeof value) {

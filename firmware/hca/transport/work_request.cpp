@@ -91,7 +91,7 @@ weft_wc_status WorkRequest::load(const std::byte* entry, uint32_t stride, Servic
             return WEFT_WC_LOCAL_QP_OPERATION;
         }
         snapshot(&address, entry + sizeof wqe, sizeof address);
-    } else if (segment_size != 0) { // the shortest entry has room for the longest
+    } else if (segment_size != 0) { // even the smallest WQE has room for the largest segment
         snapshot(&address, entry + sizeof wqe, WEFT_MAX_SEGMENT);
     }
     data_offset = static_cast<uint32_t>(sizeof wqe + segment_size);

@@ -19,7 +19,7 @@ struct Verb {
     uint8_t segment_size = 0;
     weft_wc_opcode completion = WEFT_WC_OP_SEND;
     bool needs_receive = false;
-    /// The operation of its packet, by whether that starts (1) and ends (2) the message.
+    /// The BTH operation of a packet, indexed by (first packet ? 1 : 0) + (last packet ? 2 : 0).
     std::array<wire::Operation, 4> operations{};
 
     [[nodiscard]] wire::Operation operation(bool first, bool last) const {
@@ -40,7 +40,7 @@ struct WorkRequest {
     };
     const Verb* verb = nullptr;
     uint32_t length = 0;
-    uint32_t data_offset = 0; ///< of inline data in the entry, where it stays until it is sent
+    uint32_t data_offset = 0; ///< the offset in the WQE of inline data, which is sent from there
     Buffers buffers;
 
     [[nodiscard]] bool has_flag(weft_send_flags flag) const { return (wqe.flags & flag) != 0; }

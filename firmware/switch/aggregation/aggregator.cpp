@@ -38,7 +38,7 @@ void Aggregator::receive(unsigned port, link::PacketPtr packet) {
     if (sender.pkey != known.pkey) {
         node_.traps().bad_pkey_at_switch(port, *packet);
     } else if (port == known.port && is_tagged && sender.qp == known.qp) {
-        // It may stay for long, so it leaves the port's buffer and its sender's memory.
+        // The packet may be held for long, so it returns its credit and copies its payload.
         packet->credit.repay();
         packet->payload.own();
         branch->receive(index, std::move(packet));
@@ -49,7 +49,7 @@ void Aggregator::receive(unsigned port, link::PacketPtr packet) {
     }
 }
 
-/// One that is in a tree already has missed its welcome.
+/// A join from a member that is already in a tree means that `joined` was lost, so it is resent.
 void Aggregator::receive_join(Neighbor member, const link::Packet& packet) {
     if (tag_of(packet).get(Tag::kind) != Kind::join || packet.payload.size() != Join::size) {
         return;
@@ -131,7 +131,8 @@ void Aggregator::send_pulse(const Neighbor& to, Qpn qp, Psn psn) {
     transmit(to, std::move(packet));
 }
 
-/// No credit holds the switch's own packets back. The windows do, but not the answers to repeats.
+/// Credits do not limit the switch's own packets. The window does, except for answers to
+/// retransmissions, so the output queue is capped.
 void Aggregator::transmit(const Neighbor& to, link::PacketPtr packet) const {
     constexpr uint32_t longest_queue = 64 * reduction::window;
     link::Port& port = node_.port(to.port);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The part of a switch that adds. It has a branch of each tree that passes through, and a QP for
-// each of their edges.
+// A switch's in-network reduction engine. It has a Branch for each tree that passes through the
+// switch, and a QP for each edge of those branches.
 #pragma once
 
 #include "management/node.hpp"
@@ -19,21 +19,21 @@ class Aggregator {
     struct Counters {
         uint64_t trees = 0;
         uint64_t contributions = 0; ///< chunks that children have sent, each once
-        uint64_t bytes = 0;         ///< in those
+        uint64_t bytes = 0;         ///< in those chunks
         uint64_t reductions = 0;    ///< chunks that have been combined from all children
         uint64_t repeats = 0;
     };
 
     Aggregator(management::Node& node, Emit emit) : node_(node), emit_(std::move(emit)) {}
 
-    /// For a packet to any QP of the switch's but QP0 and QP1.
+    /// Handles a packet for any of the switch's QPs except QP0 and QP1.
     void receive(unsigned port, link::PacketPtr packet);
 
-    // For the manager, which reaches switches by a network of its own.
+    // For the aggregation manager, which reaches switches out of band.
 
-    /// Is given each request to join. `member` has no LID yet.
+    /// Called with each join request. `member` does not have its real LID yet.
     std::function<void(Neighbor member, const wire::reduction::Join& request)> on_join;
-    /// How many of its trees use that cable.
+    /// How many of the switch's trees use that port's cable.
     [[nodiscard]] size_t edges_at(unsigned port) const;
     void plant(const BranchPlan& plan);
     [[nodiscard]] const std::list<Branch>& branches() const { return branches_; }
@@ -43,9 +43,9 @@ class Aggregator {
 
     [[nodiscard]] link::Scheduler& scheduler() const { return node_.scheduler(); }
     void send(const Neighbor& to, Tag tag, const wire::Payload* data = nullptr);
-    /// An RDMA write of no bytes.
+    /// Sends a heartbeat to a member: a zero-length RDMA write.
     void send_pulse(const Neighbor& to, Qpn qp, Psn psn);
-    /// Removes those that have failed.
+    /// Schedules the removal of the branches that have failed.
     void prune_soon() { scheduler().soon(pruner_); }
 
     Counters counters;

@@ -16,7 +16,7 @@ template <class Number, size_t Bytes = 16> struct VectorOf {
 };
 template <class Number, size_t Bytes = 16> using Vector = VectorOf<Number, Bytes>::Type;
 
-// Each format says how four, or two, of its numbers are stored, and how they are computed with.
+// Each format says how a vector of two or four numbers is stored, and widened for arithmetic.
 
 template <class Number> struct Native {
     using Stored = Vector<Number>;
@@ -34,8 +34,8 @@ struct Half {
     }
 };
 
-/// The upper half of a float. A NaN that arithmetic gives has its lower half clear, so rounding
-/// keeps it.
+/// bfloat16: the upper half of a float. A NaN that arithmetic produces has its lower half clear, so
+/// it stays a NaN when rounded.
 struct Brain {
     using Stored = Vector<uint16_t, 8>;
     static Vector<float> widen(Stored stored) {
@@ -68,7 +68,7 @@ void fold_with(Combine combine, std::span<std::byte> into, std::span<const std::
     }
 }
 
-/// Sums are of `Summed`, which for integers has no sign and so may wrap.
+/// Sums use the format `Summed`, which is unsigned for integers so that overflow wraps.
 template <class Format, class Summed = Format>
 void fold_as(Operator op, std::span<std::byte> into, std::span<const std::byte> from) {
     if (op == Operator::sum) {

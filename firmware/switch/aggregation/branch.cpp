@@ -65,7 +65,7 @@ void Branch::take_contribution(size_t child, link::PacketPtr packet) {
         Tag answer = Tag::of(Kind::waiting);
         answer.set(Tag::sequence, sequence);
         aggregator_.send(neighbors_[child], answer);
-        if (child == 0) { // they all miss the same result, so one speaks for them
+        if (child == 0) { // all children miss the same result, so only child 0 causes a resend
             pass_up(slot);
         }
         return;
@@ -121,7 +121,7 @@ void Branch::beat() {
         }
     }
     for (Slot& slot : slots_) {
-        // A cable may carry greetings and yet no chunk.
+        // A cable may pass the small heartbeats and still lose every chunk.
         if (slot.is_complete() && ++slot.unconfirmed_beats > most_silent_beats) {
             fail(Failure::switch_gone);
             return;
@@ -131,7 +131,7 @@ void Branch::beat() {
     aggregator_.scheduler().start(heart_, heartbeat);
 }
 
-/// A neighbour that misses this finds the branch gone when it next sends.
+/// Tells every neighbour. One that misses the message gets `switch_gone` when it next sends.
 void Branch::fail(Failure why) {
     for (const Neighbor& neighbor : neighbors_) {
         aggregator_.send(neighbor, Tag::of(why));

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One switch's part of a job's tree. Chunks come up from its children and go on to its parent as
-// one; results come back down.
+// One switch's part of a job's tree. Chunks from its children are combined into one, which goes up
+// to its parent; results come back down.
 //
-// Only members have timers for data. One that misses a result sends its chunk again, and the
-// repeat climbs as far as the loss. Members may take as long as they like, so it is a heartbeat
-// that tells a dead neighbour from a slow one.
+// Only members have retransmission timers. A member that misses a result resends its chunk, which
+// is passed up as far as the point of loss. Members may take any time between chunks, so a
+// heartbeat tells a dead neighbour from a slow one.
 #pragma once
 
 #include "link/scheduler.hpp"
@@ -22,7 +22,7 @@ struct Neighbor {
     Qpn qp{};
     PKey pkey{};
     uint8_t sl = 0;
-    // A member's.
+    // Only for a member.
     std::optional<Qpn> pulse_qp;
     uint32_t nonce = 0;
 };
@@ -48,7 +48,7 @@ class Branch {
     [[nodiscard]] bool has_failed() const { return has_failed_; }
 
     void welcome(size_t member) const;
-    /// From the neighbour that has this place among them.
+    /// Handles a packet from the neighbour with index `from` in neighbors().
     void receive(size_t from, link::PacketPtr packet);
     /// An RC acknowledgement from a member's HCA.
     void receive_pulse(size_t from, Psn psn);

@@ -21,7 +21,7 @@ class Slot {
 
     Slot(uint32_t first_sequence, size_t children) : sequence_(first_sequence), parts_(children) {}
 
-    /// Of the chunk that it is collecting.
+    /// The sequence number of the chunk that the slot is collecting.
     [[nodiscard]] uint32_t sequence() const { return sequence_; }
     [[nodiscard]] bool has_part_of(size_t child) const {
         return child < folded_ || parts_[child].early;
@@ -29,23 +29,23 @@ class Slot {
     [[nodiscard]] bool is_complete() const { return folded_ == parts_.size(); }
     [[nodiscard]] bool wants_data(size_t child) const { return parts_[child].wants_data; }
 
-    /// Returns false if it does not agree with the others.
+    /// Returns false if the contribution's operation, type or size disagrees with the others.
     bool add(size_t child, link::PacketPtr contribution);
-    /// Once it is complete: what all its children have given.
+    /// The combination of all the children's contributions. Valid once is_complete().
     [[nodiscard]] const link::Packet& total() const { return *total_; }
     [[nodiscard]] Tag total_tag() const;
 
-    /// Keeps the result, or at the root its own total, and turns to the chunk a window later.
+    /// Keeps the result (at the root, the slot's own total) and moves to the chunk a window later.
     void finish(link::PacketPtr result);
-    /// A child that has lost the last result asks for it until it has it, and only then sends its
-    /// next chunk. So this is kept for long enough. Null if `sequence` is not that chunk.
+    /// The slot's previous result; null if `sequence` is not that chunk. Keeping one is enough: a
+    /// child that lost it sends the slot's next chunk only after it has got the result.
     [[nodiscard]] const link::Packet* result_for(uint32_t sequence) const;
 
-    unsigned unconfirmed_beats = 0; ///< since the parent last said that it has the total
+    unsigned unconfirmed_beats = 0; ///< heartbeats since the parent last confirmed the total
 
   private:
     struct Part {
-        link::PacketPtr early; ///< while one before it is missing
+        link::PacketPtr early; ///< held until the earlier children's contributions arrive
         bool wants_data = false;
     };
 
