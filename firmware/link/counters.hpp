@@ -21,7 +21,7 @@ struct Counters {
     uint64_t multicast_receive_packets = 0;
     uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
 
-    uint64_t transmit_discards = 0; ///< a total; the next five count it by cause
+    uint64_t transmit_discards = 0; ///< a total; the next five count some of its causes
     uint64_t vl_discards = 0;
     uint64_t inactive_discards = 0;
     uint64_t mtu_discards = 0;

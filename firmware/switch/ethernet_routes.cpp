@@ -9,7 +9,7 @@ uint32_t EthernetRoutes::add(management::Node& added) {
     for (unsigned each = 1; each <= added.port_count(); ++each) {
         places_[&added.port(each)] = {number, each};
     }
-    ways_.clear();
+    next_hops_.clear();
     flooded_.clear();
     return number;
 }
@@ -28,7 +28,7 @@ std::optional<EthernetRoutes::Place> EthernetRoutes::neighbor(Place place) const
 
 /// A host's own address is known as soon as its link is up, as if it had announced itself.
 void EthernetRoutes::link_changed(Place place) {
-    ways_.clear();
+    next_hops_.clear();
     flooded_.clear();
     const link::Port& own = port(place);
     for (const Mac mac : std::exchange(learned_at_[&own], {})) {
@@ -89,15 +89,14 @@ std::span<const uint8_t> EthernetRoutes::ways_to(Mac destination, uint32_t from)
     if (address.at == from) {
         return {&address.port, 1};
     }
-    PortsOfEach& reachability = ways_[address.at];
-    if (reachability.empty()) {
-        reachability.resize(switches_.size());
+    PortsOfEach& next_hops = next_hops_[address.at];
+    if (next_hops.empty()) {
+        next_hops.resize(switches_.size());
         std::vector<int> distances(switches_.size(), -1);
-        spread(address.at, distances, [&](Place place, bool /*is_first*/) {
-            reachability[place.at].push_back(place.port);
-        });
+        spread(address.at, distances,
+               [&](Place place, bool /*is_first*/) { next_hops[place.at].push_back(place.port); });
     }
-    return reachability[from];
+    return next_hops[from];
 }
 
 std::span<const uint8_t> EthernetRoutes::flooded_ports(uint32_t at) {

@@ -51,7 +51,7 @@ class EthernetRoutes {
     std::unordered_map<Mac, Address> addresses_;
     std::unordered_map<const link::Port*, std::vector<Mac>> learned_at_;
     // These are worked out when they are needed, and forgotten when a link changes.
-    std::unordered_map<uint32_t, PortsOfEach> ways_; ///< by destination switch
+    std::unordered_map<uint32_t, PortsOfEach> next_hops_; ///< by destination switch
     PortsOfEach flooded_;
 };
 

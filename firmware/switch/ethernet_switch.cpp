@@ -32,11 +32,11 @@ void EthernetSwitch::port_changed(link::Port& port, link::PortState /*previous*/
 
 void EthernetSwitch::receive(link::Port& input, link::PacketPtr& packet) {
     routes_.learn(packet->ethernet.source(), {number_, input.number()});
-    const std::span<const uint8_t> reachability =
+    const std::span<const uint8_t> next_hops =
         routes_.ways_to(packet->ethernet.destination(), number_);
-    if (reachability.empty()) {
+    if (next_hops.empty()) {
         flood(input, *packet);
-    } else if (const unsigned output = reachability[hash_of(*packet) % reachability.size()];
+    } else if (const unsigned output = next_hops[hash_of(*packet) % next_hops.size()];
                output != input.number()) {
         emit(input, port(output), packet);
     } else {

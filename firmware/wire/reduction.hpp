@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The protocol of in-network reduction. It is weft's own, and no vendor's switch speaks it;
-// Documentation/reduction.rst tells how it goes.
+// Documentation/reduction.rst has an outline.
 //
 // Each message is a UD send whose immediate data is a Tag, so a packet's whole payload is numbers.
 #pragma once
