@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Plain structs as bytes, between processes of one build of weft. It is no format to keep.
+// Serializes plain structs between processes of one build of weft. The format is not stable.
 #pragma once
 
 #include <boost/pfr/core.hpp>

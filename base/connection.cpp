@@ -71,7 +71,7 @@ void Connection::flush() {
         sent_ += sent;
         output_fds_.erase(output_fds_.begin(), output_fds_.begin() + static_cast<ptrdiff_t>(next));
     }
-    if (sent_ >= backlog()) { // so that each byte is moved at most once
+    if (sent_ >= backlog()) { // compacting only now moves each byte at most once
         output_.erase(output_.begin(), output_.begin() + static_cast<ptrdiff_t>(sent_));
         for (auto& [position, fd] : output_fds_) {
             position -= sent_;

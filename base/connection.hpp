@@ -19,7 +19,7 @@ class Connection {
     /// The owner should destroy a connection that has closed.
     [[nodiscard]] bool is_closed() const { return closed_; }
     void close() { closed_ = true; }
-    /// For a client that sends much.
+    /// Makes each read 16 times as large, for a client that sends a lot.
     void read_more_at_once() { read_size_ *= 16; }
 
     [[nodiscard]] std::span<const std::byte> input() const {
@@ -28,7 +28,7 @@ class Connection {
     /// Drops the start of input(), and returns the descriptors that were sent with those bytes.
     std::vector<Fd> consume(size_t size);
 
-    /// Queues bytes until flush(). `fd`, if given, must stay open until they have gone.
+    /// Queues bytes until flush(). `fd`, if given, must stay open until the bytes have been sent.
     void write(std::span<const std::byte> bytes, int fd = -1);
     [[nodiscard]] size_t backlog() const { return output_.size() - sent_; }
     [[nodiscard]] bool has_output() const { return backlog() != 0; }
@@ -46,9 +46,9 @@ class Connection {
     size_t read_size_ = 16384;
     size_t filled_ = 0;
     std::vector<Fd> fds_;
-    size_t fds_position_ = 0; ///< in input_, of a byte of the message that they came with
+    size_t fds_position_ = 0; ///< offset in input_ of a byte of the message that carried fds_
     std::vector<std::byte> output_;
-    size_t sent_ = 0;                                ///< of output_
+    size_t sent_ = 0;                                ///< bytes of output_ already sent
     std::vector<std::pair<size_t, int>> output_fds_; ///< each with its position in output_
     Duplex duplex_;
     bool closed_ = false;

@@ -12,7 +12,7 @@ enum class Status : uint8_t {
     usage = 2,
     panic = 123,
     timeout = 124,
-    lab = 125, ///< it could not be built, started or reached; "git bisect run" skips such a commit
+    lab = 125, ///< the lab could not be built, started or reached; "git bisect run" skips on 125
 };
 
 class Failure : public std::runtime_error {
@@ -28,8 +28,8 @@ class Failure : public std::runtime_error {
     Status status_;
 };
 
-/// What any exception means to the user: std::invalid_argument is a mistake in usage, and all else
-/// is the lab's failure.
+/// Converts any exception to a Failure: std::invalid_argument is a usage error, and any other
+/// exception that is not a Failure already gets Status::lab.
 inline Failure failure_of(const std::exception& error) {
     const auto* failure = dynamic_cast<const Failure*>(&error);
     const bool is_mistake = dynamic_cast<const std::invalid_argument*>(&error) != nullptr;

@@ -26,7 +26,7 @@ std::optional<double> parse_quantity(std::string_view text, std::initializer_lis
 
 } // namespace
 
-/// Boost's iequals copies a locale for each call, which doubles the time to read a file.
+/// Avoids Boost's iequals, which copies a locale on each call and so doubles a file's parse time.
 bool same_letters(std::string_view a, std::string_view b) {
     return std::ranges::equal(
         a, b, [](unsigned char x, unsigned char y) { return std::toupper(x) == std::toupper(y); });
@@ -78,7 +78,7 @@ uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most)
                                                  {"GB", k * k * k},
                                                  {"GiB", k * k * k}})
                             .value_or(0);
-    // "65.536" may have a separator of thousands.
+    // Reject a size such as "65.536", whose point may be a thousands separator.
     const bool is_clear = size >= k || (size == std::floor(size) && !compact.ends_with(".000"));
     if (!is_clear || size < 1 || size > static_cast<double>(most)) {
         refuse("{}: {} is not a size such as 4096, 64K or 8M, from 1 to {} bytes", what,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Numbers, sizes, times and rates as people type them. A wrong one throws std::invalid_argument,
-// with a message that starts with `what`.
+// Parses numbers, sizes, times and rates as people type them. Bad input throws
+// std::invalid_argument, with a message that starts with `what`.
 #pragma once
 
 #include <charconv>
@@ -11,7 +11,7 @@
 
 namespace weft {
 
-/// Nothing unless all of the text is the number.
+/// Returns nullopt unless the whole text is a number.
 template <class Number> std::optional<Number> parse_number(std::string_view text, int base = 10) {
     Number value{};
     const auto result = std::from_chars(text.begin(), text.end(), value, base);
@@ -19,10 +19,10 @@ template <class Number> std::optional<Number> parse_number(std::string_view text
                                                                 : std::nullopt;
 }
 
-/// For a message: in quotes, shortened, and with nothing in it that could drive a terminal.
+/// Quotes text for an error message: at most 80 characters, with "?" for unprintable ones.
 std::string quote(std::string_view text);
 
-/// Whatever their case.
+/// Compares two strings, ignoring case.
 bool same_letters(std::string_view a, std::string_view b);
 
 /// Splits at any of the separators, and drops empty words.
@@ -37,7 +37,7 @@ std::chrono::nanoseconds parse_time(std::string_view text, std::string_view what
                                     bool may_be_zero = false);
 /// Bytes, or a number and one of K, M and G, which are powers of 1024.
 uint64_t parse_size(std::string_view text, std::string_view what, uint64_t most);
-/// Such as "500M" or "2Gb/s"; nothing if it is not from 1M to 10,000G.
+/// Parses a rate such as "500M" or "2Gb/s". Returns nullopt unless it is from 1M to 10,000G.
 std::optional<uint64_t> parse_bits_per_second(std::string_view text);
 /// Such as "1.5 Gb/s".
 std::string describe_bit_rate(double bits_per_second);

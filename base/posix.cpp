@@ -16,7 +16,7 @@
 namespace weft::posix {
 namespace {
 
-/// A socket's address has room for 107 bytes, so it names the folder by a descriptor.
+/// sun_path holds only 107 bytes, so the address names the folder through /proc/self/fd.
 Fd unix_socket(const std::filesystem::path& path, int flags,
                int (*action)(int, const sockaddr*, socklen_t)) {
     const Fd folder = open(path.parent_path(), O_PATH);
@@ -135,7 +135,7 @@ Fd catch_signals(std::initializer_list<int> signals) {
     for (const int signal : signals) {
         struct sigaction current{};
         sigaction(signal, nullptr, &current);
-        if (signal != SIGHUP || current.sa_handler != SIG_IGN) { // as under nohup
+        if (signal != SIGHUP || current.sa_handler != SIG_IGN) { // nohup's ignored SIGHUP stays so
             sigaddset(&set, signal);
         }
     }

@@ -33,7 +33,7 @@ class Fd {
     ~Fd();
 
     [[nodiscard]] int get() const { return fd_; }
-    /// The caller must close it.
+    /// The caller must close the descriptor.
     int release() { return std::exchange(fd_, -1); }
     explicit operator bool() const { return fd_ >= 0; }
 
@@ -59,7 +59,7 @@ class Mapping {
     std::span<std::byte> bytes_;
 };
 
-/// A non-blocking listener, which replaces whatever had the name. Once that exists, it listens.
+/// A non-blocking listener that replaces any file at `path`. It listens before the path appears.
 Fd listen_at(const std::filesystem::path& path);
 /// A blocking connection.
 Fd connect_to(const std::filesystem::path& path);
@@ -67,19 +67,19 @@ Fd connect_to(const std::filesystem::path& path);
 std::pair<Fd, Fd> socket_pair();
 /// The end to read from, and the end to write to.
 std::pair<Fd, Fd> pipe();
-/// A non-blocking listener on 127.0.0.1, at any port if `port` is 0. That gets the port's number.
+/// A non-blocking listener on 127.0.0.1. A `port` of 0 picks a free port, and is set to its number.
 Fd listen_on_loopback(uint16_t& port);
 /// sendmsg(), with up to four descriptors, and without SIGPIPE.
 ssize_t send_with_fds(int socket, std::span<const std::byte> bytes, std::span<const int> fds,
                       int flags = 0);
-/// The same with one, or with none if `fd` is negative.
+/// As send_with_fds(), with one descriptor, or with none if `fd` is negative.
 inline ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd, int flags = 0) {
     return send_with_fds(socket, bytes, {&fd, fd >= 0 ? 1U : 0U}, flags);
 }
 /// recvmsg() without waiting. The descriptors that come with the bytes are added to `fds`.
 ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds);
 
-/// A descriptor that becomes readable when one of these signals arrives, in place of their actions.
+/// Blocks these signals, and returns a signalfd that becomes readable when one arrives.
 Fd catch_signals(std::initializer_list<int> signals);
 
 } // namespace weft::posix

@@ -20,7 +20,7 @@
 namespace weft {
 namespace {
 
-/// The C library keeps its allocator usable in a forked child, whatever other threads were doing.
+/// Runs in the forked child. It may allocate: the C library keeps malloc usable after a fork.
 [[noreturn]] void become(Arguments arguments, Process::Options options, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, options.orphan_signal);
     if (getppid() != parent) {
@@ -34,7 +34,7 @@ namespace {
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
     std::vector<int> fds{options.input, options.output, options.errors};
     fds.insert(fds.end(), options.more.begin(), options.more.end());
-    for (int& fd : fds) { // out of the way, so that none is overwritten before its turn
+    for (int& fd : fds) { // move each above the targets, so that dup2() overwrites none
         fd = fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, fds.size()) : fd;
     }
     for (int target = 0; const int fd : fds) {
@@ -121,7 +121,7 @@ int Process::wait() {
 
 Captured capture(const Arguments& arguments) { return collect(arguments, true, SIGKILL); }
 
-/// With no time limit, all that "timeout" does is pass a signal on to the whole process group.
+/// "timeout 0" sets no time limit; it only forwards signals to the whole process group.
 Captured run_job(const Arguments& arguments) {
     Arguments line{"timeout", "0"};
     append(line, arguments);

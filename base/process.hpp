@@ -24,10 +24,10 @@ class Process {
         int input = -1; ///< -1 inherits
         int output = -1;
         int errors = -1;
-        std::vector<int> more;       ///< become its descriptors 3, 4 and so on
+        std::vector<int> more;       ///< become the child's descriptors 3, 4 and so on
         Arguments environment;       ///< NAME=VALUE, added to ours
-        bool own_session = false;    ///< so that Ctrl-C does not reach it
-        int orphan_signal = SIGKILL; ///< what it gets if we end first; 0 for none
+        bool own_session = false;    ///< so that Ctrl-C does not reach the child
+        int orphan_signal = SIGKILL; ///< sent to the child if we exit first; 0 for none
     };
 
     /// A program that cannot be run says so on its standard error, and exits with 126 or 127.
@@ -39,8 +39,7 @@ class Process {
     [[nodiscard]] pid_t id() const { return id_; }
     void signal(int number) const;
 
-    /// The exit status, or 128 plus the signal that ended it; nothing if it is still running by
-    /// then.
+    /// The exit status, or 128 plus the fatal signal; nullopt if it still runs after `timeout`.
     std::optional<int> wait_for(std::chrono::milliseconds timeout);
     int wait();
 
@@ -50,12 +49,12 @@ class Process {
     std::optional<int> status_;
 };
 
-/// As Process does, but the caller must reap it.
+/// Starts a child as Process does, but the caller must reap it.
 pid_t spawn(const Arguments& arguments, const Process::Options& options);
-/// What waitpid() gave, as a shell reports it.
+/// Converts a waitpid() status to the exit status that a shell would report.
 int exit_status_of(int wait_status);
 std::vector<pid_t> children_of(pid_t parent);
-/// For a wrapper that passes no signal on, such as bubblewrap: signals the command that it runs.
+/// Signals the command that a wrapper runs, for wrappers such as bubblewrap that forward no signal.
 void signal_command(pid_t wrapper, int number);
 
 struct Captured {
@@ -63,7 +62,7 @@ struct Captured {
     std::string output;
 };
 
-/// Runs a short command, and returns what it said on both streams.
+/// Runs a short command, and captures its standard output and standard error together.
 Captured capture(const Arguments& arguments);
 /// Runs a script that starts many processes, which all end if we do. Its standard error is ours.
 Captured run_job(const Arguments& arguments);
@@ -72,7 +71,7 @@ Captured run_job(const Arguments& arguments);
 void adopt_orphans();
 /// Sends SIGCONT to all of a process's descendants.
 void continue_descendants(pid_t ancestor);
-/// Returns when they are all gone.
+/// Kills all our descendants, and returns when they have exited.
 void kill_descendants();
 
 /// The next signal that posix::catch_signals() has caught, or 0.

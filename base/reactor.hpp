@@ -25,7 +25,7 @@ class Reactor {
         ~Watch();
 
         [[nodiscard]] int fd() const { return fd_.get(); }
-        /// EPOLLIN, which it starts with, EPOLLOUT, or both.
+        /// Sets the events to wait for: EPOLLIN (the default), EPOLLOUT, or both.
         void wait_for(uint32_t events);
 
       private:

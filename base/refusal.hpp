@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// How the firmware refuses what its operator asks for, such as a topology that contradicts itself.
-// What a guest or a packet gets wrong is never an exception.
+// Rejects an operator's request, such as a topology that contradicts itself, by throwing
+// std::invalid_argument. Errors made by a guest or found in a packet never throw.
 #pragma once
 
 #include <format>

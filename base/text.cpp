@@ -15,7 +15,7 @@
 namespace weft {
 namespace {
 
-/// It is what PowerShell makes of redirected output.
+/// PowerShell writes redirected output as UTF-16.
 std::string from_utf16(const std::string& bytes) {
     std::u16string text(bytes.size() / 2, 0);
     std::memcpy(text.data(), bytes.data(), text.size() * 2);
@@ -25,7 +25,7 @@ std::string from_utf16(const std::string& bytes) {
     return boost::locale::conv::utf_to_utf<char>(text);
 }
 
-/// Some tools write a CR before what is CRLF already.
+/// Converts CR and CRLF to LF. It also handles CR CR LF, which some tools write.
 void use_unix_line_ends(std::string& text) {
     size_t kept = text.find('\r');
     for (size_t next = kept; next < text.size();) {
@@ -43,10 +43,10 @@ void use_unix_line_ends(std::string& text) {
     text.resize(std::min(kept, text.size()));
 }
 
-/// What editors, web pages and terminals add: byte-order marks, no-break spaces and colours.
+/// Strips the byte-order marks, no-break spaces and colours that editors and terminals add.
 void remove_decoration(std::string& text) {
     for (const auto& [mark, plain] : {std::pair{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}) {
-        if (text.find(mark) != std::string::npos) { // which is far quicker than replacing nothing
+        if (text.find(mark) != std::string::npos) { // far quicker than an idle replace_all
             boost::replace_all(text, mark, plain);
         }
     }
@@ -119,7 +119,7 @@ std::string printable(std::string_view text, bool multiline) {
     unsigned char previous = 0;
     for (const char character : text) {
         const auto byte = static_cast<unsigned char>(character);
-        const bool is_c1 = previous == 0xc2 && byte >= 0x80 && byte < 0xa0; // in UTF-8
+        const bool is_c1 = previous == 0xc2 && byte >= 0x80 && byte < 0xa0; // a C1 control in UTF-8
         previous = byte;
         if (is_c1) {
             result.back() = '?';

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Whole files as text, and text that must stay text in a shell or on a terminal.
+// Reads and writes whole text files, and escapes text for a shell or a terminal.
 #pragma once
 
 #include <filesystem>
@@ -12,10 +12,10 @@ using Path = std::filesystem::path;
 
 /// Empty if the file does not exist.
 std::string read_file(const std::filesystem::path& path);
-/// As UTF-8 with Unix line ends, however it was saved. Throws std::invalid_argument if it cannot be
-/// read, or is longer than `limit`.
+/// Returns the file as UTF-8 with Unix line ends, however it was saved. Throws
+/// std::invalid_argument if it cannot be read, or is longer than `limit`.
 std::string read_users_file(const std::filesystem::path& path, size_t limit);
-/// Readers see the old contents or the new, never a part.
+/// Replaces the file atomically: readers see the old contents or the new, never a part.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 std::string_view last_lines(std::string_view text, size_t count);

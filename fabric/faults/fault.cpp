@@ -18,7 +18,7 @@ struct KindInfo {
     std::string_view name;
     Target target;
     std::string_view words;
-    bool lasts = true; ///< so it takes "for"
+    bool lasts = true; ///< the fault has a duration, so it accepts for=
 };
 
 constexpr auto kinds = std::to_array<KindInfo>({
@@ -57,7 +57,7 @@ double parse_chance(std::string_view text, double most) {
     const std::string_view unit{end, text.end()};
     chance /= unit == "%" ? 100 : 1;
     const bool is_clear = unit == "%" || (unit.empty() && chance < 1);
-    const bool is_in_range = chance >= 1e-18 && chance <= most; // which a NaN is not
+    const bool is_in_range = chance >= 1e-18 && chance <= most; // false for a NaN
     if (error != std::errc{} || !is_clear || !is_in_range) {
         refuse("this rate is a share, such as 1%, 0.01 or 1e-7, from 1e-18 to {:g}%; not {}",
                most * 100, quote(text));
@@ -100,7 +100,7 @@ class Reader {
         refuse("{}; the form is: {}", cause, usage_of(info_));
     }
 
-    /// Returns how many words have been used.
+    /// Parses the target, if any. Returns how many words the kind and the target take up.
     size_t read_target(std::span<const std::string> words) {
         const bool is_given = words.size() > 1 && words[1].find('=') == std::string::npos;
         if (is_given == (info_.target == Target::none)) {

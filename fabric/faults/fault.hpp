@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A fault as somebody has asked for it, and the words that they ask in:
+// A fault's description, and the parser for its syntax:
 //
 //     loss switch1:3 rate=1% opcode=ack at=2s for=500ms
 #pragma once
@@ -13,11 +13,11 @@
 
 namespace weft::faults {
 
-/// In one fabric, with those that are over and have not been cleared.
+/// The limit for one fabric, counting faults that are over but have not been cleared.
 constexpr size_t most_faults = 10'000;
 
 enum class Kind : uint8_t {
-    // Of packets
+    // Packet faults
     loss,
     duplicate,
     delay,
@@ -25,14 +25,14 @@ enum class Kind : uint8_t {
     black_hole,
     stall,
     slow,
-    // Of links and nodes
+    // Link and node faults
     link_down,
     flap,
     degrade,
     dead_switch,
     dead_manager,
     counters,
-    // Of an HCA that a host drives
+    // Faults of an HCA that a VM drives
     completion_error,
     cq_overrun,
     verb_error,
@@ -42,7 +42,7 @@ enum class Kind : uint8_t {
 };
 
 constexpr bool is_of_packets(Kind kind) { return kind <= Kind::slow; }
-/// It happens to one request of a QP, and so names the QP even if it watches no packet.
+/// Whether the fault hits a work request. For these, qp= picks the QP and is no packet trigger.
 constexpr bool is_of_work(Kind kind) {
     return kind == Kind::completion_error || kind == Kind::cq_overrun;
 }
@@ -54,7 +54,7 @@ enum Direction : uint8_t { inward = 1, outward = 2, both_ways = 3 };
 struct Match {
     Direction direction = both_ways;
     std::optional<uint32_t> qp;
-    bool is_of_users = false; ///< only the QPs of programs count, and not the kernel's
+    bool is_of_users = false; ///< match only user-space QPs, not the kernel's
     std::bitset<256> opcodes = ~std::bitset<256>{};
     uint16_t vls = UINT16_MAX; ///< a mask
 };
@@ -68,20 +68,20 @@ struct Fault {
     Kind kind{};
     std::string text;
     std::vector<uint32_t> nodes;
-    std::vector<fabric::PortId> ports; ///< the one that was named, or all that have cables
+    std::vector<fabric::PortId> ports; ///< the port that was named, or else all cabled ports
     Match match;
 
     link::Time at{};
     uint64_t after = 0; ///< packets that must pass first, counted from `at`
-    /// Or else it starts just before this send request, or this call of its verb, counted from 1.
+    /// If not 0, the fault starts just before this send request or verb call, counted from 1.
     uint64_t nth = 0;
     std::optional<link::Time> duration;
-    uint64_t count = UINT64_MAX; ///< it ends after this many hits
+    uint64_t count = UINT64_MAX; ///< the fault ends after this many hits
     std::optional<uint64_t> seed;
 
-    // Each kind has a few of these.
-    double chance = 1; ///< for a packet, or for a bit
-    link::Time time{}; ///< of a delay, or for which a flapping link is down
+    // Parameters. Each kind of fault uses only a few of them.
+    double chance = 1; ///< probability per packet, or per bit
+    link::Time time{}; ///< the delay, or how long a flapping link stays down
     link::Time up_time{};
     uint64_t bits_per_second = 0;
     link::Rates rates{.widths = 0, .speeds = 0};
@@ -92,7 +92,7 @@ struct Fault {
     std::vector<CounterValue> counters;
 };
 
-/// What a fault can be given to.
+/// The parts of a lab that a fault can target.
 struct Setting {
     const fabric::Topology& topology;
     std::vector<uint32_t> driven;         ///< the HCAs that are in VMs
@@ -103,7 +103,7 @@ struct Setting {
 Fault read_fault(std::span<const std::string> words, const Setting& setting);
 
 std::string_view name_of(Kind kind);
-/// A line for each kind, with the words that it takes.
+/// A usage line for each kind of fault, with its parameters.
 std::string describe_kinds();
 
 } // namespace weft::faults

@@ -64,7 +64,7 @@ void Injection::end() {
     }
 }
 
-/// A fault of packets starts with the very next one. Any other waits for the end of the turn.
+/// Once triggered, a packet fault hits the very next packet. Others start at the end of the turn.
 bool Injection::notice_packet() {
     if (state_ != State::waiting) {
         return may_hit();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One fault's life in a fabric: it waits for its time, then for its packets, is active, and is
-// over.
+// The life cycle of one injected fault: it waits for its start time, then for any trigger packets,
+// becomes active, and ends.
 #pragma once
 
 #include "faults/fault.hpp"
@@ -11,8 +11,8 @@
 
 namespace weft::faults {
 
-/// Something that is wrong with the fabric for as long as it exists. It is made and destroyed only
-/// where no packet is on the move.
+/// A malfunction that lasts as long as this object exists. It is constructed and destroyed only
+/// while no packet is being moved.
 class Effect {
   public:
     Effect() = default;
@@ -30,9 +30,9 @@ class Injection {
     /// What a fabric's faults share.
     struct Site {
         fabric::Fabric& fabric;
-        /// Is told when a fault has become active, and when it is over.
+        /// Called when a fault becomes active, and when it ends.
         std::function<void(const Injection&)> changed;
-        /// By node, so that one which has two faults gets its power back when both are over.
+        /// Shared by node, so that a node with two faults regains power only when both are over.
         std::map<uint32_t, std::weak_ptr<Effect>> power_cuts;
     };
 
@@ -40,22 +40,22 @@ class Injection {
 
     [[nodiscard]] State state() const { return state_; }
     [[nodiscard]] uint64_t hits() const { return hits_; }
-    /// Between turns.
+    /// Call between scheduler turns.
     void end();
 
-    // For its effects.
+    // The rest is for the fault's effects to call.
 
-    /// A packet that matches has come. Returns whether the fault is ready for it.
+    /// Counts a matching packet. Returns whether the fault may hit it.
     bool notice_packet();
     /// Counts a send request or a call that has passed while the fault was waiting.
     void notice_request() { ++seen_; }
-    /// Whether the next one is the fault's `nth`.
+    /// Whether the next send request or verb call is the fault's `nth`.
     [[nodiscard]] bool is_next() const { return seen_ + 1 >= fault.nth; }
     void start_soon() { step_soon(); }
     [[nodiscard]] bool may_hit() const { return state_ == State::active && hits_ < fault.count; }
-    /// After the last, the fault ends once `aftermath` has passed.
+    /// After the last of `fault.count` hits, the fault ends once `aftermath` has passed.
     void count_hit(link::Time aftermath = {});
-    /// Unless its own time is up sooner.
+    /// Ends the fault after `delay`, unless its duration runs out sooner.
     void end_after(link::Time delay) { site.fabric.scheduler().start(last_timer_, delay); }
 
     Site& site;
@@ -78,16 +78,16 @@ class Injection {
     link::Task stepper_{[this] { take_step(); }};
     Effects at_lines_;
     Effects others_;
-    Effects triggers_; ///< that count send requests, until it starts
+    Effects triggers_; ///< count send requests until the fault starts
 };
 
-/// In packet_effects.cpp. For a fault of another kind, they only watch for its packets.
+/// In packet_effects.cpp. For other than packet faults, the effects only count trigger packets.
 Effects make_packet_effects(Injection& injection);
-/// In work_effects.cpp. They start a fault that has `send=`.
+/// In work_effects.cpp. The triggers start a fault that has `send=`.
 Effects make_send_triggers(Injection& injection);
 /// In work_effects.cpp too: for the faults of work requests, of verbs and of commands.
 std::shared_ptr<Effect> make_work_effect(Injection& injection, hca::Adapter& adapter);
-/// In node_effects.cpp. A fault that is over in an instant has none.
+/// In node_effects.cpp. Empty for a fault that is over in an instant.
 Effects make_node_effects(Injection& injection);
 
 } // namespace weft::faults

@@ -61,7 +61,7 @@ class Flapping final : public PoorLinks {
     link::Timer timer_{[this] { change(); }};
 };
 
-/// A node that somebody had stopped already stays so.
+/// Powers a node off while it exists. A node that was already off stays off afterwards.
 class PowerCut final : public Effect {
   public:
     explicit PowerCut(management::Node& node) : node_(node), had_power_(node.has_power()) {
@@ -102,7 +102,7 @@ void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     }
 }
 
-/// Null if the fault is over with that.
+/// Applies the fault to one node. Returns null if the fault leaves no lasting effect.
 std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     const fabric::Fabric& fabric = injection.site.fabric;
     switch (injection.fault.kind) {
@@ -117,7 +117,7 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     case Kind::counters:
         set_counters(fabric, injection.fault);
         return nullptr;
-    case Kind::dead_manager: // it is a program, which the lab ends when it is told of the fault
+    case Kind::dead_manager: // the supervisor kills OpenSM when it is told of the fault
         return std::make_shared<Effect>();
     default:
         std::shared_ptr<Effect> cut = injection.site.power_cuts[node].lock();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What faults do to packets. Each lies at the far end of a line, so a packet has left its sender,
-// been counted there and taken its credit before anything happens to it.
+// What faults do to packets. Each effect acts at the receiving end of a link, so the sender has
+// already counted the packet and spent credit on it.
 #include "faults/injection.hpp"
 #include "wire/frame.hpp"
 
@@ -14,11 +14,11 @@ using link::Time;
 struct Way {
     link::Port& sender;
     link::Port& receiver;
-    const hca::Adapter* target; ///< if that is an HCA
+    const hca::Adapter* target; ///< null unless the target is an HCA
     bool is_outward;
 };
 
-/// Finds the packets that match. By itself it does nothing to them.
+/// Base class that finds the matching packets. Subclasses act on them in hit().
 class Lookout : public Effect, public link::LinkFaultHook {
   public:
     Lookout(Injection& owner, Way where) : injection(owner), way(where), line(way.sender.line()) {
@@ -55,7 +55,7 @@ class Lookout : public Effect, public link::LinkFaultHook {
                (!match.is_of_users || is_of_a_user(packet));
     }
 
-    /// Only a datagram says which QP it comes from. The HCA that sent any other packet knows.
+    /// Only a datagram carries its source QPN. For other outgoing packets, ask the sender's QP.
     [[nodiscard]] bool is_of_qp(const link::Packet& packet, uint32_t number) const {
         if (way.target == nullptr || !way.is_outward) {
             return packet.bth.get(wire::Bth::destination) == Qpn{number};
@@ -90,7 +90,7 @@ class Lookout : public Effect, public link::LinkFaultHook {
     std::map<uint32_t, uint32_t> senders_; ///< the QP that last sent to each QP number
 };
 
-/// A lossless fabric loses a packet only by its being damaged, so the receiver counts it.
+/// A lossless fabric loses only damaged packets, so the receiver counts the packet as damaged.
 class Loss final : public Lookout {
     using Lookout::Lookout;
 
@@ -112,7 +112,7 @@ class BlackHole final : public Lookout {
     }
 };
 
-/// The copy goes first, and past any further faults, so that copies cannot multiply or pile up.
+/// The copy is delivered first and bypasses other faults, so copies cannot multiply or pile up.
 class Duplication final : public Lookout {
     using Lookout::Lookout;
 
@@ -124,7 +124,7 @@ class Duplication final : public Lookout {
     }
 };
 
-/// Only a packet that has a wrong bit becomes bytes, for the CRCs to judge.
+/// Flips random bits. Only a packet that is hit is serialized, so that its CRCs can be checked.
 class Noise final : public Lookout {
     using Lookout::Lookout;
 
@@ -147,11 +147,11 @@ class Noise final : public Lookout {
     }
 
     std::geometric_distribution<uint64_t> good_bits_{injection.fault.chance};
-    uint64_t next_error_ = good_bits_(injection.random); ///< from the start of the next packet
+    uint64_t next_error_ = good_bits_(injection.random); ///< in bits, from the next packet's start
 };
 
-/// Keeps packets, in order: for a time, at a pace, or for as long as it lasts. They keep their
-/// credit meanwhile, so the sender runs out of it and waits, as it does for a full buffer.
+/// Holds packets in order: for a time (delay), to a rate (slow), or until the fault ends (stall).
+/// Held packets keep their credit, so the sender runs out and waits, as for a full buffer.
 class Hold final : public Lookout {
   public:
     using Lookout::Lookout;

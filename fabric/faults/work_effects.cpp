@@ -7,7 +7,7 @@
 namespace weft::faults {
 namespace {
 
-/// Unless a fault names a QP, it leaves the kernel's alone: IPoIB and management would come first.
+/// Unless a fault names a QP, it skips kernel QPs, or IPoIB and MAD traffic would be hit first.
 bool is_chosen(const Fault& fault, const hca::QueuePair& qp) {
     return fault.match.qp ? qp.number() == *fault.match.qp : !qp.is_kernels();
 }
@@ -43,7 +43,7 @@ class WorkErrors final : public Effect, public hca::HcaFaultHook {
     Injection& injection_;
 };
 
-/// The reset that the driver resorts to cures it.
+/// The HCA stops answering commands. The reset that the driver then resorts to ends the fault.
 class Hang final : public Effect, public hca::HcaFaultHook {
   public:
     Hang(Injection& injection, hca::Adapter& adapter) : injection_(injection), adapter_(adapter) {
@@ -99,7 +99,7 @@ class VerbErrors final : public Effect, public hca::HcaFaultHook {
     hca::Adapter& adapter_;
 };
 
-/// Counts send requests. The last one waits in its queue until its QP's earlier requests have
+/// Counts send requests. The nth is held in its queue until its QP's earlier requests have
 /// completed and the fault has started, so that it is exactly the first to meet the fault.
 class SendTrigger final : public Effect, public hca::HcaFaultHook {
   public:

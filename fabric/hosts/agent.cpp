@@ -11,7 +11,7 @@ using wire::Mad;
 constexpr link::Time ack_timeout = 2s;
 constexpr link::Time segment_timeout = 10s;
 
-// Anybody may send a request, so those get little room.
+// Any node may send requests, so their number and size are tightly limited.
 constexpr size_t most_inbound = 1024;
 constexpr size_t longest_request = 64 << 10;
 constexpr size_t longest_response = 256 << 20;
@@ -92,8 +92,7 @@ void Agent::receive(const Mad& mad, const Peer& from) {
     const Transaction transaction{mad.get(Mad::transaction), mad.get(Mad::mad_class),
                                   mad.is_response() ? Lid::none : from.lid};
     if (!registration_.uses_rmpp || !is_rmpp(mad)) {
-        // A response that comes too late is dropped. A program that does its own RMPP sees them
-        // all.
+        // A late response is dropped, but a program that does its own RMPP gets every segment.
         if (!mad.is_response() || outbound_.erase(transaction) != 0 || is_rmpp(mad)) {
             deliver_({mad.bytes(), from});
         }
@@ -110,7 +109,7 @@ void Agent::receive_control(const Mad& mad, Transaction transaction) {
         return;
     }
     Outbound& outbound = found->second;
-    if (mad.get(Mad::rmpp_type) != wire::RmppType::ack) { // the receiver has given up
+    if (mad.get(Mad::rmpp_type) != wire::RmppType::ack) { // a STOP or an ABORT
         outbound.retries_left = 0;
         time_out(transaction);
         return;
@@ -155,7 +154,7 @@ void Agent::receive_segment(const Mad& mad, const Peer& from, Transaction transa
         if (is_awaited || !mad.is_response()) {
             deliver_({std::exchange(segments.message, {}), from});
         }
-    } else if (is_awaited) { // a response that is on its way is not late
+    } else if (is_awaited) { // extend the timeout while the response is still arriving
         scheduler_.start(request->second.timer,
                          std::max(request->second.policy.timeout, 2 * ack_timeout));
     }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One program's use of one management class. The agent marks its requests' transaction IDs so that
-// the responses find it, sends them again when none comes, and carries long messages by RMPP.
+// A MAD agent: one program's use of one management class. It tags its requests' transaction IDs so
+// that responses reach it, retries on timeout, and carries long messages by RMPP.
 #pragma once
 
 #include "hosts/mad_layer.hpp"
@@ -38,7 +38,7 @@ class Agent {
     void receive(const wire::Mad& mad, const management::Peer& from);
 
   private:
-    /// A transaction's ID, its class, and its requester's LID, or none if we are the requester.
+    /// The transaction ID, the class, and the requester's LID (Lid::none if we are the requester).
     using Transaction = std::tuple<uint64_t, wire::MadClass, Lid>;
 
     /// A message that waits for its response, or for its ACKs.
@@ -50,11 +50,11 @@ class Agent {
         management::Peer to;
         RetryPolicy policy;
         unsigned retries_left = 0;
-        std::unique_ptr<RmppSender> segments; ///< until all are acknowledged
+        std::unique_ptr<RmppSender> segments; ///< null once all segments are acknowledged
         link::Timer timer;
     };
 
-    /// A message that is arriving in segments. It lingers, in case its last ACK is lost.
+    /// An RMPP message being received. It is kept after completion, in case the last ACK is lost.
     struct Inbound {
         Inbound(Agent& agent, Transaction transaction)
             : timer([&agent, transaction] { agent.inbound_.erase(Transaction{transaction}); }) {}

@@ -101,7 +101,7 @@ EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> 
     return {number, command(WEFT_CMD_CREATE_QP, number, request).bell};
 }
 
-/// With a Q_Key, it is for datagrams.
+/// Moves the QP through INIT and RTR to RTS. A nonzero Q_Key selects the attributes of a UD QP.
 void EmbeddedDriver::connect(Qp qp, weft_qp_attr attributes) {
     const auto step = [&](weft_qp_state state, uint32_t connected, uint32_t datagram) {
         attributes.state = static_cast<uint8_t>(state);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A driver for an HCA that has no host. It works the same commands, rings and doorbells as a
-// guest's does, so what it sends takes the same way through the HCA. Its bus addresses are its own
-// pointers.
+// A driver for an HCA that has no VM. It uses the same commands, rings and doorbells as a guest's
+// driver, so its traffic takes the same path through the HCA. Its DMA addresses are plain pointers.
 #pragma once
 
 #include "hca/function.hpp"
@@ -52,7 +51,7 @@ class Queue {
         return entry;
     }
 
-    /// Asks to be told of the next entry.
+    /// Requests a notification for the next entry.
     void arm() const { record().armed = 1; }
 
   private:
@@ -74,17 +73,17 @@ class Queue {
     uint32_t index_ = 0;
 };
 
-/// The way to a port of an HCA that an embedded driver runs, from another in its network. On
-/// Ethernet the service level is the priority.
+/// The address vector for a port of an embedded driver's HCA, as seen from the same network. On
+/// Ethernet, `sl` is the priority.
 weft_address address_of(hca::Adapter& adapter, unsigned port, uint8_t sl);
-/// Whether the two have one link layer and one prefix. An embedded driver knows of no router.
+/// Whether two ports share a link layer and a subnet prefix. An embedded driver uses no routers.
 bool are_in_one_network(hca::Adapter& one, unsigned port, hca::Adapter& other, unsigned other_port);
 
 class EmbeddedDriver {
   public:
-    /// It covers all that has been mapped, for local use and for remote writes.
+    /// A memory key for all mapped buffers, with local access and remote write access.
     static constexpr uint32_t key = 1 << WEFT_KEY_SHIFT;
-    /// Any address under it reads as zeros and keeps nothing.
+    /// A memory key under which every address reads as zeros and discards writes.
     static constexpr uint32_t blank_key = 2 << WEFT_KEY_SHIFT;
 
     explicit EmbeddedDriver(hca::Adapter& adapter);
@@ -102,15 +101,15 @@ class EmbeddedDriver {
         uint32_t number = 0;
         uint16_t bell = 0;
     };
-    /// Null for one that is not used. They must outlive the QP.
+    /// Null for a queue that is not used. The queues must outlive the QP.
     struct Queues {
         const Queue* sends = nullptr;
         const Queue* receives = nullptr;
         const Queue* completions = nullptr;
     };
-    /// A QP and its CQ, which calls `completed` when it is armed and gets an entry.
+    /// Creates a QP and its CQ. `completed` is called when the armed CQ gets an entry.
     Qp make_qp(Queues queues, std::function<void()> completed, weft_qp_type type = WEFT_QP_RC);
-    /// One that only takes RDMA writes.
+    /// Creates a QP that only receives RDMA writes.
     Qp make_target() {
         return make_qp({}, [] {});
     }

@@ -6,13 +6,13 @@
 namespace weft::hosts {
 namespace {
 
-/// Messages start at this many places in the pattern, so that none equals one that its buffer held
-/// before. It is a prime.
+/// Messages start at this many offsets in the pattern, so that none equals what its receive buffer
+/// held before. The number is prime.
 constexpr uint64_t starting_places = 4093;
 
 weft_qp_attr path_between(Flow::End from, Flow::End to, const FlowSettings& settings, Psn psn,
                           uint32_t remote_qpn) {
-    // A second, which outlasts the wait in a congested switch unless the switch discards.
+    // An ACK timeout of 1 s, which outlasts the wait in a congested switch unless that discards.
     constexpr uint8_t timeout = 18;
     weft_address path = address_of(to.driver.adapter(), to.port, from.sl);
     path.port = from.port;

@@ -23,22 +23,21 @@ class Flow {
         EmbeddedDriver& driver;
         unsigned port;
         uint16_t pkey_index;
-        uint8_t sl = 0; ///< of the path from it to the other end
+        uint8_t sl = 0; ///< SL of the path from this end to the other
     };
     enum class State : uint8_t { running, done, stopped, unreachable, refused, corrupt };
 
     /// Random bytes that all flows send parts of.
     static Buffer make_pattern();
 
-    /// `first_psn` should differ from that of earlier flows, whose packets may still be on their
-    /// way.
+    /// `first_psn` should differ from earlier flows', whose packets may still be in flight.
     Flow(End from, End to, const FlowSettings& settings, const Buffer& pattern, Psn first_psn);
     Flow(const Flow&) = delete;
     Flow& operator=(const Flow&) = delete;
     ~Flow();
 
     [[nodiscard]] State state() const { return state_; }
-    /// Those that have arrived and were right.
+    /// The bytes that have arrived and been verified.
     [[nodiscard]] uint64_t bytes() const {
         return std::min(completed_ * settings_.message_size, settings_.bytes);
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the kernel does for management programs, for those that run on a node with no kernel: it
+// Does the job of the kernel's MAD layer for management programs on a node with no kernel: it
 // shares one end port's QP0 and QP1 among their agents.
 #pragma once
 
@@ -13,9 +13,9 @@ namespace weft::hosts {
 struct Registration {
     wire::MadClass mad_class{};
     uint8_t class_version = 0;
-    uint32_t vendor = 0; ///< in the classes that have one
+    uint32_t vendor = 0; ///< the OUI, in the vendor classes that have one
     std::bitset<128> methods;
-    bool uses_rmpp = false; ///< else it sees segments as they are
+    bool uses_rmpp = false; ///< if false, the agent gets raw RMPP segments
 };
 
 class Agent;
@@ -47,7 +47,7 @@ class MadLayer final : public management::Software {
     management::Node& node_;
     unsigned port_;
     std::vector<Agent*> agents_;
-    /// Linux numbers its agents below 2^24, so these differ from a guest's on the same port.
+    /// Linux numbers its agents below 2^24, so our numbers differ from a guest's on the same port.
     uint32_t last_agent_ = 0x7700'0000;
     bool is_manager_ = false;
 };

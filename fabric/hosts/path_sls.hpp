@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The service levels of the paths among some hosts. A routing engine such as torus-2QoS is free of
-// deadlock only if each path uses the SL that the subnet administrator gives it.
+// The SLs of the paths among some hosts. A routing engine such as torus-2QoS is deadlock-free only
+// if each path uses the SL that the SA gives it.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 namespace weft::hosts {
 
 struct PathSls {
-    /// Hosts go by their places in whatever list the user of this has.
+    /// `from` and `to` are indexes in the caller's list of hosts.
     struct Path {
         uint32_t from;
         uint32_t to;
@@ -20,7 +20,7 @@ struct PathSls {
     };
 
     std::vector<Path> paths; ///< sorted
-    uint8_t usual = 0;       ///< of every other path
+    uint8_t usual = 0;       ///< the SL of every path that is not in `paths`
 
     [[nodiscard]] uint8_t of(uint32_t from, uint32_t to) const {
         const auto found = std::ranges::lower_bound(paths, Path{from, to, 0});

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Who sends to whom.
+// Traffic patterns: which host sends to which.
 #pragma once
 
 #include "hosts/path_sls.hpp"
@@ -18,12 +18,12 @@ namespace weft::hosts {
 std::vector<std::pair<size_t, size_t>> make_pairs(std::string_view pattern, size_t hosts,
                                                   unsigned seed);
 
-/// Whether a host that is named takes part with all its HCAs. Otherwise it does with its first.
+/// Whether a named host takes part in the pattern with all its HCAs, or else only with its first.
 constexpr bool uses_every_hca(std::string_view pattern) {
     return pattern != "pairs" && pattern != "incast" && pattern != "flows";
 }
 
-/// To tell the user of a host that is named and has more HCAs than that.
+/// The note for the user when a host has several HCAs and only its first is used.
 inline std::string note_on_first_hca(const std::string& host) {
     return host + " stands for its first HCA; name another as in " + host + "/2";
 }

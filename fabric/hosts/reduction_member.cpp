@@ -10,7 +10,7 @@ namespace reduction = wire::reduction;
 using reduction::Kind;
 
 constexpr std::chrono::nanoseconds longest_wait = std::chrono::milliseconds{100};
-/// Counted, not timed, so that a program which was stopped for a while does not blame the switch.
+/// A count of timeouts, not a time, so that a program that was suspended does not blame the switch.
 constexpr unsigned most_unanswered = 50;
 
 } // namespace

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A host's side of in-network reduction: it joins a job, keeps a window of chunks on their way, and
-// sends again what gets no answer. It has no QP, clock or data of its own, so the collectives
-// library and the simulator both use it.
+// A host's side of in-network reduction: it joins a job, keeps a window of chunks in flight, and
+// retransmits on timeout. It has no QP, clock or data of its own, so that the collectives library
+// and the simulator can both use it.
 #pragma once
 
 #include "wire/reduction.hpp"
@@ -23,19 +23,19 @@ class ReductionMember {
         Qpn qp;
         friend bool operator==(Address, Address) = default;
     };
-    /// Of an operation's input or output.
+    /// A byte range of an operation's input or output.
     struct Part {
         uint64_t offset = 0;
         uint32_t size = 0;
     };
 
-    /// It may lose what it is given.
+    /// Sends the member's messages. It need not be reliable.
     class Transport {
       public:
         virtual ~Transport() = default;
-        /// To the manager, with the member's Join.
+        /// Sends the member's Join request to the reduction manager.
         virtual void send_join(Tag tag) = 0;
-        /// This is where all else goes, and what the pulse QP is to be connected to.
+        /// Gives the address that send() must use, and that the pulse QP must be connected to.
         virtual void connect(Address tree) = 0;
         virtual void send(Tag tag, Part input) = 0;
     };
@@ -59,14 +59,14 @@ class ReductionMember {
     [[nodiscard]] Failure failure() const { return failure_; }
 
     void join(Time now);
-    /// While it is idle.
+    /// Call only in State::idle.
     void start(const Operation& operation, Time now);
     /// Ends the tree, for all its members.
     void leave();
 
-    /// For a message of `size` bytes. Returns where in the output those belong, if anywhere.
+    /// Handles a message of `size` bytes. Returns their offset in the output, if they belong there.
     std::optional<uint64_t> receive(Address from, Tag tag, uint32_t size, Time now);
-    /// While it is joining or busy, call time_out() when this has come.
+    /// While the member is joining or busy, call time_out() once this time is reached.
     [[nodiscard]] Time deadline() const { return deadline_; }
     void time_out(Time now);
 
@@ -92,7 +92,7 @@ class ReductionMember {
     uint64_t oldest_ = 0;
     uint64_t sent_ = 0;
     uint64_t chunks_ = 0;
-    std::bitset<wire::reduction::window> answered_; ///< from oldest_ on
+    std::bitset<wire::reduction::window> answered_; ///< bit i is for chunk oldest_ + i
 
     Time wait_{};
     Time deadline_{};

@@ -6,7 +6,7 @@ namespace {
 
 using wire::Mad;
 
-/// Lengths count a class's own header as payload, in every segment.
+/// RMPP's payload length includes the class-specific header of every segment.
 constexpr uint32_t payload_offset = 36;
 constexpr uint32_t payload_size = Mad::size - payload_offset;
 constexpr uint32_t window = 64;

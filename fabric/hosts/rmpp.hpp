@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The reliable multi-packet protocol, by which a management message outgrows 256 bytes. Each
-// segment repeats the message's headers and carries the next piece of its data. The receiver
-// acknowledges a window of them at a time, and the sender goes back to the last ACK if it hears
-// nothing.
+// RMPP, the reliable multi-packet protocol, which carries management messages of over 256 bytes.
+// Each segment repeats the message's headers and carries the next piece of its data. The receiver
+// acknowledges a window of segments at a time; on timeout the sender resends from the last ACK.
 #pragma once
 
 #include "wire/mad.hpp"
@@ -12,7 +11,7 @@
 
 namespace weft::hosts {
 
-/// Only a few classes have the protocol.
+/// Whether the management class supports RMPP; only a few do.
 bool has_rmpp(wire::MadClass mad_class);
 /// Whether this is a segment or an ACK.
 bool is_rmpp(const wire::Mad& mad);
@@ -27,7 +26,7 @@ class RmppSender {
 
     /// The next segment that the window allows, if any.
     std::optional<wire::Mad> next();
-    /// Returns whether the ACK brought any news.
+    /// Returns whether the ACK acknowledged more segments or opened the window further.
     bool acknowledge(const wire::Mad& ack);
     void go_back() { sent_ = acknowledged_; }
     [[nodiscard]] bool is_done() const { return acknowledged_ == count_; }

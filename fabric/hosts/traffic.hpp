@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The flows that have been asked of a fabric's hosts, in numbered jobs. An HCA has a driver only
-// while a flow uses it, and a flow that has ended keeps nothing but its result.
+// Generated traffic: flows between hosts with no VM, in numbered jobs. An HCA has an embedded
+// driver only while a flow uses it, and a flow that has ended keeps nothing but its result.
 #pragma once
 
 #include "hosts/flow.hpp"
@@ -13,7 +13,7 @@ namespace weft::hosts {
 
 class Traffic {
   public:
-    // For all the flows that are running.
+    // Limits on all the running flows together.
     static constexpr size_t most_flows = 65536;
     static constexpr uint64_t most_memory = uint64_t{1} << 30;
 
@@ -21,14 +21,14 @@ class Traffic {
         hca::Adapter* adapter;
         unsigned port;
         std::string name;
-        uint32_t place = 0; ///< by which Request::sls knows it
+        uint32_t place = 0; ///< the host's index in Request::sls
     };
     struct Request {
         std::vector<std::pair<Host, Host>> pairs;
         uint64_t bytes = UINT64_MAX;
-        std::optional<uint32_t> message_size; ///< else 64 KiB, or less if the memory asks for it
+        std::optional<uint32_t> message_size; ///< default 64 KiB, or less to fit most_memory
         PathSls sls;
-        PKey pkey = PKey::limited_default; ///< each host is whatever kind of member its table says
+        PKey pkey = PKey::limited_default; ///< each host's table decides if it is a full member
         Mtu mtu = Mtu::b4096;
     };
     struct Result {
@@ -41,13 +41,13 @@ class Traffic {
         link::Time duration{};
     };
 
-    // Call these between turns.
+    // Call these between scheduler turns.
 
     /// Returns the job's number. Throws std::invalid_argument, having started nothing.
     unsigned start(const Request& request);
-    /// Of one job, or of all. It forgets them too.
+    /// Stops one job, or all jobs, and returns and forgets their results.
     std::vector<Result> stop(std::optional<unsigned> job);
-    /// Before the HCA loses its power.
+    /// Stops the flows that use the HCA. Call it before the HCA loses power.
     void stop_using(const management::Node& adapter);
     [[nodiscard]] std::vector<Result> results(std::optional<unsigned> job);
     [[nodiscard]] size_t count_running(std::optional<unsigned> job);
@@ -58,7 +58,7 @@ class Traffic {
     struct Entry {
         Result result;
         std::array<std::shared_ptr<EmbeddedDriver>, 2> drivers;
-        std::unique_ptr<Flow> flow; ///< until it has ended
+        std::unique_ptr<Flow> flow; ///< null once the flow has ended
         uint64_t memory = 0;
     };
 

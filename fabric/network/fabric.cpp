@@ -12,7 +12,7 @@ namespace {
 
 using switching::Side;
 
-/// By port, of a switch.
+/// For each port of a switch, whether it leads to a host, down a tier or up a tier.
 std::vector<Side> sides_of(const Topology& topology, const Tiers& tiers, uint32_t node) {
     std::vector<Side> sides(topology.nodes()[node].ports + 1);
     for (PortId end{node, 1}; end.port < sides.size(); ++end.port) {
@@ -96,7 +96,7 @@ void Fabric::tell_routers() {
     }
 }
 
-/// The factor never falls, since the queues that a slowed cable leaves behind have still to drain.
+/// Raises the slow-motion factor to suit the cable. It never falls, since queues must still drain.
 void Fabric::note_pace(const Topology::Cable& cable) {
     uint64_t& factor = scheduler_.slow_motion().factor;
     factor = std::max(factor, cable.slowdown(topology_.rate_of(cable)));
@@ -177,12 +177,12 @@ void Fabric::route_adaptively(uint16_t sls) {
     }
 }
 
-/// On a copy, so that a change that is refused half way leaves nothing behind.
+/// Works on a copy of the topology, so that a change that fails halfway leaves nothing behind.
 void Fabric::grow(const std::function<void(Topology&)>& add) {
     Topology grown = topology_;
     add(grown);
     if (std::ranges::any_of(grown.nodes(), &Topology::Node::is_router)) {
-        (void)Subnets::of(grown, find_islands(grown)); // which refuses too many
+        (void)Subnets::of(grown, find_islands(grown)); // throws if there are too many subnets
     }
     topology_ = std::move(grown);
     catch_up();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A topology brought to life: its HCAs, switches and routers, cabled, under one scheduler.
+// A running fabric: the HCAs, switches and routers of a topology, cabled, under one scheduler.
 #pragma once
 
 #include "hca/function.hpp"
@@ -23,13 +23,13 @@ class Fabric {
 
     /// Nodes have the indexes that they have in the topology.
     [[nodiscard]] management::Node& node(size_t index) const { return *nodes_[index]; }
-    /// With the description that the node has now.
+    /// The node's NodeInfo, with its current NodeDescription.
     [[nodiscard]] NodeInfo info(uint32_t index) const;
-    /// Null if it is of another kind, or another rank runs it.
+    /// Null if the node is of another kind, or another rank runs it.
     template <class Kind> [[nodiscard]] Kind* node_as(size_t index) const {
         return dynamic_cast<Kind*>(&node(index));
     }
-    /// Throws std::invalid_argument in place of that null.
+    /// Throws std::invalid_argument if the node is not an HCA, or another rank runs it.
     [[nodiscard]] hca::Adapter& adapter(size_t index) const;
     [[nodiscard]] switching::Switch& switch_at(size_t index) const {
         return dynamic_cast<switching::Switch&>(node(index));
@@ -37,29 +37,29 @@ class Fabric {
     [[nodiscard]] uint16_t adaptive_sls() const { return adaptive_sls_; }
     [[nodiscard]] link::Port& port(PortId end) const { return node(end.node).port(end.port); }
 
-    /// Of every node, and of those that are added later. Null for none.
+    /// Sets the observer of every node, including those added later. Null for none.
     void set_observer(management::NodeObserver* observer);
 
-    /// Has every node show NDR and XDR to their managers as management/local_manager.hpp
-    /// describes.
+    /// Makes every node show NDR and XDR links, to its own subnet manager, as HDR links of the same
+    /// rate; see firmware/management/local_manager.hpp.
     void expect_managers_that_stop_at_hdr();
 
-    // In a fabric that is split over ranks.
-    /// Throws std::invalid_argument if another rank runs it.
+    // For a fabric that is split over ranks.
+    /// Throws std::invalid_argument if another rank runs the node.
     void check_is_here(size_t index) const;
     [[nodiscard]] Outbox& outbox() { return outbox_; }
-    /// Between turns, what another rank's outbox had for this one.
+    /// Delivers the messages from another rank's Outbox. Call it between scheduler turns.
     void hear(std::span<const std::byte> messages) const;
 
-    // Changes, between turns. Each throws std::invalid_argument as Topology does.
+    // Make these changes between scheduler turns. Each throws std::invalid_argument like Topology.
 
-    /// Has `add` add nodes and cables to the topology, and brings them to life.
+    /// Calls `add` to add nodes and cables to the topology, then creates and connects them.
     void grow(const std::function<void(Topology&)>& add);
     /// The cable stays in the topology while it is pulled out.
     void set_plugged(PortId end, bool plugged) const;
     void change_cable(PortId end, const link::Cable& properties);
     void remove_cable(PortId end);
-    /// On every switch, for a mask of service levels.
+    /// Enables adaptive routing on every switch, for the SLs in the mask.
     void route_adaptively(uint16_t sls);
     [[nodiscard]] const Topology::Cable& cable_at(PortId end) const;
 

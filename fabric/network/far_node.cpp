@@ -9,8 +9,8 @@ FarNode::FarNode(link::Scheduler& scheduler, const Topology::Node& node, Outbox&
     : Node(scheduler, node.type, node.identity, node.ports, node.rates), outbox_(outbox),
       rank_(node.far_rank.value_or(0)) {}
 
-/// A packet must stay on the VL that the real port chose. So it is sent as if it had come in by
-/// the port of that number, whose table maps every service level to that VL.
+/// A packet must stay on the VL that the real port chose. So hear() sends it with its VL as the
+/// input port number, and the SL-to-VL table for input port N maps every SL to VL N.
 void FarNode::expect_cable(unsigned number, PortId near) {
     Crossing& crossing = crossings_[number];
     crossing.near = near;
@@ -21,7 +21,7 @@ void FarNode::expect_cable(unsigned number, PortId near) {
     }
 }
 
-/// The subnet manager sets the state of the real port, and a stand-in must never be in its way.
+/// A stand-in goes Active by itself, so that it never blocks the SM from activating the real port.
 void FarNode::port_changed(link::Port& port, link::PortState /*previous*/) {
     if (port.state() == link::PortState::init) {
         port.enter(link::PortState::active);

@@ -2,10 +2,10 @@
 // A fabric can be split among several processes, the ranks of an MPI job. Each has all of the
 // topology, and runs its own part of it. A FarNode stands in for a node that another rank runs.
 //
-// A cable that crosses the cut is therefore there twice, each time between a real port and a
-// stand-in. What comes to one stand-in, the other sends: packets, and what the real port offers
-// when its link trains. A packet keeps its credit until the far stand-in has been able to send it,
-// so a full buffer holds its sender back across the cut as it does along any cable.
+// A cable between two ranks therefore exists in both, each time between a real port and a stand-in.
+// Whatever one stand-in receives, the other sends: packets, and the rates that the real port offers
+// in link training. A packet keeps its credit until the remote stand-in has sent it, so
+// back-pressure works between ranks as it does along any cable.
 #pragma once
 
 #include "network/outbox.hpp"
@@ -21,13 +21,13 @@ class FarNode final : public management::Node {
     struct Message {
         enum Kind : uint8_t { offer, packet, credit };
 
-        PortId to; ///< the stand-in there, for the real port here
+        PortId to; ///< the receiving rank's stand-in for the sending rank's real port
         Kind kind;
         uint8_t vl = 0;
-        link::Rates rates;  ///< of an offer
-        uint32_t count = 0; ///< of packets that have left the VL, or of a packet's payload bytes
+        link::Rates rates;  ///< for an offer: the widths and speeds offered
+        uint32_t count = 0; ///< for a credit: packets that left the VL; for a packet: payload bytes
 
-        /// Of what follows it: a packet's headers and payload.
+        /// The size of what follows the message: a packet's headers and payload.
         [[nodiscard]] size_t rest() const {
             return kind == packet ? sizeof(wire::Headers) + count : 0;
         }
@@ -35,9 +35,9 @@ class FarNode final : public management::Node {
 
     FarNode(link::Scheduler& scheduler, const Topology::Node& node, Outbox& outbox);
 
-    /// Before that port is cabled to the real port `near`.
+    /// Call before port `number` is cabled to the real port `near`.
     void expect_cable(unsigned number, PortId near);
-    /// Between turns.
+    /// Handles a message from another rank. Call it between scheduler turns.
     void hear(const Message& message, std::span<const std::byte> rest);
 
     void receive(link::Port& input, link::PacketPtr& packet) override;
@@ -48,8 +48,10 @@ class FarNode final : public management::Node {
     struct Crossing {
         PortId near;
         link::Restriction far_offer;
-        std::array<std::deque<link::CreditLoan>, link::data_vls> loans; ///< of those sent away
-        std::array<uint32_t, link::data_vls> uncredited{};              ///< of those from afar
+        /// By VL: the credit still held by packets that were sent to the other rank.
+        std::array<std::deque<link::CreditLoan>, link::data_vls> loans;
+        /// By VL: the packets from the other rank whose credit has not been returned yet.
+        std::array<uint32_t, link::data_vls> uncredited{};
     };
 
     void power_changed(bool /*on*/) override {}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What is to be said to each of the other ranks. It is a stream of messages, which must arrive
-// whole and in order. All ranks are the same build, so values go as they lie in memory.
+// Buffers the messages for each of the other ranks, as a stream that must arrive whole and in
+// order. All ranks are the same build, so values are sent in their in-memory layout.
 #pragma once
 
 #include "link/scheduler.hpp"
@@ -13,9 +13,9 @@ class Outbox {
   public:
     explicit Outbox(link::Scheduler& scheduler) : scheduler_(scheduler) {}
 
-    /// Room for that many more bytes.
+    /// Appends `size` bytes to the rank's stream, and returns them for the caller to fill in.
     std::span<std::byte> extend(uint32_t rank, size_t size);
-    /// From now on it gets what there is for each rank, at the end of each turn.
+    /// From now on, `carrier` gets each rank's pending bytes at the end of each scheduler turn.
     void connect(std::function<void(uint32_t rank, std::span<const std::byte>)> carrier);
 
   private:

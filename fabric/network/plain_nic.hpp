@@ -8,14 +8,14 @@ namespace weft::fabric {
 
 class PlainNic final : public management::Node {
   public:
-    /// Gets a frame with no FCS, and returns false if it has no room for it.
+    /// Delivers a frame, with no FCS, to the host. Returns false if the host has no room for it.
     using Host = std::function<bool(std::span<const std::byte>)>;
 
     PlainNic(link::Scheduler& scheduler, management::Identity identity, link::Rates rates);
 
-    /// The link is down while it has none.
+    /// The link is down while there is no host.
     void plug_into(Host host);
-    /// Between turns. A frame that is bad, or that finds the queue full, is dropped and counted.
+    /// Call between scheduler turns. Drops and counts a frame that is bad or finds the queue full.
     void send(std::span<const std::byte> frame);
 
     void receive(link::Port& input, link::PacketPtr& packet) override;

@@ -11,9 +11,9 @@ using namespace wire::reduction;
 using switching::BranchPlan;
 using switching::Neighbor;
 
-/// A member that is waiting asks again far more often than this.
+/// A waiting member is forgotten after this silence. A live one repeats its Join far more often.
 constexpr link::Time longest_silence = std::chrono::seconds{3};
-/// One that has not for this long may have died, so its job waits to hear from it again.
+/// A member that is silent for this long may have died, so its job waits for its next Join.
 constexpr link::Time longest_pause = std::chrono::milliseconds{400};
 
 } // namespace
@@ -29,7 +29,7 @@ void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request)
     const uint32_t rank = request.get(Join::rank);
     // Limited members may not talk to each other, by way of a switch or otherwise.
     if (!may_talk(member.pkey, member.pkey)) {
-        member.pkey = as_full(member.pkey); // or it would not hear
+        member.pkey = as_full(member.pkey); // or the limited member would drop the reply
         answer(Tag::of(Failure::not_a_full_member));
         return;
     }
@@ -88,7 +88,7 @@ std::vector<ReductionManager::Step> ReductionManager::walk_from(uint32_t start) 
     return steps;
 }
 
-/// Of equals it takes the first, so the same members get the same tree and so the same sums.
+/// Ties go to the first switch, so the same members get the same tree and thus the same sums.
 std::optional<uint32_t> ReductionManager::choose_root(const Job& job) const {
     std::set<uint32_t> leaves;
     for (const Member& member : std::views::values(job.members)) {
@@ -104,7 +104,7 @@ std::optional<uint32_t> ReductionManager::choose_root(const Job& job) const {
     return *best == UINT_MAX ? std::nullopt : std::optional<uint32_t>{best - farthest.begin()};
 }
 
-/// By switch. Each member climbs until it meets the part of the tree that there is already.
+/// Plans each switch's branch. Each member's path climbs until it meets the tree built so far.
 std::optional<std::map<uint32_t, BranchPlan>> ReductionManager::plan(const Job& job) {
     const std::optional<uint32_t> root = choose_root(job);
     if (!root) {
@@ -190,7 +190,7 @@ void ReductionManager::forget_the_silent() {
     }
 }
 
-/// A number comes round again only after sixteen million edges.
+/// A QPN is reused only after about 16 million tree edges.
 Qpn ReductionManager::next_qp() {
     constexpr uint32_t first = raw(manager_qp) + 1;
     return Qpn{first + (edges_made_++ % (raw(Qpn::multicast) - first))};

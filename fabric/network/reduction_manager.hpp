@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Gathers the members of a job, and builds their tree: from the switch that is nearest to them all,
-// down the shortest ways that are Active. A job is known by its partition and its number.
+// Gathers the members of a reduction job and builds their tree, from the switch that is nearest to
+// them all down the shortest Active paths. A job is identified by its partition and its number.
 #pragma once
 
 #include "switch/aggregation/branch.hpp"
@@ -14,7 +14,7 @@ class Fabric;
 
 class ReductionManager {
   public:
-    /// So that one host cannot take all of a switch. The first also limits those that are waiting.
+    /// Limits that stop one host from using up a switch. The first counts waiting members too.
     static constexpr size_t most_members_at_a_port = 64;
     static constexpr size_t most_trees_on_a_cable = 256;
 
@@ -30,13 +30,13 @@ class ReductionManager {
         uint32_t leaf;
         switching::Neighbor neighbor;
         link::Time heard;
-        std::shared_ptr<void> place; ///< counts it at its port
+        std::shared_ptr<void> place; ///< its use_count() is the number waiting at the port
     };
     struct Job {
         uint32_t size = 0;
         std::map<uint32_t, Member> members; ///< by rank
     };
-    /// For each switch, its distance from one of them, and the port that leads there.
+    /// A switch's distance from the start of walk_from(), and its port that leads back there.
     struct Step {
         unsigned distance = UINT_MAX;
         unsigned port = 0;
@@ -52,7 +52,7 @@ class ReductionManager {
     Qpn next_qp();
 
     Fabric& fabric_;
-    std::map<std::pair<PKey, uint64_t>, Job> jobs_; ///< that are still gathering
+    std::map<std::pair<PKey, uint64_t>, Job> jobs_; ///< jobs still waiting for members
     std::map<PortId, std::weak_ptr<void>> places_;
     uint32_t edges_made_ = 0;
     link::Timer timer_{[this] { forget_the_silent(); }};

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The hosts of a simulation, by rank, and its clock. Time stands still while their software runs,
-// which is between the fabric's turns.
+// The hosts of a simulation, by rank, and its clock. Host software runs between scheduler turns,
+// and takes no simulated time.
 #pragma once
 
 #include "hosts/embedded_driver.hpp"
@@ -52,23 +52,23 @@ class Cluster {
     [[nodiscard]] uint32_t size() const { return hosts_.size(); }
     [[nodiscard]] Host& operator[](uint32_t rank) { return hosts_[rank]; }
     [[nodiscard]] uint8_t sl_of(uint32_t from, uint32_t to) const { return sls_.of(from, to); }
-    /// The largest that fits every cable.
+    /// The largest MTU that every cable allows.
     [[nodiscard]] Mtu mtu() const { return mtu_; }
-    /// In InfiniBand's code: 268 ms, or 4 ms where switches drop what they have no room for.
+    /// The encoded local ACK timeout: 268 ms, or 4 ms if any switch is lossy (has no PFC).
     [[nodiscard]] uint8_t ack_timeout() const { return is_lossy_ ? 10 : 16; }
-    /// Differs each time, since packets for a QP that has gone may still be on their way.
+    /// A new starting PSN each time, since packets for a destroyed QP may still be in flight.
     Psn next_first_psn() { return first_psn_ = first_psn_ + 0x9e3779; }
 
     /// Since the clock was last reset.
     [[nodiscard]] Time now() const { return clock_ - origin_; }
     void reset_clock() { origin_ = clock_; }
-    /// Runs it after this turn. It may make commands.
+    /// Runs the task after the current scheduler turn, where it may issue HCA commands.
     void after_turn(link::Task& task) {
         if (!task.is_linked()) {
             software_.push_back(task);
         }
     }
-    /// Goes on to the next thing that happens. Returns false if nothing does until after `limit`.
+    /// Advances to the next event and runs a turn. Returns false if none is due by `limit`.
     bool step(Time limit);
 
   private:

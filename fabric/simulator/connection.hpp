@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// An RC connection that carries blank messages of one size from one host to another, as sends.
+// An RC connection that carries SENDs of one size, with all-zero payloads, from host to host.
 #pragma once
 
 #include "simulator/cluster.hpp"
@@ -12,9 +12,9 @@ class Connection {
         uint32_t from;
         uint32_t to;
         uint32_t bytes;
-        std::optional<uint8_t> sl; ///< in place of the path's
+        std::optional<uint8_t> sl; ///< overrides the path's SL
     };
-    /// They are called between turns.
+    /// The handlers are called between scheduler turns.
     struct Handlers {
         std::function<void()> arrived;
         std::function<void()> failed;
@@ -27,7 +27,7 @@ class Connection {
     ~Connection();
 
     void send(uint64_t messages);
-    /// In whole packets, of the first message.
+    /// How much of the first message has arrived, counted in whole packets.
     [[nodiscard]] uint64_t bytes_arrived() const;
 
   private:

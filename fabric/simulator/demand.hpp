@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a simulation is asked to do, and what comes of each of its tasks.
+// A simulation's input (Demand), and the result of each of its tasks (Outcome).
 #pragma once
 
 #include "hosts/path_sls.hpp"
@@ -15,9 +15,9 @@ struct Outcome {
     enum class State : uint8_t { unfinished, done, failed };
 
     uint32_t host = 0;
-    std::optional<uint32_t> to; ///< of a flow
+    std::optional<uint32_t> to; ///< the destination, if the task is a flow
     uint64_t bytes = 0;
-    std::optional<uint8_t> sl; ///< in place of the path's
+    std::optional<uint8_t> sl; ///< overrides the path's SL
     link::Time start{};
 
     State state = State::unfinished;
@@ -32,15 +32,15 @@ struct Demand {
     std::string name;
     uint64_t bytes = 0;
     uint64_t seed = 0;
-    std::vector<Outcome> flows; ///< of the workload "flows"
+    std::vector<Outcome> flows; ///< only for the workload "flows"
 };
 
-/// The names that make_workload() takes, but for "flows".
+/// The names that make_workload() takes, other than "flows".
 inline constexpr std::array workload_names{
     "permutation",        "incast",          "all-to-all", "ring-allreduce", "tree-allreduce",
     "doubling-allreduce", "switch-allreduce"};
 
-/// The paths that it will use among that many hosts. Throws std::invalid_argument.
+/// The host pairs that the workload will use among `hosts` hosts. Throws std::invalid_argument.
 hosts::Peers peers_in(const Demand& demand, uint32_t hosts);
 
 } // namespace weft::simulator

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Collective operations as libraries do them with no help from switches. Adding takes no time.
+// Collective operations as libraries do them with no help from switches. Arithmetic takes no time.
 #include "hosts/patterns.hpp"
 #include "simulator/workload.hpp"
 
@@ -34,7 +34,7 @@ class Collective : public Workload {
     uint32_t bytes_;
 };
 
-/// Each host sends to the next but one, then the next but two, and so on, a few at a time.
+/// Host N sends to N + 1, then N + 2 and so on, with 4 messages in flight.
 class AllToAll final : public Collective {
   public:
     AllToAll(Cluster& cluster, const Demand& demand)
@@ -68,8 +68,8 @@ class AllToAll final : public Collective {
     std::vector<uint32_t> arrived_;
 };
 
-/// A share of the data goes round once to be summed, and once more to be handed out. Each host
-/// sends all but one share twice, which is the least that hosts alone can do with.
+/// Ring all-reduce: each share of the data goes round once to be summed, and once to be handed out.
+/// Each host sends all but one share twice, which is the minimum without help from switches.
 class Ring final : public Collective {
   public:
     Ring(Cluster& cluster, const Demand& demand)
@@ -130,7 +130,7 @@ class Tree final : public Collective {
         Connection* up = nullptr;
         Connection* down = nullptr;
         uint64_t summed = 0;
-        uint64_t given = 0; ///< those that its parent has
+        uint64_t given = 0; ///< pieces that its parent has received
         uint64_t results = 0;
     };
 
@@ -162,8 +162,8 @@ class Tree final : public Collective {
     std::vector<Node> nodes_;
 };
 
-/// In each round a host swaps all that it has with one twice as far away. Hosts beyond a power of
-/// two give their data to a partner first, and get the result from it.
+/// Recursive doubling: each round, a host swaps its data with a host twice as far away. Hosts
+/// beyond a power of two give their data to a partner first, and get the result from it.
 class Doubling final : public Collective {
   public:
     Doubling(Cluster& cluster, const Demand& demand)
@@ -211,7 +211,7 @@ class Doubling final : public Collective {
 
     uint32_t core_;
     std::vector<uint32_t> heard_; ///< the distances from which a message has come, as a mask
-    std::vector<uint32_t> reach_; ///< the distance of its round, once it has begun
+    std::vector<uint32_t> reach_; ///< the distance in the host's current round; 0 before it begins
 };
 
 } // namespace

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// How long packets take from their senders to the hosts, in a histogram whose error is under 0.4%.
+// A histogram of packet latencies, from sender to receiving host, with an error under 0.4%.
 #pragma once
 
 #include "link/line.hpp"
@@ -10,7 +10,7 @@ namespace weft::simulator {
 
 class Latencies {
   public:
-    /// Lies in a host's cable, and lets everything by.
+    /// A hook on a host's incoming link that records latencies and changes no packet.
     class Probe final : public link::LinkFaultHook {
       public:
         Probe(Latencies& latencies, const link::Scheduler& scheduler)
@@ -34,7 +34,7 @@ class Latencies {
         ++total_;
     }
 
-    /// The time within which that share of them came; nothing if none did.
+    /// The latency within which that share of the packets arrived; nullopt if there were none.
     [[nodiscard]] std::optional<link::Time> quantile(double share) const {
         uint64_t seen = 0;
         for (uint64_t bucket = 0; bucket < counts_.size(); ++bucket) {
@@ -48,7 +48,7 @@ class Latencies {
     }
 
   private:
-    static constexpr unsigned precision = 8; ///< the bits that are kept after the first
+    static constexpr unsigned precision = 8; ///< mantissa bits kept after the leading 1
 
     std::vector<uint64_t> counts_ = std::vector<uint64_t>(64 << precision);
     uint64_t total_ = 0;

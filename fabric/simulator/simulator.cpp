@@ -6,10 +6,10 @@ namespace weft::simulator {
 Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     : fabric_(fabric), cluster_(fabric, settings.hosts, settings.pkey, std::move(settings.sls)),
       limit_(settings.limit) {
-    // So that a run repeats exactly, nothing is left over from real time.
+    // Let pending real-time timers expire first, so that a run repeats exactly.
     constexpr Time long_enough = std::chrono::minutes{1};
     stand_in_for_manager();
-    // A link that is poor all along is so before the start, when its training disturbs nothing.
+    // Apply permanent degrade faults before the start, when retraining disturbs nothing.
     const auto later =
         std::ranges::stable_partition(settings.faults, [](const faults::Fault& fault) {
             return fault.kind == faults::Kind::degrade && fault.at == Time{} && fault.after == 0 &&
@@ -31,8 +31,8 @@ Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     workload_->start();
 }
 
-/// The subnet manager has gone. What it would do for a link or a switch that comes back is to set
-/// it up as it was.
+/// The subnet manager has gone, so links and switches that come back restore their own settings, as
+/// the manager would have done.
 void Simulator::stand_in_for_manager() const {
     for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
         for (const fabric::PortId end : {cable.a, cable.b}) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Runs a workload in virtual time, on a fabric that a subnet manager has configured and left. It is
-// the firmware that guests use, but now every cable and node takes time.
+// Runs a workload in virtual time, on a fabric that a subnet manager has configured and left. The
+// firmware is the same that guests use, but every cable and node now adds its delay.
 #pragma once
 
 #include "faults/faults.hpp"
@@ -23,7 +23,7 @@ class Simulator {
         Time limit = std::chrono::minutes{10};
     };
 
-    /// Nothing else may give the fabric turns afterwards. Throws std::invalid_argument.
+    /// Nothing else may run the fabric's scheduler afterwards. Throws std::invalid_argument.
     Simulator(fabric::Fabric& fabric, Settings settings);
 
     /// Returns false when the workload is over, can go no further, or has run out of time.

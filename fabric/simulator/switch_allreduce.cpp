@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// An all-reduce in the switches, with the same protocol and the same member as a guest's.
+// An all-reduce in the switches, with the same protocol and ReductionMember that guests use.
 #include "base/refusal.hpp"
 #include "hosts/reduction_member.hpp"
 #include "simulator/workload.hpp"
@@ -13,7 +13,7 @@ using hosts::ReductionMember;
 
 class Participant final : public ReductionMember::Transport {
   public:
-    /// `changed` is called between turns, when the member's state has.
+    /// `changed` is called between scheduler turns, when the member's state has changed.
     Participant(Cluster& cluster, uint32_t rank, uint8_t sl, Time first_wait,
                 std::function<void()> changed)
         : member(*this, rank, first_wait), cluster_(cluster), host_(cluster[rank]), sl_(sl),
@@ -138,7 +138,7 @@ class Participant final : public ReductionMember::Transport {
     unsigned outstanding_ = 0;
 };
 
-/// With room to spare, for a chunk that is behind a whole window.
+/// A generous bound on the round trip of a chunk that is queued behind a whole window.
 Time longest_round_trip(const fabric::Fabric& fabric) {
     constexpr uint64_t bits = uint64_t{4} * 8 * reduction::window * wire::Payload::capacity;
     constexpr int hops = 16;
@@ -156,7 +156,7 @@ class SwitchAllreduce final : public Workload {
         share_out(demand);
         const Time first_wait = longest_round_trip(cluster.fabric());
         for (uint32_t rank = 0; rank < cluster.size(); ++rank) {
-            // Its packets go no further than its own switch.
+            // A member's packets go no further than its own switch.
             participants_.emplace_back(cluster, rank, cluster.sl_of(rank, rank), first_wait,
                                        [this, rank] { note_change(rank); });
         }
@@ -188,7 +188,7 @@ class SwitchAllreduce final : public Workload {
     }
 
     std::deque<Participant> participants_;
-    size_t joined_ = 0; ///< or been turned away
+    size_t joined_ = 0; ///< members that have joined or been rejected
     bool has_started_ = false;
 };
 

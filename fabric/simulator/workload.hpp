@@ -17,7 +17,7 @@ class Workload {
     Workload& operator=(const Workload&) = delete;
     virtual ~Workload() = default;
 
-    /// What it does before this is true, such as joining a tree, is not timed.
+    /// Setup before this is true, such as joining a reduction tree, is not timed.
     [[nodiscard]] virtual bool is_ready() const { return true; }
     virtual void start() = 0;
     [[nodiscard]] bool is_over() const { return ended_ == outcomes_.size() || is_abandoned_; }
@@ -26,15 +26,15 @@ class Workload {
     [[nodiscard]] virtual std::vector<Outcome> outcomes() const { return outcomes_; }
 
   protected:
-    /// A task for each host.
+    /// Creates one task for each host.
     void share_out(const Demand& demand);
     void end(size_t task, Outcome::State state);
-    /// The others would wait for that host for ever.
+    /// Fails the host's task and ends the workload, since the other hosts would wait for ever.
     void abandon(uint32_t host);
 
-    /// It lasts as long as the workload.
+    /// Opens a connection that lasts as long as the workload.
     Connection& connect(Connection::Terms terms, Connection::Handlers handlers);
-    /// Over a connection that lasts only for that. Returns it for as long as it does.
+    /// Sends one message on a new connection, which closes once the message is acknowledged.
     std::weak_ptr<const Connection> send_once(Connection::Terms terms,
                                               Connection::Handlers handlers);
 
@@ -54,7 +54,7 @@ class Workload {
 /// Throws std::invalid_argument.
 std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand);
 
-// In the other files.
+// Defined in flows.cpp, host_collectives.cpp and switch_allreduce.cpp.
 std::unique_ptr<Workload> make_flows(Cluster& cluster, std::vector<Outcome> flows);
 std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& demand);
 hosts::Peers peers_in_host_collective(std::string_view name, uint32_t hosts);

@@ -20,7 +20,7 @@ struct PortCounter {
     std::string_view key; ///< in "weft status" and in metrics; empty if they leave it out
     Unit unit = events;
 
-    /// Words of four bytes become bytes.
+    /// The counter's value, with 4-byte words converted to bytes.
     [[nodiscard]] uint64_t value_in(const Counters& all) const {
         return all.*counter * (unit == words ? 4 : 1);
     }
@@ -59,7 +59,7 @@ inline constexpr auto port_counters = std::to_array<PortCounter>({
     {"PortLoopingErrors", &Counters::looping},
 });
 
-// An HCA's own, as the driver names them in hw_counters: for each port, and for the device.
+// The HCA's own counters, as the driver names them in hw_counters: per port, then per device.
 inline constexpr auto transport_counters =
     std::to_array<std::pair<std::string_view, weft_counter>>({
         {"rx_write_requests", WEFT_COUNTER_WRITE_REQUESTS},

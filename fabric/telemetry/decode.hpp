@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A packet's headers, field by field, in the specification's words.
+// Decodes a packet's headers field by field, with the specification's names.
 #pragma once
 
 #include "wire/headers.hpp"
@@ -14,7 +14,7 @@ struct DecodedHeader {
     std::vector<std::pair<std::string_view, std::string>> fields;
 };
 
-/// In their order on the wire.
+/// Returns the headers in their order on the wire.
 std::vector<DecodedHeader> decode(const wire::Headers& headers);
 
 /// Such as "RC RDMA WRITE First".

@@ -72,7 +72,7 @@ bool MessageTrace::is_next_request(const link::Packet& packet) const {
            packet.psn() == first().psn() + requests_.count;
 }
 
-/// A request does not name the QP that it comes from, but the QP that it goes to knows.
+/// A request carries no source QPN, so ask the responder's QP whether it sent this packet.
 bool MessageTrace::is_next_response(const link::Packet& packet) const {
     const auto* adapter = fabric_.node_as<hca::Adapter>(to_.node);
     if (!requests_.has_ended || responses_.has_ended || adapter == nullptr ||

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Follows the next message from one HCA's port to another's, and its answer, over the cables that
-// they really take. It taps a node's ports only when a packet of the message is on its way there.
+// Follows the next message from one HCA's port to another's, and its response, over the cables that
+// they really take. It taps a node's ports only once a packet of the message is heading there.
 #pragma once
 
 #include "network/fabric.hpp"
@@ -20,18 +20,18 @@ class MessageTrace {
     };
     struct Journey {
         uint32_t payload_size = 0;
-        std::vector<Hop> hops; ///< a packet that is sent again starts again here
+        std::vector<Hop> hops; ///< a retransmission appends its hops here too
     };
 
-    /// It gives up after `timeout`.
+    /// The trace gives up after `timeout`.
     MessageTrace(fabric::Fabric& fabric, PortId from, PortId to, link::Time timeout);
 
-    /// The message has been seen to the end of its way, and so has its answer if it gets one.
+    /// Whether the message has reached its destination, and so has its response if it gets one.
     [[nodiscard]] bool is_complete() const { return is_complete_; }
     [[nodiscard]] bool is_over() const { return is_complete_ || taps_.empty(); }
-    /// Of a long message or answer, the first two packets and the last.
+    /// The traced packets. Of a long message or response, only the first two and the last are kept.
     [[nodiscard]] const std::vector<Journey>& journeys() const { return journeys_; }
-    /// How many the message and its answer have had.
+    /// The number of packets in the message and its response so far.
     [[nodiscard]] uint32_t packets() const { return requests_.count + responses_.count; }
 
   private:

@@ -13,7 +13,7 @@ struct Partition {
     std::vector<PortId> limited; ///< these can talk only to full members
 };
 
-/// By their numbers, which are P_Keys less the top bit.
+/// Keyed by partition number, which is the P_Key without its membership bit.
 std::map<uint16_t, Partition> find_partitions(const Reading& reading);
 
 } // namespace weft::telemetry

@@ -8,7 +8,7 @@
 
 namespace weft::telemetry {
 
-/// Of the nodes from `first` to just before `end`.
+/// Reads the nodes with indexes in [first, end).
 Reading read_ports(fabric::Fabric& fabric, uint32_t first = 0, uint32_t end = UINT32_MAX);
 
 fabric::Routes::Node read_routes_of(fabric::Fabric& fabric, uint32_t node);

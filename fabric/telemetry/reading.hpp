@@ -15,25 +15,25 @@ struct PortReading {
     PortId end;
     PortId peer;
     link::Time time{};         ///< when it was read
-    link::Time running_time{}; ///< by which it counts its waiting
+    link::Time running_time{}; ///< the clock that PortXmitWait is counted by
     link::PortState state{};
     bool is_ethernet = false;
     link::Rates supported;
     link::Rates active;
     uint32_t queued = 0;        ///< packets, on all VLs
-    uint32_t blocks_in_use = 0; ///< of its credit, on all VLs
-    uint8_t starved_vls = 0;    ///< a mask of those that have packets queued, and no weight
-    /// What the far port had counted at the same moment.
+    uint32_t blocks_in_use = 0; ///< credit blocks, on all VLs
+    uint8_t starved_vls = 0;    ///< mask of VLs with packets queued but no arbitration weight
+    /// The peer port's receive counters, read at the same moment.
     uint64_t packets_arrived = 0;
     uint64_t words_arrived = 0;
 
-    // Of the end port behind it.
+    // These describe the end port: the port itself on an HCA, or port 0 on a switch.
     Lid lid{};
     Lid manager_lid{};
     bool has_manager = false; ///< IsSM
     uint16_t pkey_violations = 0;
 
-    /// An HCA's port always does; a switch's if it has been told to.
+    /// Always true on an HCA; true on a switch if partition enforcement is enabled.
     bool checks_pkeys = false;
     std::array<PKey, management::EndPort::pkey_capacity> pkeys{};
     link::Counters counters;
@@ -45,11 +45,11 @@ struct Reading {
     std::vector<fabric::NodeInfo> nodes;
     std::vector<PortReading> ports; ///< those with a cable, in order
 
-    /// Null if it had no cable.
+    /// Null if the port had no cable.
     [[nodiscard]] const PortReading* find(PortId end) const;
     [[nodiscard]] std::span<const PortReading> ports_of(uint32_t node) const;
     [[nodiscard]] bool is_on_switch(PortId end) const { return nodes[end.node].is_switch(); }
-    /// Or a router's.
+    /// Also true for a router's port.
     [[nodiscard]] bool is_on_host(PortId end) const {
         return !is_on_switch(end) && !nodes[end.node].is_aggregation_node;
     }
@@ -63,7 +63,7 @@ struct Change {
     const PortReading& after;
 
     [[nodiscard]] double seconds() const { return Seconds{after.time - before.time}.count(); }
-    /// A counter that has fallen has been cleared in between.
+    /// The counter's increase. A counter that has fallen is taken to have been cleared in between.
     [[nodiscard]] uint64_t growth(link::Counter counter) const {
         const uint64_t now = after.counters.*counter;
         return now >= before.counters.*counter ? now - before.counters.*counter : now;
@@ -75,14 +75,14 @@ struct Change {
         return 32 * rate(&link::Counters::transmit_words);
     }
     [[nodiscard]] double receive_bits() const { return 32 * rate(&link::Counters::receive_words); }
-    /// The share of the time in which it had data and no credit.
+    /// The fraction of the time in which the port had data to send and no credit.
     [[nodiscard]] double waiting() const {
         const link::Time ran = std::max(after.running_time - before.running_time, link::Time{1});
         return std::min(static_cast<double>(growth(&link::Counters::transmit_wait)) /
                             static_cast<double>(ran.count()),
                         1.0);
     }
-    /// A second, of all the kinds in error_counters.
+    /// Errors per second, summed over error_counters.
     [[nodiscard]] double errors() const;
 };
 
@@ -101,7 +101,7 @@ inline constexpr std::array error_counters{
     &link::Counters::vl15_dropped,
 };
 
-/// One for each port of `after`, in its order. A port that is new has not changed.
+/// One Change for each port of `after`, in order. A port that `before` lacks shows no change.
 std::vector<Change> changes_between(const Reading& before, const Reading& after);
 
 } // namespace weft::telemetry

@@ -45,12 +45,12 @@ void Timeline::trap_raised(const management::Node& node, const wire::Notice& not
          std::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice))});
 }
 
-/// A link that comes up for the first time is no news, and a large fabric has many.
+/// Reports links that go down or come back, but not a first link-up: a large fabric has too many.
 void Timeline::port_state_changed(const management::Node& node, unsigned port) {
     const link::Port& own = node.port(port);
     const bool is_down = own.state() == link::PortState::down;
     const link::Port* peer = own.peer();
-    // Both ends go through each state. The second to do so speaks for the link.
+    // Both ends go through each state. Report only when the second one does.
     if (peer == nullptr || peer->state() != own.state()) {
         return;
     }

@@ -64,8 +64,8 @@ void spine_leaf(Wiring& wiring, std::string_view size, Options& options) {
                std::max(leaves / 2, 2U));
 }
 
-/// Each HCA of a host is on its own rail, with the like HCAs of the unit's other hosts. So
-/// collectives among the GPUs of one rank cross one leaf.
+/// HCA k of every host in a unit is cabled to the same leaf, that of rail k. So collectives among
+/// the GPUs with the same local rank cross one leaf.
 void rail_optimised(Wiring& wiring, std::string_view size, Options& options) {
     const unsigned hosts = parse_hosts(size);
     const unsigned unit = options.take_count("unit", std::min(hosts, 32U), most_ports);
@@ -81,8 +81,8 @@ void rail_optimised(Wiring& wiring, std::string_view size, Options& options) {
     add_spines(wiring, leaves, unit * ports, options, std::max(unit / 2, 2U));
 }
 
-/// Every switch has the same radix, and half of a lower one's ports go up, so nothing blocks. With
-/// three levels, a pod is `half` leaves under `half` middle switches.
+/// Every switch has the same radix, and below the top level half its ports go up, so the tree is
+/// non-blocking. With three levels, a pod is `half` leaves under `half` middle switches.
 void fat_tree(Wiring& wiring, std::string_view size, Options& options) {
     const unsigned ends = parse_hosts(size) * wiring.ports_of_host();
     const unsigned levels = options.take_count("levels", ends <= 648 ? 2 : 3, 3, 2);

@@ -8,7 +8,7 @@ namespace weft::fabric {
 
 /// Whether the text is, or starts with, a generator's name.
 bool names_generator(std::string_view text);
-/// For messages.
+/// An example of each generator, for error messages.
 std::string list_generators();
 
 /// Builds the topology of a specification such as "fat-tree:128,levels=3,speed=NDR". Switches come

@@ -14,14 +14,14 @@ struct Host {
     };
 
     std::string name;
-    /// Its place among the topology's hosts, from 1. Its IP addresses end in this.
+    /// The host's position among the topology's hosts, from 1. Its IP addresses end in this number.
     unsigned number = 0;
     std::vector<uint32_t> adapters; ///< indexes in the topology
     bool has_plain_nic = false;     ///< its one adapter is an ordinary NIC, and no HCA
     Runtime runtime = Runtime::none;
-    uint32_t rank = 0;       ///< that runs it, in a lab that is split
-    uint64_t ipoib_guid = 0; ///< of the port that has its IPoIB addresses; 0 if it has none
-    Mac ethernet_mac{};      ///< the same, on the fabric's Ethernet
+    uint32_t rank = 0;       ///< the rank that runs the host, in a split lab
+    uint64_t ipoib_guid = 0; ///< GUID of the port with the host's IPoIB addresses; 0 if none
+    Mac ethernet_mac{};      ///< MAC of the port with its fabric Ethernet addresses; 0 if none
 
     [[nodiscard]] std::span<const uint32_t> hcas() const {
         return std::span{adapters}.first(has_plain_nic ? 0 : adapters.size());

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The parts of a topology that no cable joins. Each is a subnet of its own, which needs its own
+// Islands are the connected components of a topology. Each is a subnet, which needs its own subnet
 // manager. An HCA forwards nothing, so its two ports may be on different islands.
 #pragma once
 
@@ -8,11 +8,11 @@
 namespace weft::fabric {
 
 struct Island {
-    /// A switch once, by its port 0, and each port of an HCA. An HCA with no cable is an island
-    /// too.
+    /// Each switch is listed once, as its port 0, and each HCA port separately. An HCA with no
+    /// cable is an island too.
     std::vector<PortId> members;
 
-    /// Where a manager that runs on the host sits: on its first switch, or else at its first port.
+    /// Where a native subnet manager attaches: the island's first switch, or else its first port.
     [[nodiscard]] PortId seat() const;
 };
 
@@ -23,12 +23,12 @@ inline bool is_ethernet(const Topology& topology, const Island& island) {
     return topology.is_ethernet(island.members.front());
 }
 
-/// Names each, if there are several.
+/// A warning that lists the islands, or nullopt if there are fewer than two.
 std::optional<std::string> describe_islands(const Topology& topology,
                                             const std::vector<Island>& islands);
 
-/// Calls `visit` with `start` and with every member of its island, by way of the cables that
-/// `passable` accepts an end of.
+/// Calls `visit` with `start` and with every member of its island that can be reached through the
+/// ports that `passable` accepts.
 void explore(const Topology& topology, PortId start, const std::function<bool(PortId)>& passable,
              const std::function<void(PortId)>& visit);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a node's ports speak, and for Ethernet how the node behaves.
+// The link layer of a node's ports, and the node's Ethernet settings.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ struct LinkLayer {
     };
 
     Kind kind = infiniband;
-    // Of a switch.
+    // Only for an Ethernet switch.
     bool pfc = true;
     bool ecn = true;
     /// The host has an ordinary NIC in place of an HCA.

@@ -27,8 +27,7 @@ std::string to_string(Mac mac) {
 }
 
 bool is_plain_name(std::string_view text) {
-    constexpr size_t longest =
-        56; // so that "NAME HCA-16" is a description, and "NAME-ib6" a host name
+    constexpr size_t longest = 56; // "NAME HCA-16" and "NAME-ib6" must fit in 63 characters
     const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
     return !text.empty() && text.size() <= longest && is_alphanumeric(text.front()) &&
            std::ranges::all_of(text, [&](char c) {
@@ -62,7 +61,7 @@ std::vector<uint32_t> Topology::named(const std::string& name) const {
     return found == by_name_.end() ? std::vector<uint32_t>{} : found->second;
 }
 
-/// Empty if there is none.
+/// As find(), but returns an empty list if no node matches.
 std::vector<uint32_t> Topology::look_up(std::string_view text) const {
     std::vector<uint32_t> found = named(std::string{text});
     if (!found.empty()) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The words in which people describe nodes and cables, such as "speed=NDR length=3m". They are the
-// same in a generator, a lab file and a command. A wrong one throws std::invalid_argument.
+// Parses the options that describe nodes and cables, such as "speed=NDR length=3m". They are the
+// same in a generator, a lab file and a command. A bad option throws std::invalid_argument.
 #pragma once
 
 #include "base/parse.hpp"
@@ -30,16 +30,16 @@ class Options {
     unsigned take_count(std::string_view key, unsigned otherwise, unsigned most,
                         unsigned least = 1);
 
-    /// speed= and width=, as the best that a node or cable has.
+    /// Takes speed= and width=, which give the maximum that a node or cable supports.
     link::Rates take_rates(link::Rates otherwise);
-    /// link=.
+    /// Takes link=.
     LinkLayer take_link(LinkLayer otherwise);
-    /// The same, and pfc= and ecn=.
+    /// Takes link=, pfc= and ecn=.
     LinkLayer take_switch_link(LinkLayer otherwise);
-    /// medium=, length=, mtu= and rate=.
+    /// Takes medium=, length=, mtu= and rate=.
     link::Cable take_cable(link::Cable otherwise);
 
-    /// Refuses the words that nobody has asked for.
+    /// Throws if an option was given that no take call has asked for.
     void finish() const;
 
   private:

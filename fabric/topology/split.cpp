@@ -9,7 +9,7 @@
 namespace weft::fabric {
 namespace {
 
-/// Nodes that stay together.
+/// Nodes that must go to the same rank.
 struct Lot {
     std::vector<uint32_t> nodes;
     uint64_t weight = 0;

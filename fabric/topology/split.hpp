@@ -8,9 +8,9 @@
 
 namespace weft::fabric {
 
-/// By node. Each rank gets a run of hosts, with about as many of the `heavy` ones as any other
-/// rank; whole leaves, if there are enough. A switch goes with its first host, and those that have
-/// none are dealt out in turn. Throws std::invalid_argument if the topology cannot be split.
+/// Returns each node's rank. Each rank gets consecutive hosts, with an even share of the `heavy`
+/// ones, and whole leaves if there are enough. A switch goes with its first host; switches with no
+/// host are assigned round-robin. Throws std::invalid_argument if the topology cannot be split.
 std::vector<uint32_t> assign_ranks(const Topology& topology, const std::set<std::string>& heavy,
                                    uint32_t ranks);
 

@@ -26,8 +26,8 @@ Borders find_borders(const Topology& topology, const std::vector<Island>& island
     return borders;
 }
 
-/// Outwards from one subnet, so that each router and each other subnet first hears of it by a
-/// shortest way.
+/// Searches breadth-first from `target`, so that each router and each other subnet gets a shortest
+/// route to its prefix.
 void spread_prefix(Subnets& subnets, const Borders& borders, const Subnet& target) {
     std::vector<size_t> reached{target.island};
     for (size_t next = 0; next < reached.size(); ++next) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The islands that routers join. Each is given a prefix, and a way to each of the others.
+// The islands that routers join. Each is given a subnet prefix, and a route to each of the others.
 #pragma once
 
 #include "topology/islands.hpp"
@@ -23,12 +23,12 @@ struct Subnets {
 
     static constexpr size_t most = 64;
 
-    /// Where each subnet's manager sits, by the subnet's prefix.
+    /// The port of each subnet's manager, by subnet prefix.
     using Seats = std::map<uint64_t, PortId>;
     Seats seats;
 
-    /// After a change, an island that has one of the `earlier` seats keeps that prefix, since its
-    /// manager does. Throws std::invalid_argument if there are too many.
+    /// After a topology change, an island that contains an `earlier` manager's port keeps that
+    /// prefix, as its manager does. Throws std::invalid_argument if there are over 64 subnets.
     static Subnets of(const Topology& topology, const std::vector<Island>& islands,
                       const Seats& earlier = {});
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Which way is up. A switch that has hosts is in the lowest tier, and any other is one above its
-// lowest neighbour.
+// The tiers of a topology, which define up and down. A switch that has hosts is in tier 1, and any
+// other switch is one above its lowest neighbour.
 #pragma once
 
 #include "topology/topology.hpp"
@@ -22,8 +22,8 @@ class Tiers {
     std::vector<int> tiers_; ///< by node: 0 for a host, and -1 where no host is in reach
 };
 
-/// Such as "0,1", "all" or "none", as a mask. Throws std::invalid_argument, also if the topology
-/// gives adaptive routing no choice.
+/// Parses SLs such as "0,1", "all" or "none" into a mask. Throws std::invalid_argument on bad text,
+/// or if any SL is chosen and the topology has no spines.
 uint16_t parse_adaptive_sls(std::string_view text, const Topology& topology);
 
 } // namespace weft::fabric

@@ -9,8 +9,8 @@
 namespace weft::fabric {
 namespace {
 
-/// FDR10 is Mellanox's own, and stock tools ask for it only where NodeInfo names a device of
-/// theirs.
+/// FDR10 is proprietary to Mellanox, and stock tools query it only if NodeInfo has a Mellanox
+/// device ID. So a node with FDR10 gets such an ID.
 void make_fdr10_visible(Topology::Node& node) {
     constexpr uint16_t switch_x = 0xc738;
     constexpr uint16_t connect_x3 = 0x1003;
@@ -22,14 +22,14 @@ void make_fdr10_visible(Topology::Node& node) {
 
 } // namespace
 
-/// They start with 06 and not the usual 02 because the kernel's SRP target uses its GUID as a
-/// service ID, and those from 02 are reserved.
+/// The GUIDs start with 06 and not the usual 02 because the kernel's SRP target uses its GUID as a
+/// service ID, and service IDs that start with 02 are reserved.
 Guid make_guid(unsigned kind, uint32_t number, unsigned adapter) {
     return Guid{uint64_t{management::own_vendor_id} << 40 | uint64_t{kind} << 40 |
                 uint64_t{number} << 16 | adapter << 8};
 }
 
-/// "ibnetdiscover -p" gives no device's ID, and a node-name map may have replaced the description.
+/// Either test is enough: "ibnetdiscover -p" has no device IDs, and a name map hides descriptions.
 bool Topology::Node::is_aggregation_node() const {
     constexpr uint32_t mellanox = 0x2c9;
     constexpr uint16_t sharp = 0xcf09;

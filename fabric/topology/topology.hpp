@@ -31,7 +31,7 @@ struct NodeInfo {
     Guid guid{};
     std::string description;
     bool is_aggregation_node = false;
-    std::optional<uint32_t> other_rank; ///< that runs it, in a lab that is split
+    std::optional<uint32_t> other_rank; ///< the rank that runs it, if not this one
 
     [[nodiscard]] bool is_switch() const { return type == NodeKind::switch_; }
 };
@@ -42,7 +42,7 @@ class Topology {
     static constexpr size_t most_nodes = raw(Lid::first_multicast) - 1;
     static constexpr size_t most_ports = 1'000'000;
     static constexpr unsigned most_ports_of_a_node = 254;
-    // What a guest can drive.
+    // The most that a guest can drive.
     static constexpr unsigned most_hcas_of_a_vm = 16;
     static constexpr unsigned most_ports_of_an_hca = 2;
 
@@ -54,7 +54,7 @@ class Topology {
         unsigned ports = 1;
         link::Rates rates;
         LinkLayer link;
-        /// In a lab that is split over MPI's ranks: which of them runs it, if not this one.
+        /// In a lab that is split over MPI ranks: the rank that runs the node, if not this one.
         std::optional<uint32_t> far_rank;
 
         [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
@@ -67,7 +67,7 @@ class Topology {
             return type == wire::NodeType::channel_adapter && !is_aggregation_node();
         }
         [[nodiscard]] bool is_adapter() const { return is_of_host() && !link.is_plain_nic; }
-        /// Of the end port behind a physical port.
+        /// The address of a port's end port: the port itself on an HCA, or port 0 on a switch.
         [[nodiscard]] const management::Address& address(unsigned port) const {
             return identity.addresses[is_switch() ? 0 : port - 1];
         }
@@ -83,11 +83,11 @@ class Topology {
     [[nodiscard]] const std::vector<Cable>& cables() const { return cables_; }
     /// Null if there is none.
     [[nodiscard]] const Cable* cable_at(PortId end) const;
-    /// What its link trains to, unless a manager narrows it.
+    /// The rate that the cable's link trains to, unless a subnet manager restricts it.
     [[nodiscard]] link::Rates rate_of(const Cable& cable) const {
         return (nodes_[cable.a.node].rates & nodes_[cable.b.node].rates & cable.rates).best();
     }
-    /// The lowest that has a cable; 0 if none has.
+    /// The node's lowest port number that has a cable; 0 if none has.
     [[nodiscard]] unsigned first_cabled_port(uint32_t node) const;
     [[nodiscard]] bool is_ethernet(PortId end) const {
         return nodes_[end.node].link.is_ethernet(end.port);
@@ -96,11 +96,11 @@ class Topology {
     [[nodiscard]] bool is_split() const;
 
     uint32_t add_node(Node node);
-    /// With a GUID of weft's own.
+    /// Adds a switch with a GUID from make_guid().
     uint32_t add_switch(const std::string& name, unsigned ports, link::Rates rates,
                         LinkLayer link = {});
     uint32_t add_router(const std::string& name, unsigned ports, link::Rates rates);
-    /// Returns the first of its HCAs; the others follow.
+    /// Returns the index of the host's first HCA; its other HCAs follow.
     uint32_t add_host(const std::string& name, unsigned hcas, unsigned ports, link::Rates rates,
                       LinkLayer link = {});
     void add_cable(PortId a, PortId b, const link::Cable& properties);
@@ -108,8 +108,7 @@ class Topology {
     void remove_cable(PortId end);
     void send_away(uint32_t node, uint32_t rank) { nodes_[node].far_rank = rank; }
 
-    /// What a cable is made of unless somebody says: short copper to a host, glass between
-    /// switches.
+    /// The default cable: 10 m of optical fibre between switches, and short copper otherwise.
     [[nodiscard]] link::Cable usual_cable(PortId a, PortId b) const;
 
     /// The hosts' names, each once, in the order of their first HCAs.
@@ -117,15 +116,15 @@ class Topology {
     /// The nodes that a name, description or GUID stands for: a host's HCAs, or else one node.
     /// "HOST/2" is the host's second HCA.
     [[nodiscard]] std::vector<uint32_t> find(std::string_view text) const;
-    /// The same, if that is a host or one of its HCAs.
+    /// As find(), but throws unless the text names a host or one of its HCAs.
     [[nodiscard]] std::vector<uint32_t> find_host(std::string_view text) const;
-    /// "NODE:PORT". A host with several HCAs is ambiguous.
+    /// Parses "NODE:PORT". Throws if NODE is a host with several HCAs, which is ambiguous.
     [[nodiscard]] PortId find_port(std::string_view text) const;
     /// Whether the text is NODE:PORT, and not a node alone, whose GUID or description may have
     /// colons.
     [[nodiscard]] bool names_a_port(std::string_view text) const;
 
-    /// As find() and find_port() take them.
+    /// Names in the forms that find() and find_port() accept.
     [[nodiscard]] std::string name_of(uint32_t node) const;
     [[nodiscard]] std::string name_of(PortId end) const;
 
@@ -145,13 +144,13 @@ class Topology {
     std::vector<uint32_t> first_port_;    ///< by node: where its ports start in cable_of_port_
     std::vector<uint32_t> cable_of_port_; ///< indexes in cables_
     std::unordered_map<std::string, std::vector<uint32_t>> by_name_;
-    std::unordered_map<Guid, uint32_t> by_guid_; ///< of nodes and of their ports
+    std::unordered_map<Guid, uint32_t> by_guid_; ///< holds both node GUIDs and port GUIDs
     uint32_t switches_made_ = 0;
     uint32_t routers_made_ = 0;
     uint32_t hosts_made_ = 0;
 };
 
-/// Fit for a host name, a file name and a command line.
+/// Whether the text is safe as a host name, a file name and a command-line word.
 bool is_plain_name(std::string_view text);
 
 /// weft's own GUIDs. `kind` keeps switches, hosts and others apart, and the low byte is for ports.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the generators share: they say what is joined to what, and this hands out the ports.
+// What the generators share: they say which nodes to connect, and Wiring allocates the ports.
 #pragma once
 
 #include "topology/parse.hpp"
@@ -15,10 +15,10 @@ class Wiring {
     [[nodiscard]] unsigned hcas() const { return hcas_; }
     [[nodiscard]] unsigned ports_of_host() const { return hcas_ * ports_; }
 
-    /// Returns the number of the first. Switches and hosts are each numbered from 0. A switch grows
-    /// beyond `ports` if it is given more cables.
+    /// Returns the first new switch's number. Switches and hosts are each numbered from 0. A switch
+    /// grows beyond `ports` if it is given more cables.
     unsigned add_switches(size_t count, unsigned ports);
-    /// Leaves the switch's ports up to this one as they are.
+    /// Makes the switch's next cable use a port above `port`.
     void skip_to(unsigned number, unsigned port);
     void join(unsigned one, unsigned other);
     /// `port` counts through the host's HCAs, from 0.

@@ -10,7 +10,7 @@
 namespace weft::lab {
 namespace {
 
-/// Such as "8,000,000".
+/// Whether `mark` groups the digits in thousands, as in "8,000,000".
 bool is_in_thousands(const std::string& digits, char mark) {
     std::vector<std::string> groups;
     boost::split(groups, digits, [=](char each) { return each == mark; });
@@ -25,7 +25,7 @@ bool is_in_thousands(const std::string& digits, char mark) {
 std::string_view take_row(std::string_view& text, char separator) {
     size_t end = 0;
     for (bool starts_cell = true; end < text.size() && text[end] != '\n'; ++end) {
-        // A doubled mark closes the quotes and opens them again.
+        // A doubled quotation mark is treated as closing the quotes and opening them again.
         const size_t closing = starts_cell && text[end] == '"' && !text.starts_with('#')
                                    ? text.find('"', end + 1)
                                    : std::string_view::npos;
@@ -53,7 +53,7 @@ std::vector<std::string> cells_of(std::string_view row, char separator) {
 
 std::string plain_number(const std::string& cell, char separator, bool is_whole) {
     std::string text = cell;
-    for (const char* mark : {" ", "'", "\u2019", "\u2009", "\u202f"}) { // never decimal
+    for (const char* mark : {" ", "'", "\u2019", "\u2009", "\u202f"}) { // these only group digits
         boost::erase_all(text, mark);
     }
     const size_t end = std::min(text.find_first_not_of("0123456789.,"), text.size());

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A table as spreadsheets save it: in rows of cells, and with numbers as their locale writes them.
+// Parses CSV as spreadsheets save it, with numbers in the format of their locale.
 #pragma once
 
 #include <string>
@@ -11,12 +11,13 @@ namespace weft::lab {
 /// Takes the first row off the text. That is a line, unless a cell in quotes has line breaks.
 std::string_view take_row(std::string_view& text, char separator);
 
-/// Trimmed, and without the empty ones at the end.
+/// The row's cells, trimmed, and without trailing empty cells.
 std::vector<std::string> cells_of(std::string_view row, char separator);
 
-/// A number, and any unit after it, with a decimal point and no marks between its thousands. A mark
-/// that can be either is between thousands if the number `is_whole` and has no unit. Otherwise the
-/// file's separator tells, or else it throws std::invalid_argument. Any other text stays as it is.
+/// Normalizes a number and its unit to use a decimal point and no thousands separators. An
+/// ambiguous mark separates thousands if the number `is_whole` and has no unit. Otherwise a point
+/// is decimal, and a comma is decimal if `separator` is ";" and else throws std::invalid_argument.
+/// Other text is returned unchanged.
 std::string plain_number(const std::string& cell, char separator, bool is_whole);
 
 } // namespace weft::lab

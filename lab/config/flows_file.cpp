@@ -43,7 +43,7 @@ class FlowsReader {
         return std::ranges::count(std::array{"from", "to", "bytes", "start", "sl"}, name) != 0;
     }
 
-    /// It is the first row that names two of the columns. What is above it is a title.
+    /// The header is the first row that names two known columns. Rows above it are ignored.
     void look_for_header(std::string_view row) {
         for (const char separator : {',', ';', '\t', '|'}) {
             const std::vector<std::string> cells = cells_of(row, separator);
@@ -61,7 +61,7 @@ class FlowsReader {
         std::vector<std::string> others;
         for (const std::string& cell : cells) {
             const std::string name = boost::to_lower_copy(cell);
-            // Such as "start (us)", without which every flow would start at once.
+            // Reject a name such as "start (us)": ignoring it would start every flow at once.
             if (name.size() > 5 && name.starts_with("start")) {
                 refuse("name the column {} \"start\", and give each time its unit, as in 25us",
                        quote(cell));

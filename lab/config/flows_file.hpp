@@ -14,10 +14,10 @@ uint32_t find_adapter(const fabric::Topology& topology, const std::string& text)
 
 struct FlowsFile {
     std::vector<simulator::Outcome> flows; ///< their hosts are indexes in the topology
-    std::vector<std::string> notes;        ///< of what was passed over or assumed
+    std::vector<std::string> notes;        ///< tell the user what was ignored or assumed
 };
 
-/// Throws std::invalid_argument, with the line.
+/// Throws std::invalid_argument, with the line number.
 FlowsFile parse_flows(const std::string& name, std::string_view text,
                       const fabric::Topology& topology);
 

@@ -8,7 +8,7 @@ namespace {
 
 using fabric::Host;
 
-/// The second number of an address tells the networks apart.
+/// Each value is the second byte of that network's IPv4 addresses.
 enum Network : uint8_t { private_ethernet = 77, ipoib = 78, fabric_ethernet = 79 };
 
 std::string address_in(Network network, const Host& guest) {
@@ -21,7 +21,7 @@ bool is_in(Network network, const Host& guest) {
     return network == ipoib ? guest.ipoib_guid != 0 : guest.ethernet_mac != Mac{};
 }
 
-/// The private Ethernet does not reach other ranks, so in a split lab plain names are IPoIB's.
+/// The private Ethernet does not span ranks, so in a split lab host names resolve to IPoIB.
 std::string hosts_file(const Plan& plan) {
     std::string text = "127.0.0.1 localhost\n::1 localhost ip6-localhost\n";
     for (const Host& host : plan.hosts) {

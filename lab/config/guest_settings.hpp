@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The folder from which guests learn who they are. qemu/guest/overlay/usr/lib/weft/boot reads it.
+// Writes the guests' settings folder, which qemu/guest/overlay/usr/lib/weft/boot reads.
 #pragma once
 
 #include "api/folder.hpp"
@@ -7,7 +7,7 @@
 
 namespace weft::lab {
 
-/// Within the lab's folder.
+/// The lab's SSH key, relative to the lab's folder.
 constexpr const char* key_file = "settings/lab_key";
 
 void write_guest_settings(const LabFolder& lab, const Plan& plan);

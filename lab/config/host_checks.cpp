@@ -111,8 +111,8 @@ void make_if_missing(const Path& disk) {
     }
 }
 
-/// Each reading of the clock is the one of many that two readings of the counter bracket most
-/// closely, so a host that stalls us does not spoil it.
+/// Each clock reading is the one of 50 that two TSC reads bracket most tightly, so being preempted
+/// does not spoil the measurement.
 uint64_t measure_tsc_khz() {
     using Clock = std::chrono::steady_clock;
     const auto read_both = [] {

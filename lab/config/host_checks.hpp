@@ -13,11 +13,10 @@ struct Finding {
     std::string fix; ///< only if it is not ok
 };
 
-/// Changes nothing. What only building the image needs is skipped once there is one.
+/// Runs the checks and changes nothing. Skips the image build's requirements if an image exists.
 std::vector<Finding> examine_host(const Plan& plan, const qemu::Image& image);
 
-/// Fills in the plan's image and makes its disks, if need be. Throws the first finding that is not
-/// ok.
+/// Fills in the plan's image and creates any missing disks. Throws if a check of the host fails.
 void prepare_host(Plan& plan);
 
 } // namespace weft::lab

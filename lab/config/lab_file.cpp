@@ -50,7 +50,7 @@ void read_options(SettingsFile& file, const Path& folder, Source& source) {
 
 } // namespace
 
-/// One that is not named as TOML gives itself away by its first setting.
+/// A lab file without the .toml extension is recognized by its first key, "version" or "topology".
 bool is_lab_file(const std::filesystem::path& path, std::string_view text) {
     if (path.extension() == ".toml") {
         return true;

@@ -8,8 +8,8 @@ namespace weft::lab {
 
 bool is_lab_file(const std::filesystem::path& path, std::string_view text);
 
-/// Its paths start at `folder`, and `load` gets the topology that it builds on. Throws
-/// std::invalid_argument, with the line.
+/// Relative paths start at `folder`. `load` is called to load the topology that the file builds on.
+/// Throws std::invalid_argument, with the line number.
 Source read_lab_file(const std::string& name, std::string_view text,
                      const std::filesystem::path& folder,
                      const std::function<Source(const std::string&)>& load);

@@ -40,20 +40,20 @@ bool names_a_file(std::string_view key) {
            key == "node_name_map_name";
 }
 
-/// These are given once for each service level, which their values start with.
+/// These options appear once per SL, with the SL as the first word of the value.
 bool is_for_a_sl(std::string_view key) {
     return key.starts_with("cc_ca_cong_setting_ccti_") ||
            key == "cc_ca_cong_setting_trigger_threshold";
 }
 
-/// An options file that OpenSM wrote names these whether or not they exist.
+/// An options file that OpenSM generated names these files whether or not they exist.
 bool may_be_missing(std::string_view name) {
     return Keys{"partitions.conf", "qos-policy.conf", "prefix-routes.conf", "torus-2QoS.conf",
                 "per-module-logging.conf"}
         .contains(name);
 }
 
-/// On SIGHUP, OpenSM 3.3 reads all the others again.
+/// On SIGHUP, OpenSM 3.3 rereads every option but these.
 bool is_read_only_at_start(std::string_view key) {
     return names_a_file(key) || key.starts_with("perfmgr") ||
            key.ends_with("transaction_timeout") ||
@@ -82,7 +82,7 @@ Path staged_manager_config(const LabFolder& lab, const std::string& suffix) {
 ManagerConfig::ManagerConfig(const ManagerPlan& plan)
     : folder_(plan.config), suffix_(plan.suffix), prefix_routes_(plan.prefix_routes),
       options_{{"lmc", std::to_string(plan.lmc)},
-               // The user's own OpenSM may look for these elsewhere by default.
+               // The user's own OpenSM may have other default paths for these files.
                {"partition_config_file", "/etc/opensm/partitions.conf"},
                {"qos_policy_file", "/etc/opensm/qos-policy.conf"},
                {"prefix_routes_file", "/etc/opensm/prefix-routes.conf"},
@@ -142,7 +142,7 @@ void ManagerConfig::read_options(const std::string& text) {
 
 void ManagerConfig::take_option(const std::string& key, const std::string& value, unsigned line) {
     const std::string name = Path{boost::trim_copy_if(value, boost::is_any_of("\"'"))}.filename();
-    if (key == "log_flags") { // its complaints are among its errors and its information
+    if (key == "log_flags") { // keep ERROR and INFO on, where OpenSM logs its complaints
         options_[key] = std::to_string(std::strtoul(value.c_str(), nullptr, 0) | 3);
     } else if (value == "(null)") {
         options_.erase(key);
@@ -184,7 +184,7 @@ void ManagerConfig::stage(const LabFolder& lab) const {
         texts[name] = read_users_file(path, longest_config_file);
     }
     if (!prefix_routes_
-             .empty()) { // OpenSM takes the first line that fits, so the user's come first
+             .empty()) { // OpenSM uses the first matching line, so the user's lines come first
         texts[prefix_routes_file] += '\n' + prefix_routes_;
     }
     std::string& options = texts[options_file];

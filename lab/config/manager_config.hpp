@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The lab's copy of --sm-config, which OpenSM sees as /etc/opensm. Production's options name
-// production's paths, port and plug-ins, so the copy is adapted.
+// The lab's copy of --sm-config, which OpenSM sees as /etc/opensm. A production configuration names
+// paths, a port and plug-ins that the lab lacks, so the copy is adapted.
 #pragma once
 
 #include "api/folder.hpp"
@@ -22,7 +22,7 @@ class ManagerConfig {
 
     /// Empty if the option is not set.
     [[nodiscard]] std::string option(const std::string& key) const;
-    /// Differs between two configurations if OpenSM must be restarted to go from one to the other.
+    /// The settings that OpenSM reads only at startup. If they change, it must be restarted.
     [[nodiscard]] const std::string& read_only_at_start() const { return read_only_at_start_; }
 
     /// Writes the copy.

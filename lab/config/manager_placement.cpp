@@ -39,10 +39,10 @@ void seat(ManagerPlan& manager, const Source& source, fabric::PortId place) {
     }
 }
 
-/// In the first guest that is on InfiniBand; or natively, in its island or else the largest.
+/// By default the main OpenSM runs in the first guest that is on InfiniBand. A native one attaches
+/// to that guest's island, or else to the largest InfiniBand island.
 void place_main(Plan& plan, const Source& source, const std::string& wanted) {
-    constexpr size_t most_nodes_for_a_guest =
-        64; // beyond this, an emulated OpenSM keeps "up" waiting
+    constexpr size_t most_nodes_for_a_guest = 64; // above this, OpenSM in a VM slows "weft up"
     const Topology& topology = source.topology;
     const auto first = std::ranges::find_if(
         plan.hosts, [](const fabric::Host& each) { return each.ipoib_guid != 0; });

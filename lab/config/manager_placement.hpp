@@ -6,7 +6,7 @@
 
 namespace weft::lab {
 
-/// For a plan that has its guests.
+/// Call after the plan's hosts have been placed.
 void place_managers(Plan& plan, const Source& source, const LabOptions& options);
 
 } // namespace weft::lab

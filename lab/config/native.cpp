@@ -20,7 +20,7 @@ Arguments native_command(const LabFolder& lab, uint32_t node, const Arguments& b
                      umad::node_variable, std::to_string(node)});
     append(options, {"--ro-bind", lab.path() / node_folder(node) / "sys", "/sys", "--remount-ro",
                      "/dev", "--remount-ro", "/"});
-    // A Ctrl-C must not end bubblewrap, which would take the command with it before it could react.
+    // Bubblewrap must ignore Ctrl-C, or its death would kill the command before that could react.
     Arguments inner{"env", "--default-signal=INT,QUIT", "--"};
     append(inner, command);
     Arguments line{"env", "--ignore-signal=INT,QUIT"};

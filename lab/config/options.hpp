@@ -19,13 +19,13 @@ struct Option {
     Form form = one;
     const char* type = "";
     const char* help = "";
-    /// Commands with this purpose take it, and so do those with a later one.
+    /// Commands with this Purpose, or with one later in the enum, accept the option.
     Purpose purpose = Purpose::guests;
-    /// Makes a lab file's value mean what it does there: paths start at the file's folder. It may
-    /// also refuse the value, so that the message has its line.
+    /// Adapts a value from a lab file, such as by resolving a path against the file's folder. It
+    /// may also reject the value, so that the error message has the line number.
     std::string (*in_lab_file)(const std::string& value, const Path& folder,
                                const fabric::Topology& topology) = nullptr;
-    const char* variable = ""; ///< in the environment, which stands in for the flag
+    const char* variable = ""; ///< an environment variable that can replace the flag
 
     Arguments values; ///< as the user gave them
 
@@ -34,7 +34,7 @@ struct Option {
     }
 };
 
-// Those of Option::in_lab_file.
+// Functions for Option::in_lab_file.
 std::string local_path(const std::string& value, const Path& folder,
                        const fabric::Topology& topology);
 std::string local_kernel(const std::string& value, const Path& folder,
@@ -105,15 +105,15 @@ struct LabOptions {
     Option accel{one,    "tcg|kvm", "How guests' CPUs run (default: tcg)",
                  guests, nullptr,   "WEFT_ACCEL"};
 
-    /// Each of them, under its flag's name without the "--".
+    /// Every option, with its flag's name without the "--".
     std::vector<std::pair<std::string, Option*>> all();
-    /// Takes from a lab file's options those that are for the purpose and have not been given here.
+    /// Copies from a lab file the options that apply to `purpose` and are not already set here.
     void fill_from(LabOptions file, Purpose purpose);
 };
 
 constexpr unsigned most_cpus = 64;
 
-/// Any other choice of a kernel is a folder.
+/// Any other --kernel value is a build tree's folder.
 inline bool is_named_kernel(std::string_view choice) {
     return choice == "stable" || choice == "latest" || choice == "debug";
 }

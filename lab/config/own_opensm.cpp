@@ -9,7 +9,7 @@
 namespace weft::lab {
 namespace {
 
-/// By the names that they get in the copy.
+/// The program and the libraries to copy, keyed by their names in the copy.
 std::map<std::string, Path> files_of_opensm(const Path& program, const qemu::Image& image) {
     if (!std::filesystem::is_regular_file(program)) {
         throw Failure(Status::usage, "--opensm: {} is not a file", quote(program.string()));
@@ -33,7 +33,7 @@ std::map<std::string, Path> files_of_opensm(const Path& program, const qemu::Ima
             (is_opensms ||
              !std::filesystem::exists(image.folder / "root/usr/lib/x86_64-linux-gnu" / name))) {
             files[name] = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
-        } else if (is_opensms) { // the image's would be of another version
+        } else if (is_opensms) { // the image's OpenSM libraries would be of another version
             throw Failure(Status::usage, "--opensm: {} needs a library: {}",
                           quote(program.string()), printable(line));
         }

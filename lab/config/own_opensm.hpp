@@ -8,11 +8,11 @@
 
 namespace weft::lab {
 
-/// Within the lab's folder.
+/// Relative to the lab's folder.
 constexpr const char* own_opensm_folder = "settings/own-opensm";
 
-/// Does nothing if the plan has none. Returns whether the copy has changed. Throws if it cannot
-/// run.
+/// Copies the plan's --opensm, if any. Returns whether the copy has changed. Throws if the program
+/// cannot run in the image.
 bool stage_own_opensm(const LabFolder& lab, const Plan& plan);
 
 } // namespace weft::lab

@@ -22,9 +22,9 @@ bool fits_a_vm(const Topology& topology, const std::string& host) {
            });
 }
 
-/// All the hosts of a small fabric. Else the first two of the largest island, those with names
-/// first: the others have not booted. Islands that are meant to be apart,
-/// with routers or Ethernet, count as one.
+/// The default guests are the largest island's first 2 hosts, or all its hosts if the fabric has at
+/// most 4. Hosts with names come first, since the anonymous ones had not booted. With routers or
+/// Ethernet, where islands are meant to be apart, all islands count as one.
 std::set<std::string> usual_guests(const Source& source, const Arguments& hosts) {
     constexpr size_t few = 4;
     const Topology& topology = source.topology;

@@ -6,11 +6,11 @@
 
 namespace weft::lab {
 
-/// `wanted` are nodes, or "none". With no wish, a few hosts are chosen. A gateway, if one is
-/// named, gets a VM with any others.
+/// `wanted` lists nodes, or is "none". If it is empty, up to 4 hosts are chosen. A gateway, if one
+/// is named, also gets a VM unless `wanted` is "none".
 std::vector<fabric::Host> place_hosts(const Source& source, const Arguments& wanted,
                                       const std::string& gateway, fabric::Host::Runtime runtime);
-/// Its name; empty if there is no wish, or no VM.
+/// Returns the gateway's host name; empty if `wanted` is empty or there are no VMs.
 std::string place_gateway(const fabric::Topology& topology, const std::vector<fabric::Host>& guests,
                           const std::string& wanted);
 

@@ -18,7 +18,7 @@ namespace {
 
 using fabric::Topology;
 
-/// Its memory is a BAR, so a power of two.
+/// Returns the accelerator's memory in MiB. It is a BAR, so its size must be a power of two.
 uint64_t parse_accelerator(const std::string& text) {
     if (text.empty() || text == "true" || text == "false") {
         return text == "true" ? 256 : 0;

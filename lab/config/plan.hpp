@@ -14,24 +14,24 @@ struct ManagerPlan {
 
     Kind kind = none;
     std::string guest;
-    /// Its port. With no manager, the one that a native manager would have.
+    /// The manager's port. With no manager, the port that a native one would use.
     uint32_t node = 0;
     unsigned port = 0;
     std::string node_name;
     uint64_t port_guid = 0;
-    unsigned lmc = 0; ///< as the topology's ports have
+    unsigned lmc = 0; ///< the highest LMC among the topology's ports
     Path config;      ///< the user's folder, if any
     Path program;     ///< the user's own OpenSM, if any
 
-    // Where routers join subnets.
+    // Set only if routers join this subnet to others.
     uint64_t prefix = 0;
-    std::string prefix_routes; ///< as OpenSM's file has them
-    /// Tells its files from those of the lab's main manager, for which it is empty.
+    std::string prefix_routes; ///< in the format of OpenSM's prefix-routes.conf
+    /// Added to this manager's file names; empty for the lab's main manager.
     std::string suffix;
 };
 
 struct Plan {
-    std::string topology; ///< as it was given
+    std::string topology; ///< the TOPOLOGY argument, as the user gave it
     Purpose purpose{};
     size_t nodes = 0;
 
@@ -39,7 +39,7 @@ struct Plan {
     std::vector<qemu::Guest> guests; ///< the VMs that this rank runs
     qemu::Hardware hardware;
     std::string gateway; ///< the guest that routes IP between InfiniBand and Ethernet
-    Path rdma_core;      ///< a developer's, if any
+    Path rdma_core;      ///< the --rdma-core source tree, if any
     Arguments packages;
     Arguments setup_scripts;
     bool keeps_cores = false;
@@ -53,16 +53,16 @@ struct Plan {
     uint32_t rank = 0;
     uint32_t ranks = 1;
 
-    /// `options` beat the source's own. Throws what is wrong.
+    /// `options` override those in `source`. Throws if an option is invalid.
     static Plan from(const std::string& argument, const Source& source, LabOptions options,
                      Purpose purpose = Purpose::guests);
 
-    /// Leaves to the other ranks what is theirs, here and in the topology.
+    /// Drops the guests and managers that other ranks run, and marks their nodes in the topology.
     void split(fabric::Topology& whole, uint32_t own_rank, uint32_t all_ranks);
 
-    /// Those that it runs, the main one first.
+    /// The managers that this rank runs, the main one first.
     [[nodiscard]] std::vector<const ManagerPlan*> managers() const;
-    /// Its part that the fabric needs.
+    /// The part of the plan that weft-fabric needs.
     [[nodiscard]] daemon::FabricPlan for_fabric(const fabric::Topology& whole) const;
 };
 

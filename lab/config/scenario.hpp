@@ -11,11 +11,11 @@ struct Scenario {
     std::optional<uint64_t> seed;
     std::vector<api::ScenarioEntry> entries;
 
-    // Each throws std::invalid_argument, with the line.
+    // Both throw std::invalid_argument, with the line number.
 
     static Scenario load(const std::filesystem::path& path);
     static Scenario parse(const std::string& name, std::string_view text);
-    /// What the faults' words mean depends on the lab.
+    /// Parses each fault against a lab's nodes, and throws std::invalid_argument if one is invalid.
     void check(const faults::Setting& setting) const;
 };
 

@@ -7,11 +7,11 @@
 
 #include <boost/algorithm/string/join.hpp>
 
-// Some text that is not TOML, such as "[[=", breaks what the library asserts or, with NDEBUG,
-// assumes. Told to do neither, it reports the mistake.
+// Some invalid TOML, such as "[[=", violates the library's assertions, which NDEBUG turns into
+// assumptions. With both disabled, the library reports a parse error.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_assert(true)
-// And it takes most letters that are not ASCII for impossible, when it looks for white space.
+// The library's white-space test also treats most non-ASCII letters as unreachable.
 #include <toml++/impl/preprocessor.hpp>
 #pragma push_macro("TOML_UNREACHABLE")
 #undef TOML_UNREACHABLE
@@ -31,8 +31,8 @@ namespace {
 
 constexpr size_t longest_settings_file = 8 << 20;
 
-/// The TOML library recurses without limit, once for each dot in a key. This refuses too many, and
-/// names the cause of a common mistake: the curly quotes of a word processor.
+/// Checks text before parsing. The TOML library recurses once for each dot in a key, so this allows
+/// only 1,000 dots. It also explains a common mistake: the curly quotes of a word processor.
 class Screen {
   public:
     Screen(const std::string& name, std::string_view text) : name_(name), text_(text) {}
@@ -59,7 +59,7 @@ class Screen {
         }
     }
 
-    /// A string or a comment.
+    /// Skips a string or a comment.
     void skip_text(char mark) {
         const std::string triple(3, mark);
         const bool is_long = mark != '#' && text_.substr(at_).starts_with(triple);
@@ -67,7 +67,7 @@ class Screen {
         for (at_ += end.size(); at_ < text_.size() && !text_.substr(at_).starts_with(end); ++at_) {
             at_ += mark == '"' && text_[at_] == '\\' ? 1 : 0;
         }
-        // A long string may have two of its quotes just before its end.
+        // A multi-line string may have up to two quotes just before its closing three.
         at_ = is_long ? std::min(text_.find_first_not_of(mark, at_), at_ + 5) : at_ + 1;
     }
 

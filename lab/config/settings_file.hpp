@@ -14,10 +14,9 @@ class SettingsFile {
   public:
     using Use = std::function<void(const std::string&)>;
 
-    /// Calls `read` twice. The first time it is given no values, and any setting that it does not
-    /// ask for is refused, since a mistyped key would cause other errors. `kind` is such as "lab
-    /// file". Throws std::invalid_argument, and puts the place before the message of one that a
-    /// `Use` throws.
+    /// Calls `read` twice. The first pass supplies no values, and rejects any key that `read` does
+    /// not ask for, since a mistyped key would cause other errors. `kind` is such as "lab file".
+    /// Throws std::invalid_argument; one that a `Use` throws gets the file and line as a prefix.
     static void parse(const std::string& name, std::string_view text, std::string_view kind,
                       unsigned version, const std::function<void(SettingsFile&)>& read);
 
@@ -26,10 +25,10 @@ class SettingsFile {
     /// A list, or one value by itself.
     void with_each(const std::string& key, const Use& use);
     [[nodiscard]] bool is_list(const std::string& key) const;
-    /// For what needs the values so far, and has no line of its own.
+    /// Runs a check that needs the values read so far. Its errors are reported at line 1.
     void finally(const std::function<void()>& check);
 
-    /// "FILE:LINE: ", of what is being read.
+    /// "FILE:LINE: " for the value that is being read.
     [[nodiscard]] std::string place() const;
 
   private:

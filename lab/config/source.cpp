@@ -53,7 +53,7 @@ Source Source::load(const std::string& argument) {
     Source source = load_from(argument, {}, true);
     source.islands = find_islands(source.topology);
     source.subnets = fabric::Subnets::of(source.topology, source.islands).all;
-    // Ethernet needs no manager, and of the subnets that routers join each gets its own.
+    // Warn of unmanaged islands. Ethernet needs no manager, and each routed subnet gets its own.
     std::vector<fabric::Island> apart;
     for (size_t index = 0; const fabric::Island& island : source.islands) {
         const auto subnet = std::ranges::find(source.subnets, index++, &fabric::Subnet::island);

@@ -7,14 +7,14 @@
 
 namespace weft::lab {
 
-/// In bytes, with the files that it includes. The largest subnet takes about a third of this.
+/// The limit in bytes, with included files. The largest subnet takes about a third of this.
 constexpr size_t longest_topology_file = 128 << 20;
 
 struct Source {
     fabric::Topology topology;
-    LabOptions options; ///< a lab file's
+    LabOptions options; ///< from the lab file, if the source is one
     std::vector<fabric::Island> islands;
-    std::vector<fabric::Subnet> subnets; ///< that routers join
+    std::vector<fabric::Subnet> subnets; ///< the islands that routers join
     Arguments warnings;
 
     /// "-" is standard input. Throws std::invalid_argument.

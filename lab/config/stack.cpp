@@ -28,7 +28,7 @@ std::string find_kernel(Plan& plan, const std::string& choice) {
     return share_tree(plan, choice);
 }
 
-/// A choice for one node beats a choice for all, whatever their order.
+/// A choice for one node overrides a choice for all, whatever their order.
 void choose_kernels(Plan& plan, const fabric::Topology& topology, Arguments choices) {
     std::ranges::stable_partition(
         choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });

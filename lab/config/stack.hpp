@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Which kernels and which rdma-core the guests run, and how a developer watches them.
+// Chooses the guests' kernels and rdma-core, and which guests gdb can attach to.
 #pragma once
 
 #include "config/plan.hpp"
 
 namespace weft::lab {
 
-/// A developer's trees are added to the plan's shares. Throws what is wrong.
+/// Adds any kernel or rdma-core build tree to the plan's shares. Throws if an option is invalid.
 void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& options);
 
 } // namespace weft::lab

@@ -15,7 +15,7 @@ constexpr size_t backlog_to_wait_at = 4 << 20;
 constexpr size_t backlog_to_drop_at = 64 << 20;
 
 struct PcapHeading {
-    uint32_t magic = 0xa1b23c4d; ///< the one for times in nanoseconds
+    uint32_t magic = 0xa1b23c4d; ///< the magic number for nanosecond timestamps
     uint16_t major = 2;
     uint16_t minor = 4;
     std::array<uint32_t, 2> unused{};

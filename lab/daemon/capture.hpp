@@ -12,14 +12,14 @@ namespace weft::daemon {
 class Capture {
   public:
     struct Limits {
-        uint32_t snap_length; ///< of each packet
+        uint32_t snap_length; ///< the most bytes kept of each packet
         uint64_t packets;
     };
 
     Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric, fabric::PortId end,
             Limits limits);
 
-    /// What it has seen still goes to the reader, and then the stream ends.
+    /// Stops capturing. Packets already captured still go to the reader, and then the stream ends.
     void stop();
     /// Returns false once the stream has ended.
     bool flush(link::Time now);
@@ -43,7 +43,7 @@ class Capture {
 
     link::Scheduler& scheduler_;
     Limits limits_;
-    link::Time epoch_; ///< the fabric's time zero, by the calendar
+    link::Time epoch_; ///< the wall-clock time at the fabric's time zero
     bool is_ethernet_;
     std::optional<posix::Connection> reader_;
     Direction sent_{*this, 0};
@@ -51,7 +51,7 @@ class Capture {
     uint64_t captured_ = 0;
     uint64_t dropped_ = 0;
     link::Time last_read_;
-    size_t backlog_ = 0; ///< if the reader had read nothing since the last flush
+    size_t backlog_ = 0; ///< what the backlog would be had nothing been read since the last flush
 };
 
 } // namespace weft::daemon

@@ -7,7 +7,7 @@
 namespace weft::daemon {
 namespace {
 
-/// All are checked before any is changed.
+/// Looks up the ports and checks that each has a cable, so that a bad name changes nothing.
 std::vector<PortId> cabled_ports(const fabric::Fabric& fabric, const api::Texts& names) {
     std::vector<PortId> ends;
     for (const std::string& name : names) {
@@ -23,7 +23,7 @@ api::Texts joined(api::Texts first, const std::optional<api::Texts>& rest) {
     return first;
 }
 
-/// A link is to come up whatever took it down, so a port that was disabled is enabled.
+/// Plugs the cable in, and enables either port if it was disabled, so that the link comes up.
 void plug_in(fabric::Fabric& fabric, PortId end, api::Texts& enabled) {
     fabric.set_plugged(end, true);
     for (const PortId each : {end, fabric.cable_at(end).other(end)}) {
@@ -80,7 +80,7 @@ api::Links remove_cables(Daemon& daemon, const api::RemoveCables& request) {
         daemon.faults.check_unused(daemon.fabric.cable_at(end));
     }
     for (const PortId end : ends) {
-        if (daemon.topology().cable_at(end) != nullptr) { // both of its ends may be named
+        if (daemon.topology().cable_at(end) != nullptr) { // both ends of a cable may be named
             daemon.fabric.remove_cable(end);
         }
     }

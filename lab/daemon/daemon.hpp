@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the fabric's handlers work on, and how a request finds its handler. A handler is a function
-// of the Daemon and its request. It runs between turns, and never waits.
+// The state that the fabric's request handlers work on, and the dispatch of requests. A handler is
+// a function of the Daemon and its request. It runs between scheduler turns, and never blocks.
 #pragma once
 
 #include "api/openapi.hpp"
@@ -16,20 +16,20 @@ namespace weft::daemon {
 
 class Daemon {
   public:
-    /// `send` gets the replies and the events, of which Hello comes at once.
+    /// `send` gets the replies and the events. The constructor sends Hello at once.
     Daemon(posix::Reactor& loop, fabric::Fabric& whole, FabricPlan given,
            std::function<void(const Message&)> send);
 
     void answer(Message request, posix::Fd attached);
 
-    /// For a handler of a request of the supervisor's own.
+    /// Registers a handler for a request that the supervisor itself makes.
     template <class Request, class Reply> void add(Reply (*handler)(Daemon&, const Request&)) {
         handlers_[name_of_type<Request>()] = [this, handler](std::string body) {
             return pack<typename Request::Reply>(handler(*this, unpack<Request>(std::move(body))));
         };
     }
 
-    /// For one of an operation of the API, which the supervisor passes on as it comes.
+    /// Registers a handler for an API operation that the supervisor forwards unchanged.
     template <class Request, class Reply> void publish(Reply (*handler)(Daemon&, const Request&)) {
         openapi_->add_operation<Request>();
         handlers_[std::format("{} {}", Request::route.method, Request::route.path)] =
@@ -44,7 +44,7 @@ class Daemon {
     void check_is_whole() const;
     /// The descriptor that came with the request. Throws if none did.
     posix::Fd take_socket();
-    /// Where the page of nodes that starts at `first` ends, unless that is with the last node.
+    /// The index just past the page of nodes that starts at `first`; nullopt for the last page.
     [[nodiscard]] std::optional<uint32_t> end_of_page(uint32_t first) const;
     /// Returns whether the fabric should wait for a capture's reader.
     bool flush_captures(link::Time now);
@@ -72,15 +72,15 @@ class Daemon {
     unsigned last_trace = 0;
     hosts::Traffic traffic;
     faults::Faults faults{fabric, [this](const faults::Injection& each) { report(each); }};
-    /// Once there is one, the fabric has left the real clock for good.
+    /// Once a simulation has started, the fabric never runs in real time again.
     std::optional<simulator::Simulator> simulator;
     std::optional<PortId> last_unready;
     std::optional<RankSocket> ranks;
     std::map<unsigned, Capture> captures;
-    std::map<unsigned, api::Capture> capture_counts; ///< of all, once they have ended
+    std::map<unsigned, api::Capture> capture_counts; ///< by capture ID; final once it has ended
 };
 
-// Each is in the file of that name.
+// Each is defined in the file that it is named after, such as capture_handlers.cpp.
 void add_capture_handlers(Daemon& daemon);
 void add_change_handlers(Daemon& daemon);
 void add_fault_handlers(Daemon& daemon);

@@ -11,8 +11,8 @@ struct FabricPlan {
     std::vector<fabric::Topology::Cable> cables;
     std::vector<uint32_t> driven; ///< the HCAs and NICs that are offered to QEMUs
     uint16_t adaptive_sls = 0;
-    std::optional<uint32_t> manager_node;      ///< of the lab's main OpenSM, if this rank runs it
-    std::vector<fabric::PortId> manager_ports; ///< of all its OpenSMs, whichever rank runs them
+    std::optional<uint32_t> manager_node;      ///< the main OpenSM's node, if this rank runs it
+    std::vector<fabric::PortId> manager_ports; ///< of all the lab's OpenSMs, on any rank
     bool managers_stop_at_hdr = false;
 };
 

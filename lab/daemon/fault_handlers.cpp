@@ -7,7 +7,7 @@
 namespace weft::daemon {
 namespace {
 
-/// Those with these ids, or else all.
+/// Describes the faults with these IDs, or all faults if `ids` is nullopt.
 api::Faults describe_faults(const faults::Faults& faults,
                             const std::optional<std::vector<unsigned>>& ids) {
     const auto all = std::views::keys(faults.all());

@@ -25,7 +25,7 @@ class PollPolicy {
 
     void note_work(Time now) { polls_until_ = now + timeout; }
 
-    /// `blocked` is how many vCPUs are waiting for our reply. They will want a core when they get
+    /// `blocked` is the number of vCPUs waiting for our reply. Each will need a core once it has
     /// it.
     bool should_poll(Time now, unsigned blocked) {
         if (now >= polls_until_) {
@@ -39,9 +39,9 @@ class PollPolicy {
     }
 
   private:
-    /// Several wake-ups' worth: less, and a program that pauses briefly pays for one every time.
+    /// Several times the cost of a wake-up. With less, each brief pause would cost a wake-up.
     static constexpr Time timeout = std::chrono::microseconds{200};
-    /// Counting takes a system call, during which no doorbell is answered.
+    /// Counting runnable threads takes a system call, during which no doorbell is answered.
     static constexpr Time counting_interval = std::chrono::microseconds{500};
 
     unsigned cores_;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the supervisor and the fabric's process, weft-fabric, say to each other over their socket.
+// The protocol on the socket between the supervisor and the fabric's process, weft-fabric.
 //
-// Each Message goes as base/archive.hpp packs it, after its length as a uint32_t. The supervisor
-// sends requests: the structs below, or operations of the API that the fabric answers by itself.
-// The fabric sends a reply to each, and events.
+// Each Message is sent as its length, a uint32_t, and then its bytes as base/archive.hpp packs
+// them. The supervisor sends requests: the structs below, or API operations that the fabric answers
+// by itself. The fabric sends a reply to each, and events.
 #pragma once
 
 #include "api/json.hpp"
@@ -23,11 +23,10 @@ namespace weft::daemon {
 using fabric::PortId;
 
 struct Message {
-    uint64_t id = 0;  ///< of a request, and of its reply; 0 for an event
+    uint64_t id = 0;  ///< shared by a request and its reply; 0 for an event
     std::string name; ///< a struct's name_of_type(), or an operation's method and path
-    std::string
-        body; ///< that struct, packed; or the operation's api::Parameters, and then its JSON
-    std::optional<Status> failure; ///< if there is one, the body says why
+    std::string body; ///< the packed struct; for an operation, api::Parameters or the JSON reply
+    std::optional<Status> failure; ///< if set, the body is the error message
 
     [[nodiscard]] std::string frame() const {
         const std::string bytes = pack(*this);
@@ -39,12 +38,12 @@ template <class T> std::string name_of_type() { return typeid(T).name(); }
 
 // The events. api::TimelineEvent is one too, and gets its id from the supervisor.
 
-/// The first, when all its sockets listen.
+/// The first event, sent once all of weft-fabric's sockets are listening.
 struct Hello {
-    std::string openapi; ///< of the operations that it answers by itself
+    std::string openapi; ///< describes the API operations that weft-fabric answers by itself
 };
 
-/// So that the supervisor can do its part in a fault.
+/// Sent when a fault starts or ends, so that the supervisor can do its part, as for dead-sm.
 struct FaultChanged {
     faults::Kind kind{};
     std::vector<uint32_t> nodes;
@@ -61,7 +60,7 @@ struct Found {
     std::vector<uint32_t> indexes;
 };
 
-/// Unless it `must_be_host`, it must be in this part of a split lab.
+/// In a split lab, the node must be on this rank unless `must_be_host` is set.
 struct FindNode {
     using Reply = Found;
     std::string name;
@@ -109,24 +108,24 @@ struct ClearCounters {
 };
 
 struct SubnetState {
-    std::optional<api::PortStatus> unready; ///< in a manager's reach, up, and not yet Active
+    std::optional<api::PortStatus> unready; ///< a port that an SM can reach, up but not yet Active
     api::Text unswept;                      ///< a switch whose links have changed since a sweep
     uint64_t sweep_steps = 0;
-    link::Time quiet{}; ///< since the last of those
+    link::Time quiet{}; ///< time since the last sweep step
 
-    // These take a look at every port, so they are left out while one is unready.
+    // These need a scan of every port, so they are left unset while a port is unready.
     bool has_manager = true;
-    std::vector<PortId> asking_ports; ///< one for each master
+    std::vector<PortId> asking_ports; ///< a port to query the SA from, for each master SM
     uint64_t inactive_ports = 0;
     std::optional<api::PortStatus> first_inactive;
 };
 
 struct GetSubnetState {
     using Reply = SubnetState;
-    bool in_full = false; ///< even if a port is unready
+    bool in_full = false; ///< fill in every field even if a port is unready
 };
 
-/// One that has a master.
+/// A subnet that has a master SM.
 struct Subnet {
     PortId asking_port;
     std::vector<PortId> members; ///< the hosts' ports
@@ -143,8 +142,8 @@ struct ChosenHca {
     Lid lid{};
 };
 
-/// The HCAs that the names stand for in a pattern or a workload. With `adds_all`, every other
-/// follows that is Active and has no VM.
+/// Resolves names to the HCAs of a pattern or a workload. With `adds_all`, every other HCA that is
+/// Active and has no VM is appended.
 struct ChooseHcas {
     using Reply = std::vector<ChosenHca>;
     std::string pattern;
@@ -168,7 +167,7 @@ struct TraceStarted {
     unsigned id = 0;
     std::string from;
     std::string to;
-    PKey pkey{}; ///< in which the two may talk, if a message is to be sent
+    PKey pkey{}; ///< a partition that the two ports share, if a message is to be sent
 };
 
 struct StartTrace {
@@ -176,7 +175,7 @@ struct StartTrace {
     api::Trace wanted;
 };
 
-/// Nothing until it is over or is wanted `now`, and then only once.
+/// The reply is nullopt until the trace is over or `now` is set. A reported trace is forgotten.
 struct ReportTrace {
     using Reply = std::optional<api::TracedMessage>;
     unsigned id = 0;
@@ -198,7 +197,7 @@ struct SimulationProgress {
     uint64_t ended = 0;
 };
 
-/// By a tenth of a second of real time.
+/// Runs the simulation for 100 ms of real time.
 struct AdvanceSimulation {
     using Reply = SimulationProgress;
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What goes over the sockets to weft-rank, which carries it to another rank by MPI: this heading,
-// and then the bytes. That program is built with the host's own compiler, so this stays plain.
+// A message on the sockets to weft-rank, which carries it to another rank by MPI: a Heading, then
+// the bytes. weft-rank is built with the host's own compiler, so keep this header simple.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace weft::daemon {
 
 struct RankMessage {
     struct Heading {
-        uint32_t rank; ///< which it is for, or which it has come from
+        uint32_t rank; ///< the destination when sending, the source when receiving
         uint32_t size;
     };
 
@@ -26,7 +26,7 @@ struct RankMessage {
     [[nodiscard]] Heading heading() const { return {rank, static_cast<uint32_t>(bytes.size())}; }
     [[nodiscard]] size_t whole_size() const { return sizeof(Heading) + bytes.size(); }
 
-    /// Nothing until the whole of it is there.
+    /// The first message in the stream, or nullopt if it has not fully arrived.
     static std::optional<RankMessage> first_of(std::span<const std::byte> stream) {
         Heading heading{};
         if (stream.size() < sizeof heading) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The way from a fabric that is split to its other parts.
+// The socket that connects this rank's part of a split fabric to the other ranks.
 #pragma once
 
 #include "base/connection.hpp"

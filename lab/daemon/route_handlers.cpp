@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Looking at the ways that packets take: routes, traced messages and reduction trees.
+// Handlers that show the paths packets take: routes, traced messages and reduction trees.
 #include "daemon/daemon.hpp"
 #include "telemetry/decode.hpp"
 #include "telemetry/readers.hpp"
@@ -46,7 +46,7 @@ PKey pkey_for_sending(const fabric::Fabric& fabric, PortId from, PortId to) {
            fabric.topology().name_of(to));
 }
 
-/// The two ends of a way.
+/// The source and destination ports of a route. Throws if they are in different subnets.
 std::pair<PortId, PortId> ends_of(Daemon& daemon, const std::string& from, const std::string& to) {
     daemon.check_is_whole();
     const std::pair ends{host_port(daemon.fabric, from), host_port(daemon.fabric, to)};

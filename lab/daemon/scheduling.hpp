@@ -8,8 +8,8 @@ namespace weft::daemon {
 /// later; earlier kernels ignore the request). Timer slack would blur RNR delays of microseconds.
 void ask_for_prompt_wakeups();
 
-/// With no guest to hurry for, it is cheaper to let a subnet manager finish its batch of requests
-/// than to preempt it for each.
+/// For a lab with no guests, where latency matters less: it is cheaper to let a subnet manager
+/// finish its batch of requests than to preempt it for each.
 void ask_for_lazy_wakeups();
 
 } // namespace weft::daemon

@@ -11,12 +11,12 @@
 namespace weft::daemon {
 namespace {
 
-/// While polling, how long a trapped access may wait to be noticed. Looking is a system call.
+/// While polling, how often to check the sockets for trapped accesses. Each check is a system call.
 constexpr link::Time socket_interval = std::chrono::microseconds{10};
 
-/// The kernel's clients wait for interrupts, and keep many requests under way. To them a short wait
-/// costs less than a trap for each doorbell, so their context is looked at between naps until it
-/// falls idle.
+/// Kernel clients wait for interrupts and keep many requests in flight, so a short delay costs them
+/// less than a trap for each doorbell. The kernel context's doorbells are therefore polled at this
+/// interval until the context falls idle.
 constexpr link::Time nap = std::chrono::microseconds{50};
 
 constexpr link::Time release_delay = std::chrono::seconds{1};
@@ -60,7 +60,7 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
             slots_.emplace_back(*this, fabric_.adapter(index), socket);
         }
     }
-    // Those have just gone dark to wait for their VMs, which is no event in their links' lives.
+    // The driven ports just went down to wait for their VMs. That must not count as a link down.
     for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
         fabric_.port(cable.a).counters = fabric_.port(cable.b).counters = {};
     }
@@ -83,7 +83,7 @@ void Server::read_requests() {
     }
 }
 
-/// For a supervisor that has been stopped, the timeline's events do not pile up without end.
+/// Drops timeline events once 64 MiB is queued, as happens if the supervisor has been stopped.
 void Server::send(const Message& message) {
     constexpr size_t longest_backlog = 64 << 20;
     if (supervisor_.backlog() < longest_backlog ||
@@ -111,14 +111,14 @@ template <class Look> bool Server::any_function(Look look) {
     return rung;
 }
 
-/// QEMU posts no writes to a device with a mappable BAR, so a vCPU waits for each reply.
+/// QEMU does not use posted writes for a device with a mappable BAR, so a vCPU awaits each reply.
 unsigned Server::blocked_vcpus() const {
     return static_cast<unsigned>(std::ranges::count_if(slots_, [](const Slot& slot) {
         return slot.session && slot.session->connection().has_output();
     }));
 }
 
-/// Returns whether a QEMU has gone.
+/// Returns whether a QEMU has disconnected.
 bool Server::send_replies() {
     bool gone = false;
     for (Slot& slot : slots_) {
@@ -156,7 +156,7 @@ void Server::work(link::Time now, bool dispatched) {
     }
 }
 
-/// Gives the host back what traffic, guests' objects and large answers have left unused.
+/// Returns to the OS the memory that traffic, guests' objects and large replies have left unused.
 [[gnu::noinline]] void Server::release_memory() {
     release_at_ = link::Time::max();
     daemon_->traffic.collect();
@@ -164,7 +164,7 @@ void Server::work(link::Time now, bool dispatched) {
     malloc_trim(0);
 }
 
-/// Nothing, if only a descriptor can bring more work.
+/// Returns nullopt if no timer is pending, so that only a descriptor can bring more work.
 std::optional<link::Time> Server::time_to_sleep(link::Time now) {
     const bool naps = any_function([](hca::Function& function) {
         return function.doorbells() != nullptr &&
@@ -176,7 +176,7 @@ std::optional<link::Time> Server::time_to_sleep(link::Time now) {
 
 void Server::run() {
     run_in_real_time();
-    while (!supervisor_.is_closed()) { // a simulation goes on only when it is asked to
+    while (!supervisor_.is_closed()) { // a simulation advances only on request
         umad_.flush(true);
         reactor_.wait(std::nullopt);
         reactor_.dispatch();
@@ -184,8 +184,8 @@ void Server::run() {
     answer_last_requests();
 }
 
-/// QEMU would wait out its timeout for a reply, even on a closed socket, and a VM of the user's own
-/// outlives us.
+/// Answers pending requests before exit. QEMU would wait out its timeout for a reply even on a
+/// closed socket, and a VM that the user runs outlives this process.
 void Server::answer_last_requests() {
     constexpr unsigned most_reads = 100;
     for (const Slot& slot : slots_) {
@@ -217,7 +217,7 @@ void Server::run_in_real_time() {
             work(now, dispatched);
             held = is_held(now);
         }
-        // The work comes before the replies: until it gets its reply, a vCPU leaves us its core.
+        // Work before replying: a vCPU that is blocked on its reply leaves its core to us.
         const bool awake = !held && (scheduler.has_work() ||
                                      policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
                                      any_function([](hca::Function& function) {
@@ -226,7 +226,7 @@ void Server::run_in_real_time() {
                                      }));
         const bool program_gone = umad_.flush(dispatched);
         if ((std::exchange(dispatched, false) && send_replies()) || program_gone) {
-            deadline_ = now; // there may be a trap to send about it
+            deadline_ = now; // the disconnection may have raised a trap to send
         }
         if (awake && now < next_socket_check) {
             continue;

@@ -12,7 +12,7 @@ namespace weft::daemon {
 
 class Server {
   public:
-    /// Its sockets for QEMUs and for management programs go in the folder.
+    /// The sockets for QEMUs and for management programs are created in `folder`.
     Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd supervisor,
            PollPolicy policy);
 
@@ -20,7 +20,7 @@ class Server {
     void run();
 
   private:
-    /// Where one QEMU at a time can plug in an HCA.
+    /// The socket of one HCA, to which one QEMU at a time can connect.
     struct Slot {
         Slot(Server& server, hca::Adapter& hca, const std::filesystem::path& socket);
 
@@ -48,9 +48,9 @@ class Server {
     std::list<device::NicSocket> nics_;
     UmadServer umad_;
     posix::Connection supervisor_;
-    std::unique_ptr<Daemon> daemon_; ///< made last, since it says that every socket is there
+    std::unique_ptr<Daemon> daemon_; ///< made last, since its Hello says that all sockets listen
     link::Time deadline_{};
-    link::Time release_at_ = link::Time::max(); ///< a while after there has been work
+    link::Time release_at_ = link::Time::max(); ///< when to call release_memory(): 1 s after work
 };
 
 } // namespace weft::daemon

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A simulation. It advances a little at a time, so that it can show progress.
+// Handlers for a simulation, which advances a little at a time so that progress can be shown.
 #include "daemon/daemon.hpp"
 
 #include <cmath>
@@ -92,7 +92,7 @@ Done start_simulation(Daemon& daemon, const StartSimulation& request) {
     if (daemon.simulator) {
         refuse("this lab has run its simulation");
     }
-    daemon.timeline.reset(); // its timer would be one of the simulation's
+    daemon.timeline.reset(); // or its timer would become an event in the simulation
     daemon.simulator.emplace(
         daemon.fabric,
         Simulator::Settings{

@@ -8,7 +8,7 @@
 namespace weft::daemon {
 
 api::NodeStatus describe_node(fabric::Fabric& fabric, uint32_t index);
-/// It must have a cable.
+/// The port must have a cable.
 api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end);
 
 } // namespace weft::daemon

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// How far the subnet managers have got, and where they can be asked.
+// Handlers that report the subnet managers' progress, and the ports from which to query their SAs.
 #include "daemon/daemon.hpp"
 #include "daemon/status.hpp"
 #include "daemon/sysfs.hpp"
@@ -8,8 +8,8 @@
 namespace weft::daemon {
 namespace {
 
-/// Calls `visit` with each end port that this process runs and whose link is up. A switch's is port
-/// 0.
+/// Calls `visit` with each end port that this process runs and whose link is up. A switch's end
+/// port is port 0.
 void for_each_end_port(const fabric::Fabric& fabric,
                        const std::function<void(PortId, const management::EndPort&)>& visit) {
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
@@ -23,8 +23,8 @@ void for_each_end_port(const fabric::Fabric& fabric,
     }
 }
 
-/// A port for each subnet, from which to ask its administrator: the master's own, so that the
-/// questions cross no cable, or any port if another rank runs the master.
+/// For each subnet, a port from which to query the SA: the master SM's own, so that the queries
+/// cross no cable, or any port if another rank runs the master.
 std::vector<PortId> find_asking_ports(const fabric::Fabric& fabric) {
     std::vector<PortId> masters;
     std::vector<PortId> any;
@@ -53,7 +53,7 @@ void explore_links_that_are_up(const fabric::Fabric& fabric, PortId start,
     fabric::explore(fabric.topology(), start, is_passable, visit_member);
 }
 
-/// A switch's port 0 is unready until a manager has seen to the changes of its links.
+/// A port is unready if up but not Active; a switch's port 0, until an SM sweeps its link changes.
 bool is_unready(const fabric::Fabric& fabric, PortId end) {
     if (end.port == 0) {
         const auto* each = fabric.node_as<switching::Switch>(end.node);
@@ -63,7 +63,7 @@ bool is_unready(const fabric::Fabric& fabric, PortId end) {
     return state != link::PortState::down && state != link::PortState::active;
 }
 
-/// Among what the lab's managers can reach: a link if there is one, and else a switch.
+/// Finds an unready port that the lab's SMs can reach: a link if there is one, and else a switch.
 std::optional<PortId> find_unready(const Daemon& daemon) {
     std::optional<PortId> port;
     std::optional<PortId> unswept;
@@ -78,8 +78,7 @@ std::optional<PortId> find_unready(const Daemon& daemon) {
     return port ? port : unswept;
 }
 
-/// It is asked again and again while a manager works, so the port that was last found is tried
-/// first.
+/// The supervisor polls this while an SM works, so the last unready port is checked first.
 SubnetState get_subnet_state(Daemon& daemon, const GetSubnetState& request) {
     fabric::Fabric& fabric = daemon.fabric;
     std::optional<PortId>& unready = daemon.last_unready;

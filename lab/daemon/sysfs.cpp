@@ -52,7 +52,7 @@ Files port_files(management::Node& node, unsigned number) {
 } // namespace
 
 std::vector<unsigned> umad_ports(const management::Node& node) {
-    constexpr unsigned most = 8; // libibumad has room for few more
+    constexpr unsigned most = 8; // libibumad supports only a few more ports than this
     std::vector<unsigned> ports(node.is_switch() ? 1 : std::min(node.port_count(), most));
     std::iota(ports.begin(), ports.end(), node.is_switch() ? 0 : 1);
     return ports;

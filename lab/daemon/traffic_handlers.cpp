@@ -8,14 +8,14 @@ namespace {
 
 using hosts::Traffic;
 
-/// At its first Active port, if it has one.
+/// Uses the HCA's first Active port, or port 1 if none is Active.
 Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index, uint32_t place) {
     hca::Adapter& adapter = fabric.adapter(index);
     return {&adapter, std::max(adapter.first_active_port(), 1U), fabric.topology().name_of(index),
             place};
 }
 
-/// A host stands for its first HCA, or for all those that have an Active port.
+/// A host name means its first HCA, or all its Active HCAs if the pattern uses every HCA.
 std::vector<uint32_t> hcas_named(const fabric::Fabric& fabric, const std::string& name,
                                  std::string_view pattern) {
     const std::vector<uint32_t> all = fabric.topology().find_host(name);
@@ -71,7 +71,7 @@ api::Job start_flows(Daemon& daemon, const StartFlows& request) {
         job.pairs.emplace_back(host_at(daemon.fabric, request.hcas[from], from),
                                host_at(daemon.fabric, request.hcas[to], to));
     }
-    // A packet must fit whichever way it is routed.
+    // Use the smallest MTU of any cable, so that a packet fits on every route.
     for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
         job.mtu = std::min(job.mtu, cable.mtu);
     }

@@ -24,7 +24,7 @@ std::string errno_answer(int error) {
 management::Peer peer_of(const umad::Header& header) {
     return {.lid = Lid{big_to_native(header.lid)},
             .qp = Qpn{big_to_native(header.qpn) & mask24},
-            // As in a work request, the top bit means the QP's own.
+            // As in a work request, a Q_Key with the top bit set means the QP's own Q_Key.
             .qkey = big_to_native(header.qkey) >> 31 != 0 ? QKey::gsi
                                                           : QKey{big_to_native(header.qkey)},
             .sl = static_cast<uint8_t>(header.sl % 16),
@@ -53,7 +53,7 @@ umad::Header header_of(uint32_t id, const hosts::Delivery& delivery) {
     return header;
 }
 
-/// As Linux judges it. Class 0 registers for no requests, and only sends.
+/// Validates a registration as Linux does. Class 0 registers for no requests, and only sends.
 bool is_valid(const ib_user_mad_reg_req2& request) {
     constexpr unsigned classes = 0x50;
     constexpr unsigned versions = 0x83;
@@ -89,7 +89,7 @@ bool UmadServer::flush_clients() {
     }) != 0;
 }
 
-/// A program may write any number of MADs before it reads one.
+/// The connection is full duplex, since a program may write any number of MADs before it reads one.
 UmadServer::Client::Client(UmadServer& server, posix::Fd socket)
     : connection(
           server.reactor_, std::move(socket), [this] { read_frames(); }, posix::Connection::full),
@@ -193,7 +193,7 @@ void UmadServer::Client::send(const umad::Header& header, std::span<const std::b
     }
 }
 
-/// Like the kernel, it drops what a program has too long neglected to read.
+/// Like the kernel, drops MADs for a program that is not reading: here, once 64 MiB is queued.
 void UmadServer::Client::deliver(uint32_t id, const hosts::Delivery& delivery) {
     constexpr size_t longest_backlog = 64 << 20;
     static constexpr std::array<std::byte, umad::shortest_frame> padding{};

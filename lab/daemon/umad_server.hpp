@@ -16,8 +16,8 @@ class UmadServer {
     UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
                fabric::Fabric& fabric);
 
-    /// Sends what has been delivered, and forgets the clients that have gone. Cheap if neither has
-    /// happened. Returns whether a client has gone.
+    /// Sends delivered MADs to the clients, and drops clients that have disconnected. Cheap if
+    /// there is nothing to do. Returns whether a client has disconnected.
     bool flush(bool dispatched) {
         return (std::exchange(has_output_, false) || dispatched) && flush_clients();
     }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Congestion trees. A port that cannot send as fast as it is fed fills its switch's input buffers,
-// so the ports that feed those wait for credit, and then the ports behind them. PortXmitWait shows
-// the branches. The root is where the waiting stops: a port whose cable is full, or one whose peer
-// takes no more in although nothing is holding the peer up.
+// Finds congestion trees. A port that cannot send as fast as it is fed fills its switch's input
+// buffers, so the upstream ports wait for credit, and then the ports behind them. PortXmitWait
+// shows the branches. The root is where the waiting stops: a port whose link is saturated, or one
+// whose peer accepts no more although the peer is not itself blocked.
 #include "base/parse.hpp"
 #include "diagnosis/examination.hpp"
 
@@ -11,10 +11,10 @@
 namespace weft::telemetry {
 namespace {
 
-// Shares of the time spent waiting.
+// Thresholds, as fractions of the time that a port spends waiting for credit.
 constexpr double as_a_branch = 0.25;
-constexpr double at_a_host = 0.6; ///< more than two and a half times what the root can carry
-/// Static routes put several flows on a link between switches whenever a fabric is busy.
+constexpr double at_a_host = 0.6; ///< the offered load is over 2.5 times what the root can carry
+/// Higher, since static routes put several flows on an inter-switch link in any busy fabric.
 constexpr double between_switches = 0.85;
 
 /// Half of an input buffer, in full packets.

@@ -7,7 +7,8 @@
 namespace weft::telemetry {
 namespace {
 
-/// A switch joins its ports, and an HCA does not.
+/// Connected components, over the links that `joins` accepts. A switch connects its own ports to
+/// each other; an HCA does not.
 template <class Joins> Parts find_parts(const Examination& examination, Joins joins) {
     const Reading& reading = examination.now;
     boost::disjoint_sets_with_storage<> sets{reading.ports.size()};
@@ -83,7 +84,7 @@ Findings diagnose(const DiagnosisInput& input) {
 }
 
 std::vector<std::string> find_unchecked(const DiagnosisInput& input) {
-    // A sweep's SMPs cross every link, and a diagnosis's own some, but they prove little.
+    // The SMPs of sweeps and of the diagnosis itself prove little, so a link must carry 16 KiB.
     constexpr uint64_t least_words = 4096;
     std::set<PortId> cables;
     std::set<PortId> busy;

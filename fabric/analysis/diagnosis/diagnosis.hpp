@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Names what is wrong with a fabric, and where, as an operator would: from two readings of its
-// counters, its forwarding tables, and what its subnet managers say of themselves.
+// Diagnoses what is wrong with a fabric, and where, from what an operator would have: two readings
+// of its counters, its forwarding tables, and its subnet managers' SMInfo.
 #pragma once
 
 #include "routes/routes.hpp"
@@ -12,10 +12,10 @@ namespace weft::telemetry {
 struct Manager {
     enum State : uint8_t { inactive, discovering, standby, master, silent };
 
-    PortId port; ///< 0 of a switch
+    PortId port; ///< port 0 if the manager runs on a switch
     State state = silent;
     unsigned priority = 0;
-    std::string fallback; ///< what its log says, if it has given up on its routing engine
+    std::string fallback; ///< the message in its log, if it has abandoned its routing engine
 };
 
 struct DiagnosisInput {
@@ -30,23 +30,23 @@ struct Finding {
     std::string_view kind;
     std::string place; ///< a port's name, or a node's
     std::string message;
-    std::vector<std::string> related; ///< other places that have a part in it
+    std::vector<std::string> related; ///< other ports or nodes that are involved
 };
 
 using Findings = std::vector<Finding>;
 
-/// Causes come before what may be their effects.
+/// Returns the findings, with causes ahead of their possible effects.
 Findings diagnose(const DiagnosisInput& input);
 
-/// What the evidence says nothing of, in sentences.
+/// Describes, in a phrase each, what the diagnosis could not check from this input.
 std::vector<std::string> find_unchecked(const DiagnosisInput& input);
 
-/// A link that is down, or has been, may be flapping, which only a longer look can tell.
+/// Whether any link is or has been down. Only a longer observation can tell if it is flapping.
 bool may_be_flapping(const Reading& reading);
 
-/// Where to ask for SMInfo.
+/// The ports that have IsSM set, and so should be asked for SMInfo.
 std::vector<PortId> manager_ports(const Reading& reading);
-/// A switch's manager goes by the switch's name.
+/// The port's name, or the switch's name for a manager on a switch's port 0.
 std::string name_of_manager(const Reading& reading, PortId port);
 
 } // namespace weft::telemetry

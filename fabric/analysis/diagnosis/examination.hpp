@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the parts of a diagnosis share. Each is in a file of its own.
+// The state that the checks of a diagnosis share. Each check is in a file of its own.
 #pragma once
 
 #include "diagnosis/diagnosis.hpp"
@@ -8,7 +8,7 @@
 
 namespace weft::telemetry {
 
-/// For each port of a reading, by its position, the number of the part of the fabric that it is in.
+/// The connected component of each port, indexed by the port's position in the reading.
 using Parts = std::vector<uint32_t>;
 
 class Examination {
@@ -18,7 +18,7 @@ class Examination {
     [[nodiscard]] size_t position_of(const PortReading& port) const {
         return &port - now.ports.data();
     }
-    /// A cable that came while the ports were being read has only one end, which is its own peer.
+    /// If a cable was added during the reading, only one end was read; that port is its own peer.
     [[nodiscard]] const PortReading& peer_of(const PortReading& port) const {
         const PortReading* peer = now.find(port.peer);
         return *(peer != nullptr ? peer : &port);
@@ -26,26 +26,26 @@ class Examination {
     [[nodiscard]] const Change& change_of(const PortReading& port) const {
         return changes[position_of(port)];
     }
-    /// A link goes by the name of its switch's end, or else of its first.
+    /// Whether findings name the link by this port: the switch's end, or else the lower PortId.
     [[nodiscard]] bool names_its_link(const PortReading& port) const {
         return std::pair{!now.is_on_switch(port.end), port.end} <
                std::pair{!now.is_on_switch(port.peer), port.peer};
     }
-    /// A switch of several links, all down and none flapping, that no manager works on.
+    /// Whether a switch has several links, all down and none flapping, and no working SM on it.
     [[nodiscard]] bool is_dead(uint32_t node) const;
 
     const DiagnosisInput& input;
     const Reading& now;
     std::vector<Change> changes;
-    Parts cabled; ///< what cables join
-    Parts joined; ///< what the links that are up join
+    Parts cabled; ///< components connected by cables
+    Parts joined; ///< components connected by links that are up
     Findings findings;
 };
 
-/// How often its link has gone down or come up.
+/// How many times the port's link went down or came up between the readings.
 uint64_t transitions(const Change& change);
 
-/// Those that had packets and no weight at either reading, as a mask.
+/// A mask of the VLs that had packets queued but no arbitration weight at either reading.
 inline unsigned starved_vls(const Change& change) {
     return change.before.starved_vls | change.after.starved_vls;
 }
@@ -56,7 +56,7 @@ void examine_partitions(Examination& examination);
 void examine_reach(Examination& examination);
 void examine_losses(Examination& examination);
 void examine_congestion(Examination& examination);
-/// For discards that may only be effects, if no cause has been found.
+/// Reports discards that may be mere side effects, but only if there is no other finding.
 void examine_other_discards(Examination& examination);
 
 } // namespace weft::telemetry

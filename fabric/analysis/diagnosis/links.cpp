@@ -8,7 +8,7 @@ namespace {
 
 using link::Counters;
 
-/// What the specification allows a link.
+/// The highest bit error rate that the specification allows.
 constexpr double worst_bit_error_rate = 1e-12;
 
 class LinkCheck {
@@ -30,8 +30,8 @@ class LinkCheck {
         }
     }
 
-    /// Errors show only under traffic. So unless enough has passed just now to clear a link, it is
-    /// judged by all that it has ever received.
+    /// Errors show only under traffic. So if too little passed between the readings to show that
+    /// the link is clean, it is judged by its totals since the counters were cleared.
     void check_errors() const {
         const auto ratio = [](uint64_t errors, uint64_t words) {
             return static_cast<double>(errors) / std::max(32 * static_cast<double>(words), 1.0);
@@ -63,7 +63,7 @@ class LinkCheck {
         }
     }
 
-    /// The first argument of the message is the other end.
+    /// Adds a finding. The peer port's name is the first argument of the format string.
     template <class... Arguments>
     void report(std::string_view kind, std::format_string<const std::string&, Arguments...> message,
                 Arguments&&... arguments) const {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Packets that are not damaged, and still do not arrive: they vanish on a link, are discarded by a
-// port, or wait in a VL that never gets a turn.
+// Finds packets that are not damaged and still do not arrive: they vanish on a link, are discarded
+// by a port, or wait in a VL that the arbiter never serves.
 #include "diagnosis/examination.hpp"
 
 #include <bit>
@@ -21,7 +21,7 @@ struct Shortfall {
                 static_cast<int64_t>(port.counters.transmit_words - port.words_arrived)};
     }
 
-    /// A packet on its way keeps its credit, but for the few that are on VL15.
+    /// Whether the shortfall exceeds what can be in flight: what holds credit, and 4 SMPs on VL15.
     [[nodiscard]] bool is_lost(const PortReading& port) const {
         constexpr int64_t smps_on_their_way = 4;
         return packets > smps_on_their_way &&
@@ -29,9 +29,9 @@ struct Shortfall {
     }
 };
 
-/// Senders soon give up, so a link that carries too little now is judged by all that it has
-/// counted. Ports that were cleared or reset at different times show by a surplus in the other
-/// direction.
+/// Senders soon give up, so a link that now carries little is judged by its counters' totals. That
+/// is skipped if the reverse direction received more than was sent, which shows that the two ports
+/// were cleared or reset at different times.
 std::string describe_black_hole(const Change& sender, const Change& receiver) {
     constexpr uint64_t enough_words = 4096;
     const Shortfall before = Shortfall::at(sender.before);
@@ -65,7 +65,7 @@ struct Cause {
     const char* reason;
 };
 
-/// A sender that meets one of these fails for good, so they count until they are cleared.
+/// These discards make a sender fail for good, so they are reported until the counters are cleared.
 constexpr std::array lasting_causes{
     Cause{&Counters::mtu_discards, "they were longer than the link's MTU"},
     Cause{&Counters::vl_discards, "their service level maps to no lane that is in use"}};

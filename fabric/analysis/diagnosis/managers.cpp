@@ -16,7 +16,7 @@ struct ManagedPart {
     std::vector<Manager> managers;         ///< masters first
 };
 
-/// Where its ports still think that their manager is, or else anywhere in it.
+/// The finding names a manager that is not master, else the port with the SM LID, else the first.
 Finding missing_manager(const Reading& now, const ManagedPart& subnet) {
     if (!subnet.managers.empty()) {
         return {"missing-manager", name_of_manager(now, subnet.managers.front().port),
@@ -55,7 +55,7 @@ void check_rivals(Examination& examination, const ManagedPart& subnet) {
     }
 }
 
-/// With a master at work, no link stays in Init for long.
+/// Reports links that stay up but not Active: a working master leaves no link in Init for long.
 void check_activation(Examination& examination, const ManagedPart& subnet) {
     for (const PortReading* port : subnet.ports) {
         const Change& change = examination.change_of(*port);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Partitions that do not match: packets that are refused for their P_Keys, and tables that would
-// refuse them.
+// Finds partition mismatches: packets dropped for their P_Keys, and P_Key tables that would drop
+// packets.
 #include "diagnosis/examination.hpp"
 #include "telemetry/partitions.hpp"
 
@@ -25,7 +25,7 @@ std::string list_pkeys(const PortReading& port) {
     return text.empty() ? "none" : text;
 }
 
-/// A host's port is named, whether it or its switch does the refusing.
+/// Describes P_Key violations at a host's port, whether the host or its switch dropped the packets.
 std::string check_refusals(const Examination& examination, const PortReading& host) {
     const PortReading& guard = examination.peer_of(host);
     const Change& at_guard = examination.change_of(guard);
@@ -38,7 +38,7 @@ std::string check_refusals(const Examination& examination, const PortReading& ho
                            to_it != 0 ? to_it : from_it, to_it != 0 ? "to" : "from",
                            at_guard.seconds(), list_pkeys(host));
     }
-    // A sender soon gives up, so the refusals may be over by the time that anyone looks.
+    // A sender soon gives up, so the violations may have ended before the first reading.
     if (const uint64_t so_far =
             guard.counters.transmit_constraint_errors + guard.counters.receive_constraint_errors;
         so_far != 0) {
@@ -55,7 +55,7 @@ std::string check_refusals(const Examination& examination, const PortReading& ho
     return {};
 }
 
-/// The ports that are in some partition with another that they may talk to.
+/// The ports that share a partition with at least one other port that they may talk to.
 std::set<PortId> ports_with_company(const std::map<uint16_t, Partition>& partitions) {
     std::set<PortId> ports;
     for (const auto& [number, partition] : partitions) {

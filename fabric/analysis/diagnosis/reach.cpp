@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Pairs of hosts that cables join but packets do not: either no link that is up joins them, or the
-// forwarding tables lose the way, or their service level has no VL.
+// Finds pairs of hosts that are cabled together but cannot reach each other: links are down, the
+// forwarding tables have no working route, or the path's SL maps to no usable VL.
 #include "diagnosis/examination.hpp"
 #include "routes/sources.hpp"
 
@@ -13,14 +13,14 @@ constexpr size_t most_related = 10;
 
 using Hosts = std::vector<const PortReading*>;
 
-/// For what is cut off: the switch that it hangs on, dead or alive, or else the host's own port.
+/// Where to report a cut-off host: its switch, if the link is up or the switch dead; else its port.
 std::string place_of_outcast(const Examination& examination, const PortReading& host) {
     const bool is_switchs = examination.now.is_on_switch(host.peer) &&
                             (host.is_up() || examination.is_dead(host.peer.node));
     return is_switchs ? examination.now.name_of(host.peer.node) : examination.now.name_of(host.end);
 }
 
-/// `parts` were meant to be one. All but the largest count as cut off.
+/// `parts` are cabled together but split by down links. All but the largest count as cut off.
 void report_outcasts(Examination& examination, std::vector<const Hosts*> parts) {
     std::ranges::stable_sort(parts, std::greater{}, [](const Hosts* part) {
         return std::pair{part->size(), part->front()->is_up()};
@@ -52,7 +52,7 @@ void report_outcasts(Examination& examination, std::vector<const Hosts*> parts) 
 
 struct DeadEnd {
     uint64_t pairs = 0;
-    PortId from; ///< of one of them
+    PortId from; ///< with `to`, one example of the pairs
     PortId to;
 };
 
@@ -89,7 +89,7 @@ void trace_all(const fabric::Routes& routes, const Hosts& hosts,
     }
 }
 
-/// By the port where a path's own service level has no VL, or one with no weight.
+/// Counts broken paths by the port at which their SL maps to no VL, or to a VL with no weight.
 std::map<PortId, DeadEnd> find_missing_vls(const fabric::Routes& routes) {
     std::map<PortId, DeadEnd> dead_ends;
     const std::vector<PortId> ports =

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a routing does for the hosts, and how two differ. A path goes from one HCA's port to one LID
-// of another's.
+// Assesses a routing, and compares two routings. A path goes from one HCA's port to one LID of
+// another HCA's port.
 #pragma once
 
 #include "routes/routes.hpp"
@@ -17,7 +17,7 @@ struct Balance {
 };
 
 struct Assessment {
-    uint64_t paths = 0; ///< that arrive, and that the partitions allow
+    uint64_t paths = 0; ///< those that arrive and that the partitions allow
     unsigned most_hops = 0;
     Balance balance;
     /// VLs, such as "switch1:5 VL0", each of which can wait for the next, and the last for the
@@ -25,29 +25,29 @@ struct Assessment {
     std::vector<std::string> credit_loop;
 };
 
-/// If the routes have no service levels, a credit loop is that of traffic on SL 0. If they have
-/// some ports', it is among those ports' paths.
+/// Without path SLs, credit loops are sought as if all traffic used SL 0. If only some ports have
+/// path SLs, only those ports' paths are searched.
 Assessment assess(const Routes& routes);
 
 struct Difference {
     struct Example {
         std::string from;
         std::string to;
-        std::vector<std::string> before; ///< the ports that it leaves by, as far as it gets
+        std::vector<std::string> before; ///< the output ports along the path, as far as it gets
         std::vector<std::string> after;
     };
     struct Paths {
         uint64_t count = 0;
-        std::vector<Example> examples; ///< a few
+        std::vector<Example> examples; ///< at most 5
     };
     Paths changed;
     Paths lost;
     Paths gained;
 };
 
-/// Makes two routes say the same of what only one of them knows, since saved routes need not say
-/// which nodes are aggregation nodes, or have the partitions. Returns false if partitions that
-/// may part hosts had to be left out.
+/// Reconciles what only one of the two routings knows: saved routes may lack the partitions, or not
+/// mark aggregation nodes. Returns false if it had to drop partitions that may keep some hosts
+/// apart.
 bool make_comparable(Routes& one, Routes& other);
 
 /// Ports are matched by GUID, so a new LID is no change.

@@ -8,8 +8,8 @@
 namespace weft::fabric {
 namespace {
 
-/// The channel dependency graph. A packet holds its place in one VL while it waits for the next,
-/// so a routing is free of deadlock exactly if no chain of such waits comes back to its start.
+/// The channel dependency graph. A packet holds a buffer in one VL while it waits for the next, so
+/// a routing is deadlock-free if and only if this graph has no cycle.
 class Dependencies {
   public:
     explicit Dependencies(const Routes& routes) : routes_(routes) {}
@@ -18,7 +18,7 @@ class Dependencies {
         Channel* held = nullptr;
         for (const Routes::Hop& hop : path) {
             const unsigned vl = routes_.vl_at(hop, sl);
-            if (vl >= link::data_vls) { // it is discarded here
+            if (vl >= link::data_vls) { // the packet is discarded here
                 return;
             }
             if (held != nullptr) {
@@ -28,8 +28,8 @@ class Dependencies {
         }
     }
 
-    /// Takes away the channels that nothing waits for until only cycles, and what they wait for,
-    /// are left. Going backwards from any of those ends in a cycle.
+    /// Repeatedly removes the channels that nothing waits for, which leaves only cycles and what
+    /// they wait for. Walking backwards from any remaining channel then leads into a cycle.
     std::vector<std::string> find_cycle() {
         for_each_wait([](uint32_t /*key*/, Channel& /*holder*/, Channel& next) { ++next.waiters; });
         std::vector<uint32_t> unwanted;

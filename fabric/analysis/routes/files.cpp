@@ -139,7 +139,7 @@ Routes read_own_format(const json& heading, const std::function<bool(std::string
     return routes;
 }
 
-/// A dump names each LID's port, so its entries are moved to the LIDs that those ports have now.
+/// Parses a dump. It gives each LID's port GUID, so entries move to the LIDs those ports have now.
 class DumpReader {
   public:
     explicit DumpReader(Routes present) : routes_(std::move(present)) {
@@ -148,7 +148,7 @@ class DumpReader {
             nodes_[node.guid] = &node;
             for (Routes::Port& port : node.ports) {
                 addresses_[port.address.guid] = port.address;
-                port.pkeys.reset(); // they may have changed since
+                port.pkeys.reset(); // the P_Keys may have changed since the dump
             }
         }
     }
@@ -178,7 +178,7 @@ class DumpReader {
     }
 
   private:
-    /// An entry that names no port keeps its LID, unless one that does has that LID now.
+    /// An entry with no port GUID keeps its LID, unless an entry with a GUID now maps to that LID.
     void read_entry(Cursor& line, Guid guid) {
         auto lid = static_cast<unsigned>(line.number("a LID", raw(Lid::first_multicast) - 1));
         const auto port = static_cast<uint8_t>(line.number("a port's number", no_route));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Routes in files. Whatever cannot be read throws std::invalid_argument.
+// Reads and writes routes as files. Input that cannot be parsed throws std::invalid_argument.
 #pragma once
 
 #include "routes/routes.hpp"
@@ -10,10 +10,10 @@ namespace weft::fabric {
 
 /// weft's own format is JSON Lines: a heading with the version, then a record for each node.
 void write_routes(std::ostream& out, const Routes& routes);
-/// As OpenSM dumps its forwarding tables, and its "file" engine loads them.
+/// Writes the format in which OpenSM dumps forwarding tables, and which its "file" engine loads.
 void write_forwarding_dump(std::ostream& out, const Routes& routes);
 
-/// Either format, or what dump_fts prints. A dump has no cables, so it gets those of `present()`.
+/// Reads either format, or dump_fts's output. A dump has no cables, so `present()` supplies them.
 Routes read_routes(const std::string& name, std::istream& in,
                    const std::function<Routes()>& present);
 

@@ -22,8 +22,7 @@ std::vector<PortId> Routes::host_ports() const {
 }
 
 bool Routes::trace(PortId from, PortId to, Lid lid, Path& path) const {
-    constexpr size_t longest =
-        128; // twice as far as a subnet manager can reach: it is going in circles
+    constexpr size_t longest = 128; // twice the SM's 64-hop reach, so the route is looping
     path.clear();
     for (Hop hop{from, 0}; path.size() < longest && port(hop.out).peer;) {
         path.push_back(hop);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// All that decides which way unicast packets go, at one moment: the Active links, the LIDs, the
+// A snapshot of all that decides where unicast packets go: the Active links, the LIDs, the
 // switches' tables, and the partitions.
 #pragma once
 
@@ -13,15 +13,15 @@ constexpr unsigned sl_count = 16;
 struct Routes {
     struct Port {
         std::optional<PortId> peer; ///< if the link is Active
-        /// For packets from each input port. One entry stands for all. A service level whose VL
-        /// is not in use, or has no weight, has VL15, which stands for discarding.
+        /// The SL-to-VL table for each input port, or a single one if all are equal. An SL whose VL
+        /// is not operational, or has no weight, maps to VL15, which means discard.
         std::vector<link::SlToVl> vls;
-        // Of an HCA's port, or of a switch's port 0.
+        // Set for an HCA's port, and for a switch's port 0.
         management::Address address;
-        /// Of an HCA's port, in order. None if a file did not say, and then all may talk to it.
+        /// An HCA port's P_Keys, sorted. nullopt if a file omits them; then all may talk to it.
         std::optional<std::vector<PKey>> pkeys;
-        /// By destination LID: the service level that the subnet manager tells this port to use.
-        /// Empty if it was not asked.
+        /// The SL that the subnet manager tells this port to use, by destination LID. Empty if the
+        /// manager was not asked.
         std::vector<uint8_t> sls;
     };
     struct Node {
@@ -45,20 +45,20 @@ struct Routes {
     [[nodiscard]] const Port& port(PortId end) const { return nodes[end.node].ports[end.port]; }
     /// The ports of hosts and routers that have a LID.
     [[nodiscard]] std::vector<PortId> host_ports() const;
-    /// Follows a packet for `lid` as far as it gets. Returns whether that is to `to`.
+    /// Records in `path` how far a packet for `lid` gets. Returns whether it reaches `to`.
     bool trace(PortId from, PortId to, Lid lid, Path& path) const;
     /// Whether the two share a partition, of which at least one is a full member.
     [[nodiscard]] bool may_talk(PortId one, PortId other) const;
-    /// As trace(), and whether the partitions and the path's VLs let the packet through.
+    /// As trace(), but also fails if the partitions or the SL-to-VL tables stop the packet.
     bool delivers(PortId from, PortId to, Lid lid, Path& path) const;
-    /// Nothing if the subnet manager was not asked.
+    /// The path's SL, or nullopt if the subnet manager was not asked.
     [[nodiscard]] std::optional<unsigned> sl_of(PortId from, Lid lid) const;
-    /// Whether it was asked for any port's.
+    /// Whether the path SLs of any port are known.
     [[nodiscard]] bool has_sls() const;
-    /// Whether they matter, since some port's are known or some are discarded, and an Active port's
-    /// are not known.
+    /// Whether an Active port's path SLs are unknown although SLs matter, because another port's
+    /// are known or some port discards an SL.
     [[nodiscard]] bool lacks_sls() const;
-    /// The service levels that some port discards, as a mask.
+    /// A mask of the SLs that some port discards.
     [[nodiscard]] uint16_t discarded_sls() const;
     [[nodiscard]] unsigned vl_at(Hop hop, unsigned sl) const;
     [[nodiscard]] std::string name_of(PortId end) const;

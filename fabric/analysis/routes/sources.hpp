@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Tables look only at the destination, so all the hosts of one switch have the same paths from
-// there on. Following one of them for all makes the work grow with switches times hosts.
+// Forwarding depends only on the destination, so all the hosts of one switch share their paths from
+// there on. Tracing one host for all of them makes the work O(switches * hosts).
 #pragma once
 
 #include "routes/routes.hpp"
@@ -9,11 +9,11 @@
 
 namespace weft::fabric {
 
-/// Host ports that stand for each other as sources.
+/// A group of host ports whose paths are equivalent, so that one can represent all.
 template <class Member> struct Sources {
     std::vector<Member> members;
 
-    /// One that is not the destination itself, and for how many it stands. Null if there is none.
+    /// A member other than `destination` (null if none), and how many members it represents.
     [[nodiscard]] std::pair<const Member*, uint64_t> towards(const Member& destination) const {
         const bool is_among = std::ranges::binary_search(members, destination);
         const size_t first = members.front() == destination ? 1 : 0;
@@ -22,7 +22,7 @@ template <class Member> struct Sources {
     }
 };
 
-/// The same for ports on one switch, and for ports with no link; else different.
+/// A grouping key: equal for ports on one switch, equal for ports with no link, otherwise unique.
 inline PortId entrance_of(const Routes& routes, PortId source) {
     const std::optional<PortId> peer = routes.port(source).peer;
     if (!peer) {
@@ -31,8 +31,8 @@ inline PortId entrance_of(const Routes& routes, PortId source) {
     return routes.nodes[peer->node].is_switch ? PortId{peer->node, 0} : *peer;
 }
 
-/// The same for sources whose packets meet the same fate: they have one entrance and the same
-/// partitions. A port whose paths have service levels of their own is like no other.
+/// A grouping key, equal for sources with the same entrance_of() and the same P_Keys, whose packets
+/// are treated alike. A port with path SLs of its own is in a group by itself.
 using Likeness = std::pair<PortId, std::optional<std::vector<PKey>>>;
 
 inline Likeness likeness_of(const Routes& routes, PortId source) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Takes one line of a file apart, from the left. Each step skips the space before it.
+// Parses one line of a file from left to right. Each step skips leading white space.
 #pragma once
 
 #include "base/refusal.hpp"
@@ -7,7 +7,7 @@
 
 namespace weft::fabric {
 
-/// What is not as expected throws std::invalid_argument. `what` names it for the message.
+/// Unexpected input throws std::invalid_argument. `what` names the expected item in the message.
 class Cursor {
   public:
     explicit Cursor(std::string_view text) : rest_(text) {}
@@ -16,17 +16,17 @@ class Cursor {
     bool at_end() { return rest().empty(); }
     bool at_digit();
 
-    /// Passes over the text if it comes next.
+    /// Consumes `text` if it comes next, and returns whether it did.
     bool skip(std::string_view text);
     void expect(std::string_view text);
     /// Up to the next space.
     std::string_view word();
     /// In `base`, or in hexadecimal after "0x".
     uint64_t number(std::string_view what, uint64_t most, int base = 10);
-    /// What lies between a quotation mark and the next. With `greedy` it is the last, since nothing
-    /// escapes those in a description.
+    /// The text between a quotation mark and the next, or with `greedy` the last on the line, since
+    /// node descriptions may contain unescaped quotes.
     std::string_view quoted(std::string_view what, char mark = '"', bool greedy = false);
-    /// As many bytes as there are, space or not.
+    /// Consumes up to `size` bytes, without skipping white space.
     std::string_view take(size_t size);
 
     [[noreturn]] void fail(std::string_view expected);

@@ -15,7 +15,7 @@ bool is_device_name(std::string_view word) {
                                         std::isdigit(word.back()) != 0);
 }
 
-/// Mellanox's start with a part number, such as "MT4129".
+/// Mellanox's factory descriptions start with a part number, such as "MT4129".
 bool is_part_number(std::string_view word) {
     return word.starts_with("MT") && parse_number<unsigned>(word.substr(2));
 }
@@ -30,7 +30,7 @@ std::string host_name_in(std::string_view description) {
     return words[0];
 }
 
-/// A managed Mellanox switch says "MF0;NAME:MODEL/U1".
+/// A managed Mellanox switch has the description "MF0;NAME:MODEL/U1".
 std::string switch_name_in(std::string_view description) {
     if (description.starts_with("MF0;")) {
         description = description.substr(4, description.find(':') - 4);
@@ -43,7 +43,7 @@ std::string switch_name_in(std::string_view description) {
 void choose_names(std::vector<Topology::Node>& nodes) {
     struct Claims {
         std::set<std::string_view> descriptions;
-        bool by_others = false; ///< than HCAs
+        bool by_others = false; ///< a node that is not an HCA claims the name
         bool is_clear = true;
     };
     std::unordered_map<std::string, Claims> claims;
@@ -52,7 +52,7 @@ void choose_names(std::vector<Topology::Node>& nodes) {
         node.name = node.is_switch() ? switch_name_in(description) : host_name_in(description);
         Claims& claim = claims[node.name];
         claim.by_others |= !node.is_adapter();
-        // One host has no two HCAs of the same name, so then it is two hosts that are called alike.
+        // A host's HCAs have distinct descriptions, so a repeat means two hosts with one name.
         claim.is_clear &= (claim.descriptions.empty() || !claim.by_others) &&
                           claim.descriptions.insert(description).second;
     }

@@ -33,8 +33,8 @@ std::optional<PortLines::Side> PortLines::read_side(Cursor& line) {
     return side;
 }
 
-/// An HCA's ports are recognised by having one description, and GUIDs that are 1 apart or, as on a
-/// Connect-IB, 8.
+/// Two ports are taken to be on one HCA if they have the same description, and GUIDs that are 1
+/// apart or, as on a Connect-IB, 8 apart.
 Survey::Node& PortLines::owner_of(const Side& side, std::string_view description) {
     std::array<Survey::Node**, 2> siblings{};
     Survey::Node* owner = nullptr;
@@ -52,7 +52,7 @@ Survey::Node& PortLines::owner_of(const Side& side, std::string_view description
     return *owner;
 }
 
-/// Only ports' GUIDs are given, so a node takes its first port's.
+/// The format gives only port GUIDs, so a node takes the lowest of its ports' GUIDs.
 Survey::End PortLines::place(const Side& side, std::string_view description) {
     const bool is_switch = side.type == wire::NodeType::switch_node;
     Survey::Node*& node = by_port_guid_[side.guid];

@@ -14,7 +14,7 @@ class PortLines {
   public:
     explicit PortLines(Survey& survey) : survey_(survey) {}
 
-    /// Returns false if it is not such a line.
+    /// Returns false if the line is not in this format.
     bool read(Cursor line);
 
   private:
@@ -34,7 +34,7 @@ class PortLines {
     std::map<std::pair<uint64_t, std::string>, Survey::Node*> by_first_guid_;
 };
 
-/// A half that ibnetdiscover did not know, and shows by question marks, is taken to be the usual.
+/// ibnetdiscover prints "?" for an unknown width or speed. If only one is unknown, use its default.
 Survey::LinkFacts parse_seen_rate(std::string_view width, std::string_view speed);
 
 } // namespace weft::fabric

@@ -14,8 +14,8 @@ struct ParsedTopology {
 /// Gets the text of a file that a net file includes. Throws std::invalid_argument if it cannot.
 using Includer = std::function<std::string(const std::string& name)>;
 
-/// Lines that are none of these formats' are chatter, and are skipped. One that starts like theirs
-/// but makes no sense, or that contradicts another, throws std::invalid_argument with its place.
+/// Skips lines that belong to none of the formats. A line that starts like one of them but cannot
+/// be parsed, or that contradicts another, throws std::invalid_argument with its file and line.
 ParsedTopology read_topology(const std::string& name, std::string_view text,
                              const Includer& include);
 

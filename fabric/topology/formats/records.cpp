@@ -29,7 +29,7 @@ unsigned read_port_number(Cursor& line) {
     return port;
 }
 
-/// After the bracket. A timestamp starts with one too, and so does a shell's note about a job.
+/// `line` starts after the "[". Rules out timestamps and shell job notices, which also start so.
 bool is_port_line(Cursor line) {
     const size_t digits = line.take(line.rest().find_first_not_of("0123456789")).size();
     if (digits == 0 || digits > 4 || !(line.at_end() || line.skip("]"))) {
@@ -62,7 +62,7 @@ Survey::StatedAddress read_lid_and_lmc(Cursor& line) {
     return address;
 }
 
-/// Such as 4xEDR, with question marks for a half that ibnetdiscover did not know.
+/// Parses a rate such as 4xEDR, with "?" for a width or speed that ibnetdiscover did not know.
 void read_rate(Cursor& line, Survey::LinkFacts& facts) {
     Cursor ahead = line;
     const std::string_view rate = ahead.word();
@@ -89,8 +89,8 @@ bool hides_a_heading(std::string_view text) {
             before.ends_with("Rt"));
 }
 
-/// After a node's type. A terminal's log may have lost the tab there, and so have "Switch36", but
-/// chatter may start with such a word too.
+/// `line` starts after the node type. A terminal log may have lost the tab there, as in "Switch36",
+/// but unrelated text may start with such a word too.
 bool is_rest_of_heading(Cursor line) {
     const bool is_joined = !Cursor{Cursor{line}.take(1)}.at_end();
     if (!line.at_digit()) {
@@ -100,7 +100,7 @@ bool is_rest_of_heading(Cursor line) {
     return !is_joined || line.rest().starts_with('"');
 }
 
-/// Older versions put no quotes round it.
+/// Older versions of ibnetdiscover put no quotes round the description.
 std::string_view read_description(Cursor& line) {
     if (line.rest().starts_with('"')) {
         return line.quoted("a description", '"', true);
@@ -111,7 +111,7 @@ std::string_view read_description(Cursor& line) {
     return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-/// ibsim's masks are PortInfo's. Returns false for any other key.
+/// Parses ibsim's w=, s= or e= mask, which is encoded as in PortInfo. Returns false for other keys.
 bool read_mask(char key, Cursor& line, link::Rates& enabled) {
     constexpr unsigned legacy = link::sdr | link::ddr | link::qdr;
     if (key == 'w') {
@@ -282,7 +282,7 @@ void Records::read_cable(Cursor& line) {
     survey_.add_link(near, far, facts);
 }
 
-/// What follows the other end: ibsim's masks, then a comment that is not one.
+/// Parses the rest of a cable line: ibsim's masks, then the "#" comment, which carries data.
 void Records::read_remarks(Cursor& line, Survey::End near, std::optional<Survey::End> far,
                            Survey::LinkFacts& facts) {
     facts.enabled = enabled_;
@@ -307,7 +307,7 @@ void Records::read_remarks(Cursor& line, Survey::End near, std::optional<Survey:
     survey_.add_address(*far, read_lid_and_lmc(line));
     read_rate(line, facts);
     facts.medium = parse_medium(line.word());
-    if (facts.medium) { // as "weft topology" adds
+    if (facts.medium) { // "weft topology" appends the medium and the length
         facts.centimetres = parse_centimetres(line.word());
     }
 }

@@ -17,7 +17,7 @@ class Records {
   public:
     explicit Records(Survey& survey) : survey_(survey) {}
 
-    /// Returns false if it is not such a line.
+    /// Returns false if the line is not in this format.
     bool read(Cursor line);
     /// Joins the cables that go to an ibsim alias, which may be defined after them.
     void finish();
@@ -45,13 +45,13 @@ class Records {
 
     Survey& survey_;
     Survey::Node* current_ = nullptr;
-    management::Identity coming_; ///< what the settings have said of the next node
+    management::Identity coming_; ///< what the settings so far say about the next node
     Guid coming_port_guid_{};
-    // By node type. ibsim counts on from the last GUID that it was given.
+    // Indexed by node type. ibsim numbers nodes upwards from the last GUID that it was given.
     std::array<uint64_t, 4> guid_bases_{0, 0x100000, 0x200000, 0x300000};
     std::array<uint64_t, 4> next_guids_ = guid_bases_;
     bool guid_is_given_ = false;
-    link::Rates enabled_{link::x1 | link::x4, link::sdr}; ///< ibsim's, where a line gives no rate
+    link::Rates enabled_{link::x1 | link::x4, link::sdr}; ///< ibsim's default rates
     std::map<std::string, Survey::End> aliases_;
     std::vector<Mention> to_aliases_;
 };

@@ -15,7 +15,7 @@ std::string label(Survey::End end) {
     return std::format("port {} of {}", end.port, quote(end.node->id));
 }
 
-/// Only cabled ports are seen, so the others' GUIDs have to be made up.
+/// Discovery sees only cabled ports, so this makes up GUIDs for the others.
 void fill_in_port_guids(std::vector<Topology::Node>& nodes) {
     std::unordered_set<Guid> used;
     for (const Topology::Node& node : nodes) {
@@ -81,7 +81,7 @@ void Survey::add_address(End end, StatedAddress address) const {
         }
         known.address.guid = address.guid;
     }
-    // A port that no manager has reached shows 0 or 65535.
+    // A port that no subnet manager has reached shows the LID 0 or 65535.
     if (address.lid != Lid::none && address.lid != Lid::permissive) {
         if (address.lid >= Lid::first_multicast) {
             refuse("{} is a multicast LID, which no port can have", raw(address.lid));
@@ -133,7 +133,7 @@ void Survey::add_link(End a, End b, const LinkFacts& facts) {
 void Survey::merge(Link& known, const LinkFacts& facts) {
     if (known.seen && facts.seen && known.seen != facts.seen) {
         const link::Rates both = *known.seen | *facts.seen;
-        // FDR10 shows as QDR at an end that was not asked for it.
+        // FDR10 shows as QDR at an end that was not queried for FDR10.
         const bool is_fdr10 = both.speeds == (link::qdr | link::fdr10);
         const link::Rates lesser{
             std::min(known.seen->widest(), facts.seen->widest(),
@@ -200,7 +200,7 @@ Topology::Node Survey::complete(Node& node) {
     return result;
 }
 
-/// In the order of their records, but with each host's HCAs together, as their descriptions count.
+/// Orders nodes as their records are, but with each host's HCAs together, sorted by description.
 std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order) {
     std::ranges::transform(nodes_, std::back_inserter(order), [](Node& node) { return &node; });
     std::ranges::stable_sort(order, {},

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a file says about a fabric, gathered line by line. Files say most things several times, and
-// may mention a node before they describe it; this is where it must all agree.
+// Collects what a topology file says about a fabric, line by line, and checks that it agrees. Files
+// state most facts several times, and may mention a node before they describe it.
 #pragma once
 
 #include "topology/formats/read.hpp"
@@ -33,9 +33,9 @@ class Survey {
         std::string id; ///< the file's name for it
         Place place;
         std::optional<wire::NodeType> type;
-        std::optional<size_t> record; ///< its place among them; none if it is only mentioned
+        std::optional<size_t> record; ///< its record's position in the file; none if only mentioned
         management::Identity identity;
-        unsigned ports = 0; ///< or 0, for as many as are mentioned
+        unsigned ports = 0; ///< 0 means up to the highest port that is mentioned
         std::map<unsigned, PortFacts> facts;
     };
     struct End {
@@ -54,14 +54,14 @@ class Survey {
 
     /// Makes the node at its first mention.
     Node& node(const std::string& id);
-    /// Brings together what was said of a switch's ports before it was known to be one.
+    /// Records a node's details. For a switch, merges its ports' earlier addresses into port 0.
     void describe(Node& node, wire::NodeType type, management::Identity identity, unsigned ports);
-    /// Of an HCA's port, or of a switch whatever the port.
+    /// Records an HCA port's address. For a switch, any port's address is recorded for port 0.
     void add_address(End end, StatedAddress address) const;
     void add_link(End a, End b, const LinkFacts& facts);
     void warn(const std::string& text);
 
-    /// Leaves `here` at the line that is to blame if it throws.
+    /// If it throws, `here` is left at the offending line.
     ParsedTopology finish();
 
   private:

@@ -10,7 +10,7 @@
 namespace weft::fabric {
 namespace {
 
-/// Within a quoted string. Graphviz also expands HTML's entities there.
+/// Escapes text for a quoted string, in which Graphviz also expands HTML entities.
 std::string escape_for_dot(std::string_view text) {
     std::string result;
     for (const unsigned char c : text) {

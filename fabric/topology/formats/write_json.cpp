@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One node or cable at a time, since a tree of them all would be ten times the fabric's size.
+// Writes one node or cable at a time: a whole JSON tree would be ten times the fabric's size.
 #include "topology/formats/write.hpp"
 #include "topology/parse.hpp"
 

@@ -12,7 +12,7 @@ namespace {
 
 using Node = Topology::Node;
 
-/// The formats have no escapes. ibnetdiscover too prints a space for what it cannot show.
+/// The formats have no escapes, so unprintable characters become spaces, as in ibnetdiscover.
 std::string shown_description(const Node& node) {
     std::string text = node.identity.description;
     std::ranges::replace_if(text, [](unsigned char c) { return std::isprint(c) == 0; }, ' ');
