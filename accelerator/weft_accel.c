@@ -17,10 +17,10 @@
 
 #define ACCEL_PCI_DEVICE	0x1110
 #define ACCEL_BAR		2
-/* A buffer is one entry of a scatterlist. */
+/* Limited because a buffer must fit in one scatterlist entry. */
 #define ACCEL_MAX_BUFFER	SZ_2G
 
-/* It lasts for as long as it has an open file or a buffer. */
+/* Reference counted: each open file and each buffer keeps the device's state alive. */
 struct accel {
 	struct kref refs;
 	struct miscdevice misc;
@@ -32,11 +32,11 @@ struct accel {
 	void *bytes;
 };
 
-/* Its reservation protects all from @address on. */
+/* The dma-buf's reservation lock protects @address and the fields after it. */
 struct accel_buffer {
 	struct accel *accel;
 	struct dma_buf *dmabuf;
-	struct inode *inode;	/* of its file, which may go before the buffer does */
+	struct inode *inode;	/* the dma-buf file's; the file may be freed first */
 	struct list_head link;
 	size_t size;
 	phys_addr_t address;
@@ -66,7 +66,7 @@ static void accel_free(struct kref *refs)
 	kfree(accel);
 }
 
-/* The memory has no struct pages, so only an importer that needs none can have it. */
+/* The memory has no struct pages, so only peer-to-peer importers may attach. */
 static int accel_attach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
 {
 	return attachment->peer2peer ? 0 : -EOPNOTSUPP;
@@ -188,7 +188,7 @@ static const struct dma_buf_ops accel_buffer_ops = {
 	.release = accel_release_buffer,
 };
 
-/* Afterwards neither a CPU nor an importer that has not pinned it uses the buffer's place. */
+/* Invalidates the CPU mappings, and the mappings of importers that have not pinned it. */
 static void accel_withdraw(struct accel_buffer *buffer)
 {
 	dma_buf_invalidate_mappings(buffer->dmabuf);
@@ -197,7 +197,7 @@ static void accel_withdraw(struct accel_buffer *buffer)
 	unmap_mapping_range(buffer->inode->i_mapping, 0, 0, 1);
 }
 
-/* The old place is overwritten, so that an importer that goes on using it is found out. */
+/* Poisons the old memory with 0xdd, to expose an importer that still uses it. */
 static int accel_move(struct accel_buffer *buffer)
 {
 	struct accel *accel = buffer->accel;
@@ -219,7 +219,7 @@ static int accel_move(struct accel_buffer *buffer)
 	return 0;
 }
 
-/* Its place stays taken until it is released, since a pinned importer may still use that. */
+/* The memory stays allocated until release, since a pinned importer may still use it. */
 static int accel_revoke(struct accel_buffer *buffer)
 {
 	buffer->revoked = true;
@@ -341,7 +341,7 @@ static long accel_ioctl(struct file *file, unsigned int command, unsigned long a
 	case WEFT_ACCEL_REVOKE:
 		return accel_change(accel, user, accel_revoke);
 	case WEFT_ACCEL_UNMAP:
-		/* The importer keeps an address that may be given to anyone's memory. */
+		/* The importer keeps a DMA address that may be reused for any memory. */
 		if (!capable(CAP_SYS_RAWIO))
 			return -EPERM;
 		return accel_change(accel, user, accel_unmap_silently);
@@ -434,7 +434,7 @@ static void accel_remove(struct pci_dev *pdev)
 	kref_put(&accel->refs, accel_free);
 }
 
-/* ivshmem has other uses, so this is loaded only by name. */
+/* No MODULE_DEVICE_TABLE: ivshmem has other uses, so the module must not autoload. */
 static const struct pci_device_id accel_ids[] = {
 	{ PCI_DEVICE(PCI_VENDOR_ID_REDHAT_QUMRANET, ACCEL_PCI_DEVICE) },
 	{}

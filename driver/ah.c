@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Address handles. The device does not know of them: each send carries its address. */
+/* Address handles. The device has no AH object: each send WQE carries its address. */
 #include "weft.h"
 
 void weft_address_from_ib(struct weft_address *address, const struct rdma_ah_attr *attr)

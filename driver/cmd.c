@@ -12,7 +12,7 @@
 static void weft_reset(struct weft_dev *dev)
 {
 	writel(WEFT_CONTROL_RESET, dev->regs + WEFT_REG_CONTROL);
-	/* The reset is over when a read that follows it returns. */
+	/* The reset is complete once this read returns. */
 	readl(dev->regs + WEFT_REG_STATUS);
 }
 
@@ -23,7 +23,7 @@ static void weft_stop_locked(struct weft_dev *dev)
 	WRITE_ONCE(dev->cmdq.dead, true);
 }
 
-/* Afterwards the device touches no memory, and every command fails. */
+/* Resets the device. Afterwards it does no DMA, and every command fails. */
 void weft_stop_device(struct weft_dev *dev)
 {
 	guard(mutex)(&dev->cmdq.lock);
@@ -36,7 +36,7 @@ static void weft_give_up_locked(struct weft_dev *dev)
 	weft_report_death(dev);
 }
 
-/* A function that has been removed reads as all ones, so as fatal too. */
+/* A removed PCI function reads as all ones, which also counts as fatal. */
 static bool weft_is_fatal(struct weft_dev *dev)
 {
 	return readl(dev->regs + WEFT_REG_STATUS) != WEFT_STATUS_ENABLED;
@@ -97,7 +97,7 @@ static int weft_cmd_errno(u8 status)
 	}
 }
 
-/* A device that is awake often answers sooner than a register can be written. */
+/* Spins for up to 20 us: an awake device often answers faster than a doorbell write. */
 static bool weft_cmd_is_noticed(struct weft_dev *dev, const struct weft_cmd *cmd)
 {
 	u8 status;
@@ -116,9 +116,9 @@ static bool weft_cmd_is_over(struct weft_dev *dev, const struct weft_cmd *cmd)
  * weft_cmd() - execute a command
  * @dev: the device
  * @opcode: the command
- * @object: the number of what it is about
- * @body: its parameters, which its results replace
- * @size: of @body
+ * @object: the number of the object or port that the command acts on
+ * @body: the command's parameters; overwritten with its results
+ * @size: the size of @body in bytes
  *
  * Return: 0, -EIO if the device has been stopped, or why the device refused.
  */
@@ -161,7 +161,7 @@ int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void
 	return weft_cmd_errno(status);
 }
 
-/* A stopped device has forgotten all its objects, so then there is nothing left to do. */
+/* Succeeds on a stopped device too, since the reset has destroyed all its objects. */
 int weft_cmd_destroy(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object)
 {
 	int err = weft_cmd(dev, opcode, object, NULL, 0);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What keeps users apart: contexts with their doorbell pages, and domains. */
+/* Isolation between users: contexts with their doorbell pages, PDs and XRC domains. */
 #include "weft.h"
 
 u32 weft_context_number(struct ib_udata *udata)
@@ -62,7 +62,7 @@ int weft_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	return 0;
 }
 
-/* Lets a context be imported. All that the importer needs is the core's to tell. */
+/* Needed for importing a context. The RDMA core supplies all that the importer needs. */
 int weft_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
 {
 	return 0;
@@ -79,7 +79,7 @@ void weft_dealloc_ucontext(struct ib_ucontext *ibucontext)
 	ida_free(&dev->contexts, context->number);
 }
 
-/* The core unmaps the doorbells. Having this verb tells it that removal need not wait for users. */
+/* The core unmaps the doorbells. With this verb set, removal does not wait for users. */
 void weft_disassociate_ucontext(struct ib_ucontext *ibucontext)
 {
 }
@@ -110,7 +110,7 @@ void weft_mmap_free(struct rdma_user_mmap_entry *entry)
 	kfree(own);
 }
 
-/* The device only compares domains' numbers, so making one takes no command. */
+/* The device only compares PD and XRCD numbers, so allocating one needs no command. */
 static int weft_alloc_domain(struct ib_device *ibdev, struct ib_udata *udata, u32 *number)
 {
 	int result = ib_no_udata_io(udata);

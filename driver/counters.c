@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What the device counts beyond the performance agent's counters. */
+/* The hw_counters in sysfs: device and port counters that the PMA does not have. */
 #include "weft.h"
 
-/* Where another driver counts the same thing, its name is used, for the tools that know it. */
+/* Counters that other drivers also have use the same names, so existing tools work. */
 static const struct rdma_stat_desc weft_counter_names[WEFT_COUNTERS] = {
 	[WEFT_COUNTER_WRITE_REQUESTS].name = "rx_write_requests",
 	[WEFT_COUNTER_READ_REQUESTS].name = "rx_read_requests",

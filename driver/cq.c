@@ -79,7 +79,7 @@ err_queue:
 	return err;
 }
 
-/* Afterwards no handler runs, so the core can safely cancel the work that handlers queue. */
+/* No CQ handler runs after this, so the core can safely cancel work that handlers queue. */
 int weft_pre_destroy_cq(struct ib_cq *ibcq)
 {
 	struct weft_dev *dev = to_weft_dev(ibcq->device);
@@ -177,7 +177,7 @@ static bool weft_read_cqe(struct weft_dev *dev, const struct weft_cqe *cqe, stru
 	struct weft_object *object;
 	struct weft_qp *qp;
 
-	/* No reference is needed: a QP's completions are purged, under our lock, before it goes. */
+	/* No reference needed: a QP's CQEs are purged under the CQ lock before it is freed. */
 	object = xa_load(&dev->qps.xa, le32_to_cpu(cqe->qpn));
 	if (!object)
 		return false;
@@ -211,7 +211,7 @@ int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	while (polled < count && (entry = weft_queue_peek(&cq->queue, cq->consumed))) {
 		struct weft_cqe cqe = *entry;
 
-		/* First, since freeing a work queue's entry lets another completion come. */
+		/* Release the CQE first: freeing its WQE allows another completion. */
 		weft_queue_consume(&cq->queue, ++cq->consumed);
 		if (weft_read_cqe(to_weft_dev(ibcq->device), &cqe, &wc[polled]))
 			polled++;
@@ -223,8 +223,8 @@ int weft_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 }
 
 /*
- * The device owes an event for any completion that it has not yet announced,
- * so only those from before its last event can be missed.
+ * Once armed, the device raises an event for any CQE that no event has covered
+ * yet. So only CQEs written before its last event can be missed.
  */
 int weft_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
@@ -251,7 +251,7 @@ int weft_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	return 0;
 }
 
-/* Removes the completions of a QP that the device has let go of. The others keep their order. */
+/* Removes the CQEs of a QP that has been reset or destroyed. Other CQEs keep their order. */
 void weft_cq_purge(struct weft_cq *cq, struct weft_qp *qp)
 {
 	struct weft_cqe *cqe, *to;

@@ -10,7 +10,7 @@ static bool weft_has_odp(struct weft_dev *dev)
 	       le64_to_cpu(dev->info.capabilities) & WEFT_CAP_PAGING;
 }
 
-/* Not for UC, which would lose the message that meets a fault. */
+/* UC gets no ODP, because it would lose any message that hits a page fault. */
 static void weft_query_odp(struct ib_device_attr *attr)
 {
 	const u32 messages = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The device's own memory, which users map through its BAR. They get whole pages of it. */
+/* Device memory (ibv_alloc_dm()). It is allocated in whole pages and mapped from a BAR. */
 #include <linux/bitmap.h>
 #include <linux/io.h>
 
@@ -50,7 +50,7 @@ static void weft_return_pages(struct weft_dev *dev, unsigned long first, unsigne
 	bitmap_clear(dev->memory_map, first, count);
 }
 
-/* Once no one can have it mapped. */
+/* Frees the pages. Called when no process can have them mapped any more. */
 void weft_memory_release(struct weft_dev *dev, struct weft_mmap_entry *entry)
 {
 	weft_return_pages(dev, PHYS_PFN(entry->address - weft_memory_base(dev)),
@@ -67,7 +67,7 @@ static int weft_offer_memory(struct weft_dev *dev, struct ib_ucontext *context,
 	if (first < 0)
 		return first;
 
-	/* The last user's bytes are still there. */
+	/* Clear the previous user's data. */
 	memset_io((void __iomem *)dev->doorbells + le32_to_cpu(dev->info.memory_start) +
 		  (first << PAGE_SHIFT), 0, count << PAGE_SHIFT);
 	entry->address = weft_memory_base(dev) + PFN_PHYS(first);

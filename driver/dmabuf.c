@@ -119,7 +119,7 @@ struct ib_mr *weft_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length, u64
 	region->umem = umem;
 	umem->umem.iova = iova;
 
-	/* Even one page needs a table, for its entry to be cleared. */
+	/* Even a one-page MR needs a table, so that invalidation has an entry to clear. */
 	err = weft_page_table_init(dev, &region->mr.table, max(weft_dmabuf_entries(umem), 2UL),
 				   WEFT_MIN_PAGE_SHIFT);
 	err = err ?: weft_dmabuf_fault(&region->mr, 0, length, true);

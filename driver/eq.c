@@ -4,7 +4,7 @@
 
 #include "weft.h"
 
-/* The device holds events back while a queue is full, so this limits nothing. */
+/* The device holds events back while an EQ is full, so this depth cannot lose any. */
 #define WEFT_EQ_DEPTH	4096
 
 static enum ib_event_type weft_event_to_ib(u8 type)
@@ -75,7 +75,7 @@ static void weft_object_event(struct weft_dev *dev, struct weft_objects *objects
 	}
 }
 
-/* The device is at work before it is registered, and while it is being unregistered. */
+/* Drops events that arrive before the ib_device is registered or during unregistration. */
 void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event)
 {
 	if (ib_device_try_get(&dev->ibdev)) {
@@ -113,7 +113,7 @@ static void weft_port_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 	weft_dispatch_event(dev, &event);
 }
 
-/* Events that a later device adds are ignored. */
+/* Unknown event types, which a newer device may send, are ignored. */
 static void weft_handle_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 {
 	switch (eqe->type) {
@@ -140,7 +140,7 @@ static irqreturn_t weft_eq_interrupt(int irq, void *data)
 	struct weft_eq *eq = data;
 	struct weft_eqe *entry;
 
-	/* This is also how the device announces a fatal error. */
+	/* The device also reports a fatal error with an interrupt on EQ 0. */
 	if (eq == eq->dev->eqs)
 		weft_check_health(eq->dev);
 
@@ -207,7 +207,7 @@ int weft_eqs_init(struct weft_dev *dev)
 	return 0;
 }
 
-/* Event queues last until the device is reset, so this stops it. */
+/* Only a reset destroys EQs, so this stops the device. */
 void weft_eqs_cleanup(struct weft_dev *dev)
 {
 	struct weft_eq *eq;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Page faults. A QP has one at a time, and a work of its own for it, so a slow
- * fault holds up no other QP.
+ * Page faults. Each QP has at most one outstanding, and its own work item to
+ * handle it, so a slow fault delays no other QP.
  */
 #include "weft.h"
 
-/* The caller puts its @object. */
+/* Looks up an ODP or dma-buf MR by key. The caller must weft_object_put() its @object. */
 struct weft_mr *weft_paged_mr_get(struct weft_dev *dev, u32 key)
 {
 	struct weft_object *object = weft_object_get(&dev->keys, key >> WEFT_KEY_SHIFT);
@@ -22,8 +22,8 @@ struct weft_mr *weft_paged_mr_get(struct weft_dev *dev, u32 key)
 }
 
 /*
- * Afterwards the device uses no entry that was cleared before. If the command
- * fails, the device has been stopped, and uses none at all.
+ * On return the device no longer uses any page table entry cleared before the call. If
+ * the command fails, the device has been stopped and uses no entries at all.
  */
 void weft_invalidate_pages(struct weft_dev *dev)
 {
@@ -54,7 +54,7 @@ void weft_fault_work(struct work_struct *work)
 	if (weft_cmd(dev, WEFT_CMD_QUERY_FAULT, qp->object.number, &fault, sizeof(fault)))
 		return;
 
-	/* Memory that kept changing is worth another try, which the device will ask for. */
+	/* -EBUSY means a race with invalidations, not a failure: the device faults again. */
 	err = weft_handle_fault(dev, &fault);
 	if (err && err != -EBUSY)
 		fault.flags |= cpu_to_le32(WEFT_FAULT_FAILED);

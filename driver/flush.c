@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * What the driver does for a device that has died. Kernel clients wait for
- * every request to complete, for ever, so it completes them as flushed itself.
+ * Software flush for a dead device. Kernel clients wait without a timeout for every
+ * work request to complete, so the driver completes them with IB_WC_WR_FLUSH_ERR.
  */
 #include "weft.h"
 
@@ -12,7 +12,7 @@ static bool weft_flush_one(struct weft_cq *cq, struct weft_qp *qp, struct ib_wc 
 	struct weft_rq *rq = &qp->rq;
 	bool send;
 
-	/* A QP is marked as reset before it is purged, under our lock, and its queues cleared. */
+	/* @state becomes RESET before the purge (under the CQ lock) and the queues' reset. */
 	if (READ_ONCE(qp->state) == IB_QPS_RESET)
 		return false;
 
@@ -28,9 +28,9 @@ static bool weft_flush_one(struct weft_cq *cq, struct weft_qp *qp, struct ib_wc 
 		.opcode = send ? IB_WC_SEND : IB_WC_RECV,
 		.port_num = qp->ibqp.port,
 	};
-	/* Pairs with the barrier in weft_queue_publish(), between a wr_id and @head. */
+	/* Pairs with weft_queue_publish()'s barrier between storing a wr_id and @head. */
 	smp_rmb();
-	/* A QP's own receives complete in order, so their tags are their places. */
+	/* Without an SRQ, receives complete in order, so a tag equals its ring index. */
 	wc->wr_id = send ? weft_send_done(sq, sq->tail) : weft_recv_done(qp, rq->tail);
 	return true;
 }
@@ -72,7 +72,7 @@ static bool weft_event_is_owed(struct weft_cq *cq)
 	return owed;
 }
 
-/* Runs when the device dies, and then in place of each doorbell. */
+/* Runs when the device dies, and afterwards whenever a doorbell would have been rung. */
 void weft_flush_work(struct work_struct *work)
 {
 	struct weft_dev *dev = container_of(work, struct weft_dev, flush_work);

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Recovery from a fatal error. A reset destroys every object, so the RDMA device
- * is unregistered, which has its clients let go of theirs, and made anew.
+ * Recovery from a fatal error. A reset destroys every object, so the driver unregisters
+ * the RDMA device, which makes its clients free theirs, and registers a new one.
  *
- * A device is watched for all of its life, since clients wait for completions
- * while it is being unregistered too. Only a function that is bound is restarted.
+ * Health is polled for the device's whole life, since clients also wait for completions
+ * during unregistration. Restarts happen only while the PCI function is bound.
  */
 #include "weft.h"
 
-/* A function that has been pulled out cannot interrupt to say so. */
+/* Polling is needed because a surprise-removed PCI function raises no interrupt. */
 #define WEFT_HEALTH_PERIOD	(2 * HZ)
 
 static void weft_watch_work(struct work_struct *work)
@@ -20,7 +20,7 @@ static void weft_watch_work(struct work_struct *work)
 		queue_delayed_work(system_long_wq, &dev->watch_work, WEFT_HEALTH_PERIOD);
 }
 
-/* Has the device looked at now. It may be called from an interrupt. */
+/* Schedules an immediate health check. Safe to call from an interrupt handler. */
 void weft_check_health(struct weft_dev *dev)
 {
 	mod_delayed_work(system_long_wq, &dev->watch_work, 0);

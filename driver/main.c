@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Binding to the PCI function, and letting go of it. */
+/* PCI probe, remove and shutdown. */
 #include <linux/bitfield.h>
 #include <linux/module.h>
 
@@ -37,7 +37,7 @@ static int weft_query_limits(struct weft_dev *dev)
 	if (err)
 		return err;
 
-	/* Otherwise a process could map another's doorbells with its own. */
+	/* Otherwise a process's doorbell page would include another process's doorbells. */
 	if (!PAGE_ALIGNED(le32_to_cpu(info->doorbell_stride)))
 		return dev_err_probe(&dev->pdev->dev, -ENODEV, "doorbells share a page\n");
 
@@ -65,7 +65,7 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
 		return ERR_PTR(-ENOMEM);
 	dev->pdev = pdev;
 	dev->regs = bars[WEFT_BAR_REGISTERS];
-	/* WEFT_KERNEL_CONTEXT has the first page of each. */
+	/* WEFT_KERNEL_CONTEXT owns the first page of each of these BARs. */
 	dev->doorbells = bars[WEFT_BAR_DOORBELLS];
 	dev->wake = bars[WEFT_BAR_WAKE];
 
@@ -90,7 +90,7 @@ struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
 	if (err)
 		goto err_eqs;
 
-	/* Last, so that the core hears of every change to a port. */
+	/* Start the ports last, so that the RDMA core sees every port event. */
 	err = weft_start_ports(dev) ?: weft_netdevs_register(dev);
 	if (err)
 		goto err_unregister;
@@ -156,7 +156,7 @@ static void weft_remove(struct pci_dev *pdev)
 
 	weft_recovery_stop(function);
 	if (function->dev) {
-		/* Or clients would wait until the watch finds that the function has gone. */
+		/* Detect surprise removal now, or clients wait for the next health poll. */
 		weft_stop_if_fatal(function->dev);
 		weft_dev_remove(function->dev);
 	}

@@ -68,7 +68,7 @@ void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr)
 	kfree(mr);
 }
 
-/* Gives the region its key, or frees it. */
+/* Creates the MR's key in the device. Frees @mr on failure. */
 struct ib_mr *weft_mr_finish(struct ib_pd *ibpd, struct weft_mr *mr, struct weft_create_key *cmd)
 {
 	struct weft_dev *dev = to_weft_dev(ibpd->device);

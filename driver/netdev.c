@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The net device of an Ethernet port. RoCE needs one, for its addresses and
- * its neighbours. It is a client of the driver's own verbs: a raw packet QP
- * carries every frame that is not RoCE.
+ * The net device of an Ethernet port. RoCE needs one for IP addresses and
+ * neighbour resolution. It is a client of the driver's own verbs: a raw packet
+ * QP carries every frame that is not RoCE.
  *
  * Frames are copied through buffers that stay mapped. Behind an IOMMU each
  * change to a mapping is a message to the device, which costs far more.
@@ -17,7 +17,7 @@
 #define WEFT_TX_FRAMES	64
 #define WEFT_RX_FRAMES	256
 
-/* All from @pd on exists while the net device is open. A wr_id is the index of a buffer. */
+/* @pd and the later fields are valid only while the netdev is open. wr_id is a buffer index. */
 struct weft_netdev {
 	struct weft_dev *dev;
 	struct napi_struct napi;
@@ -89,7 +89,7 @@ static void weft_receive_frame(struct weft_netdev *net, const struct ib_wc *wc)
 	weft_post_frame(net, wc->wr_id);
 }
 
-/* Only a dead device fails a request, and then this net device is about to go. */
+/* Failed completions are skipped: they mean a dead device, whose netdev is about to go. */
 static int weft_poll_frames(struct napi_struct *napi, int budget)
 {
 	struct weft_netdev *net = container_of(napi, struct weft_netdev, napi);
@@ -220,7 +220,7 @@ static int weft_stop(struct net_device *ndev)
 
 	weft_power_port(net->dev, net->port, false);
 	napi_disable(&net->napi);
-	/* A poll arms the CQ after it has completed. */
+	/* Wait for weft_poll_frames(), which arms the CQ after napi_complete_done(). */
 	synchronize_net();
 	netif_tx_disable(ndev);
 	netif_carrier_off(ndev);
@@ -281,7 +281,7 @@ static int weft_netdev_alloc(struct weft_dev *dev, u32 port)
 	return 0;
 }
 
-/* They last for as long as events can come and the core can ask about a port. */
+/* The netdevs must exist for as long as events can arrive or the core can query a port. */
 int weft_netdevs_alloc(struct weft_dev *dev)
 {
 	int err = 0;
@@ -302,7 +302,7 @@ void weft_netdevs_free(struct weft_dev *dev)
 	}
 }
 
-/* After the RDMA device, since opening one uses its verbs. */
+/* Call after registering the RDMA device, since opening a netdev uses its verbs. */
 int weft_netdevs_register(struct weft_dev *dev)
 {
 	struct net_device *ndev;
@@ -323,7 +323,7 @@ int weft_netdevs_register(struct weft_dev *dev)
 	return 0;
 }
 
-/* Also after the RDMA device, whose clients need the link to take their leave. */
+/* Call after unregistering the RDMA device, whose clients need the link to disconnect. */
 void weft_netdevs_unregister(struct weft_dev *dev)
 {
 	int i;

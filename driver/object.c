@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Numbers for objects, and finding an object by its number from an interrupt. */
+/* Allocation of object numbers, and lookup by number that is safe in an interrupt. */
 #include "weft.h"
 
 void weft_objects_init(struct weft_objects *objects, u32 first, u32 count)
@@ -31,7 +31,7 @@ int weft_object_add_at(struct weft_objects *objects, struct weft_object *object,
 	return xa_insert_irq(&objects->xa, number, object, GFP_KERNEL);
 }
 
-/* At a number that has been reserved, so that it cannot fail. */
+/* Stores @object at a @number that is already reserved, so it cannot fail. */
 void weft_object_publish(struct weft_objects *objects, struct weft_object *object, u32 number)
 {
 	weft_object_init(object);
@@ -39,7 +39,7 @@ void weft_object_publish(struct weft_objects *objects, struct weft_object *objec
 	xa_store_irq(&objects->xa, number, object, GFP_ATOMIC);
 }
 
-/* For one that can no longer be found: until no one uses it. */
+/* Drops the initial reference and waits for the rest. @object must be out of its table. */
 void weft_object_wait(struct weft_object *object)
 {
 	weft_object_put(object);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * On-demand paging. A region is made of chunks, each as large as one table's
- * worth of the user's address space. A chunk exists only while it has pages, so
- * a region costs what is in use of it. An implicit region is just a large one.
+ * On-demand paging. An MR is divided into chunks of 2 MiB, the address range of
+ * one leaf page table. A chunk exists only while it has mapped pages, so an
+ * MR's cost follows the part in use. An implicit MR is just a very large one.
  *
  * Lock order: a region's @lock or a chunk's @fault_lock, then the mm's locks,
  * the chunk's umem_mutex, and the command queue's.
@@ -17,13 +17,13 @@
 #define WEFT_CHUNK_SIZE		BIT(WEFT_CHUNK_SHIFT)
 #define WEFT_ODP_LIMIT		BIT_ULL(WEFT_MIN_PAGE_SHIFT + \
 					WEFT_MAX_PAGED_LEVELS * WEFT_TABLE_SHIFT)
-/* What one fault maps, at most. */
+/* The most that one page fault maps. */
 #define WEFT_FAULT_WINDOW	SZ_4M
-/* Beyond this many, a prefetch makes its caller wait. So faults always find a worker. */
+/* Past this many queued prefetches, more run synchronously, so faults always find a worker. */
 #define WEFT_MAX_PREFETCHES	32
 /*
- * A chunk takes 12 KiB that no one is charged for. Once the device has one for
- * each so many pages of RAM, a region that has a few must give one up for another.
+ * Each chunk takes 12 KiB that no one is charged for. Once the device has a chunk per
+ * 128 KiB of RAM, an MR with WEFT_FEW_CHUNKS or more evicts one to add another.
  */
 #define WEFT_PAGES_FOR_A_CHUNK	(SZ_128K / PAGE_SIZE)
 #define WEFT_FEW_CHUNKS		64
@@ -33,11 +33,11 @@ struct weft_odp_mr {
 	struct weft_dev *dev;
 	struct ib_pd *pd;
 	struct ib_umem_odp *owner;
-	struct mm_struct *mm;	/* which @owner names, but does not hold */
+	struct mm_struct *mm;	/* @owner points to it but holds no reference */
 	u64 start;
 	u64 end;
 	u64 iova;
-	u64 base;	/* the address of the tables' first page */
+	u64 base;	/* the virtual address at offset 0 of the page tables */
 	struct delayed_work reap_work;
 	/* Protects the rest, and each chunk's @users. */
 	struct mutex lock;
@@ -54,7 +54,7 @@ struct weft_chunk {
 	struct weft_tree_node *leaf;
 	unsigned int present;
 	unsigned int users;
-	/* A fault fills the umem's list of pages before it takes that mutex. */
+	/* Serialises faults, which fill the umem's PFN list before taking umem_mutex. */
 	struct mutex fault_lock;
 };
 
@@ -193,7 +193,7 @@ static void weft_chunk_put(struct weft_odp_mr *odp, struct weft_chunk *chunk)
 		weft_chunk_remove(odp, chunk->leaf->index);
 }
 
-/* Only an invalidation takes anything away from an entry. */
+/* Only adds bits to page table entries. Clearing them is left to invalidation. */
 static int weft_chunk_map(struct weft_chunk *chunk, u64 start, u64 end, bool write, bool fault)
 {
 	__le64 *entry;
@@ -220,7 +220,7 @@ static int weft_chunk_map(struct weft_chunk *chunk, u64 start, u64 end, bool wri
 	return err;
 }
 
-/* Moves @start, which like @end is at the start of a page, past what it has mapped. */
+/* Maps [*@start, @end), both page-aligned, and advances *@start past what it mapped. */
 static int weft_odp_map(struct weft_odp_mr *odp, u64 *start, u64 end, bool write, bool fault)
 {
 	struct weft_chunk *chunk;
@@ -245,7 +245,7 @@ static int weft_odp_map(struct weft_odp_mr *odp, u64 *start, u64 end, bool write
 	return 0;
 }
 
-/* What follows the page is a guess, and may have a hole. Then half as much is tried. */
+/* Also prefetches the following pages. They may have a hole, so a failure halves the range. */
 static int weft_odp_fault(struct weft_mr *mr, u64 offset, u64 length, bool write)
 {
 	struct weft_odp_mr *odp = to_weft_odp_mr(mr);
@@ -367,7 +367,7 @@ static void weft_prefetch_work(struct work_struct *work)
 	kfree(request);
 }
 
-/* Returns whether the work has the request. */
+/* Queues the prefetch. Returns false if the caller must run it synchronously instead. */
 static bool weft_prefetch_later(const struct weft_prefetch *request)
 {
 	struct weft_odp_mr *odp = request->odp;

@@ -22,7 +22,7 @@ static void weft_free_node(struct weft_dev *dev, struct weft_tree_node *node)
 	kfree(node);
 }
 
-/* A new node takes over the caller's use of @parent. */
+/* The new node takes over the caller's reference to @parent. */
 static struct weft_tree_node *weft_add_node(struct weft_dev *dev, struct weft_page_tree *tree,
 					    struct weft_tree_node *parent, unsigned int level,
 					    unsigned long index)
@@ -45,7 +45,7 @@ static struct weft_tree_node *weft_add_node(struct weft_dev *dev, struct weft_pa
 	return node;
 }
 
-/* Makes the tables that lead to it, if need be. */
+/* Returns leaf table @index with a reference, creating it and its ancestors as needed. */
 struct weft_tree_node *weft_tree_get_leaf(struct weft_dev *dev, struct weft_page_tree *tree,
 					  unsigned long index)
 {

@@ -31,7 +31,7 @@ void weft_dma_pages_free(struct weft_dev *dev, struct weft_dma_page *pages, unsi
 	kvfree(pages);
 }
 
-/* Entry @index of the level that starts at @level. */
+/* Sets entry @index of one level of the page table. @level is that level's first table. */
 static void weft_set_entry(struct weft_dma_page *level, unsigned long index, dma_addr_t target)
 {
 	__le64 *entries = level[index / WEFT_TABLE_ENTRIES].cpu;
@@ -44,7 +44,7 @@ static unsigned long weft_tables_for(unsigned long entries)
 	return DIV_ROUND_UP(entries, WEFT_TABLE_ENTRIES);
 }
 
-/* Makes and links the tables. The caller then sets each of the @pages. */
+/* Allocates and links the tables. The caller then calls weft_page_table_set() per page. */
 int weft_page_table_init(struct weft_dev *dev, struct weft_page_table *table, unsigned long pages,
 			 unsigned int page_shift)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Ports: their attributes and tables, and the way to their management agents. */
+/* Ports: attributes, GID and P_Key tables, and local MADs for the device's SMA and PMA. */
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_mad.h>
@@ -168,8 +168,8 @@ int weft_del_gid(const struct ib_gid_attr *attr, void **context)
 }
 
 /*
- * The device's agents take their requests off the wire themselves, so those
- * that come here are from this host: a local SMP, or sysfs reading counters.
+ * The device's SMA and PMA handle requests from the wire without the driver. So
+ * requests for them here come from this host: a local SMP, or sysfs reading counters.
  */
 static bool weft_is_for_agents(const struct ib_mad_hdr *hdr)
 {

@@ -180,7 +180,7 @@ err_queues:
 	return err;
 }
 
-/* For a QP that the device has reset or destroyed. A user's queues are the provider's to reset. */
+/* Call after the device resets or destroys the QP. The provider resets a user QP's queues. */
 void weft_qp_reset_queues(struct weft_qp *qp)
 {
 	if (!qp->sq.wr_ids)
@@ -232,6 +232,6 @@ int weft_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	int err = weft_change_group(ibqp, WEFT_CMD_DETACH_MULTICAST, gid);
 
-	/* A stopped device has no groups, and a QP that cannot leave one cannot be destroyed. */
+	/* Succeed on a stopped device: it has no groups, and failing would block destroy. */
 	return err == -EIO ? 0 : err;
 }

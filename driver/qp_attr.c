@@ -92,7 +92,7 @@ int weft_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	weft_attr_from_ib(&cmd, attr, mask);
 	err = weft_cmd(to_weft_dev(ibqp->device), WEFT_CMD_MODIFY_QP, qp->object.number, &cmd,
 		       sizeof(cmd));
-	/* Clients must be able to wind down a dead device's QPs. */
+	/* Clients must be able to move a dead device's QPs to ERR or RESET for teardown. */
 	if (err == -EIO && (to == IB_QPS_ERR || to == IB_QPS_RESET))
 		err = 0;
 	if (err || !(mask & IB_QP_STATE))

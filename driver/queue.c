@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The memory of queues, the kernel's and users', and the kernel's doorbell. */
+/* Ring memory for kernel and user queues, and the doorbell for kernel queues. */
 #include "weft.h"
 
 static size_t weft_ring_size(const struct weft_queue *queue)
@@ -56,8 +56,8 @@ static int weft_queue_pin(struct weft_dev *dev, struct weft_queue *queue, u64 ad
  * @dev: the device
  * @queue: to fill in; after a failure it is left empty
  * @depth: the least number of entries, already checked against the device's limit
- * @log_stride: of an entry
- * @user: the memory that user space has prepared for just that, or NULL
+ * @log_stride: log2 of an entry's size in bytes
+ * @user: the user-space ring, whose depth and stride must match; NULL for a kernel queue
  *
  * Return: 0 or a negative errno.
  */
@@ -83,7 +83,7 @@ int weft_queue_init(struct weft_dev *dev, struct weft_queue *queue, u32 depth, u
 	return err;
 }
 
-/* An empty queue needs nothing, so callers need not know which of theirs exist. */
+/* Safe on a zeroed @queue, so callers need not track which queues they initialised. */
 void weft_queue_cleanup(struct weft_dev *dev, struct weft_queue *queue)
 {
 	weft_page_table_cleanup(dev, &queue->table);
@@ -92,7 +92,7 @@ void weft_queue_cleanup(struct weft_dev *dev, struct weft_queue *queue)
 		weft_dma_pages_free(dev, queue->pages, weft_queue_pages(queue), PAGE_SIZE);
 }
 
-/* Makes a kernel queue as it was new. */
+/* Zeroes a kernel queue's ring and queue record. */
 void weft_queue_clear(struct weft_queue *queue)
 {
 	unsigned long i;
@@ -122,7 +122,7 @@ void weft_ring_doorbell(struct weft_dev *dev, u16 bell)
 
 	writeb(1, &page->bell[bell]);
 	writeb(1, &page->group[bell >> WEFT_DOORBELL_GROUP_SHIFT]);
-	/* Pairs with the device's barrier between clearing @awake and its last look. */
+	/* Pairs with the device's barrier between clearing @awake and its last doorbell scan. */
 	mb();
 	if (!readb(&page->awake))
 		writel(WEFT_WAKE_DOORBELL, dev->wake);

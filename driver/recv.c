@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Receive queues, a QP's own or shared: their memory, and posting to the kernel's. */
+/* Receive queues and SRQs: their memory, and posting by kernel clients. */
 #include "weft.h"
 
 int weft_rq_init(struct weft_dev *dev, struct weft_rq *rq, u32 max_wr, u32 max_sge,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Send queues: their memory, and posting to the kernel's. */
+/* Send queues: their memory, and posting by kernel clients. */
 #include "weft.h"
 
 WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IB_WR_SEND_WITH_INV);
@@ -136,7 +136,7 @@ static int weft_build_datagram(struct weft_qp *qp, struct weft_send_wqe *wqe,
 	if (wr->opcode != IB_WR_SEND && wr->opcode != IB_WR_SEND_WITH_IMM)
 		return -EINVAL;
 
-	/* A frame has its address in it. */
+	/* An Ethernet frame carries its own destination, so the WQE's address is unused. */
 	if (qp->ibqp.qp_type == IB_QPT_RAW_PACKET) {
 		memset(address, 0, sizeof(*address));
 		return weft_set_data(&qp->sq, wqe, address + 1, wr);
@@ -220,7 +220,7 @@ int weft_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct
 		*bad = wr;
 		return -EINVAL;
 	}
-	/* The MAD layer would wait for an answer even to a request that was flushed. */
+	/* Fail the post: the MAD layer waits for a response even to a flushed request. */
 	if (ibqp->qp_type <= IB_QPT_GSI && weft_is_dead(to_weft_dev(ibqp->device))) {
 		*bad = wr;
 		return -EIO;

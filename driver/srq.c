@@ -30,7 +30,7 @@ int weft_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct 
 	struct weft_create_srq_req req;
 	int err;
 
-	/* The kernel's work requests have no field for an XRC queue's number. */
+	/* XRC SRQs are for user space only: kernel work requests have no SRQ number field. */
 	if (init->srq_type != IB_SRQT_BASIC && !(init->srq_type == IB_SRQT_XRC && udata))
 		return -EOPNOTSUPP;
 	if (!init->attr.max_wr)
@@ -64,7 +64,7 @@ err_rq:
 	return err;
 }
 
-/* For users only: the kernel may post from any context, so its posts cannot wait for a command. */
+/* User SRQs only: kernel clients post from any context, so cannot wait for a resize. */
 static int weft_resize_srq(struct weft_dev *dev, struct weft_srq *srq, u32 max_wr,
 			   struct ib_udata *udata)
 {

@@ -8,8 +8,8 @@
  * Lock order: a CQ's lock, then a shared receive queue's. The locks of send
  * queues and of the object tables nest inside anything. Commands sleep.
  *
- * Memory is invalidated by a command, from reclaim too. So nothing allocates
- * under the command queue's lock.
+ * Page invalidation issues a command, and can run from memory reclaim. So
+ * nothing may allocate memory under the command queue's lock.
  */
 #ifndef WEFT_H
 #define WEFT_H
@@ -26,7 +26,7 @@
 #include <rdma/weft-abi.h>
 #include <weft/commands.h>
 
-/* Until one is assigned. The provider finds the device by its PCI ID. */
+/* No driver ID has been assigned yet. The provider matches the device by its PCI ID. */
 #define WEFT_DRIVER_ID		RDMA_DRIVER_UNKNOWN
 
 #define WEFT_MAX_DOMAINS	SZ_1M
@@ -34,7 +34,7 @@
 
 #define WEFT_TABLE_ENTRIES	BIT(WEFT_TABLE_SHIFT)
 #define WEFT_TABLE_SIZE		(WEFT_TABLE_ENTRIES * sizeof(__le64))
-/* Of a region that has page faults. */
+/* The device's page size for MRs that take page faults (ODP and dma-buf). */
 #define WEFT_PAGE_SIZE		BIT(WEFT_MIN_PAGE_SHIFT)
 
 struct weft_dma_page {
@@ -44,9 +44,9 @@ struct weft_dma_page {
 
 /**
  * struct weft_page_table - the tables through which the device finds some memory
- * @desc: how commands describe it
+ * @desc: the form in which commands pass the table to the device
  * @tables: the last level first and the root last; none for a single page
- * @count: of @tables
+ * @count: the number of @tables
  */
 struct weft_page_table {
 	struct weft_pages desc;
@@ -58,19 +58,19 @@ struct weft_page_table {
 struct weft_tree_node {
 	struct weft_dma_page page;
 	struct weft_tree_node *parent;
-	unsigned long index;	/* among those of its level */
+	unsigned long index;	/* among the tables of its level */
 	unsigned int level;
 	unsigned int users;
 };
 
-/* Tables that are made where they are needed. Its user serialises changes. */
+/* A sparse page table, whose nodes are allocated on demand. The caller serialises changes. */
 struct weft_page_tree {
 	struct xarray nodes;
 	struct weft_tree_node *root;
 	unsigned int levels;
 };
 
-/* A queue's memory. A user's has @umem; the kernel's has @pages and @record. */
+/* A queue's memory. A user queue has @umem; a kernel queue has @pages and @record. */
 struct weft_queue {
 	struct weft_page_table table;
 	struct ib_umem *umem;
@@ -114,13 +114,13 @@ struct weft_cmdq {
 };
 
 /*
- * The PCI function. A fatal error ends its RDMA device, and @restart_work makes
- * another. Only that work changes @dev, from probe until it has been disabled.
+ * The PCI function. After a fatal error, @restart_work replaces its RDMA device.
+ * Between probe and weft_recovery_stop(), only that work item changes @dev.
  */
 struct weft_function {
 	struct pci_dev *pdev;
 	struct weft_dev *dev;
-	char name[IB_DEVICE_NAME_MAX];	/* which it gets back after a restart */
+	char name[IB_DEVICE_NAME_MAX];	/* the RDMA device's, kept over a restart */
 	struct delayed_work restart_work;
 };
 
@@ -140,7 +140,7 @@ struct weft_dev {
 	struct workqueue_struct *fault_wq;
 	atomic_t prefetches;
 	atomic_long_t chunks;
-	/* Protects @memory_map, which has a bit for each page of the device's own. */
+	/* Protects @memory_map, the allocation bitmap of device memory: one bit per page. */
 	struct mutex memory_lock;
 	unsigned long *memory_map;
 
@@ -162,7 +162,7 @@ struct weft_ucontext {
 struct weft_mmap_entry {
 	struct rdma_user_mmap_entry rdma;
 	phys_addr_t address;
-	bool is_memory;	/* the device's own, which is free again when this is */
+	bool is_memory;	/* device memory, whose pages are freed with this entry */
 };
 
 struct weft_dm {
@@ -190,7 +190,7 @@ struct weft_mr;
 /**
  * struct weft_pager - what supplies the pages of a region that has page faults
  * @fault: maps the page at @offset in the tables, and more of @length if it can
- * @free: lets go of all pages, once the device has forgotten the region
+ * @free: releases all pages; called after the device has destroyed the MR's key
  */
 struct weft_pager {
 	int (*fault)(struct weft_mr *mr, u64 offset, u64 length, bool write);
@@ -198,9 +198,9 @@ struct weft_pager {
 };
 
 /*
- * A pinned region has @umem and @table. A fast one has @list: @max_pages
- * entries that ib_map_mr_sg() fills, then as many for the device's copy. One
- * that has a @pager starts a larger struct, and is found as @object.
+ * A pinned MR has @umem and @table. A fast-registration MR has @list: @max_pages
+ * entries that ib_map_mr_sg() fills, then as many for the device's copy. An MR with a
+ * @pager is the first member of a larger struct, and faults find it through @object.
  */
 struct weft_mr {
 	struct ib_mr ibmr;
@@ -212,7 +212,7 @@ struct weft_mr {
 	u32 num_pages;
 	const struct weft_pager *pager;
 	struct weft_object object;
-	bool dying;	/* whoever holds @object should finish soon */
+	bool dying;	/* being deregistered: holders of @object should stop */
 };
 
 struct weft_mw {
@@ -244,9 +244,9 @@ struct weft_sq {
 };
 
 /*
- * Receives from a shared queue complete in any order, so each takes a tag,
- * which indexes its wr_id. Free tags wait in a ring: posting takes the one at
- * @head and polling returns one at @tail.
+ * Receives from an SRQ complete in any order, so each gets a tag: the index of
+ * the slot with its wr_id. Free tags form a ring: posting takes the one at
+ * @head, and polling puts one back at @tail.
  */
 struct weft_rq {
 	struct weft_queue queue;
@@ -276,7 +276,7 @@ struct weft_qp {
 	struct weft_rq rq;
 	/* Serialises changes of @state. */
 	struct mutex lock;
-	/* As last set; the device may have moved on to an error state. */
+	/* The state that software last set. The device may since have entered an error state. */
 	enum ib_qp_state state;
 	enum ib_sig_type sig_type;
 	u32 create_flags;

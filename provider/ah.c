@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Address handles. The kernel checks one; each send then carries a copy of it. */
+/* Address handles. The kernel validates the attributes; each send WQE carries a copy. */
 #include "weft.h"
 
 struct ibv_ah *weft_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)

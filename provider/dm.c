@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The device's own memory, which is mapped into the process. */
+/* Device memory (ibv_alloc_dm()), which is mapped into the process. */
 #include <infiniband/cmd_ioctl.h>
 #include <sys/mman.h>
 
@@ -16,7 +16,7 @@ static struct weft_dm *to_weft_dm(struct ibv_dm *ibdm)
 	return container_of(ibdm, struct weft_dm, vdm.dm);
 }
 
-/* Other HCAs' memory is reached in words, so a program that works here must keep to that too. */
+/* Requires 4-byte alignment, as other HCAs do, so that what works here works on them. */
 static int weft_check_copy(struct weft_dm *dm, uint64_t offset, size_t length)
 {
 	if (offset > dm->length || length > dm->length - offset)

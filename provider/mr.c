@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Memory regions and windows. All the work is the kernel's. */
+/* Memory regions and windows. These verbs only pass the call to the kernel. */
 #include "weft.h"
 
 struct ibv_mr *weft_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)

@@ -34,7 +34,7 @@ static uint64_t weft_recv_done(struct weft_rq *rq, uint16_t tag)
 	return wr_id;
 }
 
-/* The cookie is the queue that the work request came from. */
+/* A CQE's cookie points to the weft_sq or weft_rq that held the work request. */
 static void *weft_cqe_queue(const struct weft_cqe *cqe)
 {
 	return (void *)(uintptr_t)le64toh(cqe->cookie);
@@ -54,8 +54,8 @@ static void weft_cq_release(struct weft_cq *cq)
 }
 
 /*
- * Copies the next completion to cq->current. Its entry is released before its
- * work request is retired, since that lets another be posted and complete.
+ * Copies the next CQE to cq->current. The CQE is released before its work request is
+ * retired, because retiring lets another request be posted and need a CQE.
  */
 static bool weft_cq_take(struct weft_cq *cq)
 {
@@ -69,7 +69,7 @@ static bool weft_cq_take(struct weft_cq *cq)
 	return true;
 }
 
-/* One field holds either; the key is in host order and the data in the network's. */
+/* One field holds either an invalidated rkey (host order) or immediate data (big-endian). */
 static __be32 weft_cqe_imm(const struct weft_cqe *cqe)
 {
 	if (cqe->flags & WEFT_WC_WITH_INV)
@@ -78,8 +78,8 @@ static __be32 weft_cqe_imm(const struct weft_cqe *cqe)
 }
 
 /*
- * A completion has no field for the kind of a RoCE datagram's header. mlx5 and
- * hns put that in place of the service level, and UCX depends on it.
+ * struct ibv_wc has no field for a RoCE datagram's network header type. mlx5
+ * and hns report it in the SL field, and UCX depends on that.
  */
 static uint8_t weft_cqe_sl(const struct weft_cqe *cqe)
 {
@@ -144,7 +144,7 @@ int weft_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	/* Pairs with the device's fence between writing a completion and reading "armed". */
 	weft_fence();
 
-	/* A completion that has been neither polled nor announced is owed an event too. */
+	/* A CQE that has not been polled and has raised no event must raise one too. */
 	first = weft_load_le32(&record->consumed);
 	notified = weft_load_le32(&record->notified);
 	if (notified - first <= cq->queue.mask + 1)
@@ -158,8 +158,8 @@ int weft_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 }
 
 /*
- * Removes the completions of a QP or of a shared receive queue that the device
- * has let go of. The others keep their order. No user's QP has number 0.
+ * Removes the CQEs of QP qpn, or of the SRQ rq, after it is reset or destroyed.
+ * Other CQEs keep their order. A qpn of 0 matches no user QP.
  */
 void weft_cq_purge(struct ibv_cq *ibcq, uint32_t qpn, const struct weft_rq *rq)
 {
@@ -276,7 +276,7 @@ static uint64_t weft_read_completion_ts(struct ibv_cq_ex *ex)
 	return le64toh(weft_current(ex)->timestamp);
 }
 
-/* The status says all that the device knows. */
+/* The device has no vendor error codes. */
 static uint32_t weft_read_vendor_err(struct ibv_cq_ex *ex)
 {
 	return 0;

@@ -14,7 +14,7 @@
 #define WEFT_QP_INIT_ATTRS (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | \
 			    IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
-/* As a mask of opcodes; none for a type with no send queue, or that the device lacks. */
+/* The opcodes that a QP type allows, as a mask. 0 if it has no SQ or is unsupported. */
 static uint32_t weft_opcodes_of(enum ibv_qp_type type)
 {
 	switch (type) {
@@ -30,7 +30,7 @@ static uint32_t weft_opcodes_of(enum ibv_qp_type type)
 	}
 }
 
-/* The flags are the opcodes' bits, but for the last two. */
+/* IBV_QP_EX_WITH_* flags equal BIT(opcode), except for FLUSH and ATOMIC_WRITE. */
 static uint64_t weft_send_ops_flags(uint32_t opcodes)
 {
 	return (opcodes & (IBV_QP_EX_WITH_TSO - 1)) |
@@ -145,7 +145,7 @@ struct ibv_qp *weft_open_qp(struct ibv_context *ibctx, struct ibv_qp_open_attr *
 	return err ? weft_fail(qp, err) : &qp->vqp.qp;
 }
 
-/* For a QP that the device has reset or destroyed. */
+/* Removes a QP's CQEs, after the device has reset or destroyed the QP. */
 static void weft_qp_purge(struct weft_qp *qp)
 {
 	struct ibv_qp *ibqp = &qp->vqp.qp;

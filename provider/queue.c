@@ -57,7 +57,7 @@ int weft_queue_init(struct weft_queue *queue, struct ibv_context *ibctx, struct 
 	return 0;
 }
 
-/* An empty queue needs nothing, so callers need not know which of theirs exist. */
+/* Safe on an empty queue, so callers need not track which queues they initialised. */
 void weft_queue_cleanup(struct weft_queue *queue)
 {
 	struct weft_pd *pd = queue->parent;

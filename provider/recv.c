@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Receive queues, a QP's own or shared. */
+/* Receive queues, both a QP's own and SRQs. */
 #include "weft.h"
 
 int weft_rq_init(struct weft_rq *rq, struct ibv_pd *pd, uint32_t max_wr, uint32_t max_sge)
@@ -22,7 +22,7 @@ int weft_rq_init(struct weft_rq *rq, struct ibv_pd *pd, uint32_t max_wr, uint32_
 	return 0;
 }
 
-/* Also for one whose weft_rq_init() failed, or never ran. */
+/* Safe even if weft_rq_init() failed or never ran. */
 void weft_rq_cleanup(struct weft_rq *rq)
 {
 	free(rq->slots);
@@ -40,7 +40,7 @@ void weft_rq_reset(struct weft_rq *rq)
 		rq->slots[i].free_tag = i;
 }
 
-/* Makes a new, deeper queue stand where "from" does, with the same head and tail. */
+/* Copies WQEs, wr_ids and free tags to a deeper queue. Head and tail keep their values. */
 void weft_rq_copy(struct weft_rq *to, struct weft_rq *from)
 {
 	uint32_t tail = atomic_load(&from->tail);
@@ -53,7 +53,7 @@ void weft_rq_copy(struct weft_rq *to, struct weft_rq *from)
 			i - tail < depth ? from->slots[i & from->queue.mask].free_tag :
 						 next_tag++;
 
-	/* A whole lap, so that each entry has the phase that the next lap will change. */
+	/* Fill the whole ring, so each slot has the phase that its next post will flip. */
 	for (i = from->head - to->queue.mask - 1; i != from->head; i++) {
 		memcpy(weft_queue_entry(&to->queue, i), weft_queue_entry(&from->queue, i),
 		       1 << from->queue.log_stride);

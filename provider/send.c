@@ -8,7 +8,7 @@ static int weft_set_data(const struct weft_sq *sq, struct weft_send_wqe *wqe,
 	const struct ibv_sge *sge;
 	int err;
 
-	/* Programs set the flag on all that they post; hardware ignores it where it must. */
+	/* Programs set IBV_SEND_INLINE on reads and atomics too; hardware ignores it there. */
 	if (!(wr->send_flags & IBV_SEND_INLINE) || wr->opcode == IBV_WR_RDMA_READ ||
 	    weft_wqe_is_atomic(wqe))
 		return weft_wqe_set_sges(sq, wqe, wr->sg_list, wr->num_sge);

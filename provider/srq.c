@@ -67,7 +67,7 @@ static int weft_grow_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int m
 	return err;
 }
 
-/* A queue may be larger than was asked for, so it never has to shrink. */
+/* An SRQ may be larger than requested, so a smaller max_wr never shrinks it. */
 int weft_modify_srq(struct ibv_srq *ibsrq, struct ibv_srq_attr *attr, int mask)
 {
 	struct weft_rq *rq = &to_weft_srq(ibsrq)->rq;
@@ -110,7 +110,7 @@ int weft_destroy_srq(struct ibv_srq *ibsrq)
 
 	if (err)
 		return err;
-	/* Another kind's completions went with its QPs. */
+	/* A non-XRC SRQ's CQEs were purged when its QPs were destroyed. */
 	if (srq->vsrq.srq_type == IBV_SRQT_XRC)
 		weft_cq_purge(srq->vsrq.cq, 0, &srq->rq);
 	weft_rq_cleanup(&srq->rq);

@@ -36,7 +36,7 @@ static int weft_query_rt_values(struct ibv_context *ibctx, struct ibv_values_ex 
 
 	err = ibv_cmd_query_device_any(ibctx, NULL, &attr, sizeof(attr), &resp.ibv_resp,
 				       &resp_size);
-	/* The raw clock is a count of cycles, which by custom goes whole in tv_nsec. */
+	/* The raw clock is a cycle count. By convention all of it goes in tv_nsec. */
 	values->raw_clock = (struct timespec){ .tv_nsec = resp.clock };
 	return err;
 }

@@ -22,7 +22,7 @@
 
 #include "weft-abi.h"
 
-/* Until one is assigned. The device is found by its PCI ID. */
+/* No driver ID has been assigned yet. The device is matched by its PCI ID. */
 #define WEFT_DRIVER_ID RDMA_DRIVER_UNKNOWN
 
 struct weft_context {
@@ -34,10 +34,10 @@ struct weft_context {
 	uint32_t max_cqe;
 };
 
-/* A protection domain, or a parent domain that stands for one. */
+/* A protection domain, or a parent domain that wraps one. */
 struct weft_pd {
 	struct ibv_pd ibpd;
-	struct ibv_parent_domain_init_attr parent; /* .pd is NULL in a plain one */
+	struct ibv_parent_domain_init_attr parent; /* .pd is NULL in a plain PD */
 	atomic_int users;
 };
 
@@ -46,7 +46,7 @@ struct weft_td {
 	atomic_int users;
 };
 
-/* Does nothing in a thread domain, where the user promises one thread at a time. */
+/* A spinlock that is skipped in a thread domain, where the user promises a single thread. */
 struct weft_lock {
 	pthread_spinlock_t spinlock;
 	bool needed;
@@ -70,7 +70,7 @@ struct weft_cq {
 	struct weft_lock lock;
 	uint32_t consumed;
 	struct weft_cqe current; /* a copy of the last completion taken */
-	/* Keeps the queue in place while it is being armed. Taken after the lock above. */
+	/* Prevents a resize while the CQ is being armed. Nests inside the lock above. */
 	pthread_mutex_t resize_lock;
 	uint16_t bell;
 };
@@ -87,16 +87,16 @@ struct weft_sq {
 	uint32_t header_size;
 	uint32_t opcodes; /* those that the QP's type allows, as a mask */
 
-	/* Between ibv_wr_start() and ibv_wr_complete(). */
+	/* The batch being built between ibv_wr_start() and ibv_wr_complete(). */
 	uint32_t building;
 	struct weft_send_wqe *wqe;
 	int error;
 };
 
 /*
- * Receives from a shared queue complete in any order, so each takes a tag,
- * which indexes its wr_id. Free tags wait in a ring: posting takes the one at
- * head and polling returns one at tail.
+ * Receives from an SRQ complete in any order, so each gets a tag: the index of
+ * the slot with its wr_id. Free tags form a ring: posting takes the one at
+ * head, and polling puts one back at tail.
  */
 struct weft_rq {
 	struct weft_queue queue;
@@ -214,12 +214,12 @@ static inline void weft_ring_doorbell(struct ibv_context *ibctx, uint16_t bell)
 {
 	struct weft_context *ctx = to_weft_context(ibctx);
 
-	/* The entries before the bell, and the bell before its group. */
+	/* Order the stores: queue entries, then the doorbell, then its group flag. */
 	udma_to_device_barrier();
 	mmio_write8(&ctx->doorbells->bell[bell], 1);
 	udma_to_device_barrier();
 	mmio_write8(&ctx->doorbells->group[bell >> WEFT_DOORBELL_GROUP_SHIFT], 1);
-	/* Pairs with the device's fence between clearing "awake" and its last look. */
+	/* Pairs with the device's fence between clearing "awake" and its last doorbell scan. */
 	weft_fence();
 	if (!mmio_read8(&ctx->doorbells->awake))
 		mmio_write32_le(ctx->wake, htole32(WEFT_WAKE_DOORBELL));
@@ -233,7 +233,7 @@ static inline int weft_injected_error(struct ibv_context *ibctx, enum weft_verb 
 
 	if (likely(!(weft_load_le32(&ctx->doorbells->failing_verbs) & 1u << verb)))
 		return 0;
-	/* A device that has been pulled out reads as all ones. */
+	/* A device that has been surprise-removed reads as all ones. */
 	err = le32toh(mmio_read32_le(ctx->wake + WEFT_WAKE_VERBS + 4 * verb));
 	return err <= WEFT_MAX_ERRNO ? err : 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Builds a send queue entry, a segment at a time, for both ways of posting. */
+/* Builds a send WQE a segment at a time, for both ibv_post_send() and ibv_wr_*(). */
 #ifndef WEFT_WQE_H
 #define WEFT_WQE_H
 
@@ -9,7 +9,7 @@ WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IBV_WR_SEND_WITH_INV);
 WEFT_ASSERT_SAME(WEFT_OP_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
 WEFT_ASSERT_SAME(WEFT_SEND_INLINE, IBV_SEND_INLINE);
 
-/* Starts entry number index. It is not the device's until it is published. */
+/* Starts the WQE at index. The device does not see it until weft_queue_publish(). */
 static inline int weft_wqe_begin(struct weft_qp *qp, uint32_t index, uint64_t wr_id,
 				 unsigned int opcode, unsigned int flags,
 				 struct weft_send_wqe **wqe)

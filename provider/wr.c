@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The ibv_wr_*() way of posting. Entries are built in place, and published
- * only by ibv_wr_complete(). After a mistake the calls do nothing, and
- * ibv_wr_complete() reports it.
+ * The ibv_wr_*() posting API. WQEs are built in place, and published only by
+ * ibv_wr_complete(). After an error the remaining calls do nothing, and
+ * ibv_wr_complete() returns the error.
  */
 #include "wqe.h"
 
@@ -41,7 +41,7 @@ static int weft_wr_complete(struct ibv_qp_ex *ex)
 	return err;
 }
 
-/* The entry being built, or NULL after a mistake. */
+/* The WQE being built, or NULL after an error. */
 static struct weft_send_wqe *weft_wr_current(struct weft_sq *sq)
 {
 	if (unlikely(!sq->wqe))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Gives older kernels the newest one's interfaces. No source of the driver refers to this. */
+/* Backports the newest kernel's interfaces. Kbuild force-includes this in each source. */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
@@ -35,7 +35,7 @@ static void *const dmah __maybe_unused;
 #endif
 
 #ifndef WEFT_HAVE_HMM_DMA
-/* In place of odp_page.h. The core has mapped the pages for DMA already. */
+/* Replaces odp_page.h. On these kernels the RDMA core has already DMA-mapped the pages. */
 #define WEFT_ODP_PAGE_H
 #include <linux/hmm.h>
 #include <rdma/ib_umem_odp.h>
@@ -49,7 +49,7 @@ static inline u64 weft_odp_page(struct ib_umem_odp *umem, unsigned long index)
 {
 	static_assert(!(ODP_READ_ALLOWED_BIT ^ WEFT_PAGE_PRESENT));
 	static_assert(!(ODP_WRITE_ALLOWED_BIT ^ WEFT_PAGE_WRITABLE));
-	/* A fault for reading drops the bit, by which the page is later marked as dirty. */
+	/* A read fault clears the write bit, which unmapping needs to dirty the page. */
 	if (umem->dma_list[index] && umem->umem.writable && umem->pfn_list[index] & HMM_PFN_WRITE)
 		umem->dma_list[index] |= ODP_WRITE_ALLOWED_BIT;
 	return umem->dma_list[index];
@@ -62,7 +62,7 @@ static inline u64 weft_odp_page(struct ib_umem_odp *umem, unsigned long index)
 #endif
 
 #ifndef WEFT_HAVE_ROBUST_UDATA
-/* A neighbouring flag, which is harmless to set while the driver has no ID. */
+/* Set another flag instead. It has no effect while the driver has no driver ID. */
 #define uverbs_robust_udata uverbs_no_driver_id_binding
 #endif
 

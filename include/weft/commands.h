@@ -14,13 +14,13 @@
 #define WEFT_MAD_SIZE		256
 
 /*
- * QP0 and QP1 of port p have the numbers 2 * (p - 1) and 2 * (p - 1) + 1
- * between software and the device. An Ethernet port has no QP0, and its
- * WEFT_QP_FRAMES has that number. Other QPs start here.
+ * In commands, CQEs and events, QP0 and QP1 of port p have the numbers 2 * (p -
+ * 1) and 2 * (p - 1) + 1. An Ethernet port has no QP0, and its WEFT_QP_FRAMES
+ * QP takes that number. Ordinary QPNs start at WEFT_FIRST_QPN.
  */
 #define WEFT_FIRST_QPN		16
 
-/* A key is the number of a region or window, then eight bits of software's choice. */
+/* A key is an MR's or MW's number, shifted left by 8. Software chooses the low 8 bits. */
 #define WEFT_KEY_SHIFT		8
 
 enum weft_cmd_opcode {
@@ -94,9 +94,9 @@ enum weft_cmd_status {
  *
  * The tables stay in host memory, unchanged, for as long as the object exists.
  *
- * Those of a WEFT_KEY_PAGED may change. Their pages have 4 KiB, @offset may be
- * beyond the first, an entry of zero is a missing table, and the last level's
- * entries have enum weft_page_flags.
+ * The exception is a WEFT_KEY_PAGED key, whose tables may change. Its pages are
+ * 4 KiB, @offset may lie beyond the first page, a zero entry means a missing
+ * table, and last-level entries carry enum weft_page_flags.
  */
 struct weft_pages {
 	__le64 root;
@@ -125,7 +125,7 @@ struct weft_ring {
 static_assert(sizeof(struct weft_ring) == 32);
 
 enum weft_capabilities {
-	WEFT_CAP_ATOMICS		= 1 << 0,	/* with atomic write */
+	WEFT_CAP_ATOMICS		= 1 << 0,	/* including ATOMIC WRITE */
 	WEFT_CAP_FLUSH			= 1 << 1,
 	WEFT_CAP_WINDOWS		= 1 << 2,
 	WEFT_CAP_XRC			= 1 << 3,
@@ -139,7 +139,7 @@ struct weft_device_info {
 	__le64 system_guid;
 	__le64 capabilities;
 	__le32 vendor_id;
-	__le32 doorbell_stride;		/* between contexts' pages in their BARs */
+	__le32 doorbell_stride;		/* bytes between contexts' doorbell or wake pages */
 	__le32 max_contexts;
 	__le32 max_qps;
 	__le32 max_cqs;
@@ -158,11 +158,11 @@ struct weft_device_info {
 	__u8 max_read_depth;
 	__u8 ack_delay;
 	__u8 ethernet_ports;		/* a mask, with port 1 in bit 0 */
-	__u8 ethernet_gids;		/* of such a port, in place of @gids */
+	__u8 ethernet_gids;		/* GID table size of those ports, instead of @gids */
 	__u8 reserved0;
 	__le16 max_frame;		/* without its FCS */
 	__u8 description[64];
-	__le32 memory_start;		/* of the device's own, in WEFT_BAR_DOORBELLS */
+	__le32 memory_start;		/* device memory's offset in WEFT_BAR_DOORBELLS */
 	__le32 memory_size;
 };
 
@@ -196,7 +196,7 @@ enum weft_counter {
 	WEFT_COUNTERS,
 };
 
-/* The same, for the object 0. Bytes are those of messages. */
+/* Indexes the result of WEFT_CMD_QUERY_COUNTERS for object 0. Bytes are message payload. */
 enum weft_device_counter {
 	WEFT_COUNTER_RAM_READ_BYTES,
 	WEFT_COUNTER_RAM_WRITE_BYTES,
@@ -273,9 +273,9 @@ struct weft_table_entry {
 static_assert(sizeof(struct weft_table_entry) == 24);
 
 /*
- * An entry of an Ethernet port's GID table: an IP address, and the interface
- * that has it. A @gid of zeros empties the entry. The port takes in frames for
- * its own address, for those of its entries, and for every multicast group.
+ * An entry of an Ethernet port's GID table: an IP address, and the interface that has
+ * it. A @gid of zeros empties the entry. The port accepts frames for its own MAC
+ * address, for its entries' MAC addresses, and for every multicast group.
  */
 struct weft_set_gid {
 	__u8 gid[16];
@@ -293,7 +293,7 @@ enum weft_mad_flags {
 	WEFT_MAD_REPLY			= 1 << 2,	/* out: @data is the response */
 };
 
-/* Offers a management datagram to the agents of the port that is the object. */
+/* Passes a MAD to a port's management agents. The command's object is the port number. */
 struct weft_mad {
 	__le32 flags;
 	__le32 reserved;
@@ -312,7 +312,7 @@ static_assert(sizeof(struct weft_create_eq) == 32);
 enum weft_key_type {
 	WEFT_KEY_REGION		= 0,
 	WEFT_KEY_PHYSICAL	= 1,	/* addresses are bus addresses */
-	WEFT_KEY_FAST		= 2,	/* free until WEFT_OP_REGISTER */
+	WEFT_KEY_FAST		= 2,	/* fast registration: invalid until WEFT_OP_REGISTER */
 	WEFT_KEY_WINDOW_1	= 3,
 	WEFT_KEY_WINDOW_2	= 4,
 	WEFT_KEY_PAGED		= 5,	/* a missing page is a fault */
@@ -320,8 +320,8 @@ enum weft_key_type {
 };
 
 /*
- * The object is the whole key. For WEFT_KEY_FAST, @pages.root is where the
- * device may keep a table of @max_pages entries.
+ * The command's object is the whole key, with its low 8 bits. For WEFT_KEY_FAST,
+ * @pages.root is where the device may keep a table of @max_pages entries.
  */
 struct weft_create_key {
 	struct weft_pages pages;
@@ -336,7 +336,7 @@ struct weft_create_key {
 
 static_assert(sizeof(struct weft_create_key) == 48);
 
-/* @bell is a result. WEFT_CMD_RESIZE_CQ takes this too, and reads only @ring. */
+/* The device returns the doorbell index in @bell. WEFT_CMD_RESIZE_CQ reads only @ring. */
 struct weft_create_cq {
 	struct weft_ring ring;
 	__le32 context;
@@ -360,8 +360,8 @@ enum weft_srq_flags {
 };
 
 /*
- * WEFT_CMD_RESIZE_SRQ takes this too, and reads only @ring. Entries keep their
- * numbers, so software first copies the posted ones to their places in it.
+ * WEFT_CMD_RESIZE_SRQ takes this too, and reads only @ring. WQEs keep their entry
+ * numbers, so software first copies the posted ones to their slots in the new ring.
  */
 struct weft_create_srq {
 	struct weft_ring ring;
@@ -373,7 +373,7 @@ struct weft_create_srq {
 
 static_assert(sizeof(struct weft_create_srq) == 48);
 
-/* For WEFT_CMD_ARM_SRQ, and from WEFT_CMD_QUERY_SRQ. Zero is not armed. */
+/* For WEFT_CMD_ARM_SRQ, and from WEFT_CMD_QUERY_SRQ. Zero means not armed. */
 struct weft_srq_limit {
 	__le32 limit;
 };
@@ -388,7 +388,7 @@ enum weft_qp_type {
 	WEFT_QP_UD		= 4,
 	WEFT_QP_XRC_INITIATOR	= 5,	/* has a send queue only */
 	WEFT_QP_XRC_TARGET	= 6,	/* has no queue */
-	WEFT_QP_FRAMES		= 7,	/* as UD, but a message is any Ethernet frame but RoCE's */
+	WEFT_QP_FRAMES		= 7,	/* like UD, but carries non-RoCE Ethernet frames */
 };
 
 enum weft_qp_flags {
@@ -399,7 +399,7 @@ enum weft_qp_flags {
 	WEFT_QP_ALL_FLAGS	= 0xf,
 };
 
-/* @bell is a result. */
+/* The device returns the QP's doorbell index in @bell. */
 struct weft_create_qp {
 	struct weft_ring send_ring;
 	struct weft_ring recv_ring;
@@ -457,7 +457,7 @@ enum weft_qp_attr_mask {
 	WEFT_ATTR_ALL			= 0x17fffd,
 };
 
-/* For WEFT_CMD_MODIFY_QP, and from WEFT_CMD_QUERY_QP. Codes are InfiniBand's. */
+/* For WEFT_CMD_MODIFY_QP, and from WEFT_CMD_QUERY_QP. Values are encoded as in the IBA. */
 struct weft_qp_attr {
 	struct weft_address path;
 	struct weft_address alternate;
@@ -478,7 +478,7 @@ struct weft_qp_attr {
 	__u8 responder_depth;
 	__u8 migration;
 	__u8 notify_drained;
-	__u8 draining;			/* a result */
+	__u8 draining;			/* only from WEFT_CMD_QUERY_QP */
 	__le32 reserved;
 };
 
@@ -486,13 +486,13 @@ static_assert(sizeof(struct weft_qp_attr) == 120);
 
 enum weft_fault_flags {
 	WEFT_FAULT_WRITE	= 1 << 0,
-	WEFT_FAULT_FAILED	= 1 << 1,	/* software's answer: the page cannot be had */
+	WEFT_FAULT_FAILED	= 1 << 1,	/* set by software: the page cannot be mapped */
 };
 
 /**
  * struct weft_page_fault - from WEFT_CMD_QUERY_FAULT, and back to WEFT_CMD_RESOLVE_FAULT
  * @offset: of the byte that the QP waits for, from the start of the key's tables
- * @length: how much, from there, it is likely to want
+ * @length: how many bytes from @offset the QP is likely to access
  * @key: a WEFT_KEY_PAGED
  * @flags: enum weft_fault_flags
  */
@@ -505,7 +505,7 @@ struct weft_page_fault {
 
 static_assert(sizeof(struct weft_page_fault) == 24);
 
-/* The object is the QP that joins or leaves. */
+/* The command's object is the QP that attaches to or detaches from the group. */
 struct weft_multicast {
 	__u8 gid[16];
 };
@@ -513,10 +513,10 @@ struct weft_multicast {
 static_assert(sizeof(struct weft_multicast) == 16);
 
 /**
- * struct weft_cmd - an entry of the command queue, which is one aligned 4 KiB
+ * struct weft_cmd - an entry of the command queue, which fills one aligned 4 KiB page
  * @phase: see weft_phase()
  * @opcode: enum weft_cmd_opcode
- * @status: software writes WEFT_CMD_PENDING; the device replaces it, last
+ * @status: software writes WEFT_CMD_PENDING; the device overwrites it after the results
  * @reserved: zero
  * @object: the number of the object or port that the command is about
  * @body: the opcode's struct; results replace it

@@ -21,7 +21,7 @@ static inline __u8 weft_phase(__u32 index, __u8 log_depth)
 }
 
 /**
- * struct weft_queue_record - what a queue's two sides share besides entries
+ * struct weft_queue_record - state that software and the device share for a queue
  * @consumed: CQ, EQ; by software: how many entries it has finished with
  * @notified: CQ; by the device: how many entries it had written at its last event
  * @armed: CQ, EQ; set by software, cleared by the device: notify of any entry
@@ -62,8 +62,8 @@ enum weft_access {
 };
 
 /*
- * Opcodes, flags and statuses below have the values of Linux's verbs ABI, so
- * that posting and polling translate nothing. Code that relies on it says so.
+ * Opcodes, flags and statuses below have the values of Linux's verbs ABI, so that posting and
+ * polling translate nothing. Code that relies on this checks it with this macro.
  */
 #define WEFT_ASSERT_SAME(ours, theirs) static_assert((int)(ours) == (int)(theirs))
 
@@ -104,11 +104,11 @@ enum weft_send_flags {
  * @srqn: XRC: the remote shared receive queue
  * @remote_addr: RDMA, atomics and flush
  * @rkey: likewise
- * @qkey: UD: the Q_Key; with its top bit set, the QP's own
+ * @qkey: UD: the Q_Key; if its top bit is set, the QP's own Q_Key is used
  * @remote_qpn: UD: the destination
  *
- * One more segment follows for some entries, before the SGEs or inline bytes:
- * struct weft_address on UD, else the struct named after the opcode.
+ * Some WQEs have one more segment before the SGEs or inline bytes: struct weft_address
+ * on UD, otherwise the opcode's own, such as struct weft_bind_segment.
  */
 struct weft_send_wqe {
 	__u8 phase;
@@ -132,7 +132,7 @@ struct weft_send_wqe {
 
 static_assert(sizeof(struct weft_send_wqe) == 32);
 
-/* The longest segment that can follow struct weft_send_wqe, but for an address. */
+/* The longest segment that can follow struct weft_send_wqe, except struct weft_address. */
 #define WEFT_MAX_SEGMENT	32
 
 enum weft_address_flags {
@@ -140,8 +140,8 @@ enum weft_address_flags {
 };
 
 /*
- * A destination. In a send queue entry, only QP1 takes @pkey_index from here.
- * On Ethernet it has @dmac and no LID, and always the GRH's fields.
+ * An address vector. In a send WQE, only QP1 takes @pkey_index from here. On
+ * Ethernet, @dmac replaces the LID and the GRH fields are always used.
  */
 struct weft_address {
 	__le16 dlid;
@@ -188,7 +188,7 @@ struct weft_flush_segment {
 
 static_assert(sizeof(struct weft_flush_segment) == 16);
 
-/* Binds the window @key, which becomes @new_key, to part of a region. */
+/* Binds the memory window @key to part of the MR @region_key. Its key becomes @new_key. */
 struct weft_bind_segment {
 	__le64 addr;
 	__le64 length;
@@ -238,13 +238,13 @@ static inline __u8 weft_log2(__u32 value, __u8 least)
 	return least;
 }
 
-/* What comes before the SGEs or inline bytes in a send or a write. */
+/* The size in bytes of what precedes the SGEs or inline data in a SEND or WRITE WQE. */
 static inline __u32 weft_send_header_size(int datagram)
 {
 	return sizeof(struct weft_send_wqe) + (datagram ? sizeof(struct weft_address) : 0);
 }
 
-/* Every other opcode fits the shortest send entry. */
+/* log2 of a send WQE's size. Opcodes other than SEND and WRITE fit the 64-byte minimum. */
 static inline __u8 weft_send_log_stride(int datagram, __u32 sges, __u32 inline_bytes)
 {
 	__u32 data = sges * sizeof(struct weft_sge);
@@ -316,7 +316,7 @@ enum weft_wc_flags {
 
 enum weft_network {
 	WEFT_NETWORK_INFINIBAND		= 0,
-	WEFT_NETWORK_IPV4		= 1,	/* its header ends where the GRH would */
+	WEFT_NETWORK_IPV4		= 1,	/* the IPv4 header ends where the GRH would */
 	WEFT_NETWORK_IPV6		= 2,
 };
 
@@ -329,7 +329,7 @@ enum weft_network {
  * @status: enum weft_wc_status
  * @flags: enum weft_wc_flags
  * @byte_len: the message's length; on UD, plus 40 for the GRH
- * @cookie: what software gave for the queue that held the work request
+ * @cookie: the cookie in struct weft_ring of the queue that held the work request
  * @timestamp: the device's clock, in nanoseconds
  * @qpn: the local QP
  * @src_qpn: receives: the sender

@@ -24,7 +24,7 @@
 
 enum weft_bar {
 	WEFT_BAR_REGISTERS	= 0,
-	WEFT_BAR_DOORBELLS	= 2,	/* a doorbell page for each context, then memory */
+	WEFT_BAR_DOORBELLS	= 2,	/* each context's doorbell page, then device memory */
 	WEFT_BAR_WAKE		= 4,	/* a wake page for each context */
 };
 
@@ -67,10 +67,10 @@ enum weft_control {
  * @awake: stored by the device; while it is 0, ringing must be followed by a
  *	write to the context's wake page
  * @reserved1: ignored
- * @failing_verbs: stored by the device; a bit for each enum weft_verb of which
- *	it may want a call to fail
+ * @failing_verbs: stored by the device; bit n is set if it may inject an error
+ *	into calls of enum weft_verb n
  * @reserved2: ignored
- * @bell: software stores 1 to the bell that the device gave the queue
+ * @bell: one doorbell per QP or CQ; software stores 1 at the index that the device assigned
  *
  * Ringing is idempotent and takes only plain stores, so it needs no lock and
  * cannot overflow.
@@ -95,7 +95,7 @@ enum weft_wake {
 /*
  * Error injection, since version 1.2. While a verb's bit is set in
  * failing_verbs, user space starts each call of it by reading 32 bits at
- * WEFT_WAKE_VERBS + 4 * verb in its wake page. If they are from 1 to
+ * WEFT_WAKE_VERBS + 4 * verb in its wake page. If the value is from 1 to
  * WEFT_MAX_ERRNO, the call does nothing and fails with that errno value.
  */
 #define WEFT_WAKE_VERBS		0x100

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# These are for guests, whose initramfs has them.
+# These libraries run in guests, and are packed into the initramfs.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(mpi REQUIRED IMPORTED_TARGET GLOBAL ompi-c)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A member's verbs: a UD QP with buffers for its messages, and the RC QP that answers the tree's
-// pulses. Whatever fails throws std::system_error.
+// A group member's verbs resources: a UD QP with buffers for its messages, and an RC QP that
+// acknowledges the reduction tree's liveness probes (pulses). Failures throw std::system_error.
 #pragma once
 
 #include "hosts/reduction_member.hpp"
@@ -22,15 +22,15 @@ class Endpoint {
     explicit Endpoint(const weft_group_attr& attr);
 
     [[nodiscard]] Qpn pulse_qp() const { return Qpn{pulse_->qp_num}; }
-    /// Until then, messages go to the manager.
+    /// Directs messages to the tree. Before this call they go to the local switch's manager QP.
     void connect(Address tree);
-    /// So that the tree finds this member gone, whatever else is lost.
+    /// Destroys the RC QP, so the tree detects that this member is gone even if messages are lost.
     void stop_pulse() { pulse_.reset(); }
-    /// It is dropped if too many are on their way out.
+    /// Drops the message if `depth` sends are already outstanding.
     void send(Tag tag, std::span<const std::byte> data);
     /// Returns whether anything had completed.
     bool poll(const Receive& receive);
-    /// Until there may be something to poll.
+    /// Blocks until there may be a completion to poll, for at most `longest`.
     void sleep(std::chrono::milliseconds longest);
     [[nodiscard]] bool is_sending() const { return sent_ != completed_; }
 
@@ -47,7 +47,7 @@ class Endpoint {
 
     weft_group_attr attr_;
     std::vector<std::byte> buffers_ =
-        std::vector<std::byte>(buffer_size * 2 * depth); ///< receives', then sends'
+        std::vector<std::byte>(buffer_size * 2 * depth); ///< receive buffers, then send buffers
     Owned<ibv_pd> pd_;
     Owned<ibv_mr> mr_;
     Owned<ibv_comp_channel> channel_;

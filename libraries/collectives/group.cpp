@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// libweft-collectives: the protocol's member, on verbs and the real clock, behind a C interface.
+// libweft-collectives: a C interface to hosts::ReductionMember, run on verbs and the real clock.
 #include "endpoint.hpp"
 
 #include <random>
@@ -63,7 +63,7 @@ struct weft_group final : Member::Transport {
         return error_;
     }
 
-    /// The barrier shows that all have had the last result, so the tree may go.
+    /// Runs a barrier first: once every member has the last result, the tree can be torn down.
     void leave() {
         run({}, nullptr, nullptr);
         errno_from([this] {
@@ -101,7 +101,7 @@ struct weft_group final : Member::Transport {
             });
     }
 
-    /// It spins for a moment, and then leaves the CPU to others.
+    /// Busy-polls until nothing has completed for 100 us, then sleeps between polls.
     int wait(Member::Time limit) {
         Member::Time last_news = now();
         while (member_.state() == Member::State::joining ||

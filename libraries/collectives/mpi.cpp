@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// libweft-mpi: preloaded into an MPI program, it has the switches do the collective operations that
-// they can, and passes the rest on through the profiling interface. Each choice rests on what MPI
-// requires to be the same in all ranks, so they all choose alike.
+// libweft-mpi: preloaded into an MPI program, it offloads the collectives that the switches
+// support, and passes the rest to PMPI. Whether to offload depends only on arguments that MPI
+// requires to be equal in all ranks, so all ranks decide alike.
 #include <algorithm>
 #include <climits>
 #include <cstring>
@@ -27,8 +27,8 @@ void complain(std::string_view what, int error) {
     std::fputs(std::format("weft-mpi: {}: {}\n", what, std::strerror(error)).c_str(), stderr);
 }
 
-/// The first Active port of the device that WEFT_MPI_DEVICE names, or of any of weft's, that is a
-/// full member of the partition. It has no context if there is none.
+/// Finds the first Active port that is a full member of the partition, on the device that
+/// WEFT_MPI_DEVICE names or else on any weft device. The result's context is null if there is none.
 weft_group_attr find_port() {
     const std::string wanted = setting("WEFT_MPI_DEVICE", "");
     const auto number = [](const char* name, const char* otherwise) {
@@ -62,14 +62,15 @@ weft_group_attr find_port() {
     return found;
 }
 
-/// The greatest of the ranks' errors.
+/// Returns the highest `error` of any rank, so that all ranks see the same one.
 int agree(int error, MPI_Comm comm) {
     PMPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_INT, MPI_MAX, comm);
     return error;
 }
 
-/// A rank that waits for the switches may have a send under way that another rank is waiting for.
-/// A probe moves that on only if it finds nothing, so it looks where nobody sends.
+/// Drives MPI's progress while this rank waits for the switches, since another rank may be waiting
+/// for one of its sends. MPI_Iprobe makes progress only if it finds no message, so it probes a
+/// communicator on which nobody sends.
 void make_progress(void* /*argument*/) {
     static MPI_Comm silent = [] {
         MPI_Comm made = MPI_COMM_NULL;
@@ -119,7 +120,7 @@ int leave(MPI_Comm /*comm*/, int /*key*/, void* group, void* /*state*/) {
     return MPI_SUCCESS;
 }
 
-/// A communicator joins at its first operation. Null if it has to do without.
+/// Returns the communicator's group, joining on first use. Null if it cannot use the switches.
 weft_group* group_of(MPI_Comm comm) {
     static const int key = [] {
         int made = MPI_KEYVAL_INVALID;
@@ -137,7 +138,7 @@ weft_group* group_of(MPI_Comm comm) {
     return group;
 }
 
-/// Some ranks may have had their results, so it is too late to fall back.
+/// Reports an error to MPI. Some ranks may have their results, so falling back is not possible.
 int conclude(int error, MPI_Comm comm) {
     if (error == 0) {
         return MPI_SUCCESS;
@@ -197,7 +198,7 @@ int MPI_Reduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datat
     return conclude(weft_reduce(way->group, in, recvbuf, count, way->type, way->op, root), comm);
 }
 
-/// Ranks may lay the same data out differently, so it goes packed.
+/// Ranks may use different datatype layouts for the same data, so it is sent packed.
 int MPI_Bcast(void* buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
     MPI_Count size = 0;
     const bool fits = count > 0 && PMPI_Type_size_x(datatype, &size) == MPI_SUCCESS && size > 0 &&
@@ -225,7 +226,7 @@ int MPI_Barrier(MPI_Comm comm) {
     return group == nullptr ? PMPI_Barrier(comm) : conclude(weft_barrier(group), comm);
 }
 
-/// The trees that are left go when their members' QPs have.
+/// Skips leaving the groups: remaining trees are freed once their members' QPs are destroyed.
 int MPI_Finalize() {
     is_finalizing = true;
     return PMPI_Finalize();

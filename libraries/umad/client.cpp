@@ -15,7 +15,7 @@ constexpr size_t mad_header_size = 24;
     throw std::system_error(error, std::generic_category(), "umad");
 }
 
-/// After a call that failed half way through a frame.
+/// Call after send() or recv() fails within a frame. Polls on EAGAIN or EINTR, else throws EIO.
 void wait_to_go_on(int fd, short events) {
     if (errno != EAGAIN && errno != EINTR) {
         throw_errno(EIO);
@@ -86,7 +86,7 @@ std::string Client::ask(Request request, Device device) {
 void Client::register_agent(ib_user_mad_reg_req2& request) {
     const std::scoped_lock lock{writing_};
     if ((request.flags & ~IB_USER_MAD_REG_FLAGS_CAP) != 0) {
-        request.flags = IB_USER_MAD_REG_FLAGS_CAP; // which tells the caller those that there are
+        request.flags = IB_USER_MAD_REG_FLAGS_CAP; // tells the caller the supported flags
         throw_errno(EINVAL);
     }
     request.id = std::countr_one(agents_.to_ullong());

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One open umad device of a node in a running fabric. Its calls are the kernel's: read(), write()
-// and the registration of agents. Errors are thrown as std::system_error, with the kernel's errno.
+// One open umad device of a node in a running fabric. It mirrors the kernel's read(), write() and
+// agent registration. Errors are thrown as std::system_error, with the kernel's errno.
 #pragma once
 
 #include "base/posix.hpp"
@@ -16,19 +16,19 @@ class Client {
   public:
     explicit Client(const std::filesystem::path& socket) : socket_(posix::connect_to(socket)) {}
 
-    /// It is readable, for poll(), exactly when a message is waiting.
+    /// The descriptor polls readable exactly when a message is waiting.
     [[nodiscard]] int fd() const { return socket_.get(); }
 
-    /// One of the requests that take a Device. Returns what follows the errno value.
+    /// Sends a request that takes a Device. Returns the reply without its leading errno value.
     std::string ask(Request request, Device device);
 
     /// Fills in the request's id.
     void register_agent(ib_user_mad_reg_req2& request);
     void unregister_agent(uint32_t id);
 
-    /// A header, then the message.
+    /// `frame` is a Header followed by the MAD.
     void write(std::span<const std::byte> frame);
-    /// Returns the size. If that is more than `out` holds, it gets the start and the message stays.
+    /// Returns the frame's size. If that exceeds `out`, copies only the start and keeps it queued.
     size_t read(std::span<std::byte> out, bool wait);
 
   private:
@@ -43,7 +43,7 @@ class Client {
     std::mutex writing_;
     std::bitset<most_agents> agents_;
     std::mutex reading_;
-    std::optional<FirstPart> too_long_; ///< the rest is still in the socket
+    std::optional<FirstPart> too_long_; ///< start of a frame whose rest is still in the socket
 };
 
 } // namespace weft::umad

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // libweft-umad.so. Preloaded into a stock management program, it stands in for the kernel behind
 // libibumad: /dev/infiniband/umadN and issmN lead to a node of a running fabric, and that node's
-// files in /sys/class are always up to date. A program that opens those by another way gets the
-// copies of qemu/lab/sysfs_copy.hpp.
+// files in /sys/class are always up to date. A program that opens those through calls not
+// intercepted here gets the copies made by lab/supervisor/sysfs_copy.hpp.
 #include "umad/client.hpp"
 
 #include <atomic>
@@ -28,8 +28,8 @@ struct OpenDevice : umad::Client {
     bool waits = false;
 };
 
-/// By descriptor. There is no lock, since every read() and write() of the program looks here, even
-/// in a signal handler.
+/// The open devices, indexed by file descriptor. Lock-free, since every read() and write() in the
+/// program looks here, even in a signal handler.
 std::array<std::atomic<OpenDevice*>, 4096> devices;
 
 OpenDevice* device_of(int fd) {
@@ -76,13 +76,13 @@ int open_device(umad::Request request, const char* number, int flags) {
             devices[fd] = device.release();
             return fd;
         }
-        if (errno != EAGAIN || !device->waits) { // else another manager has the port for now
+        if (errno != EAGAIN || !device->waits) { // EAGAIN: another SM holds issm for now
             fail(errno);
         }
     }
 }
 
-/// libibumad reads fifty files to describe one port, so one answer serves for a moment.
+/// libibumad reads fifty files to describe one port, so the fabric's reply is cached for 5 ms.
 int open_attribute(const std::string& path) {
     thread_local std::map<std::string, std::string> files;
     thread_local std::chrono::steady_clock::time_point stale_at;
@@ -141,7 +141,7 @@ void register_old_style(OpenDevice& device, ib_user_mad_reg_req& old) {
 
 int control(OpenDevice& device, unsigned long request, void* argument) {
     switch (static_cast<uint32_t>(request)) {
-    case IB_USER_MAD_ENABLE_PKEY: // it always is
+    case IB_USER_MAD_ENABLE_PKEY: // P_Key indexes are always enabled
         break;
     case IB_USER_MAD_REGISTER_AGENT:
         register_old_style(device, *static_cast<ib_user_mad_reg_req*>(argument));
@@ -183,7 +183,7 @@ int openat(int folder, const char* path, int flags, ...) {
 [[gnu::alias("open")]] int open64(const char* path, int flags, ...);
 [[gnu::alias("openat")]] int openat64(int folder, const char* path, int flags, ...);
 
-/// The C library opens its streams by a way of its own.
+/// The C library's fopen() does not call the interposed open(), so it is wrapped too.
 FILE* fopen(const char* path, const char* mode) {
     static auto* const next = next_after_us<FILE*(const char*, const char*)>("fopen");
     if (!is_attribute(path) || std::strpbrk(mode, "wa+") != nullptr) {
@@ -200,7 +200,7 @@ ssize_t read(int fd, void* buffer, size_t size) {
     OpenDevice* device = device_of(fd);
     return device == nullptr ? next(fd, buffer, size) : with_errno([=] {
         const size_t length = device->read({static_cast<std::byte*>(buffer), size}, device->waits);
-        if (length > size) { // the header has told the caller how much room to make
+        if (length > size) { // the copied header tells the caller the size needed
             fail(ENOSPC);
         }
         return static_cast<ssize_t>(length);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Between the fabric and the library that stands in for /dev/infiniband on the host. Each open
-// device is a connection, and carries what a program reads and writes there: the kernel's header,
-// then a MAD. The header's status, which a program's writes do not use, makes a frame a request
-// instead.
+// The protocol between the fabric and the library that emulates /dev/infiniband on the host. Each
+// open device is one connection, which carries the frames that a program reads and writes: the
+// kernel's header, then a MAD. A program's writes do not use the header's status field, so in
+// frames to the fabric it holds a Request.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 namespace weft::umad {
 
 constexpr const char* socket_name = "umad.sock";
-// What the library's environment tells it.
+// The environment variables that configure the library.
 constexpr const char* socket_variable = "WEFT_UMAD_SOCKET";
 constexpr const char* node_variable = "WEFT_UMAD_NODE"; ///< the node's index in the topology
 
@@ -21,13 +21,13 @@ constexpr const char* device_name = "weft0";
 constexpr unsigned most_agents = 32;
 constexpr size_t longest_message = 256 << 20;
 
-/// A request that has an answer brings a descriptor, to which the fabric sends it: an errno value
-/// as an int, and for `describe` each file's path and text after that, all ending in a zero byte.
+/// A request that needs a reply passes a file descriptor, to which the fabric writes an errno value
+/// as an int. For `describe`, each file's path and text follow, each NUL-terminated.
 enum class Request : uint32_t {
     send,
     open,           ///< a Device follows
-    open_issm,      ///< likewise. The port is a subnet manager's until the connection closes
-    describe,       ///< likewise: the node's files in /sys/class
+    open_issm,      ///< a Device follows. The port has IsSM set until the connection closes
+    describe,       ///< a Device follows. Returns the node's files in /sys/class
     register_agent, ///< an ib_user_mad_reg_req2 follows. The library chooses the header's id
     unregister_agent,
 };
@@ -39,7 +39,7 @@ struct Device {
 
 using Header = ib_user_mad_hdr;
 
-/// Shorter frames are padded, so that one read of this size gets the header, and all of most.
+/// Shorter frames are padded to this size, so one read gets a header and a whole 256-byte MAD.
 constexpr size_t shortest_frame = sizeof(Header) + 256;
 
 /// `length` includes the header, as the kernel's does.

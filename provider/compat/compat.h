@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Gives the provider, which is written for rdma-core 56, those interfaces in later versions. */
+/* The provider is written for rdma-core 56. This adapts its calls to later versions. */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 

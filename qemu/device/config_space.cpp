@@ -15,7 +15,7 @@ constexpr uint8_t msix = 0x80;
 
 constexpr uint32_t infiniband_class = 0x020700;
 
-/// Software such as UCX takes the PCIe link for a limit on bandwidth, so it is Gen5 x16.
+/// Reports Gen5 x16, because software such as UCX caps its bandwidth estimate by the PCIe link.
 constexpr uint16_t link_rate = PCI_EXP_LNKSTA_CLS_32_0GB | 16 << PCI_EXP_LNKSTA_NLW_SHIFT;
 
 } // namespace

@@ -23,7 +23,7 @@ class ConfigSpace {
 
     explicit ConfigSpace(PciId id);
 
-    // The caller keeps within `size`.
+    // The caller ensures that an access lies within `size` bytes.
     void read(size_t offset, std::span<std::byte> out) const;
     /// Returns whether the write asked for a function-level reset.
     [[nodiscard]] bool write(size_t offset, std::span<const std::byte> data);

@@ -28,7 +28,8 @@ class DmaMaps {
     using FileId = std::tuple<dev_t, ino_t, off_t, bool>;
 
     hca::HostMemory& memory_;
-    /// The file that was first at address 0. Any other is counted as a device's memory.
+    /// The inode of guest RAM: the first file mapped at address 0. Other files count as peer
+    /// memory.
     std::optional<ino_t> ram_;
     std::map<FileId, std::weak_ptr<posix::Mapping>> files_;
     std::map<uint64_t, std::shared_ptr<posix::Mapping>> ranges_; ///< by bus address

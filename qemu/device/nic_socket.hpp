@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The cable's end at an ordinary NIC of QEMU's. Its "stream" back end puts each frame after a
-// length of four bytes.
+// Connects an ordinary QEMU NIC to the fabric. QEMU's "stream" netdev prefixes each frame with a
+// 4-byte big-endian length.
 #pragma once
 
 #include "base/connection.hpp"
@@ -17,7 +17,7 @@ class NicSocket {
     NicSocket& operator=(const NicSocket&) = delete;
     ~NicSocket() { nic_.plug_into({}); }
 
-    /// Sends what is waiting, and lets go of a QEMU that has gone.
+    /// Sends the buffered frames, and drops the connection if QEMU has closed it.
     void flush();
 
   private:

@@ -57,7 +57,7 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
     if (!is_within(region, offset, out.size())) {
         return false;
     }
-    if (!function_.adapter.has_power() && is_set_up_) { // as an empty slot reads
+    if (!function_.adapter.has_power() && is_set_up_) { // all ones, like an empty slot
         std::ranges::fill(out, std::byte{0xff});
     } else if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
         config_.read(offset, out);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// An HCA as one guest's PCI function: configuration space, BARs, interrupts and DMA. It lasts as
-// long as that guest's QEMU stays connected, and takes all that the guest made with it when it
-// goes.
+// An HCA as one guest's PCI function: configuration space, BARs, interrupts and DMA. It exists
+// while that guest's QEMU is connected. Destroying it destroys every object that the guest created.
 #pragma once
 
 #include "device/config_space.hpp"
@@ -15,7 +14,7 @@ class PciFunction {
     PciFunction(hca::Adapter& adapter, PciId id);
     PciFunction(const PciFunction&) = delete;
     PciFunction& operator=(const PciFunction&) = delete;
-    ~PciFunction() { function_.reset(); } // while its memory is still mapped
+    ~PciFunction() { function_.reset(); } // while guest memory is still mapped
 
     /// Regions are numbered as in VFIO: the BARs, then configuration space. Zero if there is none.
     [[nodiscard]] static uint64_t region_size(uint32_t region);
@@ -26,7 +25,8 @@ class PciFunction {
     bool read(uint32_t region, uint64_t offset, std::span<std::byte> out);
     bool write(uint32_t region, uint64_t offset, std::span<const std::byte> data);
     void reset();
-    /// QEMU's first reset ends its own set-up, in which an empty slot would hang it.
+    /// QEMU's first reset marks the end of its device set-up. Until then an unpowered HCA must not
+    /// read as all ones, which would hang QEMU.
     void reset_with_machine() {
         is_set_up_ = true;
         reset();

@@ -80,7 +80,7 @@ void Session::answer(const Header& header, Request& request) {
 
 int Session::dispatch(Command command, Request& request) {
     if (negotiated_ == (command == Command::version)) {
-        return EINVAL; // it comes first, and once
+        return EINVAL; // the version command must come first, and only once
     }
     switch (command) {
     case Command::version:
@@ -128,7 +128,7 @@ int Session::map(Request& request) {
     if (!request.take(range) || request.fds.size() > 1) {
         return EINVAL;
     }
-    // ROMs come with no file. They are left out, so that DMA to them fails as to any hole.
+    // ROM ranges have no file descriptor. They stay unmapped, so DMA to them fails.
     if (request.fds.empty()) {
         return 0;
     }
@@ -196,7 +196,7 @@ int Session::set_irqs(Request& request) {
     if (set.index != VFIO_PCI_MSIX_IRQ_INDEX) {
         return set.count == 0 || set.index == VFIO_PCI_ERR_IRQ_INDEX ? 0 : EINVAL;
     }
-    if (set.count != 0) { // else it is about them all
+    if (set.count != 0) { // a count of 0 disables all vectors
         if ((set.flags & VFIO_IRQ_SET_DATA_EVENTFD) == 0 || set.start >= vectors.size() ||
             set.count > vectors.size() - set.start) {
             return EINVAL;

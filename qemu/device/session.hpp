@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // One QEMU's connection to one HCA: answers its vfio-user requests.
 //
-// A bad request gets an error reply. Only one whose length makes no sense, so that the next cannot
-// be found, ends the connection.
+// A bad request gets an error reply. Only an invalid message length closes the connection, since
+// the start of the next message is then unknown.
 #pragma once
 
 #include "base/connection.hpp"

@@ -26,7 +26,7 @@ enum Flags : uint32_t { type_mask = 0xf, reply = 1, no_reply = 1 << 4, error = 1
 struct Header {
     uint16_t id;
     Command command;
-    uint32_t size; ///< with this header
+    uint32_t size; ///< in bytes, including this header
     uint32_t flags;
     uint32_t error;
 };
@@ -59,7 +59,7 @@ struct DeviceInfo {
     uint32_t irqs;
 };
 
-/// Eventfds come with it.
+/// The eventfds are passed with the message.
 struct SetIrqs {
     uint32_t argsz;
     uint32_t flags;

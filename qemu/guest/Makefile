@@ -7,15 +7,15 @@ top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/../..)
 out := $(top)/build/guest
 libraries := $(top)/build/lib/weft
 kernel := stable
-# What stands for / in the kernel's paths.
+# The prefix of the kernel's paths; empty for the image's own kernels.
 kernel_root :=
-# Where "adopt-kernel" has built the modules, if it has.
+# The folder in which "adopt-kernel" built the modules; empty if this Makefile builds them.
 prebuilt :=
 modules := $(if $(prebuilt),$(wildcard $(prebuilt)/*/*.ko), \
 	$(out)/driver-$(kernel)/weft.ko $(out)/accelerator-$(kernel)/weft_accel.ko)
 debians_rdma_core := /usr/src/rdma-core
 rdma_core := $(debians_rdma_core)
-# For all that depends on which rdma-core it is.
+# The output folder for everything that depends on the choice of rdma-core.
 user_out := $(out)/debian
 
 kernel_folder := $(realpath $(kernel_root)/usr/lib/weft/kernels/$(kernel))

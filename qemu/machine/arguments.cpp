@@ -28,8 +28,8 @@ Arguments machine(const Hardware& hardware) {
     const bool emulated = hardware.acceleration == "tcg";
     return {"-machine", "smm=off,sata=off,smbus=off,i8042=off,vmport=off", "-accel",
             emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
-            // Five-level paging only lengthens every emulated page walk. And a guest that believes
-            // in fast string instructions copies with them, which TCG does a byte at a time.
+            // Five-level paging (la57) only lengthens every emulated page walk. A guest that sees
+            // the fast-string flags copies with REP MOVSB, which TCG runs a byte at a time.
             "-cpu",
             emulated ? "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off" : "host"};
 }
@@ -50,20 +50,20 @@ Arguments accelerator(const Hardware& hardware) {
             "-device", "ivshmem-plain,memdev=accelerator"};
 }
 
-/// Only what changes no program's result may be set here for speed.
+/// Options that are set here for speed must not change any program's results.
 std::string kernel_command_line(const Hardware& hardware, const Guest& guest) {
-    // A guest has no secrets from its programs, and these defences and self-tests cost an emulated
-    // CPU dearly. The check of the timer's interrupt fails on a busy host.
+    // A guest has no secrets from its programs, and mitigations, KASLR and crypto self-tests are
+    // slow on an emulated CPU. The timer interrupt check fails on a busy host.
     std::string line =
         std::format("console=ttyS0 loglevel=5 printk.time=1 hostname={} mitigations=off "
                     "nokaslr cryptomgr.notests no_timer_check",
                     guest.host.name);
     if (hardware.acceleration == "tcg") {
-        // TCG drops its translation of a page's code only when a CPU writes there. The HCA and the
-        // file server write behind its back, so a CPU must have cleared the page first.
+        // TCG invalidates a page's translated code only when a guest CPU writes to the page. The
+        // HCA and virtiofsd write without TCG's knowledge, so a CPU must clear each page first.
         line += " init_on_alloc=1";
-        // The guest's counter is the host's. It would measure the rate in a few milliseconds, and
-        // be far out for good if the host stalled it then.
+        // The guest's TSC is the host's, so pass its rate. The guest's own calibration takes a few
+        // milliseconds, and a host stall during it would leave the rate wrong for good.
         line += std::format(" tsc=reliable tsc_early_khz={}", hardware.tsc_khz);
     }
     line += hardware.has_iommu ? " intel_iommu=on iommu.strict=1" : "";
@@ -122,7 +122,7 @@ Arguments debugger(const Guest& guest) {
                               : Arguments{};
 }
 
-/// It is small and does not change under an open file, so QEMU's own server will do.
+/// The settings folder is small and no file changes while open, so QEMU's 9p server will do.
 Arguments settings() {
     return {"-virtfs", std::format("local,mount_tag=lab,path={},security_model=none,readonly=on",
                                    inside(settings_folder))};
@@ -136,7 +136,8 @@ bool Hardware::is_shared(const Path& path) const {
     });
 }
 
-/// With one, TCG drops the locks from atomic instructions, which the HCA races with.
+/// At least 2: with one possible CPU, TCG runs atomic instructions non-atomically, and they would
+/// race with the HCA.
 unsigned possible_cpus(const Hardware& hardware) { return std::max(hardware.cpus, 2U); }
 
 /// The memory is shared, so that the fabric can map it.
@@ -149,8 +150,8 @@ Arguments processors_and_memory(const Hardware& hardware) {
             "q35,memory-backend=weft-ram"};
 }
 
-/// JSON lets a path have commas. QEMU also makes such devices last and in order, so these take no
-/// slot that libvirt wants. The chassis is one that its own root ports leave alone.
+/// JSON syntax allows commas in paths. QEMU also creates JSON devices last and in order, so they
+/// take no PCI slot that libvirt wants. Chassis 255 avoids those of libvirt's root ports.
 Arguments fabric_devices(const fabric::Host& host, const Path& sockets) {
     using Json = nlohmann::ordered_json;
     const auto socket = [&](uint32_t node) {
@@ -159,7 +160,7 @@ Arguments fabric_devices(const fabric::Host& host, const Path& sockets) {
     Arguments line;
     for (unsigned slot = 1; const uint32_t adapter : host.hcas()) {
         const std::string bus = std::format("weft-slot{}", slot);
-        // QEMU gives an HCA up for good if a reply takes 5 s, as when the host has slept.
+        // By default QEMU abandons the HCA if a reply takes 5 s, as after a host suspend.
         const Json hca{{"driver", "vfio-user-pci"},
                        {"bus", bus},
                        {"rombar", 0},
@@ -231,9 +232,9 @@ Arguments guest_command(const Path& folder, const Hardware& hardware, const Gues
     return hardware.image.enter(binds, line);
 }
 
-/// With no cache in the guest, each read and write is the host's own, so guests and the host see
-/// one file. Whatever a guest makes is ours on the host, and its "user"'s there, who can so write
-/// too.
+/// Guests cache nothing, so every read and write reaches the host and all see the same contents.
+/// Files that a guest creates belong to our user on the host. In the guest they belong to "user"
+/// (UID 1000), who can therefore write too.
 Arguments file_server_command(const Image& image, const Share& share) {
     const std::string to_user = "squash-guest:0:1000:4294967295";
     Arguments line{"/usr/libexec/virtiofsd",

@@ -11,7 +11,7 @@ namespace weft::qemu {
 /// The folder that has bin/, lib/ and share/.
 Path installation();
 
-/// One of the scripts and sources that are installed too, by its path in the checkout.
+/// Where a script or source file is installed. `path` is its path in the checkout.
 Path installed_source(const Path& path);
 
 /// The script that builds, finds and prunes images.
@@ -29,7 +29,7 @@ struct Image {
 
     /// Where the image is, or would be once it was built.
     static Image locate();
-    /// Builds it if need be, with progress on standard error.
+    /// Returns the image, building it first if needed, with progress on standard error.
     static Image obtain();
 
     [[nodiscard]] bool exists() const { return std::filesystem::exists(disk()); }

@@ -7,18 +7,18 @@ import { bitRate, percent, whole } from "./words";
 
 export type Measure = keyof Doing;
 
-/** They stand out from both the light page and the dark one. */
+/** These colours are visible in both the light and the dark theme. */
 const ramp = ["#2f9be0", "#21b58b", "#e9b51c", "#f2611c"];
 export const colourOf = interpolateRgbBasis(ramp);
 
-/** The scale ends at the greatest value, but not below these, so that a quiet fabric looks quiet. */
+/** A scale ends at the largest value, but at `least` or more, so an idle fabric looks idle. */
 const scales = {
   load: { least: 1e7, noticed: 0.002, words: bitRate },
   waiting: { least: 1, noticed: 0.01, words: percent },
   errors: { least: 10, noticed: 0, words: (rate: number) => `${whole(rate)} errors/s` },
 };
 
-/** Returns, for each value, its share of the scale; or nothing, if it counts as idle. */
+/** Draws the legend. Returns each value as a fraction of the scale, or undefined if idle. */
 export function scale(measure: Measure, values: number[]): (number | undefined)[] {
   const { least, noticed, words } = scales[measure];
   const top = values.reduce((a, b) => Math.max(a, b), least);

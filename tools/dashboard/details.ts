@@ -123,7 +123,7 @@ export class Details implements Panel {
     });
   }
 
-  /** The table, and a function that renews its figures without disturbing the focus. */
+  /** Returns the table, and a function that updates its figures without moving the focus. */
   private listPorts(ends: End[]): [HTMLElement, () => void] {
     const lines = ends.map((end) => ({
       end,

@@ -29,7 +29,7 @@ export function notify(text: string): void {
   find("#notice").textContent = text;
 }
 
-/** Shows why, if it fails. */
+/** Runs `action`, and shows the error message if it fails. */
 export function attempt(action: () => Promise<void> | void): void {
   Promise.resolve()
     .then(action)
@@ -38,7 +38,7 @@ export function attempt(action: () => Promise<void> | void): void {
     });
 }
 
-/** For what the user asks for, which makes an earlier complaint stale. */
+/** Makes an event handler for a user's action. It first clears the previous error message. */
 export function handler(action: () => Promise<void> | void): (event: Event) => void {
   return (event) => {
     event.preventDefault();

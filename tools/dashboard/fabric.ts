@@ -15,7 +15,7 @@ function keyOf(node: number, port: number): number {
 }
 
 export class Fabric {
-  /** For each node, those at the other ends of its cables. */
+  /** For each node, the indexes of the nodes that it is cabled to. */
   readonly neighbours: number[][];
   private readonly indexes: Map<string, number>;
   private readonly linksByEnd = new Map<number, Link>();
@@ -36,7 +36,7 @@ export class Fabric {
     this.doings = earlier?.doings ?? this.doings;
   }
 
-  /** Of "NODE" or "NODE:PORT". */
+  /** The node's index, for a name of the form "NODE" or "NODE:PORT". */
   indexOf(place: string): number | undefined {
     return this.indexes.get(place.replace(/:\d+$/, ""));
   }

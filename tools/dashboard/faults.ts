@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The panel that adds, lists and clears faults, in the words of "weft fault".
+// The panel that adds, lists and clears faults, in the syntax of "weft fault".
 import { ask } from "./api";
 import { button, handler, heading, make, remark, row, table } from "./dom";
 import type { Page, Panel } from "./page";
@@ -48,7 +48,7 @@ export class FaultsPanel implements Panel {
 
   constructor(private readonly page: Page) {}
 
-  /** Starts a fault at that place, for the user to finish. */
+  /** Prefills the form with a fault at `place`, for the user to edit. */
   async draft(place: string): Promise<void> {
     this.target = place;
     const shown = this.page.show(this);
@@ -64,7 +64,7 @@ export class FaultsPanel implements Panel {
     const { faults } = await ask("faults");
     const listed = faults.map(({ id }) => id).join();
     if (listed === this.listed && this.list.contains(document.activeElement)) {
-      return; // the keyboard is on a button here
+      return; // redrawing would take the focus from a button in the list
     }
     this.listed = listed;
     const rows = faults.map(({ id, fault, state, hits }) => [

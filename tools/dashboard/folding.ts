@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Which nodes the map shows by themselves, and which as groups. A tier that is too long for a row
-// is folded: switches by the pod or plane that their cables make, and hosts by their leaf.
+// Decides which nodes the map draws singly and which as groups. A tier of more than 64 nodes is
+// folded: switches by pod or plane, as found from the cabling, and hosts by leaf switch.
 import type { Fabric } from "./fabric";
 
 const longestRow = 64;
@@ -10,18 +10,18 @@ export interface Unit {
   id: string;
   tier: number;
   members: number[];
-  /** What to open to see more of a group. */
+  /** The ID of the group to expand when this unit is chosen. */
   opener?: string;
 }
 
 export interface View {
   /** By tier, from the hosts up, each from left to right. */
   rows: Unit[][];
-  /** By node. */
+  /** The unit that contains each node, by node index. */
   unitOf: Unit[];
 }
 
-/** The switches of `tier`, by what their cables to `other` join. */
+/** Splits the switches of `tier` into connected components, over their cables to tier `other`. */
 function joinedBy(fabric: Fabric, switches: number[], tier: number, other: number): number[][] {
   const seen = new Set<number>();
   const parts: number[][] = [];
@@ -48,7 +48,7 @@ function joinedBy(fabric: Fabric, switches: number[], tier: number, other: numbe
   return parts;
 }
 
-/** Where cables give no groups of a useful size, as in a torus, neighbours in the file make them. */
+/** Groups switches in file order, for when cabling gives no useful groups, as in a torus. */
 function cutEvenly(switches: number[]): number[][] {
   const size = Math.ceil(Math.sqrt(switches.length));
   return Array.from({ length: Math.ceil(switches.length / size) }, (_, part) =>
@@ -71,7 +71,7 @@ export class Folding {
     this.foldHosts();
   }
 
-  /** `opened` groups show what is in them, and `singled` nodes stand outside their groups. */
+  /** `opened` groups are expanded, and `singled` nodes are drawn outside their groups. */
   view(opened: Set<string>, singled: Set<number>): View {
     const unitOf: Unit[] = [];
     const rows = Array.from(this.tiers, (nodes: number[] | undefined, tier) => {
@@ -107,7 +107,7 @@ export class Folding {
     }
   }
 
-  /** A pod's hosts open with its leaves. */
+  /** Groups hosts by leaf, within the leaf's own group, so opening a pod opens its hosts too. */
   private foldHosts(): void {
     const hosts = this.tiers[0] ?? [];
     const placeOf = new Map((this.tiers[1] ?? []).map((leaf, place) => [leaf, place]));

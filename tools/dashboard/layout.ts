@@ -7,7 +7,7 @@ import type { Unit, View } from "./folding";
 export interface Placed extends Unit {
   x: number;
   y: number;
-  /** To its neighbours in the row. */
+  /** The distance to its neighbours in the row. */
   spacing: number;
   size: number;
   /** Whether none of its links is Active. */
@@ -89,7 +89,7 @@ function bundle(links: Link[], placeOf: (node: number) => Placed | undefined): B
   return [...bundles.values()];
 }
 
-/** A cable within a row arches over it. */
+/** The bundle's SVG path. A bundle between units of one row is drawn as an arc above the row. */
 export function pathOf({ from, to }: Bundle): string {
   const rise = from.y === to.y ? Math.min((to.x - from.x) * 0.4, 150) : 0;
   return [

@@ -14,7 +14,7 @@ import { startSearch } from "./search";
 import { addToTimeline } from "./timeline";
 import { counted, whole } from "./words";
 
-/** For work that events ask for faster than it may get done: one run at a time, and one after. */
+/** Runs `work` one at a time. Calls made during a run are merged into one further run. */
 function coalesced(work: () => Promise<void>): () => void {
   let wanted = 0;
   return () => {
@@ -34,7 +34,7 @@ function coalesced(work: () => Promise<void>): () => void {
   };
 }
 
-/** Returns its revision. */
+/** Loads the fabric into the page, and returns the fabric's revision. */
 async function loadFabric(page: Page): Promise<string> {
   const { revision, nodes, links } = await ask("fabric");
   page.setFabric(new Fabric(nodes, links, page.fabric));
@@ -72,7 +72,7 @@ function followEvents(page: Page, route: RoutePanel, revision: string): void {
     notify('The lab or its "weft web" has stopped. This is how it last stood.');
     events.onopen = () => {
       location.reload();
-    }; // it may be another lab by then
+    }; // reload on reconnection, since it may be another lab by then
   });
 }
 

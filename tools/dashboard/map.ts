@@ -9,13 +9,13 @@ import type { Fabric } from "./fabric";
 import { pathOf, type Bundle, type Layout, type Placed } from "./layout";
 import { counted } from "./words";
 
-/** What stands out. */
+/** What the map highlights. */
 export interface Marks {
   chosen?: number;
   route: Set<Link>;
-  /** The link that is being looked at. */
+  /** The link of the selected port. */
   link?: Link;
-  /** Of a partition. */
+  /** The member nodes of the partition that is open. */
   members: Set<number>;
 }
 
@@ -38,7 +38,7 @@ function describe(fabric: Fabric, unit: Placed): string {
     : `${counted(unit.members.length, kind, kind)} from ${nameOf(fabric, unit)}`;
 }
 
-/** Names stand upright where there is room, and else on their sides. */
+/** Labels are horizontal where there is room, and otherwise rotated by 60 degrees. */
 function placeName(text: SVGTextElement, unit: Placed, name: string, isTop: boolean): void {
   const fits = unit.spacing > 64;
   const away = (unit.size * 0.3 + 10) * (isTop ? -1 : 1);
@@ -135,7 +135,7 @@ export class FabricMap {
     this.zoom.transform(this.svg, zoomIdentity.translate(left, top).scale(factor));
   }
 
-  /** Brings a node into sight, and makes it where the keyboard enters the map. */
+  /** Pans a node into view, and makes it the map's Tab stop. */
   approach(node: number): SVGGElement | null {
     const found = this.units.filter((unit) => unit.members.includes(node));
     for (const unit of found.data()) {

@@ -5,7 +5,7 @@ import { button, make, press, remark, row, table } from "./dom";
 import type { Page } from "./page";
 import { counted, whole } from "./words";
 
-/** Buttons of which one is pressed, at first the first. */
+/** A row of radio-style buttons. The first starts out pressed. */
 function choice<Item>(
   items: Item[],
   label: (item: Item) => string,

@@ -11,9 +11,9 @@ import { FabricMap } from "./map";
 export interface Panel {
   readonly title: string;
   readonly element: HTMLElement;
-  /** It has come into sight. */
+  /** Called when the panel is shown. */
   appear?(): Promise<void>;
-  /** The ports have been read again, while it is in sight. */
+  /** Called after each update of port activity, while the panel is shown. */
   tick?(): Promise<void> | void;
 }
 
@@ -26,7 +26,7 @@ export class Page {
 
   private folding = new Folding(this.fabric);
   private readonly opened = new Set<string>();
-  // By name, since they outlast a new list of links.
+  // The selections are kept by name, so that they survive a reload of the fabric.
   private chosen = "";
   private route: Hop[] = [];
   private members: string[] = [];
@@ -62,7 +62,7 @@ export class Page {
     this.draw();
   }
 
-  /** Picks out a node, or a port and its link. */
+  /** Selects a node, or a port and its link. */
   choose(place: string): void {
     this.chosen = place;
     this.draw();
@@ -86,7 +86,7 @@ export class Page {
     this.map.fit();
   }
 
-  /** A name that leads to its node or port. */
+  /** A button that opens the named node or port, or plain text if there is no such node. */
   place(name: string, label = name): HTMLElement {
     return this.fabric.indexOf(name) === undefined
       ? make("span", {}, label)

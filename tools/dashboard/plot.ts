@@ -14,7 +14,7 @@ import { colourOf } from "./colours";
 import { make } from "./dom";
 
 Chart.register(Legend, LinearScale, LineController, LineElement, PointElement, Tooltip);
-// These can be read on the light page and on the dark one.
+// These colours are legible in both the light and the dark theme.
 Chart.defaults.color = "#7b869b";
 Chart.defaults.borderColor = "#7b869b33";
 
@@ -77,7 +77,7 @@ export class Plot {
 
   show(history: Sample[]): void {
     const now = history.at(-1)?.time ?? 0;
-    // Most plots are of nothing, and drawing one takes time from the guests on the same host.
+    // Redraw an all-zero plot only every 10 s: most are, and drawing takes CPU from the guests.
     const flat = history.every((sample) => this.series.every(([, key]) => sample[key] === 0));
     if (flat && this.flatSince !== undefined && now - this.flatSince < 10) {
       return;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A port: its state, lanes, credits and counters, their plots, and what can be done to its cable.
+// A port: its state, VLs, credits and counters, their plots, and what can be done to its cable.
 import { ask, type PortInFull } from "./api";
 import { button, heading, make, remark, row, table } from "./dom";
 import type { Page } from "./page";
 import { Plot } from "./plot";
 import { bitRate, percent, whole } from "./words";
 
-/** A lane's buffer, in blocks of 64 bytes. */
+/** A VL's receive buffer, in credits of 64 bytes. */
 const fullCredit = 2048;
 
 function describe({ state, physical_state, width, speed, lid, cable }: PortInFull): string {

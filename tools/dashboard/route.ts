@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The panel that lights the route between two hosts, and keeps it lit as the tables change.
+// The panel that highlights the route between two hosts, and tracks forwarding table changes.
 import { ask, type Route } from "./api";
 import { button, handler, heading, make, remark, row } from "./dom";
 import { showTrace } from "./packets";

@@ -55,7 +55,7 @@ export function startSearch(page: Page): void {
     handler(async () => {
       const typed = input.value.trim();
       list.replaceChildren();
-      // The fabric also knows ports' GUIDs, and can say why something is no name.
+      // With no local match, ask the server: it also knows port GUIDs, and explains a bad name.
       await page.inspect(
         page.fabric.linkAt(typed)
           ? typed

@@ -15,7 +15,7 @@ const clock = new Intl.DateTimeFormat("en-GB", {
 export function addToTimeline(page: Page, { time, kind, place, text }: Happening): void {
   const list = find("#timeline");
   const where = page.place(place ?? "");
-  where.tabIndex = -1; // hundreds of stops would trap the keyboard, which has the search
+  where.tabIndex = -1; // avoids hundreds of Tab stops; keyboard users have the search
   list.prepend(
     make(
       "li",

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Figures, for people.
+// Formats numbers for display.
 import { format } from "d3-format";
 
 export const whole = format(",.0f");

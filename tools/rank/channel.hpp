@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One socket to this rank's part of the lab, and the messages that MPI carries for it.
+// Relays messages between MPI and one socket of this rank's part of the lab ("weft part").
 #pragma once
 
 #include "daemon/rank_message.hpp"
@@ -11,11 +11,11 @@
 
 namespace weft::rank {
 
-/// Messages that are on their way. Nothing here waits, so no two ranks can wait for each other.
+/// The outstanding MPI_Isend calls. Nothing here blocks, so two ranks cannot deadlock.
 class Sends {
   public:
     void start(int rank, int tag, std::span<const std::byte> bytes);
-    /// Returns whether any is left.
+    /// Frees the completed sends. Returns whether any is still outstanding.
     bool advance();
     [[nodiscard]] size_t bytes() const { return bytes_; }
 
@@ -31,18 +31,18 @@ class Sends {
 
 class Channel {
   public:
-    /// It owns the socket.
+    /// Takes ownership of the socket.
     Channel(int socket, int tag, Sends& sends) : socket_(socket), tag_(tag), sends_(sends) {}
     Channel(const Channel&) = delete;
     Channel& operator=(const Channel&) = delete;
     ~Channel() { close(); }
 
-    /// Sends on what the part has written, and writes what has come for it. Returns whether there
-    /// was anything.
+    /// Forwards the socket's input to MPI, and writes received messages to the socket. Returns
+    /// whether any bytes moved.
     bool advance();
     /// Receives the message that a probe has found.
     void take(const MPI_Status& found);
-    /// What comes afterwards is dropped.
+    /// Closes the socket. Messages that arrive later are dropped.
     void close();
     [[nodiscard]] pollfd wish() const;
 
@@ -55,9 +55,9 @@ class Channel {
     int tag_;
     Sends& sends_;
     std::vector<std::byte> input_;
-    size_t filled_ = 0; ///< of input_
+    size_t filled_ = 0; ///< bytes of input_ in use
     std::vector<std::byte> output_;
-    size_t written_ = 0; ///< of output_
+    size_t written_ = 0; ///< bytes of output_ already written
 };
 
 } // namespace weft::rank

@@ -42,7 +42,7 @@ void RankLiveness::tell_all(Message message) {
 
 void RankLiveness::beat() {
     const Rank& self = others_[own_];
-    // If we have not run for a while, the others may have been frozen with us.
+    // If this process was paused for over 2 s, the others may have been too: discount the pause.
     if (const auto pause = Clock::now() - std::exchange(last_beat_, Clock::now());
         pause > std::chrono::seconds{2}) {
         for (Rank& rank : others_) {
@@ -74,7 +74,7 @@ std::string RankLiveness::name_of(int rank) const {
     return "rank " + std::to_string(rank) + " on " + others_[rank].machine;
 }
 
-/// Rank 0's status is its command's, so that is no failure of the lab's.
+/// Skips rank 0: its status is that of the user's command, not a failure of the lab.
 std::optional<RankLiveness::Failure> RankLiveness::find_failed() const {
     for (int rank = 1; rank < size(); ++rank) {
         if (const Message last = others_[rank].last;

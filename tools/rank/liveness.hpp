@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Which ranks are still there. MPI starts them and numbers them, but says nothing of one that has
-// gone, so each says now and then that it is alive, and in the end why it ends.
+// Tracks which ranks are alive. MPI does not report a rank's death, so each rank sends a heartbeat
+// every second, and a last message that says why it ends.
 #pragma once
 
 #include "channel.hpp"
@@ -18,14 +18,14 @@ class RankLiveness {
     enum class Word : uint8_t {
         alive,
         finished, ///< its part has ended by itself
-        stopped,  ///< because another has, or on a signal
+        stopped,  ///< because another rank has ended, or on a signal
     };
     struct Message {
         Word word;
         int status;
     };
 
-    /// Every rank makes one at the same time.
+    /// Collective: every rank must construct one at the same point.
     RankLiveness(int tag, Sends& sends);
 
     [[nodiscard]] int own() const { return own_; }
@@ -33,19 +33,19 @@ class RankLiveness {
 
     /// Receives the message that a probe has found.
     void take(const MPI_Status& found);
-    /// Says that this rank is alive, if that is due.
+    /// Sends a heartbeat, if one is due.
     void beat();
-    /// It is the last thing that this rank sends. Only the first call counts.
+    /// Sends this rank's last message. Only the first call has an effect.
     void leave(Message last);
 
     [[nodiscard]] bool has_any_left() const;
     [[nodiscard]] bool have_all_left() const;
     struct Failure {
-        std::string words; ///< which name another rank, and say what has become of it
+        std::string words; ///< a message that names the rank and says how it ended
         int status;
     };
     [[nodiscard]] std::optional<Failure> find_failed() const;
-    /// Such words, or none.
+    /// A message that names a rank not heard from for `timeout`; empty if there is none.
     [[nodiscard]] std::string find_silent(Clock::duration timeout) const;
 
   private:
@@ -62,7 +62,7 @@ class RankLiveness {
     Sends& sends_;
     int own_ = 0;
     Clock::time_point last_beat_ = Clock::now();
-    std::vector<Rank> others_; ///< by rank, with this one among them
+    std::vector<Rank> others_; ///< indexed by rank, including this one
 };
 
 } // namespace weft::rank

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// weft-rank: what mpirun or srun starts on each machine of a lab that is split. It runs that
-// machine's part with the weft command beside it, and carries what the parts send each other. It
-// alone is built with the host's MPI, so that nothing else of weft needs one.
+// weft-rank: the program that mpirun or srun starts on each machine of a split lab. It runs "weft
+// part", using the weft binary in its own folder, and relays the parts' messages over MPI. It is
+// the only program built with the host's MPI, so nothing else in weft needs one.
 #include "liveness.hpp"
 
 #include <algorithm>
@@ -32,7 +32,7 @@ constexpr auto time_for_last_words = 400ms;
 
 int status_of(int ended) { return WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : WEXITSTATUS(ended); }
 
-/// Ours, then the part's.
+/// Returns a socket pair: this process's end, then the end for "weft part".
 std::array<int, 2> make_sockets() {
     constexpr int buffer = 4 << 20;
     std::array<int, 2> ends{};
@@ -45,7 +45,7 @@ std::array<int, 2> make_sockets() {
     return ends;
 }
 
-/// It has a session of its own, so that a launcher's SIGKILL leaves it time to clear up.
+/// Starts "weft part" in its own session, so it can clean up after the launcher's SIGKILL.
 pid_t start_part(const RankLiveness& liveness, std::span<char*> arguments, int talk, int cables) {
     std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "weft";
     std::string part = "part";
@@ -106,7 +106,7 @@ class Relay {
         }
         if (failure && failure->status < lab_failed) {
             return failure
-                ->status; // a mistake, a panic or the time limit, whichever rank says it first
+                ->status; // a user error, panic or timeout, whichever rank reports it first
         }
         return !loss_.empty() ? lab_failed : status_.value_or(0);
     }
@@ -121,8 +121,8 @@ class Relay {
         liveness_.leave(last);
     }
 
-    /// MPI has no descriptor to wait for. So this spins while there is traffic, and naps for
-    /// longer the longer there has been none.
+    /// MPI has no descriptor to poll. So this spins while there is traffic, and otherwise sleeps
+    /// for a quarter of the idle time so far, from 20 us to 2 ms.
     void step() {
         bool is_busy = cables_.advance();
         is_busy |= talk_.advance();
@@ -180,7 +180,7 @@ class Relay {
     Channel talk_{talk_ends_[0], talk_tag, sends_};
     Channel cables_{cables_ends_[0], cables_tag, sends_};
     pid_t part_ = 0;
-    std::optional<int> status_; ///< of the part, if it has ended by itself
+    std::optional<int> status_; ///< the part's exit status, if it has ended by itself
     std::string loss_;
     bool has_stopped_part_ = false;
     std::optional<Clock::time_point> signalled_at_;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=sh
-# What both series are made with. A series is a branch in a copy of Debian's source, whose repository
-# tracks only the files that it touches.
+# Helpers for both patch series. A series is a git branch in a copy of Debian's source, in a
+# repository that tracks only the files that the series touches.
 
 top=$PWD
 out=$top/build/upstream
@@ -9,7 +9,7 @@ author=${AUTHOR:-The weft developers <weft@weft.example>}
 export GIT_AUTHOR_NAME="${author% <*}" GIT_AUTHOR_EMAIL="${author##*<}"
 export GIT_COMMITTER_NAME="$GIT_AUTHOR_NAME" GIT_COMMITTER_EMAIL="$GIT_AUTHOR_EMAIL"
 
-# begin FILE...: in the source's folder, with those of its files that the series changes.
+# begin FILE...: starts a series in the current folder. FILEs are the existing files it changes.
 begin() {
 	rm -rf .git
 	git init -q -b series
@@ -19,7 +19,7 @@ begin() {
 	trap 'git add -u; git reset -q --hard unpatched' EXIT
 }
 
-# put FOLDER FILE...: copies files of weft's there, and adds them.
+# put FOLDER FILE...: copies weft's FILEs into FOLDER, and adds them to git.
 put() {
 	folder=$1
 	shift
@@ -41,7 +41,7 @@ before() {
 	rm "$1.new"
 }
 
-# commit: with the message on standard input.
+# commit: commits all changes, with the message from standard input.
 commit() {
 	git commit -q -a -F -
 }

@@ -12,13 +12,13 @@
 /* Takes a __u64, the size. Returns the descriptor of a zeroed buffer. */
 #define WEFT_ACCEL_ALLOC	_IOW('W', 0xa0, __u64)
 
-/* The others take a __s32, the descriptor of a buffer. */
+/* The other ioctls take a __s32, the file descriptor of a buffer. */
 
-/* Moves it to another place. EBUSY if an importer has pinned it. */
+/* Moves the buffer to another address. Fails with EBUSY if an importer has pinned it. */
 #define WEFT_ACCEL_MOVE		_IOW('W', 0xa1, __s32)
-/* Takes it away for good. A CPU that touches it then gets SIGBUS. */
+/* Revokes the buffer permanently. A CPU access to it then gets SIGBUS. */
 #define WEFT_ACCEL_REVOKE	_IOW('W', 0xa2, __s32)
-/* Ends its DMA mappings and tells no importer, as a faulty driver might. Needs CAP_SYS_RAWIO. */
+/* Unmaps it for DMA without notifying importers, like a faulty driver. Needs CAP_SYS_RAWIO. */
 #define WEFT_ACCEL_UNMAP	_IOW('W', 0xa3, __s32)
 
 #endif

@@ -23,7 +23,7 @@ enum weft_mmap_page {
 };
 
 struct weft_query_device_resp {
-	__aligned_u64 clock;	/* what a completion's timestamp would be now */
+	__aligned_u64 clock;	/* the current time on the CQE timestamp clock */
 };
 
 /*
@@ -76,7 +76,7 @@ struct weft_create_qp_resp {
 	__u32 reserved;
 };
 
-/* On Ethernet, the address that the kernel has found for the next hop. */
+/* On Ethernet, the next hop's MAC address, as the kernel resolved it. */
 struct weft_create_ah_resp {
 	__u8 dmac[6];
 	__u8 reserved[2];

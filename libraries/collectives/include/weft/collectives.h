@@ -41,17 +41,17 @@ enum weft_number {
 };
 
 /**
- * struct weft_group_attr - who joins what
+ * struct weft_group_attr - the parameters of weft_group_join()
  * @context: an open device, which must outlive the group
  * @job: the same for all members, and not that of another group in the partition
- * @members: how many there are
- * @rank: from 0
- * @timeout_ms: how long to wait for the others to join; 0 is a minute
- * @pkey_index: of a full membership of the group's partition
- * @port: 0 is 1
+ * @members: the number of members in the group
+ * @rank: this member's index, from 0
+ * @timeout_ms: how long to wait for the others to join; 0 means 60 seconds
+ * @pkey_index: the index of a full-member P_Key of the group's partition
+ * @port: the port number; 0 means port 1
  * @sl: the service level
- * @idle: if it is set, is called again and again while a call waits
- * @idle_argument: for that
+ * @idle: an optional callback, called repeatedly while a call waits
+ * @idle_argument: passed to @idle
  */
 struct weft_group_attr {
 	struct ibv_context *context;
