@@ -104,7 +104,7 @@ Arguments serial_ports(const Guest& guest) {
 }
 
 Arguments monitor() {
-    return {"-chardev", "socket,id=qmp,fd=5", "-mon", "chardev=qmp,mode=control"};
+    return {"-chardev", "socket,id=qmp,fd=5", "-qmp", "chardev:qmp"};
 }
 
 Arguments ethernet(const Guest& guest, std::span<const Guest> all) {
