@@ -83,7 +83,8 @@ test-unit: root build/sanitize/build.ninja
 		--gtest_output=xml:build/unit-tests.xml
 
 test-programs: all
-	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest $(browser) $(mpi)
+	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest gdb=gdb \
+		$(browser) $(mpi)
 	@$(MAKE) -s build/bin/weft-rank
 	@$(guest_make) test-programs
 

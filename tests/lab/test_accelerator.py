@@ -45,7 +45,7 @@ def test_an_accelerator_that_goes_fails_the_qp_and_nothing_else(lab, take_away, 
     with running_pair(lab, f"{ACCELERATE} break") as (server, client):
         wait_for_traffic(lab, "node1")
         lab.sh("node1", take_away)
-        assert last_words(client) == "remote access error\n" and server.wait() == 0
+        assert last_words(client) == "remote access error\n" and server.wait().status == 0
     check_recovery(lab)
     lab.sh("node1", bring_back)
     write_between_accelerators(lab)

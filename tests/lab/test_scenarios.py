@@ -5,11 +5,12 @@ import os
 import re
 import signal
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from labs import TOP, eventually
+from labs import TOP, WEFT, eventually
 
 FABRIC = ["spine-leaf:8,leaves=2,spines=2", "--vm", "none", "--accel", "tcg"]
 
@@ -154,3 +155,21 @@ def test_a_killed_fabric_is_reported_and_cleaned_up(own_lab):
     eventually(lambda: "fabric ended with status 137" in own_lab.weft("status").stdout, "the news")
     assert own_lab.weft("status").returncode == 1
     assert own_lab.weft("fault", "list").returncode == 125
+
+
+def test_a_dead_manager_stays_dead_until_its_fault_ends(own_lab):
+    own_lab.up_without_guests("star:2")
+    with own_lab.fault("dead-sm"):
+        assert own_lab.weft("sm", "restart").returncode == 2
+        assert own_lab.weft("mad", "--", "sminfo", "-t", 50).returncode != 0
+    eventually(lambda: "SMINFO_MASTER" in own_lab.weft("mad", "--", "sminfo").stdout, "a master")
+
+
+def test_faults_act_when_the_labs_disk_is_full(tmp_path):
+    script = """mount -t tmpfs -o size=1m,mode=700 none "$WEFT_STATE"
+        weft run star:2 --vm none -- sh -c '
+            weft mad -- sminfo && ! cat /dev/zero >"$WEFT_STATE/filler" &&
+            weft fault add dead-sm && ! weft mad -- sminfo -t 50'"""
+    path = f"{WEFT.parent}:{os.environ['PATH']}"
+    environment = {**os.environ, "WEFT_STATE": str(tmp_path), "PATH": path}
+    subprocess.run(["unshare", "-rm", "sh", "-ec", script], env=environment, check=True, timeout=300)
