@@ -4,7 +4,9 @@
 #include "base/refusal.hpp"
 #include "telemetry/counter_names.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cstring>
+#include <magic_enum/magic_enum.hpp>
 #include <ranges>
 
 namespace weft::faults {
@@ -36,28 +38,6 @@ constexpr auto families = std::to_array<Name<Family>>({
     {"atomic-ack", [](wire::Traits has, Operation) { return has(wire::has_atomic_ack_eth); }},
     {"ack", [](wire::Traits, Operation is) { return is == Operation::acknowledge; }},
 });
-
-constexpr auto verbs = std::to_array<Name<weft_verb>>({
-    {"open_device", WEFT_VERB_OPEN_DEVICE},
-    {"alloc_pd", WEFT_VERB_ALLOC_PD},
-    {"reg_mr", WEFT_VERB_REG_MR},
-    {"dereg_mr", WEFT_VERB_DEREG_MR},
-    {"alloc_mw", WEFT_VERB_ALLOC_MW},
-    {"create_cq", WEFT_VERB_CREATE_CQ},
-    {"resize_cq", WEFT_VERB_RESIZE_CQ},
-    {"destroy_cq", WEFT_VERB_DESTROY_CQ},
-    {"req_notify_cq", WEFT_VERB_REQ_NOTIFY_CQ},
-    {"poll_cq", WEFT_VERB_POLL_CQ},
-    {"create_srq", WEFT_VERB_CREATE_SRQ},
-    {"create_qp", WEFT_VERB_CREATE_QP},
-    {"modify_qp", WEFT_VERB_MODIFY_QP},
-    {"destroy_qp", WEFT_VERB_DESTROY_QP},
-    {"create_ah", WEFT_VERB_CREATE_AH},
-    {"post_send", WEFT_VERB_POST_SEND},
-    {"post_recv", WEFT_VERB_POST_RECV},
-    {"post_srq_recv", WEFT_VERB_POST_SRQ_RECV},
-});
-static_assert(verbs.size() == WEFT_VERBS);
 
 constexpr auto statuses = std::to_array<Name<weft_wc_status>>({
     {"LOC_LEN_ERR", WEFT_WC_LOCAL_LENGTH},
@@ -107,6 +87,14 @@ weft_wc_status parse_status(std::string_view text) {
 }
 
 weft_verb parse_verb(std::string_view text) {
+    constexpr std::string_view prefix = "WEFT_VERB_";
+    std::vector<std::pair<std::string, weft_verb>> verbs;
+    for (const auto& [verb, constant] : magic_enum::enum_entries<weft_verb>()) {
+        if (constant.starts_with(prefix)) {
+            verbs.emplace_back(boost::to_lower_copy(std::string{constant.substr(prefix.size())}),
+                               verb);
+        }
+    }
     for (const auto& [name, verb] : verbs) {
         if (same_letters(name, text) || same_letters(std::format("ibv_{}", name), text)) {
             return verb;

@@ -12,11 +12,22 @@ bool is_chosen(const Fault& fault, const hca::QueuePair& qp) {
     return fault.match.qp ? qp.number() == *fault.match.qp : !qp.is_kernels();
 }
 
-class WorkErrors final : public Effect, public hca::HcaFaultHook {
+/// An effect that the HCA consults through its fault hooks.
+class HcaEffect : public Effect, public hca::HcaFaultHook {
   public:
-    WorkErrors(Injection& injection, hca::Adapter& adapter) : injection_(injection) {
+    HcaEffect(Injection& injection, hca::Adapter& adapter)
+        : injection_(injection), adapter_(adapter) {
         adapter.fault_hooks.push_back(*this);
     }
+
+  protected:
+    Injection& injection_;
+    hca::Adapter& adapter_;
+};
+
+class WorkErrors final : public HcaEffect {
+  public:
+    using HcaEffect::HcaEffect;
 
     weft_wc_status status_for(const hca::QueuePair& qp, hca::WorkQueue queue) override {
         const Fault& fault = injection_.fault;
@@ -39,16 +50,12 @@ class WorkErrors final : public Effect, public hca::HcaFaultHook {
         }
         return is_hit;
     }
-
-    Injection& injection_;
 };
 
 /// The HCA stops answering commands. The reset that the driver then resorts to ends the fault.
-class Hang final : public Effect, public hca::HcaFaultHook {
+class Hang final : public HcaEffect {
   public:
-    Hang(Injection& injection, hca::Adapter& adapter) : injection_(injection), adapter_(adapter) {
-        adapter.fault_hooks.push_back(*this);
-    }
+    using HcaEffect::HcaEffect;
 
     ~Hang() override {
         unlink();
@@ -63,16 +70,12 @@ class Hang final : public Effect, public hca::HcaFaultHook {
     }
 
   private:
-    Injection& injection_;
-    hca::Adapter& adapter_;
     bool is_cured_ = false;
 };
 
-class VerbErrors final : public Effect, public hca::HcaFaultHook {
+class VerbErrors final : public HcaEffect {
   public:
-    VerbErrors(Injection& injection, hca::Adapter& adapter)
-        : injection_(injection), adapter_(adapter) {
-        adapter.fault_hooks.push_back(*this);
+    VerbErrors(Injection& injection, hca::Adapter& adapter) : HcaEffect(injection, adapter) {
         adapter.announce_failing_verbs();
     }
     ~VerbErrors() override {
@@ -93,20 +96,14 @@ class VerbErrors final : public Effect, public hca::HcaFaultHook {
         injection_.count_hit();
         return injection_.fault.error;
     }
-
-  private:
-    Injection& injection_;
-    hca::Adapter& adapter_;
 };
 
 /// Counts send requests. The nth is held in its queue until its QP's earlier requests have
 /// completed and the fault has started, so that it is exactly the first to meet the fault.
-class SendTrigger final : public Effect, public hca::HcaFaultHook {
+class SendTrigger final : public HcaEffect {
   public:
     SendTrigger(Injection& injection, uint32_t host)
-        : injection_(injection), node_(host), adapter_(injection.site.fabric.adapter(host)) {
-        adapter_.fault_hooks.push_back(*this);
-    }
+        : HcaEffect(injection, injection.site.fabric.adapter(host)), node_(host) {}
     ~SendTrigger() override {
         for (const uint32_t number : held_) {
             if (hca::QueuePair* qp = adapter_.find_qp(number)) {
@@ -141,9 +138,7 @@ class SendTrigger final : public Effect, public hca::HcaFaultHook {
                std::ranges::count(fault.ports, port) != 0;
     }
 
-    Injection& injection_;
     uint32_t node_;
-    hca::Adapter& adapter_;
     std::set<uint32_t> held_;
 };
 
