@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "diagnosis/examination.hpp"
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/pending/disjoint_sets.hpp>
 #include <set>
 
@@ -34,20 +35,15 @@ void examine_credit_loop(Examination& examination) {
     if (vls.empty()) {
         return;
     }
-    Finding finding{"credit-loop"};
-    std::string cycle;
-    for (const std::string& vl : vls) {
-        finding.related.push_back(vl.substr(0, vl.find(' ')));
-        cycle += (cycle.empty() ? "" : ", ") + vl;
-    }
-    finding.place = finding.related.front();
-    finding.related.erase(finding.related.begin());
+    const auto port_in = [](const std::string& vl) { return vl.substr(0, vl.find(' ')); };
+    Finding finding{"credit-loop", port_in(vls.front())};
+    std::ranges::transform(std::span{vls}.subspan(1), std::back_inserter(finding.related), port_in);
     finding.message = std::format(
         "the routes let each of these lanes wait for the next, so load can deadlock them{}: {}",
         examination.input.routes.has_sls()
             ? ""
             : ", unless service levels that no manager now tells of keep them apart",
-        cycle);
+        boost::join(vls, ", "));
     examination.findings.push_back(std::move(finding));
 }
 

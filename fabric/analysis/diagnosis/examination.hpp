@@ -33,6 +33,11 @@ class Examination {
     }
     /// Whether a switch has several links, all down and none flapping, and no working SM on it.
     [[nodiscard]] bool is_dead(uint32_t node) const;
+    /// Adds a finding at the port, with its peer as the related port.
+    void report(std::string_view kind, const PortReading& port, std::string message) {
+        findings.push_back(
+            {kind, now.name_of(port.end), std::move(message), {now.name_of(port.peer)}});
+    }
 
     const DiagnosisInput& input;
     const Reading& now;

@@ -68,11 +68,8 @@ class LinkCheck {
     void report(std::string_view kind, std::format_string<const std::string&, Arguments...> message,
                 Arguments&&... arguments) const {
         const std::string peer = examination_.now.name_of(port_.peer);
-        examination_.findings.push_back(
-            {kind,
-             examination_.now.name_of(port_.end),
-             std::format(message, peer, std::forward<Arguments>(arguments)...),
-             {peer}});
+        examination_.report(kind, port_,
+                            std::format(message, peer, std::forward<Arguments>(arguments)...));
     }
 
     Examination& examination_;

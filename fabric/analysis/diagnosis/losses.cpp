@@ -85,26 +85,24 @@ void examine_losses(Examination& examination) {
     const Reading& now = examination.now;
     for (const PortReading& port : now.ports) {
         const Change& change = examination.change_of(port);
-        const auto report = [&](std::string_view kind, std::string message) {
-            examination.findings.push_back(
-                {kind, now.name_of(port.end), std::move(message), {now.name_of(port.peer)}});
-        };
         if (const std::string loss =
                 describe_black_hole(examination.change_of(examination.peer_of(port)), change);
             !loss.empty()) {
-            report("black-hole", std::format("from {}: {}", now.name_of(port.peer), loss));
+            examination.report("black-hole", port,
+                               std::format("from {}: {}", now.name_of(port.peer), loss));
         }
         if (const unsigned vls = starved_vls(change); vls != 0) {
-            report(
-                "starved-lane",
+            examination.report(
+                "starved-lane", port,
                 std::format("packets wait in VL{}, which has no weight in either arbitration table",
                             std::countr_zero(vls)));
         }
         for (const auto& [counter, reason] : lasting_causes) {
             if (port.counters.*counter != 0) {
-                report("discards",
-                       std::format("{} packets were discarded since the counters were cleared: {}",
-                                   port.counters.*counter, reason));
+                examination.report(
+                    "discards", port,
+                    std::format("{} packets were discarded since the counters were cleared: {}",
+                                port.counters.*counter, reason));
             }
         }
     }

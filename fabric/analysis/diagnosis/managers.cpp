@@ -61,12 +61,10 @@ void check_activation(Examination& examination, const ManagedPart& subnet) {
         const Change& change = examination.change_of(*port);
         if (examination.names_its_link(*port) && port->state != link::PortState::active &&
             change.before.state == port->state && transitions(change) == 0) {
-            const std::string peer = examination.now.name_of(port->peer);
-            examination.findings.push_back(
-                {"link-inactive",
-                 examination.now.name_of(port->end),
-                 std::format("the link to {} is up, but the manager has not made it Active", peer),
-                 {peer}});
+            examination.report(
+                "link-inactive", *port,
+                std::format("the link to {} is up, but the manager has not made it Active",
+                            examination.now.name_of(port->peer)));
         }
     }
 }

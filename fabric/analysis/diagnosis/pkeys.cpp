@@ -9,8 +9,6 @@
 namespace weft::telemetry {
 namespace {
 
-constexpr std::string_view mismatch = "partition-mismatch";
-
 std::set<PKey> pkeys_of(const PortReading& port) {
     std::set<PKey> keys{port.pkeys.begin(), port.pkeys.end()};
     std::erase_if(keys, [](PKey key) { return partition_of(key) == 0; });
@@ -86,8 +84,7 @@ void examine_partitions(Examination& examination) {
             message = std::format("its P_Keys, {}, let it talk to no other host", list_pkeys(port));
         }
         if (!message.empty()) {
-            examination.findings.push_back(
-                {mismatch, now.name_of(port.end), message, {now.name_of(port.peer)}});
+            examination.report("partition-mismatch", port, message);
         }
     }
 }
