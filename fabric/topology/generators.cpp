@@ -4,7 +4,6 @@
 #include "base/refusal.hpp"
 #include "topology/wiring.hpp"
 
-#include <boost/algorithm/string/join.hpp>
 #include <cmath>
 
 namespace weft::fabric {
@@ -212,12 +211,11 @@ const Generator* generator_for(std::string_view text) {
 bool names_generator(std::string_view text) { return generator_for(text) != nullptr; }
 
 std::string list_generators() {
-    std::vector<std::string> examples;
-    examples.reserve(generators.size());
+    std::string examples;
     for (const Generator& each : generators) {
-        examples.emplace_back(each.example);
+        examples += std::format("{}{}", examples.empty() ? "" : ", ", each.example);
     }
-    return boost::join(examples, ", ");
+    return examples;
 }
 
 Topology generate(std::string_view specification) {

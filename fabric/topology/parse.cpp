@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/join.hpp>
 #include <functional>
+#include <magic_enum/magic_enum.hpp>
 
 namespace weft::fabric {
 namespace {
@@ -53,17 +54,10 @@ link::Speed parse_speed(std::string_view text) {
 }
 
 std::optional<link::Medium> parse_medium(std::string_view text) {
-    for (const link::Medium medium : {link::Medium::copper, link::Medium::optical}) {
-        if (same_letters(to_string(medium), text)) {
-            return medium;
-        }
-    }
-    return std::nullopt;
+    return magic_enum::enum_cast<link::Medium>(text, magic_enum::case_insensitive);
 }
 
-std::string_view to_string(link::Medium medium) {
-    return medium == link::Medium::copper ? "copper" : "optical";
-}
+std::string_view to_string(link::Medium medium) { return magic_enum::enum_name(medium); }
 
 std::string to_string(link::Rates rate) {
     return std::format("{}{}", rate.widest().name, rate.fastest().name);

@@ -3,6 +3,7 @@
 #include "routes/sources.hpp"
 
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace weft::fabric {
@@ -41,11 +42,8 @@ class Comparison {
                 by_guid[routes_.at(side)->port(end).address.guid].at(side) = end;
             }
         }
-        std::vector<Twins> ports;
-        ports.reserve(by_guid.size());
-        for (const auto& [guid, twins] : by_guid) {
-            ports.push_back(twins);
-        }
+        const auto twins = std::views::values(by_guid);
+        std::vector<Twins> ports(twins.begin(), twins.end());
         std::ranges::sort(ports);
         return ports;
     }
