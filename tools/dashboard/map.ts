@@ -26,6 +26,13 @@ interface Listener {
 
 type Layer<Datum> = Selection<SVGGElement, Datum, SVGGElement, unknown>;
 
+const directions: Record<string, [up: number, right: number]> = {
+  ArrowUp: [1, 0],
+  ArrowDown: [-1, 0],
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+};
+
 function nameOf(fabric: Fabric, unit: Placed): string {
   const first = fabric.nodes[unit.members[0] ?? -1]?.name ?? "";
   return unit.members.length === 1 ? first : `${first}\u2026`;
@@ -238,38 +245,18 @@ export class FabricMap {
       );
       this.approach(nearest?.members[0] ?? -1)?.focus();
     };
-    const choose = () => {
+    const direction = directions[event.key];
+    if (direction !== undefined) {
+      go(...direction);
+    } else if (event.key === "Enter" || event.key === " ") {
       this.listener.chooseUnit(unit);
-    };
-    const actions: Record<string, () => void> = {
-      ArrowUp: () => {
-        go(1, 0);
-      },
-      ArrowDown: () => {
-        go(-1, 0);
-      },
-      ArrowLeft: () => {
-        go(0, -1);
-      },
-      ArrowRight: () => {
-        go(0, 1);
-      },
-      Enter: choose,
-      " ": choose,
-      "+": () => {
-        this.zoom.scaleBy(this.svg, 1.4);
-      },
-      "-": () => {
-        this.zoom.scaleBy(this.svg, 1 / 1.4);
-      },
-      "0": () => {
-        this.fit();
-      },
-    };
-    const action = actions[event.key];
-    if (action !== undefined) {
-      event.preventDefault();
-      action();
+    } else if (event.key === "+" || event.key === "-") {
+      this.zoom.scaleBy(this.svg, event.key === "+" ? 1.4 : 1 / 1.4);
+    } else if (event.key === "0") {
+      this.fit();
+    } else {
+      return;
     }
+    event.preventDefault();
   }
 }
