@@ -35,8 +35,10 @@ class Queue {
                 .log_stride = log_stride_};
     }
 
-    template <class Entry> void post(const Entry& entry) {
-        std::memcpy(next(), &entry, sizeof entry);
+    /// Posts an entry that consists of these segments, one after another.
+    template <class... Segments> void post(const Segments&... segments) {
+        std::byte* end = next();
+        ((end = std::ranges::copy(as_bytes(std::span{&segments, 1}), end).out), ...);
         *next() = phase();
         ++index_;
     }
@@ -89,7 +91,6 @@ class EmbeddedDriver {
     explicit EmbeddedDriver(hca::Adapter& adapter);
     EmbeddedDriver(const EmbeddedDriver&) = delete;
     EmbeddedDriver& operator=(const EmbeddedDriver&) = delete;
-    ~EmbeddedDriver() = default;
 
     [[nodiscard]] hca::Adapter& adapter() const { return function_.adapter; }
 

@@ -73,22 +73,18 @@ std::span<const std::byte> Flow::sink(uint64_t message) const {
 }
 
 void Flow::post() {
-    struct Write {
-        weft_send_wqe wqe;
-        weft_sge data;
-    };
     const auto address = [](std::span<const std::byte> bytes) {
         return reinterpret_cast<uintptr_t>(bytes.data());
     };
     for (; posted_ - completed_ < settings_.outstanding &&
            posted_ * settings_.message_size < settings_.bytes;
          ++posted_) {
-        sends_.post(Write{{.opcode = WEFT_OP_WRITE,
-                           .num_sge = 1,
-                           .remote_addr = address(sink(posted_)),
-                           .rkey = EmbeddedDriver::key},
-                          {address(source(posted_)), static_cast<uint32_t>(source(posted_).size()),
-                           EmbeddedDriver::key}});
+        sends_.post(weft_send_wqe{.opcode = WEFT_OP_WRITE,
+                                  .num_sge = 1,
+                                  .remote_addr = address(sink(posted_)),
+                                  .rkey = EmbeddedDriver::key},
+                    weft_sge{address(source(posted_)),
+                             static_cast<uint32_t>(source(posted_).size()), EmbeddedDriver::key});
     }
     completions_.arm();
     from_.ring(requester_);

@@ -32,8 +32,6 @@ class Flow {
 
     /// `first_psn` should differ from earlier flows', whose packets may still be in flight.
     Flow(End from, End to, const FlowSettings& settings, const Buffer& pattern, Psn first_psn);
-    Flow(const Flow&) = delete;
-    Flow& operator=(const Flow&) = delete;
     ~Flow();
 
     [[nodiscard]] State state() const { return state_; }

@@ -56,6 +56,9 @@ class ReductionMember {
           first_wait_(first_wait) {}
 
     [[nodiscard]] State state() const { return state_; }
+    [[nodiscard]] bool is_waiting() const {
+        return state_ == State::joining || state_ == State::busy;
+    }
     [[nodiscard]] Failure failure() const { return failure_; }
 
     void join(Time now);
@@ -66,7 +69,7 @@ class ReductionMember {
 
     /// Handles a message of `size` bytes. Returns their offset in the output, if they belong there.
     std::optional<uint64_t> receive(Address from, Tag tag, uint32_t size, Time now);
-    /// While the member is joining or busy, call time_out() once this time is reached.
+    /// While is_waiting(), call time_out() once this time is reached.
     [[nodiscard]] Time deadline() const { return deadline_; }
     void time_out(Time now);
 

@@ -14,8 +14,6 @@ namespace weft::fabric {
 class Fabric {
   public:
     explicit Fabric(Topology topology);
-    Fabric(const Fabric&) = delete;
-    Fabric& operator=(const Fabric&) = delete;
     ~Fabric();
 
     [[nodiscard]] const Topology& topology() const { return topology_; }

@@ -13,12 +13,8 @@ namespace weft::simulator {
 
 using link::Time;
 
-struct BlankReceive {
-    explicit BlankReceive(uint32_t bytes) : data{0, bytes, hosts::EmbeddedDriver::blank_key} {}
-
-    weft_recv_wqe wqe{.num_sge = 1};
-    weft_sge data;
-};
+/// Data that reads as zeros, and discards what is written to it.
+inline weft_sge blank_data(uint32_t bytes) { return {0, bytes, hosts::EmbeddedDriver::blank_key}; }
 
 class Cluster {
   public:

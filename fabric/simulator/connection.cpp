@@ -48,14 +48,9 @@ uint64_t Connection::bytes_arrived() const {
 }
 
 void Connection::post_sends() {
-    struct Send {
-        weft_send_wqe wqe;
-        weft_sge data;
-    };
     const uint64_t count = std::min(waiting_, most_outstanding - outstanding_);
     for (uint64_t posted = 0; posted < count; ++posted) {
-        sends_.post(Send{{.opcode = WEFT_OP_SEND, .num_sge = 1},
-                         {0, terms_.bytes, EmbeddedDriver::blank_key}});
+        sends_.post(weft_send_wqe{.opcode = WEFT_OP_SEND, .num_sge = 1}, blank_data(terms_.bytes));
     }
     if (count != 0) {
         waiting_ -= count;
@@ -64,7 +59,9 @@ void Connection::post_sends() {
     }
 }
 
-void Connection::post_receive() { receives_.post(BlankReceive{terms_.bytes}); }
+void Connection::post_receive() {
+    receives_.post(weft_recv_wqe{.num_sge = 1}, blank_data(terms_.bytes));
+}
 
 void Connection::poll() {
     while (const auto completion = received_.poll<weft_cqe>()) {

@@ -22,8 +22,6 @@ class Connection {
     };
 
     Connection(Cluster& cluster, Terms terms, Handlers handlers);
-    Connection(const Connection&) = delete;
-    Connection& operator=(const Connection&) = delete;
     ~Connection();
 
     void send(uint64_t messages);

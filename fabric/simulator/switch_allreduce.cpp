@@ -58,7 +58,7 @@ class Participant final : public ReductionMember::Transport {
     }
 
     void send(reduction::Tag tag, ReductionMember::Part input) override {
-        post(tree_, tag, {0, input.size, EmbeddedDriver::blank_key});
+        post(tree_, tag, blank_data(input.size));
     }
 
     ReductionMember member;
@@ -68,31 +68,25 @@ class Participant final : public ReductionMember::Transport {
     static constexpr unsigned depth = 1 << log_depth;
 
     [[nodiscard]] Time now() const { return cluster_.fabric().scheduler().running_time(); }
-    [[nodiscard]] bool is_waiting() const {
-        return member.state() == ReductionMember::State::joining ||
-               member.state() == ReductionMember::State::busy;
-    }
 
     void post(ReductionMember::Address to, reduction::Tag tag, weft_sge data) {
-        struct Send {
-            weft_send_wqe wqe;
-            weft_address address;
-            weft_sge data;
-        };
         if (outstanding_ < depth) {
             ++outstanding_;
-            sends_.post(Send{{.opcode = WEFT_OP_SEND_IMM,
+            sends_.post(
+                weft_send_wqe{.opcode = WEFT_OP_SEND_IMM,
                               .num_sge = 1,
                               .imm = boost::endian::native_to_big(tag.get(reduction::Tag::all)),
                               .qkey = raw(reduction::qkey),
                               .remote_qpn = raw(to.qp)},
-                             host_.way_to(to.lid, sl_),
-                             data});
+                host_.way_to(to.lid, sl_), data);
             host_.driver.ring(qp_);
         }
     }
 
-    void post_receive() { receives_.post(BlankReceive{wire::Grh::size + wire::Payload::capacity}); }
+    void post_receive() {
+        receives_.post(weft_recv_wqe{.num_sge = 1},
+                       blank_data(wire::Grh::size + wire::Payload::capacity));
+    }
 
     void poll() {
         const ReductionMember::State before = member.state();
@@ -106,7 +100,7 @@ class Participant final : public ReductionMember::Transport {
                            reduction::Tag::from(boost::endian::big_to_native(completion->imm)),
                            completion->byte_len - wire::Grh::size, now());
         }
-        if (is_waiting() && now() >= member.deadline()) {
+        if (member.is_waiting() && now() >= member.deadline()) {
             member.time_out(now());
         }
         wait();
@@ -117,8 +111,8 @@ class Participant final : public ReductionMember::Transport {
 
     void wait() {
         completions_.arm();
-        is_waiting() ? cluster_.fabric().scheduler().start(timer_, member.deadline() - now())
-                     : timer_.stop();
+        member.is_waiting() ? cluster_.fabric().scheduler().start(timer_, member.deadline() - now())
+                            : timer_.stop();
     }
 
     Cluster& cluster_;
@@ -180,10 +174,9 @@ class SwitchAllreduce final : public Workload {
     void note_change(uint32_t rank) {
         if (!has_started_) {
             joined_ = std::min(joined_ + 1, participants_.size());
-        } else if (participants_[rank].member.state() == ReductionMember::State::idle) {
-            end(rank, Outcome::State::done);
         } else {
-            end(rank, Outcome::State::failed);
+            const bool is_done = participants_[rank].member.state() == ReductionMember::State::idle;
+            end(rank, is_done ? Outcome::State::done : Outcome::State::failed);
         }
     }
 

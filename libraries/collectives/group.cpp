@@ -40,7 +40,6 @@ int errno_from(const auto& work) try { return work(); } catch (const std::system
 } // namespace
 
 struct weft_group final : Member::Transport {
-  public:
     explicit weft_group(const weft_group_attr& wanted) : attr(wanted), endpoint_(wanted) {}
 
     int join() {
@@ -104,8 +103,7 @@ struct weft_group final : Member::Transport {
     /// Busy-polls until nothing has completed for 100 us, then sleeps between polls.
     int wait(Member::Time limit) {
         Member::Time last_news = now();
-        while (member_.state() == Member::State::joining ||
-               member_.state() == Member::State::busy) {
+        while (member_.is_waiting()) {
             const Member::Time time = now();
             if (poll()) {
                 last_news = time;

@@ -13,8 +13,6 @@ namespace weft::device {
 class NicSocket {
   public:
     NicSocket(posix::Reactor& reactor, fabric::PlainNic& nic, const std::filesystem::path& socket);
-    NicSocket(const NicSocket&) = delete;
-    NicSocket& operator=(const NicSocket&) = delete;
     ~NicSocket() { nic_.plug_into({}); }
 
     /// Sends the buffered frames, and drops the connection if QEMU has closed it.

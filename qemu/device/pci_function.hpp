@@ -12,8 +12,6 @@ namespace weft::device {
 class PciFunction {
   public:
     PciFunction(hca::Adapter& adapter, PciId id);
-    PciFunction(const PciFunction&) = delete;
-    PciFunction& operator=(const PciFunction&) = delete;
     ~PciFunction() { function_.reset(); } // while guest memory is still mapped
 
     /// Regions are numbered as in VFIO: the BARs, then configuration space. Zero if there is none.
