@@ -75,15 +75,13 @@ void add_capture(CLI::App& app, Invocation& invocation) {
                         "Write a port's packets, both ways, for Wireshark, until interrupted",
                         [=, &invocation] { return record(invocation.lab(), *request, *file); });
     add_operand(command, "port", request->port, "NODE:PORT")->required();
-    command.add_option("-w,--write", *file, R"(A file or a named pipe; "-" is standard output)")
-        ->type_name("FILE")
+    add_value(command, "-w,--write", *file, "FILE",
+              R"(A file or a named pipe; "-" is standard output)")
         ->required();
-    command.add_option("-c,--count", request->count, "Stop after this many packets")
-        ->type_name("N")
+    add_value(command, "-c,--count", request->count, "N", "Stop after this many packets")
         ->check(CLI::PositiveNumber.description(""));
-    command
-        .add_option("-s,--snap-length", request->snap_length, "Keep only this many bytes of each")
-        ->type_name("N")
+    add_value(command, "-s,--snap-length", request->snap_length, "N",
+              "Keep only this many bytes of each")
         ->check(CLI::Range(8, 65535).description(""));
 }
 

@@ -47,9 +47,8 @@ CLI::App& add_group(CLI::App& app, Invocation& invocation, const std::string& na
 }
 
 void add_lab_option(CLI::App& command, Invocation& invocation) {
-    command
-        .add_option("--lab", invocation.lab_name, "Which lab (default: $WEFT_LAB, or \"default\")")
-        ->type_name("NAME");
+    add_value(command, "--lab", invocation.lab_name, "NAME",
+              "Which lab (default: $WEFT_LAB, or \"default\")");
 }
 
 void add_json_flag(CLI::App& command, Invocation& invocation) {
@@ -91,8 +90,7 @@ void stop_lab(const lab::LabFolder& lab) {
                 });
                 has_replied = true;
             }
-        } catch (
-            const Failure&) { // NOLINT(bugprone-empty-catch): it is starting, or has just ended
+        } catch (const Failure&) { // NOLINT(bugprone-empty-catch): the lab is starting or ending
         }
     }
 }

@@ -66,17 +66,23 @@ CLI::App& add_group(CLI::App& app, Invocation& invocation, const std::string& na
 
 void add_lab_option(CLI::App& command, Invocation& invocation);
 void add_json_flag(CLI::App& command, Invocation& invocation);
-/// An option that may be repeated, with one value each time.
+/// Adds an option that takes a value. `type` stands for the value in the help, as "FILE" does.
+template <class Value>
+CLI::Option* add_value(CLI::App& command, const std::string& name, Value& value,
+                       const std::string& type, const std::string& help) {
+    return command.add_option(name, value, help)->type_name(type);
+}
+/// Adds an option that may be repeated, with one value each time.
 template <class List>
 CLI::Option* add_list(CLI::App& command, const std::string& name, List& values,
                       const std::string& type, const std::string& help) {
-    return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+    return add_value(command, name, values, type, help)->allow_extra_args(false);
 }
-/// One that is given by its place.
+/// Adds a positional argument.
 template <class Value>
 CLI::Option* add_operand(CLI::App& command, const std::string& name, Value& value,
                          const std::string& help) {
-    return command.add_option(name, value, help)->type_name("");
+    return add_value(command, name, value, "", help);
 }
 
 /// Prints a reply, as JSON if that is asked for, and returns the exit status.

@@ -9,8 +9,7 @@ void add_cp(CLI::App& app, Invocation& invocation) {
     CLI::App& command = add_lab_command(
         app, invocation, "cp", "Copy files and folders to a guest, from one, or between two",
         [=, &invocation] {
-            for (std::string& path :
-                 *paths) { // as for scp, a colon after a slash is part of a name
+            for (std::string& path : *paths) { // as in scp, a colon after a slash is literal
                 if (path.find(':') >= path.find('/') && !path.empty()) {
                     path = std::filesystem::absolute(path);
                 }

@@ -27,10 +27,8 @@ void add_diagnose(CLI::App& app, Invocation& invocation) {
         app, invocation, "diagnose",
         "Name what is wrong and where, from counters and tables; exits with 1 if anything is",
         report_diagnosis);
-    command
-        .add_option("--time", request.time,
-                    "How long to watch the counters (default: 2s, or 7s if a link has been down)")
-        ->type_name("T");
+    add_value(command, "--time", request.time, "T",
+              "How long to watch the counters (default: 2s, or 7s if a link has been down)");
 }
 
 } // namespace weft::cli

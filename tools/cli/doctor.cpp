@@ -8,21 +8,17 @@ namespace {
 int examine(const Invocation& invocation, const lab::LabOptions& options) {
     const lab::Plan plan =
         lab::Plan::from(usual_topology, lab::Source::load(usual_topology), options);
-    Json checks = Json::array();
+    const std::vector<lab::Finding> findings = examine_host(plan, qemu::Image::locate());
+    const bool ready = std::ranges::all_of(findings, &lab::Finding::ok);
     Table rows;
-    bool ready = true;
-    for (const lab::Finding& finding : examine_host(plan, qemu::Image::locate())) {
-        ready &= finding.ok;
-        checks.push_back({{"name", finding.name},
-                          {"ok", finding.ok},
-                          {"detail", finding.detail},
-                          {"fix", finding.ok ? Json() : Json(finding.fix)}});
+    for (const lab::Finding& finding : findings) {
         rows.push_back({finding.ok ? "ok" : "PROBLEM", finding.name, finding.detail});
-        if (!finding.ok) {
-            rows.push_back({"", "", "To fix it: " + finding.fix});
+        if (finding.fix) {
+            rows.push_back({"", "", "To fix it: " + *finding.fix});
         }
     }
-    invocation.json ? print_json({{"ready", ready}, {"checks", checks}}) : print_table(rows);
+    invocation.json ? print_json({{"ready", ready}, {"checks", api::encode(findings)}})
+                    : print_table(rows);
     return ready ? 0 : 1;
 }
 

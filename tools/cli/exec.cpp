@@ -102,9 +102,8 @@ void add_exec(CLI::App& app, Invocation& invocation) {
                 "The guests. Each finds its place among them in $WEFT_RANK, of $WEFT_SIZE");
     command.add_flag("--all", request->all, "Every guest that is running");
     add_list(command, "--env", request->env, "NAME=VALUE", "Set a variable for the command");
-    command
-        .add_option("--user", request->user, "Run it as this user of the guest, such as \"user\"")
-        ->type_name("NAME")
+    add_value(command, "--user", request->user, "NAME",
+              "Run it as this user of the guest, such as \"user\"")
         ->capture_default_str();
     limit->add_to(command, "Kill the command, and all that it has started, after this long");
 }

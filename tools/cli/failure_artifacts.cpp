@@ -30,8 +30,8 @@ void try_asking(const lab::LabFolder& lab, const Request& request,
 void FailureArtifacts::add_to(CLI::App& command) {
     add_list(command, "--capture", ports_, "NODE:PORT",
              "Record the start of each packet at this port while the command runs");
-    command.add_option("--keep", folder_, "Where the logs, captures and cores go if the run fails")
-        ->type_name("DIR");
+    add_value(command, "--keep", folder_, "DIR",
+              "Where the logs, captures and cores go if the run fails");
 }
 
 void FailureArtifacts::start_captures(const lab::LabFolder& lab) {

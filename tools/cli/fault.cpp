@@ -51,8 +51,7 @@ void add_fault(CLI::App& app, Invocation& invocation) {
         group, invocation, "add", "Add a fault, and print its ID",
         [=, &invocation] { return add_given_faults(invocation, *request, *scenario_file); });
     add_operand(add, "fault", request->fault, "Its kind, its target, and words");
-    add.add_option("--scenario", *scenario_file, "Add all of this file's instead")
-        ->type_name("FILE");
+    add_value(add, "--scenario", *scenario_file, "FILE", "Add all of this file's instead");
     add.footer("Faults:\n" + faults::describe_kinds() + shared_words);
     add_json_flag(add, invocation);
 

@@ -31,10 +31,8 @@ void add_forward(CLI::App& app, Invocation& invocation) {
     add_operand(command, "port", request->port, "Its port")
         ->required()
         ->check(CLI::Range(1, 65535).description(""));
-    command
-        .add_option("--host-port", *host_port,
-                    "The host's port: by default the same, and 0 for any")
-        ->type_name("PORT");
+    add_value(command, "--host-port", *host_port, "PORT",
+              "The host's port: by default the same, and 0 for any");
 }
 
 } // namespace weft::cli

@@ -51,10 +51,8 @@ void add_gdb(CLI::App& app, Invocation& invocation) {
                         [=, &invocation] { return debug(invocation, *options); });
     command.usage("Usage: weft gdb [OPTIONS] node [-- COMMAND...]");
     add_operand(command, "node", options->node, "The guest")->required();
-    command
-        .add_option("--pid", options->pid,
-                    "Attach to this process of the guest's, in place of starting one")
-        ->type_name("PID");
+    add_value(command, "--pid", options->pid, "PID",
+              "Attach to this process of the guest's, in place of starting one");
     add_list(command, "--ex", options->commands, "COMMAND",
              "A command for gdb, once it is connected");
     command.add_flag("--batch", options->batch, "Have gdb exit after those commands");

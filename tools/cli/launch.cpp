@@ -29,10 +29,8 @@ void add_table_option(CLI::App& command, const std::string& name, Option& option
 }
 
 void TimeLimit::add_to(CLI::App& command, const std::string& help) {
-    command
-        .add_option("--timeout", text,
-                    help + ": seconds, or such as 90s, 10m or 2h. The exit status is then 124")
-        ->type_name("T");
+    add_value(command, "--timeout", text, "T",
+              help + ": seconds, or such as 90s, 10m or 2h. The exit status is then 124");
 }
 
 void TimeLimit::start(std::chrono::seconds extra) {

@@ -31,9 +31,8 @@ void add_mad(CLI::App& app, Invocation& invocation) {
         "Run a stock management tool natively on the host, as if on one of the fabric's nodes",
         [=, &invocation] { return run_natively(invocation, *request); });
     command.usage("Usage: weft mad [OPTIONS] -- COMMAND...");
-    command
-        .add_option("--from", request->node, "The switch or host (default: the subnet manager's)")
-        ->type_name("NODE");
+    add_value(command, "--from", request->node, "NODE",
+              "The switch or host (default: the subnet manager's)");
 }
 
 } // namespace weft::cli

@@ -4,7 +4,6 @@
 #include "machine/image.hpp"
 
 #include <fstream>
-#include <sys/mman.h>
 #include <unistd.h>
 
 namespace weft::cli {
@@ -63,9 +62,7 @@ void add_plot(CLI::App& app, Invocation& invocation) {
             return 0;
         });
     add_operand(command, "result", *files, R"(Files from "weft sim --json")")->required();
-    command.add_option("-o,--output", *picture, "An SVG, PNG or PDF file")
-        ->type_name("FILE")
-        ->required();
+    add_value(command, "-o,--output", *picture, "FILE", "An SVG, PNG or PDF file")->required();
 }
 
 } // namespace weft::cli

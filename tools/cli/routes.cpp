@@ -43,25 +43,11 @@ Routes load_routes(const Invocation& invocation, const std::string& file) {
 }
 
 Json describe_side(const Assessment& side) {
-    const fabric::Balance& balance = side.balance;
-    return {{"paths", side.paths},
-            {"most_hops", side.most_hops},
-            {"balance",
-             {{"links", balance.links},
-              {"least", balance.least},
-              {"mean", balance.mean},
-              {"most", balance.most},
-              {"busiest", balance.links == 0 ? Json() : Json(balance.busiest)}}},
-            {"credit_loop", side.credit_loop}};
-}
-
-Json describe_paths(const Difference::Paths& paths) {
-    Json examples = Json::array();
-    for (const Difference::Example& each : paths.examples) {
-        examples.push_back(
-            {{"from", each.from}, {"to", each.to}, {"before", each.before}, {"after", each.after}});
+    Json description = api::encode(side);
+    if (side.balance.links == 0) {
+        description["balance"]["busiest"] = nullptr;
     }
-    return {{"count", paths.count}, {"examples", std::move(examples)}};
+    return description;
 }
 
 void print_sides(const Assessment& before, const Assessment& after) {
@@ -122,9 +108,9 @@ int diff_routes(const Invocation& invocation, const std::string& old_file,
     if (invocation.json) {
         print_json({{"before", describe_side(before)},
                     {"after", describe_side(after)},
-                    {"changed", describe_paths(difference.changed)},
-                    {"lost", describe_paths(difference.lost)},
-                    {"gained", describe_paths(difference.gained)}});
+                    {"changed", api::encode(difference.changed)},
+                    {"lost", api::encode(difference.lost)},
+                    {"gained", api::encode(difference.gained)}});
     } else {
         print_sides(before, after);
         print_paths("changed", difference.changed);

@@ -95,10 +95,8 @@ void add_run(CLI::App& app, Invocation& invocation) {
                         });
     command.usage("Usage: weft run [OPTIONS] [topology] -- COMMAND...");
     options->launch.add_to(command);
-    command
-        .add_option("--scenario", options->scenario_file,
-                    "Faults, whose times count from the command's start")
-        ->type_name("FILE");
+    add_value(command, "--scenario", options->scenario_file, "FILE",
+              "Faults, whose times count from the command's start");
     options->artifacts.add_to(command);
     options->launch.limit.add_to(command, "For the start and the command together");
 }

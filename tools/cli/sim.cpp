@@ -181,32 +181,32 @@ void add_sim(CLI::App& app, Invocation& invocation) {
         "Run a workload with no guest, in virtual time; exits with 1 if any of it fails or sticks",
         [=, &invocation] { return run_simulation(*options, invocation); });
     options->launch.add_to(command, Purpose::simulation);
-    const auto add = [&](const std::string& name, auto& value, const std::string& type,
-                         const std::string& help) {
-        return command.add_option(name, value, help)->type_name(type);
-    };
-    add("workload", options->request.workload, "", "A CSV file of flows, or " + list_workloads())
+    api::Simulate& request = options->request;
+    add_operand(command, "workload", request.workload,
+                "A CSV file of flows, or " + list_workloads())
         ->required();
-    add("host", options->request.hosts, "",
-        "Those that take part, in order (default: every host's HCAs)");
-    add("--bytes", options->request.bytes, "SIZE", "Of each flow, or of an all-reduce")
+    add_operand(command, "host", request.hosts,
+                "Those that take part, in order (default: every host's HCAs)");
+    add_value(command, "--bytes", request.bytes, "SIZE", "Of each flow, or of an all-reduce")
         ->capture_default_str();
-    add("--sl", options->request.sl, "N", "The service level (default: each path's own)")
+    add_value(command, "--sl", request.sl, "N", "The service level (default: each path's own)")
         ->check(CLI::Range(0, 15).description(""));
-    add("--pkey", options->request.pkey, "N", "The partition (default: 0x7fff)")
+    add_value(command, "--pkey", request.pkey, "N", "The partition (default: 0x7fff)")
         ->check(CLI::Range(1, 0xffff).description(""));
-    add("--seed", options->seed, "N",
-        "For a permutation and for faults (default: the scenario's, or 1)");
-    add("--scenario", options->scenario, "FILE", "Faults, whose times are simulated");
-    add("--time", options->request.time, "T", "Stop after this much simulated time")
+    add_value(command, "--seed", options->seed, "N",
+              "For a permutation and for faults (default: the scenario's, or 1)");
+    add_value(command, "--scenario", options->scenario, "FILE",
+              "Faults, whose times are simulated");
+    add_value(command, "--time", request.time, "T", "Stop after this much simulated time")
         ->capture_default_str();
-    add("--switch-delay", options->request.switch_delay, "T", "What a switch adds")
+    add_value(command, "--switch-delay", request.switch_delay, "T", "What a switch adds")
         ->capture_default_str();
-    add("--hca-delay", options->request.hca_delay, "T",
-        "What an HCA adds, in sending and in receiving")
+    add_value(command, "--hca-delay", request.hca_delay, "T",
+              "What an HCA adds, in sending and in receiving")
         ->capture_default_str();
-    add("--name", options->name, "TEXT", "What plots call this run");
-    add("--plot", options->picture, "FILE", "Also draw the result, as SVG, PNG or PDF");
+    add_value(command, "--name", options->name, "TEXT", "What plots call this run");
+    add_value(command, "--plot", options->picture, "FILE",
+              "Also draw the result, as SVG, PNG or PDF");
     add_json_flag(command, invocation);
     options->launch.limit.add_to(command, "In real time");
 }

@@ -110,10 +110,8 @@ void add_top(CLI::App& app, Invocation& invocation) {
     CLI::App& command =
         add_lab_command(app, invocation, "top", "Show the busiest and the sickest ports",
                         [=, &invocation] { return show_top(invocation, *options); });
-    command.add_option("--interval", options->interval, "Between readings (default: 1s)")
-        ->type_name("T");
-    command.add_option("--rows", options->rows, "In each table (default: what fits, or 10)")
-        ->type_name("N")
+    add_value(command, "--interval", options->interval, "T", "Between readings (default: 1s)");
+    add_value(command, "--rows", options->rows, "N", "In each table (default: what fits, or 10)")
         ->check(CLI::Range(1, 1'000'000).description(""));
     command.add_flag("--once", options->once, "Print one interval, as it does with no terminal");
     add_json_flag(command, invocation);

@@ -14,8 +14,7 @@ struct TopologyOptions {
 
 int convert(const TopologyOptions& options, bool as_json) {
     const lab::Source source = lab::Source::load(options.topology);
-    (void)lab::Plan::from(options.topology, source,
-                          {}); // a lab file's other settings must hold too
+    (void)lab::Plan::from(options.topology, source, {}); // checks a lab file's options
     std::ranges::for_each(source.warnings, warn);
     const fabric::Topology& topology = source.topology;
     if (options.check) {
@@ -42,8 +41,8 @@ void add_topology(CLI::App& app, Invocation& invocation) {
     CLI::App& command = add_command(
         app, invocation, "topology", "Check a topology, and print it as ibnetdiscover would",
         [=, &invocation] { return convert(*options, invocation.json); });
-    command.add_option("topology", options->topology, R"(As for "weft up"; "-" is standard input)")
-        ->type_name("")
+    add_operand(command, "topology", options->topology,
+                R"(As for "weft up"; "-" is standard input)")
         ->required();
     CLI::App& format = *command.add_option_group("Other formats")->require_option(0, 1);
     add_json_flag(format, invocation);

@@ -47,27 +47,20 @@ int run_traffic(const Invocation& invocation, api::StartTraffic request, const a
 
 void add_flow_options(CLI::App& command, api::StartTraffic& request,
                       const std::string& usual_bytes) {
-    command
-        .add_option("pattern", request.pattern,
-                    "Who sends to whom: the first to the second and so on; all to the first; each "
-                    "to the next; each to a random other; each to all")
-        ->type_name("")
+    add_operand(command, "pattern", request.pattern,
+                "Who sends to whom: the first to the second and so on; all to the first; each "
+                "to the next; each to a random other; each to all")
         ->required()
         ->check(CLI::IsMember({"pairs", "incast", "ring", "permutation", "all-to-all"}));
     add_operand(command, "node", request.nodes, "The hosts (default: every HCA that has no VM)");
-    command
-        .add_option("--bytes", request.bytes,
-                    "For each flow, such as 1G (default: " + usual_bytes + ")")
-        ->type_name("SIZE");
-    command.add_option("--message-size", request.message_size, "Up to 1M (default: 64K)")
-        ->type_name("SIZE");
-    command.add_option("--sl", request.sl, "The service level (default: each path's own)")
-        ->type_name("N")
+    add_value(command, "--bytes", request.bytes, "SIZE",
+              "For each flow, such as 1G (default: " + usual_bytes + ")");
+    add_value(command, "--message-size", request.message_size, "SIZE", "Up to 1M (default: 64K)");
+    add_value(command, "--sl", request.sl, "N", "The service level (default: each path's own)")
         ->check(CLI::Range(0, 15).description(""));
-    command.add_option("--pkey", request.pkey, "The partition (default: 0x7fff)")
-        ->type_name("N")
+    add_value(command, "--pkey", request.pkey, "N", "The partition (default: 0x7fff)")
         ->check(CLI::Range(1, 0xffff).description(""));
-    command.add_option("--seed", request.seed, "For a permutation")->type_name("N");
+    add_value(command, "--seed", request.seed, "N", "For a permutation");
 }
 
 } // namespace
@@ -81,7 +74,7 @@ void add_traffic(CLI::App& app, Invocation& invocation) {
         group, invocation, "run", "Send, wait, and report each flow; exits with 1 if any failed",
         [=, &invocation] { return run_traffic(invocation, *request, *time); });
     add_flow_options(run, *request, "16M, or no end with --time");
-    run.add_option("--time", *time, "Stop after this long, such as 5s")->type_name("T");
+    add_value(run, "--time", *time, "T", "Stop after this long, such as 5s");
     add_json_flag(run, invocation);
 
     const auto [start, started] = add_request<api::StartTraffic>(

@@ -52,7 +52,7 @@ void add_web(CLI::App& app, Invocation& invocation) {
         add_lab_command(app, invocation, "web",
                         "Serve the dashboard, the API and /metrics on loopback, until interrupted",
                         [=, &invocation] { return serve_web(invocation, *port); });
-    command.add_option("--port", *port, "0 for any")->type_name("PORT")->capture_default_str();
+    add_value(command, "--port", *port, "PORT", "0 for any")->capture_default_str();
     add_json_flag(command, invocation);
 }
 
