@@ -10,7 +10,6 @@
 #include <iterator>
 #include <poll.h>
 #include <sstream>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>

@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 Finding judge(std::string name, bool ok, std::string detail, std::string fix) {
-    return {std::move(name), ok, std::move(detail), ok ? "" : std::move(fix)};
+    return {std::move(name), ok, std::move(detail),
+            ok ? std::nullopt : std::optional{std::move(fix)}};
 }
 
 Finding tool(const std::string& command, const std::string& package) {
@@ -133,7 +134,7 @@ uint64_t measure_tsc_khz() {
 
 void require(const std::vector<Finding>& findings) {
     if (const auto bad = std::ranges::find(findings, false, &Finding::ok); bad != findings.end()) {
-        throw Failure(Status::lab, "{}\nTo fix it: {}", bad->detail, bad->fix);
+        throw Failure(Status::lab, "{}\nTo fix it: {}", bad->detail, bad->fix.value_or(""));
     }
 }
 

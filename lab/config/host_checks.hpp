@@ -10,7 +10,7 @@ struct Finding {
     std::string name;
     bool ok = true;
     std::string detail;
-    std::string fix; ///< only if it is not ok
+    std::optional<std::string> fix; ///< only if it is not ok
 };
 
 /// Runs the checks and changes nothing. Skips the image build's requirements if an image exists.

@@ -2,7 +2,6 @@
 #include "config/manager_config.hpp"
 
 #include "base/text.hpp"
-#include "config/guest_settings.hpp"
 #include "topology/formats/cursor.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
@@ -183,8 +182,7 @@ void ManagerConfig::stage(const LabFolder& lab) const {
     for (const auto& [name, path] : files_) {
         texts[name] = read_users_file(path, longest_config_file);
     }
-    if (!prefix_routes_
-             .empty()) { // OpenSM uses the first matching line, so the user's lines come first
+    if (!prefix_routes_.empty()) { // OpenSM uses the first match, so the user's lines come first
         texts[prefix_routes_file] += '\n' + prefix_routes_;
     }
     std::string& options = texts[options_file];

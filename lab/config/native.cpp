@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "config/native.hpp"
 
-#include "base/text.hpp"
 #include "config/manager_config.hpp"
 #include "umad/protocol.hpp"
 

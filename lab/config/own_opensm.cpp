@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "config/own_opensm.hpp"
 
+#include "base/refusal.hpp"
 #include "base/text.hpp"
 #include "topology/parse.hpp"
 
@@ -12,17 +13,15 @@ namespace {
 /// The program and the libraries to copy, keyed by their names in the copy.
 std::map<std::string, Path> files_of_opensm(const Path& program, const qemu::Image& image) {
     if (!std::filesystem::is_regular_file(program)) {
-        throw Failure(Status::usage, "--opensm: {} is not a file", quote(program.string()));
+        refuse("--opensm: {} is not a file", quote(program.string()));
     }
     const Path prefix = std::filesystem::canonical(program).parent_path().parent_path();
     const Captured needs = capture(
         {"env", std::format("LD_LIBRARY_PATH={0}/lib:{0}/lib64", prefix.string()), "ldd", program});
     if (needs.status != 0) {
-        throw Failure(
-            Status::usage,
-            "--opensm: {} is not a dynamically linked program; name what \"make install\" "
-            "has put in sbin",
-            quote(program.string()));
+        refuse("--opensm: {} is not a dynamically linked program; name what \"make install\" "
+               "has put in sbin",
+               quote(program.string()));
     }
     std::map<std::string, Path> files{{"opensm", program}};
     for (const std::string& line : split(needs.output, "\n\t")) {
@@ -34,8 +33,7 @@ std::map<std::string, Path> files_of_opensm(const Path& program, const qemu::Ima
              !std::filesystem::exists(image.folder / "root/usr/lib/x86_64-linux-gnu" / name))) {
             files[name] = line.substr(arrow + 4, line.rfind(" (") - arrow - 4);
         } else if (is_opensms) { // the image's OpenSM libraries would be of another version
-            throw Failure(Status::usage, "--opensm: {} needs a library: {}",
-                          quote(program.string()), printable(line));
+            refuse("--opensm: {} needs a library: {}", quote(program.string()), printable(line));
         }
     }
     return files;
@@ -62,9 +60,8 @@ bool stage_own_opensm(const LabFolder& lab, const Plan& plan) {
         qemu::bind_inside(lab.path()),
         {"env", "LD_LIBRARY_PATH=" + inside, inside + "/opensm", "--version"}));
     if (version.status != 0) {
-        throw Failure(Status::usage, "--opensm: {} does not run on Debian 13:\n{}",
-                      quote(plan.manager.program.string()),
-                      printable(last_lines(version.output, 5), true));
+        refuse("--opensm: {} does not run on Debian 13:\n{}", quote(plan.manager.program.string()),
+               printable(last_lines(version.output, 5), true));
     }
     return has_changed;
 }

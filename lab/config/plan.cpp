@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "config/plan.hpp"
 
-#include "base/failure.hpp"
+#include "base/refusal.hpp"
 #include "config/manager_placement.hpp"
 #include "config/placement.hpp"
 #include "config/stack.hpp"
@@ -25,8 +25,7 @@ uint64_t parse_accelerator(const std::string& text) {
     }
     const uint64_t bytes = parse_size(text, "the accelerator's memory", uint64_t{16} << 30);
     if (bytes < 1 << 20 || !std::has_single_bit(bytes)) {
-        throw Failure(Status::usage, "the accelerator's memory is a power of two from 1M, not {}",
-                      quote(text));
+        refuse("the accelerator's memory is a power of two from 1M, not {}", quote(text));
     }
     return bytes >> 20;
 }
@@ -35,9 +34,8 @@ uint64_t parse_memory(const std::string& text) {
     constexpr uint64_t least_mib = 256;
     const uint64_t mib = parse_size(text, "--memory", uint64_t{1} << 50) >> 20;
     if (mib < least_mib) {
-        throw Failure(Status::usage,
-                      "--memory: {} is too little for a guest to boot; give it at least {}M",
-                      quote(text), least_mib);
+        refuse("--memory: {} is too little for a guest to boot; give it at least {}M", quote(text),
+               least_mib);
     }
     return mib;
 }
@@ -50,15 +48,12 @@ qemu::Share parse_share(std::string text) {
     std::error_code error;
     const Path folder = std::filesystem::canonical(text, error);
     if (error || !std::filesystem::is_directory(folder)) {
-        throw Failure(Status::usage, "--share: \"{}\" is not a folder{}", text,
-                      error ? ": " + error.message() : "");
+        refuse("--share: \"{}\" is not a folder{}", text, error ? ": " + error.message() : "");
     }
     for (const char* system : {"/", "/dev", "/etc", "/proc", "/run", "/sys", "/usr", "/usr/bin",
                                "/usr/lib", "/usr/sbin", "/var"}) {
         if (folder == system) {
-            throw Failure(Status::usage,
-                          "--share: {} would hide the guest's own; share a folder inside it",
-                          system);
+            refuse("--share: {} would hide the guest's own; share a folder inside it", system);
         }
     }
     return {folder, read_only};
@@ -66,7 +61,7 @@ qemu::Share parse_share(std::string text) {
 
 Path existing_file(std::string_view option, const std::string& text) {
     if (!std::filesystem::is_regular_file(text) || !std::ifstream{text}) {
-        throw Failure(Status::usage, "{}: \"{}\" is not a file that you can read", option, text);
+        refuse("{}: \"{}\" is not a file that you can read", option, text);
     }
     return std::filesystem::absolute(text);
 }
@@ -75,14 +70,14 @@ void choose_disks(Plan& plan, const Topology& topology, const Arguments& choices
     for (const std::string& choice : choices) {
         const size_t equals = choice.find('=');
         if (equals == std::string::npos || equals + 1 == choice.size()) {
-            throw Failure(Status::usage, "--disk: \"{}\" is not NODE=FILE", choice);
+            refuse("--disk: \"{}\" is not NODE=FILE", choice);
         }
         const Path file = std::filesystem::absolute(choice.substr(equals + 1));
         if (std::filesystem::exists(file)) {
             existing_file("--disk", file);
         } else if (!std::filesystem::is_directory(file.parent_path())) {
-            throw Failure(Status::usage, "--disk: there is no folder {} to make the disk in",
-                          file.parent_path().string());
+            refuse("--disk: there is no folder {} to make the disk in",
+                   file.parent_path().string());
         }
         plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].disks.push_back(
             file);
@@ -100,8 +95,7 @@ qemu::Hardware choose_hardware(const LabOptions& options) {
         .kernel_arguments = options.append.values,
         .fails_on_warning = parse_boolean(options.fail_on_warning.text("off"), "fail-on-warning")};
     if (hardware.acceleration != "tcg" && hardware.acceleration != "kvm") {
-        throw Failure(Status::usage, R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")",
-                      hardware.acceleration);
+        refuse(R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")", hardware.acceleration);
     }
     std::ranges::transform(options.share.values, std::back_inserter(hardware.shares), parse_share);
     return hardware;
@@ -111,8 +105,7 @@ qemu::Hardware choose_hardware(const LabOptions& options) {
 Arguments check_packages(Arguments names) {
     for (const std::string& name : names) {
         if (name.size() > 100 || !std::regex_match(name, std::regex{"[a-z0-9][a-z0-9+.-]+"})) {
-            throw Failure(Status::usage, "--package: \"{}\" is not the name of one Debian package",
-                          name);
+            refuse("--package: \"{}\" is not the name of one Debian package", name);
         }
     }
     std::ranges::sort(names);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "config/stack.hpp"
 
-#include "base/failure.hpp"
+#include "base/refusal.hpp"
 #include "config/placement.hpp"
 #include "topology/parse.hpp"
 
@@ -21,9 +21,8 @@ std::string find_kernel(Plan& plan, const std::string& choice) {
         return choice;
     }
     if (!std::filesystem::is_directory(choice)) {
-        throw Failure(Status::usage,
-                      R"(--kernel: {} is not "stable", "latest", "debug" or a build tree's folder)",
-                      quote(choice));
+        refuse(R"(--kernel: {} is not "stable", "latest", "debug" or a build tree's folder)",
+               quote(choice));
     }
     return share_tree(plan, choice);
 }
@@ -35,12 +34,10 @@ void choose_kernels(Plan& plan, const fabric::Topology& topology, Arguments choi
     for (const std::string& choice : choices) {
         const size_t equals = choice.rfind('=');
         const std::string kernel = find_kernel(plan, choice.substr(equals + 1));
-        const qemu::Guest* only =
-            equals == std::string::npos
-                ? nullptr
-                : &plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))];
-        for (qemu::Guest& guest : plan.guests) {
-            if (only == nullptr || only == &guest) {
+        if (equals != std::string::npos) {
+            plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].kernel = kernel;
+        } else {
+            for (qemu::Guest& guest : plan.guests) {
                 guest.kernel = kernel;
             }
         }
@@ -49,11 +46,9 @@ void choose_kernels(Plan& plan, const fabric::Topology& topology, Arguments choi
 
 Path find_rdma_core(Plan& plan, const Path& folder) {
     if (!std::filesystem::exists(folder / "build/lib/libibverbs.so")) {
-        throw Failure(
-            Status::usage,
-            "--rdma-core: {} has no build/lib/libibverbs.so; name rdma-core's source, after "
-            "running its build.sh",
-            quote(folder.string()));
+        refuse("--rdma-core: {} has no build/lib/libibverbs.so; name rdma-core's source, after "
+               "running its build.sh",
+               quote(folder.string()));
     }
     return share_tree(plan, folder);
 }

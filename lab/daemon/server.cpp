@@ -3,9 +3,7 @@
 
 #include "machine/files.hpp"
 
-#include <format>
 #include <malloc.h>
-#include <nlohmann/json.hpp>
 #include <sys/socket.h>
 
 namespace weft::daemon {

@@ -6,7 +6,6 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/cancel_after.hpp>
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -43,7 +42,6 @@ void take_message(beast::request<beast::string_body> message, Request& request) 
         throw Refusal(400, "the request's target is not a path and a query");
     }
     request.method = message.method_string();
-    request.target = message.target();
     request.path = target->path();
     boost::urls::encoding_opts form;
     form.space_as_plus = true;

@@ -14,7 +14,6 @@ constexpr const char* web_client_header = "weft-web-client";
 
 struct Request {
     std::string method;
-    std::string target; ///< as it came
     std::string path;
     api::Parameters parameters;
     std::multimap<std::string, std::string> headers; ///< their names in small letters

@@ -249,17 +249,17 @@ Task<api::CommandResult> attach_console(Call& call, api::AttachConsole request) 
 
 Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     Machine* machine = co_await call.lab.find_machine(request.node);
-    const posix::Fd listener = std::move(call.take_attachments(1).front());
+    posix::Fd listener = std::move(call.take_attachments(1).front());
     co_await machine->wait_for_answer();
     call.send(api::Started{});
     const Arguments options{"-W", std::format("localhost:{}", request.port)};
-    Stream waiting =
-        make_stream(call.lab.loop.executor, posix::Fd{fcntl(listener.get(), F_DUPFD_CLOEXEC, 0)});
+    Stream waiting = make_stream(call.lab.loop.executor, std::move(listener));
     waiting.native_non_blocking(true);
     for (std::list<Child> relays;; machine->check()) {
         co_await waiting.async_wait(Stream::wait_read, asio::cancel_after(1s, asio::as_tuple));
         relays.remove_if(std::not_fn(&Child::is_running));
-        if (const posix::Fd client{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+        if (const posix::Fd client{
+                accept4(waiting.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
             relays.push_back(machine->run("", {client.get(), client.get()}, options));
         } else if (errno == ENOTSOCK || errno == EINVAL) {
             refuse("the attached descriptor is not a socket that listens");

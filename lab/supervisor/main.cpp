@@ -26,8 +26,7 @@ void detach() {
     close_range(lock_fd, tether_fd, CLOSE_RANGE_CLOEXEC);
     close_range(tether_fd + 1, ~0U, 0);
     adopt_orphans();
-    listen(listener_fd,
-           SOMAXCONN); // so that SO_PEERCRED gives clients our ID, and not the caller's
+    listen(listener_fd, SOMAXCONN); // again, so that SO_PEERCRED gives clients our PID
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 1 << 16));

@@ -105,23 +105,13 @@ Task<Child> OpenSm::start_natively(posix::Fd output) {
     } catch (const std::exception& error) { // on a full disk, the earlier files may do
         log_.note(error.what());
     }
-    // "-d 2" has it write its log line by line. The user's own may have been built for other paths.
+    // The user's own OpenSM may have been built for other paths. "-d 2" flushes each log line.
     const std::string own = qemu::inside(own_opensm_folder);
-    const Arguments opensm{"env",
-                           "OSM_CACHE_DIR=/var/cache/opensm",
-                           "OSM_TMP_DIR=/var/log",
-                           "LD_LIBRARY_PATH=" + own,
-                           "stdbuf",
-                           "-oL",
-                           plan.program.empty() ? "opensm" : own + "/opensm",
-                           "-d",
-                           "2",
-                           "-F",
-                           "/etc/opensm/opensm.conf",
-                           "-f",
-                           "stdout",
-                           "--guid",
-                           std::format("{:#x}", plan.port_guid)};
+    Arguments opensm{"env", "OSM_CACHE_DIR=/var/cache/opensm", "OSM_TMP_DIR=/var/log",
+                     "LD_LIBRARY_PATH=" + own};
+    append(opensm, {"stdbuf", "-oL", plan.program.empty() ? "opensm" : own + "/opensm"});
+    append(opensm, {"-d", "2", "-F", "/etc/opensm/opensm.conf", "-f", "stdout", "--guid",
+                    std::format("{:#x}", plan.port_guid)});
     co_return lab_.spawn(
         native_command(lab_.folder, plan.node,
                        {"--bind", cache, "/var/log", "--bind", cache, "/var/cache/opensm"}, opensm,

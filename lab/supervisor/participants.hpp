@@ -18,8 +18,7 @@ struct Participants {
 
     struct Sls {
         hosts::PathSls of_paths;
-        bool are_known =
-            true; ///< or else some subnet manager has not told, and those paths have SL 0
+        bool are_known = true; ///< false if an SA did not answer; its paths then have SL 0
     };
     /// As the subnet managers tell them, unless one SL is `given` for all.
     Task<Sls> find_sls(Supervisor& lab, std::optional<uint8_t> given, hosts::Peers peers,

@@ -9,17 +9,8 @@ namespace {
 /// It runs in the image's root, and finds a guest's connection by the guest's name.
 Arguments ssh_program(const LabFolder& lab, const char* program, Arguments binds,
                       const Arguments& arguments) {
-    Arguments line{program,
-                   "-F",
-                   "none",
-                   "-o",
-                   "User=root",
-                   "-o",
-                   "BatchMode=yes",
-                   "-o",
-                   "EscapeChar=none",
-                   "-o",
-                   "ControlPath=" + qemu::inside(ssh_socket("%n"))};
+    Arguments line{program, "-Fnone", "-oUser=root", "-oBatchMode=yes", "-oEscapeChar=none"};
+    line.push_back("-oControlPath=" + qemu::inside(ssh_socket("%n")));
     append(line, arguments);
     append(binds, qemu::bind_inside(lab.path()));
     return qemu::Image{lab.image()}.enter(binds, line);

@@ -14,7 +14,7 @@ inline std::string ssh_socket(const std::string& guest) { return guest + ".ssh.s
 Arguments ssh_master_command(const LabFolder& lab, const std::string& guest);
 /// `options` are ssh's, and `script` is for the guest's shell.
 Arguments ssh_session_command(const LabFolder& lab, const std::string& guest,
-                              const Arguments& options, const std::string& script = {});
+                              const Arguments& options, const std::string& script);
 /// Each of `paths` is GUEST:PATH, or one that `binds`, which are bubblewrap's options, provide.
 Arguments scp_command(const LabFolder& lab, const Arguments& binds, const Arguments& paths);
 

@@ -155,8 +155,7 @@ Machine* Supervisor::machine_of(const std::string& host) {
 }
 
 Task<Machine*> Supervisor::find_machine(std::string node) {
-    if (machine_of(node) ==
-        nullptr) { // so a guest's plain name works even while the fabric is stopped
+    if (machine_of(node) == nullptr) { // a guest's plain name works even if the fabric is stopped
         daemon::FindNode request{node, true};
         node = (co_await fabric.ask(std::move(request))).name;
     }

@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 
 Task<api::Job> start_traffic(Call& call, api::StartTraffic request) {
     daemon::ChooseHcas choice{request.pattern, request.nodes.value_or(api::Texts{})};
-    choice.adds_all =
-        choice.names.size() <= (request.pattern == "incast" ? 1 : 0); // its receiver is too few
+    // An incast that names only its receiver has all other HCAs as senders.
+    choice.adds_all = choice.names.size() <= (request.pattern == "incast" ? 1 : 0);
     const Participants chosen = co_await Participants::choose(call, std::move(choice));
     const size_t count = chosen.hcas.size();
     hosts::Peers peers =
