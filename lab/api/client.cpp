@@ -9,7 +9,7 @@
 namespace weft::api {
 namespace {
 
-/// Texts go in the query, since a command's arguments need not be UTF-8, as JSON must.
+/// Strings go in the query, since JSON must be UTF-8 and a command's arguments need not be.
 Parameters parameters_of(const Json& request) {
     Parameters parameters;
     Json body = Json::object();
@@ -53,7 +53,7 @@ Pending::Pending(const lab::LabFolder& lab, const Route& route, const Json& para
     } catch (const std::system_error&) {
         throw lab.not_running();
     }
-    // If this fails, the lab has refused the request before its end, and the response says why.
+    // A failed send means that the lab refused the request early; the response says why.
     const std::string request =
         http_request(route.method, std::format("{}{}", root, route.path), parameters_of(parameters),
                      std::format("Accept: {}\r\n", event_stream_type));
@@ -87,8 +87,8 @@ bool Pending::poll(std::chrono::milliseconds timeout) {
     return reply_.has_value();
 }
 
-/// The response is a stream of server-sent events, or else one line of JSON that refuses the
-/// request. No line of its header is like either.
+/// The response is a stream of server-sent events, or one line of JSON that refuses the request. No
+/// HTTP header line looks like either, so the header needs no parsing.
 void Pending::take_line(std::string_view line) {
     if (line.starts_with('{')) {
         throw_error(line);

@@ -13,8 +13,8 @@ namespace weft::api {
 std::string http_request(std::string_view method, std::string_view path,
                          const Parameters& parameters, std::string_view headers);
 
-/// One request, from when it is sent until its reply. Destroying it sooner cancels the operation.
-/// Whatever the lab refuses or fails at is thrown as a Failure.
+/// A request in flight. Destroying it before the reply arrives cancels the operation. If the lab
+/// refuses the request or fails, the methods throw a Failure.
 class Pending {
   public:
     /// `attachments` are descriptors that go with the request.
@@ -23,18 +23,18 @@ class Pending {
             const std::vector<int>& attachments = {})
         : Pending(lab, Request::route, encode(request), attachments) {}
 
-    /// Takes in what comes within that time. Returns whether the reply has.
+    /// Reads input for up to `timeout`. Returns whether the reply has arrived.
     bool poll(std::chrono::milliseconds timeout);
-    /// Returns the reply. `each_look` is called several times a second, and may throw.
+    /// Waits for the reply. `each_look` is called at least every 50 ms, and may throw.
     std::string wait(const std::function<void()>& each_look = [] {});
-    /// The same, but only until the Started event, whose id it returns.
+    /// Like wait(), but waits only for the Started event, and returns its id.
     unsigned wait_for_start(const std::function<void()>& each_look = [] {});
     [[nodiscard]] int fd() const { return socket_.get(); }
 
     /// Gets the events that come before the reply.
     std::function<void(std::string_view name, const Json& data)> on_event;
-    /// For the lab to take up the request. Only the time in which we poll counts, so a lab that is
-    /// frozen along with us does not seem late.
+    /// How long the lab has to send its first byte. Only time spent in poll() counts, so a lab that
+    /// is suspended along with this process does not time out.
     std::chrono::milliseconds timeout_to_accept{60'000};
 
   private:

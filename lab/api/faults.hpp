@@ -22,7 +22,7 @@ struct Faults {
 
 struct ScenarioEntry {
     std::string fault;
-    Text place; ///< what a message about it starts with, such as a file and a line
+    Text place; ///< a prefix for its error messages, such as "FILE:LINE: "
 };
 
 struct AddFaults {
@@ -30,7 +30,7 @@ struct AddFaults {
         "POST", "faults",
         R"(Add a fault, such as "loss node1 rate=1%", or all those of a scenario)"};
     using Reply = Faults;
-    std::optional<Texts> fault; ///< as one text, or as its words
+    std::optional<Texts> fault; ///< as one string, or split into words
     std::optional<std::vector<ScenarioEntry>> scenario;
     std::optional<uint64_t> seed;
 };

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* lock_suffix = ".lock";
 
-/// The same for a login, a cron job and sudo -u, which $XDG_RUNTIME_DIR is not.
+/// Avoids $XDG_RUNTIME_DIR, which differs between a login, a cron job and sudo -u.
 Path state_folder() {
     const char* chosen = std::getenv("WEFT_STATE");
     Path folder = chosen != nullptr && *chosen != 0 ? fs::absolute(chosen)
@@ -102,7 +102,7 @@ void LabFolder::remove() const {
     }
 }
 
-/// WEFT_STATE may be a folder that has the user's own things too.
+/// Refuses a folder that has no plan file, since WEFT_STATE may also hold the user's own files.
 void LabFolder::remove_files() const {
     if (fs::exists(path_) && !fs::is_empty(path_) && !fs::exists(plan()) &&
         !fs::exists(path_ / "plan.new")) {

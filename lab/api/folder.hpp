@@ -15,7 +15,7 @@ namespace weft::lab {
 class LabFolder {
   public:
     explicit LabFolder(std::string name);
-    /// Those that are running.
+    /// The running labs, sorted by name.
     static std::vector<LabFolder> all();
 
     [[nodiscard]] const std::string& name() const { return name_; }
@@ -29,16 +29,15 @@ class LabFolder {
     [[nodiscard]] Path logs() const { return path_ / "logs"; }
     /// A link to the image that the lab runs in.
     [[nodiscard]] Path image() const { return path_ / "image"; }
-    // What the supervisor and the fabric are started with.
+    // The plan files that weft-supervisor and weft-fabric read at startup.
     [[nodiscard]] Path plan() const { return path_ / "plan"; }
     [[nodiscard]] Path fabric_plan() const { return path_ / "fabric"; }
 
     [[nodiscard]] bool is_running() const;
     [[nodiscard]] Failure not_running() const;
-    /// Takes the lock, and replaces what an earlier lab of this name left. Throws if one is
-    /// running.
+    /// Takes the lock, and replaces any files of an earlier lab. Throws if the lab is running.
     [[nodiscard]] posix::Fd claim() const;
-    /// Unless the lab is running.
+    /// Removes the folder, unless the lab is running.
     void remove() const;
 
   private:

@@ -18,12 +18,12 @@ struct HostResult {
 };
 
 struct ExecResult {
-    CommandResult base;              ///< with several hosts, only the first status that is not 0
+    CommandResult base;              ///< with several hosts, only the first nonzero status
     std::vector<HostResult> results; ///< with several hosts, by rank
 };
 
-/// With three descriptors attached, they are the command's standard streams. Otherwise its output
-/// comes as Output events if the client accepts those, and else in the reply.
+/// If three descriptors are attached, they become the command's standard streams. Otherwise its
+/// output comes as Output events, or in the reply if the client does not accept events.
 struct Exec {
     static constexpr Route route{
         "POST", "exec",
@@ -34,7 +34,7 @@ struct Exec {
     Texts command;
     std::optional<Texts> env;
     std::string user = "root";
-    Text folder; ///< where it starts, if that is shared
+    Text folder; ///< the working directory; ignored unless it is in a shared folder
     Text timeout;
     bool terminal = false;
 };
@@ -82,7 +82,7 @@ struct Forward {
     uint16_t port = 0;
 };
 
-/// The Started event has the node's index.
+/// The id in the Started event is the node's index in the topology.
 struct MirrorSysfs {
     static constexpr Route route{"POST", "sysfs",
                                  "Keep a node's files of /sys/class up to date in the lab's "

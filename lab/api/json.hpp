@@ -19,8 +19,8 @@ using Json = nlohmann::json;
 std::string dump(const Json& value, int indent = -1);
 Json parse(std::string_view text);
 
-/// What a client has sent. Numbers and truth values may be texts, as they must be in the query, and
-/// a list of one may be that one alone.
+/// A request's raw parameters. Numbers and booleans may be given as strings, as they must be in the
+/// query, and a single value may stand for a list of one.
 struct Parameters {
     std::multimap<std::string, std::string> query;
     std::string body;
@@ -39,7 +39,7 @@ concept Tuple = requires { std::tuple_size<T>::value; };
 
 std::string key_of(std::string_view member);
 Json merge(const Parameters& given);
-/// Of a value that is no list, or is a list of one.
+/// Returns a scalar, or the only element of a list, as a string.
 std::string text_in(const Json& value, std::string_view key);
 void check_keys(const Json& object, const Texts& known, std::string_view name);
 
@@ -95,7 +95,7 @@ template <class T> Json encode(const T& value) {
     }
 }
 
-/// `name` is what a message calls the value.
+/// `name` identifies the value in error messages.
 template <class T> void decode(const Json& json, T& value, std::string_view name) {
     if constexpr (detail::is_optional<T>) {
         decode(json, value.emplace(), name);
@@ -106,7 +106,7 @@ template <class T> void decode(const Json& json, T& value, std::string_view name
     } else if constexpr (std::is_integral_v<T>) {
         value = parse_whole(detail::text_in(json, name), name, 0, std::numeric_limits<T>::max());
     } else if constexpr (detail::List<T>) {
-        if (json.empty()) { // where none means all, an empty list must not
+        if (json.empty()) { // an omitted list may mean "all", and an empty one must not
             refuse("{} is empty", quote(name));
         }
         for (const Json& each : json.is_array() ? std::span{json.get_ref<const Json::array_t&>()}
@@ -137,7 +137,7 @@ template <class Request> Request decode(const Parameters& given) {
     return request;
 }
 
-/// As the body of a response.
+/// Serializes a reply as the body of an HTTP response.
 template <class Reply> std::string to_body(Reply reply) {
     if constexpr (std::same_as<Reply, std::string>) {
         return reply;

@@ -50,7 +50,7 @@ struct Wait {
     Text timeout;
     std::optional<Texts> port;
     bool active = false;
-    bool starting = false; ///< nothing has been changed yet, and OpenSM must not have ended
+    bool starting = false; ///< for a lab's first wait: fails if an OpenSM has ended
 };
 
 struct Check {

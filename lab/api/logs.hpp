@@ -11,13 +11,13 @@
 
 namespace weft::lab {
 
-/// Cuts a stream into lines, without their ends. A line that is too long becomes several.
+/// Splits a stream into lines, without their newlines. A line over 64 KiB may become several.
 class LineSplitter {
   public:
     using Use = std::function<void(const std::string& line)>;
 
     explicit LineSplitter(Use use) : use_(std::move(use)) {}
-    /// No bytes mean the end of the stream.
+    /// An empty `bytes` marks the end of the stream.
     void operator()(std::string_view bytes);
 
   private:
@@ -27,19 +27,19 @@ class LineSplitter {
 
 class Log {
   public:
-    /// When a file reaches this size, it replaces the one before, and a new one starts.
+    /// At this size, the file is rotated. Only one older file is kept.
     static constexpr size_t longest_file = 8 << 20;
 
-    /// `node` is empty for one of the lab as a whole.
+    /// `node` is empty for a log that belongs to no guest.
     Log(const LabFolder& lab, const std::string& source, const std::string& node = {});
     Log(const Log&) = delete;
     Log& operator=(const Log&) = delete;
 
-    /// What the disk has no room for is lost, and that is no error.
+    /// Write errors, such as a full disk, are ignored.
     void write(std::string_view bytes);
-    /// Adds a line, after the time.
+    /// Adds a line with a timestamp.
     void note(std::string_view text);
-    /// Up to 80 lines, from memory, and fit for a terminal.
+    /// The last lines, at most 80, from memory and with control characters replaced.
     [[nodiscard]] std::string tail(size_t lines) const;
 
     LineSplitter::Use on_line;
@@ -54,7 +54,7 @@ class Log {
     LineSplitter lines_;
 };
 
-/// All of them, or one guest's.
+/// Reads all the lab's logs, or only those of the guest `node`.
 api::Logs read_logs(const LabFolder& lab, const api::Text& node);
 
 } // namespace weft::lab

@@ -48,12 +48,12 @@ struct PortStatus {
     CableStatus cable;
     Peer peer;
     Counters counters;
-    std::optional<Counters> hw_counters; ///< of an HCA that has a driver
+    std::optional<Counters> hw_counters; ///< set only for an HCA that has a driver
 };
 
 struct NodeStatus {
     fabric::NodeInfo base;
-    std::vector<PortStatus> ports; ///< those that have a cable
+    std::vector<PortStatus> ports; ///< only the cabled ports
     std::optional<Counters> hw_counters;
 };
 
@@ -211,7 +211,7 @@ struct PlugHcas {
     Texts nodes;
 };
 
-/// weft-rank's socket for the cables that cross to other ranks is attached.
+/// The attached descriptor is weft-rank's socket, which carries the cables to other ranks.
 struct JoinRanks {
     static constexpr Route route{"POST", "ranks", "Join this part of a split lab to the others"};
     using Reply = Outcome;

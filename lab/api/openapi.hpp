@@ -34,7 +34,7 @@ class OpenApi {
         return whole.substr(whole.rfind(':') + 1);
     }
 
-    /// A reply always has all its keys.
+    /// The schema of a struct. In a reply, every key is required.
     template <class T> Json object(bool is_request) {
         Json result = typed("object");
         const T defaults{};

@@ -23,7 +23,7 @@ struct Route {
     std::string_view method;
     std::string_view path; ///< after the root
     std::string_view summary;
-    std::string_view media_type = json_type; ///< for any other, the reply is a std::string
+    std::string_view media_type = json_type; ///< if not JSON, the Reply type is std::string
 };
 
 using Text = std::optional<std::string>;
@@ -32,17 +32,17 @@ using Texts = std::vector<std::string>;
 /// The reply of an operation that has nothing else to report.
 struct Outcome {
     bool ok = true;
-    Texts messages; ///< its progress and its warnings
+    Texts messages; ///< the operation's progress messages and warnings
 };
 
 struct Error {
     static constexpr std::string_view event = "error";
     std::string error;
-    int exit_status = 0; ///< of the weft command
+    int exit_status = 0; ///< what the weft command exits with for this error
 };
 
-// A client that accepts text/event-stream gets these as an operation goes on, and then an event
-// "reply" or an Error.
+// A client that accepts text/event-stream gets the events below while an operation runs, and
+// finally a "reply" event or an Error.
 
 struct Progress {
     static constexpr std::string_view event = "progress";
@@ -50,7 +50,7 @@ struct Progress {
     bool is_warning = false;
 };
 
-/// An operation that lasts until its client leaves, or that another can refer to, has begun.
+/// Sent when an operation has begun, if it is open-ended or another request can refer to its id.
 struct Started {
     static constexpr std::string_view event = "started";
     unsigned id = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Operations on the ways that packets take.
+// Operations on routes, message traces, partitions and reduction trees.
 #pragma once
 
 #include "api/route.hpp"

@@ -108,7 +108,7 @@ struct StopCapture {
     unsigned id = 0;
 };
 
-/// In a stream, it comes under its kind.
+/// In an event stream, the event's name is its `kind`.
 struct TimelineEvent {
     static constexpr std::string_view event = "link, trap, sweep, fault or guest";
     uint64_t id = 0;

@@ -97,7 +97,7 @@ struct SimulationResult {
     Percentiles completion_us, goodput_gbps, packet_latency_us, link_use;
 };
 
-/// Its hosts go by their places in Simulate::hosts.
+/// `from` and `to` are indexes into Simulate::hosts.
 struct SimulatedFlow {
     uint32_t from = 0;
     uint32_t to = 0;

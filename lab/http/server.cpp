@@ -21,7 +21,7 @@ Task<posix::Fd> accept(Stream& listener) {
         }
         if (errno == EAGAIN) {
             co_await listener.async_wait(Stream::wait_read);
-        } else { // such as no descriptor to spare
+        } else { // such as EMFILE
             co_await sleep_for(std::chrono::milliseconds{100});
         }
     }
@@ -111,7 +111,7 @@ Task<> answer(Exchange& exchange, const Handler& handler) {
 
 Task<> await_hang_up(Stream& socket) { co_await socket.async_wait(Stream::wait_error); }
 
-/// It ends by the exception of a connection that is closed or late.
+/// Serves one connection. A closed socket or a timeout ends it with an exception, which is ignored.
 Task<> converse(Stream socket, const Limits& limits, const Handler& handler) {
     using namespace asio::experimental::awaitable_operators;
     Exchange exchange{std::move(socket), limits.stall};

@@ -8,22 +8,22 @@
 
 namespace weft::http {
 
-/// "weft web" adds this header to what it passes on: "owner", or "other" for any other user's
-/// request.
+/// "weft web" adds this header to each request that it proxies. The value is "owner" if the client
+/// is the lab's own user, and else "other".
 constexpr const char* web_client_header = "weft-web-client";
 
 struct Request {
     std::string method;
     std::string path;
     api::Parameters parameters;
-    std::multimap<std::string, std::string> headers; ///< their names in small letters
+    std::multimap<std::string, std::string> headers; ///< with names in lower case
     std::vector<posix::Fd> attachments;
 
-    /// Throws a Refusal if there are several.
+    /// Throws a Refusal if the header appears more than once.
     [[nodiscard]] api::Text header(const std::string& name) const;
 };
 
-/// An error that has a status of HTTP's own. For any other, the status follows from failure_of().
+/// An error with an explicit HTTP status. Other exceptions get theirs from failure_of().
 class Refusal : public std::invalid_argument {
   public:
     Refusal(unsigned code, const std::string& cause) : invalid_argument(cause), status(code) {}
@@ -41,16 +41,16 @@ class Exchange {
   public:
     Exchange(Stream stream, Duration stall) : socket(std::move(stream)), stall_(stall) {}
 
-    // These never wait. What the socket does not take at once is kept for drain().
+    // These methods never block. Output that the socket cannot take yet is kept for drain().
     void respond(std::string_view media_type, std::string_view body, unsigned status = 200);
     /// Starts a response of server-sent events.
     void begin_events();
     void send_event(std::string_view name, std::string_view data, std::optional<uint64_t> id = {});
     void send(std::string_view bytes);
-    /// As a response, or as an event if those have begun.
+    /// Sends an error response, or an error event after begin_events().
     void send_error(const std::exception& error);
 
-    /// Returns when the socket has taken all that has been sent.
+    /// Waits until all buffered output has been written to the socket.
     Task<> drain();
 
     [[nodiscard]] bool is_streaming() const { return is_streaming_; }
@@ -67,10 +67,10 @@ class Exchange {
     bool is_streaming_ = false;
 };
 
-/// It is cancelled if its client leaves. What it throws goes to send_error().
+/// A handler is cancelled if its client disconnects. Its exceptions go to send_error().
 using Handler = std::function<Task<>(Exchange&)>;
 
-/// For ever.
+/// Accepts and serves connections, and never returns.
 Task<> serve(posix::Fd listener, Limits limits, Handler handler);
 
 } // namespace weft::http

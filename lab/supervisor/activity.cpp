@@ -18,8 +18,8 @@ Task<std::shared_ptr<void>> PortActivity::subscribe() {
     co_return subscription;
 }
 
-/// An event brings the next sample forward. A very large fabric is read less often, so that reading
-/// takes at most a tenth of the time.
+/// Samples every second, or after 300 ms if the timeline has a new event. A very large fabric is
+/// sampled less often, so that sampling takes at most a tenth of the time.
 Task<> PortActivity::keep_sampling(std::shared_ptr<const telemetry::Reading> before) {
     using namespace std::chrono_literals;
     constexpr double seconds_of_history = 120;
@@ -38,7 +38,7 @@ Task<> PortActivity::keep_sampling(std::shared_ptr<const telemetry::Reading> bef
             revision_ = std::move(sample.revision);
             latest_ = std::move(sample.json);
             samples_.push_back(std::move(sample.activity));
-        } catch (const Failure&) { // the fabric may go on, and otherwise the clients leave
+        } catch (const Failure&) { // the fabric may recover; if not, the clients will leave
             continue;
         }
         while (samples_.front().time < samples_.back().time - seconds_of_history) {

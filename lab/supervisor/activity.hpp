@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The ports' rates, which are sampled about once a second for as long as events have a client.
+// The ports' rates, sampled about once a second while any client is reading GET events.
 #pragma once
 
 #include "api/telemetry.hpp"
@@ -16,15 +16,15 @@ class PortActivity {
   public:
     explicit PortActivity(Supervisor& lab) : lab_(lab) {}
 
-    /// Samples are taken for as long as any result of this lasts. The first has been by then.
+    /// Sampling continues while any returned handle exists. revision() is valid once this returns.
     Task<std::shared_ptr<void>> subscribe();
 
-    /// As of the last sample.
+    /// The revision_of() the last sample.
     [[nodiscard]] const std::string& revision() const { return revision_; }
     [[nodiscard]] uint64_t samples_taken() const { return samples_taken_; }
     /// The last api::Activity, in JSON.
     [[nodiscard]] const std::string& latest() const { return latest_; }
-    /// The last two minutes.
+    /// The port's rates over the last two minutes.
     [[nodiscard]] std::vector<api::PortSample> history_of(fabric::PortId port) const;
 
   private:

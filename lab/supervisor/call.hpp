@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// How a request of the API finds its handler. A handler is a coroutine of the Call and its request,
-// and is cancelled if its client leaves.
+// Routes API requests to their handlers. A handler is a coroutine that takes the Call and the
+// decoded request. It is cancelled if its client disconnects.
 #pragma once
 
 #include "http/server.hpp"
@@ -13,7 +13,7 @@ class Call {
   public:
     Call(Supervisor& supervisor, http::Exchange& with) : lab(supervisor), exchange(with) {}
 
-    /// To a client that accepts events.
+    /// Sends an event, if the client accepts events.
     template <class Event> void send(const Event& event) {
         if (exchange.is_streaming()) {
             exchange.send_event(Event::event, api::to_body(event));
@@ -21,10 +21,10 @@ class Call {
     }
     void say(const std::string& text, bool is_warning = false);
     void warn(const std::string& text) { say(text, true); }
-    /// With all that has been said.
+    /// A reply that lists the messages given to say() and warn().
     [[nodiscard]] api::Outcome outcome(bool ok = true) const { return {ok, messages_}; }
 
-    /// Whether it has come through "weft web", whose clients get tighter limits.
+    /// Whether the request came through "weft web", whose clients get tighter limits.
     [[nodiscard]] bool is_from_web() const {
         return exchange.request.headers.contains(http::web_client_header);
     }
@@ -38,8 +38,7 @@ class Call {
     api::Texts messages_;
 };
 
-/// A handler that awaits this goes on to its end if its client leaves, so that no change is half
-/// made.
+/// Await this to keep a handler running if its client disconnects, so no change is half made.
 inline auto uninterrupted() {
     return asio::this_coro::reset_cancellation_state(asio::disable_cancellation{});
 }
@@ -57,7 +56,7 @@ class Router {
             }};
     }
 
-    /// For ever.
+    /// Serves the API, and never returns.
     Task<> serve(posix::Fd listener);
     [[nodiscard]] bool is_idle() const { return calls_.use_count() == 1; }
 
@@ -67,7 +66,7 @@ class Router {
         std::function<Task<std::string>(Call&)> start; ///< throws at once if a parameter is wrong
     };
 
-    /// A large fabric's reply takes a while to write out.
+    /// Serializes the reply on another thread, since that is slow for a large fabric.
     template <class Request>
     static Task<std::string>
     invoke(Call& call, Task<typename Request::Reply> (*handler)(Call&, Request), Request request) {
@@ -86,7 +85,7 @@ class Router {
     std::shared_ptr<void> calls_ = std::make_shared<int>(); ///< each call has a copy
 };
 
-// Each is in the file of that name.
+// Each is defined in the file that it is named after, such as guest_handlers.cpp.
 void add_guest_handlers(Router& router);
 void add_lab_handlers(Router& router);
 void add_node_handlers(Router& router);

@@ -75,7 +75,7 @@ Child EventLoop::spawn(const Arguments& command, const Process::Options& options
     return child;
 }
 
-/// It also reaps what we have adopted. Other threads reap their own.
+/// Also reaps adopted orphans. __WNOTHREAD leaves other threads' children to those threads.
 void EventLoop::reap() {
     int status = 0;
     for (pid_t id = 0; (id = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0;) {

@@ -14,15 +14,15 @@
 
 namespace weft::lab {
 
-/// A process, which is killed when the last copy of this goes.
+/// A shared handle to a child process, which is killed when the last copy is destroyed.
 class Child {
   public:
     [[nodiscard]] bool is_running() const { return state_ && !state_->status; }
-    /// As a shell reports it, once it has ended.
+    /// The exit status as a shell would report it, or nullopt if the process has not ended.
     [[nodiscard]] std::optional<int> status() const {
         return state_ ? state_->status : std::nullopt;
     }
-    /// To the command that it runs, if it is bubblewrap.
+    /// Signals the process's first child, since bubblewrap forwards no signal, or else the process.
     void signal(int number) const;
 
   private:
@@ -42,17 +42,17 @@ class EventLoop {
     explicit EventLoop(asio::any_io_executor on) : executor(std::move(on)) {}
 
     void notify() { changes_.cancel(); }
-    /// Returns false if the time passes first. Time in which the host did not run us hardly counts.
+    /// Returns false on timeout. A suspension of this process counts as at most 1 s.
     Task<bool> until(std::function<bool()> condition, std::optional<Duration> timeout = {});
-    /// For what nothing announces: asks ever less often.
+    /// For state that no notify() announces: polls at an interval that grows from 10 to 100 ms.
     static Task<bool> poll(std::function<Task<bool>()> condition, Duration timeout);
 
-    /// What it throws goes to `on_error`.
+    /// Runs a task in the background. Its exceptions go to `on_error`.
     void start(Task<> task);
     std::function<void(const std::exception&)> on_error;
 
-    /// Runs it on a thread of its own. It must own all that it uses, since it goes on if the caller
-    /// is cancelled.
+    /// Runs `work` on a new thread. `work` must own all that it uses, since it keeps running if the
+    /// caller is cancelled.
     template <class Work> Task<std::invoke_result_t<Work>> offload(Work work) {
         std::packaged_task<std::invoke_result_t<Work>()> task{std::move(work)};
         auto result = task.get_future();
@@ -68,10 +68,10 @@ class EventLoop {
     /// Call it for each SIGCHLD.
     void reap();
 
-    /// Gives `consume` all that comes from the descriptor, and then no bytes, but nothing while
-    /// `is_full`. A child's last output is consumed before anyone sees that it has ended.
+    /// Passes all input to `consume`, and an empty view at the end. Reading pauses while `is_full`.
+    /// A child's last output is consumed before anyone sees that the child has ended.
     Task<> read_all(posix::Fd from, Consumer consume, std::function<bool()> is_full = {});
-    /// The same for a new pipe. Returns its other end.
+    /// Starts read_all() on a new pipe, and returns the pipe's write end.
     posix::Fd pipe_to(Consumer consume, std::function<bool()> is_full = {});
 
     const asio::any_io_executor executor;

@@ -50,7 +50,7 @@ Execution::Execution(Supervisor& lab, Machine& where, unsigned id, const api::Ex
     entry_ = lab.executions.emplace(id, this);
 }
 
-/// A terminal only hangs up, which spares what "nohup" has started.
+/// A session with a terminal is only hung up, so programs started with "nohup" survive.
 Execution::~Execution() {
     lab_.executions.erase(entry_);
     if (state_->session.is_running() && !has_terminal_) {
@@ -87,7 +87,8 @@ void Execution::signal(int number) {
     }
 }
 
-/// It gives up if the guest does not answer, or if the command's last output has no reader.
+/// Signals the command, then polls it. Stops waiting if the guest does not answer in 5 s, or if the
+/// session outlives the command by 5 s because nothing reads its output.
 Task<> Execution::deliver(EventLoop& loop, Machine& machine, std::shared_ptr<State> state,
                           unsigned id, int number) {
     constexpr Duration grace = 5s;
@@ -116,7 +117,7 @@ Task<int> Execution::status() {
     if (status != ssh_failed) {
         co_return status;
     }
-    // Either that is the command's own status, or the guest has gone, and we soon know why.
+    // 255 is either the command's own status, or means that the connection to the guest is lost.
     const Arguments ask_master{"-O", "check"};
     const Child check =
         machine.run("", {.errors = posix::open("/dev/null", O_WRONLY).get()}, ask_master);

@@ -7,25 +7,24 @@
 
 namespace weft::lab {
 
-/// Destroying it kills the command and all that it has started, as soon as the guest answers.
+/// The destructor kills the command and its descendants, as soon as the guest answers.
 class Execution {
   public:
-    /// `streams` are the command's three, or else none, and then its output is collected. The id
-    /// must be from Supervisor::next_command_id().
+    /// `streams` are stdin, stdout and stderr; if it is empty, the output is collected instead.
+    /// `id` must come from Supervisor::next_command_id().
     Execution(Supervisor& lab, Machine& where, unsigned id, const api::Exec& request,
               std::span<const posix::Fd> streams);
     Execution(const Execution&) = delete;
     Execution& operator=(const Execution&) = delete;
     ~Execution();
 
-    /// Unless the command is seen to be alive, it counts as ended five seconds later.
+    /// The command counts as ended about 5 s later, unless the guest reports that it is alive.
     void signal(int number);
     [[nodiscard]] bool has_ended() const;
-    /// Once it has ended. Throws if that was because the guest has gone.
+    /// The exit status; call it after has_ended(). Throws if the guest's connection was lost.
     Task<int> status();
 
-    /// What has been collected of standard output (0) or error (1). No more comes while there is
-    /// much.
+    /// The collected stdout (0) or stderr (1). Reading pauses while this holds over 256 KiB.
     [[nodiscard]] std::string& output(unsigned stream) const { return state_->output.at(stream); }
 
     Machine& machine;
@@ -36,7 +35,7 @@ class Execution {
         std::array<std::string, 2> output;
         unsigned open_streams = 0;
         bool is_killed = false;
-        std::optional<int> status; ///< in place of the session's
+        std::optional<int> status; ///< overrides the SSH session's exit status
     };
 
     posix::Fd collect(unsigned stream);

@@ -39,7 +39,7 @@ Task<std::string> FabricLink::exchange(std::string name, std::string body, posix
     co_return std::move((*reply)->body);
 }
 
-// These two end with the fabric, whose exit status is the news.
+// Both loops end quietly when the socket closes. Supervisor::watch() reports the fabric's exit.
 
 Task<> FabricLink::write_all() {
     Stream& socket = socket_.value();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The supervisor's end of its socket to the fabric. daemon/protocol.hpp has what they say.
+// The supervisor's end of its socket to weft-fabric. daemon/protocol.hpp defines the messages.
 #pragma once
 
 #include "daemon/protocol.hpp"
@@ -16,7 +16,7 @@ class FabricLink {
         : loop_(loop), check_(std::move(check)) {}
 
     void connect(posix::Fd socket);
-    /// The fabric then ends.
+    /// Shuts the socket down, which makes weft-fabric exit.
     void close();
 
     template <class Event> void on(std::function<void(Event)> handler) {
@@ -31,11 +31,11 @@ class FabricLink {
         co_return unpack<typename Request::Reply>(
             co_await exchange(daemon::name_of_type<Request>(), pack(request)));
     }
-    /// Without waiting for the reply.
+    /// Sends a request, and ignores its reply.
     template <class Request> void tell(const Request& request) {
         send({++last_id_, daemon::name_of_type<Request>(), pack(request)}, {});
     }
-    /// With the name and the body of a daemon::Message.
+    /// The untyped form of ask(): takes a daemon::Message's name and body, and returns the reply's.
     Task<std::string> exchange(std::string name, std::string body, posix::Fd attachment = {});
 
   private:

@@ -54,7 +54,7 @@ class Job {
         }
     }
 
-    /// What they have printed so far is still passed on, if the client takes it.
+    /// Kills the commands, and passes on the output that they have produced so far.
     Task<> kill() {
         for (Execution& each : executions_) {
             each.signal(SIGKILL);
@@ -137,7 +137,7 @@ class Job {
     Call& call_;
     const api::Exec& request_;
     std::list<Execution> executions_;     ///< by rank
-    std::vector<LineSplitter> splitters_; ///< two for each
+    std::vector<LineSplitter> splitters_; ///< two for each rank: stdout, then stderr
     size_t kept_ = 0;
 };
 
@@ -176,7 +176,7 @@ Task<api::Outcome> send_to_command(Call& call, api::SignalCommand request) {
     co_return call.outcome(first != last);
 }
 
-/// Gives scp a path of the host's. It sees no other.
+/// Binds a host path into scp's sandbox, and returns the path there. scp sees no other user files.
 std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
     const Path place = std::format("/host/{}", binds.size());
     const Path real = std::filesystem::weakly_canonical(given);
@@ -267,7 +267,7 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     }
 }
 
-/// A fabric that is stopped may go on, and then so does the client's program.
+/// Ignores a failed refresh: a suspended fabric may resume, and the client's program with it.
 Task<api::Outcome> mirror_sysfs(Call& call, api::MirrorSysfs request) {
     daemon::FindNode wanted{request.node.value_or(call.lab.plan.manager.node_name)};
     const uint32_t node = (co_await call.lab.fabric.ask(std::move(wanted))).indexes.front();

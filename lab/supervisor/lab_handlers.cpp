@@ -62,7 +62,7 @@ Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
     co_return call.outcome();
 }
 
-/// A guest that is powered off may have been meant to be.
+/// A guest that has powered off is not a failure here, since that may be intended.
 Task<api::Outcome> check_lab(Call& call, api::Check request) {
     const Supervisor& lab = call.lab;
     co_await call.lab.loop.until([&] {
@@ -96,8 +96,7 @@ Task<> end_leftovers(Supervisor& lab) {
     }
 }
 
-/// Returns whether all that were Active at first are so again. A driver may take a while to
-/// recover.
+/// Whether as many ports are Active as at the baseline. A driver may take a while to recover.
 Task<bool> are_ports_back(Supervisor& lab) {
     const daemon::SubnetState state = co_await lab.fabric.ask(daemon::GetSubnetState{true});
     co_return !lab.baseline || state.inactive_ports <= lab.baseline->inactive_ports;
@@ -143,7 +142,7 @@ Task<api::Outcome> end_lab(Call& call, api::Down /*request*/) {
     co_return call.outcome();
 }
 
-/// A change of faults is answered once the guests and the managers have done their part in it.
+/// Replies only after the guests and the OpenSMs have acted on the change.
 template <class Request> Task<api::Faults> change_faults(Call& call, Request request) {
     api::Faults faults = co_await call.lab.fabric.ask(std::move(request));
     co_await call.lab.settle();

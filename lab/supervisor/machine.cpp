@@ -64,8 +64,8 @@ Task<bool> Machine::stop() {
     co_return has_saved;
 }
 
-/// Without a disk it names the folders, since a plain "sync" also waits for the guest's own NFS or
-/// NVMe mounts, whose server may be dead.
+/// A guest with no --disk syncs only the shared folders, since a plain "sync" also waits for the
+/// guest's own NFS or NVMe mounts, whose server may be dead.
 Child Machine::start_saving() {
     Arguments command{"busybox", "sync"};
     for (const qemu::Share& share : lab_.plan.hardware.shares) {
@@ -115,14 +115,14 @@ std::vector<Child> Machine::start_file_servers(const posix::Fd& log) {
     for (const qemu::Share& share : lab_.plan.hardware.shares) {
         const posix::Fd listener =
             posix::listen_at(lab_.folder.path() / (name() + qemu::share_socket(servers.size())));
-        fcntl(listener.get(), F_SETFL, 0); // it waits in accept()
+        fcntl(listener.get(), F_SETFL, 0); // virtiofsd needs a blocking accept()
         servers.push_back(lab_.spawn(qemu::file_server_command(lab_.plan.hardware.image, share),
                                      {listener.get(), log.get(), log.get()}));
     }
     return servers;
 }
 
-/// From one start of its QEMU to the end of it.
+/// Runs the guest's QEMU once, from its start to its exit.
 Task<> Machine::live() {
     EventLoop& loop = lab_.loop;
     const posix::Fd log = loop.pipe_to(std::bind_front(&Log::write, &qemu_log_));
@@ -233,7 +233,7 @@ void Machine::read_console_line(std::string_view line) {
     lab_.loop.notify();
 }
 
-/// Once the guest has booted, its programs could write here, so nothing counts until the next boot.
+/// After boot, the guest's programs could write to this port, so it is ignored until the next boot.
 void Machine::read_message(std::string_view line) {
     constexpr std::string_view boot_failed = "boot failed: ";
     if (line == "ready" && !std::exchange(has_booted_, true)) {

@@ -23,12 +23,12 @@ class Machine {
   public:
     Machine(Supervisor& lab, const qemu::Guest& own);
 
-    // As its power switch does. Each does nothing if that is so already.
+    // These act as the VM's power switch. Each does nothing if the VM is in that state already.
     Task<> start();
     /// Returns false if the guest had not written out its files in time.
     Task<bool> stop();
-    /// Has the guest write out what it has cached for its disks and of mapped files in shared
-    /// folders, if it answers and has any. It should be given `saving_timeout`.
+    /// Runs "sync" in the guest, to flush its disks and its mapped files in shared folders. Does
+    /// nothing if the guest has neither, or does not answer. Allow it `saving_timeout`.
     Child start_saving();
     static constexpr std::chrono::seconds saving_timeout{45};
 
@@ -38,15 +38,15 @@ class Machine {
     [[nodiscard]] bool is_stopped() const { return is_stopped_; }
     [[nodiscard]] bool answers() const { return answers_; }
     [[nodiscard]] unsigned boots() const { return boots_; }
-    /// Whether it is waiting for the rest of a kernel's trace.
+    /// Whether the kernel has begun a panic or a fatal warning, whose trace is still being read.
     [[nodiscard]] bool is_failing() const { return trace_ != Trace::none; }
 
     /// Throws if the lab or the guest has failed, or the guest is stopped.
     void check() const;
-    /// `also_check` may throw too.
+    /// Waits for the SSH connection. Calls check() and `also_check` meanwhile; either may throw.
     Task<> wait_for_answer(std::function<void()> also_check = [] {});
 
-    /// A script for the guest's shell. Streams that are not given are the lab's log.
+    /// Runs a script in the guest's shell. Output streams that are not given go to the lab's log.
     Child run(const std::string& script, Process::Options streams = {},
               const Arguments& ssh_options = {"-T"});
 
@@ -54,11 +54,11 @@ class Machine {
     /// is told of each change, in order, whenever it answers.
     void set_unplugged(uint32_t adapter, bool is_unplugged);
     void count_removal(uint32_t adapter, bool starts);
-    /// Whether the guest is acting on such a change.
+    /// Whether the guest is still running a hotplug command.
     [[nodiscard]] bool is_busy() const { return answers_ && !pending_commands_.empty(); }
 
     const qemu::Guest& guest;
-    bool has_run_commands = false; ///< of users', since the lab was last reset
+    bool has_run_commands = false; ///< whether a user has run a command since the last reset
 
   private:
     enum class Trace : uint8_t { none, of_a_warning, of_a_panic };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Asks management questions from a port of a running lab, as a program with a umad device does. It
-// blocks, so use it only through EventLoop::offload().
+// Sends MADs from a port of a running lab, as a program with a umad device does. Its calls block,
+// so use it only through EventLoop::offload().
 #pragma once
 
 #include "api/folder.hpp"
@@ -11,13 +11,13 @@ namespace weft::lab {
 
 class MadPort {
   public:
-    /// For one class. `port` is 0 on a switch.
+    /// Registers an agent for one management class. `port` is 0 on a switch.
     MadPort(const LabFolder& lab, uint32_t node, unsigned port, wire::MadClass mad_class);
 
-    /// The port's "lid", or its "sm_lid".
+    /// Reads one of the port's sysfs files: `name` is "lid" or "sm_lid".
     [[nodiscard]] Lid read_lid(std::string_view name);
-    /// Fills in the common header, but for the method and the attribute. The reply lasts until the
-    /// next call, and is empty if none came.
+    /// Sends a request, filling in its common header except the method and the attribute. The reply
+    /// is valid until the next call, and is empty on timeout.
     std::span<const std::byte> exchange(wire::Mad request, Lid to,
                                         std::chrono::milliseconds timeout);
 

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 enum Descriptor : uint8_t { lock_fd = 3, listener_fd, tether_fd };
 
-/// Lets go of the caller's folder and descriptors, so that nothing of theirs waits for us.
+/// Drops the working directory and descriptors inherited from the caller, so as not to hold them.
 void detach() {
     std::filesystem::current_path("/");
     close_range(lock_fd, tether_fd, CLOSE_RANGE_CLOEXEC);

@@ -8,14 +8,14 @@ namespace {
 /// A switch, a host, or some of a host's HCAs.
 struct Target {
     daemon::Found found;
-    Machine* machine; ///< null if it has none
+    Machine* machine; ///< null if the node has no guest here
 
     [[nodiscard]] bool is_whole_guest() const {
         return machine != nullptr && found.indexes == machine->guest.host.adapters;
     }
 };
 
-/// An HCA that is unplugged in good order is given up by its guest's kernel first.
+/// For an orderly unplug, the guest's kernel releases the HCA before the HCA loses power.
 Task<> set_plugged(Call& call, const Target& target, bool is_plugged) {
     daemon::SetPower power{target.found.indexes, is_plugged};
     if (is_plugged || target.machine == nullptr) {
@@ -68,7 +68,7 @@ template <bool is_plugged> Task<> plug_hcas(Call& call, const Target& target) {
     return set_plugged(call, target, is_plugged);
 }
 
-/// All are found first, so that a wrong name changes nothing.
+/// Looks up all the nodes first, so that a wrong name changes nothing.
 template <class Request, auto change> Task<api::Outcome> change_nodes(Call& call, Request request) {
     co_await uninterrupted();
     std::vector<Target> targets;

@@ -48,7 +48,7 @@ void OpenSm::check() const {
     }
 }
 
-/// Each guest that came up later would cost a large fabric another sweep.
+/// A native OpenSM first waits for booting guests, since each late one would cost another sweep.
 bool OpenSm::can_start() const {
     if (machine_ != nullptr) {
         return machine_->answers();
@@ -62,7 +62,7 @@ Task<> OpenSm::live() {
     EventLoop& loop = lab_.loop;
     unsigned boots = 1;
     const auto is_due = [&] {
-        // As a service would, it starts again with its guest.
+        // Like a system service, OpenSM starts again when its guest reboots.
         if (machine_ != nullptr && machine_->boots() > boots) {
             boots = machine_->boots();
             is_wanted_ = true;
@@ -82,7 +82,7 @@ Task<> OpenSm::live() {
         loop.notify();
         co_await loop.until([this] { return !process_.is_running() || !should_run(); });
         is_wanted_ &= process_.is_running() || !should_run();
-        while (process_.is_running()) { // a signal may overtake a start
+        while (process_.is_running()) { // repeat, since a signal may arrive before OpenSM starts
             co_await signal("stop", SIGKILL);
             co_await loop.until([this] { return !process_.is_running(); },
                                 std::chrono::milliseconds{500});
@@ -119,7 +119,7 @@ Task<Child> OpenSm::start_natively(posix::Fd output) {
         {.output = output.get(), .errors = output.get()});
 }
 
-/// `action` is what the guest's script calls that signal.
+/// `action` is the signal's name in the guest's script, /usr/lib/weft/opensm.
 Task<> OpenSm::signal(std::string action, int number) {
     if (machine_ == nullptr) {
         process_.signal(number);

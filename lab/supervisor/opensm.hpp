@@ -11,18 +11,18 @@ namespace weft::lab {
 
 class OpenSm {
   public:
-    /// `machine` is null for a native one.
+    /// `machine` is null for an OpenSM that runs on the host.
     OpenSm(Supervisor& lab, const ManagerPlan& own, Machine* machine);
 
-    /// Writes the lab's copy of its configuration. Returns whether that has changed something that
-    /// OpenSM reads only when it starts.
+    /// Writes the lab's copy of the configuration. Returns whether a setting has changed that
+    /// OpenSM reads only at startup.
     bool configure(const ManagerConfig& config);
     Task<> live();
 
-    /// It stops as abruptly as in a crash. is_settled() tells when either has happened.
+    /// Starts OpenSM, or kills it with SIGKILL. is_settled() tells when that has taken effect.
     void set_wanted(bool is_wanted);
     void count_fault(bool starts);
-    /// Has it read its configuration again, and sweep.
+    /// Makes OpenSM reread its configuration and sweep.
     Task<> reload() { return signal("reload", SIGHUP); }
 
     [[nodiscard]] api::ManagerState state() const;
@@ -30,7 +30,7 @@ class OpenSm {
         return process_.is_running() ? should_run() : !should_run() || !can_start();
     }
     [[nodiscard]] bool has_fault() const { return faults_ != 0; }
-    /// Throws, with its last words, if it has ended.
+    /// Throws if OpenSM has ended, with the last 5 lines of its log.
     void check() const;
 
     const ManagerPlan& plan;

@@ -14,7 +14,7 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> phr
     });
 }
 
-/// A line of the log, less its time and thread.
+/// A log line without its timestamp and thread ID.
 std::string words_of(const std::string& line) {
     const size_t arrow = line.find(" -> ");
     return printable(boost::trim_copy(line.substr(arrow == std::string::npos ? 0 : arrow + 4)));
@@ -58,7 +58,7 @@ void OpenSmComplaints::read(const std::string& line) {
 
 void OpenSmComplaints::note_engine(std::string used) {
     if (used == "file" && !has_tables_file_) {
-        used = "minhop"; // which OpenSM does not admit
+        used = "minhop"; // OpenSM falls back to minhop, but still logs "file"
     }
     fallback_.reset();
     if (!engines_.empty() && std::ranges::none_of(engines_, std::bind_front(same_letters, used))) {

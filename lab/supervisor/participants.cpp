@@ -9,7 +9,7 @@
 namespace weft::lab {
 namespace {
 
-/// For each destination. One question for all paths is quicker than many for one each.
+/// The SL to each destination. With many of them, one query for all paths is quicker than one each.
 std::optional<std::vector<uint8_t>> sls_towards(SaClient& client, Lid source,
                                                 const std::vector<Lid>& destinations, PKey pkey,
                                                 size_t hosts) {

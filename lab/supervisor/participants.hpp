@@ -9,18 +9,17 @@ namespace weft::lab {
 struct Participants {
     std::vector<daemon::ChosenHca> hcas;
 
-    /// As daemon::ChooseHcas. It tells the client of each named host that has more HCAs than take
-    /// part.
+    /// Asks the fabric to choose. Tells the client if only a named host's first HCA takes part.
     static Task<Participants> choose(Call& call, daemon::ChooseHcas request);
 
-    /// In the topology.
+    /// The HCAs' node indexes in the topology.
     [[nodiscard]] std::vector<uint32_t> indexes() const;
 
     struct Sls {
         hosts::PathSls of_paths;
         bool are_known = true; ///< false if an SA did not answer; its paths then have SL 0
     };
-    /// As the subnet managers tell them, unless one SL is `given` for all.
+    /// Queries the SAs for each path's SL, unless one SL is `given` for all.
     Task<Sls> find_sls(Supervisor& lab, std::optional<uint8_t> given, hosts::Peers peers,
                        PKey pkey) const;
 };

@@ -8,10 +8,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Follows the subnet managers' work from outside, whichever managers they are.
+/// Follows the SMs' progress from the fabric's state, so it also works for an SM of the user's.
 class SubnetWatch {
   public:
-    /// `check` is called at each look, and may throw.
+    /// `check` is called at each poll, and may throw.
     SubnetWatch(Supervisor& lab, std::function<void()> check)
         : lab_(lab), check_(std::move(check)) {}
 
@@ -20,7 +20,7 @@ class SubnetWatch {
         state = co_await lab_.fabric.ask(daemon::GetSubnetState{in_full});
     }
 
-    /// The time that it allows grows with the fabric, as OpenSM's does.
+    /// The timeout grows by 1 s for every 10 nodes, since OpenSM takes longer on a larger fabric.
     Task<> until(std::function<Task<bool>()> condition) {
         const auto timeout = step_timeout + std::chrono::seconds{lab_.plan.nodes / 10};
         if (!co_await EventLoop::poll(std::move(condition), timeout)) {
@@ -29,14 +29,14 @@ class SubnetWatch {
         }
     }
 
-    /// Of the links that are up, and that a manager can reach.
+    /// Considers only the links that are up and that an SM can reach.
     Task<bool> are_ports_active() {
         co_await look();
         co_return !state.unready;
     }
 
-    /// The first sweep sets the routes before it makes the ports Active, but one `after_changes`
-    /// may change only routes.
+    /// The first sweep sets the routes before it makes ports Active. A later one may change only
+    /// routes, so `after_changes` also requires 250 ms with no sweep activity.
     Task<bool> are_routes_set(bool after_changes) {
         co_await look();
         co_return co_await has_sweep_ended(!state.unready && !awaits_sweep(), after_changes);
@@ -51,9 +51,9 @@ class SubnetWatch {
     daemon::SubnetState state;
 
   private:
-    /// No attribute says that a sweep is over. But a manager that has acknowledged every change is
-    /// sending SMPs, or waiting up to 200 ms for one that was lost, or routing, when it answers no
-    /// query, or has finished. Several answers in a row also show that a busy host has let it run.
+    /// No attribute says that a sweep is over. An SM that has acknowledged every change is sending
+    /// SMPs, waiting up to 200 ms for a lost one, routing (when its SA does not answer), or done.
+    /// Three SA answers in a row also show that a busy host has let the SM run.
     Task<bool> has_sweep_ended(bool may_have, bool needs_quiet) {
         constexpr unsigned answers_in_a_row = 3;
         if (!may_have || (needs_quiet && state.quiet < 250ms)) {
@@ -75,7 +75,7 @@ class SubnetWatch {
         co_return false;
     }
 
-    /// One of the lab's own managers may be on its way.
+    /// Whether a switch's change awaits a sweep by an SM that is running or is about to start.
     [[nodiscard]] bool awaits_sweep() const {
         return state.unswept &&
                (state.has_manager || std::ranges::any_of(lab_.managers, [](const OpenSm& each) {
@@ -99,7 +99,7 @@ class SubnetWatch {
     std::chrono::milliseconds sa_timeout_ = 20ms;
 };
 
-/// All the guests at once.
+/// Waits for IPoIB in all the guests in parallel.
 Task<> wait_for_ipoib(Call& call, std::function<void()> check) {
     constexpr int cannot_join = 3;
     std::map<std::string, Child> waits;

@@ -8,10 +8,10 @@
 
 namespace weft::lab {
 
-/// As api::Wait, without its timeout and its ports.
+/// Does the work of api::Wait, ignoring its `timeout` and `port`.
 Task<> wait_until_ready(Call& call, api::Wait request);
 
-/// For a sweep of the manager's that goes beyond that count of steps, and for its end.
+/// Waits until the count of sweep steps exceeds `steps_before`, and that sweep has ended.
 Task<> wait_for_sweep(Call& call, const OpenSm& manager, uint64_t steps_before);
 
 } // namespace weft::lab

@@ -10,7 +10,7 @@ namespace {
 
 using fabric::Routes;
 
-/// Returns false if a manager does not answer, and then the routes have no port's SLs.
+/// Fills in the ports' path SLs. If an SA does not answer, clears all SLs and returns false.
 bool ask_for_sls(const SaClients& clients, Routes& routes,
                  const std::vector<fabric::PortId>& ports) {
     for (const fabric::PortId end : ports) {
@@ -31,8 +31,8 @@ bool ask_for_sls(const SaClients& clients, Routes& routes,
     return true;
 }
 
-/// The answers grow with the square of the hosts. So a large fabric is first asked for one host of
-/// each switch and set of partitions, whose paths alone may prove a credit loop.
+/// Path records grow with the square of the hosts. So above 2,048 ports, this first queries one
+/// host for each switch and set of partitions, whose paths alone may prove a credit loop.
 fabric::Assessment assess_with_sls(const SaClients& clients, Routes& routes) {
     constexpr size_t few_ports = 2048;
     if (routes.host_ports().size() > few_ports && routes.discarded_sls() == 0) {

@@ -15,7 +15,7 @@ using telemetry::Change;
 using telemetry::PortReading;
 using telemetry::Reading;
 
-/// Those that score highest, leaving out any that score nothing.
+/// The `rows` ports that score highest, leaving out any that score zero.
 template <class Score>
 std::vector<api::RankedPort> rank_ports(const Reading& reading, const std::vector<Change>& changes,
                                         size_t rows, Score score) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the API makes of readings of the fabric. These only compute, and take long for a large one.
+// Turns readings of the fabric into API replies. These do no I/O, but are slow for a large fabric.
 #pragma once
 
 #include "api/routes.hpp"
@@ -8,9 +8,9 @@
 
 namespace weft::lab {
 
-/// It changes when anything does that the map shows, but for activity.
+/// A hash of what the map shows: descriptions, cables, states, LIDs and link rates.
 std::string revision_of(const telemetry::Reading& reading);
-/// `tiers` is by node.
+/// `tiers` is indexed by node.
 api::Map map_of(const telemetry::Reading& reading, const std::vector<unsigned>& tiers);
 api::Partitions partitions_of(const telemetry::Reading& reading);
 api::Top top_between(const telemetry::Reading& before, const telemetry::Reading& after,

@@ -10,10 +10,10 @@ namespace {
 using wire::Mad;
 using wire::PathRecord;
 
-/// A large fabric's manager takes this long over its routes, and answers when it has them.
+/// On a large fabric, OpenSM may route for this long, and answers no query meanwhile.
 constexpr std::chrono::seconds sa_timeout{30};
 
-/// None if the reply says that there is no such path.
+/// Empty if the reply says that there is no such path.
 std::vector<PathRecord> path_records_in(std::span<const std::byte> reply) {
     std::vector<PathRecord> paths;
     const Mad first = hosts::first_mad(reply);

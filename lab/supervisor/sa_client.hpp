@@ -15,12 +15,12 @@ class SaClient {
   public:
     SaClient(const LabFolder& lab, fabric::PortId asking_port);
 
-    /// OpenSM does not while it is routing.
+    /// Whether the SA answers a query in time. OpenSM does not while it is routing.
     [[nodiscard]] bool answers(std::chrono::milliseconds timeout);
-    /// The service levels of the paths from a port, by destination LID, with 0 where there is no
-    /// path. Nothing if it does not answer.
+    /// The SLs of the paths from a port, indexed by destination LID, with 0 where there is no path.
+    /// Returns nullopt if the SA does not answer.
     std::optional<std::vector<uint8_t>> sls_from(Lid source, std::optional<PKey> pkey = {});
-    /// The same for one path.
+    /// Like sls_from(), for one path.
     std::optional<uint8_t> sl_of(Lid source, Lid destination, PKey pkey);
 
   private:
@@ -35,12 +35,12 @@ class SaClient {
     Lid manager_lid_;
 };
 
-/// One for each subnet that has a master.
+/// An SaClient for each subnet that has a master SM.
 class SaClients {
   public:
     SaClients(const LabFolder& lab, const std::vector<daemon::Subnet>& subnets);
 
-    /// Null if the port's subnet has none.
+    /// Null if the port's subnet has no master SM.
     [[nodiscard]] SaClient* of(fabric::PortId host_port) const;
 
   private:
@@ -48,7 +48,7 @@ class SaClients {
     std::map<fabric::PortId, SaClient*> by_port_;
 };
 
-/// For SMInfo, from its own port, so that a manager answers even where the routes are broken.
+/// Queries an SM's SMInfo from the SM's own port, which works even if the routes are broken.
 telemetry::Manager ask_manager(const LabFolder& lab, fabric::PortId port);
 
 } // namespace weft::lab

@@ -6,7 +6,7 @@
 namespace weft::lab {
 namespace {
 
-/// It runs in the image's root, and finds a guest's connection by the guest's name.
+/// Runs ssh or scp in the image's root. The ControlPath picks the connection by the guest's name.
 Arguments ssh_program(const LabFolder& lab, const char* program, Arguments binds,
                       const Arguments& arguments) {
     Arguments line{program, "-Fnone", "-oUser=root", "-oBatchMode=yes", "-oEscapeChar=none"};

@@ -7,15 +7,15 @@
 
 namespace weft::lab {
 
-/// Within the lab's folder.
+/// The connection's control socket, relative to the lab's folder.
 inline std::string ssh_socket(const std::string& guest) { return guest + ".ssh.sock"; }
 
-/// The connection. It prints a line once it takes sessions.
+/// Runs the master connection, which prints a line once it accepts sessions.
 Arguments ssh_master_command(const LabFolder& lab, const std::string& guest);
 /// `options` are ssh's, and `script` is for the guest's shell.
 Arguments ssh_session_command(const LabFolder& lab, const std::string& guest,
                               const Arguments& options, const std::string& script);
-/// Each of `paths` is GUEST:PATH, or one that `binds`, which are bubblewrap's options, provide.
+/// Each of `paths` is GUEST:PATH, or a path that the bubblewrap options in `binds` provide.
 Arguments scp_command(const LabFolder& lab, const Arguments& binds, const Arguments& paths);
 
 } // namespace weft::lab

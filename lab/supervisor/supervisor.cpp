@@ -70,7 +70,7 @@ Task<> Supervisor::run(posix::Fd fabric_socket) {
     }
     has_ended_ = true;
     loop.notify();
-    if (plan.purpose == Purpose::serving) { // those VMs go on, and need their last answers
+    if (plan.purpose == Purpose::serving) { // the user's VMs outlive us, and await replies
         fabric.close();
         co_await loop.until([this] { return !fabric_process_.is_running(); }, 5s);
     }

@@ -15,8 +15,7 @@ namespace weft::lab {
 
 class Execution;
 
-/// For each step of a wait. It is generous, because an emulated guest on a busy host can be very
-/// slow.
+/// The timeout for each step of a wait. An emulated guest on a busy host can be very slow.
 constexpr std::chrono::seconds step_timeout{300};
 
 class Supervisor {
@@ -25,30 +24,30 @@ class Supervisor {
 
     Supervisor(const asio::any_io_executor& executor, LabFolder where, Plan wanted);
 
-    /// Starts the lab, and returns when it has ended. With a socket, the caller has started the
-    /// fabric.
+    /// Starts the lab, and returns when it has ended. If `fabric_socket` is given, it leads to a
+    /// fabric that the caller has started.
     Task<> run(posix::Fd fabric_socket = {});
-    /// Returns the guests that had not written out their files in time.
+    /// Ends the lab. Returns the guests that had not flushed their files in time.
     Task<Arguments> end();
 
     /// Throws if the lab has failed or ended.
     void check() const;
-    /// The same, and for the first failure of a guest.
+    /// Like check(), but also throws if any guest has failed.
     void check_all() const;
     [[nodiscard]] bool has_ended() const { return has_ended_; }
     [[nodiscard]] api::LabStatus status() const;
-    /// Returns when the guests and the managers have done what faults and unplugging ask of them.
+    /// Waits up to 1 min for pending hotplug commands, and for OpenSMs to start or stop.
     Task<> settle();
 
     /// Null if that host has no guest here.
     Machine* machine_of(const std::string& host);
-    /// By any name of its host. Throws if there is none.
+    /// Finds a guest by any name of its host. Throws if the host has no guest here.
     Task<Machine*> find_machine(std::string node);
 
-    /// Streams that are not given are the lab's log.
+    /// Output streams that are not given go to the lab's log.
     Child spawn(const Arguments& command, Process::Options streams);
     void report_guest(const std::string& name, std::string_view news);
-    /// It is also a limit that marks the command's processes, so it is too large to matter.
+    /// The guest marks a command's processes by setting an rlimit to this ID, so it must be large.
     unsigned next_command_id() { return 1'000'000'000 + ++commands_; }
 
     EventLoop loop;
@@ -57,13 +56,13 @@ class Supervisor {
     FabricLink fabric{loop, [this] { check(); }};
     std::list<Machine> machines;
     std::list<OpenSm> managers;
-    std::multimap<unsigned, Execution*> executions; ///< that are running, by id
+    std::multimap<unsigned, Execution*> executions; ///< running commands, by id
     std::deque<api::TimelineEvent> timeline;
     PortActivity activity{*this};
-    /// Of every operation. Those that the fabric answers are added when it says Hello.
+    /// Describes every operation. The fabric's own are added when its Hello arrives.
     api::OpenApi openapi;
     bool has_fabric = false;
-    unsigned diagnoses = 0; ///< that are running
+    unsigned diagnoses = 0; ///< how many diagnoses are running
 
     /// How the subnet was when the lab was first ready, or last reset.
     struct Baseline {

@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// What `report` makes of a new reading.
+/// Takes a new reading of the fabric, and runs `report` on it in another thread.
 template <class Report>
 Task<std::invoke_result_t<Report, const telemetry::Reading&>> report_on_fabric(Supervisor& lab,
                                                                                Report report) {
@@ -30,7 +30,7 @@ Task<api::Partitions> get_partitions(Call& call, api::GetPartitions /*request*/)
     return report_on_fabric(call.lab, partitions_of);
 }
 
-/// The tiers come second, so that no node can have been added since.
+/// Reads the tiers after the nodes, so that they cover every node even if one is added meanwhile.
 Task<api::Map> get_fabric(Call& call, api::GetFabric /*request*/) {
     telemetry::Reading reading = co_await read_fabric(call.lab);
     auto draw = [reading = std::move(reading),
@@ -144,7 +144,7 @@ Task<std::string> get_events(Call& call, api::GetEvents request) {
             call.send(api::FabricChanged{revision});
         }
         if (std::exchange(samples, lab.activity.samples_taken()) != lab.activity.samples_taken()) {
-            // A comment finds a client that has gone.
+            // Writing an SSE comment detects a client that has gone.
             request.activity ? call.exchange.send_event(api::Activity::event, lab.activity.latest())
                              : call.exchange.send(":\n\n");
         }

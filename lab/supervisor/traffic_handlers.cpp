@@ -86,7 +86,7 @@ simulator::Demand demand_of(const api::Simulate& request) {
     return demand;
 }
 
-/// Takes from the subnet managers what the simulation needs, and stops them.
+/// Queries the path SLs, stops the OpenSMs, and starts the simulator.
 Task<> start_simulation(Call& call, const api::Simulate& request) {
     Supervisor& lab = call.lab;
     if (lab.plan.purpose != Purpose::simulation) {
@@ -103,8 +103,7 @@ Task<> start_simulation(Call& call, const api::Simulate& request) {
     daemon::ChooseHcas choice{request.workload, request.hosts.value_or(api::Texts{}),
                               !request.hosts};
     const Participants chosen = co_await Participants::choose(call, std::move(choice));
-    // Left to itself, Debian's OpenSM gives every path SL 0, and asking takes as long as
-    // simulating.
+    // Unconfigured, Debian's OpenSM gives every path SL 0, so skip the slow queries.
     const bool is_plain = lab.plan.manager.config.empty() && lab.plan.manager.program.empty();
     const std::optional<uint8_t> sl = is_plain ? request.sl.value_or(0) : request.sl;
     hosts::Peers peers = sl ? hosts::Peers{} : peers_in(start.demand, chosen.hcas.size());

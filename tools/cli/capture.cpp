@@ -40,7 +40,7 @@ bool copy_some(const posix::Fd& stream, const posix::Fd& output) {
 
 int record(const lab::LabFolder& lab, const api::StartCapture& request, const std::string& file) {
     auto [stream, fabrics_end] = posix::socket_pair();
-    // First, so that a wrong port leaves the file as it was.
+    // Start the capture before opening the file, so that a wrong port does not truncate it.
     const api::StopCapture stop{ask(lab, request, {fabrics_end.get()})["id"]};
     fabrics_end = {};
     const posix::Fd output = open_output(file);

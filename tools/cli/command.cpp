@@ -72,7 +72,7 @@ Json status_of(const lab::LabFolder& lab) try {
             : api::LabStatus{lab.name()});
 }
 
-/// A supervisor that is stopped is continued, and one that takes more than a minute is killed.
+/// Sends SIGCONT in case the supervisor is suspended, and SIGKILL if it takes over a minute.
 void stop_lab(const lab::LabFolder& lab) {
     constexpr unsigned looks_in_a_minute = 1200;
     unsigned looks = 0;

@@ -29,7 +29,7 @@ api::Pending send(const lab::LabFolder& lab, const Request& request,
     return pending;
 }
 
-/// The same, and waits for the reply.
+/// Like send(), but waits for the reply.
 template <class Request>
 Json ask(const lab::LabFolder& lab, const Request& request,
          const std::vector<int>& attachments = {}) {
@@ -38,29 +38,29 @@ Json ask(const lab::LabFolder& lab, const Request& request,
 
 /// An api::LabStatus, even for a lab that is down or does not answer.
 Json status_of(const lab::LabFolder& lab);
-/// Returns when all its processes have gone. It leaves the lab's folder.
+/// Ends the lab, and waits until its processes have exited. The lab's folder stays.
 void stop_lab(const lab::LabFolder& lab);
 
-/// For a parameter that the API takes only if it is not empty.
+/// Turns an empty list into an omitted parameter, since the API refuses empty lists.
 template <class List> std::optional<List> unless_empty(List list) {
     return list.empty() ? std::nullopt : std::optional{std::move(list)};
 }
 
-/// Thrown when a signal asks us to stop, so that we clear up first. The exit status is 128 plus it.
+/// Thrown on a terminating signal, so that cleanup runs. The exit status is 128 plus the signal.
 struct Interrupted {
     int signal;
 };
-/// Throws Interrupted if posix::catch_signals() has caught one.
+/// Throws Interrupted if a signal is pending on a descriptor from posix::catch_signals().
 void check_signals(const posix::Fd& signals);
 
 /// Adds a subcommand. The action returns the exit status. Words after "--" are refused unless its
 /// usage line has "-- COMMAND".
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name,
                       const std::string& summary, std::function<int()> action);
-/// One that works on one lab, so takes --lab.
+/// Like add_command(), for a subcommand that takes --lab.
 CLI::App& add_lab_command(CLI::App& app, Invocation& invocation, const std::string& name,
                           const std::string& summary, std::function<int()> action);
-/// One that only holds others, as "weft link" does.
+/// Adds a subcommand that only holds other subcommands, as "weft link" does.
 CLI::App& add_group(CLI::App& app, Invocation& invocation, const std::string& name,
                     const std::string& summary);
 
@@ -105,8 +105,7 @@ std::pair<CLI::App&, Request&> add_request(CLI::App& app, Invocation& invocation
     return {command, *request};
 }
 
-/// Each adds one subcommand, or one group of them. main.cpp lists them in the order of "weft
-/// --help".
+/// Each adds one subcommand or group. main.cpp lists them in the order of "weft --help".
 using AddCommand = void(CLI::App& app, Invocation& invocation);
 AddCommand add_capture, add_complete, add_console, add_cp, add_diagnose, add_doctor, add_down,
     add_exec, add_fault, add_forward, add_gdb, add_image, add_link, add_list_labs, add_logs,

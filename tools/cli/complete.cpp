@@ -32,7 +32,7 @@ Arguments what_follows(const CLI::App* command, std::span<const std::string> wor
 
 } // namespace
 
-/// For a shell. After "--" come the words of a command line, up to the one that is being typed.
+/// Shell completion. After "--" come the words of a command line, up to the one being typed.
 void add_complete(CLI::App& app, Invocation& invocation) {
     add_command(app, invocation, "complete", "",
                 [&] {

@@ -53,7 +53,7 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit)
     std::error_code no_folder;
     request.folder = std::filesystem::current_path(no_folder);
     request.timeout = limit.text;
-    limit.start(std::chrono::seconds{15}); // the lab keeps the limit, unless it is stopped
+    limit.start(std::chrono::seconds{15}); // a fallback: the lab enforces the limit itself
 
     // A job in the background must not take what is typed for the shell.
     const pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -71,7 +71,7 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit)
     return await_command(lab, command, signals, limit);
 }
 
-/// A node's description may have a comma too, but then it has a space.
+/// Splits at commas, except in a word with a space, which is taken as a node's description.
 Arguments split_names(const Arguments& words) {
     Arguments names;
     for (const std::string& word : words) {

@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 
-/// The lab may have failed or may hang, and the rest is still worth keeping.
+/// Ignores errors and gives up after `timeout`, so that the other artifacts are still kept.
 template <class Request>
 void try_asking(const lab::LabFolder& lab, const Request& request,
                 std::chrono::seconds timeout) try {
@@ -88,7 +88,7 @@ void FailureArtifacts::copy_cores(const lab::LabFolder& lab) const {
             const Path cores = fs::absolute(folder_) / (text_of(guest["name"]) + ".cores");
             fs::create_directory(cores);
             try_asking(lab, api::Copy{{text_of(guest["name"]) + ":/var/crash/*"}, cores}, 5min);
-            rmdir(cores.c_str()); // if it is empty
+            rmdir(cores.c_str()); // succeeds only if there were no cores
         }
     }
 }

@@ -11,10 +11,10 @@ class FailureArtifacts {
     void add_to(CLI::App& command);
     [[nodiscard]] bool has_folder() const { return !folder_.empty(); }
 
-    /// Their files are in the lab's folder.
+    /// Starts the --capture captures, which write to files in the lab's folder.
     void start_captures(const lab::LabFolder& lab);
-    /// Call it before the lab stops. It only warns of what it cannot keep, so as not to hide the
-    /// failure.
+    /// Saves the artifacts; call it before the lab stops. Errors are only warnings, so that they do
+    /// not hide the run's own failure.
     void keep(const lab::LabFolder& lab, bool has_cores);
 
   private:

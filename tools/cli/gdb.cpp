@@ -18,7 +18,7 @@ int debug(const Invocation& invocation, const GdbOptions& options) {
     if (options.pid.has_value() == !invocation.trailing.empty()) {
         refuse(R"(give --pid or a command, as in: weft gdb node1 -- ./server)");
     }
-    // gdb would only say that the connection was closed.
+    // Check the guest first, since gdb would only report a closed connection.
     ask(invocation.lab(), api::Exec{.node = Arguments{options.node}, .command = {"true"}});
 
     Arguments server{qemu::installation() / "bin/weft",
@@ -38,7 +38,7 @@ int debug(const Invocation& invocation, const GdbOptions& options) {
     if (options.batch) {
         gdb.emplace_back("-batch");
     }
-    const posix::Fd keys = posix::catch_signals({SIGINT, SIGQUIT}); // those are for gdb
+    const posix::Fd keys = posix::catch_signals({SIGINT, SIGQUIT}); // leave these to gdb
     return Process{gdb, {.environment = {"SHELL=/bin/sh"}}}.wait();
 }
 

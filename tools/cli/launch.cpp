@@ -75,7 +75,7 @@ void Launch::check() const {
     limit.check();
 }
 
-/// All that can go wrong before the lab's folder is touched.
+/// Does the checks and the builds that can fail, before the lab's folder is touched.
 Source Launch::prepare() {
     Source source = Source::load(topology_);
     plan = Plan::from(topology_, source, options_, purpose_);
@@ -85,11 +85,11 @@ Source Launch::prepare() {
         plan.split(source.topology, ranks->own(), ranks->count());
     }
     const ManagerConfig config{plan.manager};
-    limit.start(); // to refuse a bad one now
+    limit.start(); // to refuse a bad --timeout early
     std::ranges::for_each(source.warnings, warn);
     std::ranges::for_each(config.notes(), say);
     prepare_host(plan);
-    if (ranks) { // while a signal can still end us
+    if (ranks) { // wait here, before start() blocks signals
         ranks->meet();
     }
     limit.start(); // building the image does not count
@@ -138,7 +138,7 @@ void Launch::wait(const LabFolder& lab) {
 
 int Launch::with_lab(const LabFolder& lab, const std::function<int()>& use) {
     start(lab, prepare());
-    malloc_trim(0); // a large topology's memory
+    malloc_trim(0); // returns a large topology's memory to the OS
     try {
         say(std::format("starting {} with {} guest{}", printable(plan.topology), plan.guests.size(),
                         plan.guests.size() == 1 ? "" : "s"));

@@ -10,7 +10,7 @@ namespace weft::cli {
 
 constexpr const char* usual_topology = "star:2";
 
-/// One row of the table in config/options.hpp.
+/// Adds a flag for one member of LabOptions.
 void add_table_option(CLI::App& command, const std::string& name, lab::Option& option);
 
 class TimeLimit {
@@ -34,23 +34,23 @@ class Launch {
 
     /// Starts the lab, waits for it unless told not to, and calls `use`.
     int with_lab(const lab::LabFolder& lab, const std::function<int()>& use);
-    /// Otherwise the lab ends when this process does.
+    /// Lets the lab outlive this process, which it otherwise does not.
     void leave_running() const;
-    /// Until a signal or "weft down". Throws if the lab fails.
+    /// Waits for a signal or "weft down". Throws if the lab fails.
     [[nodiscard]] int stand_by(const lab::LabFolder& lab) const;
     /// Throws if a signal has come or the time is up.
     void check() const;
 
-    /// Once the lab has started.
+    /// Filled in by with_lab(), before it calls `vet`.
     lab::Plan plan;
     TimeLimit limit;
-    /// If the lab is split, and this is one part of it.
+    /// Set if this is one rank's part of a split lab.
     std::optional<Ranks> ranks;
-    /// It may refuse the lab, by throwing, before anything starts.
+    /// Called before anything starts. It may throw to refuse the lab.
     std::function<void(const fabric::Topology&)> vet = [](const fabric::Topology&) {};
     /// Called before a lab is stopped for a failure.
     std::function<void()> on_failure = [] {};
-    /// The same for a signal, after which the lab's folder goes too.
+    /// Called before a lab is stopped for a signal. The lab's folder is then removed.
     std::function<void()> on_interrupt = [] {};
 
   private:

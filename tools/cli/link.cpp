@@ -39,7 +39,7 @@ void add_for_cables(CLI::App& group, Invocation& invocation, const char* name, c
         ->required();
 }
 
-/// Its ports and its settings may come in any order.
+/// Adds a subcommand that takes ports and cable settings, in any order.
 template <class Request>
 void add_with_settings(CLI::App& group, Invocation& invocation, const char* name,
                        const char* summary, const std::string& ports_help) {

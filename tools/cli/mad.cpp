@@ -14,7 +14,7 @@ int run_natively(const Invocation& invocation, const api::MirrorSysfs& request) 
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1});
     Process command{native_command(lab, node, lab::host_binds(node), arguments), {}};
     while (!command.wait_for(std::chrono::milliseconds{50})) {
-        mirror.poll({}); // it throws if the lab fails or ends
+        mirror.poll({}); // throws if the lab fails or ends
         if (const int number = take_signal(signals)) {
             signal_command(command.id(), number);
         }

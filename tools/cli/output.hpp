@@ -16,23 +16,23 @@ using api::Json;
 using Table = std::vector<Arguments>;
 
 void print_json(const Json& value);
-/// In aligned columns. Cells may be anybody's text.
+/// Prints aligned columns. Control characters are replaced, so cells may hold untrusted text.
 void print_table(const Table& rows);
 /// A table's cell: a string as it is, and null as a dash.
 std::string text_of(const Json& value);
-/// A row for each object, with these of its members.
+/// Appends a row for each object, with the values of `keys` as its cells.
 void add_rows(Table& rows, const Json& objects, std::initializer_list<const char*> keys);
-/// Of api::PortStatus, as "weft status" shows them.
+/// Prints a list of api::PortStatus, as "weft status" shows it.
 void print_ports(const Json& ports);
-/// Of api::Logs.
+/// Prints an api::Logs, with a heading for each log.
 void print_logs(std::ostream& out, const Json& logs);
 
 void say(const std::string& progress);
 void warn(const std::string& warning);
-/// Says or warns, if the event is an api::Progress.
+/// Prints an api::Progress event with say() or warn(), and ignores other events.
 void print_progress(std::string_view event, const Json& data);
 
-/// Puts the terminal's modes back, if standard input is one, whatever has changed them.
+/// Restores the terminal's modes on destruction, if standard input is a terminal.
 struct SavedTerminal {
     SavedTerminal() { tcgetattr(STDIN_FILENO, &modes); }
     SavedTerminal(const SavedTerminal&) = delete;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The other parts of a lab that is split over MPI's ranks, as one part talks to them through
-// weft-rank.
+// Lets one rank of a split lab talk to the others, through weft-rank and MPI.
 #pragma once
 
 #include "api/folder.hpp"
@@ -13,26 +12,26 @@ namespace weft::cli {
 
 class Ranks {
   public:
-    /// It takes the descriptors that weft-rank has started us with.
+    /// Takes over descriptors 3 and 4, which weft-rank passes to this process.
     Ranks(uint32_t own, uint32_t count);
 
     [[nodiscard]] uint32_t own() const { return own_; }
     [[nodiscard]] uint32_t count() const { return heard_.size(); }
 
-    /// Called while it waits, and may throw to end that.
+    /// Called at least every 50 ms while waiting for other ranks. It may throw to end the wait.
     std::function<void()> each_look = [] {};
 
-    /// Throws unless every rank has read the same lab. Before plan.split().
+    /// Throws unless every rank has read the same lab. Call it before plan.split().
     void agree_on(const fabric::Topology& topology, const lab::Plan& plan);
     /// Gives the guests of all ranks the SSH key of rank 0's.
     void share_key(const lab::LabFolder& lab);
-    /// Hands the cables that cross to the lab's fabric.
+    /// Passes the socket for cables between ranks to the lab's fabric, then calls meet().
     void join(const lab::LabFolder& lab);
-    /// Returns when all have called it.
+    /// A barrier: returns when every rank has called it.
     void meet() { exchange({}); }
 
   private:
-    /// What each rank has said in this round.
+    /// An all-gather: sends `text` to every rank, and returns each rank's text.
     std::vector<std::string> exchange(const std::string& text);
     void listen();
 

@@ -25,8 +25,8 @@ int supervise(Process& command, const Launch& launch, const LabFolder& lab,
         failure.poll({});
         launch.check();
     }
-    // A "weft exec" that has just passed a panic on has shown its trace too. Otherwise a kernel may
-    // have warned as the command ended, unless the command has ended the lab.
+    // A command that exits with the panic status has printed the trace already. Otherwise check the
+    // lab again, if it still runs, since a kernel may have warned just as the command ended.
     if (command.wait() != static_cast<int>(Status::panic) && !failure.poll({})) {
         send(lab, api::Check{}).wait([&] { launch.check(); });
     }
@@ -43,7 +43,7 @@ struct RunOptions {
     FailureArtifacts artifacts;
 };
 
-/// With no arguments, it keeps the lab up.
+/// With no command in `arguments`, keeps the lab up until it is interrupted.
 int run(RunOptions& options, const LabFolder& lab, const Arguments& arguments) {
     Launch& launch = options.launch;
     const Scenario scenario =
@@ -57,7 +57,7 @@ int run(RunOptions& options, const LabFolder& lab, const Arguments& arguments) {
         launch.on_interrupt = launch.on_failure;
     }
     adopt_orphans();
-    // Whatever happens, and after the lab has stopped.
+    // Kills leftover processes on every way out, after the lab has stopped.
     const boost::scope::defer_guard sweep{[] { kill_descendants(); }};
     return launch.with_lab(lab, [&] {
         options.artifacts.start_captures(lab);

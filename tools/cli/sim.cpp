@@ -59,7 +59,7 @@ void read_flows(api::Simulate& request, const fabric::Topology& topology) {
     request.workload = "flows";
 }
 
-/// It checks all that it can, since a large fabric takes minutes to start.
+/// Checks all that it can up front, since a large fabric takes minutes to start.
 api::Simulate make_request(const SimOptions& options, const fabric::Topology& topology) {
     api::Simulate request = options.request;
     const Scenario scenario =
@@ -87,7 +87,7 @@ api::Simulate make_request(const SimOptions& options, const fabric::Topology& to
     return request;
 }
 
-/// Null if the routes are not those that were asked for.
+/// Returns null if OpenSM fell back from the routing engine that was asked for.
 Json simulate(const LabFolder& lab, const Launch& launch, const api::Simulate& request) {
     const Json status = ask(lab, api::GetLab{});
     for (const Json& manager : status["subnet_managers"]) {
@@ -143,7 +143,7 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
     options.launch.vet = [&](const fabric::Topology& topology) {
         request = make_request(options, topology);
     };
-    // For the fabric, whose ports and packets are too many for the TLB.
+    // weft-fabric inherits this. Without huge pages, its ports and packets overflow the TLB.
     setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
     const LabFolder lab{std::format("sim-{}", getpid())};
     options.launch.with_lab(lab,

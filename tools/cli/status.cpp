@@ -7,7 +7,7 @@ namespace {
 
 using namespace lab;
 
-/// A page at a time, since a large fabric's would take gigabytes together.
+/// Fetches the nodes a page at a time, since a large fabric's JSON would take gigabytes.
 void visit_nodes(const LabFolder& lab, const Json& status, const Arguments& names,
                  const std::function<void(Json&)>& use) {
     if (status["state"] == "down" || !status["failure"].is_null()) {
@@ -34,7 +34,7 @@ void print_as_json(const LabFolder& lab, const Json& status, const Arguments& na
     std::cout << opening << "\n  ]\n}\n";
 }
 
-/// Of a large fabric, only the guests' ports and the first that are not Active.
+/// Above 200 ports, prints only the guests' ports and the first ones that are not Active.
 void print_nodes(const LabFolder& lab, const Json& status, const Arguments& names) {
     constexpr size_t most_rows = 200;
     Json all = Json::array();

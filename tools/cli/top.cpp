@@ -36,8 +36,8 @@ void print_summary(const lab::LabFolder& lab, const Json& summary) {
     print_ranking("SICKEST", summary["sickest"]);
 }
 
-/// For as long as this lasts, the terminal shows its other screen, with no cursor and no wrapped
-/// lines, and passes each key on at once.
+/// While this exists, the terminal shows its alternate screen, with no cursor and no line wrap, and
+/// input is unbuffered.
 struct Screen {
     Screen() {
         termios unbuffered = saved.modes;

@@ -26,7 +26,7 @@ int serve_web(const Invocation& invocation, uint16_t port) {
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
     const web::Site site{invocation.lab(), choose_token(),
                          qemu::installation() / "share/weft/dashboard"};
-    // The ports have a history for as long as this lasts, and it ends with the lab.
+    // This subscription makes the lab record the ports' history, and tells us when the lab ends.
     api::Pending events{site.lab, api::GetEvents{}};
     posix::Fd listener = posix::listen_on_loopback(port);
     const std::string url = std::format("http://127.0.0.1:{}", port);

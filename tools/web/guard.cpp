@@ -8,7 +8,7 @@ namespace {
 
 using http::Refusal;
 
-/// With any port, since a tunnel may have another.
+/// Accepts any port number, since a tunnel may change it.
 bool is_loopback(std::string_view host) {
     if (const size_t colon = host.rfind(':');
         colon != std::string_view::npos && parse_number<uint16_t>(host.substr(colon + 1))) {
@@ -17,7 +17,7 @@ bool is_loopback(std::string_view host) {
     return host == "127.0.0.1" || host == "[::1]" || same_letters(host, "localhost");
 }
 
-/// In a time that does not tell how much of it was right.
+/// A constant-time comparison, so that timing does not reveal how much of `given` is right.
 bool is_same_secret(std::string_view given, std::string_view secret) {
     unsigned difference = given.size() != secret.size() ? 1 : 0;
     for (size_t index = 0; index < given.size(); ++index) {

@@ -7,8 +7,7 @@
 
 namespace weft::web {
 
-/// The user who owns the client's socket, as the kernel has it. Nothing if the client has closed
-/// that.
+/// The UID that owns the client's socket, by sock_diag; nullopt if the client has closed it.
 std::optional<uid_t> peer_user(int connection);
 
 } // namespace weft::web

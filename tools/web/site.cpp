@@ -35,7 +35,7 @@ void send_file(const Site& site, http::Exchange& exchange) {
     exchange.respond(type + "; charset=utf-8", text);
 }
 
-/// The lab's response goes back as it is, and no faster than the client takes it.
+/// Proxies a request. The lab's response is relayed unchanged, no faster than the client reads it.
 Task<> pass_to_lab(const Site& site, http::Exchange& exchange, bool is_from_owner) {
     http::Request& request = exchange.request;
     request.parameters.query.erase("access_token");
@@ -63,7 +63,7 @@ Task<> pass_to_lab(const Site& site, http::Exchange& exchange, bool is_from_owne
 
 Task<> answer(const Site& site, http::Exchange& exchange) {
     const bool is_from_owner = peer_user(exchange.socket.native_handle()) == geteuid();
-    // Anyone may have the page's own files. The page then sends the token from its address.
+    // The dashboard's files need no token. The page then sends the token that is in its URL.
     const bool is_for_lab =
         exchange.request.path.starts_with(api::root) || exchange.request.path == "/metrics";
     admit(exchange.request, site.token, is_from_owner || !is_for_lab);

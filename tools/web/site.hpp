@@ -11,9 +11,9 @@ namespace weft::web {
 struct Site {
     lab::LabFolder lab;
     std::string token;
-    Path dashboard; ///< the folder of its files
+    Path dashboard; ///< the folder with the dashboard's files
 
-    /// Until `goes_on`, which it calls ten times a second, returns false or throws.
+    /// Serves until `goes_on`, which is called every 100 ms, returns false or throws.
     void serve(posix::Fd listener, const std::function<bool()>& goes_on) const;
 };
 

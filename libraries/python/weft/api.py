@@ -34,7 +34,7 @@ class Timeout(Error):
 
 
 def error_for(exit_status: int, message: str) -> Error:
-    """By the exit status that the weft command has for it."""
+    """The exception that matches an exit status of the weft command."""
     return {2: UsageError, 123: Panic, 124: Timeout}.get(exit_status, LabFailed)(message)
 
 
@@ -43,7 +43,7 @@ def folder_of(lab: str) -> Path:
 
 
 def _connect(lab: str) -> socket.socket:
-    """By a descriptor of the folder, since a socket's path may have only 107 bytes."""
+    """Connects through /proc/self/fd, since a socket's path may have only 107 bytes."""
     connection = socket.socket(socket.AF_UNIX)
     try:
         folder = os.open(folder_of(lab), os.O_PATH)
@@ -60,7 +60,7 @@ def _connect(lab: str) -> socket.socket:
 
 
 def _http_request(method: str, path: str, parameters: Mapping[str, object]) -> bytes:
-    """Texts go in the query, since a command's arguments need not be UTF-8, as JSON must."""
+    """Strings go in the query, since JSON must be UTF-8 and a command's arguments need not be."""
     query: list[tuple[str, bytes]] = []
     objects = {}
     for key, value in parameters.items():
@@ -78,7 +78,7 @@ def _http_request(method: str, path: str, parameters: Mapping[str, object]) -> b
 
 
 class Pending:
-    """One request, from when it is sent until its reply. Closing it sooner cancels it."""
+    """A request in flight. Closing it before the reply arrives cancels the operation."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Pending:
         try:
             self._socket.sendall(request[socket.send_fds(self._socket, [request], attachments):])
         except OSError:
-            pass  # the lab has refused it before its end, and the response says why
+            pass  # the lab has refused the request early, and the response says why
 
     def __enter__(self) -> Pending:
         return self
@@ -112,7 +112,7 @@ class Pending:
         self._socket.close()
 
     def poll(self, seconds: float = 0) -> bool:
-        """Takes in what comes within that time. Returns whether the reply has."""
+        """Reads input for up to that many seconds. Returns whether the reply has arrived."""
         if self.reply is None and self._error is None:
             self._socket.settimeout(seconds)
             try:
@@ -126,7 +126,7 @@ class Pending:
         return self.reply is not None
 
     def wait_until(self, condition: Callable[[], object], seconds: float, what: str) -> None:
-        """Or until the reply."""
+        """Waits until the condition holds or the reply arrives, or else raises Timeout."""
         end = time.monotonic() + seconds
         while not condition() and not self.poll(0.01):
             if time.monotonic() > end:

@@ -38,13 +38,13 @@ class Fault:
     def __init__(self, lab: Lab, words: str) -> None:
         self.id: int = lab.call("POST", "faults", fault=words)["faults"][0]["id"]
         self._lab = lab
-        self._last: Any = None  # once it is cleared
+        self._last: Any = None  # the fault's final status, once it is cleared
 
     def __enter__(self) -> Fault:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(LabFailed):  # which the block has seen, or the next call will
+        with contextlib.suppress(LabFailed):  # the block or the next call reports that
             self.clear()
 
     def clear(self) -> None:
@@ -82,13 +82,13 @@ class Lab:
         self.down()
 
     def up(self: AnyLab, *options: object) -> AnyLab:
-        """Starts it, with the arguments of "weft up". It ends when this program does."""
+        """Starts the lab, with the arguments of "weft up". The lab ends when this program does."""
         if not shutil.which(self.program):
             raise LabFailed(f'"{self.program}" is not on the PATH; install weft itself too')
         command = [self.program, "run", "--lab", self.name, *map(str, options)]
         command += ["--", "sh", "-c", "echo; read -r _ || true"]
         with tempfile.TemporaryFile("w+", errors="replace") as log:
-            # In a session of its own, so that a Ctrl-C leaves us the time to look at it.
+            # A new session keeps Ctrl-C from ending the lab before we have examined it.
             pipe = subprocess.PIPE
             run = subprocess.Popen(
                 command, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True
@@ -107,7 +107,7 @@ class Lab:
         return self
 
     def down(self) -> None:
-        """Ends it, if it is running, and removes its logs."""
+        """Ends the lab, if it is running, and removes its logs."""
         self._kill_processes()
         subprocess.run([self.program, "down", "--lab", self.name], check=True)
         if self._tether:
@@ -115,13 +115,13 @@ class Lab:
             self._tether = None
 
     def reset(self) -> None:
-        """As "weft reset". It also forgets the events so far."""
+        """Resets the lab as "weft reset" does, and forgets the events so far."""
         self._kill_processes()
         self.call("POST", "reset")
         self._last_old_event = max([self._last_old_event, *(each.id for each in self.events())])
 
     def call(self, method: str, path: str, /, **parameters: object) -> Any:
-        """Any operation of the API that replies in JSON. Its path comes after /api/v1/."""
+        """Calls any API operation that replies in JSON. The path is relative to /api/v1/."""
         return json.loads(self.call_for_text(method, path, **parameters))
 
     def call_for_text(self, method: str, path: str, /, **parameters: object) -> str:
@@ -184,7 +184,7 @@ class Lab:
         check: bool = True,
         timeout: float | None = None,
     ) -> list[Result]:
-        """The same in several guests at once, by default in all, as "weft exec --all" does."""
+        """Runs a command in several guests at once, by default in all, as "weft exec --all"."""
         nodes = self.guests() if nodes is None else nodes
         job = {"WEFT_SIZE": len(nodes), "WEFT_HOSTS": ",".join(nodes)}
         end = time.monotonic() + (timeout or self.timeout)
@@ -197,12 +197,12 @@ class Lab:
         return [each.check() if check else each for each in results]
 
     def wait_for_port(self, node: str, port: int, timeout: float | None = None) -> None:
-        """Until a program listens there, by TCP, UDP or the RDMA connection manager."""
+        """Waits until a program listens on the port, by TCP, UDP or the RDMA CM."""
         with Pending(self.name, "POST", "wait", {"port": f"{node}:{port}"}) as wait:
             wait.wait_until(lambda: False, timeout or self.timeout, f"a listener on {node}:{port}")
 
     def copy(self, source: str | Path, target: str | Path) -> None:
-        """A Path is the host's, and a text is NODE:PATH or an absolute path."""
+        """Copies files. A Path is on the host; a str is NODE:PATH or an absolute host path."""
         ends = [each.absolute() if isinstance(each, Path) else each for each in (source, target)]
         self.call("POST", "copy", **{"from": ends[0], "to": ends[1]})
 
@@ -213,15 +213,15 @@ class Lab:
     # The fabric.
 
     def fault(self, words: str) -> Fault:
-        """Adds one, by the words of "weft fault add"."""
+        """Adds a fault, given in the syntax of "weft fault add"."""
         return Fault(self, words)
 
     def wait(self) -> None:
-        """Until OpenSM has routed round any change."""
+        """Waits until OpenSM has routed round any change."""
         self.call("POST", "wait")
 
     def guests(self) -> list[str]:
-        """Those that are running."""
+        """The names of the running guests."""
         guests = self.call("GET", "lab")["guests"]
         return [each["name"] for each in guests if each["state"] == "running"]
 
@@ -253,12 +253,12 @@ class Lab:
         return {**port["counters"], **(port["hw_counters"] or {})}
 
     def events(self, kind: str | None = None) -> list[Event]:
-        """Since the last reset, of the last 4,096."""
+        """The events since the last reset. The lab keeps only the last 4,096."""
         events = self.call("GET", "timeline", after=self._last_old_event)["events"]
         return [Event(**each) for each in events if kind in (None, each["kind"])]
 
     def wait_for_event(self, kind: str, text: str = "", timeout: float | None = None) -> Event:
-        """The first since the last reset that is of that kind, and has the text in its own."""
+        """Waits for the first event since the last reset that has this kind and contains text."""
         end = time.monotonic() + (timeout or self.timeout)
         after = self._last_old_event
         while time.monotonic() < end:

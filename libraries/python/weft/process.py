@@ -55,7 +55,7 @@ def _words_of(command: Command) -> list[str]:
 
 
 def _read(file: IO[bytes], start: int = 0) -> bytes:
-    """It leaves the file's position alone, which the writer shares."""
+    """Reads without moving the file's offset, which the writer shares."""
     return os.pread(file.fileno(), os.fstat(file.fileno()).st_size - start, start)
 
 
@@ -129,13 +129,13 @@ class Process:
         return line
 
     def signal(self, number: int) -> None:
-        """To it and to all that it has started."""
+        """Sends a signal to the command and to all its descendants."""
         request = {"id": self._pending.started, "signal": int(number)}
         with Pending(self._lab, "POST", "exec/signal", request) as pending:
             pending.wait(self._timeout)
 
     def wait(self, timeout: float | None = None) -> Result:
-        """If the time passes first, it kills the command and raises Timeout."""
+        """Waits for the command to end. On timeout, kills it and raises Timeout."""
         if self._result is None:
             timeout = timeout or self._timeout
             try:
@@ -150,7 +150,7 @@ class Process:
         return self._result
 
     def kill(self) -> None:
-        """Does nothing if it has ended. It raises nothing, even if the lab has failed."""
+        """Kills the command if it is running. Never raises, even if the lab has failed."""
         if self._result is None:
             status = 128 + signal.SIGKILL
             with contextlib.suppress(Error):

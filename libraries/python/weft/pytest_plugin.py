@@ -60,7 +60,7 @@ class SharedLab:
         self._options: list[str] | None = None
 
     def get(self, mark: pytest.Mark | None) -> Lab:
-        """Resets it if a test has used it. Replaces it if that fails, or the options differ."""
+        """Returns the lab, reset if a test used it; restarted if that fails or options differ."""
         usual = shlex.split(self._config.getini("weft_options"))
         options = [str(each) for each in mark.args] if mark else usual
         if self._is_ours and options != self._options:
@@ -91,7 +91,7 @@ class SharedLab:
         self._options = options
 
     def _default_options(self, options: list[str]) -> list[str]:
-        """Guests see the project, unless the options say what they see."""
+        """Keeps core dumps, and shares pytest's root folder unless the options have a --share."""
         has_shares = any(each.startswith("--share") for each in options)
         return ["--cores"] + ([] if has_shares else ["--share", str(self._config.rootpath)])
 
@@ -143,7 +143,7 @@ def _guests_ports(lab: Lab) -> list[str]:
 
 
 def _keep(lab: Lab, folder: Path) -> None:
-    """As much as there is: the logs outlast a lab that has failed, and the rest does not."""
+    """Saves the logs, and also the status, events and cores if the lab still answers."""
     with (folder / "logs.txt").open("w") as logs:
         subprocess.run([lab.program, "logs", "--lab", lab.name], stdout=logs, stderr=logs)
         for process in lab.processes_started:
