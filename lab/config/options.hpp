@@ -7,8 +7,6 @@
 #include "base/text.hpp"
 #include "topology/topology.hpp"
 
-#include <functional>
-
 namespace weft::lab {
 
 enum class Purpose : uint8_t { simulation, serving, guests };

@@ -7,7 +7,6 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <format>
-#include <nlohmann/json.hpp>
 
 namespace weft::lab {
 namespace {

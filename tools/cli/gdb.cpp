@@ -21,13 +21,8 @@ int debug(const Invocation& invocation, const GdbOptions& options) {
     // Check the guest first, since gdb would only report a closed connection.
     ask(invocation.lab(), api::Exec{.node = Arguments{options.node}, .command = {"true"}});
 
-    Arguments server{qemu::installation() / "bin/weft",
-                     "exec",
-                     "--lab",
-                     invocation.lab_name,
-                     options.node,
-                     "--",
-                     "gdbserver"};
+    Arguments server{qemu::installation() / "bin/weft", "exec", "--lab", invocation.lab_name};
+    append(server, {options.node, "--", "gdbserver"});
     append(server,
            options.pid ? Arguments{"--attach", "-", std::to_string(*options.pid)} : Arguments{"-"});
     append(server, invocation.trailing);

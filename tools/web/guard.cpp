@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "web/guard.hpp"
 
-#include <format>
-
 namespace weft::web {
 namespace {
 
