@@ -6,7 +6,6 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/asio/cancel_after.hpp>
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -22,7 +21,7 @@ Task<posix::Fd> accept(Stream& listener) {
         }
         if (errno == EAGAIN) {
             co_await listener.async_wait(Stream::wait_read);
-        } else { // such as no descriptor to spare
+        } else { // such as EMFILE
             co_await sleep_for(std::chrono::milliseconds{100});
         }
     }
@@ -43,7 +42,6 @@ void take_message(beast::request<beast::string_body> message, Request& request) 
         throw Refusal(400, "the request's target is not a path and a query");
     }
     request.method = message.method_string();
-    request.target = message.target();
     request.path = target->path();
     boost::urls::encoding_opts form;
     form.space_as_plus = true;
@@ -113,7 +111,7 @@ Task<> answer(Exchange& exchange, const Handler& handler) {
 
 Task<> await_hang_up(Stream& socket) { co_await socket.async_wait(Stream::wait_error); }
 
-/// It ends by the exception of a connection that is closed or late.
+/// Serves one connection. A closed socket or a timeout ends it with an exception, which is ignored.
 Task<> converse(Stream socket, const Limits& limits, const Handler& handler) {
     using namespace asio::experimental::awaitable_operators;
     Exchange exchange{std::move(socket), limits.stall};

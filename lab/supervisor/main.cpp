@@ -20,14 +20,13 @@ using namespace std::chrono_literals;
 
 enum Descriptor : uint8_t { lock_fd = 3, listener_fd, tether_fd };
 
-/// Lets go of the caller's folder and descriptors, so that nothing of theirs waits for us.
+/// Drops the working directory and descriptors inherited from the caller, so as not to hold them.
 void detach() {
     std::filesystem::current_path("/");
     close_range(lock_fd, tether_fd, CLOSE_RANGE_CLOEXEC);
     close_range(tether_fd + 1, ~0U, 0);
     adopt_orphans();
-    listen(listener_fd,
-           SOMAXCONN); // so that SO_PEERCRED gives clients our ID, and not the caller's
+    listen(listener_fd, SOMAXCONN); // again, so that SO_PEERCRED gives clients our PID
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 1 << 16));

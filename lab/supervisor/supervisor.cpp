@@ -70,7 +70,7 @@ Task<> Supervisor::run(posix::Fd fabric_socket) {
     }
     has_ended_ = true;
     loop.notify();
-    if (plan.purpose == Purpose::serving) { // those VMs go on, and need their last answers
+    if (plan.purpose == Purpose::serving) { // the user's VMs outlive us, and await replies
         fabric.close();
         co_await loop.until([this] { return !fabric_process_.is_running(); }, 5s);
     }
@@ -155,8 +155,7 @@ Machine* Supervisor::machine_of(const std::string& host) {
 }
 
 Task<Machine*> Supervisor::find_machine(std::string node) {
-    if (machine_of(node) ==
-        nullptr) { // so a guest's plain name works even while the fabric is stopped
+    if (machine_of(node) == nullptr) { // a guest's plain name works even if the fabric is stopped
         daemon::FindNode request{node, true};
         node = (co_await fabric.ask(std::move(request))).name;
     }

@@ -40,7 +40,7 @@ bool copy_some(const posix::Fd& stream, const posix::Fd& output) {
 
 int record(const lab::LabFolder& lab, const api::StartCapture& request, const std::string& file) {
     auto [stream, fabrics_end] = posix::socket_pair();
-    // First, so that a wrong port leaves the file as it was.
+    // Start the capture before opening the file, so that a wrong port does not truncate it.
     const api::StopCapture stop{ask(lab, request, {fabrics_end.get()})["id"]};
     fabrics_end = {};
     const posix::Fd output = open_output(file);
@@ -75,15 +75,13 @@ void add_capture(CLI::App& app, Invocation& invocation) {
                         "Write a port's packets, both ways, for Wireshark, until interrupted",
                         [=, &invocation] { return record(invocation.lab(), *request, *file); });
     add_operand(command, "port", request->port, "NODE:PORT")->required();
-    command.add_option("-w,--write", *file, R"(A file or a named pipe; "-" is standard output)")
-        ->type_name("FILE")
+    add_value(command, "-w,--write", *file, "FILE",
+              R"(A file or a named pipe; "-" is standard output)")
         ->required();
-    command.add_option("-c,--count", request->count, "Stop after this many packets")
-        ->type_name("N")
+    add_value(command, "-c,--count", request->count, "N", "Stop after this many packets")
         ->check(CLI::PositiveNumber.description(""));
-    command
-        .add_option("-s,--snap-length", request->snap_length, "Keep only this many bytes of each")
-        ->type_name("N")
+    add_value(command, "-s,--snap-length", request->snap_length, "N",
+              "Keep only this many bytes of each")
         ->check(CLI::Range(8, 65535).description(""));
 }
 

@@ -53,7 +53,7 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit)
     std::error_code no_folder;
     request.folder = std::filesystem::current_path(no_folder);
     request.timeout = limit.text;
-    limit.start(std::chrono::seconds{15}); // the lab keeps the limit, unless it is stopped
+    limit.start(std::chrono::seconds{15}); // a fallback: the lab enforces the limit itself
 
     // A job in the background must not take what is typed for the shell.
     const pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -71,7 +71,7 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit)
     return await_command(lab, command, signals, limit);
 }
 
-/// A node's description may have a comma too, but then it has a space.
+/// Splits at commas, except in a word with a space, which is taken as a node's description.
 Arguments split_names(const Arguments& words) {
     Arguments names;
     for (const std::string& word : words) {
@@ -102,9 +102,8 @@ void add_exec(CLI::App& app, Invocation& invocation) {
                 "The guests. Each finds its place among them in $WEFT_RANK, of $WEFT_SIZE");
     command.add_flag("--all", request->all, "Every guest that is running");
     add_list(command, "--env", request->env, "NAME=VALUE", "Set a variable for the command");
-    command
-        .add_option("--user", request->user, "Run it as this user of the guest, such as \"user\"")
-        ->type_name("NAME")
+    add_value(command, "--user", request->user, "NAME",
+              "Run it as this user of the guest, such as \"user\"")
         ->capture_default_str();
     limit->add_to(command, "Kill the command, and all that it has started, after this long");
 }

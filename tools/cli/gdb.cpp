@@ -18,16 +18,11 @@ int debug(const Invocation& invocation, const GdbOptions& options) {
     if (options.pid.has_value() == !invocation.trailing.empty()) {
         refuse(R"(give --pid or a command, as in: weft gdb node1 -- ./server)");
     }
-    // gdb would only say that the connection was closed.
+    // Check the guest first, since gdb would only report a closed connection.
     ask(invocation.lab(), api::Exec{.node = Arguments{options.node}, .command = {"true"}});
 
-    Arguments server{qemu::installation() / "bin/weft",
-                     "exec",
-                     "--lab",
-                     invocation.lab_name,
-                     options.node,
-                     "--",
-                     "gdbserver"};
+    Arguments server{qemu::installation() / "bin/weft", "exec", "--lab", invocation.lab_name};
+    append(server, {options.node, "--", "gdbserver"});
     append(server,
            options.pid ? Arguments{"--attach", "-", std::to_string(*options.pid)} : Arguments{"-"});
     append(server, invocation.trailing);
@@ -38,7 +33,7 @@ int debug(const Invocation& invocation, const GdbOptions& options) {
     if (options.batch) {
         gdb.emplace_back("-batch");
     }
-    const posix::Fd keys = posix::catch_signals({SIGINT, SIGQUIT}); // those are for gdb
+    const posix::Fd keys = posix::catch_signals({SIGINT, SIGQUIT}); // leave these to gdb
     return Process{gdb, {.environment = {"SHELL=/bin/sh"}}}.wait();
 }
 
@@ -51,10 +46,8 @@ void add_gdb(CLI::App& app, Invocation& invocation) {
                         [=, &invocation] { return debug(invocation, *options); });
     command.usage("Usage: weft gdb [OPTIONS] node [-- COMMAND...]");
     add_operand(command, "node", options->node, "The guest")->required();
-    command
-        .add_option("--pid", options->pid,
-                    "Attach to this process of the guest's, in place of starting one")
-        ->type_name("PID");
+    add_value(command, "--pid", options->pid, "PID",
+              "Attach to this process of the guest's, in place of starting one");
     add_list(command, "--ex", options->commands, "COMMAND",
              "A command for gdb, once it is connected");
     command.add_flag("--batch", options->batch, "Have gdb exit after those commands");

@@ -14,7 +14,7 @@ int run_natively(const Invocation& invocation, const api::MirrorSysfs& request) 
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1});
     Process command{native_command(lab, node, lab::host_binds(node), arguments), {}};
     while (!command.wait_for(std::chrono::milliseconds{50})) {
-        mirror.poll({}); // it throws if the lab fails or ends
+        mirror.poll({}); // throws if the lab fails or ends
         if (const int number = take_signal(signals)) {
             signal_command(command.id(), number);
         }
@@ -31,9 +31,8 @@ void add_mad(CLI::App& app, Invocation& invocation) {
         "Run a stock management tool natively on the host, as if on one of the fabric's nodes",
         [=, &invocation] { return run_natively(invocation, *request); });
     command.usage("Usage: weft mad [OPTIONS] -- COMMAND...");
-    command
-        .add_option("--from", request->node, "The switch or host (default: the subnet manager's)")
-        ->type_name("NODE");
+    add_value(command, "--from", request->node, "NODE",
+              "The switch or host (default: the subnet manager's)");
 }
 
 } // namespace weft::cli

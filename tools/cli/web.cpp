@@ -26,7 +26,7 @@ int serve_web(const Invocation& invocation, uint16_t port) {
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
     const web::Site site{invocation.lab(), choose_token(),
                          qemu::installation() / "share/weft/dashboard"};
-    // The ports have a history for as long as this lasts, and it ends with the lab.
+    // This subscription makes the lab record the ports' history, and tells us when the lab ends.
     api::Pending events{site.lab, api::GetEvents{}};
     posix::Fd listener = posix::listen_on_loopback(port);
     const std::string url = std::format("http://127.0.0.1:{}", port);
@@ -52,7 +52,7 @@ void add_web(CLI::App& app, Invocation& invocation) {
         add_lab_command(app, invocation, "web",
                         "Serve the dashboard, the API and /metrics on loopback, until interrupted",
                         [=, &invocation] { return serve_web(invocation, *port); });
-    command.add_option("--port", *port, "0 for any")->type_name("PORT")->capture_default_str();
+    add_value(command, "--port", *port, "PORT", "0 for any")->capture_default_str();
     add_json_flag(command, invocation);
 }
 
