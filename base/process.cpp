@@ -22,7 +22,7 @@ namespace {
 /// Runs in the forked child. It may allocate: the C library keeps malloc usable after a fork.
 [[noreturn]] void become(Arguments arguments, Process::Options options, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, options.orphan_signal);
-    if (getppid() != parent) {
+    if (options.orphan_signal != 0 && getppid() != parent) {
         _exit(1);
     }
     if (options.own_session) {

@@ -15,7 +15,7 @@ Parameters parameters_of(const Json& request) {
     Json body = Json::object();
     for (const auto& member : request.items()) {
         const Json& value = member.value();
-        if (value.is_array() && !value.empty() && value.front().is_object()) {
+        if (value.is_array() && (value.empty() || value.front().is_object())) {
             body[member.key()] = value;
             continue;
         }

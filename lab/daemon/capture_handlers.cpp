@@ -8,7 +8,10 @@ namespace {
 api::Capture start_capture(Daemon& daemon, const api::StartCapture& request) {
     const PortId end = daemon.topology().find_port(request.port);
     daemon.fabric.check_is_here(end.node);
-    const auto id = static_cast<unsigned>(daemon.capture_counts.size() + 1);
+    constexpr unsigned most_remembered = 4096;
+    const unsigned id =
+        daemon.capture_counts.empty() ? 1 : daemon.capture_counts.rbegin()->first + 1;
+    daemon.capture_counts.erase(id - most_remembered);
     daemon.captures.try_emplace(
         id, daemon.reactor, daemon.take_socket(), daemon.fabric, end,
         Capture::Limits{request.snap_length, request.count.value_or(UINT64_MAX)});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/execution.hpp"
 
+#include "supervisor/ssh.hpp"
 #include "supervisor/supervisor.hpp"
 
 namespace weft::lab {
@@ -112,7 +113,6 @@ bool Execution::has_ended() const {
 }
 
 Task<int> Execution::status() {
-    constexpr int ssh_failed = 255;
     const int status = state_->status.value_or(state_->session.status().value_or(ssh_failed));
     if (status != ssh_failed) {
         co_return status;

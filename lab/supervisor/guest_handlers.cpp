@@ -263,6 +263,8 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
             relays.push_back(machine->run("", {client.get(), client.get()}, options));
         } else if (errno == ENOTSOCK || errno == EINVAL) {
             refuse("the attached descriptor is not a socket that listens");
+        } else if (errno != EAGAIN) { // such as no descriptor to spare
+            co_await sleep_for(100ms);
         }
     }
 }

@@ -52,8 +52,12 @@ Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
         co_return call.outcome();
     }
     co_await within(request.timeout, wait_until_ready(call, request));
-    for (const OpenSm& manager : call.lab.managers) {
-        if (request.starting && !manager.plan.config.empty()) {
+    for (OpenSm& manager : call.lab.managers) {
+        if (manager.plan.config.empty()) {
+            continue;
+        }
+        co_await manager.catch_up();
+        if (request.starting) {
             std::ranges::for_each(manager.complaints.all(), std::bind_front(&Call::warn, &call));
         } else if (const auto& fallback = manager.complaints.fallback()) {
             call.warn(*fallback);

@@ -283,7 +283,8 @@ Task<> Machine::run_pending_commands() {
         co_await lab_.loop.until([this] { return is_busy(); });
         const Child command = run(pending_commands_.front());
         co_await lab_.loop.until([&] { return !command.is_running(); }, 1min);
-        if (!pending_commands_.empty()) {
+        // A command that lost its connection runs again, unless start() has dropped it.
+        if (command.status() != ssh_failed && !pending_commands_.empty()) {
             pending_commands_.pop_front();
         }
         lab_.loop.notify();

@@ -129,4 +129,12 @@ Task<> OpenSm::signal(std::string action, int number) {
     co_await lab_.loop.until([&] { return !sender.is_running(); }, step_timeout);
 }
 
+/// A guest's log comes over SSH, so it is ahead of the end of any later session.
+Task<> OpenSm::catch_up() {
+    if (machine_ != nullptr && machine_->answers()) {
+        const Child later = machine_->run("true");
+        co_await lab_.loop.until([&] { return !later.is_running(); }, step_timeout);
+    }
+}
+
 } // namespace weft::lab

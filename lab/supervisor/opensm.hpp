@@ -25,6 +25,9 @@ class OpenSm {
     /// Makes OpenSM reread its configuration and sweep.
     Task<> reload() { return signal("reload", SIGHUP); }
 
+    /// Returns when `complaints` has had what OpenSM has logged so far.
+    Task<> catch_up();
+
     [[nodiscard]] api::ManagerState state() const;
     [[nodiscard]] bool is_settled() const {
         return process_.is_running() ? should_run() : !should_run() || !can_start();

@@ -73,6 +73,7 @@ template <class Request> Task<api::Outcome> apply_config(Call& call, Request /*r
         } else {
             co_await reload_manager(call, manager);
         }
+        co_await manager.catch_up();
         for (const std::string& complaint : manager.complaints.all()) {
             call.warn(complaint);
             has_complaints = true;

@@ -7,6 +7,8 @@
 
 namespace weft::lab {
 
+constexpr int ssh_failed = 255; ///< the exit status for a connection that fails
+
 /// The connection's control socket, relative to the lab's folder.
 inline std::string ssh_socket(const std::string& guest) { return guest + ".ssh.sock"; }
 

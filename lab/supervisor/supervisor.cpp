@@ -141,12 +141,15 @@ api::LabStatus Supervisor::status() const {
 }
 
 Task<> Supervisor::settle() {
-    co_await loop.until(
-        [this] {
-            return check(), std::ranges::none_of(machines, &Machine::is_busy) &&
-                                std::ranges::all_of(managers, &OpenSm::is_settled);
-        },
-        1min);
+    const auto is_settled = [this] {
+        check();
+        return std::ranges::none_of(machines, &Machine::is_busy) &&
+               std::ranges::all_of(managers, &OpenSm::is_settled);
+    };
+    if (!co_await loop.until(is_settled, step_timeout)) {
+        throw Failure(Status::lab, "a guest or OpenSM has not acted on the change in {}; see {}",
+                      step_timeout, folder.command("logs"));
+    }
 }
 
 Machine* Supervisor::machine_of(const std::string& host) {

@@ -40,6 +40,7 @@ Task<api::TracedMessage> trace_message(Call& call, api::Trace request) {
     if (request.send) {
         parse_size(*request.send, "send", 1 << 20);
     }
+    co_await uninterrupted(); // until the trace and the job have someone to end them
     daemon::StartTrace start{request};
     const daemon::TraceStarted trace = co_await fabric.ask(std::move(start));
     std::optional<unsigned> job;
@@ -55,6 +56,7 @@ Task<api::TracedMessage> trace_message(Call& call, api::Trace request) {
                                         {},           raw(trace.pkey)};
         job = (co_await start_traffic(call, message)).job;
     }
+    co_await asio::this_coro::reset_cancellation_state();
     for (;;) {
         co_await sleep_for(20ms);
         if (auto message = co_await fabric.ask(daemon::ReportTrace{trace.id})) {

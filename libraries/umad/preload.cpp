@@ -100,9 +100,9 @@ int open_attribute(const std::string& path) {
     if (found == files.end()) {
         fail(ENOENT);
     }
-    const int fd = posix::check(memfd_create("sysfs", MFD_CLOEXEC), "memfd_create");
-    posix::check(pwrite(fd, found->second.data(), found->second.size(), 0), "pwrite");
-    return fd;
+    posix::Fd file = posix::memory_file("sysfs");
+    posix::check(pwrite(file.get(), found->second.data(), found->second.size(), 0), "pwrite");
+    return file.release();
 }
 
 bool is_attribute(std::string_view path) { return path.starts_with("/sys/class/infiniband"); }

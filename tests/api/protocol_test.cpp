@@ -66,8 +66,8 @@ TEST(Protocol, ClientsThatStallOrDieHoldUpNoOther) {
 
 TEST(Protocol, TheDocumentHasTheOperationsOfTheSupervisorAndOfTheFabric) {
     const api::Json document = ApiLab{}.ask(api::GetOpenApi{});
-    EXPECT_EQ(document["paths"]["/api/v1/reset"]["post"]["summary"], api::Reset::route.summary);
-    EXPECT_EQ(document["paths"]["/api/v1/faults"].size(), 3);
+    EXPECT_EQ(document["paths"]["/reset"]["post"]["summary"], api::Reset::route.summary);
+    EXPECT_EQ(document["paths"]["/faults"].size(), 3);
     EXPECT_EQ(document["components"]["schemas"]["FaultStatus"]["properties"]["state"]["enum"],
               api::Json({"waiting", "active", "over"}));
 }

@@ -8,6 +8,9 @@ from labs import SHARED, TOP, Lab
 
 pytest_plugins = ["weft.pytest_plugin", "pytester"]
 
+# Two guests, with the newest kernel on the second, and a folder that they can write to.
+USUAL_OPTIONS = ["--kernel", "node2=latest", "--share", SHARED]
+
 
 def pytest_addoption(parser):
     parser.addoption("--debug-kernel", action="store_true", help="for the labs that tests share")
@@ -19,13 +22,21 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "debug_only: runs on nothing else")
 
 
-def uses_the_usual_lab(item):
-    return "shared_lab" in item.fixturenames and not item.get_closest_marker("lab")
-
-
-def pytest_collection_modifyitems(items):
-    """The usual lab's modules come together, and one that breaks its HCAs last."""
-    items.sort(key=lambda item: (uses_the_usual_lab(item), hasattr(item.module, "BREAKS_HCAS")))
+def pytest_collection_modifyitems(config, items):
+    """Marks each module with its lab. Those of the usual lab go last, ending with BREAKS_HCAS."""
+    SHARED.mkdir(exist_ok=True)
+    for module in {item.getparent(pytest.Module) for item in items}:
+        options = getattr(module.obj, "LAB_OPTIONS", USUAL_OPTIONS)
+        if config.getoption("--debug-kernel"):
+            options = ["debug" if str(each).endswith("latest") else each for each in options]
+            options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
+        module.add_marker(pytest.mark.lab("--share", f"{TOP}:ro", "--cores=off", *options))
+    items.sort(
+        key=lambda item: (
+            "shared_lab" in item.fixturenames and not hasattr(item.module, "LAB_OPTIONS"),
+            hasattr(item.module, "BREAKS_HCAS"),
+        )
+    )
 
 
 @pytest.fixture(scope="session")
@@ -34,16 +45,7 @@ def lab_type(pytestconfig):
 
     class CheckedLab(Lab):
         def up(self, *options):
-            if options == ("--cores", "--share", str(TOP)):
-                # The usual lab has the newest kernel on its second guest, and a folder to write to.
-                SHARED.mkdir(exist_ok=True)
-                options = ["--cores", "--kernel", "node2=latest", "--share", SHARED]
-            elif options[-2:] == ("--share", str(TOP)):
-                options = options[:-2]
-            if is_debug:
-                options = ["debug" if str(each).endswith("latest") else each for each in options]
-                options += ["--kernel", "debug"] + ["--memory", "3G"] * ("--memory" not in options)
-            super().up("--share", f"{TOP}:ro", *options)
+            super().up(*options)
             # Earlier lines are about the emulated machine. Loading the driver taints the kernel.
             booting = kernel_complaints(self, since="/weft: loading out-of-tree/")
             assert booting and all("taints kernel" in line for line in booting), booting
@@ -63,14 +65,14 @@ def lab_type(pytestconfig):
 @pytest.fixture(scope="module", autouse=True)
 def one_lab_at_a_time(request):
     """A module with a lab of its own ends it, since the next may start others."""
-    shared = request.node.get_closest_marker("lab") and request.getfixturevalue("shared_lab")
+    shared = hasattr(request.module, "LAB_OPTIONS") and request.getfixturevalue("shared_lab")
     yield
     if shared:
         shared.end()
 
 
 @pytest.fixture
-def lab(lab, request):
+def lab(lab, shared_lab, request):
     lab.harmless = getattr(request.module, "HARMLESS", [])
     yield lab
     assert kernel_complaints(lab) == []

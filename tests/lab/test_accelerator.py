@@ -9,7 +9,7 @@ from workloads import write_between_accelerators
 
 # Debian's stable kernel pins each dma-buf that is mapped, so nothing could be moved there.
 LAB_OPTIONS = ["--accelerator=64M", "--kernel", "latest"]
-pytestmark = [pytest.mark.debug_kernel, pytest.mark.lab(*LAB_OPTIONS)]
+pytestmark = pytest.mark.debug_kernel
 
 
 def test_a_write_between_accelerators_touches_no_ram(lab):

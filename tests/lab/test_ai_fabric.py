@@ -15,7 +15,6 @@ LAB_OPTIONS = [
     "spine-leaf:4,leaves=2,spines=4,links=1", "--sm", "native", "--memory", "768M",
     "--sm-config", TOP / "examples/sim/congestion-control", "--adaptive-routing", "0",
 ]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 NODES = ["node1", "node2", "node3", "node4"]
 SPINES = ["switch3", "switch4", "switch5", "switch6"]
 

@@ -7,7 +7,7 @@ from kernels import kernel_complaints
 from labs import BUILT_TESTS
 
 LAB_OPTIONS = ["star:1", "--sm", "native"]
-pytestmark = [pytest.mark.long, pytest.mark.debug_only, pytest.mark.lab(*LAB_OPTIONS)]
+pytestmark = [pytest.mark.long, pytest.mark.debug_only]
 
 PREPARE = """mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 cd /sys/kernel/debug

@@ -56,7 +56,7 @@ def test_the_openapi_document_is_valid_and_replies_fit_it(site, tmp_path):
 document, replies = json.load(open("all.json"))
 openapi_spec_validator.validate(document)
 for path, reply in replies.items():
-    content = document["paths"]["/api/v1/" + path]["get"]["responses"]["200"]["content"]
+    content = document["paths"]["/" + path]["get"]["responses"]["200"]["content"]
     jsonschema.validate(reply, {**content["application/json"]["schema"], **document})"""
     subprocess.run(in_root("python3", "-c", script, folder=tmp_path), check=True)
 
@@ -150,7 +150,7 @@ def test_cables_and_nodes_can_be_changed(lab, site):
         ("GET", "timeline", {"after": "-1"}, 400, "whole number"),
         ("POST", "faults", {"fault": "melt node1"}, 400, "melt"),
         ("POST", "faults", {"falt": "loss node1"}, 400, "no parameter"),
-        ("POST", "faults", {"fault": "--scenario=/etc/passwd"}, 400, "no fault"),
+        ("POST", "faults", {"fault": "--scenario=/etc/passwd"}, 400, "a fault starts with"),
         ("POST", "links/down", {"ports": [["node1:1"]]}, 400, "a string or a number"),
         ("POST", "links/down", {"ports": ["node1:1\0"]}, 400, "zero byte"),
         ("POST", "links/down", {"ports": []}, 400, "is empty"),

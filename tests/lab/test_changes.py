@@ -88,7 +88,8 @@ def test_a_cyclic_routing_deadlocks_and_the_lifetimes_clear_it(own_lab, tmp_path
         )
 
     (tmp_path / "opensm.conf").write_text("packet_life_time 20\nhead_of_queue_lifetime 20\n")
-    own_lab.up_without_guests("torus:5,rate=1G", "--sm-config", tmp_path)  # minhop's paths go round a ring
+    # minhop's paths go round a ring.
+    own_lab.up_without_guests("torus:5,rate=1G", "--sm-config", tmp_path)
     own_lab.must("routes", "save", tmp_path / "routes")
     report = own_lab.weft("routes", "diff", tmp_path / "routes")
     assert report.returncode == 1 and len(re.findall(r"  switch\d:\d VL0", report.stdout)) == 5

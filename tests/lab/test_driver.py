@@ -7,7 +7,7 @@ from labs import TIMEOUT, TOP, eventually
 from workloads import last_words, run_selftest
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2", "--accelerator"]
-pytestmark = [pytest.mark.debug_kernel, pytest.mark.lab(*LAB_OPTIONS)]
+pytestmark = pytest.mark.debug_kernel
 SELFTESTS = sorted(path.stem for path in (TOP / "tests/selftests").glob("*_test.c"))
 on_both_kernels = pytest.mark.parametrize("node", ["node1", "node2"])
 

@@ -17,7 +17,6 @@ SCRATCH = TOP / "build/shared, with 'odd' name"
 SCRATCH.mkdir(parents=True, exist_ok=True)
 LAB_OPTIONS = "star:5 --vm node1 --vm node3 --vm 0x0600010000040000 --sm node3".split()
 LAB_OPTIONS += ["--memory", "512M", "--share", SCRATCH]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 
 
 def test_arguments_pass_through_exactly(lab):

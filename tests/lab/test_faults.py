@@ -140,9 +140,9 @@ def test_a_dead_manager_in_a_guest(lab):
         assert lab.weft("exec", "node2", "--", "sminfo", "-t", "50").returncode != 0
         wait_for_traffic(lab, "node2")
     eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
-    with lab.fault("dead-sm"):
-        lab.must("sm", "restart")
-        lab.sh("node1", "until pidof opensm; do sleep 0.1; done")
+    for _ in range(3):
+        lab.fault("dead-sm").clear()
+    lab.sh("node1", "until pidof opensm; do sleep 0.1; done")
     assert len(lab.sh("node1", "sleep 1; pidof opensm").split()) == 1
     eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
     check_recovery(lab)

@@ -26,7 +26,7 @@ def test_partitions_are_rehearsed_on_guests(own_lab, tmp_path):
     )
     own_lab.must("up", tmp_path / "lab.toml", "--accel", "tcg", "--cpus", 1)
     assert own_lab.status()["subnet_managers"][0] == {
-        "node": "node1", "native": False, "state": "running"
+        "node": "node1", "native": False, "state": "running", "routing_fallback": None
     }
     assert own_lab.sh("node1", f"nproc; ls {BUILT_TESTS}").startswith("1\n")
     assert red_write().returncode == 0

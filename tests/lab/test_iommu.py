@@ -9,7 +9,6 @@ from workloads import (
 )
 
 LAB_OPTIONS = ["--iommu", "--accelerator", "--kernel", "node2=latest", "--cpus", "2"]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 
 
 def test_the_hcas_addresses_are_translated(lab):

@@ -77,4 +77,4 @@ def test_the_wheel_has_the_package_and_its_plug_in_and_nothing_else(tmp_path):
     fixtures = subprocess.check_output(in_root("sh", "-ec", script, folder=tmp_path), text=True)
     assert "\nmodule_lab " in fixtures
     installed = {file.name for file in (tmp_path / "site/weft").iterdir()}
-    assert installed | {"__pycache__"} == {*os.listdir(TOP / "libraries/python/weft"), "__pycache__"}
+    assert installed ^ set(os.listdir(TOP / "libraries/python/weft")) <= {"__pycache__"}

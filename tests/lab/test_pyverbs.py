@@ -8,7 +8,6 @@ import pytest
 from workloads import run_pyverbs
 
 LAB_OPTIONS = ["star:1"]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 
 # Skips that a native InfiniBand device from another maker is right to have.
 RIGHT_SKIPS = re.compile(r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/")

@@ -11,7 +11,6 @@ from workloads import NVME_CONNECT, NVME_TARGET, NVME_VERIFY
 from workloads import last_words, recipe, run_pyverbs, transfer
 
 LAB_OPTIONS = [str(EXAMPLES / "roce.toml"), "--kernel", "node2=latest"]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 # The debug kernel has no NVMe multipath, and says so to any target that could have several ports.
 HARMLESS = ["Please enable CONFIG_NVME_MULTIPATH"]
 DIRECTIONS = [("node1", "node3"), ("node3", "node1")]

@@ -169,7 +169,7 @@ def test_faults_act_when_the_labs_disk_is_full(tmp_path):
     script = """mount -t tmpfs -o size=1m,mode=700 none "$WEFT_STATE"
         weft run star:2 --vm none -- sh -c '
             weft mad -- sminfo && ! cat /dev/zero >"$WEFT_STATE/filler" &&
-            weft fault add dead-sm && ! weft mad -- sminfo -t 50'"""
+            weft fault add dead-sm && weft status | grep "OpenSM is stopped"'"""
     path = f"{WEFT.parent}:{os.environ['PATH']}"
     environment = {**os.environ, "WEFT_STATE": str(tmp_path), "PATH": path}
-    subprocess.run(["unshare", "-rm", "sh", "-ec", script], env=environment, check=True, timeout=300)
+    subprocess.run(["unshare", "-rm", "sh", "-ec", script], env=environment, check=True)

@@ -8,7 +8,7 @@ from labs import BUILT_TESTS
 from workloads import last_words
 
 LAB_OPTIONS = ["star:1,hcas=2,ports=2", "--sm", "none", "--memory", "2G"]
-pytestmark = [pytest.mark.debug_kernel, pytest.mark.lab(*LAB_OPTIONS)]
+pytestmark = pytest.mark.debug_kernel
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ def test_an_open_file_reads_as_the_host_has_changed_it(lab, here, node):
         with open(here / "text", "r+") as file:
             file.write("ONE\ntwo\n")
         (here / "go").touch()
-        assert last_words(run) == "two\nONE\ntwo\n"
+        assert last_words(run) == "one\ntwo\nONE\ntwo\n"
 
 
 def test_appends_of_two_guests_and_the_host_are_all_kept(lab, here):

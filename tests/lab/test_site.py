@@ -4,13 +4,10 @@
 import json
 import re
 
-import pytest
-
 from labs import EXAMPLES
 from workloads import TRANSFER, last_words, running_pair, transfer
 
 LAB_OPTIONS = [str(EXAMPLES / "site.toml"), "--memory", "768M"]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 # IPoIB may join before it has taken in the port's new prefix. OpenSM refuses, and it tries again.
 HARMLESS = ["multicast join failed for .*, status -22"]
 
@@ -25,7 +22,9 @@ def first_hop(lab, node, other):
 def test_each_subnet_has_its_manager_and_its_prefix(lab):
     status, ports = lab.status(), lab.ports()
     assert status["subnet_managers"][0]["node"] == "node1"
-    assert status["subnet_managers"][1:] == [{"node": "west", "native": True, "state": "running"}]
+    assert status["subnet_managers"][1:] == [
+        {"node": "west", "native": True, "state": "running", "routing_fallback": None}
+    ]
     for number, node in enumerate(("node1", "node2"), 1):
         assert ports[f"{node}:1"]["gid_prefix"] == f"0xfec000000000000{number}"
         seen = lab.sh(node, "ibnetdiscover")

@@ -10,7 +10,6 @@ from websites import serving
 from workloads import last_words, ping_pong, recipe
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--memory", "2G"]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 MIB = 2**20
 
 
@@ -129,7 +128,7 @@ def test_the_api_runs_commands_and_follows_guests_messages(lab):
     with serving(lab) as site:
         command = ["sh", "-c", 'echo "$0"; echo no >&2; exit 3', "-x; $HOME"]
         result = site.call("POST", "exec", node="node2", command=command)
-        assert result == {"status": 3, "stdout": "-x; $HOME\n", "stderr": "no\n"}
+        assert result == {"status": 3, "stdout": "-x; $HOME\n", "stderr": "no\n", "results": []}
         site.call("POST", "exec", 504, node="node2", command=["sleep", "1000"], timeout="1s")
         with ping_pong(lab):
             trace = site.call("POST", "trace", timeout="1m", **{"from": "node1", "to": "node2"})

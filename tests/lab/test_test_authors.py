@@ -36,7 +36,8 @@ def test_a_time_limit_holds_while_the_guest_does_not_run(lab):
 def test_several_guests_get_their_ranks(lab):
     script = "echo $WEFT_RANK/$WEFT_SIZE $WEFT_HOSTS; printf half >&2; exit $((WEFT_RANK * 5))"
     result = lab.weft("exec", "node2,node1", "--", "sh", "-c", script)
-    assert sorted(result.stdout.splitlines()) == ["node1: 1/2 node2,node1", "node2: 0/2 node2,node1"]
+    lines = sorted(result.stdout.splitlines())
+    assert lines == ["node1: 1/2 node2,node1", "node2: 0/2 node2,node1"]
     assert result.returncode == 5 and "node2: half\n" in result.stderr
     assert sorted(lab.must("exec", "--all", "--", "hostname").split()[1::2]) == ["node1", "node2"]
     assert [each.stdout for each in lab.run_all("echo $WEFT_RANK")] == ["0\n", "1\n"]
@@ -132,7 +133,7 @@ def test_a_reset_leaves_nothing_of_a_test(lab):
 
 
 def test_text_on_a_console_changes_nothing(lab):
-    with lab.start("node1", "until [ -e /tmp/go-on ]; do sleep 0.1; done; rm /tmp/go-on") as waiting:
+    with lab.start("node1", "until rm /tmp/go-on 2>/dev/null; do sleep 0.1; done") as waiting:
         for text in "weft: ready", "ready", "boot failed: x", "Kernel panic - not syncing":
             lab.sh("node1", f"echo '{text}' | tee /dev/console /dev/vport*p3")
         lab.sh("node1", "touch /tmp/go-on")

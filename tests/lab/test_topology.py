@@ -128,7 +128,7 @@ def test_a_lab_file_adds_to_a_file_beside_it(tmp_path):
         ('version = 1\ntopology = "star:2"\nvm = "switch1"', "switch1 is a switch"),
         ("version = 1", "it has no nodes"),
         ('version = 1\ncables = ["r:1 r:2"]\nrouter = ["r"]', ':3: there is no setting "router"'),
-        ('version = 1\ntopology = "star:2"\ngateway = "switch1"', ":3: the gateway must be a host"),
+        ('version = 1\ntopology = "star:2"\ngateway = "switch1"', ":3: switch1 is a switch"),
         pytest.param("version = 1\n" + "a." * 40000 + "a = 1", "more than 1000 dots", id="dots"),
     ],
 )

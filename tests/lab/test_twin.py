@@ -3,13 +3,10 @@
 
 import re
 
-import pytest
-
 from labs import CLUSTER, decode, eventually, records_of
 
 LAB_OPTIONS = [CLUSTER, "--sm", "native", "--sm-config", CLUSTER.parent / "opensm"]
 LAB_OPTIONS += ["--vm", "gpu1", "--vm", "gpu2"]
-pytestmark = pytest.mark.lab(*LAB_OPTIONS)
 GUESTS = ("gpu2", "gpu1")
 LIDS = {"gpu1": 11, "gpu2": 12}
 SPINE_EXITS = {("0x00aa000000000300", 2), ("0x00aa000000000400", 2)}

@@ -78,19 +78,18 @@ void stop_lab(const lab::LabFolder& lab) {
     unsigned looks = 0;
     for (bool has_replied = false; lab.is_running(); std::this_thread::sleep_for(2ms)) {
         try {
-            if (!has_replied) {
-                api::Pending down = send(lab, api::Down{});
-                ucred peer{};
-                socklen_t size = sizeof peer;
-                getsockopt(down.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
-                down.wait([&] {
-                    if (peer.pid > 0 && peer.pid != getpid()) {
-                        kill(peer.pid, ++looks < looks_in_a_minute ? SIGCONT : SIGKILL);
-                    }
-                });
-                has_replied = true;
-            }
-        } catch (const Failure&) { // NOLINT(bugprone-empty-catch): the lab is starting or ending
+            api::Pending down{lab, api::Down{}};
+            down.on_event = has_replied ? nullptr : print_progress;
+            ucred peer{};
+            socklen_t size = sizeof peer;
+            getsockopt(down.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+            down.wait([&] {
+                if (peer.pid > 0 && peer.pid != getpid()) {
+                    kill(peer.pid, ++looks < looks_in_a_minute ? SIGCONT : SIGKILL);
+                }
+            });
+            has_replied = true;
+        } catch (const Failure&) { // NOLINT(bugprone-empty-catch): it is starting or just ended
         }
     }
 }

@@ -53,7 +53,11 @@ void add_with_settings(CLI::App& group, Invocation& invocation, const char* name
         if (ports.empty() || (settings.empty() && std::same_as<Request, api::SetCables>)) {
             refuse("give a NODE:PORT, and any of {}", cable_words);
         }
-        return report_links(ask(invocation.lab(), Request{ports, settings}), invocation.json);
+        Request request{ports, settings};
+        if constexpr (std::same_as<Request, api::AddCable>) {
+            request.settings = unless_empty(settings);
+        }
+        return report_links(ask(invocation.lab(), request), invocation.json);
     });
     add_operand(command, "ports", *words,
                 std::format("{}, then any of {}", ports_help, cable_words))

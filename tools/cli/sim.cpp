@@ -65,7 +65,7 @@ api::Simulate make_request(const SimOptions& options, const fabric::Topology& to
     const Scenario scenario =
         options.scenario.empty() ? Scenario{} : Scenario::load(options.scenario);
     scenario.check({topology});
-    request.scenario = scenario.entries;
+    request.scenario = unless_empty(scenario.entries);
     request.seed = options.seed.value_or(scenario.seed.value_or(1));
     parse_size(request.bytes, "--bytes", simulator::Demand::most_bytes);
     parse_time(request.time, "--time");

@@ -228,11 +228,15 @@ class Lab:
     def status(self) -> dict[str, Any]:
         """What "weft status --json" prints."""
         status = {**self.call("GET", "lab"), "nodes": []}
-        first = 0 if status["failure"] is None else None
-        while first is not None:
-            page = self.call("GET", "nodes", first=first)
-            status["nodes"] += page["nodes"]
-            first = page["next"]
+        page: Any = {"next": 0}
+        try:
+            while page["next"] is not None:
+                page = self.call("GET", "nodes", first=page["next"])
+                status["nodes"] += page["nodes"]
+        except LabFailed:
+            status.update(self.call("GET", "lab"))
+            if status["failure"] is None:
+                raise
         return status
 
     def ports(self) -> dict[str, Any]:

@@ -53,9 +53,9 @@ class SharedLab:
     """The lab that is running, if any."""
 
     def __init__(self, config: pytest.Config, lab_type: type[Lab]) -> None:
-        self.is_used = False  # by a test, since it was last reset
         self._config = config
         self._is_ours = not config.getoption("--weft-lab")
+        self.is_used = not self._is_ours  # whether it needs a reset before the next test
         self._lab = lab_type(config.getoption("--weft-lab") or f"pytest-{os.getpid()}")
         self._options: list[str] | None = None
 
@@ -91,9 +91,10 @@ class SharedLab:
         self._options = options
 
     def _default_options(self, options: list[str]) -> list[str]:
-        """Keeps core dumps, and shares pytest's root folder unless the options have a --share."""
-        has_shares = any(each.startswith("--share") for each in options)
-        return ["--cores"] + ([] if has_shares else ["--share", str(self._config.rootpath)])
+        """Guests share the project's folder and keep cores, unless the options say otherwise."""
+        given = {each.partition("=")[0] for each in options}
+        defaults = {"--share": self._config.rootpath, "--cores": "on"}
+        return [f"{flag}={value}" for flag, value in defaults.items() if flag not in given]
 
 
 @pytest.fixture(scope="session")
