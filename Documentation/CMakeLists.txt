@@ -7,5 +7,6 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS conf.py reference/commands.rst reference/topologies.rst reference/faults.rst
           ${PROJECT_SOURCE_DIR}/lab/config/options.hpp
+          ${PROJECT_SOURCE_DIR}/fabric/telemetry/counter_names.hpp
   VERBATIM)
 add_custom_target(manual-pages ALL DEPENDS ${out}/man1/weft.1)

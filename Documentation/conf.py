@@ -31,8 +31,16 @@ def lab_options() -> str:
     return text
 
 
+def counter_names() -> str:
+    """A paragraph of the pairs that fabric/telemetry/counter_names.hpp declares."""
+    table = (Path(__file__).parents[1] / "fabric/telemetry/counter_names.hpp").read_text()
+    rows = re.findall(r'\{"(\w+)", &Counters::\w+,\s+"(\w+)"(, PortCounter::nano)?', table)
+    return ", ".join(f"``{key}{'_ns' * bool(ns)}`` ({name})" for name, key, ns in rows) + ".\n"
+
+
 def setup(app: Any) -> None:
     def fill_in(_app: Any, _page: str, source: list[str]) -> None:
         source[0] = source[0].replace(".. the options of a lab\n", lab_options())
+        source[0] = source[0].replace(".. the names of the counters\n", counter_names())
 
     app.connect("source-read", fill_in)

@@ -38,4 +38,10 @@ inline Failure failure_of(const std::exception& error) {
                : Failure{is_mistake ? Status::usage : Status::lab, "{}", error.what()};
 }
 
+/// `limit` is as the user gave it.
+inline Failure time_is_up(const std::string& limit) {
+    return {Status::timeout, "the time limit of {}{} has passed", limit,
+            limit.back() <= '9' ? " s" : ""};
+}
+
 } // namespace weft

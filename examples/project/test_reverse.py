@@ -4,7 +4,7 @@ import pytest
 
 @pytest.fixture(scope="module", autouse=True)
 def compiled(module_lab):
-    module_lab.run("node1", "cc -Wall -o reverse reverse.c -lrdmacm -libverbs")
+    module_lab.run("node1", "cc -g -Wall -o reverse reverse.c -lrdmacm -libverbs")
 
 
 def test_the_link_fails_at_the_100th_send(lab):

@@ -75,7 +75,9 @@ class Reader {
 
     Fault read() {
         read_own_words();
-        read_match();
+        if (fault_.kind != Kind::verb_error) { // it concerns no packets
+            read_match();
+        }
         read_timing();
         options_.finish();
         check();

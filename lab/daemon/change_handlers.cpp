@@ -103,7 +103,9 @@ api::Outcome add_node(Daemon& daemon, const api::AddNode& request) {
 Done set_power(Daemon& daemon, const SetPower& request) {
     for (const uint32_t index : request.nodes) {
         daemon.fabric.check_is_here(index);
-        daemon.faults.check_may_have_power(index);
+        if (!request.ignores_faults) {
+            daemon.faults.check_may_have_power(index);
+        }
     }
     for (const uint32_t index : request.nodes) {
         if (management::Node& node = daemon.fabric.node(index); node.has_power() != request.on) {

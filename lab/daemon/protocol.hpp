@@ -96,6 +96,7 @@ struct SetPower {
     using Reply = Done;
     std::vector<uint32_t> nodes;
     bool on = false;
+    bool ignores_faults = false; ///< otherwise it is refused if a fault has taken a node's power
 };
 
 /// Clears faults and traffic, plugs in every cable, enables every port and powers every node.

@@ -122,7 +122,7 @@ Task<> within(std::optional<std::string> timeout, Task<> work) {
         if (error.code() != asio::error::operation_aborted) {
             throw;
         }
-        throw Failure(Status::timeout, "the time limit of {} has passed", *timeout);
+        throw time_is_up(*timeout);
     }
 }
 

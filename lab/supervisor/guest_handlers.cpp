@@ -143,7 +143,7 @@ class Job {
 
 Task<api::ExecResult> exec(Call& call, api::Exec request) {
     Job job{call, request};
-    std::exception_ptr thrown;
+    std::string too_late;
     try {
         co_await within(call.is_from_web() ? request.timeout.value_or("5m") : request.timeout,
                         job.run());
@@ -151,11 +151,16 @@ Task<api::ExecResult> exec(Call& call, api::Exec request) {
         if (failure.status() != Status::timeout) {
             throw;
         }
-        thrown = std::current_exception();
+        too_late = failure.what();
     }
-    if (thrown) {
+    if (!too_late.empty()) {
         co_await job.kill();
-        std::rethrow_exception(thrown);
+        for (const auto& [node, kept] : job.result.results) {
+            if (const std::string said = kept.stdout + kept.stderr; !said.empty()) {
+                too_late += std::format("\n{}'s output ends:\n{}", node, last_lines(said, 100));
+            }
+        }
+        throw Failure(Status::timeout, "{}", too_late);
     }
     std::vector<api::HostResult>& results = job.result.results;
     if (!request.all && results.size() == 1) {

@@ -23,7 +23,8 @@ Task<api::Logs> get_logs(Call& call, api::GetLogs request) {
     co_return co_await call.lab.loop.offload(std::move(read));
 }
 
-Task<> wait_for_ports(Call& call, api::Texts ports) {
+/// `awaited` is set to each port in turn.
+Task<> wait_for_ports(Call& call, api::Texts ports, std::string& awaited) {
     std::vector<std::pair<Machine*, unsigned>> wanted; // so that a wrong name is refused at once
     for (const std::string& text : ports) {
         const size_t colon = text.rfind(':');
@@ -38,17 +39,23 @@ Task<> wait_for_ports(Call& call, api::Texts ports) {
         co_await machine->wait_for_answer();
         const api::Exec command{.command = {"/usr/lib/weft/await-port", std::to_string(port)}};
         Execution wait{call.lab, *machine, call.lab.next_command_id(), command, {}};
-        if (!co_await call.lab.loop.until([&] { return machine->check(), wait.has_ended(); },
-                                          step_timeout) ||
-            co_await wait.status() != 0) {
-            throw Failure(Status::lab, "nothing has listened on {}:{}", machine->name(), port);
+        awaited = std::format("{}:{}", machine->name(), port);
+        co_await call.lab.loop.until([&] { return machine->check(), wait.has_ended(); });
+        if (co_await wait.status() != 0) {
+            throw Failure(Status::lab, "the wait was killed, as by a reset of the lab");
         }
     }
 }
 
 Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
     if (request.port) {
-        co_await within(request.timeout, wait_for_ports(call, *request.port));
+        std::string awaited = request.port->front();
+        try {
+            co_await within(request.timeout.value_or("5m"),
+                            wait_for_ports(call, *request.port, awaited));
+        } catch (const Failure& failure) {
+            throw Failure(failure.status(), "nothing listens on {}: {}", awaited, failure.what());
+        }
         co_return call.outcome();
     }
     co_await within(request.timeout, wait_until_ready(call, request));
@@ -83,8 +90,12 @@ Task<api::Outcome> check_lab(Call& call, api::Check request) {
 }
 
 Task<> end_leftovers(Supervisor& lab) {
-    const std::string script = std::format("/usr/lib/weft/signal all 9{}",
-                                           lab.plan.keeps_cores ? "; rm -f /var/crash/*" : "");
+    const std::string script =
+        std::format("/usr/lib/weft/signal all 9; /usr/lib/weft/interfaces restore{}",
+                    lab.plan.keeps_cores ? "; rm -f /var/crash/*" : "");
+    for (const auto& [id, execution] : lab.executions) {
+        execution->signal(SIGKILL);
+    }
     std::vector<Child> killers;
     // A command in one guest may have started others by SSH.
     if (std::ranges::any_of(lab.machines, &Machine::has_run_commands)) {

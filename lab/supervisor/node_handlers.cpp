@@ -38,10 +38,14 @@ Task<> set_plugged(Call& call, const Target& target, bool is_plugged) {
 
 Task<> stop_node(Call& call, const Target& target) {
     if (!target.is_whole_guest()) {
-        co_await set_plugged(call, target, false);
-    } else if (!co_await target.machine->stop()) {
+        co_return co_await set_plugged(call, target, false);
+    }
+    if (!co_await target.machine->stop()) {
         call.warn(unsaved_warning(target.machine->name()));
     }
+    // The fabric may not have noticed yet that QEMU has gone.
+    daemon::SetPower power{target.found.indexes, false, true};
+    co_await call.lab.fabric.ask(std::move(power));
 }
 
 Task<> start_node(Call& call, const Target& target) {

@@ -109,7 +109,7 @@ api::Diagnosis diagnosis_of(const telemetry::DiagnosisInput& input) {
     for (const auto& [kind, place, message, related] : diagnose(input)) {
         diagnosis.findings.push_back({std::string{kind}, place, message, related});
     }
-    for (const telemetry::Manager& manager : input.managers) {
+    for (const telemetry::SubnetManager& manager : input.managers) {
         diagnosis.subnet_managers.push_back({name_of_manager(input.after, manager.port),
                                              api::SmState{manager.state}, manager.priority});
     }

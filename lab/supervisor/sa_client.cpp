@@ -83,13 +83,13 @@ SaClients::SaClients(const LabFolder& lab, const std::vector<daemon::Subnet>& su
     }
 }
 
-telemetry::Manager ask_manager(const LabFolder& lab, fabric::PortId port) {
-    using telemetry::Manager;
+telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port) {
+    using telemetry::SubnetManager;
     using wire::SmInfo;
     MadPort own{lab, port.node, port.port, wire::MadClass::subnet};
     const Lid lid = own.read_lid("lid");
     if (lid == Lid::none) {
-        return {port, Manager::discovering};
+        return {port, SubnetManager::discovering};
     }
     Mad request;
     request.set(Mad::method, wire::Method::get);
@@ -99,7 +99,7 @@ telemetry::Manager ask_manager(const LabFolder& lab, fabric::PortId port) {
         return {port};
     }
     const auto info = hosts::first_mad(reply).attribute<SmInfo>();
-    return {port, Manager::State(info.get(SmInfo::state) % 4), info.get(SmInfo::priority)};
+    return {port, SubnetManager::State(info.get(SmInfo::state) % 4), info.get(SmInfo::priority)};
 }
 
 SaClient* SaClients::of(fabric::PortId host_port) const {

@@ -49,6 +49,6 @@ class SaClients {
 };
 
 /// Queries an SM's SMInfo from the SM's own port, which works even if the routes are broken.
-telemetry::Manager ask_manager(const LabFolder& lab, fabric::PortId port);
+telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port);
 
 } // namespace weft::lab

@@ -39,7 +39,7 @@ Task<> reload_manager(Call& call, OpenSm& manager) {
                 port = fabric::PortId{manager.plan.node, manager.plan.port}] {
         return ask_manager(folder, port).state;
     };
-    if (co_await call.lab.loop.offload(std::move(ask)) == telemetry::Manager::standby) {
+    if (co_await call.lab.loop.offload(std::move(ask)) == telemetry::SubnetManager::standby) {
         co_return co_await manager.reload(); // a standby SM does not sweep
     }
     // The sweep that ends first may have begun before the signal.

@@ -71,11 +71,11 @@ Task<std::string> get_routes(Call& call, api::GetRoutes request) {
     co_return co_await call.lab.loop.offload(std::move(write));
 }
 
-Task<telemetry::Manager> examine_manager(Supervisor& lab, fabric::PortId port) {
+Task<telemetry::SubnetManager> examine_manager(Supervisor& lab, fabric::PortId port) {
     auto ask = [folder = lab.folder, port] { return ask_manager(folder, port); };
-    telemetry::Manager manager = co_await lab.loop.offload(std::move(ask));
+    telemetry::SubnetManager manager = co_await lab.loop.offload(std::move(ask));
     for (const OpenSm& own : lab.managers) {
-        if (manager.state == telemetry::Manager::master &&
+        if (manager.state == telemetry::SubnetManager::master &&
             fabric::PortId{own.plan.node, own.plan.port} == port) {
             manager.fallback = own.complaints.fallback().value_or("");
         }

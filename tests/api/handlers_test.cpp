@@ -84,10 +84,10 @@ TEST(Handlers, AWrongNameAmongSeveralChangesNothing) {
 
 TEST(Handlers, AnAddedNodeIsLikeAnyOther) {
     const ApiLab lab;
-    lab.ask(api::AddNode{.name = "extra", .cables = Texts{"switch1:9"}});
+    lab.ask(api::AddNode{.name = "extra", .cables = Texts{"switch1:8"}});
     EXPECT_EQ(lab.ask(api::GetFabric{})["nodes"][5]["name"], "extra");
     lab.ask(api::StopNodes{{"extra"}});
-    EXPECT_EQ(lab.port("switch1:9")["state"], "Down");
+    EXPECT_EQ(lab.port("switch1:8")["state"], "Down");
     EXPECT_THAT(lab.refusal(api::GetLogs{"extra"}), HasSubstr("extra has no VM"));
 }
 

@@ -3,6 +3,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -31,6 +32,23 @@ def test_a_time_limit_holds_while_the_guest_does_not_run(lab):
     with stopped(lab.qemus()):
         assert lab.weft("exec", "node1", "--timeout", "1", "--", "sleep", 1001).returncode == 124
     eventually(lambda: sleepers(lab) == [], "the command to end")
+
+
+def test_a_request_that_runs_out_of_time_gets_the_output_so_far(lab):
+    body = '{"node": "node1", "command": ["sh", "-c", "echo part; sleep 1001"], "timeout": 5}'
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(lab.folder() / "api.sock"))
+        request = f"POST /api/v1/exec HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+        client.sendall(request.encode())
+        response = client.makefile().read()
+    assert response.startswith("HTTP/1.1 504") and "output ends:\\npart" in response
+
+
+@pytest.mark.long
+def test_a_time_limit_holds_while_the_reader_has_stalled(lab):
+    command = lab.command("exec", "--all", "--timeout", "1", "--", "yes")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+        assert run.wait(TIMEOUT) == 124
 
 
 def test_several_guests_get_their_ranks(lab):
@@ -125,11 +143,16 @@ def test_a_reset_leaves_nothing_of_a_test(lab):
     lab.fault("link-down node2")
     assert lab.wait_for_event("link", "down").place == "switch1:2"
     lab.must("sm", "stop")
-    lab.reset()
+    lab.sh("node1", "ip link set ib0 down")
+    with lab.weft_exec("node1", "echo; sleep 1003") as other_client:
+        other_client.stdout.readline()
+        lab.reset()
+        assert other_client.wait(TIMEOUT) == 128 + signal.SIGKILL
     assert lab.call("GET", "faults")["faults"] == [] and lab.events("fault") == []
     assert sleepers(lab) == sleepers(lab, "node2") == []
     assert lab.counters("node2")["link_downs"] == 0 and lab.counters("node2")["receive_bytes"] < 9e4
-    assert [each.stdout for each in lab.run_all(boot)] == boots and lab.pair(PING_PONG)
+    assert [each.stdout for each in lab.run_all(boot)] == boots
+    lab.sh("node2", "ping -c 1 -w 60 node1-ib")
 
 
 def test_text_on_a_console_changes_nothing(lab):

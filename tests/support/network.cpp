@@ -123,7 +123,7 @@ void Network::run(link::Time duration, unsigned turns) {
     const link::Time until = now + duration;
     for (std::optional<link::Time> next = now; next && *next <= until && turns-- != 0;) {
         now = std::max(now, *next);
-        for (const Driver& driver : drivers) {
+        for (Driver& driver : drivers) {
             driver.function.poll(now);
         }
         next = fabric.scheduler().run_turn(now);

@@ -60,7 +60,7 @@ TEST_F(Commands, FunctionsShareTheirAdaptersPortsAndEachIsResetAlone) {
     EXPECT_THAT(perform(request(WEFT_OP_READ, 5000)), succeeded());
     EXPECT_TRUE(regions_agree(5000));
     a.function.reset();
-    EXPECT_EQ(hub().port(1).state(), link::PortState::down);
+    EXPECT_EQ(a.adapter.port(1).state(), link::PortState::down);
 }
 
 TEST_F(Commands, ABadModificationChangesNothing) {

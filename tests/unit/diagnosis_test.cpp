@@ -12,7 +12,7 @@
 namespace weft::test {
 namespace {
 
-using telemetry::Manager;
+using telemetry::SubnetManager;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
@@ -39,7 +39,7 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
             net.send({{std::format("node{}", host + 1), std::format("node{}", (host ^ 1) + 1)}});
         }
     }
-    void add_manager(const std::string& host, Manager::State state, unsigned priority) {
+    void add_manager(const std::string& host, SubnetManager::State state, unsigned priority) {
         net.node(host).end_port(1).capabilities |= wire::is_sm;
         managers.push_back({net.end(host + ":1"), state, priority});
     }
@@ -62,18 +62,18 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
         return found;
     }
 
-    void SetUp() override { add_manager("node1", Manager::master, 5); }
+    void SetUp() override { add_manager("node1", SubnetManager::master, 5); }
 
     std::mt19937 dice{GetParam()};
     Network net{"spine-leaf:16,leaves=4,spines=2,links=2,rate=100M"};
     faults::Faults faults{net.fabric};
-    std::vector<Manager> managers;
+    std::vector<SubnetManager> managers;
 };
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Diagnosis, testing::Range(1U, 5U));
 
 TEST_P(Diagnosis, IsSilentOnAHealthyFabricUnderLoad) {
-    add_manager(std::format("node{}", 1 + roll(hosts - 1)), Manager::standby, 1);
+    add_manager(std::format("node{}", 1 + roll(hosts - 1)), SubnetManager::standby, 1);
     load();
     EXPECT_THAT(diagnose(), IsEmpty());
     EXPECT_GT(net.port("node16:1").counters.receive_words, 500'000);
@@ -153,11 +153,11 @@ TEST_P(Diagnosis, NamesADeadLeafOnceAndNotEachOfItsLinks) {
 
 TEST_P(Diagnosis, NamesARivalManagerAndOneThatHasFallenSilent) {
     const std::string rival = std::format("node{}", 1 + roll(hosts - 1));
-    add_manager(rival, Manager::standby, 5);
+    add_manager(rival, SubnetManager::standby, 5);
     EXPECT_THAT(diagnose(), ElementsAre("doubled-manager at " + rival + ":1"));
-    managers.back() = {managers.back().port, Manager::master, 1};
+    managers.back() = {managers.back().port, SubnetManager::master, 1};
     EXPECT_THAT(diagnose(), ElementsAre("doubled-manager at " + rival + ":1"));
-    managers = {{managers.back().port, Manager::silent}};
+    managers = {{managers.back().port, SubnetManager::silent}};
     EXPECT_THAT(diagnose(), ElementsAre("missing-manager at " + rival + ":1"));
 }
 

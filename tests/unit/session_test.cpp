@@ -18,6 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using namespace vfio_user;
+using daemon::PollPolicy;
+using posix::Connection;
 
 constexpr uint32_t config = VFIO_PCI_CONFIG_REGION_INDEX;
 
@@ -108,7 +110,7 @@ TEST_F(Client, SeesAnInfiniBandFunctionWithSizedBars) {
     EXPECT_EQ(read(config, PCI_VENDOR_ID), 0x10f71af4);
     write(config, PCI_BASE_ADDRESS_0, UINT32_MAX);
     EXPECT_EQ(read(config, PCI_BASE_ADDRESS_0), 0xffffc004);
-    EXPECT_EQ(read(0, WEFT_REG_VERSION), 0x10001);
+    EXPECT_EQ(read(0, WEFT_REG_VERSION), 0x10002);
 }
 
 TEST_F(Client, GetsAFileForTheDoorbellsOnly) {

@@ -79,7 +79,7 @@ void Subnet::run(link::Time duration) {
     const link::Time end = now + duration;
     for (std::optional<link::Time> next = now; next && *next <= end;) {
         now = std::max(now, *next);
-        for (const Driver* driver : {&a, &b}) {
+        for (Driver* driver : {&a, &b}) {
             if (hca::Doorbells* doorbells = driver->function.doorbells()) {
                 doorbells->poll(now);
             }

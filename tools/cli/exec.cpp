@@ -1,32 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // weft exec, shell and console.
 #include "api/guests.hpp"
-#include "cli/launch.hpp"
+#include "cli/command.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 
 namespace weft::cli {
 namespace {
 
 /// Each line of several guests' output starts with its guest's name.
-void print_output(std::string_view event, const Json& data) {
-    if (event == api::Output::event) {
-        (data["is_stderr"] == true ? std::cerr : std::cout)
-            << text_of(data["node"]) + ": " + text_of(data["line"]) + '\n'
-            << std::flush;
+void print_output(const posix::Fd& signals, std::string_view event, const Json& data) {
+    if (event != api::Output::event) {
+        return;
+    }
+    const std::string line = text_of(data["node"]) + ": " + text_of(data["line"]) + '\n';
+    pollfd room{.fd = data["is_stderr"] == true ? STDERR_FILENO : STDOUT_FILENO, .events = POLLOUT};
+    for (size_t done = 0; done < line.size();) {
+        while (poll(&room, 1, 200) == 0) { // a signal must end us even if our reader has stalled
+            check_signals(signals);
+        }
+        done += posix::check(
+            write(room.fd, &line[done], std::min<size_t>(line.size() - done, PIPE_BUF)),
+            "writing the output");
     }
 }
 
+/// The lab enforces the time limit. This ends us 15 s later if the lab or our reader has stalled.
+void set_last_resort(const std::string& limit) {
+    (void)std::signal(SIGALRM, [](int) { _exit(static_cast<int>(Status::timeout)); });
+    alarm(ceil<std::chrono::seconds>(parse_time(limit, "--timeout")).count() + 15);
+}
+
 /// The first signal goes to the command, and a second kills it.
-int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals,
-                  const TimeLimit& limit) {
+int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals) {
     using Clock = std::chrono::steady_clock;
-    const unsigned id = command.wait_for_start([&] { check_signals(signals), limit.check(); });
+    const unsigned id = command.wait_for_start([&] { check_signals(signals); });
     std::optional<Clock::time_point> first_signal;
     std::optional<int> insisted;
     std::vector<api::Pending> sent;
     const Json result = api::parse(command.wait([&] {
-        limit.check();
         const auto number = static_cast<uint8_t>(take_signal(signals));
         // timeout(1) sends its one signal twice, to us and to our process group.
         if (number == 0 ||
@@ -49,11 +62,12 @@ int await_command(const lab::LabFolder& lab, api::Pending& command, const posix:
     return insisted.value_or(result["status"]);
 }
 
-int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit) {
+int run_in_guests(const lab::LabFolder& lab, api::Exec request) {
     std::error_code no_folder;
     request.folder = std::filesystem::current_path(no_folder);
-    request.timeout = limit.text;
-    limit.start(std::chrono::seconds{15}); // a fallback: the lab enforces the limit itself
+    if (request.timeout) {
+        set_last_resort(*request.timeout);
+    }
 
     // A job in the background must not take what is typed for the shell.
     const pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -67,8 +81,8 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request, TimeLimit limit)
     const posix::Fd signals = posix::catch_signals(
         {SIGINT, SIGTERM, SIGHUP, SIGQUIT, request.terminal ? SIGWINCH : SIGINT});
     api::Pending command{lab, request, streams};
-    command.on_event = print_output;
-    return await_command(lab, command, signals, limit);
+    command.on_event = std::bind_front(print_output, std::cref(signals));
+    return await_command(lab, command, signals);
 }
 
 /// Splits at commas, except in a word with a space, which is taken as a node's description.
@@ -85,7 +99,6 @@ Arguments split_names(const Arguments& words) {
 
 void add_exec(CLI::App& app, Invocation& invocation) {
     const auto request = std::make_shared<api::Exec>();
-    const auto limit = std::make_shared<TimeLimit>();
     CLI::App& command =
         add_lab_command(app, invocation, "exec",
                         "Run a command in a guest, with its arguments, streams and exit status "
@@ -95,7 +108,7 @@ void add_exec(CLI::App& app, Invocation& invocation) {
                             request->node =
                                 unless_empty(split_names(request->node.value_or(Arguments{})));
                             api::check_exec(*request);
-                            return run_in_guests(invocation.lab(), *request, *limit);
+                            return run_in_guests(invocation.lab(), *request);
                         });
     command.usage("Usage: weft exec [OPTIONS] node... -- COMMAND...");
     add_operand(command, "node", request->node,
@@ -105,7 +118,8 @@ void add_exec(CLI::App& app, Invocation& invocation) {
     add_value(command, "--user", request->user, "NAME",
               "Run it as this user of the guest, such as \"user\"")
         ->capture_default_str();
-    limit->add_to(command, "Kill the command, and all that it has started, after this long");
+    add_value(command, "--timeout", request->timeout, "T",
+              "Kill the command, and all that it has started, after this long, and exit with 124");
 }
 
 void add_shell(CLI::App& app, Invocation& invocation) {
@@ -114,11 +128,9 @@ void add_shell(CLI::App& app, Invocation& invocation) {
         add_lab_command(app, invocation, "shell", "Open a shell in a guest", [=, &invocation] {
             const SavedTerminal saved;
             const bool terminal = isatty(STDIN_FILENO) != 0;
-            return run_in_guests(invocation.lab(),
-                                 {.node = Arguments{*node},
-                                  .command = {"bash", terminal ? "-li" : "-l"},
-                                  .terminal = terminal},
-                                 {});
+            return run_in_guests(invocation.lab(), {.node = Arguments{*node},
+                                                    .command = {"bash", terminal ? "-li" : "-l"},
+                                                    .terminal = terminal});
         });
     add_operand(command, "node", *node, "The guest")->required();
 }

@@ -33,15 +33,15 @@ void TimeLimit::add_to(CLI::App& command, const std::string& help) {
               help + ": seconds, or such as 90s, 10m or 2h. The exit status is then 124");
 }
 
-void TimeLimit::start(std::chrono::seconds extra) {
+void TimeLimit::start() {
     if (text) {
-        end_ = Clock::now() + parse_time(*text, "--timeout") + extra;
+        end_ = Clock::now() + parse_time(*text, "--timeout");
     }
 }
 
 void TimeLimit::check() const {
     if (end_ && Clock::now() >= *end_) {
-        throw Failure(Status::timeout, "the time limit of {} has passed", text.value_or(""));
+        throw time_is_up(text.value_or("0"));
     }
 }
 

@@ -17,7 +17,7 @@ class TimeLimit {
   public:
     void add_to(CLI::App& command, const std::string& help);
     /// Reads the option, and starts the clock.
-    void start(std::chrono::seconds extra = {});
+    void start();
     /// Throws once the time is up.
     void check() const;
 

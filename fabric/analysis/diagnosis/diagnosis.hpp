@@ -9,7 +9,7 @@
 namespace weft::telemetry {
 
 /// A port that has IsSM set, and its answer to SMInfo.
-struct Manager {
+struct SubnetManager {
     enum State : uint8_t { inactive, discovering, standby, master, silent };
 
     PortId port; ///< port 0 if the manager runs on a switch
@@ -23,7 +23,7 @@ struct DiagnosisInput {
     Reading after;
     fabric::Routes routes;
     std::vector<std::string> credit_loop; ///< as fabric::assess() finds it in `routes`
-    std::vector<Manager> managers;
+    std::vector<SubnetManager> managers;
 };
 
 struct Finding {

@@ -13,14 +13,14 @@ PortId end_port_of(const Reading& reading, PortId end) {
 
 struct ManagedPart {
     std::vector<const PortReading*> ports; ///< those that are up
-    std::vector<Manager> managers;         ///< masters first
+    std::vector<SubnetManager> managers;   ///< masters first
 };
 
 /// The finding names a manager that is not master, else the port with the SM LID, else the first.
 Finding missing_manager(const Reading& now, const ManagedPart& subnet) {
     if (!subnet.managers.empty()) {
         return {"missing-manager", name_of_manager(now, subnet.managers.front().port),
-                subnet.managers.front().state == Manager::silent
+                subnet.managers.front().state == SubnetManager::silent
                     ? "the subnet manager here does not answer, and the subnet has no other master"
                     : "the subnet manager here is not the master, and neither is any other"};
     }
@@ -37,13 +37,13 @@ Finding missing_manager(const Reading& now, const ManagedPart& subnet) {
 }
 
 void check_rivals(Examination& examination, const ManagedPart& subnet) {
-    const Manager& master = subnet.managers.front();
+    const SubnetManager& master = subnet.managers.front();
     const std::string name = name_of_manager(examination.now, master.port);
-    for (const Manager& other : std::span{subnet.managers}.subspan(1)) {
+    for (const SubnetManager& other : std::span{subnet.managers}.subspan(1)) {
         std::string message;
-        if (other.state == Manager::master) {
+        if (other.state == SubnetManager::master) {
             message = std::format("the subnet managers here and at {} are both masters", name);
-        } else if (other.state != Manager::silent && other.priority == master.priority) {
+        } else if (other.state != SubnetManager::silent && other.priority == master.priority) {
             message = std::format("a second subnet manager runs here, with the priority {} of the "
                                   "master at {}, so only their GUIDs decide between them",
                                   other.priority, name);
@@ -99,8 +99,8 @@ void examine_managers(Examination& examination) {
             }
         }
     }
-    for (const Manager& manager : examination.input.managers) {
-        if (manager.state == Manager::master && !manager.fallback.empty()) {
+    for (const SubnetManager& manager : examination.input.managers) {
+        if (manager.state == SubnetManager::master && !manager.fallback.empty()) {
             examination.findings.push_back(
                 {"routing-fallback", name_of_manager(now, manager.port), manager.fallback});
         }
@@ -109,7 +109,9 @@ void examine_managers(Examination& examination) {
             subnets[found->second].managers.push_back(manager);
         }
     }
-    const auto is_master = [](const Manager& each) { return each.state == Manager::master; };
+    const auto is_master = [](const SubnetManager& each) {
+        return each.state == SubnetManager::master;
+    };
     for (auto& [part, subnet] : subnets) {
         std::ranges::stable_partition(subnet.managers, is_master);
         if (std::ranges::none_of(subnet.managers, is_master)) {

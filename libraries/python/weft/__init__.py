@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""Drives weft's labs. Documentation/guides/python.rst is the manual."""
+"""Drives weft's labs. Documentation/guides/testing.rst is the manual."""
 
 from weft.api import Error, LabFailed, Panic, Timeout, UsageError
 from weft.lab import Event, Fault, Lab

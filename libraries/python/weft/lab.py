@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -21,15 +22,21 @@ from weft.api import Error, LabFailed, Pending, Timeout, UsageError, error_for, 
 from weft.process import Command, CommandFailed, Process, Result
 
 AnyLab = TypeVar("AnyLab", bound="Lab")
+EVENT_KINDS = ("link", "trap", "sweep", "fault", "guest")
 
 
 @dataclass(frozen=True)
 class Event:
     id: int
     time: float
-    kind: str  # link, trap, sweep, fault or guest
+    kind: str
     place: str | None
     text: str
+
+
+def _check_kind(kind: str) -> None:
+    if kind not in EVENT_KINDS:
+        raise UsageError(f"an event's kind is one of {', '.join(EVENT_KINDS)}; not {kind!r}")
 
 
 class Fault:
@@ -71,7 +78,7 @@ class Lab:
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name or os.environ.get("WEFT_LAB") or "default"
-        self.processes_started: list[Process] = []  # by start(), since the last reset
+        self.processes_started: list[Process] = []  # the last 100, and all that may be running
         self._tether: subprocess.Popen[bytes] | None = None
         self._last_old_event = 0
 
@@ -147,7 +154,8 @@ class Lab:
         process = Process(
             self.name, node, command, input=input, env=env or {}, user=user, timeout=self.timeout
         )
-        self.processes_started.append(process)
+        old, recent = self.processes_started[:-100], self.processes_started[-100:]
+        self.processes_started = [*(each for each in old if not each.has_ended), *recent, process]
         if port is not None:
             with Pending(self.name, "POST", "wait", {"port": f"{node}:{port}"}) as wait:
 
@@ -171,9 +179,7 @@ class Lab:
         user: str = "root",
     ) -> Result:
         """Runs a command to its end. With check, any status but 0 raises CommandFailed."""
-        process = self.start(node, command, input=input, env=env, user=user)
-        self.processes_started.remove(process)
-        result = process.wait(timeout)
+        result = self.start(node, command, input=input, env=env, user=user).wait(timeout)
         return result.check() if check else result
 
     def run_all(
@@ -183,14 +189,19 @@ class Lab:
         *,
         check: bool = True,
         timeout: float | None = None,
+        env: Mapping[str, object] | None = None,
+        user: str = "root",
     ) -> list[Result]:
         """Runs a command in several guests at once, by default in all, as "weft exec --all"."""
         nodes = self.guests() if nodes is None else nodes
-        job = {"WEFT_SIZE": len(nodes), "WEFT_HOSTS": ",".join(nodes)}
+        nodes = nodes.split(",") if isinstance(nodes, str) else nodes
+        job = {"WEFT_SIZE": len(nodes), "WEFT_HOSTS": ",".join(nodes), **(env or {})}
         end = time.monotonic() + (timeout or self.timeout)
         with contextlib.ExitStack() as stack:
             processes = [
-                stack.enter_context(self.start(node, command, env={**job, "WEFT_RANK": rank}))
+                stack.enter_context(
+                    self.start(node, command, env={"WEFT_RANK": rank, **job}, user=user)
+                )
                 for rank, node in enumerate(nodes)
             ]
             results = [each.wait(max(end - time.monotonic(), 0.001)) for each in processes]
@@ -202,8 +213,11 @@ class Lab:
             wait.wait_until(lambda: False, timeout or self.timeout, f"a listener on {node}:{port}")
 
     def copy(self, source: str | Path, target: str | Path) -> None:
-        """Copies files. A Path is on the host; a str is NODE:PATH or an absolute host path."""
-        ends = [each.absolute() if isinstance(each, Path) else each for each in (source, target)]
+        """Copies files. A str of the form NODE:PATH is in a guest, and all else on the host."""
+        ends = [
+            each if isinstance(each, str) and re.match("[^/]+:", each) else Path(each).absolute()
+            for each in (source, target)
+        ]
         self.call("POST", "copy", **{"from": ends[0], "to": ends[1]})
 
     def _kill_processes(self) -> None:
@@ -216,9 +230,10 @@ class Lab:
         """Adds a fault, given in the syntax of "weft fault add"."""
         return Fault(self, words)
 
-    def wait(self) -> None:
+    def wait(self, timeout: float | None = None) -> None:
         """Waits until OpenSM has routed round any change."""
-        self.call("POST", "wait")
+        with Pending(self.name, "POST", "wait", {}) as wait:
+            wait.wait(timeout or self.timeout)
 
     def guests(self) -> list[str]:
         """The names of the running guests."""
@@ -258,6 +273,7 @@ class Lab:
 
     def events(self, kind: str | None = None) -> list[Event]:
         """The events since the last reset. The lab keeps only the last 4,096."""
+        _check_kind(kind or "link")
         events = self.call("GET", "timeline", after=self._last_old_event)["events"]
         return [Event(**each) for each in events if kind in (None, each["kind"])]
 
@@ -265,6 +281,7 @@ class Lab:
         """Waits for the first event since the last reset that has this kind and contains text."""
         end = time.monotonic() + (timeout or self.timeout)
         after = self._last_old_event
+        _check_kind(kind)
         while time.monotonic() < end:
             for each in self.call("GET", "timeline", after=after, wait="200ms")["events"]:
                 if each["kind"] == kind and text in each["text"]:

@@ -99,6 +99,11 @@ class Process:
     def __exit__(self, *_: object) -> None:
         self.kill()
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether wait() or kill() has returned. Unlike is_running(), it does not ask the lab."""
+        return self._result is not None
+
     def is_running(self) -> bool:
         return self._result is None and not self._pending.poll()
 

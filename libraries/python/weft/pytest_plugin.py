@@ -44,9 +44,12 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
-    outcome = yield
-    if outcome.get_result().failed:
+    report = (yield).get_result()
+    if report.failed:
         item.stash[_has_failed] = True
+        fixtures = getattr(item, "funcargs", {})
+        if report.when == "setup" and "module_lab" in fixtures and "lab" not in fixtures:
+            _keep(fixtures["module_lab"], _folder_for(item))
 
 
 class SharedLab:
@@ -122,8 +125,7 @@ def lab(request: pytest.FixtureRequest, shared_lab: SharedLab) -> Iterator[Lab]:
     """A running lab, with nothing left of the test before."""
     running = shared_lab.get(request.node.get_closest_marker("lab"))
     shared_lab.is_used = True
-    name = re.sub(r"[^\w.=-]+", "-", request.node.nodeid).strip(".-")[-200:]
-    folder = request.config.invocation_params.dir / request.config.getoption("--weft-keep") / name
+    folder = _folder_for(request.node)
     shutil.rmtree(folder, ignore_errors=True)  # of an earlier run
     with tempfile.TemporaryDirectory() as captures:
         with contextlib.ExitStack() as stack:
@@ -137,6 +139,11 @@ def lab(request: pytest.FixtureRequest, shared_lab: SharedLab) -> Iterator[Lab]:
             print(f"weft: the lab's logs, captures and cores are in {folder}")
 
 
+def _folder_for(item: pytest.Item) -> Path:
+    name = re.sub(r"[^\w.=-]+", "-", item.nodeid).strip(".-")[-200:]
+    return Path(item.config.invocation_params.dir, item.config.getoption("--weft-keep"), name)
+
+
 def _guests_ports(lab: Lab) -> list[str]:
     guests = lab.guests()
     nodes = lab.call("GET", "nodes", name=guests)["nodes"] if guests else []
@@ -145,6 +152,7 @@ def _guests_ports(lab: Lab) -> list[str]:
 
 def _keep(lab: Lab, folder: Path) -> None:
     """Saves the logs, and also the status, events and cores if the lab still answers."""
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / "logs.txt").open("w") as logs:
         subprocess.run([lab.program, "logs", "--lab", lab.name], stdout=logs, stderr=logs)
         for process in lab.processes_started:
