@@ -34,6 +34,13 @@ def test_a_time_limit_holds_while_the_guest_does_not_run(lab):
     eventually(lambda: sleepers(lab) == [], "the command to end")
 
 
+def test_a_time_limit_leaves_the_streams_exact(lab):
+    data = os.urandom(1 << 20)
+    command = ["exec", "node1", "--timeout", TIMEOUT, "--", "sh", "-c", "cat; echo e >&2; exit 3"]
+    result = lab.weft(*command, input=data, text=False)
+    assert (result.stdout == data, result.stderr, result.returncode) == (True, b"e\n", 3)
+
+
 def test_a_request_that_runs_out_of_time_gets_the_output_so_far(lab):
     body = '{"node": "node1", "command": ["sh", "-c", "echo part; sleep 1001"], "timeout": 5}'
     with socket.socket(socket.AF_UNIX) as client:

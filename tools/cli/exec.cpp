@@ -4,7 +4,9 @@
 #include "cli/command.hpp"
 
 #include <fcntl.h>
+#include <list>
 #include <poll.h>
+#include <ranges>
 
 namespace weft::cli {
 namespace {
@@ -31,6 +33,36 @@ void set_last_resort(const std::string& limit) {
     (void)std::signal(SIGALRM, [](int) { _exit(static_cast<int>(Status::timeout)); });
     alarm(ceil<std::chrono::seconds>(parse_time(limit, "--timeout")).count() + 15);
 }
+
+/// Puts a pipe and a "cat" between each stream and the lab. SSH keeps a stream open for as long as
+/// its guest hangs, and whoever reads our output would then wait, although the time limit has ended
+/// us.
+class Relays {
+  public:
+    explicit Relays(std::vector<int>& streams) {
+        for (int& stream : streams) {
+            auto [reader, writer] = posix::pipe();
+            const bool is_input = cats_.empty();
+            cats_.emplace_back(Arguments{"cat"},
+                               Process::Options{.input = is_input ? stream : reader.get(),
+                                                .output = is_input ? writer.get() : stream,
+                                                .own_session = true});
+            stream = labs_ends_.emplace_back(std::move(is_input ? reader : writer)).get();
+        }
+    }
+
+    /// Waits for the last output. After an exception, that is for one second at most.
+    ~Relays() {
+        labs_ends_.clear();
+        for (Process& cat : cats_ | std::views::drop(1)) {
+            cat.wait_for(std::chrono::milliseconds{std::uncaught_exceptions() != 0 ? 500 : -1});
+        }
+    }
+
+  private:
+    std::list<Process> cats_;
+    std::vector<posix::Fd> labs_ends_;
+};
 
 /// The first signal goes to the command, and a second kills it.
 int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals) {
@@ -77,6 +109,10 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request) {
                              STDOUT_FILENO, STDERR_FILENO};
     if (request.node.value_or(Arguments{}).size() != 1) {
         streams.clear();
+    }
+    std::optional<Relays> relays;
+    if (request.timeout) {
+        relays.emplace(streams);
     }
     const posix::Fd signals = posix::catch_signals(
         {SIGINT, SIGTERM, SIGHUP, SIGQUIT, request.terminal ? SIGWINCH : SIGINT});
