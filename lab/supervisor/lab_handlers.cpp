@@ -120,15 +120,15 @@ Task<bool> are_ports_back(Supervisor& lab) {
 Task<api::Outcome> reset_lab(Call& call, api::Reset /*request*/) {
     Supervisor& lab = call.lab;
     co_await lab.fabric.ask(daemon::Restore{});
+    for (OpenSm& manager : lab.managers) {
+        manager.set_wanted(true);
+    }
     co_await end_leftovers(lab);
     for (Machine& machine : lab.machines) {
         for (const uint32_t adapter : machine.guest.host.hcas()) {
             machine.set_unplugged(adapter, false);
         }
         co_await machine.start();
-    }
-    for (OpenSm& manager : lab.managers) {
-        manager.set_wanted(true);
     }
     for (Machine& machine : lab.machines) {
         co_await machine.wait_for_answer();

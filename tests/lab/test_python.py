@@ -10,6 +10,7 @@ import pytest
 
 from labs import TOP, WEFT, decode, image_root, in_root, processes_of
 
+CACHE = os.path.dirname(os.path.dirname(image_root()))
 SUITE = """
 import pytest
 pytestmark = pytest.mark.lab("star:2", "--vm", "node1", "--memory", "384M")
@@ -36,7 +37,7 @@ def test_gets_a_new_lab(lab):
 def run_pytest(pytester, monkeypatch):
     monkeypatch.setenv("PATH", f"{WEFT.parent}:{os.environ['PATH']}")
     monkeypatch.setenv("PYTHONPATH", str(TOP / "libraries/python"))
-    monkeypatch.setenv("WEFT_CACHE", os.path.dirname(os.path.dirname(image_root())))
+    monkeypatch.setenv("WEFT_CACHE", CACHE)  # pytester changes HOME
     yield lambda: pytester.runpytest_subprocess("-p", "weft.pytest_plugin", "-W", "error")
     assert processes_of("weft-supervisor pytest-") == {}
 

@@ -143,6 +143,7 @@ def test_the_status_has_the_counters_that_the_guest_has(lab):
 
 
 def test_a_reset_leaves_nothing_of_a_test(lab):
+    lab.harmless = ["multicast join failed"]  # while there is no OpenSM
     boot = "cat /proc/sys/kernel/random/boot_id"
     boots = [each.stdout for each in lab.run_all(boot)]
     lab.pair(PING_PONG)
