@@ -26,7 +26,7 @@ void serialize(Archive& archive, Struct& value) {
 }
 
 template <class Archive> void serialize(Archive& archive, std::filesystem::path& path) {
-    std::string text = path;
+    std::string text = path; // NOLINT(misc-const-correctness): loading changes it
     archive(text);
     path = text;
 }

@@ -63,7 +63,8 @@ Pending::Pending(const lab::LabFolder& lab, const Route& route, const Json& para
 bool Pending::poll(std::chrono::milliseconds timeout) {
     if (pollfd ready{.fd = fd(), .events = POLLIN};
         !reply_ && ::poll(&ready, 1, static_cast<int>(timeout.count())) <= 0) {
-        if (!is_accepted_ && (timeout_to_accept -= timeout) <= std::chrono::milliseconds{}) {
+        timeout_to_accept -= timeout;
+        if (!is_accepted_ && timeout_to_accept <= std::chrono::milliseconds{}) {
             throw Failure(Status::lab, "the lab does not answer; if its processes are stopped, "
                                        "they go on when they get SIGCONT");
         }

@@ -35,7 +35,7 @@ concept Map = requires { typename T::mapped_type; };
 template <class T>
 concept List = std::ranges::range<T> && !Map<T> && !std::same_as<T, std::string>;
 template <class T>
-concept Tuple = requires { std::tuple_size<T>::value; };
+concept Tuple = requires { sizeof(std::tuple_size<T>); };
 
 std::string key_of(std::string_view member);
 Json merge(const Parameters& given);
@@ -138,7 +138,7 @@ template <class Request> Request decode(const Parameters& given) {
 }
 
 /// Serializes a reply as the body of an HTTP response.
-template <class Reply> std::string to_body(Reply reply) {
+template <class Reply> std::string to_body(const Reply& reply) {
     if constexpr (std::same_as<Reply, std::string>) {
         return reply;
     } else {

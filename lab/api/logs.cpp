@@ -77,7 +77,7 @@ std::string Log::tail(size_t lines) const {
 
 api::Logs read_logs(const LabFolder& lab, const api::Text& node) {
     std::error_code missing;
-    std::set<Path> files{std::filesystem::directory_iterator{lab.logs(), missing}, {}};
+    const std::set<Path> files{std::filesystem::directory_iterator{lab.logs(), missing}, {}};
     if (missing) {
         throw lab.not_running();
     }

@@ -64,7 +64,7 @@ class OpenApi {
         } else if constexpr (detail::List<T>) {
             return with("items", schema<typename T::value_type>(is_request), "array");
         } else if constexpr (detail::Tuple<T>) {
-            const auto items = [&]<class... Items>(Items...) {
+            const auto items = [&]<class... Items>(const Items&...) {
                 return Json::array({schema<Items>(is_request)...});
             };
             return with("prefixItems", std::apply(items, T{}), "array");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A lab file: a lab's whole description, in TOML. Documentation/reference/topologies.rst has the format.
+// A lab file: a lab's whole description, in TOML. Documentation/reference/topologies.rst has the
+// format.
 #pragma once
 
 #include "config/source.hpp"

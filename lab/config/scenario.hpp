@@ -5,6 +5,8 @@
 #include "api/faults.hpp"
 #include "faults/fault.hpp"
 
+#include <filesystem>
+
 namespace weft::lab {
 
 struct Scenario {

@@ -63,7 +63,7 @@ class Daemon {
 
     std::function<void(const Message&)> send_;
     std::map<std::string, std::function<std::string(std::string)>> handlers_;
-    std::optional<api::OpenApi> openapi_{std::in_place};
+    std::unique_ptr<api::OpenApi> openapi_ = std::make_unique<api::OpenApi>();
     posix::Fd attachment_;
 
   public:

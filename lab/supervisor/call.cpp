@@ -25,7 +25,7 @@ Router::Router(Supervisor& lab) : lab_(lab) {
           add_telemetry_handlers, add_traffic_handlers}) {
         add_handlers(*this);
     }
-    [&]<class... Events>(Events...) {
+    [&]<class... Events>(const Events&...) {
         (lab.openapi.add_event<Events>(), ...);
     }(api::Progress{}, api::Started{}, api::Output{}, api::Error{}, api::TimelineEvent{},
       api::FabricChanged{}, api::Activity{});

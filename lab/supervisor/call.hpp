@@ -70,10 +70,9 @@ class Router {
     template <class Request>
     static Task<std::string>
     invoke(Call& call, Task<typename Request::Reply> (*handler)(Call&, Request), Request request) {
-        std::function<std::string()> write =
-            [reply = co_await handler(call, std::move(request))]() mutable {
-                return api::to_body(std::move(reply));
-            };
+        std::function<std::string()> write = [reply = co_await handler(call, std::move(request))] {
+            return api::to_body(reply);
+        };
         co_return co_await call.lab.loop.offload(std::move(write));
     }
 

@@ -52,6 +52,7 @@ Execution::Execution(Supervisor& lab, Machine& where, unsigned id, const api::Ex
 }
 
 /// A session with a terminal is only hung up, so programs started with "nohup" survive.
+// NOLINTNEXTLINE(bugprone-exception-escape): Asio throws only if there is no executor
 Execution::~Execution() {
     lab_.executions.erase(entry_);
     if (state_->session.is_running() && !has_terminal_) {

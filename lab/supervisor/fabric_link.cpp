@@ -12,11 +12,7 @@ void FabricLink::connect(posix::Fd socket) {
     loop_.start(write_all());
 }
 
-void FabricLink::close() {
-    if (socket_) {
-        shutdown(socket_->native_handle(), SHUT_RDWR);
-    }
-}
+void FabricLink::close() { shutdown(socket_.native_handle(), SHUT_RDWR); }
 
 void FabricLink::send(const daemon::Message& message, posix::Fd attachment) {
     outgoing_.push_back({message.frame(), std::move(attachment)});
@@ -42,18 +38,17 @@ Task<std::string> FabricLink::exchange(std::string name, std::string body, posix
 // Both loops end quietly when the socket closes. Supervisor::watch() reports the fabric's exit.
 
 Task<> FabricLink::write_all() {
-    Stream& socket = socket_.value();
     for (;;) {
         co_await loop_.until([this] { return !outgoing_.empty(); });
         Outgoing& next = outgoing_.front();
         for (std::span left = as_bytes(std::span{next.bytes}); !left.empty();) {
-            if (const ssize_t size = posix::send_with_fd(socket.native_handle(), left,
+            if (const ssize_t size = posix::send_with_fd(socket_.native_handle(), left,
                                                          next.attachment.get(), MSG_DONTWAIT);
                 size >= 0) {
                 left = left.subspan(size);
                 next.attachment = {};
             } else if (errno == EAGAIN) {
-                co_await socket.async_wait(Stream::wait_write);
+                co_await socket_.async_wait(Stream::wait_write);
             } else {
                 co_return;
             }
@@ -63,12 +58,11 @@ Task<> FabricLink::write_all() {
 }
 
 Task<> FabricLink::read_all() {
-    Stream& socket = socket_.value();
     for (uint32_t size = 0;; size = 0) {
-        co_await async_read(socket, asio::buffer(&size, sizeof size), asio::as_tuple);
+        co_await async_read(socket_, asio::buffer(&size, sizeof size), asio::as_tuple);
         std::string bytes(size, 0);
         if (const auto [error, count] =
-                co_await async_read(socket, asio::buffer(bytes), asio::as_tuple);
+                co_await async_read(socket_, asio::buffer(bytes), asio::as_tuple);
             error || count == 0) {
             co_return;
         }

@@ -50,7 +50,7 @@ class FabricLink {
 
     EventLoop& loop_;
     std::function<void()> check_;
-    std::optional<Stream> socket_;
+    Stream socket_{loop_.executor};
     std::deque<Outgoing> outgoing_;
     uint64_t last_id_ = 0;
     std::map<uint64_t, std::weak_ptr<std::optional<daemon::Message>>> awaited_;

@@ -17,7 +17,7 @@ struct Target {
 
 /// For an orderly unplug, the guest's kernel releases the HCA before the HCA loses power.
 Task<> set_plugged(Call& call, const Target& target, bool is_plugged) {
-    daemon::SetPower power{target.found.indexes, is_plugged};
+    const daemon::SetPower power{target.found.indexes, is_plugged};
     if (is_plugged || target.machine == nullptr) {
         co_await call.lab.fabric.ask(power);
     }

@@ -103,9 +103,7 @@ Arguments serial_ports(const Guest& guest) {
     return line;
 }
 
-Arguments monitor() {
-    return {"-chardev", "socket,id=qmp,fd=5", "-qmp", "chardev:qmp"};
-}
+Arguments monitor() { return {"-chardev", "socket,id=qmp,fd=5", "-qmp", "chardev:qmp"}; }
 
 Arguments ethernet(const Guest& guest, std::span<const Guest> all) {
     const Guest& first = all.front();

@@ -19,6 +19,7 @@ class ApiLab {
     ApiLab& operator=(const ApiLab&) = delete;
     ~ApiLab();
 
+    // NOLINTBEGIN(modernize-use-nodiscard): a test may want only the effect
     template <class Request> api::Json ask(const Request& request) const {
         return api::parse(api::Pending{folder(), request}.wait());
     }
@@ -31,6 +32,8 @@ class ApiLab {
         EXPECT_EQ(failure.status(), status) << failure.what();
         return failure.what();
     }
+    // NOLINTEND(modernize-use-nodiscard)
+
     /// Sends these bytes, and returns the whole response.
     [[nodiscard]] std::string exchange(std::string_view bytes) const;
     [[nodiscard]] api::Json port(const std::string& name) const { return ask(api::GetPort{name}); }

@@ -64,7 +64,7 @@ def holding(lab: Lab, objects: str) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         holders = [stack.enter_context(lab.start(n, WEFT.objects(objects))) for n in NODES]
         for holder in holders:
-            assert holder.stdout and holder.stdout.readline() == "ready\n"
+            assert holder.read_line() == "ready\n"
         yield
 
 

@@ -27,6 +27,6 @@ def measure(report: Report) -> None:
 
             lab.wait_for_port("node32", PERFTEST_PORT)
             with lab.start("node1", f"{PROGRAMS}/outage node32"):
-                assert receiver.stdout and receiver.read_line() == "streaming\n"
+                assert receiver.read_line() == "streaming\n"
                 report.measure(OUTAGE, outage, 9)
     report.want(OUTAGE, "<=", 50)
