@@ -110,12 +110,12 @@ class Lab:
                 run.communicate()
                 raise
         self._tether = run
-        self._last_old_event = 0
         return self
 
     def down(self) -> None:
         """Ends the lab, if it is running, and removes its logs."""
         self._kill_processes()
+        self._last_old_event = 0  # the next lab numbers its events afresh
         subprocess.run([self.program, "down", "--lab", self.name], check=True)
         if self._tether:
             self._tether.communicate()
