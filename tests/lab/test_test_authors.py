@@ -100,6 +100,10 @@ def test_files_are_copied_there_across_and_back(lab, tmp_path):
     assert back.read_bytes() == data and os.access(back, os.X_OK)
     missing = lab.weft("cp", "node1:/nonesuch", tmp_path)
     assert missing.returncode == 2 and "/nonesuch" in missing.stderr
+    os.mkfifo(tmp_path / "back/pipe")
+    assert "pipe: not a regular file" in lab.weft("cp", tmp_path / "back", "node1:/tmp").stderr
+    onto_a_file = lab.weft("cp", "node2:/tmp/copy", back)
+    assert onto_a_file.returncode == 2 and f"{tmp_path}/back/it" in onto_a_file.stderr
 
 
 def test_a_fault_starts_at_exactly_a_programs_nth_send(lab):
@@ -113,7 +117,8 @@ def test_a_fault_starts_at_exactly_a_programs_nth_send(lab):
 
 def test_a_fault_of_users_qps_spares_the_kernels(lab):
     with lab.fault("loss node2 qp=user") as fault:
-        assert " 0% packet loss" in lab.sh("node2", "ping -f -c 20 node1-ib") and fault.hits == 0
+        lab.run("node2", "ping -f -c 20 -w 60 node1-ib")  # fails unless 20 replies come
+        assert fault.hits == 0
         with running_pair(lab, PING_PONG) as (_, client):
             assert "retry counter exceeded" in last_words(client)
 
@@ -161,6 +166,16 @@ def test_a_reset_leaves_nothing_of_a_test(lab):
     assert lab.counters("node2")["link_downs"] == 0 and lab.counters("node2")["receive_bytes"] < 9e4
     assert [each.stdout for each in lab.run_all(boot)] == boots
     lab.sh("node2", "ping -c 1 -w 60 node1-ib")
+
+
+def test_a_killed_program_has_gone_when_a_reset_returns(lab):
+    """One that takes a while to free its memory, and whose parent is killed with it."""
+    program = "import time; held = bytearray(b'x') * (200 << 20); print(); time.sleep(1001)"
+    for _ in range(3):
+        server = lab.start("node1", f'python3 -uc "{program}"; true')
+        server.read_line()
+        lab.reset()
+        assert lab.run("node1", ["pgrep", "-x", "python3"], check=False).stdout == ""
 
 
 def test_text_on_a_console_changes_nothing(lab):
