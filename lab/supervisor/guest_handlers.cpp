@@ -5,6 +5,7 @@
 #include "supervisor/ssh.hpp"
 #include "supervisor/sysfs_copy.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/cancel_after.hpp>
 #include <set>
@@ -183,7 +184,7 @@ Task<api::Outcome> send_to_command(Call& call, api::SignalCommand request) {
 
 /// Binds a host path into scp's sandbox, and returns the path there. scp sees no other user files.
 std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
-    const Path place = std::format("/host/{}", binds.size());
+    const Path place = std::format("/host/{}.bound", binds.size());
     const Path real = std::filesystem::weakly_canonical(given);
     const Path bound =
         is_target && !std::filesystem::is_directory(real) ? real.parent_path() : real;
@@ -231,8 +232,15 @@ Task<api::Outcome> copy_files(Call& call, api::Copy request) {
         call.lab.spawn(scp_command(call.lab.folder, binds, paths), {.errors = errors.get()});
     co_await call.lab.loop.until(
         [&] { return std::ranges::for_each(machines, &Machine::check), !scp.is_running(); });
+    for (size_t at = 0; at < binds.size(); at += 3) { // name the user's paths, and not scp's
+        boost::replace_all(*said, binds[at + 2], binds[at + 1]);
+    }
+    const std::string complaints = printable(last_lines(*said, 10), true);
     if (scp.status() != 0) {
-        refuse("the copy has failed:\n{}", printable(last_lines(*said, 10), true));
+        refuse("the copy has failed:\n{}", complaints);
+    }
+    if (!complaints.empty()) { // such as of a named pipe, which is left out
+        call.warn(complaints);
     }
     co_return call.outcome();
 }
