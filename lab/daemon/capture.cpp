@@ -109,8 +109,12 @@ bool Capture::flush(link::Time now) {
     return reader_.has_value();
 }
 
+/// A reader that pauses costs the fabric 20 ms at first. Before any packet is dropped, it gets long
+/// enough for a slow write to a disk.
 bool Capture::holds_up(link::Time now) const {
-    return reader_ && reader_->backlog() > backlog_to_wait_at && now - last_read_ < 20ms;
+    const size_t backlog = reader_ ? reader_->backlog() : 0;
+    const bool is_nearly_full = backlog > backlog_to_drop_at - backlog_to_wait_at;
+    return backlog > backlog_to_wait_at && now - last_read_ < (is_nearly_full ? 1s : 20ms);
 }
 
 } // namespace weft::daemon

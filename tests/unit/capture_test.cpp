@@ -124,5 +124,20 @@ TEST_F(Captured, FieldsAndDirectionsAreWhereTsharkLooks) {
                 testing::ElementsAre("0\t2\t16777200\t3\t5\t\n", "1\t1\t16777200\t0\t\t1\n"));
 }
 
+TEST_F(Captured, TheFabricWaitsLongerForAReaderBeforeItDrops) {
+    using namespace std::chrono_literals;
+    connect();
+    const link::Time start = now;
+    for (const auto [mebibytes, pause] : {std::pair{8, 10ms}, {53, 900ms}}) {
+        for (int count = 0; count < mebibytes * 256; ++count) {
+            ASSERT_THAT(perform(request(WEFT_OP_WRITE, 3900)), succeeded());
+        }
+        capture->flush(start);
+        EXPECT_TRUE(capture->holds_up(start + pause));
+        EXPECT_FALSE(capture->holds_up(start + (3 * pause)));
+    }
+    EXPECT_EQ(capture->dropped(), 0);
+}
+
 } // namespace
 } // namespace weft::test
