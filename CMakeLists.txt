@@ -152,6 +152,11 @@ else()
   # A packet passes through small functions in several layers, which inlining across files joins up.
   set_target_properties(link management switch hca simulator weft-fabric
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+  # The command and the supervisor use these, but no device. Compiled as one with their neighbours,
+  # they would bring the firmware along, which takes most of a minute to link.
+  set_source_files_properties(fabric/faults/fault.cpp fabric/faults/vocabulary.cpp
+    fabric/hosts/patterns.cpp fabric/simulator/demand.cpp fabric/telemetry/partitions.cpp
+    fabric/telemetry/reading.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   # None of this is on a packet's way, and it is most of the compiler's time.
   foreach(target base topology network faults telemetry routes diagnosis daemon)
     target_compile_options(${target} PRIVATE -O2)

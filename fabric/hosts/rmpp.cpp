@@ -48,12 +48,6 @@ bool has_rmpp(wire::MadClass mad_class) {
 
 bool is_rmpp(const Mad& mad) { return data_offset(mad) != 0 && mad.get(Mad::rmpp_active); }
 
-Mad first_mad(std::span<const std::byte> message) {
-    Mad mad;
-    std::ranges::copy(message.first(std::min(message.size(), Mad::size)), mad.bytes().begin());
-    return mad;
-}
-
 RmppSender::RmppSender(std::span<const std::byte> message)
     : headers_(first_mad(message)),
       data_(message.subspan(std::min(data_offset(headers_), message.size()))),

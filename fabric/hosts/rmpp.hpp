@@ -17,7 +17,12 @@ bool has_rmpp(wire::MadClass mad_class);
 bool is_rmpp(const wire::Mad& mad);
 
 /// The first 256 bytes of a message, padded with zeros.
-wire::Mad first_mad(std::span<const std::byte> message);
+inline wire::Mad first_mad(std::span<const std::byte> message) {
+    wire::Mad mad;
+    std::ranges::copy(message.first(std::min(message.size(), wire::Mad::size)),
+                      mad.bytes().begin());
+    return mad;
+}
 
 class RmppSender {
   public:

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Collective operations as libraries do them with no help from switches. Arithmetic takes no time.
-#include "hosts/patterns.hpp"
 #include "simulator/workload.hpp"
 
 #include <bit>
-#include <numeric>
 
 namespace weft::simulator {
 namespace {
@@ -227,26 +225,6 @@ std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& d
         return std::make_unique<Tree>(cluster, demand);
     }
     return std::make_unique<Doubling>(cluster, demand);
-}
-
-hosts::Peers peers_in_host_collective(std::string_view name, uint32_t hosts) {
-    if (name == "all-to-all") {
-        std::vector<uint32_t> all(hosts);
-        std::iota(all.begin(), all.end(), 0);
-        return {hosts, all};
-    }
-    std::vector<std::pair<size_t, size_t>> pairs;
-    for (uint32_t host = 0; host < hosts; ++host) {
-        if (name == "ring-allreduce") {
-            pairs.emplace_back(host, (host + 1) % hosts);
-        } else if (name == "tree-allreduce") {
-            pairs.emplace_back(host, host == 0 ? 0 : (host - 1) / 2);
-        }
-        for (uint32_t reach = 1; name == "doubling-allreduce" && reach <= host; reach *= 2) {
-            pairs.emplace_back(host, (host & reach) != 0 ? host ^ reach : host);
-        }
-    }
-    return hosts::peers_in(pairs, hosts);
 }
 
 } // namespace weft::simulator

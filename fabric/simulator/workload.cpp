@@ -61,22 +61,4 @@ std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand) {
                                              : make_host_collective(cluster, demand);
 }
 
-hosts::Peers peers_in(const Demand& demand, uint32_t hosts) {
-    std::vector<std::pair<size_t, size_t>> pairs;
-    if (demand.name == "flows") {
-        for (const Outcome& flow : demand.flows) {
-            pairs.emplace_back(flow.host, flow.to.value_or(flow.host));
-        }
-    } else if (demand.name == "permutation" || demand.name == "incast") {
-        pairs = hosts::make_pairs(demand.name, hosts, demand.seed);
-    } else if (demand.name == "switch-allreduce") {
-        for (uint32_t host = 0; host < hosts; ++host) {
-            pairs.emplace_back(host, host);
-        }
-    } else {
-        return peers_in_host_collective(demand.name, hosts);
-    }
-    return hosts::peers_in(pairs, hosts);
-}
-
 } // namespace weft::simulator

@@ -57,7 +57,6 @@ std::unique_ptr<Workload> make_workload(Cluster& cluster, Demand demand);
 // Defined in flows.cpp, host_collectives.cpp and switch_allreduce.cpp.
 std::unique_ptr<Workload> make_flows(Cluster& cluster, std::vector<Outcome> flows);
 std::unique_ptr<Workload> make_host_collective(Cluster& cluster, const Demand& demand);
-hosts::Peers peers_in_host_collective(std::string_view name, uint32_t hosts);
 std::unique_ptr<Workload> make_switch_allreduce(Cluster& cluster, const Demand& demand);
 
 } // namespace weft::simulator
