@@ -132,8 +132,12 @@ class Pending:
             if time.monotonic() > end:
                 raise Timeout(f"waited {seconds:g} s for {what}")
 
-    def wait(self, seconds: float) -> str:
-        self.wait_until(lambda: False, seconds, f"the reply to {self._what}")
+    def wait(self, seconds: float, what: str | None = None) -> str:
+        """Sleeps until the reply arrives, and returns it, or else raises Timeout."""
+        end = time.monotonic() + seconds
+        while not self.poll(max(end - time.monotonic(), 0)):
+            if time.monotonic() > end:
+                raise Timeout(f"waited {seconds:g} s for {what or 'the reply to ' + self._what}")
         return self.reply or ""
 
     def _take(self, part: bytes) -> None:

@@ -210,7 +210,7 @@ class Lab:
     def wait_for_port(self, node: str, port: int, timeout: float | None = None) -> None:
         """Waits until a program listens on the port, by TCP, UDP or the RDMA CM."""
         with Pending(self.name, "POST", "wait", {"port": f"{node}:{port}"}) as wait:
-            wait.wait_until(lambda: False, timeout or self.timeout, f"a listener on {node}:{port}")
+            wait.wait(timeout or self.timeout, f"a listener on {node}:{port}")
 
     def copy(self, source: str | Path, target: str | Path) -> None:
         """Copies files. A str of the form NODE:PATH is in a guest, and all else on the host."""
