@@ -26,7 +26,8 @@ int debug(const Invocation& invocation, const GdbOptions& options) {
     append(server,
            options.pid ? Arguments{"--attach", "-", std::to_string(*options.pid)} : Arguments{"-"});
     append(server, invocation.trailing);
-    Arguments gdb{"gdb", "-q", "-ex", "target remote | " + shell_words(server)};
+    // gdb's usual 2 s is too short for an emulated guest on a busy host.
+    Arguments gdb{"gdb", "-q", "-l", "300", "-ex", "target remote | " + shell_words(server)};
     for (const std::string& command : options.commands) {
         append(gdb, {"-ex", command});
     }

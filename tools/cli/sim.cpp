@@ -113,7 +113,7 @@ void print_result(const Json& result) {
                              count_tasks(result, "failed"), text_of(result["dropped_packets"]));
     if (result["paused_us"] != 0 || result["ecn_marks"] != 0) {
         std::cout << std::format(
-            "ports were paused for {:.3f} µs in all, and {} packets were marked\n",
+            "ports were paused for {:.3f} µs in all, and switches set {} ECN marks\n",
             result["paused_us"].get<double>(), text_of(result["ecn_marks"]));
     }
     std::cout << '\n';
