@@ -47,7 +47,7 @@ def lab_type(pytestconfig):
         def up(self, *options):
             super().up(*options)
             # Earlier lines are about the emulated machine. Loading the driver taints the kernel.
-            booting = kernel_complaints(self, since="/weft: loading out-of-tree/")
+            booting = kernel_complaints(self, since="weft: loading out-of-tree")
             assert booting and all("taints kernel" in line for line in booting), booting
             self.was_broken, self.must_not_leak = False, is_debug
             return self

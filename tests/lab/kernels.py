@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,12 +38,13 @@ def leaks(lab: Lab, *nodes: str) -> str:
         return "".join(pool.map(lambda node: lab.sh(node, script), nodes))
 
 
-def kernel_complaints(lab: Lab, since: str = "1") -> list[str]:
-    """Every guest's warnings and worse since the last look, from the line that sed finds."""
-    lines = []
-    for guest in lab.status()["guests"]:
-        script = f"dmesg -c --level=emerg,alert,crit,err,warn | sed -n '{since},$p'"
-        lines += lab.sh(guest["name"], script).splitlines()
+def kernel_complaints(lab: Lab, since: str = "") -> list[str]:
+    """Every guest's warnings and worse since the last look, from the first line with `since`."""
+    command = ["dmesg", "-c", "--level=emerg,alert,crit,err,warn"]
+    guests = [guest["name"] for guest in lab.call("GET", "lab")["guests"]]
+    lines: list[str] = []
+    for result in lab.run_all(command, guests):
+        lines += itertools.dropwhile(lambda line: since not in line, result.stdout.splitlines())
     allowed = [ORDINARY.pattern, *lab.harmless] + [AFTERMATH.pattern] * lab.was_broken
     return [line for line in lines if not re.search("|".join(allowed), line)]
 

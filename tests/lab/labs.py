@@ -51,7 +51,10 @@ def processes_of(text: str) -> dict[int, str]:
 
 def program_among(processes: dict[int, str], program: str) -> int:
     """The id of one of them, by the start of its program's name."""
-    names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in processes}
+    names = {}
+    for pid in processes:
+        with contextlib.suppress(OSError):  # it has ended
+            names[pid] = Path(f"/proc/{pid}/comm").read_text()
     return next(pid for pid, name in names.items() if name.startswith(program))
 
 

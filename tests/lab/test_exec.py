@@ -166,6 +166,7 @@ def test_closing_a_terminal_ends_its_shell_and_spares_what_nohup_started(lab):
     lab.sh("node1", "pkill -x sleep")
 
 
+@pytest.mark.long
 def test_a_guest_comes_back_from_a_reboot(lab):
     lab.weft("exec", "node4", "--", "sh", "-c", "touch /tmp/old; reboot; sleep 60")
     lab.must("wait")

@@ -3,11 +3,14 @@
 
 import re
 
+import pytest
+
 from labs import BUILT_TESTS, TOP, eventually
 
 PARTITIONS = "Default=0x7fff, ipoib : ALL=full;\nred=0x10 : {}1={}, {}1={};\n"
 
 
+@pytest.mark.long
 def test_partitions_are_rehearsed_on_guests(own_lab, tmp_path):
     def set_memberships(first, second):
         (tmp_path / "partitions.conf").write_text(

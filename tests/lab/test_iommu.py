@@ -9,6 +9,7 @@ from workloads import (
 )
 
 LAB_OPTIONS = ["--iommu", "--accelerator", "--kernel", "node2=latest", "--cpus", "2"]
+pytestmark = pytest.mark.long
 
 
 def test_the_hcas_addresses_are_translated(lab):

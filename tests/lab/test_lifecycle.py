@@ -92,6 +92,7 @@ def test_a_folder_that_is_named_like_a_lab_is_left_alone(own_lab, tmp_path, comm
     assert result.returncode == 125 and "not a lab's folder" in result.stderr and notes.exists()
 
 
+@pytest.mark.long
 def test_a_guest_that_is_stalled_as_it_boots_keeps_the_hosts_time(own_lab):
     def read_clocks():
         before = time.monotonic()
@@ -112,6 +113,7 @@ def test_a_guest_that_is_stalled_as_it_boots_keeps_the_hosts_time(own_lab):
     assert last[0] - first[2] - 0.05 < last[1] - first[1] < last[2] - first[0] + 0.05
 
 
+@pytest.mark.long
 def test_down_ends_a_stopped_lab_and_its_mapped_files_are_written(own_lab, tmp_path):
     (tmp_path / "data").write_bytes(bytes(5))
     program = f"""import mmap, time

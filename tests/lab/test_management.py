@@ -169,8 +169,8 @@ def test_ibportstate_changes_a_link(own_lab):
 def test_an_m_key_keeps_others_out(own_lab, tmp_path):
     (tmp_path / "opensm.conf").write_text("m_key 0x1234\nm_key_protection_level 2\n")
     own_lab.up_without_guests("star:2", "--sm-config", tmp_path)
-    query = f"smpquery -t 50 portinfo {own_lab.port('node2')['lid']}"
-    assert own_lab.weft("mad", "--", *query.split()).returncode != 0
+    query = f"smpquery portinfo {own_lab.port('node2')['lid']}"
+    assert own_lab.weft("mad", "--", *query.split(), "-t", 50).returncode != 0
     assert re.search(r"MkeyViolations:\.+[1-9]", own_lab.mad(f"{query} -y 0x1234"))
     eventually(lambda: "Bad M_Key" in own_lab.opensm_log(), "the trap")
 

@@ -28,12 +28,12 @@ def test_guests_keep_their_hcas_while_the_fabric_does_not_run(lab, seconds):
         assert is_unharmed(lab) and asking.is_running()
 
 
-@pytest.mark.parametrize("seconds", PAUSES)
-def test_a_frozen_lab_thaws_unharmed(lab, seconds):
+@pytest.mark.long
+def test_a_frozen_lab_thaws_unharmed(lab):
     with lab.start("node2", "while ibv_devinfo; do :; done") as asking:
         asking.read_line()
         with stopped(lab.processes()):
-            time.sleep(seconds)
+            time.sleep(40)
         assert is_unharmed(lab) and asking.is_running()
 
 

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.lab("star:2", "--vm", "node1", "--memory", "384M")
 
 def test_crashes(lab):
     lab.fault("loss node2")
-    lab.start("node1", "echo serving; sleep 1001")
-    lab.run("node1", "ibping -c 1 1 || true; kill -SEGV $$")
+    lab.start("node1", "echo serving; sleep 1001").read_line()
+    lab.run("node1", "smpquery -D nodeinfo 0,1; kill -SEGV $$")
 
 def test_finds_none_of_that(lab):
     assert lab.call("GET", "faults")["faults"] == []

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The fault command and scenarios, mostly on fabrics that have no guest."""
 
+import contextlib
 import os
 import re
 import signal
@@ -130,21 +131,26 @@ def test_stored_scenarios_are_read_whole(own_lab, file):
     assert [line.split(None, 3)[3] for line in listed.splitlines()[1:]] == faults
 
 
+def sockets_of(pid):
+    """Each socket's protocol and Unix address. The process may close some meanwhile, or end."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        rows = map(str.split, Path(f"/proc/{pid}/net/unix").read_text().splitlines())
+        addresses = {f"socket:[{row[6]}]": "".join(row[7:]) for row in rows}
+        for fd in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):  # as for a descriptor that is no socket
+                yield os.getxattr(fd, "system.sockprotoname"), addresses.get(os.readlink(fd), "")
+
+
 def test_only_the_owner_can_reach_a_lab(own_lab):
     own_lab.must("up", "star:3", "--accel", "tcg", "--sm", "native")
     state = own_lab.folder().parent.stat()
     assert (stat.S_IMODE(state.st_mode), state.st_uid) == (0o700, os.geteuid())
     named = 0
     for pid in own_lab.processes():
-        fds = {fd: os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()}
-        rows = map(str.split, Path(f"/proc/{pid}/net/unix").read_text().splitlines())
-        addresses = {f"socket:[{row[6]}]": "".join(row[7:]) for row in rows}
-        # An abstract socket, or one of IP, would have no folder to guard it.
-        for fd, target in fds.items():
-            if target.startswith("socket:"):
-                assert os.getxattr(fd, "system.sockprotoname").startswith(b"UNIX")
-                assert not addresses.get(target, "").startswith("@")
-                named += bool(addresses.get(target))
+        for protocol, address in sockets_of(pid):
+            # An abstract socket, or one of IP, would have no folder to guard it.
+            assert protocol.startswith(b"UNIX") and not address.startswith("@")
+            named += bool(address)
     assert named > 5
 
 

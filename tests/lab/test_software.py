@@ -48,6 +48,7 @@ def test_multicast_through_the_sa_and_the_switch(lab):
     assert crossed["node1"] >= 50 * 1000
 
 
+@pytest.mark.long
 def test_qperf(lab):
     tests = "rc_bw uc_bw ud_lat rc_rdma_read_bw rc_rdma_write_bw ver_rc_compare_swap"
     with lab.crossing() as crossed, lab.start("node1", "qperf"):
@@ -100,6 +101,7 @@ def test_nfs_serves_data_and_programs(lab):
     assert statuses.split() == ["3", "4"] * 5 and crossed["node2"] > 10 * 8192
 
 
+@pytest.mark.long
 def test_ucx(lab):
     assert recipe(lab, "ucx", 2 * 200 * 65536).count("Final:") == 2
 
