@@ -71,9 +71,14 @@ def one_lab_at_a_time(request):
         shared.end()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def harmless(request):
+    """It comes before the module's lab starts, since a kernel may say these as it boots."""
+    Lab.harmless = getattr(request.module, "HARMLESS", [])
+
+
 @pytest.fixture
-def lab(lab, shared_lab, request):
-    lab.harmless = getattr(request.module, "HARMLESS", [])
+def lab(lab, shared_lab):
     yield lab
     assert kernel_complaints(lab) == []
 

@@ -87,12 +87,12 @@ def in_root(*command: object, folder: Path, options: Sequence[str] = ()) -> list
 class Lab(PlainLab):
     program = str(WEFT)
     timeout = TIMEOUT
+    harmless: list[str] = []  # patterns of what kernels may say in the module that is running
 
     def __init__(self, name: str) -> None:
         """A name that ends in no number gets ours, so that two runs do not meet."""
         super().__init__(name if name[-1].isdigit() else f"{name}-{os.getpid()}")
         self.was_broken = False
-        self.harmless: list[str] = []  # patterns of what its kernels may say
 
     def command(self, *arguments: object) -> list[str]:
         return [str(WEFT), "--lab", self.name, *map(str, arguments)]
