@@ -39,14 +39,18 @@ def eventually(condition: Callable[[], object], what: str) -> None:
 
 def processes_of(text: str) -> dict[int, str]:
     """The command lines that mention the text, and those of their descendants."""
-    found: dict[int, str] = {}
-    for process in sorted(Path("/proc").glob("[0-9]*"), key=lambda path: int(path.name)):
+    lines, parents = {}, {}
+    for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             line = (process / "cmdline").read_bytes().decode(errors="replace").replace("\0", " ")
             parent = int((process / "stat").read_text().rpartition(")")[2].split()[1])
-            if line and (text in line or parent in found):
-                found[int(process.name)] = line
-    return found
+            if line:
+                lines[int(process.name)], parents[int(process.name)] = line, parent
+
+    def belongs(pid: int) -> bool:
+        return pid in lines and (text in lines[pid] or belongs(parents[pid]))
+
+    return {pid: lines[pid] for pid in sorted(lines) if belongs(pid)}
 
 
 def program_among(processes: dict[int, str], program: str) -> int:
