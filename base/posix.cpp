@@ -76,7 +76,7 @@ std::pair<Fd, Fd> pipe() {
     return {Fd{ends[0]}, Fd{ends[1]}};
 }
 
-Fd listen_on_loopback(uint16_t& port) {
+Fd listen_on_loopback(uint16_t& port, const char* option) {
     Fd listener{check(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
     const int yes = 1;
     setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -85,7 +85,7 @@ Fd listen_on_loopback(uint16_t& port) {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     const std::string what =
-        std::format("cannot listen on 127.0.0.1:{} (0 takes any free port)", port);
+        std::format("cannot listen on 127.0.0.1:{} ({} 0 takes any free port)", port, option);
     check(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), size), what);
     check(listen(listener.get(), SOMAXCONN), what);
     getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);

@@ -68,7 +68,8 @@ std::pair<Fd, Fd> socket_pair();
 /// The end to read from, and the end to write to.
 std::pair<Fd, Fd> pipe();
 /// A non-blocking listener on 127.0.0.1. A `port` of 0 picks a free port, and is set to its number.
-Fd listen_on_loopback(uint16_t& port);
+/// An error names `option`, with which the user chooses the port.
+Fd listen_on_loopback(uint16_t& port, const char* option);
 /// sendmsg(), with up to four descriptors, and without SIGPIPE.
 ssize_t send_with_fds(int socket, std::span<const std::byte> bytes, std::span<const int> fds,
                       int flags = 0);

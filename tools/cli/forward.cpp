@@ -8,7 +8,8 @@ namespace {
 int forward(const lab::LabFolder& lab, const api::Forward& request, uint16_t host_port) try {
     const posix::Fd signals = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
     const auto each_look = [&] { check_signals(signals); };
-    api::Pending forwarding = send(lab, request, {posix::listen_on_loopback(host_port).get()});
+    api::Pending forwarding =
+        send(lab, request, {posix::listen_on_loopback(host_port, "--host-port").get()});
     forwarding.wait_for_start(each_look);
     std::cout << "127.0.0.1:" << host_port << '\n' << std::flush;
     forwarding.wait(each_look);

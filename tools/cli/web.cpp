@@ -28,7 +28,7 @@ int serve_web(const Invocation& invocation, uint16_t port) {
                          qemu::installation() / "share/weft/dashboard"};
     // This subscription makes the lab record the ports' history, and tells us when the lab ends.
     api::Pending events{site.lab, api::GetEvents{}};
-    posix::Fd listener = posix::listen_on_loopback(port);
+    posix::Fd listener = posix::listen_on_loopback(port, "--port");
     const std::string url = std::format("http://127.0.0.1:{}", port);
     std::cout << (invocation.json ? Json{{"url", url}, {"token", site.token}}.dump()
                                   : std::format("{}/#token={}", url, site.token))
