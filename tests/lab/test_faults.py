@@ -160,6 +160,8 @@ def test_surprise_removal_under_a_disk(lab, events):
             assert "error" in last_words(writer)
             eventually(lambda: lab.sh("node2", "lspci -d ::0207") == "", "the kernel to let go")
     check_recovery(lab)
+    # The new QPs have the old ones' numbers, which the target refuses as stale while it has those.
+    eventually(lambda: lab.sh("node1", "rdma resource show qp type RC") == "", "the target's QPs")
     lab.sh("node2", f"{NVME_CONNECT}{NVME_VERIFY} --size=4M; nvme disconnect -n disk")
     lab.sh("node1", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
     failure_messages(lab)
