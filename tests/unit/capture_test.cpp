@@ -128,7 +128,7 @@ TEST_F(Captured, TheFabricWaitsLongerForAReaderBeforeItDrops) {
     using namespace std::chrono_literals;
     connect();
     const link::Time start = now;
-    for (const auto &[mebibytes, pause] : {std::pair{8, 10ms}, {53, 900ms}}) {
+    for (const auto& [mebibytes, pause] : {std::pair{8, 10ms}, {53, 900ms}}) {
         for (int count = 0; count < mebibytes * 256; ++count) {
             ASSERT_THAT(perform(request(WEFT_OP_WRITE, 3900)), succeeded());
         }
