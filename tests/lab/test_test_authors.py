@@ -13,7 +13,6 @@ from labs import SHARED, TIMEOUT, eventually, stopped
 from workloads import last_words, running_pair
 
 PING_PONG = "ibv_rc_pingpong -e -s 1000 -n 300"
-HARMLESS = ["multicast join failed"]  # while a test has stopped OpenSM
 
 
 def sleepers(lab, node="node1"):
@@ -148,7 +147,9 @@ def test_the_status_has_the_counters_that_the_guest_has(lab):
     assert in_guest.pop("lifespan") and port == in_guest and port["rx_write_requests"] >= 50
 
 
-def test_a_reset_leaves_nothing_of_a_test(lab):
+def test_a_reset_leaves_nothing_of_a_test(monkeypatch, lab):
+    # While there is no OpenSM. monkeypatch comes first, so that it outlasts the lab's last check.
+    monkeypatch.setattr(type(lab), "harmless", ["multicast join failed"])
     boot = "cat /proc/sys/kernel/random/boot_id"
     boots = [each.stdout for each in lab.run_all(boot)]
     lab.pair(PING_PONG)
