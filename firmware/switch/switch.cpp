@@ -186,6 +186,7 @@ void Switch::port_changed(link::Port& port, PortState previous) {
     }
     if (previous == PortState::down || port.state() == PortState::down) {
         port_state_changed_ = true;
+        has_unread_change_ = true;
         owes_trap_ = is_discovered_ && end_port(0).sm_lid == Lid::none;
         traps().link_state_changed();
     }
@@ -241,6 +242,10 @@ MadStatus Switch::switch_info(management::Request request) {
     info.set(SwitchInfo::enhanced_port0, identity().enhanced_port0);
     info.set(SwitchInfo::port_state_changed, port_state_changed_);
     request.mad.set_attribute(info);
+    // OpenSM reads SwitchInfo, then the ports, and only then clears PortStateChange. It also
+    // ignores traps that come often. A change in between must outlast the clearing, or no sweep
+    // finds it.
+    port_state_changed_ |= std::exchange(has_unread_change_, false);
     return valid ? MadStatus::ok : MadStatus::invalid_field;
 }
 

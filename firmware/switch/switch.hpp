@@ -54,6 +54,7 @@ class Switch final : public management::Node {
     MulticastTable multicast_;
     std::vector<PartitionFilter> filters_; ///< by port
     bool port_state_changed_ = false;      ///< tells a light sweep that a heavy one is needed
+    bool has_unread_change_ = false;       ///< since SwitchInfo was last answered
     bool is_discovered_ = false;
     bool owes_trap_ = false;
     bool keeps_settings_ = false;

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Production's OpenSM: its options, its routing engine, its partitions on NDR, and its program."""
 
+import os
 import re
 import shutil
+import signal
+import time
 
 import pytest
 
-from labs import EXAMPLES, Lab, image_root
+from labs import EXAMPLES, Lab, eventually, image_root
 
 
 @pytest.fixture
@@ -100,3 +103,18 @@ def test_a_broadcast_group_that_a_port_cannot_join_gets_a_warning(own_lab, tmp_p
     (tmp_path / "partitions.conf").write_text("Default=0x7fff, ipoib, rate=17 : ALL=full;\n")
     result = own_lab.weft("up", "star:1,speed=QDR", "--accel", "tcg", "--sm-config", tmp_path)
     assert result.returncode == 0 and "node1 has no IPoIB" in result.stderr
+
+
+@pytest.mark.long
+def test_a_link_that_returns_during_a_sweep_is_found_though_traps_are_ignored(own_lab):
+    own_lab.up_without_guests("star:3")
+    # OpenSM ignores a switch's traps after ten in a row.
+    with own_lab.fault("flap node2 down=20ms up=20ms count=10") as flap:
+        eventually(lambda: flap.hits == 10, "the flaps")
+    with own_lab.fault("delay node1 time=80ms"):  # which makes a sweep last
+        time.sleep(3)
+        own_lab.must("link", "down", "node2:1")
+        os.kill(own_lab.process("opensm"), signal.SIGHUP)
+        time.sleep(0.1)
+        own_lab.must("link", "up", "node2:1")
+        eventually(lambda: own_lab.port("node2")["state"] == "Active", "OpenSM to find the link")

@@ -188,6 +188,25 @@ TEST_F(Manager, ALinkChangeDuringItsFirstSweepIsTrappedLater) {
               TrapNumber::link_state_changed);
 }
 
+TEST_F(Manager, ClearingPortStateChangeLosesNoChangeSinceItWasRead) {
+    const auto has_changed = [&](Method method) {
+        SwitchInfo info;
+        info.set(SwitchInfo::port_state_changed, true);
+        Mad mad = make_smp(method, SmAttribute::switch_info);
+        mad.set_attribute(info);
+        const auto reply = directed(mad, {1}).value().attribute<SwitchInfo>();
+        return reply.get(SwitchInfo::port_state_changed);
+    };
+    hub().port(2).disconnect();
+    EXPECT_TRUE(has_changed(Method::get));
+    hub().port(3).disconnect(); // while the manager sweeps
+    EXPECT_FALSE(has_changed(Method::set));
+
+    EXPECT_TRUE(has_changed(Method::get)); // the next sweep
+    EXPECT_FALSE(has_changed(Method::set));
+    EXPECT_FALSE(has_changed(Method::get));
+}
+
 TEST_F(Manager, ANewCapabilityIsTrapped) {
     change_port(b.adapter, 1, [](PortInfo& info) { info.set(PortInfo::sm_lid, Lid{1}); });
     b.command(WEFT_CMD_MODIFY_PORT, 1, weft_modify_port{.set_capabilities = is_sm});
