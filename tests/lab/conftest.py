@@ -84,10 +84,13 @@ def lab(lab, shared_lab):
 
 
 @pytest.fixture
-def own_lab():
+def own_lab(request):
     """Not started. However the test leaves it, nothing of it may remain after "weft down"."""
     lab = Lab("own")
+    failures = request.session.testsfailed
     yield lab
+    if request.session.testsfailed > failures:
+        print(*(lab.weft(command).stdout[-20_000:] for command in ("status", "logs")))
     lab.must("down")
     assert lab.processes() == {}
 
