@@ -100,7 +100,7 @@ int weft_resize_cq(struct ibv_cq *ibcq, int cqe)
 int weft_destroy_cq(struct ibv_cq *ibcq)
 {
 	struct weft_cq *cq = to_weft_cq(ibcq);
-	int err = weft_injected_error(ibcq->context, WEFT_VERB_DESTROY_CQ) ?:
+	int err = weft_injected_destroy_error(ibcq->context, WEFT_VERB_DESTROY_CQ) ?:
 		  ibv_cmd_destroy_cq(ibcq);
 
 	if (err)

@@ -40,7 +40,7 @@ int weft_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *pd, void *addr
 
 int weft_dereg_mr(struct verbs_mr *vmr)
 {
-	int err = weft_injected_error(vmr->ibv_mr.context, WEFT_VERB_DEREG_MR) ?:
+	int err = weft_injected_destroy_error(vmr->ibv_mr.context, WEFT_VERB_DEREG_MR) ?:
 		  ibv_cmd_dereg_mr(vmr);
 
 	if (!err)

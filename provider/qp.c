@@ -188,7 +188,7 @@ int weft_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 int weft_destroy_qp(struct ibv_qp *ibqp)
 {
 	struct weft_qp *qp = to_weft_qp(ibqp);
-	int err = weft_injected_error(ibqp->context, WEFT_VERB_DESTROY_QP) ?:
+	int err = weft_injected_destroy_error(ibqp->context, WEFT_VERB_DESTROY_QP) ?:
 		  ibv_cmd_destroy_qp(ibqp);
 
 	if (err)

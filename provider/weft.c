@@ -56,6 +56,7 @@ static void weft_free_context(struct ibv_context *ibctx)
 		munmap(ctx->wake, ctx->page_size);
 	if (ctx->doorbells)
 		munmap(ctx->doorbells, ctx->page_size);
+	weft_store(ctx->doorbells, NULL); /* for weft_injected_destroy_error() */
 	verbs_uninit_context(&ctx->vctx);
 	free(ctx);
 }

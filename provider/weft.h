@@ -238,6 +238,15 @@ static inline int weft_injected_error(struct ibv_context *ibctx, enum weft_verb 
 	return err <= WEFT_MAX_ERRNO ? err : 0;
 }
 
+/*
+ * The same for a verb that destroys. pyverbs' garbage collector calls those even after it has
+ * closed the device and so unmapped its pages. The kernel's command then fails.
+ */
+static inline int weft_injected_destroy_error(struct ibv_context *ibctx, enum weft_verb verb)
+{
+	return to_weft_context(ibctx)->doorbells ? weft_injected_error(ibctx, verb) : 0;
+}
+
 /* Zeroed memory for the object that a verb makes, or NULL with errno set. */
 static inline void *weft_alloc(struct ibv_context *ibctx, enum weft_verb verb, size_t size)
 {
