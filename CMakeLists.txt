@@ -21,6 +21,11 @@ endif()
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers
                     -fno-strict-aliasing)
 
+# GCC would spend a quarter of its time collecting garbage. This costs about 300 MB more for each job.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>")
+
+option(WEFT_LINT "Also describe the code that is built elsewhere, for clang-tidy" OFF)
+option(WEFT_UNIT_TESTS "Build the unit tests in place of the programs" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
@@ -68,6 +73,8 @@ endfunction()
 
 add_library(contract INTERFACE)
 target_include_directories(contract INTERFACE include)
+add_library(agent INTERFACE)
+target_include_directories(agent INTERFACE qemu/guest)
 
 weft_layer(base)
 
@@ -93,6 +100,7 @@ weft_layer(fabric/simulator ${devices} hosts faults)
 
 weft_layer(qemu/device ${devices})
 weft_layer(qemu/machine ${nodes})
+target_link_libraries(machine PRIVATE deflate)
 weft_layer(libraries/umad base)
 
 weft_layer(lab/api ${nodes})
@@ -103,7 +111,7 @@ weft_layer(lab/http ${nodes} api)
 # GCC warns of each lambda in a coroutine whose file is compiled as a part of another.
 target_compile_options(http PUBLIC -Wno-subobject-linkage -Wno-unknown-warning-option)
 set(supervising ${nodes} hosts routes telemetry diagnosis faults simulator machine umad api config daemon http)
-weft_layer(lab/supervisor ${supervising})
+weft_layer(lab/supervisor ${supervising} agent)
 
 weft_layer(tests/support ${devices} hosts)
 set(everything ${devices} ${supervising} device supervisor support)
@@ -114,7 +122,7 @@ add_subdirectory(tests/model EXCLUDE_FROM_ALL)
 if(WEFT_FUZZ)
   add_subdirectory(tests/fuzz)
   set_target_properties(http supervisor PROPERTIES EXCLUDE_FROM_ALL ON)
-elseif(WEFT_SANITIZE)
+elseif(WEFT_UNIT_TESTS)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/api)
 else()
@@ -139,15 +147,21 @@ else()
   file(REAL_PATH ${PROJECT_BINARY_DIR}/../share/weft shared)
   file(RELATIVE_PATH checkout ${shared} ${PROJECT_SOURCE_DIR})
   file(CREATE_LINK ${checkout} ${shared}/source SYMBOLIC)
-  add_subdirectory(Documentation)
   add_subdirectory(tools/dashboard)
-  add_subdirectory(libraries/collectives)
-  # Only for the linter. "make ranks" builds it with the host's MPI.
-  file(GLOB rank_sources tools/rank/*.cpp)
-  add_library(rank OBJECT EXCLUDE_FROM_ALL ${rank_sources})
-  target_include_directories(rank PRIVATE ${PROJECT_BINARY_DIR}/layers/daemon)
-  target_compile_definitions(rank PRIVATE OMPI_SKIP_MPICXX)
-  target_link_libraries(rank PRIVATE PkgConfig::mpi)
+  if(WEFT_LINT)
+    # qemu/guest/Makefile builds the collectives libraries for guests, and "make ranks" builds
+    # weft-rank with the host's MPI.
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(mpi REQUIRED IMPORTED_TARGET ompi-c)
+    foreach(folder libraries/collectives tools/rank)
+      get_filename_component(name ${folder} NAME)
+      file(GLOB sources ${folder}/*.cpp)
+      add_library(${name} OBJECT ${sources})
+      target_include_directories(${name} PRIVATE libraries/collectives/include fabric firmware lab)
+      target_compile_definitions(${name} PRIVATE OMPI_SKIP_MPICXX)
+      target_link_libraries(${name} PRIVATE PkgConfig::mpi)
+    endforeach()
+  endif()
   add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
 
   # A packet passes through small functions in several layers, which inlining across files joins up.

@@ -1,14 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Everything is built inside a cached Debian 13 root; see Documentation/internals/development.rst.
+# Everything is built inside cached Debian 13 trees, called layers; see
+# Documentation/internals/development.rst.
 
 image := "$$(qemu/guest/image path)"
-enter := qemu/guest/enter $(image)/root --unsetenv MAKEFLAGS --unsetenv MAKELEVEL
+# $(call layer,NAME) is that layer's folder. The first use makes it.
+layer = "$$(qemu/guest/image layer $1)"
+enter = tree=$(call layer,$1)/root && qemu/guest/enter "$$tree" --unsetenv MAKEFLAGS --unsetenv MAKELEVEL
 # The compiler's cache is kept with the image, and serves every checkout.
 ccache := --bind $(image)/ccache /ccache --setenv CCACHE_DIR /ccache --setenv CCACHE_BASEDIR "$$PWD" \
 	--setenv CCACHE_NOHASHDIR 1 --setenv CCACHE_MAXSIZE 1G --setenv CMAKE_CXX_COMPILER_LAUNCHER ccache
-in_root := $(enter) $(ccache) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
+in = $(call enter,$1) $(ccache) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
+in_build := $(call in,build)
 # Under a fixed path, since make and Kbuild cannot have spaces in one.
-guest_make := $(enter) --bind . /weft --chdir /weft -- make -s -j$(shell nproc) -f qemu/guest/Makefile
+at_fixed_path = $(call enter,$1) --bind . /weft --chdir /weft
+guest_make := kernel=$(call layer,stable) && $(call at_fixed_path,check) --ro-bind "$$kernel" /kernel -- \
+	make -s -j$(shell nproc) -f qemu/guest/Makefile
+# Each job takes up to 1.5 GiB.
+jobs := $(shell awk -v cpus=$$(nproc) '/MemAvailable/ { n = int($$2 / 1500000); print (n < 1 ? 1 : n < cpus ? n : cpus) }' /proc/meminfo)
+ninja := ninja -j$(jobs) -C
 browser := chromium=chromium chromium-driver=chromedriver \
 	python3-selenium=/usr/lib/python3/dist-packages/selenium
 mpi := openmpi-bin=mpirun libopenmpi-dev=mpicxx g++=g++
@@ -16,30 +25,64 @@ kernel_tools := gcc=gcc flex=flex bison=bison bc=bc libelf-dev=/usr/include/gelf
 pytest := /usr/bin/python3 -m pytest -p no:cacheprovider -v --junitxml=build/lab-tests.xml \
 	--weft-keep=build/failures
 
+ifndef side_by_side
 .NOTPARALLEL:
-.PHONY: all root wheel demo test test-unit test-programs test-lab test-long test-long-lab \
-	test-debug-kernel test-upstream install deb upstream ranks simulate fuzz debug-kernel bench plots lint format docs clean
+endif
+.PHONY: all host root labs programs lab-layer guest-files stable-layer wheel demo test test-unit \
+	test-programs test-lab test-long test-long-lab test-debug-kernel test-upstream test-arm64 arm64 \
+	container install deb upstream ranks simulate fuzz debug-kernel bench plots lint format docs clean
 
-all: root build/release/build.ninja
-	@$(in_root) ninja -C build/release
-	@for kernel in stable latest; do \
-		qemu/guest/outfit $(image) "$$PWD/build/lib/weft" $$kernel >/dev/null || exit; done
+all: labs build/share/man/man1/weft.1
 	@touch build/done
 
-# What was built in another root is of no use in this one.
-root:
+# All that a lab needs. weft compiles while the guests' layers download and install.
+labs: host
+	@$(MAKE) -s -j side_by_side=yes -o host programs lab-layer guest-files
+
+programs: root build/release/build.ninja
+	@$(in_build) nice $(ninja) build/release
+
+lab-layer stable-layer: host
+	@qemu/guest/image layer $(@:-layer=) >/dev/null
+
+guest-files: lab-layer stable-layer
+	@qemu/guest/outfit stable >/dev/null
+
+host:
 	@qemu/guest/install-host-tools bubblewrap=bwrap mmdebstrap=mmdebstrap uidmap=newuidmap \
 		debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
-	@qemu/guest/image build
-	@mkdir -p $(image)/ccache
-	@cmp -s $(image)/id build/image-id || { rm -rf build; mkdir build; cp $(image)/id build/image-id; }
+	@qemu/guest/check-host
+
+# What was built in another tree is of no use in this one.
+root: host
+	@layer=$(call layer,build) && mkdir -p $(image)/ccache && \
+		{ cmp -s "$$layer/id" build/image-id || { rm -rf build; mkdir build; cp "$$layer/id" build/image-id; }; }
 
 build/release/build.ninja: | root
-	@$(in_root) cmake -S . -B build/release -G Ninja --log-level=WARNING
+	@$(in_build) cmake -S . -B build/release -G Ninja --log-level=WARNING
 
 build/sanitize/build.ninja: | root
-	@$(in_root) cmake -S . -B build/sanitize -G Ninja --log-level=WARNING \
+	@$(in_build) cmake -S . -B build/sanitize -G Ninja --log-level=WARNING -DWEFT_UNIT_TESTS=ON \
 		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWEFT_SANITIZE=ON
+
+build/share/man/man1/weft.1: $(addprefix Documentation/,conf.py reference/commands.rst reference/topologies.rst \
+		reference/faults.rst) lab/config/options.hpp fabric/telemetry/counter_names.hpp | root
+	@$(call in,manual) sphinx-build -q -a -b man -d build/man-trees Documentation build/share/man
+
+# weft for an arm64 host, laid out in build/arm64 as build is.
+for_arm64 := -G Ninja --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+	-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
+arm64: root
+	@$(call in,cross) sh -ec 'cmake -S . -B build/arm64/release $(for_arm64); $(ninja) build/arm64/release'
+
+test-arm64: root
+	@$(call in,cross) sh -ec 'cmake -S . -B build/arm64/unit $(for_arm64) -DWEFT_UNIT_TESTS=ON \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=; $(ninja) build/arm64/unit; \
+		timeout 3600 qemu-aarch64 build/arm64/unit/tests/unit/unit-tests --gtest_brief=1'
+
+CONTAINER_ENGINE = $(if $(shell command -v podman),podman,docker)
+container:
+	$(CONTAINER_ENGINE) build $(CONTAINER_FLAGS) -t weft -f tools/package/Containerfile .
 
 # With the host's own MPI, whichever that is.
 MPICXX = mpicxx
@@ -57,29 +100,29 @@ install:
 	@tools/package/install build "$(DESTDIR)$(PREFIX)"
 
 deb: root
-	@$(enter) --bind . /weft --chdir /weft --ro-bind $(image)/root/var/lib/dpkg /var/lib/dpkg -- \
+	@$(call at_fixed_path,package) --ro-bind "$$tree/var/lib/dpkg" /var/lib/dpkg -- \
 		tools/package/build-debs
 
 wheel: root
 	@rm -rf build/python
-	@$(in_root) python3 -m pip wheel --quiet --no-cache-dir --no-index --no-build-isolation --wheel-dir build .
+	@$(call in,check) python3 -m pip wheel --quiet --no-cache-dir --no-index --no-build-isolation --wheel-dir build .
 
 upstream: root
-	@$(enter) --bind . /weft --chdir /weft --setenv AUTHOR "$(AUTHOR)" -- \
+	@$(call at_fixed_path,package) --setenv AUTHOR "$(AUTHOR)" -- \
 		sh -ec 'tools/upstream/linux; tools/upstream/rdma-core'
 
 test-upstream: upstream
 	@tests/upstream/fetch-sparse build/upstream/sparse
-	@$(enter) --bind . /weft --chdir /weft -- sh -ec 'tests/upstream/linux; tests/upstream/rdma-core'
+	@$(call at_fixed_path,package) -- sh -ec 'tests/upstream/linux; tests/upstream/rdma-core'
 
-demo: all
+demo: labs
 	@build/bin/weft run --lab demo -- tools/demo
 
 test: test-unit test-lab
 
 test-unit: root build/sanitize/build.ninja
-	@$(in_root) ninja -C build/sanitize
-	@$(in_root) timeout 600 build/sanitize/tests/unit/unit-tests --gtest_brief=1 \
+	@$(in_build) $(ninja) build/sanitize
+	@$(in_build) timeout 600 build/sanitize/tests/unit/unit-tests --gtest_brief=1 \
 		--gtest_output=xml:build/unit-tests.xml
 
 test-programs: all
@@ -87,11 +130,12 @@ test-programs: all
 		$(browser) $(mpi)
 	@$(MAKE) -s build/bin/weft-rank
 	@$(guest_make) test-programs
+	@build/bin/weft image build latest tshark plot
 
 test-lab: test-programs
 	@$(pytest) tests/lab -m 'not long' $(PYTEST_FLAGS)
 
-test-long: simulate test-debug-kernel test-long-lab test-upstream fuzz
+test-long: test-arm64 simulate test-debug-kernel test-long-lab test-upstream fuzz
 
 test-long-lab: test-programs deb upstream
 	@qemu/guest/install-host-tools git=git $(kernel_tools)
@@ -103,27 +147,27 @@ test-debug-kernel: test-programs debug-kernel
 SEED = 1
 SEEDS = 100000
 simulate: root build/release/build.ninja
-	@$(in_root) ninja -C build/release simulation
-	@$(in_root) build/release/tests/model/simulation $(SEED) $(SEEDS)
+	@$(in_build) $(ninja) build/release simulation
+	@$(in_build) build/release/tests/model/simulation $(SEED) $(SEEDS)
 
 FUZZ_SECONDS = 900
 fuzz: all
-	@$(in_root) cmake -S . -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ \
+	@$(call in,check) cmake -S . -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
 		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-g1 -O1' -DWEFT_SANITIZE=ON -DWEFT_FUZZ=ON
-	@$(in_root) ninja -C build/fuzz
+	@$(call in,check) $(ninja) build/fuzz
 	@build/bin/weft run --lab fuzz spine-leaf:2,leaves=2,spines=1,links=1 --vm none -- sh -ec \
 		'weft routes save build/fuzz/routes.jsonl; weft routes save --dump build/fuzz/routes.dump'
-	@$(in_root) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+	@$(call in,check) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 # It is cached with the image.
 debug-kernel: root
 	@mkdir -p $(image)/debug
-	@$(enter) --bind . /weft --bind $(image)/debug /debug -- /weft/qemu/guest/debug-kernel /debug
+	@$(call at_fixed_path,package) --bind $(image)/debug /debug -- /weft/qemu/guest/debug-kernel /debug
 
 bench: all
 	@qemu/guest/install-host-tools python3=/usr/bin/python3 $(browser) $(mpi)
 	@$(MAKE) -s build/bin/weft-rank
-	@$(in_root) ninja -C build/release firmware-bench echo-device
+	@$(in_build) $(ninja) build/release firmware-bench echo-device
 	@$(guest_make) test-programs
 	@PYTHONPATH=tests/lab:libraries/python /usr/bin/python3 tests/bench/bench.py $(BENCH)
 
@@ -141,13 +185,13 @@ build/lint/installed: tools/dashboard/package-lock.json | root
 
 lint: all docs build/lint/installed
 	@$(guest_make) sparse
-	@$(in_root) tests/lint
+	@$(call in,check) tests/lint
 
 format: build/lint/installed
-	@$(in_root) tests/lint --format
+	@$(call in,check) tests/lint --format
 
 docs: root
-	@$(in_root) sphinx-build -q -W -b html Documentation build/html
+	@$(call in,manual) sphinx-build -q -W -b html Documentation build/html
 
 clean:
 	rm -rf build

@@ -2,8 +2,9 @@
 // The exit statuses that are weft's own, and the exception that carries one to main().
 #pragma once
 
+#include "base/format.hpp"
+
 #include <cstdint>
-#include <format>
 #include <stdexcept>
 
 namespace weft {
@@ -19,7 +20,7 @@ class Failure : public std::runtime_error {
   public:
     template <class... Arguments>
     Failure(Status status, std::format_string<Arguments...> message, Arguments&&... arguments)
-        : runtime_error(std::format(message, std::forward<Arguments>(arguments)...)),
+        : runtime_error(weft::format(message, std::forward<Arguments>(arguments)...)),
           status_(status) {}
 
     [[nodiscard]] Status status() const { return status_; }

@@ -144,7 +144,7 @@ std::string describe_bit_rate(double bits_per_second) {
     for (; bits_per_second >= 999.5 && power + 1 < prefixes.size(); ++power) {
         bits_per_second /= 1000;
     }
-    return std::format("{:.3g} {}b/s", bits_per_second, prefixes[power]);
+    return weft::format("{:.3g} {}b/s", bits_per_second, prefixes[power]);
 }
 
 } // namespace weft

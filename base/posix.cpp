@@ -4,7 +4,6 @@
 #include <csignal>
 #include <cstring>
 #include <fcntl.h>
-#include <format>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/mman.h>
@@ -21,8 +20,8 @@ Fd unix_socket(const std::filesystem::path& path, int flags,
                int (*action)(int, const sockaddr*, socklen_t)) {
     const Fd folder = open(path.parent_path(), O_PATH);
     sockaddr_un address{.sun_family = AF_UNIX};
-    std::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}",
-                     folder.get(), path.filename().string());
+    ("/proc/self/fd/" + std::to_string(folder.get()) + '/' + path.filename().string())
+        .copy(address.sun_path, sizeof address.sun_path - 1);
     Fd result{check(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "socket")};
     check(action(result.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), path);
     return result;
@@ -35,6 +34,8 @@ Fd::~Fd() {
         close(fd_);
     }
 }
+
+Fd Fd::duplicate() const { return Fd{check(fcntl(fd_, F_DUPFD_CLOEXEC, 0), "dup")}; }
 
 Fd open(const std::filesystem::path& path, int flags) {
     return Fd{check(::open(path.c_str(), flags | O_CLOEXEC, 0600), path)};
@@ -84,8 +85,8 @@ Fd listen_on_loopback(uint16_t& port, const char* option) {
     sockaddr_in address{
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
-    const std::string what =
-        std::format("cannot listen on 127.0.0.1:{} ({} 0 takes any free port)", port, option);
+    const std::string what = "cannot listen on 127.0.0.1:" + std::to_string(port) + " (" + option +
+                             " 0 takes any free port)";
     check(bind(listener.get(), reinterpret_cast<sockaddr*>(&address), size), what);
     check(listen(listener.get(), SOMAXCONN), what);
     getsockname(listener.get(), reinterpret_cast<sockaddr*>(&address), &size);

@@ -35,6 +35,7 @@ class Fd {
     [[nodiscard]] int get() const { return fd_; }
     /// The caller must close the descriptor.
     int release() { return std::exchange(fd_, -1); }
+    [[nodiscard]] Fd duplicate() const;
     explicit operator bool() const { return fd_ >= 0; }
 
   private:

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "base/process.hpp"
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 
 #include <csignal>
 #include <fcntl.h>
-#include <format>
 #include <iostream>
 #include <iterator>
 #include <poll.h>
@@ -67,7 +67,7 @@ Captured collect(const Arguments& arguments, bool errors_too, int orphan_signal)
                                 .own_session = true,
                                 .orphan_signal = orphan_signal}}
                            .wait();
-    std::string text = read_file(std::format("/proc/self/fd/{}", output.get()));
+    std::string text = read_file(weft::format("/proc/self/fd/{}", output.get()));
     text.erase(text.find_last_not_of('\n') + 1);
     return {status, text};
 }
@@ -130,7 +130,7 @@ Captured run_job(const Arguments& arguments) {
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<pid_t> children_of(pid_t parent) {
-    std::istringstream list{read_file(std::format("/proc/{0}/task/{0}/children", parent))};
+    std::istringstream list{read_file(weft::format("/proc/{0}/task/{0}/children", parent))};
     return {std::istream_iterator<pid_t>{list}, {}};
 }
 

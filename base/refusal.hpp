@@ -3,14 +3,15 @@
 // std::invalid_argument. Errors made by a guest or found in a packet never throw.
 #pragma once
 
-#include <format>
+#include "base/format.hpp"
+
 #include <stdexcept>
 
 namespace weft {
 
 template <class... Arguments>
 [[noreturn]] void refuse(std::format_string<Arguments...> cause, Arguments&&... arguments) {
-    throw std::invalid_argument(std::format(cause, std::forward<Arguments>(arguments)...));
+    throw std::invalid_argument(weft::format(cause, std::forward<Arguments>(arguments)...));
 }
 
 } // namespace weft

@@ -9,7 +9,6 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <cstring>
 #include <fstream>
-#include <regex>
 #include <sstream>
 
 namespace weft {
@@ -43,6 +42,22 @@ void use_unix_line_ends(std::string& text) {
     text.resize(std::min(kept, text.size()));
 }
 
+/// Each is ESC, "[", up to 32 digits, ";" or "?", and a letter.
+void remove_escape_sequences(std::string& text) {
+    size_t kept = 0;
+    for (size_t next = 0; next < text.size();) {
+        const std::string_view rest = std::string_view{text}.substr(next, 35);
+        const size_t end = rest.starts_with("\x1b[") ? rest.find_first_not_of("0123456789;?", 2)
+                                                     : std::string::npos;
+        if (end != std::string::npos && std::isalpha(static_cast<unsigned char>(rest[end])) != 0) {
+            next += end + 1;
+        } else {
+            text[kept++] = text[next++];
+        }
+    }
+    text.resize(kept);
+}
+
 /// Strips the byte-order marks, no-break spaces and colours that editors and terminals add.
 void remove_decoration(std::string& text) {
     for (const auto& [mark, plain] : {std::pair{"\xef\xbb\xbf", ""}, {"\xc2\xa0", " "}}) {
@@ -51,7 +66,7 @@ void remove_decoration(std::string& text) {
         }
     }
     if (text.find('\x1b') != std::string::npos) {
-        text = std::regex_replace(text, std::regex{"\x1b\\[[0-9;?]{0,32}[A-Za-z]"}, "");
+        remove_escape_sequences(text);
     }
 }
 

@@ -46,8 +46,8 @@ static_assert(kinds.size() == raw(Kind::removal) + 1);
 
 std::string usage_of(const KindInfo& kind) {
     constexpr std::array targets{" NODE[:PORT]", " NODE:PORT", " SWITCH", " HOST", ""};
-    return std::format("{}{}{}{}", kind.name, targets.at(raw(kind.target)),
-                       kind.words.empty() ? "" : " ", kind.words);
+    return weft::format("{}{}{}{}", kind.name, targets.at(raw(kind.target)),
+                        kind.words.empty() ? "" : " ", kind.words);
 }
 
 /// "1%", "0.01" or "1e-2". A bare 1 could mean one in a hundred, so it is refused.
@@ -157,7 +157,7 @@ class Reader {
     std::string need(std::string_view key) {
         const std::optional<std::string> text = options_.take(key);
         if (!text) {
-            refuse_because(std::format("{}= is missing", key));
+            refuse_because(weft::format("{}= is missing", key));
         }
         return *text;
     }
@@ -324,7 +324,7 @@ std::string_view name_of(Kind kind) { return kinds.at(raw(kind)).name; }
 std::string describe_kinds() {
     std::string text;
     for (const KindInfo& kind : kinds) {
-        text += std::format("  {}\n", usage_of(kind));
+        text += weft::format("  {}\n", usage_of(kind));
     }
     return text;
 }

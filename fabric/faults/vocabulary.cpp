@@ -19,7 +19,7 @@ template <class Value> using Name = std::pair<std::string_view, Value>;
 template <class Table> std::string list_names(const Table& table) {
     std::string names;
     for (const auto& [name, value] : table) {
-        names += std::format("{}{}", names.empty() ? "" : ", ", name);
+        names += weft::format("{}{}", names.empty() ? "" : ", ", name);
     }
     return names;
 }
@@ -78,7 +78,7 @@ std::bitset<256> parse_opcodes(std::string_view text) {
 
 weft_wc_status parse_status(std::string_view text) {
     for (const auto& [name, status] : statuses) {
-        if (same_letters(name, text) || same_letters(std::format("IBV_WC_{}", name), text) ||
+        if (same_letters(name, text) || same_letters(weft::format("IBV_WC_{}", name), text) ||
             whole_number(text) == status) {
             return status;
         }
@@ -96,7 +96,7 @@ weft_verb parse_verb(std::string_view text) {
         }
     }
     for (const auto& [name, verb] : verbs) {
-        if (same_letters(name, text) || same_letters(std::format("ibv_{}", name), text)) {
+        if (same_letters(name, text) || same_letters(weft::format("ibv_{}", name), text)) {
             return verb;
         }
     }

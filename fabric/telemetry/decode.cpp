@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "telemetry/decode.hpp"
 
-#include <format>
+#include "base/format.hpp"
 
 namespace weft::telemetry {
 namespace {
@@ -13,10 +13,10 @@ template <class Value> std::string decimal(Value value) {
 }
 
 template <class Value> std::string hexadecimal(Value value) {
-    return std::format("{:#x}", static_cast<uint64_t>(value));
+    return weft::format("{:#x}", static_cast<uint64_t>(value));
 }
 
-std::string gid_text(Gid gid) { return std::format("{:016x}:{:016x}", gid.prefix, gid.id); }
+std::string gid_text(Gid gid) { return weft::format("{:016x}:{:016x}", gid.prefix, gid.id); }
 
 DecodedHeader decode_one(const Lrh& lrh) {
     return {"LRH",
@@ -78,10 +78,10 @@ DecodedHeader decode_one(const AtomicEth& atomic) {
 
 DecodedHeader decode_one(const Aeth& aeth) {
     constexpr std::array kinds{"ACK", "RNR NAK", "reserved", "NAK"};
-    return {
-        "AETH",
-        {{"Syndrome", std::format("{} {}", kinds[raw(aeth.get(Aeth::kind))], aeth.get(Aeth::code))},
-         {"MSN", decimal(aeth.get(Aeth::msn))}}};
+    return {"AETH",
+            {{"Syndrome",
+              weft::format("{} {}", kinds[raw(aeth.get(Aeth::kind))], aeth.get(Aeth::code))},
+             {"MSN", decimal(aeth.get(Aeth::msn))}}};
 }
 
 } // namespace
@@ -146,8 +146,8 @@ std::string name_of(Opcode opcode) {
                                     "",
                                     "FLUSH",
                                     "ATOMIC WRITE"};
-    return traits_of(opcode).defined() ? std::format("{} {}", services[raw(service_of(opcode))],
-                                                     operations[raw(operation_of(opcode))])
+    return traits_of(opcode).defined() ? weft::format("{} {}", services[raw(service_of(opcode))],
+                                                      operations[raw(operation_of(opcode))])
                                        : hexadecimal(opcode);
 }
 

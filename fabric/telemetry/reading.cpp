@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "telemetry/reading.hpp"
 
-#include <format>
+#include "base/format.hpp"
 
 namespace weft::telemetry {
 
@@ -16,7 +16,7 @@ std::span<const PortReading> Reading::ports_of(uint32_t node) const {
 }
 
 std::string Reading::name_of(PortId end) const {
-    return std::format("{}:{}", name_of(end.node), end.port);
+    return weft::format("{}:{}", name_of(end.node), end.port);
 }
 
 double Change::errors() const {

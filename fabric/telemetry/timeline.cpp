@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "telemetry/timeline.hpp"
 
+#include "base/format.hpp"
 #include "topology/parse.hpp"
-
-#include <format>
 
 namespace weft::telemetry {
 namespace {
@@ -16,19 +15,21 @@ std::string meaning_of(const wire::Notice& notice) {
     case link_state_changed:
         return "the state of a link has changed";
     case link_integrity:
-        return std::format("too many damaged packets at port {}", notice.get(Notice::failing_port));
+        return weft::format("too many damaged packets at port {}",
+                            notice.get(Notice::failing_port));
     case local_change:
         return notice.get(Notice::description_changed) ? "its description has changed"
                                                        : "its capabilities have changed";
     case bad_mkey:
-        return std::format("a bad M_Key from LID {}", from());
+        return weft::format("a bad M_Key from LID {}", from());
     case bad_pkey:
-        return std::format("the bad P_Key {:#06x} from LID {}", notice.get(Notice::key), from());
+        return weft::format("the bad P_Key {:#06x} from LID {}", notice.get(Notice::key), from());
     case bad_qkey:
-        return std::format("a bad Q_Key from LID {}", from());
+        return weft::format("a bad Q_Key from LID {}", from());
     case bad_pkey_at_switch:
-        return std::format("the bad P_Key {:#06x} at port {}", raw(notice.get(Notice::switch_pkey)),
-                           notice.get(Notice::checking_port));
+        return weft::format("the bad P_Key {:#06x} at port {}",
+                            raw(notice.get(Notice::switch_pkey)),
+                            notice.get(Notice::checking_port));
     }
     return {};
 }
@@ -42,7 +43,7 @@ uint32_t Timeline::index_of(const management::Node& node) const {
 void Timeline::trap_raised(const management::Node& node, const wire::Notice& notice) {
     report_(
         {now(), "trap", fabric_.topology().name_of(index_of(node)),
-         std::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice))});
+         weft::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice))});
 }
 
 /// Reports links that go down or come back, but not a first link-up: a large fabric has too many.
@@ -63,8 +64,8 @@ void Timeline::port_state_changed(const management::Node& node, unsigned port) {
     const fabric::Topology::Cable& cable = fabric_.cable_at({index_of(node), port});
     const auto [near, far] = std::minmax(cable.a, cable.b);
     report_({now(), "link", topology.name_of(near),
-             std::format("the link to {} is {}", topology.name_of(far),
-                         is_down ? "down" : "Active at " + fabric::to_string(own.active()))});
+             weft::format("the link to {} is {}", topology.name_of(far),
+                          is_down ? "down" : "Active at " + fabric::to_string(own.active()))});
 }
 
 void Timeline::swept() {
@@ -85,9 +86,9 @@ void Timeline::close_sweep() {
     const Sweep over = std::exchange(sweep_, {});
     report_(
         {over.end, "sweep", "",
-         std::format("a subnet manager has set {} attribute{} in {:.1f} ms", over.attributes,
-                     over.attributes == 1 ? "" : "s",
-                     std::chrono::duration<double, std::milli>{over.end - over.start}.count())});
+         weft::format("a subnet manager has set {} attribute{} in {:.1f} ms", over.attributes,
+                      over.attributes == 1 ? "" : "s",
+                      std::chrono::duration<double, std::milli>{over.end - over.start}.count())});
 }
 
 } // namespace weft::telemetry

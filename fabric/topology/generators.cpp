@@ -213,7 +213,7 @@ bool names_generator(std::string_view text) { return generator_for(text) != null
 std::string list_generators() {
     std::string examples;
     for (const Generator& each : generators) {
-        examples += std::format("{}{}", examples.empty() ? "" : ", ", each.example);
+        examples += weft::format("{}{}", examples.empty() ? "" : ", ", each.example);
     }
     return examples;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "topology/islands.hpp"
 
-#include <format>
+#include "base/format.hpp"
+
 #include <unordered_set>
 
 namespace weft::fabric {
@@ -23,7 +24,7 @@ std::string describe_island(const Topology& topology, const Island& island) {
                 (is_router ? topology.name_of(member) : topology.name_of(member.node));
     }
     return island.members.size() > named
-               ? std::format("{} and {} more", text, island.members.size() - named)
+               ? weft::format("{} and {} more", text, island.members.size() - named)
                : text;
 }
 
@@ -86,14 +87,15 @@ std::optional<std::string> describe_islands(const Topology& topology,
     if (islands.size() < 2) {
         return std::nullopt;
     }
-    std::string text = std::format(
+    std::string text = weft::format(
         "the fabric is {} islands, and a subnet manager reaches only its own:", islands.size());
     for (size_t number = 1;
          const Island& island : std::span{islands}.first(std::min(listed, islands.size()))) {
-        text += std::format("\n  {}. {}", number++, describe_island(topology, island));
+        text += weft::format("\n  {}. {}", number++, describe_island(topology, island));
     }
-    return islands.size() > listed ? std::format("{}\n  and {} more", text, islands.size() - listed)
-                                   : text;
+    return islands.size() > listed
+               ? weft::format("{}\n  and {} more", text, islands.size() - listed)
+               : text;
 }
 
 } // namespace weft::fabric

@@ -16,12 +16,12 @@ std::optional<Guid> parse_guid(std::string_view text) {
 
 } // namespace
 
-std::string to_string(Guid guid) { return std::format("{:#018x}", raw(guid)); }
+std::string to_string(Guid guid) { return weft::format("{:#018x}", raw(guid)); }
 
 std::string to_string(Mac mac) {
     std::string text;
     for (int shift = 40; shift >= 0; shift -= 8) {
-        text += std::format("{:02x}{}", raw(mac) >> shift & 0xff, shift != 0 ? ":" : "");
+        text += weft::format("{:02x}{}", raw(mac) >> shift & 0xff, shift != 0 ? ":" : "");
     }
     return text;
 }
@@ -137,12 +137,12 @@ std::string Topology::name_of(uint32_t node) const {
     const std::vector<uint32_t>& namesakes = by_name_.at(name);
     return namesakes.size() == 1
                ? name
-               : std::format("{}/{}", name,
-                             std::ranges::lower_bound(namesakes, node) - namesakes.begin() + 1);
+               : weft::format("{}/{}", name,
+                              std::ranges::lower_bound(namesakes, node) - namesakes.begin() + 1);
 }
 
 std::string Topology::name_of(PortId end) const {
-    return std::format("{}:{}", name_of(end.node), end.port);
+    return weft::format("{}:{}", name_of(end.node), end.port);
 }
 
 } // namespace weft::fabric

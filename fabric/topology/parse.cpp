@@ -60,7 +60,7 @@ std::optional<link::Medium> parse_medium(std::string_view text) {
 std::string_view to_string(link::Medium medium) { return magic_enum::enum_name(medium); }
 
 std::string to_string(link::Rates rate) {
-    return std::format("{}{}", rate.widest().name, rate.fastest().name);
+    return weft::format("{}{}", rate.widest().name, rate.fastest().name);
 }
 
 Options::Options(std::span<const std::string> words) {

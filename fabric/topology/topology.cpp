@@ -151,7 +151,7 @@ uint32_t Topology::add_host(const std::string& name, unsigned hcas, unsigned por
     for (unsigned adapter = 0; adapter < hcas; ++adapter) {
         management::Identity identity{
             make_guid(1, hosts_made_, adapter), make_guid(1, hosts_made_),
-            std::format("{} {}-{}", name, link.is_plain_nic ? "NIC" : "HCA", adapter + 1),
+            weft::format("{} {}-{}", name, link.is_plain_nic ? "NIC" : "HCA", adapter + 1),
             management::own_vendor_id, WEFT_PCI_DEVICE};
         for (unsigned port = 1; port <= ports; ++port) {
             identity.addresses.push_back({Guid{raw(identity.guid) + port}});
@@ -174,7 +174,7 @@ link::Cable Topology::usual_cable(PortId a, PortId b) const {
 void Topology::check_port(PortId end) const {
     if (const unsigned ports = nodes_[end.node].ports; end.port < 1 || end.port > ports) {
         refuse("{} has {}, so no port {}", name_of(end.node),
-               ports == 1 ? "only port 1" : std::format("ports 1 to {}", ports), end.port);
+               ports == 1 ? "only port 1" : weft::format("ports 1 to {}", ports), end.port);
     }
 }
 

@@ -65,11 +65,11 @@ Topology Wiring::finish() const {
     options_.finish();
     Topology topology;
     for (unsigned number = 1; const Switch& each : switches_) {
-        topology.add_switch(std::format("switch{}", number++), std::max(each.ports, each.used),
+        topology.add_switch(weft::format("switch{}", number++), std::max(each.ports, each.used),
                             rates_, link_);
     }
     for (unsigned number = 1; number <= hosts_; ++number) {
-        topology.add_host(std::format("node{}", number), hcas_, ports_, rates_, link_);
+        topology.add_host(weft::format("node{}", number), hcas_, ports_, rates_, link_);
     }
     const auto end_of = [this](Place place) -> PortId {
         if (!place.on_host) {

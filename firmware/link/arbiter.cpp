@@ -7,7 +7,7 @@ namespace weft::link {
 
 Arbiter::Arbiter() {
     Entries equal;
-    for (uint8_t vl = 0; Entry & entry : equal) {
+    for (uint8_t vl = 0; Entry& entry : equal) {
         entry = {.vl = vl++, .weight = 64};
     }
     program(low, equal);

@@ -118,7 +118,7 @@ MadStatus vl_arbitration_table(Node& node, Request request) {
     const Arbiter::Priority priority = block == high_block ? Arbiter::high : Arbiter::low;
     if (request.is_set()) {
         Arbiter::Entries entries;
-        for (size_t at = 0; Arbiter::Entry & entry : entries) {
+        for (size_t at = 0; Arbiter::Entry& entry : entries) {
             entry.vl = request.mad.entry<uint8_t>(at++) & 15;
             entry.weight = request.mad.entry<uint8_t>(at++);
         }

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "wire/crc.hpp"
 
+#include "wire/carryless.hpp"
 #include "wire/headers.hpp"
 
 #include <algorithm>
 #include <boost/crc.hpp>
-#include <immintrin.h>
+#include <cstring>
 #include <libdeflate.h>
 #include <utility>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 namespace weft::wire {
 namespace {
@@ -70,10 +75,20 @@ consteval int64_t power_of_x(unsigned exponent) {
 
 /// Multiplies a block by x^Bits modulo the polynomial, to fold it into the block `Bits` later. The
 /// exponents are one less because multiplying bit-reflected values adds a factor of x.
-template <unsigned Bits> [[gnu::target("pclmul")]] __m128i fold(__m128i block) {
-    constexpr __m128i powers{power_of_x(Bits + 63), power_of_x(Bits - 1)};
-    return _mm_clmulepi64_si128(block, powers, 0x00) ^ _mm_clmulepi64_si128(block, powers, 0x11);
+template <unsigned Bits> [[WEFT_CARRYLESS]] Block fold(Block block) {
+    constexpr Block powers{power_of_x(Bits + 63), power_of_x(Bits - 1)};
+    return multiply<0>(block, powers) ^ multiply<1>(block, powers);
 }
+
+/// Folds a block's first 8 bytes into its last 8. After two calls the first 8 are zero.
+[[WEFT_CARRYLESS]] Block halve(Block block) {
+    return multiply<0>(block, Block{power_of_x(63), 0}) ^ Block { 0, block[1] };
+}
+
+constexpr size_t stride = 64;
+using Folded = std::array<Block, 4>;
+
+#ifdef __x86_64__
 
 template <unsigned Bits> [[gnu::target("avx512f,vpclmulqdq")]] __m512i fold(__m512i blocks) {
     const __m512i powers = _mm512_set4_epi64(power_of_x(Bits - 1), power_of_x(Bits + 63),
@@ -81,16 +96,6 @@ template <unsigned Bits> [[gnu::target("avx512f,vpclmulqdq")]] __m512i fold(__m5
     return _mm512_clmulepi64_epi128(blocks, powers, 0x00) ^
            _mm512_clmulepi64_epi128(blocks, powers, 0x11);
 }
-
-/// Folds a block's first 8 bytes into its last 8. After two calls the first 8 are zero.
-[[gnu::target("pclmul")]] __m128i halve(__m128i block) {
-    constexpr __m128i power{power_of_x(63), 0};
-    return _mm_clmulepi64_si128(block, power, 0x00) ^ __m128i { 0, block[1] };
-}
-
-constexpr size_t stride = 64;
-using Block [[gnu::vector_size(16)]] = long long;
-using Folded = std::array<Block, 4>;
 
 /// Folds most of `rest` into `folded`, four strides at a time.
 [[gnu::target("avx512f,vpclmulqdq")]] void fold_widely(Folded& folded,
@@ -106,6 +111,39 @@ using Folded = std::array<Block, 4>;
         d = fold<2048>(d) ^ _mm512_loadu_si512(take(rest, stride));
     }
     _mm512_storeu_si512(folded.data(), d ^ fold<1536>(a) ^ fold<1024>(b) ^ fold<512>(c));
+}
+
+#endif
+
+/// No library has a SIMD version of this CRC. So the packet is folded, 64 bytes at a time, into 8
+/// bytes with the same remainder, and only those and the packet's tail go through a table.
+[[WEFT_CARRYLESS]] uint16_t folded_variant_crc(std::span<const std::byte> packet) {
+    const auto block = [&packet] {
+        Block next{};
+        std::memcpy(&next, take(packet, sizeof next), sizeof next);
+        return next;
+    };
+    Folded folded{block() ^ Block{0xffff, 0}, block(), block(), block()};
+#ifdef __x86_64__
+    if (packet.size() >= 3 * stride && __builtin_cpu_supports("avx512f") &&
+        __builtin_cpu_supports("vpclmulqdq")) {
+        fold_widely(folded, packet);
+    }
+#endif
+    while (packet.size() >= stride) {
+        for (Block& each : folded) {
+            each = fold<512>(each) ^ block();
+        }
+    }
+    Block d = folded[3] ^ fold<384>(folded[0]) ^ fold<256>(folded[1]) ^ fold<128>(folded[2]);
+    while (packet.size() >= sizeof d) {
+        d = fold<128>(d) ^ block();
+    }
+    const uint64_t last = halve(halve(d))[1];
+    boost::crc_optimal<16, variant_polynomial, 0, 0xffff, true, true> crc;
+    crc.process_bytes(&last, sizeof last);
+    crc.process_bytes(packet.data(), packet.size());
+    return crc.checksum();
 }
 
 } // namespace
@@ -145,35 +183,11 @@ uint32_t frame_check_sequence(std::span<const std::byte> frame) {
     return libdeflate_crc32(0, frame.data(), frame.size());
 }
 
-/// No library has a SIMD version of this CRC. So the packet is folded, 64 bytes at a time, into 8
-/// bytes with the same remainder, and only those and the packet's tail go through a table.
-[[gnu::target("pclmul")]] uint16_t variant_crc(std::span<const std::byte> packet) {
-    if (packet.size() < stride) {
-        return boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(),
-                                                                              packet.size());
-    }
-    const auto block = [&packet] {
-        return _mm_loadu_si128(reinterpret_cast<const __m128i*>(take(packet, sizeof(Block))));
-    };
-    Folded folded{block() ^ __m128i{0xffff, 0}, block(), block(), block()};
-    if (packet.size() >= 3 * stride && __builtin_cpu_supports("avx512f") &&
-        __builtin_cpu_supports("vpclmulqdq")) {
-        fold_widely(folded, packet);
-    }
-    while (packet.size() >= stride) {
-        for (Block& each : folded) {
-            each = fold<512>(each) ^ block();
-        }
-    }
-    __m128i d = folded[3] ^ fold<384>(folded[0]) ^ fold<256>(folded[1]) ^ fold<128>(folded[2]);
-    while (packet.size() >= sizeof d) {
-        d = fold<128>(d) ^ block();
-    }
-    const uint64_t last = halve(halve(d))[1];
-    boost::crc_optimal<16, variant_polynomial, 0, 0xffff, true, true> crc;
-    crc.process_bytes(&last, sizeof last);
-    crc.process_bytes(packet.data(), packet.size());
-    return crc.checksum();
+uint16_t variant_crc(std::span<const std::byte> packet) {
+    return packet.size() >= stride && can_multiply()
+               ? folded_variant_crc(packet)
+               : boost::crc<16, variant_polynomial, 0xffff, 0xffff, true, true>(packet.data(),
+                                                                                packet.size());
 }
 
 } // namespace weft::wire

@@ -9,6 +9,8 @@
 #include "wire/layout.hpp"
 #include "wire/types.hpp"
 
+#include <boost/endian/conversion.hpp>
+
 namespace weft {
 
 /// An Ethernet address, in the low 48 bits.

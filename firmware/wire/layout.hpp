@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/endian/conversion.hpp>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -68,7 +68,8 @@ template <class Self, size_t Bytes> class Layout {
 
   private:
     static constexpr uint32_t swap(uint64_t value) {
-        return boost::endian::native_to_big(static_cast<uint32_t>(value));
+        static_assert(std::endian::native == std::endian::little);
+        return __builtin_bswap32(static_cast<uint32_t>(value));
     }
     [[nodiscard]] constexpr uint32_t word(size_t index) const { return swap(words_[index]); }
 

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include <boost/endian/conversion.hpp>
+
 namespace weft::wire {
 
 enum class MadClass : uint8_t {

@@ -42,8 +42,8 @@ std::string http_request(std::string_view method, std::string_view path,
         target += boost::urls::encode(key, unreserved_chars) + '=' +
                   boost::urls::encode(value, unreserved_chars) + '&';
     }
-    return std::format("{} {} HTTP/1.1\r\nHost: localhost\r\n{}Content-Length: {}\r\n\r\n{}",
-                       method, target, headers, parameters.body.size(), parameters.body);
+    return weft::format("{} {} HTTP/1.1\r\nHost: localhost\r\n{}Content-Length: {}\r\n\r\n{}",
+                        method, target, headers, parameters.body.size(), parameters.body);
 }
 
 Pending::Pending(const lab::LabFolder& lab, const Route& route, const Json& parameters,
@@ -55,8 +55,8 @@ Pending::Pending(const lab::LabFolder& lab, const Route& route, const Json& para
     }
     // A failed send means that the lab refused the request early; the response says why.
     const std::string request =
-        http_request(route.method, std::format("{}{}", root, route.path), parameters_of(parameters),
-                     std::format("Accept: {}\r\n", event_stream_type));
+        http_request(route.method, weft::format("{}{}", root, route.path),
+                     parameters_of(parameters), weft::format("Accept: {}\r\n", event_stream_type));
     posix::send_with_fds(socket_.get(), as_bytes(std::span{request}), attachments);
 }
 

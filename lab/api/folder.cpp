@@ -19,7 +19,7 @@ constexpr const char* lock_suffix = ".lock";
 Path state_folder() {
     const char* chosen = std::getenv("WEFT_STATE");
     Path folder = chosen != nullptr && *chosen != 0 ? fs::absolute(chosen)
-                                                    : Path{std::format("/tmp/weft-{}", geteuid())};
+                                                    : Path{weft::format("/tmp/weft-{}", geteuid())};
     if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
         throw Failure(Status::lab, "cannot make {} for labs' state: {}", folder.string(),
                       std::generic_category().message(errno));

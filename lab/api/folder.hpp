@@ -22,13 +22,13 @@ class LabFolder {
     [[nodiscard]] const Path& path() const { return path_; }
     /// For advice in messages: a weft command about this lab, in quotes.
     [[nodiscard]] std::string command(const std::string& words) const {
-        return std::format("\"weft {}{}\"", words, name_ == "default" ? "" : " --lab " + name_);
+        return weft::format("\"weft {}{}\"", words, name_ == "default" ? "" : " --lab " + name_);
     }
 
     [[nodiscard]] Path api_socket() const { return path_ / "api.sock"; }
     [[nodiscard]] Path logs() const { return path_ / "logs"; }
-    /// A link to the image that the lab runs in.
-    [[nodiscard]] Path image() const { return path_ / "image"; }
+    /// A link to the layer that the lab's programs run in.
+    [[nodiscard]] Path layer() const { return path_ / "layer"; }
     // The plan files that weft-supervisor and weft-fabric read at startup.
     [[nodiscard]] Path plan() const { return path_ / "plan"; }
     [[nodiscard]] Path fabric_plan() const { return path_ / "fabric"; }

@@ -23,7 +23,8 @@ struct ExecResult {
 };
 
 /// If three descriptors are attached, they become the command's standard streams. Otherwise its
-/// output comes as Output events, or in the reply if the client does not accept events.
+/// output comes as Output events, or in the reply if the client does not accept events. With
+/// `terminal`, a fourth gives the terminal's size, and is read again at each SIGWINCH.
 struct Exec {
     static constexpr Route route{
         "POST", "exec",

@@ -28,7 +28,7 @@ void LineSplitter::operator()(std::string_view bytes) {
 }
 
 Log::Log(const LabFolder& lab, const std::string& source, const std::string& node)
-    : path_(lab.logs() / std::format("{}@{}", node, source)),
+    : path_(lab.logs() / weft::format("{}@{}", node, source)),
       lines_([this](const std::string& line) {
           constexpr size_t most_lines = 80;
           constexpr size_t longest_line = 4096;
@@ -62,8 +62,8 @@ void Log::write(std::string_view bytes) {
 }
 
 void Log::note(std::string_view text) {
-    write(std::format("{:%T} {}\n",
-                      floor<std::chrono::milliseconds>(std::chrono::system_clock::now()), text));
+    write(weft::format("{:%T} {}\n",
+                       floor<std::chrono::milliseconds>(std::chrono::system_clock::now()), text));
 }
 
 std::string Log::tail(size_t lines) const {

@@ -51,7 +51,7 @@ Json OpenApi::refer(const std::string& name, Json schema) {
 Json& OpenApi::events() { return document_["components"]["schemas"]["Event"]["anyOf"]; }
 
 void OpenApi::add_operation(const Route& route, const std::string& name, Json request, Json reply) {
-    Json& operation = document_["paths"][std::format("/{}", route.path)]
+    Json& operation = document_["paths"][weft::format("/{}", route.path)]
                                [boost::to_lower_copy(std::string{route.method})];
     operation = {{"operationId", name}, {"summary", route.summary}};
     if (route.media_type == json_type && reply == typed("string")) {
@@ -81,7 +81,7 @@ void OpenApi::merge(std::string_view other) { document_.update(parse(other), tru
 
 std::string OpenApi::methods_of(std::string_view path) const {
     std::string methods;
-    const Json operations = document_["paths"].value(std::format("/{}", path), Json::object());
+    const Json operations = document_["paths"].value(weft::format("/{}", path), Json::object());
     for (const auto& each : operations.items()) {
         methods += (methods.empty() ? "" : ", ") + boost::to_upper_copy(each.key());
     }

@@ -2,13 +2,14 @@
 #include "config/host_checks.hpp"
 
 #include "base/failure.hpp"
-#include "base/text.hpp"
+#include "base/parse.hpp"
+#include "machine/template.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <fcntl.h>
 #include <map>
-#include <regex>
+#include <set>
 #include <thread>
 #include <unistd.h>
 
@@ -22,42 +23,45 @@ Finding judge(std::string name, bool ok, std::string detail, std::string fix) {
             ok ? std::nullopt : std::optional{std::move(fix)}};
 }
 
-Finding tool(const std::string& command, const std::string& package) {
-    const Captured found = capture({"/bin/sh", "-c", "command -v " + command});
-    return judge(command, found.status == 0,
-                 found.status == 0 ? found.output : command + " is not installed",
-                 "sudo apt-get install " + package);
+/// The checks that "make" also needs, before there is a compiler, are in a script.
+std::vector<Finding> scripted_checks(bool will_make_layers) {
+    Arguments command{qemu::image_script("check-host"), "--list"};
+    if (will_make_layers) {
+        command.emplace_back(name_of(qemu::native_architecture));
+    }
+    std::vector<Finding> findings;
+    for (const std::string& line : split(capture(command).output, "\n")) {
+        Arguments fields = split(line, "\t");
+        const bool ok = fields.size() == 2;
+        fields.resize(3);
+        findings.push_back(judge(fields[0], ok, fields[1], fields[2]));
+    }
+    return findings;
 }
 
-std::string namespace_fix() {
-    if (read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1')) {
-        return "AppArmor denies user namespaces; give /usr/bin/bwrap and /usr/bin/mmdebstrap a "
-               "profile with \"userns,\", or on a "
-               "throwaway machine run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0";
+/// Only asks about /dev/kvm's permissions, and never opens it.
+Finding kvm(const Plan& plan) {
+    const bool is_usable = access("/dev/kvm", R_OK | W_OK) == 0;
+    const std::string finding = is_usable                ? "you may use /dev/kvm"
+                                : fs::exists("/dev/kvm") ? "you may not use /dev/kvm"
+                                                         : "there is no /dev/kvm";
+    if (plan.hardware.acceleration == "kvm") {
+        return judge("kvm", is_usable, finding,
+                     fs::exists("/dev/kvm") ? "join the group kvm, or use --accel tcg"
+                                            : "use --accel tcg");
     }
-    if (read_file("/proc/sys/kernel/unprivileged_userns_clone").starts_with('0')) {
-        return "sudo sysctl kernel.unprivileged_userns_clone=1";
-    }
-    if (read_file("/proc/sys/user/max_user_namespaces").starts_with('0')) {
-        return "sudo sysctl user.max_user_namespaces=1024";
-    }
-    return "allow user, mount and network namespaces; in a container, its seccomp and AppArmor "
-           "profiles must";
-}
-
-Finding namespaces() {
-    const Captured tried = capture({"bwrap", "--unshare-net", "--ro-bind", "/", "/", "true"});
-    return judge("namespaces", tried.status == 0,
-                 tried.status == 0 ? "bubblewrap can make them" : tried.output, namespace_fix());
+    return {"kvm", true,
+            finding +
+                (is_usable ? ", so --accel kvm could run guests faster" : ", and TCG needs none")};
 }
 
 Finding memory(const Plan& plan) {
     constexpr uint64_t emulator_mib = 200;
     const std::string text = read_file("/proc/meminfo");
-    std::smatch match;
-    uint64_t available = std::regex_search(text, match, std::regex{R"(MemAvailable:\s*(\d+))"})
-                             ? std::stoull(match[1]) >> 10
-                             : 0;
+    constexpr std::string_view label = "MemAvailable:";
+    const size_t found = text.find(label);
+    uint64_t available =
+        found != std::string::npos ? std::stoull(text.substr(found + label.size())) >> 10 : 0;
     if (const std::string limit = read_file("/sys/fs/cgroup/memory.max");
         !limit.empty() && std::isdigit(limit[0]) != 0) {
         available = std::min<uint64_t>(available, std::stoull(limit) >> 20);
@@ -65,43 +69,9 @@ Finding memory(const Plan& plan) {
     const uint64_t needed = plan.guests.size() * (plan.hardware.memory_mib +
                                                   plan.hardware.accelerator_mib + emulator_mib);
     return judge("memory", needed <= available,
-                 std::format("{} guests of {} MiB need {} MiB, and {} MiB is available",
-                             plan.guests.size(), plan.hardware.memory_mib, needed, available),
+                 weft::format("{} guests of {} MiB need {} MiB, and {} MiB is available",
+                              plan.guests.size(), plan.hardware.memory_mib, needed, available),
                  "free some memory, lower --memory, or choose fewer guests with --vm");
-}
-
-Finding subordinate_ids() {
-    const std::string user = capture({"id", "-un"}).output;
-    const auto lists = [&](const char* file) {
-        const std::string text = '\n' + read_file(file);
-        return text.find('\n' + user + ':') != std::string::npos ||
-               text.find(std::format("\n{}:", geteuid())) != std::string::npos;
-    };
-    const bool ok = lists("/etc/subuid") && lists("/etc/subgid");
-    return judge("subordinate ids", ok,
-                 std::format("{} {} in /etc/subuid and /etc/subgid", user, ok ? "is" : "is not"),
-                 "sudo usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 " +
-                     user);
-}
-
-Finding archive_keys() {
-    const Path stem = "/usr/share/keyrings/debian-archive-trixie-automatic";
-    const bool ok = fs::exists(stem.string() + ".gpg") || fs::exists(stem.string() + ".pgp");
-    return judge("archive keys", ok,
-                 ok ? "Debian 13's are installed" : "the host lacks Debian 13's archive keys",
-                 "install debian-archive-keyring 2023.3+deb12u2, 2025.1 or later");
-}
-
-Finding disk_space(Path folder) {
-    constexpr uint64_t needed_gib = 8;
-    while (!fs::exists(folder)) {
-        folder = folder.parent_path();
-    }
-    const uint64_t available = fs::space(folder).available >> 30;
-    return judge("disk", available >= needed_gib,
-                 std::format("building the image takes {} GiB, and {} has {} GiB", needed_gib,
-                             folder.string(), available),
-                 "run \"weft image prune\", or set WEFT_CACHE to a folder with more room");
 }
 
 void make_if_missing(const Path& disk) {
@@ -115,6 +85,7 @@ void make_if_missing(const Path& disk) {
 /// Each clock reading is the one of 50 that two TSC reads bracket most tightly, so being preempted
 /// does not spoil the measurement.
 uint64_t measure_tsc_khz() {
+#ifdef __x86_64__
     using Clock = std::chrono::steady_clock;
     const auto read_both = [] {
         std::tuple<uint64_t, uint64_t, Clock::time_point> best{UINT64_MAX, 0, {}};
@@ -130,6 +101,9 @@ uint64_t measure_tsc_khz() {
     const auto [last_count, end] = read_both();
     return std::llround(static_cast<double>(last_count - first_count) /
                         std::chrono::duration<double, std::milli>{end - start}.count());
+#else
+    return 0;
+#endif
 }
 
 void require(const std::vector<Finding>& findings) {
@@ -138,50 +112,71 @@ void require(const std::vector<Finding>& findings) {
     }
 }
 
-} // namespace
-
-std::vector<Finding> examine_host(const Plan& plan, const qemu::Image& image) {
-    std::vector<Finding> findings{tool("bwrap", "bubblewrap")};
-    if (findings.back().ok) {
-        findings.push_back(namespaces());
-    }
-    findings.push_back(memory(plan));
-    if (plan.hardware.acceleration == "kvm") {
-        const bool ok = access("/dev/kvm", R_OK | W_OK) == 0;
-        findings.push_back(judge("kvm", ok, ok ? "/dev/kvm is usable" : "you cannot use /dev/kvm",
-                                 "join the group kvm, or use --accel tcg"));
-    }
-    findings.push_back({"image", true,
-                        image.exists() ? image.folder.string()
-                                       : "not built yet; the first \"weft up\" builds it"});
-    if (image.exists()) {
-        return findings;
-    }
+std::vector<Finding> examine(const Plan& plan, const qemu::Layer& layer) {
+    std::vector<Finding> findings = scripted_checks(!layer.exists());
     findings.insert(findings.end(),
-                    {tool("mmdebstrap", "mmdebstrap"), archive_keys(), disk_space(image.folder)});
-    if (geteuid() != 0) {
-        findings.insert(findings.end(), {tool("newuidmap", "uidmap"), subordinate_ids()});
-    }
+                    {memory(plan),
+                     kvm(plan),
+                     {"image", true,
+                      layer.exists() ? layer.image().string()
+                                     : "not built yet; the first \"weft up\" builds it"}});
     return findings;
 }
 
-void prepare_host(Plan& plan) {
-    plan.hardware.image = qemu::Image::locate();
-    require(examine_host(plan, plan.hardware.image));
-    if (!plan.hardware.image.exists()) {
-        plan.hardware.image = qemu::Image::obtain();
-    }
-    plan.hardware.system_disk =
-        plan.hardware.image.extended_disk(plan.packages, plan.setup_scripts);
-    plan.hardware.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
-    std::map<std::string, qemu::BootFiles> built;
+void prepare_boot_files(Plan& plan) {
+    std::map<std::pair<qemu::Architecture, std::string>, qemu::BootFiles> built;
     for (qemu::Guest& guest : plan.guests) {
-        if (!built.contains(guest.kernel)) {
-            built[guest.kernel] = plan.hardware.image.boot_files(guest.kernel, plan.rdma_core);
+        const auto [entry, is_new] = built.try_emplace({guest.architecture, guest.kernel});
+        if (is_new) {
+            const bool adds = !plan.packages.empty() || !plan.setup_scripts.empty();
+            const Path added =
+                adds ? added_disk(guest.architecture, plan.packages, plan.setup_scripts) : Path{};
+            entry->second =
+                qemu::BootFiles::obtain(guest.kernel, guest.architecture, plan.rdma_core);
+            if (adds) {
+                entry->second.layer_disks.push_back(added);
+            }
         }
-        guest.boot_files = built[guest.kernel];
+        guest.boot_files = entry->second;
+        guest.emulator = guest.architecture == qemu::native_architecture
+                             ? plan.hardware.layer
+                             : qemu::Layer::obtain("foreign");
+    }
+}
+
+/// If a template cannot be made, as on a full disk, the guests boot by themselves. If booting is
+/// what fails, the lab then reports that in the usual way.
+void prepare_templates(Plan& plan, void (*say)(const std::string&)) try {
+    std::set<Path> checked;
+    for (const qemu::Guest& guest : plan.guests) {
+        if (qemu::Template::suits(plan.hardware, guest)) {
+            const qemu::Template saved{plan.hardware, guest};
+            if (checked.insert(saved.folder()).second) {
+                saved.obtain(plan.hardware, guest, say);
+            }
+        }
+    }
+} catch (const std::exception& error) {
+    say(weft::format("booting the guests with no template, which failed: {}", error.what()));
+    plan.hardware.boots_cold = true;
+}
+
+} // namespace
+
+std::vector<Finding> examine_host(const Plan& plan) { return examine(plan, qemu::Layer::locate()); }
+
+void prepare_host(Plan& plan, void (*say)(const std::string&)) {
+    plan.hardware.layer = qemu::Layer::locate();
+    require(examine(plan, plan.hardware.layer));
+    if (!plan.hardware.layer.exists()) {
+        plan.hardware.layer = qemu::Layer::obtain();
+    }
+    plan.hardware.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
+    prepare_boot_files(plan);
+    for (const qemu::Guest& guest : plan.guests) {
         std::ranges::for_each(guest.disks, make_if_missing);
     }
+    prepare_templates(plan, say);
 }
 
 } // namespace weft::lab

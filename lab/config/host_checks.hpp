@@ -14,9 +14,10 @@ struct Finding {
 };
 
 /// Runs the checks and changes nothing. Skips the image build's requirements if an image exists.
-std::vector<Finding> examine_host(const Plan& plan, const qemu::Image& image);
+std::vector<Finding> examine_host(const Plan& plan);
 
-/// Fills in the plan's image and creates any missing disks. Throws if a check of the host fails.
-void prepare_host(Plan& plan);
+/// Fills in the plan's layers and boot files, and makes them, the templates and any disks that are
+/// missing. Throws if a check of the host fails.
+void prepare_host(Plan& plan, void (*say)(const std::string& progress));
 
 } // namespace weft::lab

@@ -15,7 +15,7 @@ void read_nodes(SettingsFile& file, fabric::Topology& topology) {
     link::Rates usual;
     for (const std::string key : {"speed", "width"}) {
         file.with_one(key, [&](const std::string& value) {
-            usual_words.push_back(std::format("{}={}", key, value));
+            usual_words.push_back(weft::format("{}={}", key, value));
             usual = fabric::Options{usual_words}.take_rates({});
         });
     }

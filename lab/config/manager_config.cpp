@@ -90,12 +90,13 @@ ManagerConfig::ManagerConfig(const ManagerPlan& plan)
         read_folder();
     }
     if (plan.prefix != 0) {
-        options_["subnet_prefix"] = std::format("{:#x}", plan.prefix);
-        options_["prefix_routes_file"] = std::format("/etc/opensm/{}", prefix_routes_file);
+        options_["subnet_prefix"] = weft::format("{:#x}", plan.prefix);
+        options_["prefix_routes_file"] = weft::format("/etc/opensm/{}", prefix_routes_file);
     }
     read_only_at_start_ = files_.contains("guid2lid") ? read_file(files_.at("guid2lid")) : "";
     for (const auto& [key, value] : options_) {
-        read_only_at_start_ += is_read_only_at_start(key) ? std::format("{} {}\n", key, value) : "";
+        read_only_at_start_ +=
+            is_read_only_at_start(key) ? weft::format("{} {}\n", key, value) : "";
     }
 }
 
@@ -120,9 +121,9 @@ void ManagerConfig::read_folder() {
                    return may_be_missing(file.first) || file.first == "guid2lid" ||
                           file.first.ends_with("lfts.dump");
                })) {
-        notes_.push_back(std::format("{} has none of opensm.conf, partitions.conf, "
-                                     "qos-policy.conf, guid2lid and opensm-lfts.dump",
-                                     printable(folder_.string())));
+        notes_.push_back(weft::format("{} has none of opensm.conf, partitions.conf, "
+                                      "qos-policy.conf, guid2lid and opensm-lfts.dump",
+                                      printable(folder_.string())));
     }
     use_forwarding_dump();
 }
@@ -154,9 +155,9 @@ void ManagerConfig::take_option(const std::string& key, const std::string& value
     } else if (files_.contains(name) || may_be_missing(name)) {
         options_[key] = "/etc/opensm/" + name;
     } else {
-        notes_.push_back(std::format("{}:{}: {} is left out, since the folder has no {}",
-                                     printable((folder_ / options_file).string()), line,
-                                     printable(key), quote(name)));
+        notes_.push_back(weft::format("{}:{}: {} is left out, since the folder has no {}",
+                                      printable((folder_ / options_file).string()), line,
+                                      printable(key), quote(name)));
     }
 }
 
@@ -169,8 +170,8 @@ void ManagerConfig::use_forwarding_dump() {
     options_["lfts_file"] = "/etc/opensm/" + dump->first;
     options_["routing_engine"] = "file";
     notes_.push_back(
-        std::format("the switches get the tables in {}; remove it to have OpenSM route",
-                    printable(dump->second.string())));
+        weft::format("the switches get the tables in {}; remove it to have OpenSM route",
+                     printable(dump->second.string())));
 }
 
 std::string ManagerConfig::option(const std::string& key) const {
@@ -187,7 +188,7 @@ void ManagerConfig::stage(const LabFolder& lab) const {
     }
     std::string& options = texts[options_file];
     for (const auto& [key, value] : options_) {
-        options += std::format("{} {}\n", key, value);
+        options += weft::format("{} {}\n", key, value);
     }
     const Path staged = staged_manager_config(lab, suffix_);
     std::filesystem::create_directories(staged);

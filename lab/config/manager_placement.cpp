@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "config/manager_placement.hpp"
 
+#include "base/format.hpp"
 #include "base/refusal.hpp"
 #include "config/placement.hpp"
 
 #include <algorithm>
-#include <format>
 
 namespace weft::lab {
 namespace {
@@ -34,7 +34,7 @@ void seat(ManagerPlan& manager, const Source& source, fabric::PortId place) {
     if (subnet != source.subnets.end()) {
         manager.prefix = subnet->prefix;
         for (const auto& [prefix, exit] : subnet->exits) {
-            manager.prefix_routes += std::format("{:#018x} {:#018x}\n", prefix, guid_at(exit));
+            manager.prefix_routes += weft::format("{:#018x} {:#018x}\n", prefix, guid_at(exit));
         }
     }
 }
@@ -101,7 +101,7 @@ void place_managers(Plan& plan, const Source& source, const LabOptions& options)
         if (plan.is_managed && subnet.prefix != plan.manager.prefix) {
             ManagerPlan& other = plan.other_managers.emplace_back(usual);
             other.kind = ManagerPlan::native;
-            other.suffix = std::format("-{}", number);
+            other.suffix = weft::format("-{}", number);
             seat(other, source, source.islands[subnet.island].seat());
             plan.manager_ports.push_back({other.node, other.port});
         }

@@ -8,14 +8,19 @@
 
 namespace weft::lab {
 
-Arguments native_command(const LabFolder& lab, uint32_t node, const Arguments& binds,
-                         const Arguments& command, const std::string& manager_suffix) {
+std::string in_native_lab(const LabFolder& lab, const std::string& file) {
+    return "/host" + (lab.path() / file).string();
+}
+
+Arguments native_command(const LabFolder& lab, uint32_t node, const qemu::Layer& layer,
+                         const Arguments& binds, const Arguments& command,
+                         const std::string& manager_suffix) {
     Arguments options = binds;
-    append(options, qemu::bind_inside(lab.path()));
+    qemu::expose(options, lab.path(), false);
     append(options, {"--ro-bind", staged_manager_config(lab, manager_suffix), "/etc/opensm",
                      "--ro-bind", qemu::installation() / "lib/weft/libweft-umad.so",
                      "/libweft-umad.so", "--setenv", "LD_PRELOAD", "/libweft-umad.so", "--setenv",
-                     umad::socket_variable, qemu::inside(umad::socket_name), "--setenv",
+                     umad::socket_variable, in_native_lab(lab, umad::socket_name), "--setenv",
                      umad::node_variable, std::to_string(node)});
     append(options, {"--ro-bind", lab.path() / node_folder(node) / "sys", "/sys", "--remount-ro",
                      "/dev", "--remount-ro", "/"});
@@ -23,12 +28,12 @@ Arguments native_command(const LabFolder& lab, uint32_t node, const Arguments& b
     Arguments inner{"env", "--default-signal=INT,QUIT", "--"};
     append(inner, command);
     Arguments line{"env", "--ignore-signal=INT,QUIT"};
-    append(line, qemu::Image{lab.image()}.enter(options, inner));
+    append(line, layer.enter(options, inner));
     return line;
 }
 
-Arguments host_binds(uint32_t node) {
-    const std::set<Path> system{"/bin",  "/boot",  "/dev",   "/etc",    "/lab",
+Arguments host_binds(const LabFolder& lab, uint32_t node) {
+    const std::set<Path> system{"/bin",  "/boot",  "/dev",   "/etc",    "/host",
                                 "/lib",  "/lib32", "/lib64", "/libx32", "/proc",
                                 "/sbin", "/sys",   "/usr",   "/var",    "/var/log"};
     std::vector<Path> folders{"/dev/shm", "/usr/local"};
@@ -44,7 +49,7 @@ Arguments host_binds(uint32_t node) {
     if (here.string().starts_with("/var/log/")) {
         folders.push_back(here);
     }
-    const std::string own = qemu::inside(node_folder(node));
+    const std::string own = in_native_lab(lab, node_folder(node));
     Arguments binds{"--symlink", own + "/opensm.log", "/var/log/opensm.log",
                     "--setenv",  "OSM_CACHE_DIR",     own,
                     "--setenv",  "OSM_TMP_DIR",       own};

@@ -75,6 +75,8 @@ struct LabOptions {
         list, "[NODE=]stable|latest|debug|DIR",
         "Debian 13's kernel, the default; its newest backport; that with checkers; or a build tree",
         guests, local_kernel};
+    Option arch{list, "[NODE=]amd64|arm64", "Guests' architecture (default: the host's)"};
+    Option cold_boot{flag, "", "Boot each guest from the start, and not from a saved template"};
     Option append{list, "WORDS", "More for each kernel's command line"};
     Option gdb{list, "NODE", "Let gdb attach to this guest's kernel"};
     Option fail_on_warning{flag, "",

@@ -11,7 +11,6 @@
 
 #include <boost/algorithm/string/join.hpp>
 #include <fstream>
-#include <regex>
 
 namespace weft::lab {
 namespace {
@@ -93,7 +92,8 @@ qemu::Hardware choose_hardware(const LabOptions& options) {
         .has_iommu = parse_boolean(options.iommu.text("off"), "iommu"),
         .qemu_arguments = options.qemu_arg.values,
         .kernel_arguments = options.append.values,
-        .fails_on_warning = parse_boolean(options.fail_on_warning.text("off"), "fail-on-warning")};
+        .fails_on_warning = parse_boolean(options.fail_on_warning.text("off"), "fail-on-warning"),
+        .boots_cold = parse_boolean(options.cold_boot.text("off"), "cold-boot")};
     if (hardware.acceleration != "tcg" && hardware.acceleration != "kvm") {
         refuse(R"(--accel or WEFT_ACCEL: "{}" is neither "tcg" nor "kvm")", hardware.acceleration);
     }
@@ -104,7 +104,9 @@ qemu::Hardware choose_hardware(const LabOptions& options) {
 /// Sorted, so that one set of packages is one cached disk.
 Arguments check_packages(Arguments names) {
     for (const std::string& name : names) {
-        if (name.size() > 100 || !std::regex_match(name, std::regex{"[a-z0-9][a-z0-9+.-]+"})) {
+        if (name.size() < 2 || name.size() > 100 || name.find_first_of("+.-") == 0 ||
+            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+.-") !=
+                std::string::npos) {
             refuse("--package: \"{}\" is not the name of one Debian package", name);
         }
     }

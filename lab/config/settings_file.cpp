@@ -165,6 +165,6 @@ void SettingsFile::refuse_unknown_keys() {
     }
 }
 
-std::string SettingsFile::place() const { return std::format("{}:{}: ", name_, line_); }
+std::string SettingsFile::place() const { return weft::format("{}:{}: ", name_, line_); }
 
 } // namespace weft::lab

@@ -27,20 +27,52 @@ std::string find_kernel(Plan& plan, const std::string& choice) {
     return share_tree(plan, choice);
 }
 
-/// A choice for one node overrides a choice for all, whatever their order.
-void choose_kernels(Plan& plan, const fabric::Topology& topology, Arguments choices) {
+qemu::Architecture find_architecture(const std::string& choice) {
+    for (const qemu::Architecture each : {qemu::Architecture::amd64, qemu::Architecture::arm64}) {
+        if (choice == name_of(each) || choice == machine_of(each)) {
+            return each;
+        }
+    }
+    refuse(R"(--arch: {} is neither "amd64" nor "arm64")", quote(choice));
+}
+
+/// Each choice is [NODE=]VALUE. One for a node overrides one for all, whatever their order.
+template <class Value>
+void choose_for_guests(Plan& plan, const fabric::Topology& topology, Arguments choices,
+                       Value qemu::Guest::* member, const auto& parse) {
     std::ranges::stable_partition(
         choices, [](const std::string& choice) { return choice.find('=') == std::string::npos; });
     for (const std::string& choice : choices) {
         const size_t equals = choice.rfind('=');
-        const std::string kernel = find_kernel(plan, choice.substr(equals + 1));
+        const Value value = parse(choice.substr(equals + 1));
         if (equals != std::string::npos) {
-            plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].kernel = kernel;
+            plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].*member = value;
         } else {
             for (qemu::Guest& guest : plan.guests) {
-                guest.kernel = kernel;
+                guest.*member = value;
             }
         }
+    }
+}
+
+/// The user's own builds are for the host's architecture.
+void check_architecture(const Plan& plan, const qemu::Guest& guest) {
+    const char* option = nullptr;
+    if (plan.hardware.has_iommu && guest.architecture == qemu::Architecture::arm64) {
+        option = "--iommu";
+    } else if (guest.kernel != "stable" && guest.kernel != "latest" &&
+               guest.architecture != qemu::Architecture::amd64) {
+        option = "that --kernel";
+    } else if (guest.architecture == qemu::native_architecture) {
+        return;
+    } else if (!plan.rdma_core.empty()) {
+        option = "--rdma-core";
+    } else if (!plan.manager.program.empty() && plan.manager.guest == guest.host.name) {
+        option = "--opensm without --sm native";
+    }
+    if (option != nullptr) {
+        refuse("{} is {}, and so cannot have {}", guest.host.name, name_of(guest.architecture),
+               option);
     }
 }
 
@@ -56,12 +88,18 @@ Path find_rdma_core(Plan& plan, const Path& folder) {
 } // namespace
 
 void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions& options) {
-    choose_kernels(plan, topology, options.kernel.values);
+    choose_for_guests(plan, topology, options.kernel.values, &qemu::Guest::kernel,
+                      std::bind_front(find_kernel, std::ref(plan)));
+    choose_for_guests(plan, topology, options.arch.values, &qemu::Guest::architecture,
+                      find_architecture);
     for (const std::string& node : options.gdb.values) {
         plan.guests[find_guest(topology, plan.hosts, node)].has_debugger = true;
     }
     if (!options.rdma_core.text().empty()) {
         plan.rdma_core = find_rdma_core(plan, options.rdma_core.text());
+    }
+    for (const qemu::Guest& guest : plan.guests) {
+        check_architecture(plan, guest);
     }
 }
 

@@ -43,8 +43,8 @@ void Daemon::report(const faults::Injection& injection) {
     const faults::Fault& fault = injection.fault;
     report({fabric.scheduler().now(), "fault",
             fault.nodes.empty() ? "" : topology().name_of(fault.nodes.front()),
-            std::format("fault {} is {}: {}", injection.number, api::name_of(injection.state()),
-                        fault.text)});
+            weft::format("fault {} is {}: {}", injection.number, api::name_of(injection.state()),
+                         fault.text)});
     push(FaultChanged{fault.kind, fault.nodes,
                       injection.state() == faults::Injection::State::active});
 }

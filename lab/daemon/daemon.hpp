@@ -32,7 +32,7 @@ class Daemon {
     /// Registers a handler for an API operation that the supervisor forwards unchanged.
     template <class Request, class Reply> void publish(Reply (*handler)(Daemon&, const Request&)) {
         openapi_->add_operation<Request>();
-        handlers_[std::format("{} {}", Request::route.method, Request::route.path)] =
+        handlers_[weft::format("{} {}", Request::route.method, Request::route.path)] =
             [this, handler](std::string body) {
                 const auto request = api::decode<Request>(unpack<api::Parameters>(std::move(body)));
                 return api::to_body<typename Request::Reply>(handler(*this, request));

@@ -159,7 +159,7 @@ api::Reductions get_reductions(Daemon& daemon, const api::GetReductions& /*reque
                                 counters.repeats});
         for (const switching::Branch& branch : each->aggregator().branches()) {
             all.switches.back().trees.emplace_back(
-                std::format("{:#x}", branch.job()), partition_of(branch.neighbors().front().pkey),
+                weft::format("{:#x}", branch.job()), partition_of(branch.neighbors().front().pkey),
                 branch.children(), branch.neighbors().size() == branch.children());
         }
     }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "daemon/status.hpp"
 
+#include "base/format.hpp"
 #include "telemetry/counter_names.hpp"
-
-#include <format>
 
 namespace weft::daemon {
 namespace {
@@ -41,7 +40,7 @@ api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end) {
                            .state = api::PortState{raw(port.state())},
                            .physical_state = std::string{wire::name_of(port.physical_state())},
                            .lid = raw(behind.lid),
-                           .gid_prefix = std::format("{:#018x}", behind.gid_prefix),
+                           .gid_prefix = weft::format("{:#018x}", behind.gid_prefix),
                            .cable = {port.peer() != nullptr, cable.medium,
                                      cable.centimetres / 100.0, bytes(cable.mtu)},
                            .peer = {topology.nodes()[far.node].name,

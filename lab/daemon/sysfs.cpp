@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "daemon/sysfs.hpp"
 
+#include "base/format.hpp"
 #include "management/port_info.hpp"
 #include "umad/protocol.hpp"
 
-#include <format>
 #include <numeric>
 
 namespace weft::daemon {
@@ -13,16 +13,16 @@ namespace {
 using Files = std::map<std::string, std::string>;
 
 std::string in_groups(uint64_t value) {
-    return std::format("{:04x}:{:04x}:{:04x}:{:04x}", value >> 48, value >> 32 & 0xffff,
-                       value >> 16 & 0xffff, value & 0xffff);
+    return weft::format("{:04x}:{:04x}:{:04x}:{:04x}", value >> 48, value >> 32 & 0xffff,
+                        value >> 16 & 0xffff, value & 0xffff);
 }
 
 /// Linux gives the signalling rate up to QDR, and the rounded data rate after it.
 std::string nominal_rate(link::Rates rate) {
     constexpr std::array lane_gigabits{2.5, 5.0, 10.0, 10.0, 14.0, 25.0, 50.0, 100.0, 200.0};
-    return std::format("{} Gb/sec ({}X {})",
-                       rate.widest().lanes * lane_gigabits.at(std::bit_width(rate.speeds) - 1),
-                       rate.widest().lanes, rate.fastest().name);
+    return weft::format("{} Gb/sec ({}X {})",
+                        rate.widest().lanes * lane_gigabits.at(std::bit_width(rate.speeds) - 1),
+                        rate.widest().lanes, rate.fastest().name);
 }
 
 Files port_files(management::Node& node, unsigned number) {
@@ -33,18 +33,18 @@ Files port_files(management::Node& node, unsigned number) {
     const wire::PhysicalState physical = info.get(PortInfo::physical_state);
     const management::EndPort& end = node.end_port(number);
     const link::Port& port = node.port(number);
-    Files files{{"lid", std::format("{:#x}", raw(end.lid))},
+    Files files{{"lid", weft::format("{:#x}", raw(end.lid))},
                 {"lid_mask_count", std::to_string(end.lmc)},
-                {"sm_lid", std::format("{:#x}", raw(end.sm_lid))},
+                {"sm_lid", weft::format("{:#x}", raw(end.sm_lid))},
                 {"sm_sl", std::to_string(end.sm_sl)},
-                {"state", std::format("{}: {}", state, states.at(state))},
-                {"phys_state", std::format("{}: {}", raw(physical), wire::name_of(physical))},
+                {"state", weft::format("{}: {}", state, states.at(state))},
+                {"phys_state", weft::format("{}: {}", raw(physical), wire::name_of(physical))},
                 {"rate", nominal_rate(number == 0 ? port.supported().best() : port.active())},
-                {"cap_mask", std::format("{:#010x}", end.capabilities)},
+                {"cap_mask", weft::format("{:#010x}", end.capabilities)},
                 {"link_layer", "InfiniBand"},
                 {"gids/0", in_groups(end.gid_prefix) + ':' + in_groups(raw(end.guids[0]))}};
     for (unsigned index = 0; const PKey pkey : end.pkeys) {
-        files[std::format("pkeys/{}", index++)] = std::format("{:#06x}", raw(pkey));
+        files[weft::format("pkeys/{}", index++)] = weft::format("{:#06x}", raw(pkey));
     }
     return files;
 }
@@ -63,7 +63,7 @@ Files sysfs_files(management::Node& node) {
     Files files;
     const auto add = [&](const std::string& folder, const Files& more) {
         for (const auto& [name, text] : more) {
-            files[std::format("/sys/class/{}/{}", folder, name)] = text + '\n';
+            files[weft::format("/sys/class/{}/{}", folder, name)] = text + '\n';
         }
     };
     const std::string device = std::string{"infiniband/"} + umad::device_name;
@@ -75,8 +75,8 @@ Files sysfs_files(management::Node& node) {
                  {"hca_type", "weft"}});
     add("infiniband_mad", {{"abi_version", std::to_string(IB_USER_MAD_ABI_VERSION)}});
     for (unsigned number = 0; const unsigned port : umad_ports(node)) {
-        add(std::format("{}/ports/{}", device, port), port_files(node, port));
-        add(std::format("infiniband_mad/umad{}", number++),
+        add(weft::format("{}/ports/{}", device, port), port_files(node, port));
+        add(weft::format("infiniband_mad/umad{}", number++),
             {{"ibdev", umad::device_name}, {"port", std::to_string(port)}});
     }
     return files;

@@ -62,10 +62,10 @@ void feed(Parser& parser, boost::beast::flat_buffer& input, const Limits& limits
     for (boost::system::error_code error; input.size() != 0 && !parser.is_done();) {
         input.consume(parser.put(input.data(), error));
         if (error == beast::error::header_limit || input.size() > limits.header) {
-            throw Refusal(431, std::format("a header may have {} bytes", limits.header));
+            throw Refusal(431, weft::format("a header may have {} bytes", limits.header));
         }
         if (error == beast::error::body_limit) {
-            throw Refusal(413, std::format("a body may have {} bytes", limits.body));
+            throw Refusal(413, weft::format("a body may have {} bytes", limits.body));
         }
         if (error == beast::error::need_more) {
             return;
@@ -136,23 +136,23 @@ Task<> converse(Stream socket, const Limits& limits, const Handler& handler) {
 
 api::Text Request::header(const std::string& name) const {
     if (headers.count(name) > 1) {
-        throw Refusal(400, std::format("the request has several {} headers", name));
+        throw Refusal(400, weft::format("the request has several {} headers", name));
     }
     const auto found = headers.find(name);
     return found == headers.end() ? api::Text{} : found->second;
 }
 
 void Exchange::send_header(unsigned status, std::string_view media_type, std::string_view more) {
-    send(std::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}Connection: close\r\n"
-                     "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
-                     "Content-Security-Policy: default-src 'self'; img-src 'self' data:; "
-                     "base-uri 'none'; frame-ancestors 'none'\r\n\r\n",
-                     status, std::string_view{obsolete_reason(beast::status(status))}, media_type,
-                     more, status == 401 ? "WWW-Authenticate: Bearer\r\n" : ""));
+    send(weft::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}Connection: close\r\n"
+                      "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
+                      "Content-Security-Policy: default-src 'self'; img-src 'self' data:; "
+                      "base-uri 'none'; frame-ancestors 'none'\r\n\r\n",
+                      status, std::string_view{obsolete_reason(beast::status(status))}, media_type,
+                      more, status == 401 ? "WWW-Authenticate: Bearer\r\n" : ""));
 }
 
 void Exchange::respond(std::string_view media_type, std::string_view body, unsigned status) {
-    send_header(status, media_type, std::format("Content-Length: {}\r\n", body.size()));
+    send_header(status, media_type, weft::format("Content-Length: {}\r\n", body.size()));
     send(request.method == "HEAD" ? "" : body);
 }
 
@@ -163,7 +163,7 @@ void Exchange::begin_events() {
 
 void Exchange::send_event(std::string_view name, std::string_view data,
                           std::optional<uint64_t> id) {
-    output_ += std::format("{}event: {}\n", id ? std::format("id: {}\n", *id) : "", name);
+    output_ += weft::format("{}event: {}\n", id ? weft::format("id: {}\n", *id) : "", name);
     while (!data.empty()) {
         const std::string_view line = data.substr(0, data.find('\n'));
         output_.append("data: ").append(line).append("\n");

@@ -6,7 +6,7 @@
 namespace weft::lab {
 
 void Call::say(const std::string& text, bool is_warning) {
-    messages_.push_back(std::format("weft: {}{}", is_warning ? "warning: " : "", text));
+    messages_.push_back(weft::format("weft: {}{}", is_warning ? "warning: " : "", text));
     send(api::Progress{text, is_warning});
 }
 
@@ -54,7 +54,7 @@ Task<> Router::answer(http::Exchange& exchange) {
             throw http::Refusal(404, "there is nothing at " + quote(request.path));
         }
         if (std::ranges::count(split(methods, ", "), method) == 0) {
-            throw http::Refusal(405, std::format("{} takes {}", request.path, methods));
+            throw http::Refusal(405, weft::format("{} takes {}", request.path, methods));
         }
     }
     Call call{lab_, exchange};

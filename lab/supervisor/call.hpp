@@ -49,7 +49,7 @@ class Router {
 
     template <class Request, class Reply> void add(Task<Reply> (*handler)(Call&, Request)) {
         lab_.openapi.add_operation<Request>();
-        handlers_[std::format("{} {}", Request::route.method, Request::route.path)] = {
+        handlers_[weft::format("{} {}", Request::route.method, Request::route.path)] = {
             Request::route.media_type, [handler](Call& call) {
                 return invoke(call, handler,
                               api::decode<Request>(call.exchange.request.parameters));

@@ -15,15 +15,26 @@ namespace weft::lab {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-Child::State::~State() {
-    if (!status && id != 0) {
-        kill(id, SIGKILL);
+namespace {
+
+struct ChildProcess : Child::State {
+    explicit ChildProcess(pid_t own) : id(own) {}
+    ~ChildProcess() override {
+        if (!status) {
+            kill(id, SIGKILL);
+        }
     }
-}
+    /// Signals the process's first child, since bubblewrap forwards no signal, or else the process.
+    void signal(int number) override { signal_command(id, number); }
+
+    pid_t id;
+};
+
+} // namespace
 
 void Child::signal(int number) const {
     if (is_running()) {
-        signal_command(state_->id, number);
+        state_->signal(number);
     }
 }
 
@@ -68,11 +79,9 @@ void EventLoop::start(Task<> task) {
 }
 
 Child EventLoop::spawn(const Arguments& command, const Process::Options& options) {
-    Child child;
-    child.state_ = std::make_shared<Child::State>();
-    child.state_->id = weft::spawn(command, options);
-    children_[child.state_->id] = child.state_;
-    return child;
+    const auto process = std::make_shared<ChildProcess>(weft::spawn(command, options));
+    children_[process->id] = process;
+    return Child{process};
 }
 
 /// Also reaps adopted orphans. __WNOTHREAD leaves other threads' children to those threads.
@@ -87,13 +96,10 @@ void EventLoop::reap() {
     notify();
 }
 
-Task<> EventLoop::read_all(posix::Fd from, Consumer consume, std::function<bool()> is_full) {
+Task<> EventLoop::read_all(posix::Fd from, Consumer consume) {
     Stream stream = make_stream(executor, std::move(from));
     stream.non_blocking(true);
     for (boost::system::error_code error; !error || error == asio::error::would_block;) {
-        if (is_full) {
-            co_await until([&] { return !is_full(); });
-        }
         co_await stream.async_wait(Stream::wait_read);
         std::string bytes(64 << 10, 0); // as much as a pipe holds
         if (const size_t size = stream.read_some(asio::buffer(bytes), error); size != 0) {
@@ -103,9 +109,9 @@ Task<> EventLoop::read_all(posix::Fd from, Consumer consume, std::function<bool(
     consume({});
 }
 
-posix::Fd EventLoop::pipe_to(Consumer consume, std::function<bool()> is_full) {
+posix::Fd EventLoop::pipe_to(Consumer consume) {
     auto [reader, writer] = posix::pipe();
-    start(read_all(std::move(reader), std::move(consume), std::move(is_full)));
+    start(read_all(std::move(reader), std::move(consume)));
     return std::move(writer);
 }
 

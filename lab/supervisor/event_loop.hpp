@@ -14,24 +14,31 @@
 
 namespace weft::lab {
 
-/// A shared handle to a child process, which is killed when the last copy is destroyed.
+/// A shared handle to a child process or to a session in a guest, which is ended when the last copy
+/// is destroyed.
 class Child {
   public:
+    struct State {
+        State() = default;
+        State(const State&) = delete;
+        State& operator=(const State&) = delete;
+        virtual ~State() = default;
+        virtual void signal(int number) = 0;
+
+        std::optional<int> status;
+    };
+
+    Child() = default;
+    explicit Child(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
     [[nodiscard]] bool is_running() const { return state_ && !state_->status; }
     /// The exit status as a shell would report it, or nullopt if the process has not ended.
     [[nodiscard]] std::optional<int> status() const {
         return state_ ? state_->status : std::nullopt;
     }
-    /// Signals the process's first child, since bubblewrap forwards no signal, or else the process.
     void signal(int number) const;
 
   private:
-    friend class EventLoop;
-    struct State {
-        ~State();
-        pid_t id = 0;
-        std::optional<int> status;
-    };
     std::shared_ptr<State> state_;
 };
 
@@ -68,11 +75,11 @@ class EventLoop {
     /// Call it for each SIGCHLD.
     void reap();
 
-    /// Passes all input to `consume`, and an empty view at the end. Reading pauses while `is_full`.
+    /// Passes all input to `consume`, and an empty view at the end.
     /// A child's last output is consumed before anyone sees that the child has ended.
-    Task<> read_all(posix::Fd from, Consumer consume, std::function<bool()> is_full = {});
+    Task<> read_all(posix::Fd from, Consumer consume);
     /// Starts read_all() on a new pipe, and returns the pipe's write end.
-    posix::Fd pipe_to(Consumer consume, std::function<bool()> is_full = {});
+    posix::Fd pipe_to(Consumer consume);
 
     const asio::any_io_executor executor;
 

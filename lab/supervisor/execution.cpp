@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/execution.hpp"
 
-#include "supervisor/ssh.hpp"
 #include "supervisor/supervisor.hpp"
+
+#include <sys/ioctl.h>
 
 namespace weft::lab {
 namespace {
@@ -26,7 +27,7 @@ std::string script_for(const Plan& plan, const api::Exec& request, unsigned id) 
 }
 
 Child send_signal(Machine& machine, unsigned id, int number) {
-    return machine.run(std::format("/usr/lib/weft/signal {} {}", id, number));
+    return machine.run(weft::format("/usr/lib/weft/signal {} {}", id, number));
 }
 
 Task<> kill_in_time(EventLoop& loop, Machine& machine, unsigned id) {
@@ -39,14 +40,15 @@ Task<> kill_in_time(EventLoop& loop, Machine& machine, unsigned id) {
 using namespace std::chrono_literals;
 
 Execution::Execution(Supervisor& lab, Machine& where, unsigned id, const api::Exec& request,
-                     std::span<const posix::Fd> streams)
-    : machine(where), lab_(lab), id_(id), has_terminal_(request.terminal) {
-    const std::string script = script_for(lab.plan, request, id);
-    const Arguments options{has_terminal_ ? "-tt" : "-T"};
-    state_->session =
-        streams.empty()
-            ? machine.run(script, {.output = collect(0).get(), .errors = collect(1).get()}, options)
-            : machine.run(script, {streams[0].get(), streams[1].get(), streams[2].get()}, options);
+                     std::vector<posix::Fd> streams)
+    : machine(where), lab_(lab), id_(id), has_terminal_(request.terminal),
+      is_attached_(!streams.empty()) {
+    state_->session = machine.start_session(script_for(lab.plan, request, id), has_terminal_);
+    if (streams.size() > 3) {
+        terminal_ = std::move(streams[3]);
+        copy_terminal_size();
+    }
+    is_attached_ ? state_->session->attach(streams) : state_->session->end_input();
     machine.has_run_commands = true;
     entry_ = lab.executions.emplace(id, this);
 }
@@ -55,31 +57,23 @@ Execution::Execution(Supervisor& lab, Machine& where, unsigned id, const api::Ex
 // NOLINTNEXTLINE(bugprone-exception-escape): Asio throws only if there is no executor
 Execution::~Execution() {
     lab_.executions.erase(entry_);
-    if (state_->session.is_running() && !has_terminal_) {
+    if (!state_->session->status && !has_terminal_) {
         lab_.loop.start(kill_in_time(lab_.loop, machine, id_));
     }
-    state_->session = {};
+    state_->session->signal(SIGHUP);
     lab_.loop.notify();
 }
 
-posix::Fd Execution::collect(unsigned stream) {
-    constexpr size_t much = 256 << 10;
-    const std::weak_ptr<State> weak = state_;
-    ++state_->open_streams;
-    return lab_.loop.pipe_to(
-        [weak, stream, &loop = lab_.loop](std::string_view bytes) {
-            if (const std::shared_ptr<State> state = weak.lock()) {
-                state->output.at(stream) += bytes;
-                state->open_streams -= bytes.empty() ? 1 : 0;
-                loop.notify();
-            }
-        },
-        [weak, stream] { return !weak.expired() && weak.lock()->output.at(stream).size() > much; });
+void Execution::copy_terminal_size() {
+    winsize size{};
+    if (ioctl(terminal_.get(), TIOCGWINSZ, &size) == 0) {
+        state_->session->resize_terminal(size.ws_row, size.ws_col);
+    }
 }
 
 void Execution::signal(int number) {
     if (has_terminal_ && number == SIGWINCH) {
-        state_->session.signal(number);
+        copy_terminal_size();
     } else if (has_terminal_) {
         state_->status = 128 + number;
         lab_.loop.notify();
@@ -94,41 +88,32 @@ void Execution::signal(int number) {
 Task<> Execution::deliver(EventLoop& loop, Machine& machine, std::shared_ptr<State> state,
                           unsigned id, int number) {
     constexpr Duration grace = 5s;
+    const Child session{state->session};
     bool is_alive = true;
-    for (int next = number; is_alive && state->session.is_running(); next = 0) {
+    for (int next = number; is_alive && session.is_running(); next = 0) {
         const Child asking = send_signal(machine, id, next);
         const bool has_answered = co_await loop.until([&] { return !asking.is_running(); }, grace);
         is_alive = asking.status() == 0 && number != SIGKILL;
         const Duration wait = has_answered && !is_alive && number != SIGKILL ? grace : 500ms;
-        co_await loop.until([&] { return !state->session.is_running(); }, wait);
+        co_await loop.until([&] { return !session.is_running(); }, wait);
     }
-    if (state->session.is_running() || number == SIGKILL) {
+    if (session.is_running() || number == SIGKILL) {
         state->status = 128 + number;
         loop.notify();
     }
 }
 
 bool Execution::has_ended() const {
-    return state_->status ||
-           (!state_->is_killed && !state_->session.is_running() && state_->open_streams == 0);
+    return state_->status || (!state_->is_killed && state_->session->status);
 }
 
 Task<int> Execution::status() {
-    const int status = state_->status.value_or(state_->session.status().value_or(ssh_failed));
-    if (status != ssh_failed) {
-        co_return status;
-    }
-    // 255 is either the command's own status, or means that the connection to the guest is lost.
-    const Arguments ask_master{"-O", "check"};
-    const Child check =
-        machine.run("", {.errors = posix::open("/dev/null", O_WRONLY).get()}, ask_master);
-    co_await lab_.loop.until([&] { return !check.is_running(); }, 5s);
-    if (check.status().value_or(0) != 0) {
+    if (!state_->status && state_->session->was_lost()) {
         co_await lab_.loop.until([this] { return machine.check(), false; }, 3s);
         throw Failure(Status::lab, "the connection to {} was lost before the command ended",
                       machine.name());
     }
-    co_return status;
+    co_return state_->status.value_or(state_->session->status.value_or(Session::lost));
 }
 
 } // namespace weft::lab

@@ -11,9 +11,10 @@ namespace weft::lab {
 class Execution {
   public:
     /// `streams` are stdin, stdout and stderr; if it is empty, the output is collected instead.
+    /// A fourth, if any, is the terminal whose size the guest's follows.
     /// `id` must come from Supervisor::next_command_id().
     Execution(Supervisor& lab, Machine& where, unsigned id, const api::Exec& request,
-              std::span<const posix::Fd> streams);
+              std::vector<posix::Fd> streams);
     Execution(const Execution&) = delete;
     Execution& operator=(const Execution&) = delete;
     ~Execution();
@@ -24,27 +25,30 @@ class Execution {
     /// The exit status; call it after has_ended(). Throws if the guest's connection was lost.
     Task<int> status();
 
-    /// The collected stdout (0) or stderr (1). Reading pauses while this holds over 256 KiB.
-    [[nodiscard]] std::string& output(unsigned stream) const { return state_->output.at(stream); }
+    /// The collected stdout (1) or stderr (2). The command is held up while too much is waiting.
+    [[nodiscard]] bool has_output() const { return !is_attached_ && state_->session->has_output(); }
+    std::string take_output(unsigned stream) {
+        return is_attached_ ? "" : state_->session->take_output(stream);
+    }
 
     Machine& machine;
 
   private:
     struct State {
-        Child session;
-        std::array<std::string, 2> output;
-        unsigned open_streams = 0;
+        std::shared_ptr<Session> session;
         bool is_killed = false;
-        std::optional<int> status; ///< overrides the SSH session's exit status
+        std::optional<int> status; ///< overrides the session's exit status
     };
 
-    posix::Fd collect(unsigned stream);
+    void copy_terminal_size();
     static Task<> deliver(EventLoop& loop, Machine& machine, std::shared_ptr<State> state,
                           unsigned id, int number);
 
     Supervisor& lab_;
     unsigned id_;
     bool has_terminal_;
+    bool is_attached_;
+    posix::Fd terminal_;
     std::shared_ptr<State> state_ = std::make_shared<State>();
     std::multimap<unsigned, Execution*>::iterator entry_;
 };

@@ -2,12 +2,9 @@
 // Commands, files and ports of guests, and the files that native programs see.
 #include "supervisor/call.hpp"
 #include "supervisor/execution.hpp"
-#include "supervisor/ssh.hpp"
 #include "supervisor/sysfs_copy.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <boost/asio/as_tuple.hpp>
-#include <boost/asio/cancel_after.hpp>
 #include <set>
 
 namespace weft::lab {
@@ -50,7 +47,7 @@ class Job {
         }
         start(machines);
         co_await pass_output_on();
-        for (size_t rank = 0; Execution & each : executions_) {
+        for (size_t rank = 0; Execution& each : executions_) {
             result.results[rank++].base.status = co_await each.status();
         }
     }
@@ -70,7 +67,9 @@ class Job {
     void start(const std::vector<Machine*>& machines) {
         const bool is_attached =
             !call_.exchange.request.attachments.empty() && machines.size() == 1;
-        const std::vector<posix::Fd> streams = call_.take_attachments(is_attached ? 3 : 0);
+        const bool has_size = request_.terminal && call_.exchange.request.attachments.size() == 4;
+        std::vector<posix::Fd> streams =
+            call_.take_attachments(is_attached ? 3 + int{has_size} : 0);
         const unsigned id = call_.lab.next_command_id();
         std::string hosts;
         for (const Machine* machine : machines) {
@@ -78,10 +77,10 @@ class Job {
         }
         for (Machine* machine : machines) {
             api::Exec own = request_;
-            own.env = {std::format("WEFT_RANK={}", executions_.size()),
-                       std::format("WEFT_SIZE={}", machines.size()), "WEFT_HOSTS=" + hosts};
+            own.env = {weft::format("WEFT_RANK={}", executions_.size()),
+                       weft::format("WEFT_SIZE={}", machines.size()), "WEFT_HOSTS=" + hosts};
             append(*own.env, request_.env.value_or(api::Texts{}));
-            executions_.emplace_back(call_.lab, *machine, id, own, streams);
+            executions_.emplace_back(call_.lab, *machine, id, own, std::exchange(streams, {}));
             result.results.push_back({machine->name()});
             for (const bool is_stderr : {false, true}) {
                 splitters_.emplace_back([this, machine, is_stderr](const std::string& line) {
@@ -101,7 +100,7 @@ class Job {
             if (!each.has_ended()) {
                 each.machine.check();
             }
-            return !each.output(0).empty() || !each.output(1).empty();
+            return each.has_output();
         };
         for (bool is_last = false; !is_last;) {
             co_await call_.lab.loop.until(
@@ -113,10 +112,10 @@ class Job {
 
     void take_output(bool is_last) {
         constexpr size_t longest_kept = 64 << 20;
-        for (size_t index = 0; const Execution& each : executions_) {
+        for (size_t index = 0; Execution& each : executions_) {
             api::CommandResult& kept = result.results[index / 2].base;
             for (std::string* all : {&kept.stdout, &kept.stderr}) {
-                const std::string bytes = std::exchange(each.output(index % 2), {});
+                const std::string bytes = each.take_output(1 + (index % 2));
                 LineSplitter& lines = splitters_[index++];
                 if (!call_.exchange.is_streaming()) {
                     *all += bytes;
@@ -129,7 +128,6 @@ class Job {
                 }
             }
         }
-        call_.lab.loop.notify();
         if (kept_ > longest_kept) {
             throw Failure(Status::lab, "the output is longer than 64 MiB");
         }
@@ -158,7 +156,7 @@ Task<api::ExecResult> exec(Call& call, api::Exec request) {
         co_await job.kill();
         for (const auto& [node, kept] : job.result.results) {
             if (const std::string said = kept.stdout + kept.stderr; !said.empty()) {
-                too_late += std::format("\n{}'s output ends:\n{}", node, last_lines(said, 100));
+                too_late += weft::format("\n{}'s output ends:\n{}", node, last_lines(said, 100));
             }
         }
         throw Failure(Status::timeout, "{}", too_late);
@@ -184,7 +182,6 @@ Task<api::Outcome> send_to_command(Call& call, api::SignalCommand request) {
 
 /// Binds a host path into scp's sandbox, and returns the path there. scp sees no other user files.
 std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
-    const Path place = std::format("/host/{}.bound", binds.size());
     const Path real = std::filesystem::weakly_canonical(given);
     const Path bound =
         is_target && !std::filesystem::is_directory(real) ? real.parent_path() : real;
@@ -192,12 +189,24 @@ std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
         refuse("{} does not exist", printable(bound.string()));
     }
     if (is_target) {
-        append(binds, {"--bind", bound, place});
-        return bound == real ? place : place / real.filename();
+        qemu::expose(binds, bound, false);
+        return "/host" + real.string();
     }
-    const Path name = std::filesystem::is_symlink(given) ? given.filename() : real.filename();
-    append(binds, {"--ro-bind", real, place / name});
-    return place / name;
+    // The copy of a symbolic link has the link's name.
+    const Path named = std::filesystem::is_symlink(given)
+                           ? std::filesystem::canonical(given.parent_path()) / given.filename()
+                           : real;
+    append(binds, {"--ro-bind", real, "/host" + named.string()});
+    return binds.back();
+}
+
+Arguments scp_command(const Supervisor& lab, Arguments binds, const Arguments& paths) {
+    Arguments line{
+        "scp", "-r", "-S",
+        qemu::expose(binds, std::filesystem::canonical(qemu::image_script("scp-transport"))), "--"};
+    append(line, paths);
+    append(binds, qemu::work_in(lab.folder.path()));
+    return lab.plan.hardware.layer.enter(binds, line);
 }
 
 Task<api::Outcome> copy_files(Call& call, api::Copy request) {
@@ -228,12 +237,11 @@ Task<api::Outcome> copy_files(Call& call, api::Copy request) {
     const posix::Fd errors = call.lab.loop.pipe_to([said](std::string_view bytes) {
         *said = std::string{last_lines(*said + std::string{bytes}, 10)} + '\n';
     });
-    const Child scp =
-        call.lab.spawn(scp_command(call.lab.folder, binds, paths), {.errors = errors.get()});
+    const Child scp = call.lab.spawn(scp_command(call.lab, binds, paths), {.errors = errors.get()});
     co_await call.lab.loop.until(
         [&] { return std::ranges::for_each(machines, &Machine::check), !scp.is_running(); });
     for (size_t at = 0; at < binds.size(); at += 3) { // name the user's paths, and not scp's
-        boost::replace_all(*said, binds[at + 2], binds[at + 1]);
+        boost::replace_all(*said, binds[at + 2], binds[at + 2].substr(std::strlen("/host")));
     }
     const std::string complaints = printable(last_lines(*said, 10), true);
     if (scp.status() != 0) {
@@ -251,10 +259,10 @@ Task<api::CommandResult> attach_console(Call& call, api::AttachConsole request) 
     const std::vector<posix::Fd> streams = call.take_attachments(2);
     const Arguments socat{"socat",
                           isatty(streams[0].get()) != 0 ? "STDIO,rawer,escape=0x1d" : "STDIO",
-                          std::format("UNIX-CONNECT:{},retry=50,interval=0.1",
-                                      qemu::inside(machine->name() + qemu::console_socket))};
+                          weft::format("UNIX-CONNECT:{},retry=50,interval=0.1",
+                                       "./" + machine->name() + qemu::console_socket)};
     const Child relay = call.lab.spawn(
-        call.lab.plan.hardware.image.enter(qemu::bind_inside(call.lab.folder.path()), socat),
+        call.lab.plan.hardware.layer.enter(qemu::work_in(call.lab.folder.path()), socat),
         {streams[0].get(), streams[1].get()});
     co_await call.lab.loop.until([&] { return !relay.is_running() || call.lab.has_ended(); });
     co_return api::CommandResult{relay.status().value_or(0)};
@@ -265,21 +273,12 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     posix::Fd listener = std::move(call.take_attachments(1).front());
     co_await machine->wait_for_answer();
     call.send(api::Started{});
-    const Arguments options{"-W", std::format("localhost:{}", request.port)};
-    Stream waiting = make_stream(call.lab.loop.executor, std::move(listener));
-    waiting.native_non_blocking(true);
-    for (std::list<Child> relays;; machine->check()) {
-        co_await waiting.async_wait(Stream::wait_read, asio::cancel_after(1s, asio::as_tuple));
-        relays.remove_if(std::not_fn(&Child::is_running));
-        if (const posix::Fd client{
-                accept4(waiting.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-            relays.push_back(machine->run("", {client.get(), client.get()}, options));
-        } else if (errno == ENOTSOCK || errno == EINVAL) {
-            refuse("the attached descriptor is not a socket that listens");
-        } else if (errno != EAGAIN) { // such as no descriptor to spare
-            co_await sleep_for(100ms);
-        }
-    }
+    // Either side may go on sending for a day after the other has finished.
+    std::string script = weft::format(
+        "exec socat -b 131072 -t 86400 STDIO,shut-close TCP:localhost:{}", request.port);
+    co_await machine->serve(std::move(listener), std::move(script),
+                            [machine] { machine->check(); });
+    co_return call.outcome();
 }
 
 /// Ignores a failed refresh: a suspended fabric may resume, and the client's program with it.

@@ -39,7 +39,7 @@ Task<> wait_for_ports(Call& call, api::Texts ports, std::string& awaited) {
         co_await machine->wait_for_answer();
         const api::Exec command{.command = {"/usr/lib/weft/await-port", std::to_string(port)}};
         Execution wait{call.lab, *machine, call.lab.next_command_id(), command, {}};
-        awaited = std::format("{}:{}", machine->name(), port);
+        awaited = weft::format("{}:{}", machine->name(), port);
         co_await call.lab.loop.until([&] { return machine->check(), wait.has_ended(); });
         if (co_await wait.status() != 0) {
             throw Failure(Status::lab, "the wait was killed, as by a reset of the lab");
@@ -91,8 +91,8 @@ Task<api::Outcome> check_lab(Call& call, api::Check request) {
 
 Task<> end_leftovers(Supervisor& lab) {
     const std::string script =
-        std::format("/usr/lib/weft/signal all 9; /usr/lib/weft/interfaces restore{}",
-                    lab.plan.keeps_cores ? "; rm -f /var/crash/*" : "");
+        weft::format("/usr/lib/weft/signal all 9; /usr/lib/weft/interfaces restore{}",
+                     lab.plan.keeps_cores ? "; rm -f /var/crash/*" : "");
     for (const auto& [id, execution] : lab.executions) {
         execution->signal(SIGKILL);
     }

@@ -2,10 +2,13 @@
 #include "supervisor/machine.hpp"
 
 #include "machine/qmp.hpp"
-#include "supervisor/ssh.hpp"
+#include "machine/template.hpp"
 #include "supervisor/supervisor.hpp"
 
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/cancel_after.hpp>
 #include <fcntl.h>
+#include <sys/random.h>
 
 namespace weft::lab {
 namespace {
@@ -27,20 +30,17 @@ bool is_warning(std::string_view message) {
         [&](const char* start) { return message.starts_with(start); });
 }
 
-void send_qmp(const posix::Fd& socket, std::string_view command) {
-    const std::string line = qemu::qmp_command(command);
-    posix::send_with_fd(socket.get(), as_bytes(std::span{line}), -1, MSG_DONTWAIT);
-}
-
 } // namespace
 
 using namespace std::chrono_literals;
 
 Machine::Machine(Supervisor& lab, const qemu::Guest& own)
     : guest(own), lab_(lab), qemu_log_(lab.folder, "qemu", name()),
-      console_(lab.folder, "console", name()) {
+      console_(lab.folder, "console", name()), agent_(lab.loop) {
     console_.on_line = [this](const std::string& line) { read_console_line(line); };
     lab.loop.start(run_pending_commands());
+    lab.loop.start(serve(posix::listen_at(lab.folder.path() / (name() + qemu::sftp_socket)),
+                         "exec /usr/lib/openssh/sftp-server", {}));
 }
 
 Task<> Machine::start() {
@@ -73,8 +73,8 @@ Child Machine::start_saving() {
             append(command, {"-f", share.folder});
         }
     }
-    return (command.size() > 2 || !guest.disks.empty()) && answers_ ? run(shell_words(command))
-                                                                    : Child{};
+    return (command.size() > 2 || !guest.disks.empty()) && answers() ? run(shell_words(command))
+                                                                     : Child{};
 }
 
 api::GuestState Machine::state() const {
@@ -82,7 +82,7 @@ api::GuestState Machine::state() const {
     if (failure_ || is_stopped_) {
         return failure_ && failure_->status() == Status::panic ? panicked : stopped;
     }
-    return answers_ ? running : booting;
+    return answers() ? running : booting;
 }
 
 void Machine::check() const {
@@ -97,17 +97,41 @@ void Machine::check() const {
 }
 
 Task<> Machine::wait_for_answer(std::function<void()> also_check) {
-    if (!co_await lab_.loop.until([&] { return also_check(), check(), answers_; }, step_timeout)) {
+    if (!co_await lab_.loop.until([&] { return also_check(), check(), answers(); }, step_timeout)) {
         throw Failure(Status::lab,
                       "{} has not answered in {}. Its console ends:\n{}\n{} has all of it", name(),
                       step_timeout, console_.tail(15), lab_.folder.command("logs " + name()));
     }
 }
 
-Child Machine::run(const std::string& script, Process::Options streams,
-                   const Arguments& ssh_options) {
-    return lab_.spawn(ssh_session_command(lab_.folder, name(), ssh_options, script),
-                      std::move(streams));
+Child Machine::run(const std::string& script, Log* log) {
+    const std::shared_ptr<Session> session = agent_.start(script);
+    session->consume_output(std::bind_front(&Log::write, log != nullptr ? log : &lab_.log));
+    return Child{session};
+}
+
+Task<> Machine::serve(posix::Fd listener, std::string script, std::function<void()> also_check) {
+    Stream waiting = make_stream(lab_.loop.executor, std::move(listener));
+    waiting.native_non_blocking(true);
+    for (std::list<Child> sessions;;) {
+        if (also_check) {
+            co_await waiting.async_wait(Stream::wait_read, asio::cancel_after(1s, asio::as_tuple));
+            also_check();
+        } else {
+            co_await waiting.async_wait(Stream::wait_read);
+        }
+        sessions.remove_if(std::not_fn(&Child::is_running));
+        if (const posix::Fd client{
+                accept4(waiting.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+            const std::shared_ptr<Session> session = agent_.start(script);
+            session->attach_socket(client);
+            sessions.emplace_back(session);
+        } else if (errno == ENOTSOCK || errno == EINVAL) {
+            refuse("the attached descriptor is not a socket that listens");
+        } else if (errno != EAGAIN) { // such as no descriptor to spare
+            co_await sleep_for(100ms);
+        }
+    }
 }
 
 std::vector<Child> Machine::start_file_servers(const posix::Fd& log) {
@@ -116,10 +140,30 @@ std::vector<Child> Machine::start_file_servers(const posix::Fd& log) {
         const posix::Fd listener =
             posix::listen_at(lab_.folder.path() / (name() + qemu::share_socket(servers.size())));
         fcntl(listener.get(), F_SETFL, 0); // virtiofsd needs a blocking accept()
-        servers.push_back(lab_.spawn(qemu::file_server_command(lab_.plan.hardware.image, share),
+        servers.push_back(lab_.spawn(qemu::file_server_command(lab_.plan.hardware.layer, share),
                                      {listener.get(), log.get(), log.get()}));
     }
     return servers;
+}
+
+/// The state to restore, or no descriptor if the guest is to boot. "weft up" has just checked the
+/// template, but by a later start it may be stale or damaged.
+Task<posix::Fd> Machine::open_template() {
+    if (!qemu::Template::suits(lab_.plan.hardware, guest)) {
+        co_return posix::Fd{};
+    }
+    const qemu::Template saved{lab_.plan.hardware, guest};
+    posix::Fd state{open(saved.state().c_str(), O_RDONLY | O_CLOEXEC)};
+    if (state && has_been_on_) {
+        std::function<bool()> is_intact = [saved] { return saved.is_intact(); };
+        if (!co_await lab_.loop.offload(std::move(is_intact))) {
+            co_return posix::Fd{};
+        }
+    }
+    if (state) {
+        console_.write(read_file(saved.console()));
+    }
+    co_return state;
 }
 
 /// Runs the guest's QEMU once, from its start to its exit.
@@ -127,22 +171,28 @@ Task<> Machine::live() {
     EventLoop& loop = lab_.loop;
     const posix::Fd log = loop.pipe_to(std::bind_front(&Log::write, &qemu_log_));
     const posix::Fd console = loop.pipe_to(std::bind_front(&Log::write, &console_));
-    const posix::Fd messages =
-        loop.pipe_to(LineSplitter{std::bind_front(&Machine::read_message, this)});
+    const auto [messages, guests_end] = posix::socket_pair();
+    messages_ = messages.duplicate();
+    loop.start(loop.read_all(messages.duplicate(),
+                             LineSplitter{std::bind_front(&Machine::read_message, this)}));
     const auto [qmp, qemus_end] = posix::socket_pair();
-    loop.start(loop.read_all(posix::Fd{fcntl(qmp.get(), F_DUPFD_CLOEXEC, 0)},
+    loop.start(loop.read_all(qmp.duplicate(),
                              LineSplitter{std::bind_front(&Machine::read_qmp_line, this)}));
-    send_qmp(qmp, "qmp_capabilities");
+    qemu::send_qmp(qmp, "qmp_capabilities");
     const std::vector<Child> servers = start_file_servers(log);
-    const Child qemu = lab_.spawn(
-        qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest, lab_.plan.guests),
-        {.output = log.get(),
-         .errors = log.get(),
-         .more = {console.get(), messages.get(), qemus_end.get()}});
+    const posix::Fd state = co_await open_template();
+    has_been_on_ = true;
+    is_restoring_ = static_cast<bool>(state);
+    const Child qemu =
+        lab_.spawn(qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest,
+                                       lab_.plan.guests, is_restoring_),
+                   {.output = log.get(),
+                    .errors = log.get(),
+                    .more = {console.get(), guests_end.get(), qemus_end.get(), state.get()}});
 
     // A file server ends with 0 when its QEMU does.
     const auto has_failed = [](const Child& server) { return server.status().value_or(0) != 0; };
-    co_await stay_connected([&] {
+    co_await loop.until([&] {
         return !qemu.is_running() || is_stopped_ || failure_ || is_failing() ||
                std::ranges::any_of(servers, has_failed);
     });
@@ -152,15 +202,16 @@ Task<> Machine::live() {
         failure_ = cause_of_end(qemu);
     }
     trace_ = Trace::none;
-    disconnect();
+    agent_.disconnect();
     lab_.report_guest(name(), failure_ ? "has failed" : "is stopped");
 
     // A panicked kernel spins. And QEMU must let go of its sockets and disks before another starts.
-    send_qmp(qmp, "quit");
+    qemu::send_qmp(qmp, "quit");
     co_await loop.until([&] { return !qemu.is_running(); }, 2s);
     qemu.signal(SIGKILL);
     co_await loop.until([&] { return !qemu.is_running(); });
-    is_on_ = has_booted_ = ssh_listens_ = false;
+    is_on_ = has_booted_ = false;
+    agent_.disconnect();
     trace_ = Trace::none;
     loop.notify();
 }
@@ -191,32 +242,25 @@ Failure Machine::cause_of_end(const Child& qemu) const {
             logs};
 }
 
-Task<> Machine::stay_connected(std::function<bool()> is_over) {
-    EventLoop& loop = lab_.loop;
-    for (;;) {
-        co_await loop.until([&] { return is_over() || ssh_listens_; });
-        if (is_over()) {
-            co_return;
-        }
-        const auto connected = [this](const std::string& /*line*/) {
-            answers_ = ssh_.is_running();
-            lab_.report_guest(name(), "answers");
-        };
-        ssh_ = lab_.spawn(ssh_master_command(lab_.folder, name()),
-                          {.output = loop.pipe_to(LineSplitter{connected}).get()});
-        co_await loop.until([&] { return is_over() || !ssh_listens_ || !ssh_.is_running(); });
-        if (!is_over()) {
-            disconnect();
-            co_await loop.until([&] { return is_over() || !ssh_listens_; }, 1s);
-        }
-    }
+/// The line that qemu/guest/agent/identify.c waits for.
+void Machine::identify() {
+    std::array<uint64_t, 4> seed{};
+    posix::check(getrandom(seed.data(), sizeof seed, 0), "getrandom");
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    const std::string line = weft::format("{} {:016x}{:016x}{:016x}{:016x} {}\n", now.count(),
+                                          seed[0], seed[1], seed[2], seed[3], name());
+    posix::send_with_fd(messages_.get(), as_bytes(std::span{line}), -1, MSG_DONTWAIT);
 }
 
-void Machine::disconnect() {
-    ssh_ = {};
-    answers_ = false;
-    std::filesystem::remove(lab_.folder.path() / ssh_socket(name()));
-    lab_.loop.notify();
+void Machine::connect_agent() try {
+    if (is_on_ && !is_stopped_ && !failure_) {
+        const Path stem = lab_.folder.path() / name();
+        agent_.connect(posix::connect_to(stem.string() + qemu::input_socket),
+                       posix::connect_to(stem.string() + qemu::output_socket));
+        lab_.report_guest(name(), "answers");
+    }
+} catch (const std::system_error& error) { // QEMU has just ended
+    qemu_log_.note(error.what());
 }
 
 void Machine::read_console_line(std::string_view line) {
@@ -236,7 +280,9 @@ void Machine::read_console_line(std::string_view line) {
 /// After boot, the guest's programs could write to this port, so it is ignored until the next boot.
 void Machine::read_message(std::string_view line) {
     constexpr std::string_view boot_failed = "boot failed: ";
-    if (line == "ready" && !std::exchange(has_booted_, true)) {
+    if (line == "waiting" && !has_booted_) {
+        identify();
+    } else if (line == "ready" && !std::exchange(has_booted_, true)) {
         ++boots_;
     } else if (line.starts_with(boot_failed) && !has_booted_ && !failure_ && !is_stopped_) {
         failure_ =
@@ -252,7 +298,14 @@ void Machine::read_qmp_line(const std::string& line) {
     const qemu::QmpEvent event = qemu::qmp_event_in(line);
     has_powered_off_ |= event == powered_off;
     has_booted_ &= event != reset;
-    ssh_listens_ = event == ssh_opened || (ssh_listens_ && event != ssh_closed && event != reset);
+    if (event == agent_opened) {
+        connect_agent();
+    } else if (event == agent_closed || event == reset) {
+        agent_.disconnect();
+    } else if (is_restoring_ && event == resumed) {
+        is_restoring_ = false;
+        identify();
+    }
     lab_.loop.notify();
 }
 
@@ -272,8 +325,8 @@ void Machine::update_slot(uint32_t adapter) {
     Slot& slot = slots_[adapter];
     const bool is_out = slot.is_unplugged || slot.removals != 0;
     if (place != hcas.end() && std::exchange(slot.is_out, is_out) != is_out) {
-        pending_commands_.push_back(std::format("/usr/lib/weft/hotplug {} {}",
-                                                is_out ? "out" : "in", place - hcas.begin() + 1));
+        pending_commands_.push_back(weft::format("/usr/lib/weft/hotplug {} {}",
+                                                 is_out ? "out" : "in", place - hcas.begin() + 1));
         lab_.loop.notify();
     }
 }
@@ -284,7 +337,7 @@ Task<> Machine::run_pending_commands() {
         const Child command = run(pending_commands_.front());
         co_await lab_.loop.until([&] { return !command.is_running(); }, 1min);
         // A command that lost its connection runs again, unless start() has dropped it.
-        if (command.status() != ssh_failed && !pending_commands_.empty()) {
+        if (command.status() != Session::lost && !pending_commands_.empty()) {
             pending_commands_.pop_front();
         }
         lab_.loop.notify();

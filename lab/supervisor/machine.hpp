@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One guest, as the supervisor looks after it: its QEMU and file servers, the SSH connection to it,
+// One guest, as the supervisor looks after it: its QEMU and file servers, the link to its agent,
 // and the slots of its HCAs.
 //
 // It learns how the guest is from QMP, from the guest's own serial port for messages, and from its
@@ -8,7 +8,7 @@
 
 #include "api/logs.hpp"
 #include "config/plan.hpp"
-#include "supervisor/event_loop.hpp"
+#include "supervisor/agent_link.hpp"
 
 namespace weft::lab {
 
@@ -36,26 +36,32 @@ class Machine {
     [[nodiscard]] api::GuestState state() const;
     [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
     [[nodiscard]] bool is_stopped() const { return is_stopped_; }
-    [[nodiscard]] bool answers() const { return answers_; }
+    [[nodiscard]] bool answers() const { return agent_.is_connected(); }
     [[nodiscard]] unsigned boots() const { return boots_; }
     /// Whether the kernel has begun a panic or a fatal warning, whose trace is still being read.
     [[nodiscard]] bool is_failing() const { return trace_ != Trace::none; }
 
     /// Throws if the lab or the guest has failed, or the guest is stopped.
     void check() const;
-    /// Waits for the SSH connection. Calls check() and `also_check` meanwhile; either may throw.
+    /// Waits for the agent. Calls check() and `also_check` meanwhile; either may throw.
     Task<> wait_for_answer(std::function<void()> also_check = [] {});
 
-    /// Runs a script in the guest's shell. Output streams that are not given go to the lab's log.
-    Child run(const std::string& script, Process::Options streams = {},
-              const Arguments& ssh_options = {"-T"});
+    /// Runs a script in the guest's shell, with no input. Its output goes to `log`, or the lab's.
+    Child run(const std::string& script, Log* log = nullptr);
+    /// The same, for a caller that sees to the streams.
+    std::shared_ptr<Session> start_session(const std::string& script, bool has_terminal = false) {
+        return agent_.start(script, has_terminal);
+    }
+    /// Runs a script for each connection to `listener`, with that as its input and output. Never
+    /// returns; throws what `also_check` throws.
+    Task<> serve(posix::Fd listener, std::string script, std::function<void()> also_check);
 
     /// An HCA is out of its slot while it is unplugged or has a removal fault. The guest's kernel
     /// is told of each change, in order, whenever it answers.
     void set_unplugged(uint32_t adapter, bool is_unplugged);
     void count_removal(uint32_t adapter, bool starts);
     /// Whether the guest is still running a hotplug command.
-    [[nodiscard]] bool is_busy() const { return answers_ && !pending_commands_.empty(); }
+    [[nodiscard]] bool is_busy() const { return answers() && !pending_commands_.empty(); }
 
     const qemu::Guest& guest;
     bool has_run_commands = false; ///< whether a user has run a command since the last reset
@@ -71,8 +77,9 @@ class Machine {
 
     Task<> live();
     std::vector<Child> start_file_servers(const posix::Fd& log);
-    Task<> stay_connected(std::function<bool()> is_over);
-    void disconnect();
+    Task<posix::Fd> open_template();
+    void identify();
+    void connect_agent();
     [[nodiscard]] Failure cause_of_end(const Child& qemu) const;
     void read_console_line(std::string_view line);
     void read_message(std::string_view line);
@@ -83,7 +90,8 @@ class Machine {
     Supervisor& lab_;
     Log qemu_log_;
     Log console_;
-    Child ssh_;
+    AgentLink agent_;
+    posix::Fd messages_;             ///< our end of the guest's port for messages
     std::map<uint32_t, Slot> slots_; ///< by adapter
     std::deque<std::string> pending_commands_;
     std::optional<Failure> failure_;
@@ -94,8 +102,8 @@ class Machine {
     bool is_stopped_ = false;
     bool has_booted_ = false;
     bool has_powered_off_ = false;
-    bool ssh_listens_ = false;
-    bool answers_ = false;
+    bool is_restoring_ = false; ///< QEMU is loading a template
+    bool has_been_on_ = false;
 };
 
 } // namespace weft::lab

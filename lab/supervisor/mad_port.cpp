@@ -15,7 +15,7 @@ MadPort::MadPort(const LabFolder& lab, uint32_t node, unsigned port, wire::MadCl
 
 Lid MadPort::read_lid(std::string_view name) {
     const std::string files = device_.ask(umad::Request::describe, {node_, 0});
-    const std::string path = std::format("/ports/{}/{}", port_, name);
+    const std::string path = weft::format("/ports/{}/{}", port_, name);
     return Lid(std::stoul(files.substr(files.find(path + '\0') + path.size() + 1), nullptr, 0));
 }
 

@@ -36,8 +36,7 @@ void detach() {
 Task<> end_lab(lab::Supervisor& lab) { co_await lab.end(); }
 
 Task<> take_signals(lab::Supervisor& lab, posix::Fd signals) {
-    Stream waiting =
-        make_stream(lab.loop.executor, posix::Fd{fcntl(signals.get(), F_DUPFD_CLOEXEC, 0)});
+    Stream waiting = make_stream(lab.loop.executor, signals.duplicate());
     for (;;) {
         co_await waiting.async_wait(Stream::wait_read);
         while (const int number = take_signal(signals)) {
@@ -79,7 +78,7 @@ int main(int argc, char** argv) try {
     posix::Fd signals = posix::catch_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE});
     // While these are held, "weft image prune" leaves the image alone, and systemd-tmpfiles, which
     // clears old files from /tmp, leaves the lab's.
-    const std::array held{posix::open(folder.image(), O_RDONLY),
+    const std::array held{posix::open(folder.layer() / "..", O_RDONLY),
                           posix::open(folder.path().parent_path(), O_RDONLY)};
     for (const posix::Fd& each : held) {
         flock(each.get(), LOCK_SH);

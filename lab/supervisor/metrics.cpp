@@ -2,11 +2,11 @@
 #include "supervisor/metrics.hpp"
 
 #include "api/json.hpp"
+#include "base/format.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "telemetry/counter_names.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <format>
 
 namespace weft::lab {
 namespace {
@@ -28,15 +28,15 @@ class Exposition {
   public:
     explicit Exposition(const Reading& reading) : reading_(reading) {
         for (const PortReading& port : reading.ports) { // a name needs no escapes
-            labels_.push_back(std::format(R"(node="{}",port="{}")", reading.name_of(port.end.node),
-                                          port.end.port));
+            labels_.push_back(weft::format(R"(node="{}",port="{}")", reading.name_of(port.end.node),
+                                           port.end.port));
         }
     }
 
     void begin(const std::string& name, std::string_view help) {
         name_ = "weft_" + name;
-        text += std::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
-                            name.ends_with("_total") ? "counter" : "gauge");
+        text += weft::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
+                             name.ends_with("_total") ? "counter" : "gauge");
     }
 
     void add(std::string_view labels, std::string_view value) {
@@ -54,15 +54,15 @@ class Exposition {
     void add_identities() {
         begin("node_info", "What each switch and HCA is.");
         for (const fabric::NodeInfo& node : reading_.nodes) {
-            add(std::format(R"(node="{}",type="{}",guid="{}",description="{}")", node.name,
-                            api::name_of(node.type), fabric::to_string(node.guid),
-                            as_label(node.description)),
+            add(weft::format(R"(node="{}",type="{}",guid="{}",description="{}")", node.name,
+                             api::name_of(node.type), fabric::to_string(node.guid),
+                             as_label(node.description)),
                 "1");
         }
         begin("port_info", "Each cabled port's LID, and the other end of its cable.");
         for (size_t index = 0; const PortReading& port : reading_.ports) {
-            add(std::format(R"({},lid="{}",peer_node="{}",peer_port="{}")", labels_[index++],
-                            raw(port.lid), reading_.name_of(port.peer.node), port.peer.port),
+            add(weft::format(R"({},lid="{}",peer_node="{}",peer_port="{}")", labels_[index++],
+                             raw(port.lid), reading_.name_of(port.peer.node), port.peer.port),
                 "1");
         }
     }
@@ -78,12 +78,12 @@ class Exposition {
 void add_counter(Exposition& out, const PortCounter& counter) {
     constexpr std::array units{"", ", times four", ", from nanoseconds"};
     const bool is_time = counter.unit == PortCounter::nanoseconds;
-    out.add_ports(std::format("{}{}_total", counter.key, is_time ? "_seconds" : ""),
-                  std::format("The port's {}{}.", counter.name, units.at(counter.unit)),
+    out.add_ports(weft::format("{}{}_total", counter.key, is_time ? "_seconds" : ""),
+                  weft::format("The port's {}{}.", counter.name, units.at(counter.unit)),
                   [&](const PortReading& port) {
                       const uint64_t count = counter.value_in(port.counters);
-                      return is_time ? std::format("{}.{:09}", count / std::nano::den,
-                                                   count % std::nano::den)
+                      return is_time ? weft::format("{}.{:09}", count / std::nano::den,
+                                                    count % std::nano::den)
                                      : std::to_string(count);
                   });
 }

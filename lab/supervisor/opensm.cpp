@@ -72,12 +72,10 @@ Task<> OpenSm::live() {
     for (;;) {
         co_await loop.until(is_due);
         awaits_guests_ = false;
-        posix::Fd output = loop.pipe_to(std::bind_front(&Log::write, &log_));
         if (machine_ != nullptr) {
-            process_ = machine_->run("/usr/lib/weft/opensm run",
-                                     {.output = output.get(), .errors = output.get()});
+            process_ = machine_->run("/usr/lib/weft/opensm run", &log_);
         } else {
-            process_ = co_await start_natively(std::move(output));
+            process_ = co_await start_natively(loop.pipe_to(std::bind_front(&Log::write, &log_)));
         }
         loop.notify();
         co_await loop.until([this] { return !process_.is_running() || !should_run(); });
@@ -106,14 +104,14 @@ Task<Child> OpenSm::start_natively(posix::Fd output) {
         log_.note(error.what());
     }
     // The user's own OpenSM may have been built for other paths. "-d 2" flushes each log line.
-    const std::string own = qemu::inside(own_opensm_folder);
+    const std::string own = in_native_lab(lab_.folder, own_opensm_folder);
     Arguments opensm{"env", "OSM_CACHE_DIR=/var/cache/opensm", "OSM_TMP_DIR=/var/log",
                      "LD_LIBRARY_PATH=" + own};
     append(opensm, {"stdbuf", "-oL", plan.program.empty() ? "opensm" : own + "/opensm"});
     append(opensm, {"-d", "2", "-F", "/etc/opensm/opensm.conf", "-f", "stdout", "--guid",
-                    std::format("{:#x}", plan.port_guid)});
+                    weft::format("{:#x}", plan.port_guid)});
     co_return lab_.spawn(
-        native_command(lab_.folder, plan.node,
+        native_command(lab_.folder, plan.node, lab_.plan.hardware.layer,
                        {"--bind", cache, "/var/log", "--bind", cache, "/var/cache/opensm"}, opensm,
                        plan.suffix),
         {.output = output.get(), .errors = output.get()});
@@ -129,7 +127,7 @@ Task<> OpenSm::signal(std::string action, int number) {
     co_await lab_.loop.until([&] { return !sender.is_running(); }, step_timeout);
 }
 
-/// A guest's log comes over SSH, so it is ahead of the end of any later session.
+/// A guest's log comes through its agent, so it is ahead of the end of any later session.
 Task<> OpenSm::catch_up() {
     if (machine_ != nullptr && machine_->answers()) {
         const Child later = machine_->run("true");

@@ -64,8 +64,8 @@ void OpenSmComplaints::note_engine(std::string used) {
     if (!engines_.empty() && std::ranges::none_of(engines_, std::bind_front(same_letters, used))) {
         errors_.insert(
             errors_.begin(),
-            std::format("OpenSM has given up on the routing engine {}, and the routes are {}'s",
-                        printable(boost::join(engines_, ", ")), printable(used)));
+            weft::format("OpenSM has given up on the routing engine {}, and the routes are {}'s",
+                         printable(boost::join(engines_, ", ")), printable(used)));
         fallback_ = boost::join(errors_, "; ");
     }
     errors_.clear();

@@ -85,8 +85,8 @@ class SubnetWatch {
 
     [[nodiscard]] std::string trouble() const {
         if (state.unready) {
-            return std::format("{} is {}, not Active", state.unready->name,
-                               api::name_of(state.unready->state));
+            return weft::format("{} is {}, not Active", state.unready->name,
+                                api::name_of(state.unready->state));
         }
         return awaits_sweep()
                    ? "no subnet manager has seen to a change at " + state.unswept.value_or("")
@@ -115,28 +115,28 @@ Task<> wait_for_ipoib(Call& call, std::function<void()> check) {
                           step_timeout, call.lab.folder.command("logs " + name));
         }
         if (wait.status() == cannot_join) {
-            call.warn(std::format(
+            call.warn(weft::format(
                 "{} has no IPoIB: its port cannot join the broadcast group. The default "
                 "partition needs \"ipoib\", and an MTU and a rate that the port has",
                 name));
         } else if (wait.status() != 0) {
-            call.warn(std::format("{} did not say whether IPoIB works", name));
+            call.warn(weft::format("{} did not say whether IPoIB works", name));
         }
     }
 }
 
 void report_ports(Call& call, const daemon::SubnetState& state) {
     if (state.unswept) {
-        call.warn(std::format(
+        call.warn(weft::format(
             "a link of {} has changed, and no subnet manager is running to route round that",
             *state.unswept));
     }
     call.say(!state.first_inactive
                  ? "every cabled port is Active"
-                 : std::format("the links that are up and in a manager's reach are Active; {} "
-                               "ports are not, such as {}, which is {}",
-                               state.inactive_ports, state.first_inactive->name,
-                               api::name_of(state.first_inactive->state)));
+                 : weft::format("the links that are up and in a manager's reach are Active; {} "
+                                "ports are not, such as {}, which is {}",
+                                state.inactive_ports, state.first_inactive->name,
+                                api::name_of(state.first_inactive->state)));
 }
 
 } // namespace

@@ -51,7 +51,7 @@ std::string revision_of(const Reading& reading) {
         boost::hash_combine(hash, std::tuple{port.peer.node, port.peer.port, port.state, port.lid,
                                              port.active.speeds, port.active.widths});
     }
-    return std::format("{:016x}", hash);
+    return weft::format("{:016x}", hash);
 }
 
 api::Map map_of(const Reading& reading, const std::vector<unsigned>& tiers) {

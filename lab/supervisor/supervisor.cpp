@@ -39,7 +39,7 @@ Task<> Supervisor::start(posix::Fd fabric_socket) {
     for (OpenSm& manager : managers) {
         manager.configure(ManagerConfig{manager.plan});
     }
-    if (const auto hub = qemu::hub_command(folder.path(), plan.hardware.image, plan.guests)) {
+    if (const auto hub = qemu::hub_command(folder.path(), plan.hardware.layer, plan.guests)) {
         loop.start(watch(spawn(*hub, {}), "Ethernet hub"));
     }
     // QEMU gives up at once if its HCA's socket is not there yet.
@@ -92,7 +92,7 @@ Task<> Supervisor::watch(Child process, std::string name) {
 void Supervisor::fail(const Failure& failure) {
     if (!failure_ && !has_ended_) {
         failure_ = failure;
-        log_.note(failure.what());
+        log.note(failure.what());
         loop.notify();
     }
 }
@@ -186,12 +186,12 @@ Child Supervisor::spawn(const Arguments& command, Process::Options streams) {
 
 void Supervisor::report_guest(const std::string& name, std::string_view news) {
     const telemetry::Seconds now = std::chrono::system_clock::now().time_since_epoch();
-    add_event({0, now.count(), "guest", name, std::format("{} {}", name, news)});
+    add_event({0, now.count(), "guest", name, weft::format("{} {}", name, news)});
 }
 
 void Supervisor::add_event(api::TimelineEvent event) {
     if (event.kind == "fault") {
-        log_.note(event.text);
+        log.note(event.text);
     }
     event.id = timeline.empty() ? 1 : timeline.back().id + 1;
     timeline.push_back(std::move(event));

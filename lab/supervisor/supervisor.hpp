@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The one owner of a lab. It holds the lab's state, and the fabric, the QEMUs, their SSH
-// connections and OpenSM are its children, which end when it does. The files *_handlers.cpp answer
+// The one owner of a lab. It holds the lab's state, and the fabric, the QEMUs and
+// OpenSM are its children, which end when it does. The files *_handlers.cpp answer
 // the API from it.
 #pragma once
 
@@ -53,6 +53,7 @@ class Supervisor {
     EventLoop loop;
     const LabFolder folder;
     const Plan plan;
+    Log log{folder, "lab"};
     FabricLink fabric{loop, [this] { check(); }};
     std::list<Machine> machines;
     std::list<OpenSm> managers;
@@ -78,8 +79,7 @@ class Supervisor {
     void add_event(api::TimelineEvent event);
     void do_host_fault(const daemon::FaultChanged& fault);
 
-    Log log_{folder, "lab"};
-    posix::Fd log_pipe_ = loop.pipe_to(std::bind_front(&Log::write, &log_));
+    posix::Fd log_pipe_ = loop.pipe_to(std::bind_front(&Log::write, &log));
     Child fabric_process_;
     std::optional<Failure> failure_;
     Arguments unsaved_;

@@ -92,7 +92,7 @@ Task<api::Diagnosis> get_diagnosis(Call& call, api::GetDiagnosis request) {
         refuse("time is at most 30s");
     }
     if (call.is_from_web() && lab.diagnoses >= most_at_once) {
-        throw http::Refusal(429, std::format("{} diagnoses are running already", most_at_once));
+        throw http::Refusal(429, weft::format("{} diagnoses are running already", most_at_once));
     }
     ++lab.diagnoses;
     const boost::scope::defer_guard done{[&] { --lab.diagnoses; }};

@@ -136,14 +136,14 @@ Task<api::SimulationResult> simulate(Call& call, api::Simulate request) {
             break;
         }
         if (seconds() >= next_word) {
-            call.say(std::format("{:.1f} simulated µs, and {} of {} tasks have ended ({:.0f} s)",
-                                 progress.time_us, progress.ended, progress.tasks, seconds()));
+            call.say(weft::format("{:.1f} simulated µs, and {} of {} tasks have ended ({:.0f} s)",
+                                  progress.time_us, progress.ended, progress.tasks, seconds()));
             next_word += std::clamp(next_word / 4, 1.0, 10.0);
         }
     }
     const double taken = seconds();
     api::SimulationResult result = co_await call.lab.fabric.ask(daemon::ReportSimulation{});
-    call.say(std::format("{} packet-hops in {:.3f} s", result.packet_hops, taken));
+    call.say(weft::format("{} packet-hops in {:.3f} s", result.packet_hops, taken));
     co_return result;
 }
 

@@ -3,9 +3,10 @@
 // support, and passes the rest to PMPI. Whether to offload depends only on arguments that MPI
 // requires to be equal in all ranks, so all ranks decide alike.
 #include <algorithm>
+#include <array>
 #include <climits>
+#include <cstdio>
 #include <cstring>
-#include <format>
 #include <infiniband/verbs.h>
 #include <mpi.h>
 #include <optional>
@@ -23,8 +24,8 @@ std::string setting(const char* name, const char* otherwise) {
     return value != nullptr && *value != 0 ? value : otherwise;
 }
 
-void complain(std::string_view what, int error) {
-    std::fputs(std::format("weft-mpi: {}: {}\n", what, std::strerror(error)).c_str(), stderr);
+void complain(const char* what, int error) {
+    (void)std::fprintf(stderr, "weft-mpi: %s: %s\n", what, std::strerror(error));
 }
 
 /// Finds the first Active port that is a full member of the partition, on the device that

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# What weft adds to a guest, as an initramfs for one kernel: the modules, the provider, the
+# What weft adds to a guest, as an initramfs for one kernel: the modules, the provider, the agent, the
 # collectives libraries, and overlay/. It is kept apart from the guests' disk so that an edit costs
-# seconds. Runs in the build root, and "outfit" sets the variables.
+# seconds. Runs in the layer "guest" or one above it, and "outfit" sets the variables.
 
 top := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/../..)
 out := $(top)/build/guest
-libraries := $(top)/build/lib/weft
+# The kernel's name in the output, and the tree whose usr/lib/modules has it.
 kernel := stable
-# The prefix of the kernel's paths; empty for the image's own kernels.
-kernel_root :=
-# The folder in which "adopt-kernel" built the modules; empty if this Makefile builds them.
+kernel_root := /kernel
+# The folder in which "adopt-kernel" built weft's modules; empty if this Makefile builds them.
 prebuilt :=
 modules := $(if $(prebuilt),$(wildcard $(prebuilt)/*/*.ko), \
 	$(out)/driver-$(kernel)/weft.ko $(out)/accelerator-$(kernel)/weft_accel.ko)
@@ -18,15 +17,20 @@ rdma_core := $(debians_rdma_core)
 # The output folder for everything that depends on the choice of rdma-core.
 user_out := $(out)/debian
 
-kernel_folder := $(realpath $(kernel_root)/usr/lib/weft/kernels/$(kernel))
-release := $(notdir $(kernel_folder))
+kernel_folder := $(wildcard $(kernel_root)/usr/lib/modules/*)
 initramfs := $(user_out)/$(kernel).cpio
+agent := $(out)/agent $(out)/identify
+collectives := $(out)/libweft-collectives.so.1
+libraries := $(collectives) $(out)/libweft-mpi.so
 
 contract := $(wildcard $(top)/include/weft/*.h $(top)/include/uapi/*/*.h)
 driver_sources := $(shell find $(top)/driver -type f)
 provider_sources := $(wildcard $(top)/provider/*.c)
 provider_abi := $(shell sed -n 's/^\#define IBVERBS_PABI_VERSION //p' $(rdma_core)/build/include/config.h)
 provider := $(user_out)/libweft-rdmav$(provider_abi).so
+collectives_folder := $(top)/libraries/collectives
+collectives_headers := $(wildcard $(collectives_folder)/*.hpp $(collectives_folder)/include/weft/* \
+	$(top)/fabric/hosts/reduction_member.hpp $(top)/firmware/wire/*.hpp)
 test_sources := $(wildcard $(top)/tests/selftests/*_test.c $(top)/tests/*/programs/*.c)
 selftest_support := $(filter-out %_test.c,$(wildcard $(top)/tests/selftests/*.[ch]))
 
@@ -35,7 +39,10 @@ warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
 selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests -I$(top)/include -I$(top)/include/uapi \
-	-I$(top)/libraries/collectives/include -isystem /usr/src/linux-tools/tools/testing/selftests
+	-I$(collectives_folder)/include -isystem /usr/src/linux-tools/tools/testing/selftests
+library_flags := -std=c++20 -O2 -DNDEBUG -fPIC -shared -fno-strict-aliasing -Wall -Wextra -Wshadow -Werror \
+	-Wno-missing-field-initializers -I$(collectives_folder)/include -I$(top)/fabric -I$(top)/firmware \
+	-Wl,--version-script=$(collectives_folder)/exports.map,--no-undefined
 kbuild = $(MAKE) -s -C $(kernel_folder)/build M=$(out)/$1-$(kernel) \
 	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
 
@@ -49,7 +56,7 @@ test-programs: $(patsubst $(top)/%.c,$(top)/build/%,$(test_sources))
 
 # Kbuild writes beside its sources, so each kernel gets a folder of links to them.
 $(out)/driver-%/weft.ko: $(driver_sources) $(contract) $(wildcard $(kernel_root)/config)
-	@echo "  building weft.ko for Linux $(release)"
+	@echo "  building weft.ko for Linux $(notdir $(kernel_folder))"
 	@mkdir -p $(@D) && cp -rsf $(top)/driver/. $(@D)
 	+@$(call kbuild,driver) modules && touch $@
 
@@ -70,14 +77,29 @@ $(provider): $(provider_sources) $(wildcard $(top)/provider/*.h $(top)/provider/
 		-include $(top)/provider/compat/compat.h $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
 		-Wl,--no-undefined -L$(rdma_core)/build/lib -libverbs
 
-$(initramfs): $(modules) $(provider) $(kernel_folder)/vmlinuz $(kernel_folder)/modules.order \
-		$(wildcard $(libraries)/*.so) $(shell find $(top)/qemu/guest)
-	@$(top)/qemu/guest/pack-initramfs $(release) "$(modules)" $(provider) $(libraries) $@ $(kernel_root)
+# Static programs start much faster in an emulated guest.
+$(agent): $(out)/%: $(top)/qemu/guest/agent/%.c $(top)/qemu/guest/agent/protocol.h
+	@mkdir -p $(@D)
+	@$(CC) -O2 -static -s -D_GNU_SOURCE $(warnings) -o $@ $<
 
-$(top)/build/tests/%: $(top)/tests/%.c $(selftest_support)
+$(collectives): $(addprefix $(collectives_folder)/,endpoint.cpp group.cpp) \
+		$(top)/fabric/hosts/reduction_member.cpp $(collectives_headers)
+	@mkdir -p $(@D)
+	@$(CXX) $(library_flags) -Wl,-soname,$(@F) -o $@ $(filter %.cpp,$^) -libverbs
+	@ln -sf $(@F) $(basename $@)
+
+$(out)/libweft-mpi.so: $(collectives_folder)/mpi.cpp $(collectives)
+	@$(CXX) $(library_flags) -Wl,-soname,$(@F) -DOMPI_SKIP_MPICXX -o $@ $^ -libverbs \
+		$$(pkgconf --cflags --libs ompi-c | sed 's/-I/-isystem /g')
+
+$(initramfs): $(modules) $(provider) $(agent) $(libraries) $(kernel_folder)/vmlinuz \
+		$(kernel_folder)/modules.order $(shell find $(top)/qemu/guest)
+	@$(top)/qemu/guest/pack-initramfs $(kernel_folder) "$(modules)" $(provider) $(out) $@
+
+$(top)/build/tests/%: $(top)/tests/%.c $(selftest_support) | $(collectives)
 	@mkdir -p $(@D)
 	@$(CC) -O2 -g $(warnings) $(selftest_flags) -o $@ $(filter %.c,$^) -libverbs -pthread \
-		-L$(libraries) -Wl,--as-needed -lweft-collectives
+		-L$(out) -Wl,--as-needed -lweft-collectives
 
 sparse := cgcc -no-compile -Wsparse-error -I$(top)/tests/sparse -I$(out)/sparse
 
@@ -88,5 +110,6 @@ sparse: $(modules) $(provider)
 	+$(call kbuild,accelerator) C=2 W=1 KCFLAGS=-Werror CF=-Wsparse-error modules
 	mkdir -p $(out)/sparse && ln -sf $(rdma_core)/buildlib/sparse-include/stdatomic.h $(out)/sparse/
 	for source in $(provider_sources); do $(sparse) $(provider_flags) $$source || exit; done
+	for source in $(wildcard $(top)/qemu/guest/agent/*.c); do $(sparse) -D_GNU_SOURCE $$source || exit; done
 	for source in $(test_sources) $(filter %.c,$(selftest_support)); do \
 		$(sparse) -Wno-decl $(selftest_flags) $$source || exit; done

@@ -4,34 +4,60 @@
 #include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 namespace weft::qemu {
 namespace {
 
-constexpr const char* emulator = "qemu-system-x86_64";
+using Json = nlohmann::ordered_json;
+
 constexpr const char* ethernet_socket = ".ethernet.sock";
 
-Arguments bare_emulator(const std::string& name) {
-    return {emulator, "-name", name, "-nodefaults", "-no-user-config", "-display", "none"};
+Arguments bare_emulator(Architecture architecture, const std::string& name) {
+    return {weft::format("qemu-system-{}", machine_of(architecture)),
+            "-name",
+            name,
+            "-nodefaults",
+            "-no-user-config",
+            "-display",
+            "none"};
 }
 
 bool needs_hub(std::span<const Guest> all) { return all.size() > 2; }
 
 std::string cable(const std::string& id, const Guest& named_after, bool listens) {
-    return std::format("stream,id={},addr.type=unix,addr.path={},{}", id,
-                       inside(named_after.host.name + ethernet_socket),
-                       listens ? "server=on" : "server=off,reconnect-ms=200");
+    return weft::format("stream,id={},addr.type=unix,addr.path={},{}", id,
+                        named_after.host.name + ethernet_socket,
+                        listens ? "server=on" : "server=off,reconnect-ms=200");
 }
 
-Arguments machine(const Hardware& hardware) {
-    const bool emulated = hardware.acceleration == "tcg";
-    return {"-machine", "smm=off,sata=off,smbus=off,i8042=off,vmport=off", "-accel",
-            emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
-            // Five-level paging (la57) only lengthens every emulated page walk. A guest that sees
-            // the fast-string flags copies with REP MOVSB, which TCG runs a byte at a time.
-            "-cpu",
-            emulated ? "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off" : "host"};
+Arguments machine(const Hardware& hardware, const Guest& guest) {
+    const bool is_emulated = !uses_kvm(hardware, guest);
+    // Five-level paging (la57) only lengthens every emulated page walk. A guest that sees the
+    // fast-string flags copies with REP MOVSB, which TCG runs a byte at a time.
+    const char* cpu = "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off";
+    const char* board = "q35,smm=off,sata=off,smbus=off,i8042=off,vmport=off";
+    if (guest.architecture == Architecture::arm64) {
+        cpu = "neoverse-n1"; // later ones have SVE and pointer authentication, which are slow
+        board = is_emulated ? "virt,gic-version=3" : "virt,gic-version=host";
+    }
+    return {"-machine", board,
+            "-accel",   is_emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
+            "-cpu",     is_emulated ? cpu : "host"};
+}
+
+Arguments processors(const Hardware& hardware) {
+    return {"-smp", weft::format("{},maxcpus={}", hardware.cpus, possible_cpus(hardware))};
+}
+
+/// A guest's memory is shared, so that the fabric can map it. A template's is not, because QEMU
+/// reads every page to save it, and that would allocate the shared ones.
+Arguments memory(const Hardware& hardware, bool is_shared) {
+    return {"-object",
+            weft::format("memory-backend-{},id=weft-ram,size={}M{}", is_shared ? "memfd" : "ram",
+                         hardware.memory_mib, is_shared ? ",share=on" : "")};
 }
 
 /// In caching mode, the guest tells QEMU of each mapping that it makes, and QEMU tells the fabric.
@@ -45,8 +71,8 @@ Arguments accelerator(const Hardware& hardware) {
         return {};
     }
     return {"-object",
-            std::format("memory-backend-memfd,id=accelerator,size={}M,share=on",
-                        hardware.accelerator_mib),
+            weft::format("memory-backend-memfd,id=accelerator,size={}M,share=on",
+                         hardware.accelerator_mib),
             "-device", "ivshmem-plain,memdev=accelerator"};
 }
 
@@ -54,64 +80,116 @@ Arguments accelerator(const Hardware& hardware) {
 std::string kernel_command_line(const Hardware& hardware, const Guest& guest) {
     // A guest has no secrets from its programs, and mitigations, KASLR and crypto self-tests are
     // slow on an emulated CPU. The timer interrupt check fails on a busy host.
-    std::string line =
-        std::format("console=ttyS0 loglevel=5 printk.time=1 hostname={} mitigations=off "
-                    "nokaslr cryptomgr.notests no_timer_check",
-                    guest.host.name);
-    if (hardware.acceleration == "tcg") {
+    const bool is_x86 = guest.architecture == Architecture::amd64;
+    std::string line = weft::format("console={} loglevel=5 printk.time=1 mitigations=off "
+                                    "nokaslr cryptomgr.notests no_timer_check",
+                                    is_x86 ? "ttyS0" : "ttyAMA0");
+    if (!uses_kvm(hardware, guest)) {
         // TCG invalidates a page's translated code only when a guest CPU writes to the page. The
         // HCA and virtiofsd write without TCG's knowledge, so a CPU must clear each page first.
         line += " init_on_alloc=1";
+    }
+    if (!uses_kvm(hardware, guest) && is_x86 && hardware.tsc_khz != 0) {
         // The guest's TSC is the host's, so pass its rate. The guest's own calibration takes a few
         // milliseconds, and a host stall during it would leave the rate wrong for good.
-        line += std::format(" tsc=reliable tsc_early_khz={}", hardware.tsc_khz);
+        line += weft::format(" tsc=reliable tsc_early_khz={}", hardware.tsc_khz);
     }
     line += hardware.has_iommu ? " intel_iommu=on iommu.strict=1" : "";
     line += hardware.fails_on_warning ? " ignore_loglevel" : "";
     return line + ' ' + boost::join(hardware.kernel_arguments, " ");
 }
 
-Arguments boot(const Hardware& hardware, const Guest& guest) {
-    return {"-kernel", "/kernel",
-            "-initrd", "/initramfs",
-            "-append", kernel_command_line(hardware, guest),
-            "-drive",  "file=/disk,format=raw,if=none,id=disk,readonly=on",
-            "-device", "virtio-blk-pci,drive=disk"};
+/// `file` is a path as QEMU sees it.
+std::string drive(const std::string& id, const std::string& file, const char* options) {
+    return weft::format("file={},format=raw,if=none,id={},{}",
+                        boost::replace_all_copy(file, ",", ",,"), id, options);
 }
 
-std::string listener(const std::string& id, const Guest& guest, const char* suffix) {
-    return std::format("socket,id={},server=on,wait=off,path={}", id,
-                       inside(guest.host.name + suffix));
-}
-
-/// The console, then two ports for SSH and one for the guest's messages to the supervisor.
-Arguments serial_ports(const Guest& guest) {
-    Arguments line{
-        "-chardev",
-        listener("console", guest, console_socket) + ",logappend=on,logfile=/proc/self/fd/3",
-        "-serial",
-        "chardev:console",
-        "-device",
-        "virtio-serial-pci,max_ports=4"};
-    const std::array backends{listener("port1", guest, input_socket),
-                              listener("port2", guest, output_socket),
-                              std::string{"file,id=port3,append=on,path=/proc/self/fd/4"}};
-    for (unsigned number = 1; const std::string& backend : backends) {
-        append(line, {"-chardev", backend, "-device",
-                      std::format("virtserialport,id=port{0},chardev=port{0},nr={0}", number++)});
+/// The user's disks come straight after the system disk, as /dev/vdb and on. A template has
+/// placeholders for them, which qemu/guest/init removes.
+Arguments disks(const Guest& guest, bool is_template, Arguments& binds) {
+    Arguments line{"-drive",
+                   drive("disk", expose(binds, guest.boot_files.system_disk), "readonly=on"),
+                   "-device", "virtio-blk-pci,drive=disk"};
+    for (size_t index = 0; const Path& disk : guest.disks) {
+        const std::string id = weft::format("data{}", index++);
+        append(line,
+               {"-drive",
+                is_template ? drive(id, "null-co://", "discard=unmap,file.read-zeroes=on")
+                            : drive(id, expose(binds, std::filesystem::canonical(disk), false),
+                                    "discard=unmap"),
+                "-device",
+                "virtio-blk-pci,drive=" + id + (is_template ? ",serial=weft-placeholder" : "")});
+    }
+    // QEMU gives other devices the lowest free PCI slots, so a disk from --qemu-arg comes before these.
+    for (unsigned slot = 0x1d; const Path& disk : guest.boot_files.layer_disks) {
+        const std::string id = weft::format("layer{}", slot);
+        append(line,
+               {"-drive", drive(id, expose(binds, disk), "readonly=on"), "-device",
+                weft::format("virtio-blk-pci,drive={},serial=weft-layer,addr={:#x}", id, slot++)});
     }
     return line;
 }
 
-Arguments monitor() { return {"-chardev", "socket,id=qmp,fd=5", "-qmp", "chardev:qmp"}; }
+std::string listener(const std::string& id, const Guest& guest, const char* suffix) {
+    return weft::format("socket,id={},server=on,wait=off,path={}{}", id, guest.host.name, suffix);
+}
+
+/// The console, then two ports for the agent and one for the guest's messages to the supervisor.
+Arguments serial_ports(const Guest& guest, bool is_template) {
+    const auto backend = [&](const std::string& id, const char* suffix) {
+        return is_template ? "null,id=" + id : listener(id, guest, suffix);
+    };
+    Arguments line{
+        "-chardev", backend("console", console_socket) + ",logappend=on,logfile=/proc/self/fd/3",
+        "-serial",  "chardev:console",
+        "-device",  "virtio-serial-pci,max_ports=4"};
+    const std::array backends{backend("port1", input_socket), backend("port2", output_socket),
+                              std::string{"socket,id=port3,fd=4"}};
+    for (unsigned number = 1; const std::string& each : backends) {
+        append(line, {"-chardev", each, "-device",
+                      weft::format("virtserialport,id=port{0},chardev=port{0},nr={0}", number++)});
+    }
+    return line;
+}
+
+/// With mapped-ram, a saved state has each page at a fixed place, and holes for those that are zero.
+/// QEMU 11.1 crashes if it announces a restored NIC whose socket is not connected yet.
+Arguments monitor() {
+    Arguments line{"-chardev", "socket,id=qmp,fd=5", "-qmp", "chardev:qmp"};
+    for (const char* setting : {"mapped-ram=on", "x-events=on", "announce-rounds=0"}) {
+        append(line, {"-global", weft::format("migration.{}", setting)});
+    }
+    return line;
+}
+
+/// All that a guest has in common with its template, which is all that the saved state describes.
+Arguments common_machine(const Hardware& hardware, const Guest& guest, bool is_template,
+                         Arguments& binds) {
+    if (uses_kvm(hardware, guest)) {
+        append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
+    }
+    Arguments line = bare_emulator(guest.architecture, is_template ? "template" : guest.host.name);
+    append(line, {"-machine", "memory-backend=weft-ram", "-kernel",
+                  expose(binds, guest.boot_files.kernel), "-initrd",
+                  expose(binds, guest.boot_files.initramfs), "-append",
+                  kernel_command_line(hardware, guest)});
+    for (const Arguments& part :
+         {processors(hardware), memory(hardware, !is_template), machine(hardware, guest),
+          iommu(hardware), serial_ports(guest, is_template), disks(guest, is_template, binds),
+          monitor()}) {
+        append(line, part);
+    }
+    return line;
+}
 
 Arguments ethernet(const Guest& guest, std::span<const Guest> all) {
     const Guest& first = all.front();
     return {"-netdev",
             needs_hub(all) ? cable("lan", guest, false) : cable("lan", first, &guest == &first),
             "-device",
-            std::format("virtio-net-pci,netdev=lan,romfile=,mac=02:77:00:00:{:02x}:{:02x}",
-                        guest.host.number / 256, guest.host.number % 256)};
+            weft::format("virtio-net-pci,netdev=lan,romfile=,mac=02:77:00:00:{:02x}:{:02x}",
+                         guest.host.number / 256, guest.host.number % 256)};
 }
 
 Arguments debugger(const Guest& guest) {
@@ -122,8 +200,8 @@ Arguments debugger(const Guest& guest) {
 
 /// The settings folder is small and no file changes while open, so QEMU's 9p server will do.
 Arguments settings() {
-    return {"-virtfs", std::format("local,mount_tag=lab,path={},security_model=none,readonly=on",
-                                   inside(settings_folder))};
+    return {"-virtfs", weft::format("local,mount_tag=lab,path={},security_model=none,readonly=on",
+                                    settings_folder)};
 }
 
 } // namespace
@@ -138,26 +216,26 @@ bool Hardware::is_shared(const Path& path) const {
 /// race with the HCA.
 unsigned possible_cpus(const Hardware& hardware) { return std::max(hardware.cpus, 2U); }
 
-/// The memory is shared, so that the fabric can map it.
+bool uses_kvm(const Hardware& hardware, const Guest& guest) {
+    return hardware.acceleration == "kvm" && guest.architecture == native_architecture;
+}
+
 Arguments processors_and_memory(const Hardware& hardware) {
-    return {"-smp",
-            std::format("{},maxcpus={}", hardware.cpus, possible_cpus(hardware)),
-            "-object",
-            std::format("memory-backend-memfd,id=weft-ram,size={}M,share=on", hardware.memory_mib),
-            "-machine",
-            "q35,memory-backend=weft-ram"};
+    Arguments line = processors(hardware);
+    append(line, memory(hardware, true));
+    append(line, {"-machine", weft::format("{},memory-backend=weft-ram", native_board)});
+    return line;
 }
 
 /// JSON syntax allows commas in paths. QEMU also creates JSON devices last and in order, so they
 /// take no PCI slot that libvirt wants. Chassis 255 avoids those of libvirt's root ports.
 Arguments fabric_devices(const fabric::Host& host, const Path& sockets) {
-    using Json = nlohmann::ordered_json;
     const auto socket = [&](uint32_t node) {
         return Json{{"type", "unix"}, {"path", (sockets / adapter_socket(node)).string()}};
     };
     Arguments line;
     for (unsigned slot = 1; const uint32_t adapter : host.hcas()) {
-        const std::string bus = std::format("weft-slot{}", slot);
+        const std::string bus = weft::format("weft-slot{}", slot);
         // By default QEMU abandons the HCA if a reply takes 5 s, as after a host suspend.
         const Json hca{{"driver", "vfio-user-pci"},
                        {"bus", bus},
@@ -190,82 +268,76 @@ Arguments fabric_devices(const fabric::Host& host, const Path& sockets) {
 }
 
 Arguments guest_command(const Path& folder, const Hardware& hardware, const Guest& guest,
-                        std::span<const Guest> all) {
-    // The host's paths are bound to fixed ones, so none has to survive QEMU's option syntax.
-    Arguments binds = bind_inside(folder);
-    append(binds,
-           {"--ro-bind", hardware.system_disk, "/disk", "--ro-bind", guest.boot_files.initramfs,
-            "/initramfs", "--ro-bind", guest.boot_files.kernel, "/kernel"});
-    if (hardware.acceleration == "kvm") {
-        append(binds, {"--dev-bind", "/dev/kvm", "/dev/kvm"});
+                        std::span<const Guest> all, bool is_restored) {
+    Arguments binds = work_in(folder);
+    for (const Share& share : hardware.shares) { // for the files that --qemu-arg names
+        expose(binds, share.folder, share.read_only);
     }
+    Arguments line = common_machine(hardware, guest, false, binds);
     // The private Ethernet comes before an ordinary NIC, and so stays eth0.
-    Arguments line = bare_emulator(guest.host.name);
-    for (const Arguments& part :
-         {processors_and_memory(hardware), machine(hardware), iommu(hardware),
-          boot(hardware, guest), serial_ports(guest), monitor(), ethernet(guest, all),
-          fabric_devices(guest.host, inside("")), accelerator(hardware), debugger(guest),
-          settings()}) {
+    for (const Arguments& part : {ethernet(guest, all), fabric_devices(guest.host, {}),
+                                  accelerator(hardware), debugger(guest), settings()}) {
         append(line, part);
     }
-    for (size_t index = 0; const Share& share : hardware.shares) {
-        // For the files that --qemu-arg names.
-        append(binds, {share.read_only ? "--ro-bind" : "--bind", share.folder,
-                       "/host" + share.folder.string()});
+    for (size_t index = 0; index < hardware.shares.size(); ++index) {
         append(line,
                {"-chardev",
-                std::format("socket,id=share{},path={}", index,
-                            inside(guest.host.name + share_socket(index))),
-                "-device", std::format("vhost-user-fs-pci,chardev=share{0},tag=share{0}", index)});
-        ++index;
+                weft::format("socket,id=share{},path={}", index,
+                             guest.host.name + share_socket(index)),
+                "-device", weft::format("vhost-user-fs-pci,chardev=share{0},tag=share{0}", index)});
     }
-    for (size_t index = 0; const Path& disk : guest.disks) {
-        const std::string id = std::format("data{}", index++);
-        append(binds, {"--bind", disk, "/" + id});
-        append(line,
-               {"-drive", std::format("file=/{0},format=raw,if=none,id={0},discard=unmap", id),
-                "-device", "virtio-blk-pci,drive=" + id});
+    if (is_restored) {
+        append(line, {"-incoming", "file:/proc/self/fd/6"});
     }
     append(line, hardware.qemu_arguments);
-    return hardware.image.enter(binds, line);
+    return guest.emulator.enter(binds, line);
+}
+
+std::pair<Arguments, Arguments> template_command(const Hardware& hardware, const Guest& guest) {
+    Arguments binds;
+    Arguments line = common_machine(hardware, guest, true, binds);
+    return {binds, line};
 }
 
 /// Guests cache nothing, so every read and write reaches the host and all see the same contents.
 /// Files that a guest creates belong to our user on the host. In the guest they belong to "user"
 /// (UID 1000), who can therefore write too.
-Arguments file_server_command(const Image& image, const Share& share) {
-    const std::string to_user = "squash-guest:0:1000:4294967295";
+Arguments file_server_command(const Layer& layer, const Share& share) {
+    // Outside the container, a user namespace makes our user 1000, even if that user is root.
+    const uid_t own = layer.is_container() ? getuid() : 1000;
+    const gid_t own_group = layer.is_container() ? getgid() : 1000;
+    Arguments binds{"--unshare-user", "--uid", "1000", "--gid", "1000"};
     Arguments line{"/usr/libexec/virtiofsd",
                    "--fd=0",
-                   "--shared-dir=/share",
+                   "--shared-dir=" + expose(binds, share.folder, share.read_only),
                    "--sandbox=none",
                    "--cache=never",
                    "--allow-mmap",
                    "--xattr",
                    "--log-level=error",
-                   "--translate-uid=" + to_user,
-                   "--translate-gid=" + to_user};
+                   weft::format("--translate-uid=squash-guest:0:{}:4294967295", own),
+                   weft::format("--translate-gid=squash-guest:0:{}:4294967295", own_group),
+                   weft::format("--translate-uid=host:{}:1000:1", own),
+                   weft::format("--translate-gid=host:{}:1000:1", own_group)};
     if (share.read_only) {
         line.emplace_back("--readonly");
     }
-    return image.enter({"--unshare-user", "--uid", "1000", "--gid", "1000",
-                        share.read_only ? "--ro-bind" : "--bind", share.folder, "/share"},
-                       line);
+    return layer.enter(binds, line);
 }
 
-std::optional<Arguments> hub_command(const Path& folder, const Image& image,
+std::optional<Arguments> hub_command(const Path& folder, const Layer& layer,
                                      std::span<const Guest> all) {
     if (!needs_hub(all)) {
         return std::nullopt;
     }
-    Arguments line = bare_emulator("hub");
+    Arguments line = bare_emulator(native_architecture, "hub");
     append(line, {"-machine", "none", "-accel", "tcg,tb-size=1"});
     for (const Guest& guest : all) {
-        const std::string id = std::format("cable{}", guest.host.number);
+        const std::string id = weft::format("cable{}", guest.host.number);
         append(line, {"-netdev", cable(id, guest, true), "-netdev",
-                      std::format("hubport,id={0}-port,hubid=0,netdev={0}", id)});
+                      weft::format("hubport,id={0}-port,hubid=0,netdev={0}", id)});
     }
-    return image.enter(bind_inside(folder), line);
+    return layer.enter(work_in(folder), line);
 }
 
 } // namespace weft::qemu

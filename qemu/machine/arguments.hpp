@@ -24,11 +24,11 @@ struct Hardware {
     Arguments qemu_arguments;
     Arguments kernel_arguments;
     bool fails_on_warning = false;
+    bool boots_cold = false; ///< and not from a template
 
     // These are filled in last, since building them takes minutes.
-    Image image;
-    Path system_disk;
-    uint64_t tsc_khz = 0; ///< the host's TSC frequency
+    Layer layer;          ///< "lab"
+    uint64_t tsc_khz = 0; ///< the host's TSC frequency; 0 if it has no TSC
 
     [[nodiscard]] bool is_shared(const Path& path) const;
 };
@@ -36,28 +36,38 @@ struct Hardware {
 /// The VM of one host.
 struct Guest {
     fabric::Host host;
-    std::string kernel = "stable"; ///< as Image::boot_files() takes it
+    std::string kernel = "stable"; ///< as BootFiles::obtain() takes it
+    Architecture architecture = native_architecture;
+    Layer emulator; ///< the layer with its QEMU
     BootFiles boot_files;
     bool has_debugger = false;
     std::vector<Path> disks;
 };
 
 // What any VM needs to be on the fabric.
+constexpr const char* native_board = native_architecture == Architecture::amd64 ? "q35" : "virt";
 unsigned possible_cpus(const Hardware& hardware);
 Arguments processors_and_memory(const Hardware& hardware);
 /// `sockets` is the lab's folder, as that QEMU sees it.
 Arguments fabric_devices(const fabric::Host& host, const Path& sockets);
 
-/// `all` are the guests on the same private Ethernet. The caller must pass QEMU three more
-/// descriptors: 3 for the console log, 4 for the guest's messages, and 5, a socket, for QMP.
+/// Guests of the other architecture are always emulated.
+bool uses_kvm(const Hardware& hardware, const Guest& guest);
+
+/// `all` are the guests on the same private Ethernet. The caller must pass QEMU more descriptors: 3
+/// for the console log; 4, a socket, for the guest's messages; 5, a socket, for QMP; and if the
+/// guest `is_restored`, 6 for its template's state.
 Arguments guest_command(const Path& folder, const Hardware& hardware, const Guest& guest,
-                        std::span<const Guest> all);
+                        std::span<const Guest> all, bool is_restored);
+/// Bubblewrap's options, and the command, for the VM that is saved as this guest's template. It
+/// takes the same descriptors.
+std::pair<Arguments, Arguments> template_command(const Hardware& hardware, const Guest& guest);
 /// Runs virtiofsd for one guest and one share. Its stdin is the socket that QEMU connects to.
-Arguments file_server_command(const Image& image, const Share& share);
+Arguments file_server_command(const Layer& layer, const Share& share);
 
 /// The guests' private Ethernet is made of Unix sockets. Two guests are connected directly. More
 /// need a hub, which is one more QEMU, with no machine in it.
-std::optional<Arguments> hub_command(const Path& folder, const Image& image,
+std::optional<Arguments> hub_command(const Path& folder, const Layer& layer,
                                      std::span<const Guest> all);
 
 } // namespace weft::qemu

@@ -2,9 +2,9 @@
 #include "machine/image.hpp"
 
 #include "base/failure.hpp"
+#include "base/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
-#include <boost/algorithm/string/split.hpp>
 
 namespace weft::qemu {
 
@@ -16,10 +16,8 @@ Path installation() {
 
 Path installed_source(const Path& path) { return installation() / "share/weft/source" / path; }
 
-Path image_script() { return installed_source("qemu/guest/image"); }
-
-Image Image::locate() {
-    const Captured result = capture({image_script(), "path"});
+Layer Layer::locate(const std::string& name) {
+    const Captured result = capture({image_script("image"), "where", name});
     if (result.status != 0) {
         throw Failure(Status::lab, "{}\nweft's own files are incomplete; build or install it again",
                       result.output);
@@ -27,19 +25,41 @@ Image Image::locate() {
     return {result.output};
 }
 
-Image Image::obtain() {
-    Image image = locate();
-    if (!image.exists() && run_job({image_script(), "build"}).status != 0) {
-        throw Failure(Status::lab, "no lab can start without the image");
+Layer Layer::obtain(const std::string& name) {
+    const Captured result = run_job({image_script("image"), "layer", name});
+    if (result.status != 0) {
+        throw Failure(Status::lab, "the image lacks its layer \"{}\", for the reason above", name);
     }
-    return image;
+    return {result.output};
 }
 
-Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) const {
-    if (packages.empty() && scripts.empty()) {
-        return disk();
+bool Layer::is_container() const {
+    std::error_code missing;
+    return std::filesystem::equivalent(root(), "/", missing);
+}
+
+Arguments Layer::enter(const Arguments& binds, const Arguments& command) const {
+    Arguments line{image_script("enter"), root()};
+    append(line, binds);
+    line.emplace_back("--");
+    append(line, command);
+    return line;
+}
+
+BootFiles BootFiles::obtain(const std::string& kernel, Architecture architecture,
+                            const Path& rdma_core) {
+    const Captured result =
+        run_job({image_script("outfit"), kernel, name_of(architecture), rdma_core});
+    if (result.status != 0) {
+        throw Failure(Status::lab,
+                      "the driver or the provider was not built, for the reason above");
     }
-    Arguments command{installed_source("qemu/guest/extend-image"), folder,
+    const Arguments lines = split(result.output, "\n");
+    return {lines.at(0), lines.at(1), lines.at(2), lines.at(3), {lines.begin() + 4, lines.end()}};
+}
+
+Path added_disk(Architecture architecture, const Arguments& packages, const Arguments& scripts) {
+    Arguments command{image_script("extend-image"), name_of(architecture),
                       boost::join(packages, " ")};
     append(command, scripts);
     const Captured result = run_job(command);
@@ -47,26 +67,6 @@ Path Image::extended_disk(const Arguments& packages, const Arguments& scripts) c
         throw Failure(Status::lab, "--package or --setup failed, for the reason above");
     }
     return result.output;
-}
-
-BootFiles Image::boot_files(const std::string& kernel, const Path& rdma_core) const {
-    const Captured result = run_job({installed_source("qemu/guest/outfit"), folder,
-                                     installation() / "lib/weft", kernel, rdma_core});
-    if (result.status != 0) {
-        throw Failure(Status::lab,
-                      "the driver or the provider was not built, for the reason above");
-    }
-    Arguments lines;
-    boost::split(lines, result.output, [](char each) { return each == '\n'; });
-    return {lines.at(0), lines.at(1), lines.at(2)};
-}
-
-Arguments Image::enter(const Arguments& binds, const Arguments& command) const {
-    Arguments line{installed_source("qemu/guest/enter"), folder / "root"};
-    append(line, binds);
-    line.emplace_back("--");
-    append(line, command);
-    return line;
 }
 
 } // namespace weft::qemu

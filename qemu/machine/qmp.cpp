@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "machine/qmp.hpp"
 
+#include "base/format.hpp"
+
 #include <nlohmann/json.hpp>
+#include <sys/socket.h>
 
 namespace weft::qemu {
 
-std::string qmp_command(std::string_view name) {
-    return nlohmann::json{{"execute", name}}.dump() + '\n';
+void send_qmp(const posix::Fd& socket, std::string_view command, std::string_view arguments) {
+    const std::string line =
+        weft::format(R"({{"execute": "{}", "arguments": {}}})", command, arguments) + '\n';
+    posix::send_with_fd(socket.get(), as_bytes(std::span{line}), -1, MSG_DONTWAIT);
 }
 
 QmpEvent qmp_event_in(const std::string& line) {
@@ -23,9 +28,15 @@ QmpEvent qmp_event_in(const std::string& line) {
         return QmpEvent::powered_off;
     }
     if (event == "VSERPORT_CHANGE" && data["id"] == "port1") {
-        return data["open"] == true ? QmpEvent::ssh_opened : QmpEvent::ssh_closed;
+        return data["open"] == true ? QmpEvent::agent_opened : QmpEvent::agent_closed;
     }
-    return QmpEvent::other;
+    if (event == "MIGRATION" && data["status"] == "completed") {
+        return QmpEvent::migrated;
+    }
+    if (message.contains("error") || (event == "MIGRATION" && data["status"] == "failed")) {
+        return QmpEvent::failed;
+    }
+    return event == "RESUME" ? QmpEvent::resumed : QmpEvent::other;
 }
 
 } // namespace weft::qemu

@@ -10,8 +10,8 @@ namespace weft::test {
 namespace {
 
 std::string post(const std::string& target, const std::string& body) {
-    return std::format("POST /api/v1/{} HTTP/1.1\r\nContent-Length: {}\r\n\r\n{}", target,
-                       body.size(), body);
+    return weft::format("POST /api/v1/{} HTTP/1.1\r\nContent-Length: {}\r\n\r\n{}", target,
+                        body.size(), body);
 }
 
 TEST(Protocol, AParameterMayBeInTheQueryOrInTheBody) {
@@ -39,7 +39,7 @@ TEST(Protocol, ABadRequestGetsOneErrorThatNamesItsCause) {
              {"POST /api/v1/faults HTTP/1.1\r\nContent-Length: 99999999\r\n\r\n", 413,
               "may have"}}) {
         const std::string response = lab.exchange(request);
-        EXPECT_THAT(response, testing::StartsWith(std::format("HTTP/1.1 {}", status))) << request;
+        EXPECT_THAT(response, testing::StartsWith(weft::format("HTTP/1.1 {}", status))) << request;
         EXPECT_THAT(
             api::parse(response.substr(response.find("\r\n\r\n")))["error"].get<std::string>(),
             testing::HasSubstr(cause));

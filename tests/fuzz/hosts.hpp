@@ -3,10 +3,10 @@
 // first. The second has a secret, in a region that no key of its QPs reaches.
 #pragma once
 
+#include "base/format.hpp"
 #include "input.hpp"
 #include "support/network.hpp"
 
-#include <format>
 #include <random>
 
 namespace weft::fuzz {
@@ -159,7 +159,7 @@ class Hosts {
     }
 
     /// New for each process, so that the fuzzer cannot write it itself.
-    static inline const std::string secret = std::format(
+    static inline const std::string secret = weft::format(
         "{:x}{:x}{:x}", std::random_device{}(), std::random_device{}(), std::random_device{}());
     test::Region secret_ =
         other.driver.make_region(secret.size(), test::all_access, test::Driver::pd + 1);

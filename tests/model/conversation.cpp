@@ -5,7 +5,7 @@ namespace weft::sim {
 
 Conversation::Conversation(const Host& a, const Host& b, Terms terms, Dice& dice)
     : dice_(dice), terms_(std::move(terms)), ends_{make_end(a), make_end(b)},
-      target_(std::format("{} qp={}", a.name, ends_[0].qp.number)) {
+      target_(weft::format("{} qp={}", a.name, ends_[0].qp.number)) {
     // Now and then, messages of more packets than a requester may have unacknowledged.
     const bool is_huge = terms_.type != WEFT_QP_UD && dice.one_in(40);
     const auto mtu = static_cast<Mtu>(is_huge ? 1 : dice.between(1, 5));

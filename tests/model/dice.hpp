@@ -2,8 +2,9 @@
 // All of a simulation's choices, from its seed; and how it reports what it finds.
 #pragma once
 
+#include "base/format.hpp"
+
 #include <cstring>
-#include <format>
 #include <random>
 #include <span>
 #include <vector>
@@ -17,7 +18,7 @@ struct Violation : std::runtime_error {
 template <class... Arguments>
 void require(bool holds, std::format_string<Arguments...> otherwise, Arguments&&... arguments) {
     if (!holds) {
-        throw Violation(std::format(otherwise, std::forward<Arguments>(arguments)...));
+        throw Violation(weft::format(otherwise, std::forward<Arguments>(arguments)...));
     }
 }
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Runs a range of seeds, or replays one and tells its story.
+#include "base/format.hpp"
 #include "model/simulation.hpp"
 
 #include <csignal>
-#include <format>
 #include <iostream>
 #include <malloc.h>
 #include <unistd.h>
@@ -36,7 +36,7 @@ int main(int argc, char** argv) try {
 
     std::ostream silence{nullptr};
     for (uint64_t seed = first; seed != first + count; ++seed) {
-        last_words = std::format(
+        last_words = weft::format(
             "seed {0} has failed; to replay it: make simulate SEED={0} SEEDS=1\n", seed);
         alarm(120);
         if (const auto violation = weft::sim::simulate(seed, count == 1 ? std::cout : silence)) {
@@ -44,7 +44,7 @@ int main(int argc, char** argv) try {
             return 1;
         }
     }
-    std::cout << std::format("{} seeds from {} have passed\n", count, first);
+    std::cout << weft::format("{} seeds from {} have passed\n", count, first);
     return 0;
 } catch (const std::exception& error) {
     std::cout << error.what() << '\n' << last_words;

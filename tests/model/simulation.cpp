@@ -53,10 +53,10 @@ class Simulation {
     std::string choose_topology() {
         const std::array shapes{
             std::string{"back-to-back"},
-            std::format("star:{}", dice_.between(2, 5)),
-            std::format("spine-leaf:{},leaves=2,spines=2,links=1", dice_.between(2, 6)),
+            weft::format("star:{}", dice_.between(2, 5)),
+            weft::format("spine-leaf:{},leaves=2,spines=2,links=1", dice_.between(2, 6)),
             std::string{"fat-tree:16,levels=3"},
-            std::format("torus:{}", dice_.between(3, 6)),
+            weft::format("torus:{}", dice_.between(3, 6)),
             std::string{"torus:3x2"},
             std::string{"dragonfly:6,groups=3,switches=2"}};
         std::string topology = dice_.among(shapes);
@@ -134,14 +134,14 @@ class Simulation {
         words += dice_.pick({"", "", "", "", " opcode=ack", " opcode=read-response",
                              " opcode=atomic-ack", " opcode=read", " opcode=atomic",
                              " opcode=write", " opcode=send", " lane=1"});
-        return words + std::format(" after={}", dice_.up_to(100));
+        return words + weft::format(" after={}", dice_.up_to(100));
     }
 
     std::string choose_gentle_fault() {
         const std::string kind = dice_.pick({"loss {}", "loss {}", "duplicate {}",
                                              "delay {} time=300us", "bit-errors {} rate=1e-4"});
         const std::string target = choose_target();
-        return std::vformat(kind, std::make_format_args(target)) + " count=1" + choose_packets();
+        return weft::vformat(kind, std::make_format_args(target)) + " count=1" + choose_packets();
     }
 
     std::string choose_harsh_fault() {
@@ -152,17 +152,17 @@ class Simulation {
              "slow {} rate=50M", "link-down {}", "flap {} down=1ms up=6ms", "degrade {} width=1x",
              "dead-switch switch1", "completion-error"});
         std::string target = choose_target();
-        std::string words = std::vformat(kind, std::make_format_args(target));
+        std::string words = weft::vformat(kind, std::make_format_args(target));
         if (kind == "completion-error" ||
             (kind == "dead-switch switch1" && !network_.fabric.node(0).is_switch())) {
             const Conversation& victim = dice_.among(conversations_);
             words = victim.is_reliable()
-                        ? std::format("completion-error {} status=RETRY_EXC_ERR", victim.target())
+                        ? weft::format("completion-error {} status=RETRY_EXC_ERR", victim.target())
                         : "loss " + target;
         }
         words += choose_packets();
-        words += std::format(" at={}us", dice_.up_to(30'000));
-        return words + (dice_.one_in(2) ? std::format(" for={}us", 1 + dice_.up_to(100'000)) : "");
+        words += weft::format(" at={}us", dice_.up_to(30'000));
+        return words + (dice_.one_in(2) ? weft::format(" for={}us", 1 + dice_.up_to(100'000)) : "");
     }
 
     void add_faults() {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "support/driver.hpp"
 
-#include <format>
+#include "base/format.hpp"
 
 namespace weft::test {
 namespace {
@@ -67,7 +67,8 @@ weft_cmd_status Driver::execute(uint8_t opcode, uint32_t object, std::span<std::
 
 void Driver::require_ok(uint8_t opcode, weft_cmd_status status) {
     if (status != WEFT_CMD_OK) {
-        throw std::logic_error(std::format("command {:#x} has the status {}", opcode, raw(status)));
+        throw std::logic_error(
+            weft::format("command {:#x} has the status {}", opcode, raw(status)));
     }
 }
 

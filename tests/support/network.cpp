@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "support/network.hpp"
 
+#include "base/format.hpp"
 #include "topology/additions.hpp"
-
-#include <format>
 
 namespace weft::test {
 
@@ -134,8 +133,8 @@ void Network::run(link::Time duration, unsigned turns) {
 void route_clockwise(const Network& ring) {
     for (unsigned at = 1; at <= 4; ++at) {
         for (unsigned step = 1; step < 4; ++step) {
-            ring.route(std::format("switch{}", at),
-                       std::format("node{}", ((at + step - 1) % 4) + 1), at == 1 ? 2 : 3);
+            ring.route(weft::format("switch{}", at),
+                       weft::format("node{}", ((at + step - 1) % 4) + 1), at == 1 ? 2 : 3);
         }
     }
 }

@@ -49,8 +49,8 @@ struct AdaptiveTree : Adaptive {
         std::vector<std::pair<std::string, std::string>> pairs;
         pairs.reserve(16 * 15);
         for (unsigned pair = 0; pair < 16 * 15; ++pair) {
-            pairs.emplace_back(std::format("node{}", 1 + (pair % 16)),
-                               std::format("node{}", 1 + ((pair + 1 + (pair / 16)) % 16)));
+            pairs.emplace_back(weft::format("node{}", 1 + (pair % 16)),
+                               weft::format("node{}", 1 + ((pair + 1 + (pair / 16)) % 16)));
         }
         const unsigned job = net.send(pairs, {.bytes = 32 << 10, .message_size = 16 << 10});
         net.run(100ms);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Captures of real exchanges, as tshark sees them.
+#include "base/format.hpp"
 #include "daemon/capture.hpp"
 #include "subnet.hpp"
 
 #include <fcntl.h>
-#include <format>
 #include <set>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -51,8 +51,8 @@ class Captured : public Pair {
     std::vector<std::string> decode(const std::string& options) {
         save();
         // NOLINTNEXTLINE(bugprone-command-processor): the whole command is the test's own
-        FILE* tshark = popen(std::format("tshark -r /proc/{}/fd/{} -T fields {} 2>/dev/null",
-                                         getpid(), file.get(), options)
+        FILE* tshark = popen(weft::format("tshark -r /proc/{}/fd/{} -T fields {} 2>/dev/null",
+                                          getpid(), file.get(), options)
                                  .c_str(),
                              "r");
         std::vector<std::string> lines;
@@ -108,7 +108,7 @@ TEST_F(Captured, TsharkDecodesEveryOpcode) {
     std::set<std::string> defined;
     for (unsigned code = 0; code < 256; ++code) {
         if (traits_of(static_cast<Opcode>(code)).defined()) {
-            defined.insert(std::format("{}\t\t\n", code));
+            defined.insert(weft::format("{}\t\t\n", code));
         }
     }
     const auto packets = decode("-e infiniband.bth.opcode -e _ws.malformed -e _ws.expert.message");

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Each kind of trouble, at many places chosen by a seed, in virtual time.
+#include "base/format.hpp"
 #include "diagnosis/diagnosis.hpp"
 #include "faults/faults.hpp"
 #include "routes/analysis.hpp"
 #include "subnet.hpp"
 #include "telemetry/readers.hpp"
 #include "topology/parse.hpp"
-
-#include <format>
 
 namespace weft::test {
 namespace {
@@ -21,9 +20,9 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
     static constexpr unsigned hosts = 16;
 
     unsigned roll(unsigned count) { return 1 + (dice() % count); }
-    std::string any_host() { return std::format("node{}", roll(hosts)); }
+    std::string any_host() { return weft::format("node{}", roll(hosts)); }
     /// Leaves have four hosts and then two cables to each of two spines.
-    std::string any_uplink() { return std::format("switch{}:{}", roll(4), 4 + roll(4)); }
+    std::string any_uplink() { return weft::format("switch{}:{}", roll(4), 4 + roll(4)); }
     [[nodiscard]] std::string peer_of(const std::string& port) const {
         return net.fabric.topology().name_of(
             net.fabric.cable_at(net.end(port)).other(net.end(port)));
@@ -36,7 +35,7 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
     /// Each host to its neighbour on the same leaf, so that no two flows share a link.
     void load() {
         for (unsigned host = 0; host < hosts; ++host) {
-            net.send({{std::format("node{}", host + 1), std::format("node{}", (host ^ 1) + 1)}});
+            net.send({{weft::format("node{}", host + 1), weft::format("node{}", (host ^ 1) + 1)}});
         }
     }
     void add_manager(const std::string& host, SubnetManager::State state, unsigned priority) {
@@ -57,7 +56,7 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
         input.credit_loop = assess(input.routes).credit_loop;
         std::vector<std::string> found;
         for (const telemetry::Finding& finding : telemetry::diagnose(input)) {
-            found.push_back(std::format("{} at {}", finding.kind, finding.place));
+            found.push_back(weft::format("{} at {}", finding.kind, finding.place));
         }
         return found;
     }
@@ -73,7 +72,7 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
 INSTANTIATE_TEST_SUITE_P(Seeds, Diagnosis, testing::Range(1U, 5U));
 
 TEST_P(Diagnosis, IsSilentOnAHealthyFabricUnderLoad) {
-    add_manager(std::format("node{}", 1 + roll(hosts - 1)), SubnetManager::standby, 1);
+    add_manager(weft::format("node{}", 1 + roll(hosts - 1)), SubnetManager::standby, 1);
     load();
     EXPECT_THAT(diagnose(), IsEmpty());
     EXPECT_GT(net.port("node16:1").counters.receive_words, 500'000);
@@ -113,18 +112,18 @@ TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilTrafficClearsIt) {
 
 TEST_P(Diagnosis, NamesBitErrorsBetweenSwitches) {
     const unsigned leaf = roll(4);
-    const std::string far = std::format("node{}", ((4 * leaf) % hosts) + 1);
-    const std::string uplink = std::format(
+    const std::string far = weft::format("node{}", ((4 * leaf) % hosts) + 1);
+    const std::string uplink = weft::format(
         "switch{}:{}", leaf, net.fabric.switch_at(leaf - 1).linear_table().port_for(net.lid(far)));
     inject("bit-errors " + uplink + " rate=1e-6 direction=out");
-    net.send({{std::format("node{}", 4 * leaf), far}});
+    net.send({{weft::format("node{}", 4 * leaf), far}});
     EXPECT_THAT(diagnose(2s), ElementsAre("bit-errors at " + peer_of(uplink)));
 }
 
 TEST_P(Diagnosis, NamesTheRootOfAnIncast) {
     const std::string victim = any_host();
     for (unsigned number = 1; number <= hosts; ++number) {
-        if (const std::string host = std::format("node{}", number); host != victim) {
+        if (const std::string host = weft::format("node{}", number); host != victim) {
             net.send({{host, victim}});
         }
     }
@@ -133,26 +132,27 @@ TEST_P(Diagnosis, NamesTheRootOfAnIncast) {
 
 TEST_P(Diagnosis, NamesThePortBeforeASlowReceiver) {
     const unsigned victim = roll(hosts);
-    inject(std::format("slow node{} rate=10M", victim));
-    net.send({{std::format("node{}", ((victim + 7) % hosts) + 1), std::format("node{}", victim)}});
+    inject(weft::format("slow node{} rate=10M", victim));
+    net.send(
+        {{weft::format("node{}", ((victim + 7) % hosts) + 1), weft::format("node{}", victim)}});
     EXPECT_THAT(diagnose(300ms),
-                ElementsAre("congestion at " + peer_of(std::format("node{}:1", victim))));
+                ElementsAre("congestion at " + peer_of(weft::format("node{}:1", victim))));
 }
 
 TEST_P(Diagnosis, NamesTheSwitchWhereRoutesEnd) {
-    const std::string leaf = std::format("switch{}", roll(4));
+    const std::string leaf = weft::format("switch{}", roll(4));
     net.route(leaf, any_host(), switching::LinearTable::no_route);
     EXPECT_THAT(diagnose(), ElementsAre("unreachable at " + leaf));
 }
 
 TEST_P(Diagnosis, NamesADeadLeafOnceAndNotEachOfItsLinks) {
-    const std::string leaf = std::format("switch{}", 1 + roll(3));
+    const std::string leaf = weft::format("switch{}", 1 + roll(3));
     inject("dead-switch " + leaf);
     EXPECT_THAT(diagnose(), ElementsAre("switch-down at " + leaf, "unreachable at " + leaf));
 }
 
 TEST_P(Diagnosis, NamesARivalManagerAndOneThatHasFallenSilent) {
-    const std::string rival = std::format("node{}", 1 + roll(hosts - 1));
+    const std::string rival = weft::format("node{}", 1 + roll(hosts - 1));
     add_manager(rival, SubnetManager::standby, 5);
     EXPECT_THAT(diagnose(), ElementsAre("doubled-manager at " + rival + ":1"));
     managers.back() = {managers.back().port, SubnetManager::master, 1};

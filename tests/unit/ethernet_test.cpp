@@ -15,7 +15,7 @@ TEST(Ethernet, FlowsSpreadOverTheSpinesAndGoRoundADeadOne) {
     Network net{"spine-leaf:16,leaves=2,spines=2,links=1,link=ethernet"};
     std::vector<std::pair<std::string, std::string>> pairs;
     for (unsigned host = 1; host <= 8; ++host) {
-        pairs.emplace_back(std::format("node{}", host), std::format("node{}", host + 8));
+        pairs.emplace_back(weft::format("node{}", host), weft::format("node{}", host + 8));
     }
     net.send(pairs, {.bytes = 1 << 20});
     net.run(1s);
@@ -112,7 +112,7 @@ TEST_F(Stranger, EachBadFrameIsDroppedAndCounted) {
 
 TEST(Ethernet, AnIncastIsPausedOrElseDropped) {
     for (const bool has_pfc : {true, false}) {
-        Network net{std::format("star:8,link=ethernet,rate=10G,ecn=off,pfc={}", has_pfc)};
+        Network net{weft::format("star:8,link=ethernet,rate=10G,ecn=off,pfc={}", has_pfc)};
         for (unsigned flows = 0; flows < 6; ++flows) {
             net.send({{"node1", "node4"}, {"node2", "node4"}}, {.bytes = 2 << 20});
         }

@@ -62,7 +62,7 @@ TEST(Faults, TheSameSeedLosesTheSamePackets) {
     const auto outcome = [](const char* seed) {
         Network net{"star:3"};
         faults::Faults faults{net.fabric};
-        inject(faults, net.fabric, std::format("loss node1 rate=5% seed={}", seed));
+        inject(faults, net.fabric, weft::format("loss node1 rate=5% seed={}", seed));
         net.send({{"node1", "node2"}}, {.bytes = 2 << 20});
         net.run(100s);
         return net.port("switch1:1").counters;
@@ -183,7 +183,7 @@ TEST_F(FaultyHca, AChosenErrorFailsOneRequestAndFlushesTheRest) {
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
     add("completion-error node1 status=GENERAL_ERR"); // the kernel's QPs are spared
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), succeeded());
-    add(std::format("completion-error node1 status=ibv_wc_rem_op_err qp={}", from.qp.number));
+    add(weft::format("completion-error node1 status=ibv_wc_rem_op_err qp={}", from.qp.number));
     post(request(WEFT_OP_WRITE, 100));
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 100)),
                 ElementsAre(WEFT_WC_REMOTE_OPERATION, WEFT_WC_FLUSHED));
@@ -275,15 +275,15 @@ TEST_F(FaultyHca, TheChosenCallsOfAVerbFailInEveryContext) {
 }
 
 TEST_F(FaultyHca, AFailedReceiveFailsTheSenderToo) {
-    add(std::format("completion-error node2 status=LOC_PROT_ERR queue=receive qp={}",
-                    to.qp.number));
+    add(weft::format("completion-error node2 status=LOC_PROT_ERR queue=receive qp={}",
+                     to.qp.number));
     post_receive();
     EXPECT_THAT(perform(request(WEFT_OP_WRITE_IMM, 100)), ElementsAre(WEFT_WC_REMOTE_OPERATION));
     EXPECT_THAT(statuses(Driver::poll(to.cq)), ElementsAre(WEFT_WC_LOCAL_PROTECTION));
 }
 
 TEST_F(FaultyHca, AnOverrunBreaksTheCqAndItsQp) {
-    add(std::format("cq-overrun node1 qp={}", from.qp.number));
+    add(weft::format("cq-overrun node1 qp={}", from.qp.number));
     EXPECT_THAT(perform(request(WEFT_OP_WRITE, 8)), ElementsAre());
     EXPECT_THAT(a.events(), testing::IsSupersetOf(
                                 {std::pair<int, uint32_t>{WEFT_EVENT_CQ_ERROR, from.cq.number},
@@ -291,7 +291,7 @@ TEST_F(FaultyHca, AnOverrunBreaksTheCqAndItsQp) {
 }
 
 TEST_F(FaultyHca, AQpsFaultLeavesOtherQpsAlone) {
-    const Injection& hole = add(std::format("black-hole node2 qp={} direction=out", to.qp.number));
+    const Injection& hole = add(weft::format("black-hole node2 qp={} direction=out", to.qp.number));
     Qp first = from.qp;
     connect();
     EXPECT_THAT(perform(request(WEFT_OP_READ, 5000)), succeeded());

@@ -212,9 +212,9 @@ TEST_F(Reduction, LostRepeatedAndLatePacketsChangeNoBit) {
     const std::vector<std::byte> undisturbed = sum();
     EXPECT_FALSE(undisturbed == bytes_of_numbers(by_rank)); // so the order does matter
     for (unsigned number = 1; number <= 20; ++number) {
-        break_by(std::format("loss switch{} rate=3%", number));
-        break_by(std::format("duplicate switch{} rate=5%", number));
-        break_by(std::format("delay switch{} rate=10% time=3ms", number));
+        break_by(weft::format("loss switch{} rate=3%", number));
+        break_by(weft::format("duplicate switch{} rate=5%", number));
+        break_by(weft::format("delay switch{} rate=10% time=3ms", number));
     }
     EXPECT_TRUE(sum() == undisturbed);
     EXPECT_GT(in_switches([](const auto& each) { return each.counters.repeats; }), 100);

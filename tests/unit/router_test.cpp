@@ -17,10 +17,10 @@ constexpr uint64_t first_prefix = 0xfec0'0000'0000'0001;
 fabric::Topology make_chain(unsigned subnets) {
     fabric::Topology topology;
     for (unsigned number = 1; number <= subnets; ++number) {
-        topology.add_switch(std::format("switch{}", number), 4, {});
+        topology.add_switch(weft::format("switch{}", number), 4, {});
     }
     for (uint32_t left = 0; left + 1 < subnets; ++left) {
-        const uint32_t router = topology.add_router(std::format("router{}", left + 1), 2, {});
+        const uint32_t router = topology.add_router(weft::format("router{}", left + 1), 2, {});
         topology.add_cable({router, 1}, {left, 3}, {});
         topology.add_cable({router, 2}, {left + 1, 2}, {});
     }
@@ -147,7 +147,7 @@ TEST(Subnets, EachLeavesByTheRouterThatIsNearerTheTarget) {
     ASSERT_EQ(subnets.all.size(), 4);
     std::vector<std::string> exits;
     for (const auto& [prefix, exit] : subnets.all[1].exits) {
-        exits.push_back(std::format("{} {}", prefix - first_prefix, topology.name_of(exit)));
+        exits.push_back(weft::format("{} {}", prefix - first_prefix, topology.name_of(exit)));
     }
     EXPECT_THAT(exits, testing::ElementsAre("0 router1:2", "2 router2:1", "3 router2:1"));
     const fabric::Topology longest = make_chain(fabric::Subnets::most + 1);

@@ -89,7 +89,7 @@ TEST_F(TwoLeaves, ADumpsStaleEntriesDoNotReplaceThoseOfPresentPorts) {
     std::ostringstream dump;
     write_forwarding_dump(dump, before);
     const std::string stale =
-        std::format("\n{0:#06x} 009 # portguid 0xdead\n{0:#06x} 009\nUnicast", raw(lid("node1")));
+        weft::format("\n{0:#06x} 009 # portguid 0xdead\n{0:#06x} 009\nUnicast", raw(lid("node1")));
     const std::string text = boost::replace_all_copy(dump.str(), "\nUnicast", stale);
     const fabric::Difference difference = compare(before, reread(text, before));
     EXPECT_EQ(difference.changed.count + difference.lost.count, 0);

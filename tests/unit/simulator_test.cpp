@@ -11,7 +11,7 @@ using simulator::Simulator;
 
 struct Simulated {
     Simulated(unsigned hosts, const simulator::Demand& demand)
-        : net(std::format("star:{}", hosts)) {
+        : net(weft::format("star:{}", hosts)) {
         Simulator::Settings settings{.demand = demand};
         for (uint32_t node = 1; node <= hosts; ++node) {
             settings.hosts.push_back(node);
@@ -52,7 +52,7 @@ TEST(Simulator, EachWorkloadEndsHavingSentWhatItsAlgorithmMust) {
 TEST(Simulator, EachWorkloadUsesThePathsThatItNamesAtTheirSls) {
     for (const char* name : simulator::workload_names) {
         for (const unsigned hosts : {2, 5, 8}) {
-            Network net{std::format("star:{}", hosts)};
+            Network net{weft::format("star:{}", hosts)};
             Simulator::Settings settings{.sls = {.usual = 2}, .demand = {name, 64 << 10}};
             const hosts::Peers peers = peers_in(settings.demand, hosts);
             for (uint32_t rank = 0; rank < hosts; ++rank) {

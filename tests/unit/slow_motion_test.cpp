@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A cable that is given a low rate must behave as the real one does, only more slowly.
+#include "base/format.hpp"
 #include "faults/faults.hpp"
 #include "hosts/patterns.hpp"
 #include "subnet.hpp"
 #include "topology/parse.hpp"
-
-#include <format>
 
 namespace weft::test {
 namespace {
@@ -17,7 +16,7 @@ class SlowedFabric : public testing::TestWithParam<const char*>, public Network 
   protected:
     static constexpr int hosts = 32;
 
-    SlowedFabric() : Network(std::format("spine-leaf:{},rate={}", hosts, GetParam())) {
+    SlowedFabric() : Network(weft::format("spine-leaf:{},rate={}", hosts, GetParam())) {
         set_lifetimes({.in_switch = 18, .at_head = 16, .stall_count = 7}); // OpenSM's
     }
 
@@ -33,7 +32,7 @@ INSTANTIATE_TEST_SUITE_P(Rates, SlowedFabric, testing::Values("line", "100M", "1
 TEST_P(SlowedFabric, AnIncastLosesNothingAndSendsNothingTwice) {
     std::vector<std::pair<std::string, std::string>> pairs;
     for (int host = 2; host <= hosts; ++host) {
-        pairs.emplace_back(std::format("node{}", host), "node1");
+        pairs.emplace_back(weft::format("node{}", host), "node1");
     }
     const unsigned job = send(pairs, {.bytes = 512 << 10});
     run(200s);
@@ -45,7 +44,7 @@ TEST_P(SlowedFabric, AnIncastLosesNothingAndSendsNothingTwice) {
 TEST_P(SlowedFabric, AnAllToAllSendsNothingTwice) {
     std::vector<std::pair<std::string, std::string>> pairs;
     for (const auto& [from, to] : hosts::make_pairs("all-to-all", 12, 0)) {
-        pairs.emplace_back(std::format("node{}", from + 1), std::format("node{}", to + 1));
+        pairs.emplace_back(weft::format("node{}", from + 1), weft::format("node{}", to + 1));
     }
     const unsigned job = send(pairs, {.bytes = 64 << 10});
     run(200s);

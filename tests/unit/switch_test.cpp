@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Switches under load, with cables that take their real time: credits, VLs, lifetimes,
 // partitions.
+#include "base/format.hpp"
 #include "subnet.hpp"
-
-#include <format>
 
 namespace weft::test {
 namespace {
@@ -53,7 +52,7 @@ TEST(Switch, AnIncastOf32DropsNothing) {
     net.set_lifetimes({.in_switch = 18, .at_head = 16, .stall_count = 7}); // OpenSM's
     std::vector<std::pair<std::string, std::string>> pairs;
     for (int host = 2; host <= 33; ++host) {
-        pairs.emplace_back(std::format("node{}", host), "node1");
+        pairs.emplace_back(weft::format("node{}", host), "node1");
     }
     const unsigned job = net.send(pairs, {.bytes = 1 << 20});
     net.run(1s);
@@ -182,7 +181,7 @@ TEST(Switch, AMulticastPacketThatCirclesDoesNotHoldUpTheTurn) {
     Mad members = make_smp(Method::set, SmAttribute::multicast_forwarding_table);
     members.set_entry<uint16_t>(0, 0b1110);
     for (unsigned number = 1; number <= 4; ++number) {
-        ask(net.node(std::format("switch{}", number)), members);
+        ask(net.node(weft::format("switch{}", number)), members);
     }
     link::PacketPtr packet = net.fabric.scheduler().packets().make();
     static_cast<Headers&>(*packet) = {};

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Following a message, decoding it, and the timeline.
+#include "base/format.hpp"
 #include "subnet.hpp"
 #include "telemetry/decode.hpp"
 #include "telemetry/message_trace.hpp"
 #include "telemetry/timeline.hpp"
-
-#include <format>
 
 namespace weft::test {
 namespace {
@@ -17,7 +16,7 @@ struct Telemetry : testing::Test {
         std::vector<std::string> all;
         for (const auto& [size, hops] : trace.journeys()) {
             all.push_back(
-                std::format("{}, {}:", telemetry::name_of(hops[0].headers.opcode()), size));
+                weft::format("{}, {}:", telemetry::name_of(hops[0].headers.opcode()), size));
             for (const telemetry::MessageTrace::Hop& hop : hops) {
                 all.back() += ' ' + net.fabric.topology().name_of(hop.port);
             }
@@ -69,7 +68,7 @@ TEST_F(Telemetry, TheTimelineHasEachThingOnce) {
     std::vector<std::string> seen;
     const telemetry::Timeline timeline{
         net.fabric, [&](const auto& event) {
-            seen.push_back(std::format("{} {} {}", event.kind, event.place, event.text));
+            seen.push_back(weft::format("{} {} {}", event.kind, event.place, event.text));
         }};
     net.node("switch1").end_port(0).sm_lid = net.lid("node1");
     net.fabric.set_plugged(net.end("node2:1"), false);

@@ -57,8 +57,8 @@ int record(const lab::LabFolder& lab, const api::StartCapture& request, const st
     }
     try {
         const Json counts = ask(lab, stop);
-        say(std::format("{} packets captured, {} dropped", text_of(counts["captured"]),
-                        text_of(counts["dropped"])));
+        say(weft::format("{} packets captured, {} dropped", text_of(counts["captured"]),
+                         text_of(counts["dropped"])));
     } catch (const std::runtime_error&) {
         say("the lab has ended, and so has the capture");
     }

@@ -10,8 +10,8 @@ int report_diagnosis(const Json& diagnosis, bool as_json) {
         print_json(diagnosis);
     } else {
         for (const Json& finding : diagnosis["findings"]) {
-            std::cout << std::format("{} at {}: {}\n", text_of(finding["kind"]),
-                                     text_of(finding["place"]), text_of(finding["message"]));
+            std::cout << weft::format("{} at {}: {}\n", text_of(finding["kind"]),
+                                      text_of(finding["place"]), text_of(finding["message"]));
         }
         for (const Json& matter : diagnosis["unchecked"]) {
             say("not checked: " + text_of(matter));

@@ -8,7 +8,7 @@ namespace {
 int examine(const Invocation& invocation, const lab::LabOptions& options) {
     const lab::Plan plan =
         lab::Plan::from(usual_topology, lab::Source::load(usual_topology), options);
-    const std::vector<lab::Finding> findings = examine_host(plan, qemu::Image::locate());
+    const std::vector<lab::Finding> findings = examine_host(plan);
     const bool ready = std::ranges::all_of(findings, &lab::Finding::ok);
     Table rows;
     for (const lab::Finding& finding : findings) {

@@ -34,9 +34,9 @@ void set_last_resort(const std::string& limit) {
     alarm(ceil<std::chrono::seconds>(parse_time(limit, "--timeout")).count() + 15);
 }
 
-/// Puts a pipe and a "cat" between each stream and the lab. SSH keeps a stream open for as long as
-/// its guest hangs, and whoever reads our output would then wait, although the time limit has ended
-/// us.
+/// Puts a pipe and a "cat" between each stream and the lab. The lab makes its ends non-blocking,
+/// which would also affect whoever shares our streams, and it may hold them after a time limit has
+/// ended us.
 class Relays {
   public:
     explicit Relays(std::vector<int>& streams) {
@@ -88,7 +88,7 @@ int await_command(const lab::LabFolder& lab, api::Pending& command, const posix:
     }));
     for (const Json& each : result["results"]) {
         if (each["status"] != 0) {
-            say(std::format("{}: exit status {}", text_of(each["node"]), text_of(each["status"])));
+            say(weft::format("{}: exit status {}", text_of(each["node"]), text_of(each["status"])));
         }
     }
     return insisted.value_or(result["status"]);
@@ -110,9 +110,9 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request) {
     if (request.node.value_or(Arguments{}).size() != 1) {
         streams.clear();
     }
-    std::optional<Relays> relays;
-    if (request.timeout) {
-        relays.emplace(streams);
+    const Relays relays{streams};
+    if (request.terminal) { // for its size
+        streams.push_back(STDIN_FILENO);
     }
     const posix::Fd signals = posix::catch_signals(
         {SIGINT, SIGTERM, SIGHUP, SIGQUIT, request.terminal ? SIGWINCH : SIGINT});
@@ -164,9 +164,16 @@ void add_shell(CLI::App& app, Invocation& invocation) {
         add_lab_command(app, invocation, "shell", "Open a shell in a guest", [=, &invocation] {
             const SavedTerminal saved;
             const bool terminal = isatty(STDIN_FILENO) != 0;
-            return run_in_guests(invocation.lab(), {.node = Arguments{*node},
-                                                    .command = {"bash", terminal ? "-li" : "-l"},
-                                                    .terminal = terminal});
+            termios raw = saved.modes; // the guest's terminal does the editing and the echo
+            cfmakeraw(&raw);
+            tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+            const char* kind = std::getenv("TERM");
+            return run_in_guests(
+                invocation.lab(),
+                {.node = Arguments{*node},
+                 .command = {"bash", terminal ? "-li" : "-l"},
+                 .env = Arguments{weft::format("TERM={}", kind != nullptr ? kind : "dumb")},
+                 .terminal = terminal});
         });
     add_operand(command, "node", *node, "The guest")->required();
 }
@@ -178,7 +185,7 @@ void add_console(CLI::App& app, Invocation& invocation) {
         [=, &invocation]() -> int {
             const SavedTerminal saved;
             if (isatty(STDIN_FILENO) != 0) {
-                say(std::format(
+                say(weft::format(
                     "this is {}'s serial console; press Enter for a shell, and Ctrl-] to leave",
                     printable(request->node)));
             }

@@ -60,7 +60,7 @@ void FailureArtifacts::keep(const lab::LabFolder& lab, bool has_cores) try {
     }
     if (folder_.empty()) {
         if (!captures_.empty()) {
-            say(std::format("the captures are in {}", lab.path().string()));
+            say(weft::format("the captures are in {}", lab.path().string()));
         }
         return;
     }
@@ -75,10 +75,10 @@ void FailureArtifacts::keep(const lab::LabFolder& lab, bool has_cores) try {
     if (has_cores) {
         copy_cores(lab);
     }
-    say(std::format("the logs{} are in {}", captures_.empty() ? "" : " and captures", folder_));
+    say(weft::format("the logs{} are in {}", captures_.empty() ? "" : " and captures", folder_));
 } catch (const std::exception& error) {
-    warn(std::format("--keep: {}; the lab's own files are in {}", error.what(),
-                     lab.path().string()));
+    warn(weft::format("--keep: {}; the lab's own files are in {}", error.what(),
+                      lab.path().string()));
 }
 
 void FailureArtifacts::copy_cores(const lab::LabFolder& lab) const {

@@ -88,7 +88,7 @@ Source Launch::prepare() {
     limit.start(); // to refuse a bad --timeout early
     std::ranges::for_each(source.warnings, warn);
     std::ranges::for_each(config.notes(), say);
-    prepare_host(plan);
+    prepare_host(plan, say);
     if (ranks) { // wait here, before start() blocks signals
         ranks->meet();
     }
@@ -103,7 +103,7 @@ void Launch::start(const LabFolder& lab, const Source& source) {
     const posix::Fd listener = posix::listen_at(lab.api_socket());
     write_file(lab.plan(), pack(plan));
     write_file(lab.fabric_plan(), pack(plan.for_fabric(source.topology)));
-    std::filesystem::create_directory_symlink(plan.hardware.image.folder, lab.image());
+    std::filesystem::create_directory_symlink(plan.hardware.layer.folder, lab.layer());
     stage_own_opensm(lab, plan);
     write_guest_settings(lab, plan);
     if (ranks) {
@@ -125,8 +125,9 @@ void Launch::wait(const LabFolder& lab) {
     api::Pending ready{lab, api::Wait{.starting = true}};
     ready.on_event = [began = Clock::now()](std::string_view event, Json data) {
         if (data["is_warning"] == false) {
-            data["text"] = std::format("{} ({:.1f} s)", text_of(data["text"]),
-                                       std::chrono::duration<double>{Clock::now() - began}.count());
+            data["text"] =
+                weft::format("{} ({:.1f} s)", text_of(data["text"]),
+                             std::chrono::duration<double>{Clock::now() - began}.count());
         }
         print_progress(event, data);
     };
@@ -140,12 +141,13 @@ int Launch::with_lab(const LabFolder& lab, const std::function<int()>& use) {
     start(lab, prepare());
     malloc_trim(0); // returns a large topology's memory to the OS
     try {
-        say(std::format("starting {} with {} guest{}", printable(plan.topology), plan.guests.size(),
-                        plan.guests.size() == 1 ? "" : "s"));
+        say(weft::format("starting {} with {} guest{}", printable(plan.topology),
+                         plan.guests.size(), plan.guests.size() == 1 ? "" : "s"));
         for (const qemu::Guest& guest : plan.guests) {
             if (guest.has_debugger) {
-                say(std::format("for {}, tell gdb: target remote {}", guest.host.name,
-                                (lab.path() / (guest.host.name + qemu::debugger_socket)).string()));
+                say(weft::format(
+                    "for {}, tell gdb: target remote {}", guest.host.name,
+                    (lab.path() / (guest.host.name + qemu::debugger_socket)).string()));
             }
         }
         if (ranks) {

@@ -19,13 +19,13 @@ int report_links(const Json& reply, bool as_json) {
 
 int report_plugged(const Json& reply, bool as_json) {
     for (const Json& port : reply["enabled"]) {
-        say(std::format("{} was disabled, and is now enabled", text_of(port)));
+        say(weft::format("{} was disabled, and is now enabled", text_of(port)));
     }
     for (const Json& port : reply["ports"]) {
         if (port["state"] == "Down") {
-            warn(std::format("{} is still down: one end has no power, no driver or no rate in "
-                             "common with the other, or a fault holds it",
-                             text_of(port["name"])));
+            warn(weft::format("{} is still down: one end has no power, no driver or no rate in "
+                              "common with the other, or a fault holds it",
+                              text_of(port["name"])));
         }
     }
     return report_links(reply, as_json);
@@ -60,7 +60,7 @@ void add_with_settings(CLI::App& group, Invocation& invocation, const char* name
         return report_links(ask(invocation.lab(), request), invocation.json);
     });
     add_operand(command, "ports", *words,
-                std::format("{}, then any of {}", ports_help, cable_words))
+                weft::format("{}, then any of {}", ports_help, cable_words))
         ->required();
     add_json_flag(command, invocation);
 }

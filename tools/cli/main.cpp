@@ -27,9 +27,9 @@ void occupy_standard_streams() {
     const std::vector<std::string> unknown = app.remaining(true);
     std::string cause = error.what();
     if (!unknown.empty()) {
-        cause = std::format("{} \"{}\"",
-                            unknown.front().starts_with('-') ? "unknown option" : "unexpected",
-                            unknown.front());
+        cause = weft::format("{} \"{}\"",
+                             unknown.front().starts_with('-') ? "unknown option" : "unexpected",
+                             unknown.front());
     }
     if (!unknown.empty() && (chosen == "exec " || chosen == "mad " || chosen == "gdb ")) {
         cause += R"(; the command goes after "--")";

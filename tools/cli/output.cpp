@@ -18,7 +18,7 @@ void print_table(const Table& rows) {
     for (const auto& row : rows) {
         std::string line;
         for (size_t column = 0; column < row.size(); ++column) {
-            line += std::format("{:{}}", printable(row[column]), widths[column] + 2);
+            line += weft::format("{:{}}", printable(row[column]), widths[column] + 2);
         }
         std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
     }
@@ -37,7 +37,7 @@ void print_ports(const Json& ports) {
         std::string link =
             port["width"].is_null() ? "-" : text_of(port["width"]) + ' ' + text_of(port["speed"]);
         if (const Json& rate = port["cable"]["rate"]; !rate.is_null()) {
-            link += std::format(" at {:g} Gb/s", rate.get<double>() / 1e9);
+            link += weft::format(" at {:g} Gb/s", rate.get<double>() / 1e9);
         }
         rows.push_back({text_of(port["name"]), text_of(port["state"]),
                         port["ethernet"].is_null() ? text_of(port["lid"]) : "Eth", link,

@@ -38,12 +38,12 @@ void plot(const Json& results, const Path& picture) {
     const posix::Fd input = posix::memory_file("plot", 0);
     const posix::Fd output = posix::memory_file("plot", 0);
     const auto path_of = [](const posix::Fd& file) {
-        return std::format("/proc/self/fd/{}", file.get());
+        return weft::format("/proc/self/fd/{}", file.get());
     };
     std::ofstream{path_of(input)} << api::dump(results);
-    const Arguments command = qemu::Image::obtain().enter(
-        {"--ro-bind", qemu::installed_source("tools/plot/draw.py"), "/draw.py"},
-        {"python3", "/draw.py", picture.extension().string().substr(1)});
+    const Arguments command = qemu::Layer::obtain("plot").enter(
+        {"--ro-bind", qemu::installed_source("tools/plot"), "/plot", "--chdir", "/plot"},
+        {"python3", "draw.py", picture.extension().string().substr(1)});
     if (Process{command, {.input = input.get(), .output = output.get()}}.wait() != 0) {
         refuse("{} has not been drawn", printable(picture.string()));
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Pictures of simulations' results, which matplotlib draws in the image's root.
+// Pictures of simulations' results, which matplotlib draws in a layer of its own.
 #pragma once
 
 #include "cli/command.hpp"

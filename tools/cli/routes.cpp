@@ -59,8 +59,8 @@ void print_sides(const Assessment& before, const Assessment& after) {
     add("most hops", [](const Assessment& side) { return std::to_string(side.most_hops); });
     if (before.balance.links + after.balance.links != 0) {
         add("paths on a link between switches", [](const Assessment& side) {
-            return std::format("{} to {}, mean {:.1f}", side.balance.least, side.balance.most,
-                               side.balance.mean);
+            return weft::format("{} to {}, mean {:.1f}", side.balance.least, side.balance.most,
+                                side.balance.mean);
         });
         add("busiest", [](const Assessment& side) { return side.balance.busiest; });
     }
@@ -74,14 +74,14 @@ void print_sides(const Assessment& before, const Assessment& after) {
 }
 
 void print_paths(const char* title, const Difference::Paths& paths) {
-    std::cout << std::format("\n{} paths {}{}\n", paths.count, title,
-                             paths.count == 0 ? "" : ", such as:");
+    std::cout << weft::format("\n{} paths {}{}\n", paths.count, title,
+                              paths.count == 0 ? "" : ", such as:");
     const auto way = [](const std::vector<std::string>& hops) {
         return hops.empty() ? "nowhere" : boost::join(hops, " > ");
     };
     for (const Difference::Example& each : paths.examples) {
-        std::cout << printable(std::format("  {} to {}\n    went {}\n    goes {}\n", each.from,
-                                           each.to, way(each.before), way(each.after)),
+        std::cout << printable(weft::format("  {} to {}\n    went {}\n    goes {}\n", each.from,
+                                            each.to, way(each.before), way(each.after)),
                                true);
     }
 }

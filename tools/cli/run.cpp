@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 Arguments environment_for(const LabFolder& lab) {
     const char* path = std::getenv("PATH");
     return {"WEFT_LAB=" + lab.name(),
-            std::format("PATH={}:{}", (qemu::installation() / "bin").string(),
-                        path != nullptr ? path : "/usr/bin:/bin")};
+            weft::format("PATH={}:{}", (qemu::installation() / "bin").string(),
+                         path != nullptr ? path : "/usr/bin:/bin")};
 }
 
 int supervise(Process& command, const Launch& launch, const LabFolder& lab,
@@ -112,7 +112,7 @@ void add_part(CLI::App& app, Invocation& invocation) {
             options->launch.ranks.emplace(rank, ranks);
             return rank == 0 ? run(*options, invocation.lab(), invocation.trailing)
                              : run(*options,
-                                   LabFolder{std::format("{}.{}", invocation.lab_name, rank)}, {});
+                                   LabFolder{weft::format("{}.{}", invocation.lab_name, rank)}, {});
         });
     command.group("")->usage("Usage: mpirun -n N weft-rank [OPTIONS] [topology] [-- COMMAND...]");
     command.add_option("--rank", *place)->delimiter('/')->required()->group("");

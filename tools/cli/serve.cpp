@@ -19,7 +19,7 @@ std::string libvirt_domain(const qemu::Hardware& hardware, const fabric::Host& g
     domain.put("name", guest.name);
     domain.put("memory", hardware.memory_mib).put("<xmlattr>.unit", "MiB");
     domain.put("vcpu", possible_cpus(hardware)).put("<xmlattr>.current", hardware.cpus);
-    domain.put("os.type", "hvm").put("<xmlattr>.machine", "q35");
+    domain.put("os.type", "hvm").put("<xmlattr>.machine", qemu::native_board);
     domain.put("features.acpi", "");
     domain.put("memoryBacking.source.<xmlattr>.type", "memfd");
     domain.put("memoryBacking.access.<xmlattr>.mode", "shared");
@@ -40,7 +40,7 @@ void print_machines(const Invocation& invocation, const lab::Plan& plan) {
         const std::string domain = libvirt_domain(plan.hardware, guest, devices);
         guests.push_back({{"name", guest.name}, {"qemu", arguments}, {"libvirt", domain}});
         if (!invocation.json) {
-            std::cout << std::format(
+            std::cout << weft::format(
                 "# {0}, for QEMU 10.1 or later:\n{1}\n\n# {0}, for libvirt:\n{2}\n", guest.name,
                 shell_words(arguments), domain);
         }

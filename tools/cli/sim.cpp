@@ -106,13 +106,13 @@ size_t count_tasks(const Json& result, std::string_view state) {
 }
 
 void print_result(const Json& result) {
-    std::cout << std::format("{:.3f} simulated µs on {} hosts: {} tasks done, {} unfinished, {} "
-                             "failed; {} packets dropped\n",
-                             result["time_us"].get<double>(), text_of(result["hosts"]),
-                             count_tasks(result, "done"), count_tasks(result, "unfinished"),
-                             count_tasks(result, "failed"), text_of(result["dropped_packets"]));
+    std::cout << weft::format("{:.3f} simulated µs on {} hosts: {} tasks done, {} unfinished, {} "
+                              "failed; {} packets dropped\n",
+                              result["time_us"].get<double>(), text_of(result["hosts"]),
+                              count_tasks(result, "done"), count_tasks(result, "unfinished"),
+                              count_tasks(result, "failed"), text_of(result["dropped_packets"]));
     if (result["paused_us"] != 0 || result["ecn_marks"] != 0) {
-        std::cout << std::format(
+        std::cout << weft::format(
             "ports were paused for {:.3f} µs in all, and switches set {} ECN marks\n",
             result["paused_us"].get<double>(), text_of(result["ecn_marks"]));
     }
@@ -128,7 +128,7 @@ void print_result(const Json& result) {
         for (const std::string& share : shares) {
             const Json& value = result[key][share];
             rows.back().push_back(
-                value.is_null() ? "-" : std::format("{:.2f}", scale * value.get<double>()));
+                value.is_null() ? "-" : weft::format("{:.2f}", scale * value.get<double>()));
         }
     }
     print_table(rows);
@@ -145,7 +145,7 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
     };
     // weft-fabric inherits this. Without huge pages, its ports and packets overflow the TLB.
     setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
-    const LabFolder lab{std::format("sim-{}", getpid())};
+    const LabFolder lab{weft::format("sim-{}", getpid())};
     options.launch.with_lab(lab,
                             [&] { return result = simulate(lab, options.launch, request), 0; });
     stop_lab(lab);

@@ -60,21 +60,21 @@ void print_nodes(const LabFolder& lab, const Json& status, const Arguments& name
         print_ports(shown);
     }
     if (all.size() != ports) {
-        std::cout << std::format("\n{} of {} cabled ports are Active; name nodes to see theirs\n",
-                                 active, ports);
+        std::cout << weft::format("\n{} of {} cabled ports are Active; name nodes to see theirs\n",
+                                  active, ports);
     }
 }
 
 void print(const LabFolder& lab, const Json& status, const Arguments& names) {
-    std::cout << std::format("lab {} is {}\n", text_of(status["name"]), text_of(status["state"]));
+    std::cout << weft::format("lab {} is {}\n", text_of(status["name"]), text_of(status["state"]));
     if (status["ranks"] != 1) {
-        std::cout << std::format("this is the part that rank {} of {} runs\n",
-                                 text_of(status["rank"]), text_of(status["ranks"]));
+        std::cout << weft::format("this is the part that rank {} of {} runs\n",
+                                  text_of(status["rank"]), text_of(status["ranks"]));
     }
     for (const Json& manager : status["subnet_managers"]) {
-        std::cout << std::format("OpenSM is {} {} {}\n", text_of(manager["state"]),
-                                 manager["native"] == true ? "on the host, as if on" : "in",
-                                 text_of(manager["node"]));
+        std::cout << weft::format("OpenSM is {} {} {}\n", text_of(manager["state"]),
+                                  manager["native"] == true ? "on the host, as if on" : "in",
+                                  text_of(manager["node"]));
     }
     Table rows{{}, {"GUEST", "STATE", "KERNEL"}};
     add_rows(rows, status["guests"], {"name", "state", "kernel"});

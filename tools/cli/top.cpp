@@ -20,8 +20,8 @@ void print_ranking(const std::string& title, const Json& ports) {
         rows.push_back({port["name"], port["peer_name"], port["state"],
                         describe_bit_rate(port["transmit_bits_per_second"]),
                         describe_bit_rate(port["receive_bits_per_second"]),
-                        std::format("{:.0f}%", 100 * port["waiting"].get<double>()),
-                        std::format("{:.0f}", std::ceil(port["errors_per_second"].get<double>())),
+                        weft::format("{:.0f}%", 100 * port["waiting"].get<double>()),
+                        weft::format("{:.0f}", std::ceil(port["errors_per_second"].get<double>())),
                         port["description"]});
     }
     std::cout << '\n';
@@ -29,9 +29,9 @@ void print_ranking(const std::string& title, const Json& ports) {
 }
 
 void print_summary(const lab::LabFolder& lab, const Json& summary) {
-    std::cout << std::format("lab {}: {} of {} ports are Active, and hosts send {}\n", lab.name(),
-                             text_of(summary["active_ports"]), text_of(summary["ports"]),
-                             describe_bit_rate(summary["bits_per_second"]));
+    std::cout << weft::format("lab {}: {} of {} ports are Active, and hosts send {}\n", lab.name(),
+                              text_of(summary["active_ports"]), text_of(summary["ports"]),
+                              describe_bit_rate(summary["bits_per_second"]));
     print_ranking("BUSIEST", summary["busiest"]);
     print_ranking("SICKEST", summary["sickest"]);
 }

@@ -18,7 +18,7 @@ int convert(const TopologyOptions& options, bool as_json) {
     std::ranges::for_each(source.warnings, warn);
     const fabric::Topology& topology = source.topology;
     if (options.check) {
-        std::cout << std::format(
+        std::cout << weft::format(
             "switches: {}, routers: {}, HCAs: {}, hosts: {}, cables: {}\n",
             std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_switch),
             std::ranges::count_if(topology.nodes(), &fabric::Topology::Node::is_router),

@@ -15,9 +15,9 @@ int report_flows(const Json& answer, bool as_json) {
             flow["state"] != "running" && flow["state"] != "done" && flow["state"] != "stopped";
         rows.push_back(
             {text_of(flow["job"]), text_of(flow["from"]), text_of(flow["to"]), text_of(flow["sl"]),
-             text_of(flow["state"]), text_of(flow["bytes"]), std::format("{:.3f}", seconds),
+             text_of(flow["state"]), text_of(flow["bytes"]), weft::format("{:.3f}", seconds),
              seconds == 0 ? "-"
-                          : std::format("{:.3f}", flow["bytes"].get<double>() * 8e-9 / seconds)});
+                          : weft::format("{:.3f}", flow["bytes"].get<double>() * 8e-9 / seconds)});
     }
     as_json ? print_json(answer) : print_table(rows);
     return failed ? 1 : 0;

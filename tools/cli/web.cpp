@@ -5,7 +5,6 @@
 #include "web/site.hpp"
 
 #include <random>
-#include <regex>
 
 namespace weft::cli {
 namespace {
@@ -14,9 +13,13 @@ std::string choose_token() {
     const char* chosen = std::getenv("WEFT_TOKEN");
     if (chosen == nullptr || *chosen == 0) {
         std::random_device random{"getentropy"};
-        return std::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+        return weft::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
     }
-    if (!std::regex_match(std::string{chosen}.substr(0, 300), std::regex{"[-._~\\w]{8,256}"})) {
+    const std::string_view token = chosen;
+    if (token.size() < 8 || token.size() > 256 ||
+        !std::ranges::all_of(token, [](unsigned char each) {
+            return std::isalnum(each) != 0 || std::strchr("-._~", each) != nullptr;
+        })) {
         refuse(R"(WEFT_TOKEN must be 8 to 256 letters, digits, "-", ".", "_" or "~")");
     }
     return chosen;
@@ -29,9 +32,9 @@ int serve_web(const Invocation& invocation, uint16_t port) {
     // This subscription makes the lab record the ports' history, and tells us when the lab ends.
     api::Pending events{site.lab, api::GetEvents{}};
     posix::Fd listener = posix::listen_on_loopback(port, "--port");
-    const std::string url = std::format("http://127.0.0.1:{}", port);
+    const std::string url = weft::format("http://127.0.0.1:{}", port);
     std::cout << (invocation.json ? Json{{"url", url}, {"token", site.token}}.dump()
-                                  : std::format("{}/#token={}", url, site.token))
+                                  : weft::format("{}/#token={}", url, site.token))
               << '\n'
               << std::flush;
 

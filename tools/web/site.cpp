@@ -40,14 +40,14 @@ Task<> pass_to_lab(const Site& site, http::Exchange& exchange, bool is_from_owne
     http::Request& request = exchange.request;
     request.parameters.query.erase("access_token");
     std::string headers =
-        std::format("{}: {}\r\n", http::web_client_header, is_from_owner ? "owner" : "other");
+        weft::format("{}: {}\r\n", http::web_client_header, is_from_owner ? "owner" : "other");
     for (const char* name : {"accept", "last-event-id"}) {
         if (const api::Text value = request.header(name)) {
-            headers += std::format("{}: {}\r\n", name, *value);
+            headers += weft::format("{}: {}\r\n", name, *value);
         }
     }
     const std::string path =
-        request.path == "/metrics" ? std::format("{}metrics", api::root) : request.path;
+        request.path == "/metrics" ? weft::format("{}metrics", api::root) : request.path;
     std::string bytes = api::http_request(request.method, path, request.parameters, headers);
     Stream lab =
         make_stream(exchange.socket.get_executor(), posix::connect_to(site.lab.api_socket()));

@@ -79,16 +79,17 @@ std::optional<Finding> judge_tree(const Examination& examination, const PortRead
     }
     Finding finding{"congestion", now.name_of(root.end)};
     finding.message =
-        is_refused ? std::format("{} takes in only {}, so this port waits {:.0f}% of the time",
-                                 now.name_of(root.peer), describe_bit_rate(change.transmit_bits()),
-                                 100 * change.waiting())
-                   : std::format("more is sent to {} than the {} that the link carries",
-                                 now.name_of(root.peer), describe_bit_rate(change.transmit_bits()));
+        is_refused
+            ? weft::format("{} takes in only {}, so this port waits {:.0f}% of the time",
+                           now.name_of(root.peer), describe_bit_rate(change.transmit_bits()),
+                           100 * change.waiting())
+            : weft::format("more is sent to {} than the {} that the link carries",
+                           now.name_of(root.peer), describe_bit_rate(change.transmit_bits()));
     if (!branches.empty()) {
         finding.message +=
-            std::format("; it is the root of a tree of {} port{} waiting up to "
-                        "{:.0f}% of the time",
-                        branches.size(), branches.size() == 1 ? "" : "s", 100 * worst);
+            weft::format("; it is the root of a tree of {} port{} waiting up to "
+                         "{:.0f}% of the time",
+                         branches.size(), branches.size() == 1 ? "" : "s", 100 * worst);
     }
     finding.related.push_back(now.name_of(root.peer));
     for (const PortReading* branch :

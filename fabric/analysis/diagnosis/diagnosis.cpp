@@ -38,7 +38,7 @@ void examine_credit_loop(Examination& examination) {
     const auto port_in = [](const std::string& vl) { return vl.substr(0, vl.find(' ')); };
     Finding finding{"credit-loop", port_in(vls.front())};
     std::ranges::transform(std::span{vls}.subspan(1), std::back_inserter(finding.related), port_in);
-    finding.message = std::format(
+    finding.message = weft::format(
         "the routes let each of these lanes wait for the next, so load can deadlock them{}: {}",
         examination.input.routes.has_sls()
             ? ""
@@ -95,7 +95,7 @@ std::vector<std::string> find_unchecked(const DiagnosisInput& input) {
     }
     std::vector<std::string> unchecked;
     if (busy.size() != cables.size()) {
-        unchecked.push_back(std::format(
+        unchecked.push_back(weft::format(
             "whether {} of the {} links that are up lose or damage data, since they carried little "
             "or none; \"weft traffic start permutation\" gives them some",
             cables.size() - busy.size(), cables.size()));

@@ -2,9 +2,8 @@
 // The state that the checks of a diagnosis share. Each check is in a file of its own.
 #pragma once
 
+#include "base/format.hpp"
 #include "diagnosis/diagnosis.hpp"
-
-#include <format>
 
 namespace weft::telemetry {
 

@@ -69,7 +69,7 @@ class LinkCheck {
                 Arguments&&... arguments) const {
         const std::string peer = examination_.now.name_of(port_.peer);
         examination_.report(kind, port_,
-                            std::format(message, peer, std::forward<Arguments>(arguments)...));
+                            weft::format(message, peer, std::forward<Arguments>(arguments)...));
     }
 
     Examination& examination_;
@@ -86,7 +86,7 @@ void examine_links(Examination& examination) {
         if (examination.is_dead(node)) {
             examination.findings.push_back(
                 {"switch-down", now.name_of(node),
-                 std::format("all its {} links are down", now.ports_of(node).size())});
+                 weft::format("all its {} links are down", now.ports_of(node).size())});
         }
     }
     for (const PortReading& port : now.ports) {

@@ -45,7 +45,7 @@ std::string describe_black_hole(const Change& sender, const Change& receiver) {
         return {};
     }
     if (lately.is_lost(sender.after)) {
-        return std::format(
+        return weft::format(
             "{} packets were sent in {:.1f} s that never arrived, and no port counts an error",
             lately.packets, sender.seconds());
     }
@@ -53,9 +53,10 @@ std::string describe_black_hole(const Change& sender, const Change& receiver) {
     if (now.is_lost(sender.after) && Shortfall::at(receiver.after).packets >= 0 &&
         sender.growth(&Counters::transmit_words) < enough_words &&
         sender.after.counters.link_downs + far.link_downs + far.damaged == 0) {
-        return std::format("{} packets never arrived since the counters were cleared, and there is "
-                           "too little traffic now to tell whether that is over",
-                           now.packets);
+        return weft::format(
+            "{} packets never arrived since the counters were cleared, and there is "
+            "too little traffic now to tell whether that is over",
+            now.packets);
     }
     return {};
 }
@@ -89,20 +90,21 @@ void examine_losses(Examination& examination) {
                 describe_black_hole(examination.change_of(examination.peer_of(port)), change);
             !loss.empty()) {
             examination.report("black-hole", port,
-                               std::format("from {}: {}", now.name_of(port.peer), loss));
+                               weft::format("from {}: {}", now.name_of(port.peer), loss));
         }
         if (const unsigned vls = starved_vls(change); vls != 0) {
             examination.report(
                 "starved-lane", port,
-                std::format("packets wait in VL{}, which has no weight in either arbitration table",
-                            std::countr_zero(vls)));
+                weft::format(
+                    "packets wait in VL{}, which has no weight in either arbitration table",
+                    std::countr_zero(vls)));
         }
         for (const auto& [counter, reason] : lasting_causes) {
             if (port.counters.*counter != 0) {
                 examination.report(
                     "discards", port,
-                    std::format("{} packets were discarded since the counters were cleared: {}",
-                                port.counters.*counter, reason));
+                    weft::format("{} packets were discarded since the counters were cleared: {}",
+                                 port.counters.*counter, reason));
             }
         }
     }
@@ -117,8 +119,8 @@ void examine_other_discards(Examination& examination) {
             if (const uint64_t count = change.growth(counter); count != 0) {
                 examination.findings.push_back(
                     {"discards", examination.now.name_of(change.after.end),
-                     std::format("{} packets were discarded in {:.1f} s: {}", count,
-                                 change.seconds(), reason)});
+                     weft::format("{} packets were discarded in {:.1f} s: {}", count,
+                                  change.seconds(), reason)});
             }
         }
     }

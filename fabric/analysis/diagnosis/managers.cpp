@@ -31,9 +31,9 @@ Finding missing_manager(const Reading& now, const ManagedPart& subnet) {
     const PortId place = end_port_of(now, (had_one ? *seat : subnet.ports.front())->end);
     return {"missing-manager", name_of_manager(now, place),
             had_one ? "the subnet manager that ran here has gone, and no other has taken over"
-                    : std::format("no subnet manager is in reach of it, or of the {} ports that "
-                                  "are linked with it",
-                                  subnet.ports.size() - 1)};
+                    : weft::format("no subnet manager is in reach of it, or of the {} ports that "
+                                   "are linked with it",
+                                   subnet.ports.size() - 1)};
 }
 
 void check_rivals(Examination& examination, const ManagedPart& subnet) {
@@ -42,11 +42,11 @@ void check_rivals(Examination& examination, const ManagedPart& subnet) {
     for (const SubnetManager& other : std::span{subnet.managers}.subspan(1)) {
         std::string message;
         if (other.state == SubnetManager::master) {
-            message = std::format("the subnet managers here and at {} are both masters", name);
+            message = weft::format("the subnet managers here and at {} are both masters", name);
         } else if (other.state != SubnetManager::silent && other.priority == master.priority) {
-            message = std::format("a second subnet manager runs here, with the priority {} of the "
-                                  "master at {}, so only their GUIDs decide between them",
-                                  other.priority, name);
+            message = weft::format("a second subnet manager runs here, with the priority {} of the "
+                                   "master at {}, so only their GUIDs decide between them",
+                                   other.priority, name);
         }
         if (!message.empty()) {
             examination.findings.push_back(
@@ -63,8 +63,8 @@ void check_activation(Examination& examination, const ManagedPart& subnet) {
             change.before.state == port->state && transitions(change) == 0) {
             examination.report(
                 "link-inactive", *port,
-                std::format("the link to {} is up, but the manager has not made it Active",
-                            examination.now.name_of(port->peer)));
+                weft::format("the link to {} is up, but the manager has not made it Active",
+                             examination.now.name_of(port->peer)));
         }
     }
 }

@@ -18,7 +18,7 @@ std::set<PKey> pkeys_of(const PortReading& port) {
 std::string list_pkeys(const PortReading& port) {
     std::string text;
     for (const PKey key : pkeys_of(port)) {
-        text += std::format("{}{:#06x}", text.empty() ? "" : ", ", raw(key));
+        text += weft::format("{}{:#06x}", text.empty() ? "" : ", ", raw(key));
     }
     return text.empty() ? "none" : text;
 }
@@ -32,23 +32,23 @@ std::string check_refusals(const Examination& examination, const PortReading& ho
                            at_guard.growth(&link::Counters::transmit_constraint_errors);
     const uint64_t from_it = at_guard.growth(&link::Counters::receive_constraint_errors);
     if (to_it != 0 || from_it != 0) {
-        return std::format("{} packets {} it were refused for their P_Keys in {:.1f} s; it has {}",
-                           to_it != 0 ? to_it : from_it, to_it != 0 ? "to" : "from",
-                           at_guard.seconds(), list_pkeys(host));
+        return weft::format("{} packets {} it were refused for their P_Keys in {:.1f} s; it has {}",
+                            to_it != 0 ? to_it : from_it, to_it != 0 ? "to" : "from",
+                            at_guard.seconds(), list_pkeys(host));
     }
     // A sender soon gives up, so the violations may have ended before the first reading.
     if (const uint64_t so_far =
             guard.counters.transmit_constraint_errors + guard.counters.receive_constraint_errors;
         so_far != 0) {
-        return std::format("{} packets {} it were refused for their P_Keys since its switch's "
-                           "counters were cleared; it has {}",
-                           so_far, guard.counters.transmit_constraint_errors != 0 ? "to" : "from",
-                           list_pkeys(host));
+        return weft::format("{} packets {} it were refused for their P_Keys since its switch's "
+                            "counters were cleared; it has {}",
+                            so_far, guard.counters.transmit_constraint_errors != 0 ? "to" : "from",
+                            list_pkeys(host));
     }
     if (examination.now.is_on_switch(guard.end) && guard.checks_pkeys &&
         pkeys_of(guard) != pkeys_of(host)) {
-        return std::format("it has the P_Keys {}, but its switch lets through {}", list_pkeys(host),
-                           list_pkeys(guard));
+        return weft::format("it has the P_Keys {}, but its switch lets through {}",
+                            list_pkeys(host), list_pkeys(guard));
     }
     return {};
 }
@@ -81,7 +81,8 @@ void examine_partitions(Examination& examination) {
         }
         std::string message = check_refusals(examination, port);
         if (message.empty() && hosts > 1 && !in_company.contains(port.end)) {
-            message = std::format("its P_Keys, {}, let it talk to no other host", list_pkeys(port));
+            message =
+                weft::format("its P_Keys, {}, let it talk to no other host", list_pkeys(port));
         }
         if (!message.empty()) {
             examination.report("partition-mismatch", port, message);

@@ -35,11 +35,11 @@ void report_outcasts(Examination& examination, std::vector<const Hosts*> parts) 
     }
     for (const auto& [place, hosts] : outcasts) {
         Finding finding{"unreachable", place,
-                        std::format("{} cut off from the other {}: {} pairs",
-                                    hosts.size() == 1
-                                        ? "1 host port is"
-                                        : std::format("{} host ports are", hosts.size()),
-                                    all - hosts.size(), 2 * hosts.size() * (all - hosts.size()))};
+                        weft::format("{} cut off from the other {}: {} pairs",
+                                     hosts.size() == 1
+                                         ? "1 host port is"
+                                         : weft::format("{} host ports are", hosts.size()),
+                                     all - hosts.size(), 2 * hosts.size() * (all - hosts.size()))};
         for (const PortReading* host :
              std::span{hosts}.first(std::min(hosts.size(), most_related))) {
             if (const std::string name = examination.now.name_of(host->end); name != place) {
@@ -116,8 +116,8 @@ void report(Examination& examination, std::string place, const DeadEnd& dead_end
     examination.findings.push_back(
         {"unreachable",
          std::move(place),
-         std::format("the routes of {} pair{} end here{}, such as that from {} to {}",
-                     dead_end.pairs, dead_end.pairs == 1 ? "" : "s", cause, from, to),
+         weft::format("the routes of {} pair{} end here{}, such as that from {} to {}",
+                      dead_end.pairs, dead_end.pairs == 1 ? "" : "s", cause, from, to),
          {from, to}});
 }
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/format.hpp"
 #include "routes/analysis.hpp"
 #include "routes/sources.hpp"
 
 #include <bitset>
-#include <format>
 
 namespace weft::fabric {
 namespace {
@@ -99,7 +99,7 @@ class Dependencies {
         std::vector<std::string> cycle;
         for (uint32_t at = key; cycle.empty() || at != key; at = channels_.at(at).a_waiter) {
             cycle.push_back(
-                std::format("{} VL{}", routes_.name_of(end_of(at)), at % link::data_vls));
+                weft::format("{} VL{}", routes_.name_of(end_of(at)), at % link::data_vls));
         }
         std::ranges::reverse(cycle);
         return cycle;

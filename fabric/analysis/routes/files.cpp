@@ -49,7 +49,7 @@ json record_of_port(const Routes::Port& port) {
         record["peer"] = {port.peer->node, port.peer->port};
     }
     for (const link::SlToVl table : port.vls) {
-        record["lanes"].push_back(std::format("{:016x}", raw(table)));
+        record["lanes"].push_back(weft::format("{:016x}", raw(table)));
     }
     if (port.address.guid != Guid{}) {
         record.update({{"guid", to_string(port.address.guid)},
@@ -227,7 +227,7 @@ void write_forwarding_dump(std::ostream& out, const Routes& routes) {
         for (const Routes::Port& port : node.ports) {
             for (unsigned offset = 0;
                  port.address.lid != Lid::none && offset < 1U << port.address.lmc; ++offset) {
-                owners[raw(port.address.lid) + offset] = std::format(
+                owners[raw(port.address.lid) + offset] = weft::format(
                     "{} portguid {}: '{}'", node.is_switch ? "Switch" : "Channel Adapter",
                     to_string(port.address.guid), node.name);
             }
@@ -237,12 +237,12 @@ void write_forwarding_dump(std::ostream& out, const Routes& routes) {
         if (node.table.empty()) {
             continue;
         }
-        out << std::format("Unicast lids [0-{}] of switch Lid {} guid {} ('{}'):\n",
-                           node.table.size() - 1, raw(node.ports[0].address.lid),
-                           to_string(node.guid), node.name);
+        out << weft::format("Unicast lids [0-{}] of switch Lid {} guid {} ('{}'):\n",
+                            node.table.size() - 1, raw(node.ports[0].address.lid),
+                            to_string(node.guid), node.name);
         for (const auto& [lid, owner] : owners) {
             if (lid < node.table.size() && node.table[lid] != no_route) {
-                out << std::format("{:#06x} {:03} # {}\n", lid, node.table[lid], owner);
+                out << weft::format("{:#06x} {:03} # {}\n", lid, node.table[lid], owner);
             }
         }
     }

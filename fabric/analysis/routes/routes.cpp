@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "routes/routes.hpp"
 
-#include <format>
+#include "base/format.hpp"
+
 #include <set>
 
 namespace weft::fabric {
@@ -102,7 +103,7 @@ unsigned Routes::vl_at(Hop hop, unsigned sl) const {
 }
 
 std::string Routes::name_of(PortId end) const {
-    return std::format("{}:{}", nodes[end.node].name, end.port);
+    return weft::format("{}:{}", nodes[end.node].name, end.port);
 }
 
 } // namespace weft::fabric

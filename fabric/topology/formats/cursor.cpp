@@ -54,7 +54,7 @@ uint64_t Cursor::number(std::string_view what, uint64_t most, int base) {
 std::string_view Cursor::quoted(std::string_view what, char mark, bool greedy) {
     const size_t end = greedy ? rest().rfind(mark) : rest().find(mark, 1);
     if (!rest_.starts_with(mark) || end == 0 || end == std::string_view::npos) {
-        fail(std::format("{} between {} marks", what, mark));
+        fail(weft::format("{} between {} marks", what, mark));
     }
     return take(end + 1).substr(1, end - 1);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "topology/formats/host_names.hpp"
 
+#include "base/format.hpp"
 #include "topology/parse.hpp"
 
-#include <format>
 #include <set>
 
 namespace weft::fabric {
@@ -61,7 +61,7 @@ void choose_names(std::vector<Topology::Node>& nodes) {
         node.anonymous = !is_plain_name(node.name) || !claims[node.name].is_clear;
         if (node.anonymous) {
             node.name =
-                std::format("{}-{:016x}", kinds.at(raw(node.type)), raw(node.identity.guid));
+                weft::format("{}-{:016x}", kinds.at(raw(node.type)), raw(node.identity.guid));
         }
     }
 }

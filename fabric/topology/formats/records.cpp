@@ -205,7 +205,7 @@ Guid Records::next_guid(NodeType type, const std::string& id, unsigned ports) {
 Survey::Node& Records::mention(std::string_view name) {
     const bool is_whole = module.empty() || name.find('#') != std::string_view::npos;
     Survey::Node& node =
-        survey_.node(is_whole ? std::string{name} : std::format("{}#{}", module, name));
+        survey_.node(is_whole ? std::string{name} : weft::format("{}#{}", module, name));
     if (const auto named = node.type ? std::nullopt : parse_id(node.id)) {
         node.type = named->first;
         node.identity.guid = node.identity.system_guid = named->second;
@@ -314,8 +314,8 @@ void Records::read_remarks(Cursor& line, Survey::End near, std::optional<Survey:
 
 std::string Records::alias_of(std::string_view name) const {
     return name.find('@') == std::string_view::npos
-               ? std::format("{}@{}", module, name)
-               : std::format("{}{}", name.starts_with('@') ? module : "", name);
+               ? weft::format("{}@{}", module, name)
+               : weft::format("{}{}", name.starts_with('@') ? module : "", name);
 }
 
 void Records::read_alias(Cursor& line) {

@@ -12,7 +12,7 @@ namespace weft::fabric {
 namespace {
 
 std::string label(Survey::End end) {
-    return std::format("port {} of {}", end.port, quote(end.node->id));
+    return weft::format("port {} of {}", end.port, quote(end.node->id));
 }
 
 /// Discovery sees only cabled ports, so this makes up GUIDs for the others.
@@ -24,8 +24,8 @@ void fill_in_port_guids(std::vector<Topology::Node>& nodes) {
             used.insert(address.guid);
         }
     }
-    for (uint32_t number = 1; Topology::Node & node : nodes) {
-        for (unsigned port = 1; management::Address & address : node.identity.addresses) {
+    for (uint32_t number = 1; Topology::Node& node : nodes) {
+        for (unsigned port = 1; management::Address& address : node.identity.addresses) {
             const Guid usual{raw(node.identity.guid) + (node.is_switch() ? 0 : port)};
             if (address.guid == Guid{}) {
                 address.guid = node.is_switch() || used.insert(usual).second
@@ -40,7 +40,7 @@ void fill_in_port_guids(std::vector<Topology::Node>& nodes) {
 
 } // namespace
 
-std::string Place::text() const { return line == 0 ? *file : std::format("{}:{}", *file, line); }
+std::string Place::text() const { return line == 0 ? *file : weft::format("{}:{}", *file, line); }
 
 Survey::Node& Survey::node(const std::string& id) {
     Node*& found = by_id_[id];
@@ -141,9 +141,9 @@ void Survey::merge(Link& known, const LinkFacts& facts) {
                 .width,
             is_fdr10 ? uint16_t{link::fdr10} : std::min(known.seen->speeds, facts.seen->speeds)};
         if (!is_fdr10 || known.seen->widths != facts.seen->widths) {
-            warn(std::format("the link runs at {} here, but at {} at {}; it gets {}",
-                             to_string(*facts.seen), to_string(*known.seen), known.place.text(),
-                             to_string(lesser)));
+            warn(weft::format("the link runs at {} here, but at {} at {}; it gets {}",
+                              to_string(*facts.seen), to_string(*known.seen), known.place.text(),
+                              to_string(lesser)));
         }
         known.seen = lesser;
     }
@@ -160,7 +160,7 @@ void Survey::merge(Link& known, const LinkFacts& facts) {
 void Survey::warn(const std::string& text) {
     constexpr size_t most = 20;
     if (warnings_.size() <= most) {
-        warnings_.push_back(warnings_.size() < most ? std::format("{}: {}", here.text(), text)
+        warnings_.push_back(warnings_.size() < most ? weft::format("{}: {}", here.text(), text)
                                                     : "and more of the kind");
     }
 }
@@ -176,8 +176,8 @@ Topology::Node Survey::complete(Node& node) {
         refuse("there is no node {}", quote(node.id));
     }
     if (!node.record) {
-        warn(std::format("{} has no record of its own, so it has only the cables that others list",
-                         quote(node.id)));
+        warn(weft::format("{} has no record of its own, so it has only the cables that others list",
+                          quote(node.id)));
     }
     Topology::Node result{
         .type = *node.type, .identity = node.identity, .ports = node.ports, .rates = {0, 0}};
@@ -207,7 +207,7 @@ std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order) {
                              [](const Node* node) { return node->record.value_or(SIZE_MAX); });
     std::vector<Topology::Node> nodes;
     nodes.reserve(order.size());
-    for (size_t ports = 0; Node * node : order) {
+    for (size_t ports = 0; Node* node : order) {
         if (ports += nodes.emplace_back(complete(*node)).ports; ports > Topology::most_ports) {
             refuse("there are more than {} ports, which is the limit", Topology::most_ports);
         }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "base/format.hpp"
 #include "topology/formats/write.hpp"
 #include "topology/parse.hpp"
 #include "topology/tiers.hpp"
 
-#include <format>
 #include <map>
 #include <ostream>
 
@@ -33,10 +33,10 @@ void write_dot(std::ostream& out, const Topology& topology) {
     // A host's HCAs share its name, and so are drawn as one. Names need no escapes.
     for (uint32_t index = 0; const Topology::Node& node : nodes) {
         if (topology.find(node.name).front() == index++) {
-            out << std::format("  \"{}\" [shape={}, tooltip=\"{}\"];\n", node.name,
-                               node.is_switch() ? "box, fillcolor=lightsteelblue"
-                                                : "ellipse, fillcolor=white",
-                               escape_for_dot(node.identity.description));
+            out << weft::format("  \"{}\" [shape={}, tooltip=\"{}\"];\n", node.name,
+                                node.is_switch() ? "box, fillcolor=lightsteelblue"
+                                                 : "ellipse, fillcolor=white",
+                                escape_for_dot(node.identity.description));
         }
     }
     std::map<std::tuple<std::string_view, std::string_view, bool, std::string>, unsigned> edges;
@@ -48,9 +48,9 @@ void write_dot(std::ostream& out, const Topology& topology) {
     }
     for (const auto& [edge, count] : edges) {
         const auto& [upper, lower, descends, rate] = edge;
-        out << std::format(
+        out << weft::format(
             "  \"{}\" -- \"{}\" [constraint={}, tooltip=\"{}\"{}];\n", upper, lower, descends, rate,
-            count > 1 ? std::format(", penwidth=2, label=\"{} cables\"", count) : "");
+            count > 1 ? weft::format(", penwidth=2, label=\"{} cables\"", count) : "");
     }
     out << "}\n";
 }

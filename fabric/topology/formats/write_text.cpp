@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // ibnetdiscover's two formats.
+#include "base/format.hpp"
 #include "base/refusal.hpp"
 #include "topology/formats/write.hpp"
 #include "topology/parse.hpp"
 
-#include <format>
 #include <ostream>
 
 namespace weft::fabric {
@@ -20,28 +20,29 @@ std::string shown_description(const Node& node) {
 }
 
 std::string id_of(const Node& node) {
-    return std::format("\"{}-{:016x}\"", " HSR"[raw(node.type)], raw(node.identity.guid));
+    return weft::format("\"{}-{:016x}\"", " HSR"[raw(node.type)], raw(node.identity.guid));
 }
 
 std::string port_of(const Node& node, unsigned port, const char* gap = "") {
-    return node.is_switch() ? std::format("[{}]", port)
-                            : std::format("[{}]{}({:x}) ", port, gap, raw(node.address(port).guid));
+    return node.is_switch()
+               ? weft::format("[{}]", port)
+               : weft::format("[{}]{}({:x}) ", port, gap, raw(node.address(port).guid));
 }
 
 void write_heading(std::ostream& out, const Node& node) {
     const management::Identity& identity = node.identity;
-    out << std::format("\nvendid={:#x}\ndevid={:#x}\nsysimgguid={:#x}\n", identity.vendor_id,
-                       identity.device_id, raw(identity.system_guid));
+    out << weft::format("\nvendid={:#x}\ndevid={:#x}\nsysimgguid={:#x}\n", identity.vendor_id,
+                        identity.device_id, raw(identity.system_guid));
     if (node.is_switch()) {
         const management::Address& address = node.address(0);
-        out << std::format(
+        out << weft::format(
             "switchguid={:#x}({:x})\nSwitch\t{} {}\t\t# \"{}\" {} port 0 lid {} lmc {}\n",
             raw(identity.guid), raw(address.guid), node.ports, id_of(node), shown_description(node),
             identity.enhanced_port0 ? "enhanced" : "base", raw(address.lid), address.lmc);
     } else {
-        out << std::format("{}guid={:#x}\n{}\t{} {}\t\t# \"{}\"\n", node.is_router() ? "rt" : "ca",
-                           raw(identity.guid), node.is_router() ? "Rt" : "Ca", node.ports,
-                           id_of(node), shown_description(node));
+        out << weft::format("{}guid={:#x}\n{}\t{} {}\t\t# \"{}\"\n", node.is_router() ? "rt" : "ca",
+                            raw(identity.guid), node.is_router() ? "Rt" : "Ca", node.ports,
+                            id_of(node), shown_description(node));
     }
 }
 
@@ -50,17 +51,17 @@ void write_cable(std::ostream& out, const Topology& topology, PortId end,
     const Node& node = topology.nodes()[end.node];
     const PortId far = cable.other(end);
     const Node& peer = topology.nodes()[far.node];
-    out << std::format("{}\t{}{}\t\t# ", port_of(node, end.port), id_of(peer),
-                       port_of(peer, far.port, node.is_switch() ? "" : " "));
+    out << weft::format("{}\t{}{}\t\t# ", port_of(node, end.port), id_of(peer),
+                        port_of(peer, far.port, node.is_switch() ? "" : " "));
     if (!node.is_switch()) {
-        out << std::format("lid {} lmc {} ", raw(node.address(end.port).lid),
-                           node.address(end.port).lmc);
+        out << weft::format("lid {} lmc {} ", raw(node.address(end.port).lid),
+                            node.address(end.port).lmc);
     }
-    out << std::format("\"{}\" lid {} {}", shown_description(peer), raw(peer.address(far.port).lid),
-                       to_string(topology.rate_of(cable)));
+    out << weft::format("\"{}\" lid {} {}", shown_description(peer),
+                        raw(peer.address(far.port).lid), to_string(topology.rate_of(cable)));
     if (const link::Cable usual = topology.usual_cable(end, far);
         cable.medium != usual.medium || cable.centimetres != usual.centimetres) {
-        out << std::format(" {} {}m", to_string(cable.medium), cable.centimetres / 100.0);
+        out << weft::format(" {} {}m", to_string(cable.medium), cable.centimetres / 100.0);
     }
     out << '\n';
 }
@@ -73,8 +74,8 @@ void check_is_infiniband(const Topology& topology) {
 
 std::string side_of(const Node& node, unsigned port) {
     constexpr std::array types{"", "CA", "SW", "RT"};
-    return std::format("{} {:5} {:2} {}", types.at(raw(node.type)), raw(node.address(port).lid),
-                       port, to_string(node.address(port).guid));
+    return weft::format("{} {:5} {:2} {}", types.at(raw(node.type)), raw(node.address(port).lid),
+                        port, to_string(node.address(port).guid));
 }
 
 } // namespace
@@ -106,13 +107,13 @@ void write_port_lines(std::ostream& out, const Topology& topology) {
             if (const Topology::Cable* cable = topology.cable_at(end)) {
                 const Node& peer = topology.nodes()[cable->other(end).node];
                 const link::Rates rate = topology.rate_of(*cable);
-                out << std::format("{} {} {} - {} ( '{}' - '{}' )\n", side_of(node, end.port),
-                                   rate.widest().name, rate.fastest().name,
-                                   side_of(peer, cable->other(end).port), shown_description(node),
-                                   shown_description(peer));
+                out << weft::format("{} {} {} - {} ( '{}' - '{}' )\n", side_of(node, end.port),
+                                    rate.widest().name, rate.fastest().name,
+                                    side_of(peer, cable->other(end).port), shown_description(node),
+                                    shown_description(peer));
             } else if (node.is_switch() || topology.first_cabled_port(index) == 0) {
-                out << std::format("{} 4x ???{:36}'{}'\n", side_of(node, end.port), "",
-                                   shown_description(node));
+                out << weft::format("{} 4x ???{:36}'{}'\n", side_of(node, end.port), "",
+                                    shown_description(node));
             }
         }
     }

@@ -3,7 +3,14 @@
 
 #include <bit>
 #include <cstring>
+
+#ifdef __x86_64__
 #include <immintrin.h>
+#define WEFT_HALVES gnu::target("f16c")
+#else
+#include <arm_neon.h>
+#define WEFT_HALVES
+#endif
 
 namespace weft::switching {
 namespace {
@@ -25,13 +32,19 @@ template <class Number> struct Native {
 };
 
 struct Half {
+#ifdef __x86_64__
     using Stored = long long;
-    [[gnu::target("f16c")]] static Vector<float> widen(Stored stored) {
+    [[WEFT_HALVES]] static Vector<float> widen(Stored stored) {
         return _mm_cvtph_ps(__m128i{stored, 0});
     }
-    [[gnu::target("f16c")]] static Stored narrow(Vector<float> computed) {
+    [[WEFT_HALVES]] static Stored narrow(Vector<float> computed) {
         return _mm_cvtps_ph(computed, _MM_FROUND_TO_NEAREST_INT)[0];
     }
+#else
+    using Stored = float16x4_t;
+    static Vector<float> widen(Stored stored) { return vcvt_f32_f16(stored); }
+    static Stored narrow(Vector<float> computed) { return vcvt_f16_f32(computed); }
+#endif
 };
 
 /// bfloat16: the upper half of a float. A NaN that arithmetic produces has its lower half clear, so
@@ -80,8 +93,8 @@ void fold_as(Operator op, std::span<std::byte> into, std::span<const std::byte> 
     }
 }
 
-[[gnu::target("f16c"), gnu::flatten]] void fold_halves(Operator op, std::span<std::byte> into,
-                                                       std::span<const std::byte> from) {
+[[WEFT_HALVES, gnu::flatten]] void fold_halves(Operator op, std::span<std::byte> into,
+                                               std::span<const std::byte> from) {
     fold_as<Half>(op, into, from);
 }
 
