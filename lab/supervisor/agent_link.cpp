@@ -26,11 +26,11 @@ void AgentLink::disconnect() {
     loop.notify();
 }
 
-std::shared_ptr<Session> AgentLink::start(const std::string& script, bool has_terminal) {
+std::shared_ptr<Session> AgentLink::start(const std::string& script, Medium medium) {
     auto session = std::make_shared<Session>(*this, ++last_session_);
     if (connection_) {
         sessions_[last_session_] = session;
-        send(last_session_, has_terminal ? AGENT_START_TERMINAL : AGENT_START, script);
+        send(last_session_, AGENT_START, script, static_cast<unsigned>(medium));
     } else {
         session->lose();
     }
@@ -45,9 +45,9 @@ void AgentLink::send(uint32_t session, uint16_t kind, unsigned stream, uint32_t 
     }
 }
 
-void AgentLink::send(uint32_t session, uint16_t kind, std::string_view payload) {
+void AgentLink::send(uint32_t session, uint16_t kind, std::string_view payload, unsigned stream) {
     if (sessions_.contains(session)) {
-        const agent_frame frame{session, kind, 0, static_cast<uint32_t>(payload.size())};
+        const agent_frame frame{session, kind, static_cast<uint16_t>(stream), static_cast<uint32_t>(payload.size())};
         connection_->queued.append(reinterpret_cast<const char*>(&frame), sizeof frame);
         connection_->queued += payload;
         write();

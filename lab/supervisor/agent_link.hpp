@@ -7,6 +7,9 @@
 
 namespace weft::lab {
 
+/// What a script has for its streams, in the order of AGENT_ON_*.
+enum class Medium : uint8_t { pipes, terminal, socket };
+
 class AgentLink {
   public:
     explicit AgentLink(EventLoop& own) : loop(own) {}
@@ -18,11 +21,11 @@ class AgentLink {
     [[nodiscard]] bool is_connected() const { return connection_ != nullptr; }
 
     /// With no connection, the session is lost at once. It must not outlive the link.
-    std::shared_ptr<Session> start(const std::string& script, bool has_terminal = false);
+    std::shared_ptr<Session> start(const std::string& script, Medium medium = Medium::pipes);
 
     // For sessions.
     void send(uint32_t session, uint16_t kind, unsigned stream, uint32_t value);
-    void send(uint32_t session, uint16_t kind, std::string_view payload = {});
+    void send(uint32_t session, uint16_t kind, std::string_view payload = {}, unsigned stream = 0);
     void forget(uint32_t session) { sessions_.erase(session); }
 
     EventLoop& loop;

@@ -202,7 +202,7 @@ std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
 
 Arguments scp_command(const Supervisor& lab, Arguments binds, const Arguments& paths) {
     Arguments line{
-        "scp", "-r", "-S",
+        "scp", "-r", "-Xnrequests=8", "-S",
         qemu::expose(binds, std::filesystem::canonical(qemu::image_script("scp-transport"))), "--"};
     append(line, paths);
     append(binds, qemu::work_in(lab.folder.path()));
@@ -275,7 +275,7 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     call.send(api::Started{});
     // Either side may go on sending for a day after the other has finished.
     std::string script = weft::format(
-        "exec socat -b 131072 -t 86400 STDIO,shut-close TCP:localhost:{}", request.port);
+        "exec socat -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}", request.port);
     co_await machine->serve(std::move(listener), std::move(script),
                             [machine] { machine->check(); });
     co_return call.outcome();

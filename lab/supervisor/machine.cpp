@@ -123,7 +123,7 @@ Task<> Machine::serve(posix::Fd listener, std::string script, std::function<void
         sessions.remove_if(std::not_fn(&Child::is_running));
         if (const posix::Fd client{
                 accept4(waiting.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-            const std::shared_ptr<Session> session = agent_.start(script);
+            const std::shared_ptr<Session> session = agent_.start(script, Medium::socket);
             session->attach_socket(client);
             sessions.emplace_back(session);
         } else if (errno == ENOTSOCK || errno == EINVAL) {

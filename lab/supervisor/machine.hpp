@@ -49,8 +49,8 @@ class Machine {
     /// Runs a script in the guest's shell, with no input. Its output goes to `log`, or the lab's.
     Child run(const std::string& script, Log* log = nullptr);
     /// The same, for a caller that sees to the streams.
-    std::shared_ptr<Session> start_session(const std::string& script, bool has_terminal = false) {
-        return agent_.start(script, has_terminal);
+    std::shared_ptr<Session> start_session(const std::string& script, Medium medium) {
+        return agent_.start(script, medium);
     }
     /// Runs a script for each connection to `listener`, with that as its input and output. Never
     /// returns; throws what `also_check` throws.

@@ -100,12 +100,12 @@ class SubnetWatch {
 };
 
 /// Waits for IPoIB in all the guests in parallel.
-Task<> wait_for_ipoib(Call& call, std::function<void()> check) {
+Task<> wait_for_ipoib(Call& call, bool is_starting, std::function<void()> check) {
     constexpr int cannot_join = 3;
     std::map<std::string, Child> waits;
     for (Machine& machine : call.lab.machines) {
         if (machine.guest.host.ipoib_guid != 0 && !machine.is_stopped()) {
-            waits[machine.name()] = machine.run("/usr/lib/weft/interfaces await");
+            waits[machine.name()] = machine.run(weft::format("/usr/lib/weft/interfaces {}", is_starting ? "hasten" : "await"));
         }
     }
     for (const auto& [name, wait] : waits) {
@@ -160,7 +160,7 @@ Task<> wait_until_ready(Call& call, api::Wait request) {
     if (request.active || lab.plan.is_managed) {
         co_await subnet.until([&] { return subnet.are_ports_active(); });
         if (subnet.state.has_manager) {
-            co_await wait_for_ipoib(call, check);
+            co_await wait_for_ipoib(call, request.starting && !lab.baseline, check);
         }
         co_await subnet.until([&] { return subnet.are_routes_set(!request.starting); });
         report_ports(call, subnet.state);

@@ -136,6 +136,7 @@ std::string listener(const std::string& id, const Guest& guest, const char* suff
 }
 
 /// The console, then two ports for the agent and one for the guest's messages to the supervisor.
+/// The driver notifies QEMU for each 4 KiB that it reads, and an ioeventfd would wake a thread for each.
 Arguments serial_ports(const Guest& guest, bool is_template) {
     const auto backend = [&](const std::string& id, const char* suffix) {
         return is_template ? "null,id=" + id : listener(id, guest, suffix);
@@ -143,7 +144,7 @@ Arguments serial_ports(const Guest& guest, bool is_template) {
     Arguments line{
         "-chardev", backend("console", console_socket) + ",logappend=on,logfile=/proc/self/fd/3",
         "-serial",  "chardev:console",
-        "-device",  "virtio-serial-pci,max_ports=4"};
+        "-device",  "virtio-serial-pci,max_ports=4,ioeventfd=off"};
     const std::array backends{backend("port1", input_socket), backend("port2", output_socket),
                               std::string{"socket,id=port3,fd=4"}};
     for (unsigned number = 1; const std::string& each : backends) {

@@ -22,6 +22,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utmp.h>
@@ -36,7 +37,7 @@ struct session {
 	__u32 id;
 	pid_t shell;		/* 0 once it has exited */
 	int status;
-	bool has_terminal;
+	int medium;		/* AGENT_ON_* */
 	int fd[3];		/* our end of each stream, or -1 */
 	__u32 credit[3];	/* of the two output streams */
 
@@ -108,22 +109,48 @@ static bool open_pipes(int ours[3], int theirs[3])
 	return true;
 }
 
-static bool open_terminal(int ours[3], int theirs[3])
+/* Makes stream 1 the same as stream 0. */
+static bool share_one(int ours[3], int theirs[3])
 {
-	if (openpty(&ours[0], &theirs[0], NULL, NULL, NULL))
-		return false;
 	fcntl(ours[0], F_SETFL, O_NONBLOCK);
 	ours[1] = dup(ours[0]);
-	return ours[1] >= 0;
+	theirs[1] = dup(theirs[0]);
+	return ours[1] >= 0 && theirs[1] >= 0;
 }
 
-static void become_shell(const char *script, bool has_terminal, int fd[3])
+static bool open_terminal(int ours[3], int theirs[3])
+{
+	return !openpty(&ours[0], &theirs[0], NULL, NULL, NULL) && share_one(ours, theirs);
+}
+
+/* A socket takes its memory in larger pieces than a pipe, and so is faster. */
+static bool open_socket(int ours[3], int theirs[3])
+{
+	int ends[2], size = AGENT_WINDOW;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+		return false;
+	for (int end = 0; end < 2; end++)
+		setsockopt(ends[end], SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size));
+	ours[0] = ends[0];
+	theirs[0] = ends[1];
+	theirs[2] = open("/dev/null", O_WRONLY);
+	return share_one(ours, theirs);
+}
+
+static bool (*const open_streams[])(int ours[3], int theirs[3]) = {
+	[AGENT_ON_PIPES] = open_pipes,
+	[AGENT_ON_TERMINAL] = open_terminal,
+	[AGENT_ON_SOCKET] = open_socket,
+};
+
+static void become_shell(const char *script, int medium, int fd[3])
 {
 	sigset_t none;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (has_terminal) {
+	if (medium == AGENT_ON_TERMINAL) {
 		login_tty(fd[0]);
 	} else {
 		setsid();
@@ -135,7 +162,7 @@ static void become_shell(const char *script, bool has_terminal, int fd[3])
 	err(CANNOT_START, "/bin/sh");
 }
 
-static void start(__u32 id, bool has_terminal, const char *script)
+static void start(__u32 id, int medium, const char *script)
 {
 	struct session *session = &sessions[session_count];
 	int theirs[3] = { -1, -1, -1 };
@@ -148,16 +175,15 @@ static void start(__u32 id, bool has_terminal, const char *script)
 	*session = (struct session){
 		.id = id,
 		.shell = -1,
-		.has_terminal = has_terminal,
+		.medium = medium,
 		.fd = { -1, -1, -1 },
 		.credit = { 0, AGENT_WINDOW, AGENT_WINDOW },
 		.input = malloc(AGENT_WINDOW),
 	};
-	if (session->input &&
-	    (has_terminal ? open_terminal : open_pipes)(session->fd, theirs))
+	if (session->input && open_streams[medium](session->fd, theirs))
 		session->shell = fork();
 	if (!session->shell)
-		become_shell(script, has_terminal, theirs);
+		become_shell(script, medium, theirs);
 	for (int stream = 0; stream < 3; stream++)
 		close_fd(&theirs[stream]);
 	if (session->shell > 0)
@@ -166,7 +192,7 @@ static void start(__u32 id, bool has_terminal, const char *script)
 refuse:
 	length = snprintf(frame.payload, AGENT_MAX_PAYLOAD,
 			  "weft: the guest cannot start a command: %m\n");
-	send_frame(id, AGENT_DATA, has_terminal ? 1 : 2, length);
+	send_frame(id, AGENT_DATA, medium == AGENT_ON_TERMINAL ? 1 : 2, length);
 	send_frame(id, AGENT_EXIT, 0, CANNOT_START);
 }
 
@@ -198,7 +224,7 @@ static void take_frame(void)
 
 	receive(&header, sizeof(header));
 	session = find(header.session);
-	starts = header.kind == AGENT_START || header.kind == AGENT_START_TERMINAL;
+	starts = header.kind == AGENT_START;
 	if (header.stream > 2 ||
 	    ((starts || header.kind == AGENT_DATA) && header.value > AGENT_MAX_PAYLOAD))
 		errx(1, "a frame is malformed");
@@ -206,7 +232,7 @@ static void take_frame(void)
 	if (starts) {
 		receive(frame.payload, header.value);
 		frame.payload[header.value] = 0;
-		start(header.session, header.kind == AGENT_START_TERMINAL, frame.payload);
+		start(header.session, header.stream, frame.payload);
 	} else if (!session) { /* its AGENT_EXIT is on its way */
 		receive(frame.payload, header.kind == AGENT_DATA ? header.value : 0);
 	} else if (header.kind == AGENT_DATA) {
@@ -214,6 +240,8 @@ static void take_frame(void)
 	} else if (header.kind == AGENT_CREDIT) {
 		session->credit[header.stream] += header.value;
 	} else if (header.kind == AGENT_STOP) {
+		if (session->medium == AGENT_ON_SOCKET)
+			shutdown(session->fd[header.stream], SHUT_RD);
 		close_fd(&session->fd[header.stream]);
 	} else if (header.kind == AGENT_RESIZE) {
 		struct winsize size = { header.value >> 16, header.value & 0xffff };
@@ -241,7 +269,7 @@ static void pass_input(struct session *session)
 /* A terminal's output ends with its shell, even if "nohup" keeps it open. */
 static bool is_draining(const struct session *session)
 {
-	return session->has_terminal && !session->shell;
+	return session->medium == AGENT_ON_TERMINAL && !session->shell;
 }
 
 static void pass_output(struct session *session, int stream)
@@ -288,8 +316,11 @@ static void serve(struct session *session, const struct pollfd polled[3])
 	while (is_draining(session) && session->fd[1] >= 0 && session->credit[1])
 		pass_output(session, 1);
 
-	if (session->input_has_ended && session->written == session->received)
+	if (session->input_has_ended && session->written == session->received) {
+		if (session->medium == AGENT_ON_SOCKET)
+			shutdown(session->fd[0], SHUT_WR);
 		close_fd(&session->fd[0]);
+	}
 	if (!session->shell && session->fd[1] < 0 && session->fd[2] < 0) {
 		send_frame(session->id, AGENT_EXIT, 0, session->status);
 		forget(session);

@@ -13,26 +13,32 @@
 #include <linux/types.h>
 
 /* A stream's credit when its session starts. */
-#define AGENT_WINDOW		0x80000
+#define AGENT_WINDOW		0x100000
 /* The most bytes that follow a frame's header. */
 #define AGENT_MAX_PAYLOAD	0x20000
 
-/* From the supervisor. A script of "value" bytes follows. */
+/*
+ * From the supervisor. A script of "value" bytes follows, and "stream" says
+ * what its streams are: one of AGENT_ON_*.
+ */
 #define AGENT_START		1
-/* The same, with a terminal for streams 0 and 1, and no stream 2. */
-#define AGENT_START_TERMINAL	2
 /* From the supervisor. "value" is the terminal's rows << 16 | columns. */
-#define AGENT_RESIZE		3
+#define AGENT_RESIZE		2
 /* From the supervisor: close the streams, and forget the session. */
-#define AGENT_HANG_UP		4
+#define AGENT_HANG_UP		3
 /* From a stream's sender. "value" bytes follow; none means the stream's end. */
-#define AGENT_DATA		5
+#define AGENT_DATA		4
 /* From a stream's receiver, which has passed on "value" more bytes. */
-#define AGENT_CREDIT		6
+#define AGENT_CREDIT		5
 /* From the supervisor: nobody reads this stream any more. */
-#define AGENT_STOP		7
+#define AGENT_STOP		6
 /* The agent's last frame of a session. "value" is the shell's exit status. */
-#define AGENT_EXIT		8
+#define AGENT_EXIT		7
+
+#define AGENT_ON_PIPES		0
+/* These two have one descriptor for streams 0 and 1. */
+#define AGENT_ON_TERMINAL	1
+#define AGENT_ON_SOCKET		2
 
 /* Hosts and guests are all little-endian. */
 struct agent_frame {
