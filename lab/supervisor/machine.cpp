@@ -8,6 +8,7 @@
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/cancel_after.hpp>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/random.h>
 
 namespace weft::lab {
@@ -166,6 +167,19 @@ Task<posix::Fd> Machine::open_template() {
     co_return state;
 }
 
+/// Guests that start in turn are all ready sooner than if they shared the host's CPUs, since an
+/// emulated CPU that is often preempted spends a third of its time on timer interrupts.
+Task<> Machine::wait_for_a_cpu() {
+    cpu_set_t cpus{};
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    const auto is_starting = [](const Machine& each) {
+        return each.has_been_on_ && each.boots_ == 0 && each.state() == api::GuestState::booting;
+    };
+    co_await lab_.loop.until(
+        [&] { return is_stopped_ || std::ranges::count_if(lab_.machines, is_starting) < CPU_COUNT(&cpus); },
+        has_been_on_ ? 0s : 1min);
+}
+
 /// Runs the guest's QEMU once, from its start to its exit.
 Task<> Machine::live() {
     EventLoop& loop = lab_.loop;
@@ -181,6 +195,9 @@ Task<> Machine::live() {
     qemu::send_qmp(qmp, "qmp_capabilities");
     const std::vector<Child> servers = start_file_servers(log);
     const posix::Fd state = co_await open_template();
+    if (state) {
+        co_await wait_for_a_cpu();
+    }
     has_been_on_ = true;
     is_restoring_ = static_cast<bool>(state);
     const Child qemu =

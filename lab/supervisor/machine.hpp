@@ -78,6 +78,7 @@ class Machine {
     Task<> live();
     std::vector<Child> start_file_servers(const posix::Fd& log);
     Task<posix::Fd> open_template();
+    Task<> wait_for_a_cpu();
     void identify();
     void connect_agent();
     [[nodiscard]] Failure cause_of_end(const Child& qemu) const;

@@ -78,14 +78,17 @@ def stopped(processes: Collection[int]) -> Iterator[None]:
 
 
 @functools.cache
-def image_root() -> str:
-    return subprocess.check_output([WEFT, "image", "path"], text=True).strip() + "/root"
+def layer_root(name: str = "lab") -> str:
+    folder = subprocess.check_output([TOP / "qemu/guest/image", "layer", name], text=True)
+    return folder.strip() + "/root"
 
 
-def in_root(*command: object, folder: Path, options: Sequence[str] = ()) -> list[str]:
-    """The command line that runs a program of the image's, in a folder of ours."""
-    enter = [TOP / "qemu/guest/enter", image_root(), "--bind", folder, folder, "--chdir", folder]
-    return list(map(str, [*enter, *options, "--", *command]))
+def in_root(
+    *command: object, folder: Path, options: Sequence[str] = (), layer: str = "check"
+) -> list[str]:
+    """The command line that runs a program of that layer's, in a folder of ours."""
+    enter = [TOP / "qemu/guest/enter", layer_root(layer), "--bind", folder, folder]
+    return list(map(str, [*enter, "--chdir", folder, *options, "--", *command]))
 
 
 class Lab(PlainLab):
@@ -218,7 +221,8 @@ def serving(lab: Lab, *options: object) -> Iterator[Any]:
 def decode(capture: Path, *fields: str) -> list[list[str]]:
     """Those fields of each packet, by tshark."""
     options = [word for field in fields for word in ("-e", field)]
-    command = in_root("tshark", "-r", capture, "-T", "fields", *options, folder=capture.parent)
+    tshark = ["tshark", "-r", capture, "-T", "fields", *options]
+    command = in_root(*tshark, folder=capture.parent, layer="tshark")
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return [line.split("\t") for line in output.splitlines()]
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from labs import TIMEOUT, TOP, WEFT, decode, image_root, in_root, serving
+from labs import TIMEOUT, TOP, WEFT, decode, in_root, layer_root, serving
 
 SMALL = ["star:1", "--memory", "512M"]
 
@@ -120,7 +120,7 @@ def test_an_installation_needs_no_checkout(own_lab, tmp_path):
     assert all(prefix in path.resolve().parents for path in prefix.rglob("*"))
     assert "weft serve" in (prefix / "share/man/man1/weft.1").read_text()
     image = subprocess.check_output([prefix / "bin/weft", "image", "path"], text=True).strip()
-    assert f"{image}/root" == image_root()
+    assert layer_root().startswith(image + "/")
     run = [prefix / "bin/weft", "run", "--lab", own_lab.name, "star:3", "--vm", "none", "--"]
     status = json.loads(subprocess.check_output([*run, "weft", "status", "--json"]))
     assert status["state"] == "running"

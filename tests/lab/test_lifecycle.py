@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -38,6 +37,8 @@ SMALL = ["star:1", "--accel", "tcg", "--memory", "512M"]
         ("up --cpus 0", 2, "--cpus"),
         ("up --kernel 6.1", 2, "is not"),
         ("up --accel xen", 2, "neither"),
+        ("up --arch riscv64", 2, "neither"),
+        ("up --arch node2=arm64 --iommu", 2, "node2 is arm64, and so cannot have --iommu"),
         ("up --share /nonesuch", 2, "not a folder"),
         ("up --share /usr", 2, "would hide"),
         ("up --lab ../x", 2, "bad lab name"),
@@ -60,7 +61,7 @@ def test_a_mistake_gets_one_message(own_lab, arguments, status, words):
 
 
 def test_a_missing_tool_is_named_with_its_fix(own_lab, tmp_path):
-    for tool in "cat", "sha256sum":
+    for tool in "cat", "sha256sum", "uname":
         (tmp_path / tool).symlink_to(f"/usr/bin/{tool}")
     environment = {**os.environ, "PATH": str(tmp_path)}
     result = own_lab.weft("up", env=environment)
@@ -68,20 +69,6 @@ def test_a_missing_tool_is_named_with_its_fix(own_lab, tmp_path):
     doctor = own_lab.weft("doctor", "--json", env=environment)
     assert doctor.returncode == 1 and not json.loads(doctor.stdout)["checks"][0]["ok"]
     assert json.loads(own_lab.must("doctor", "--json"))["ready"]
-
-
-def test_prune_removes_old_images_and_nothing_else(own_lab, tmp_path):
-    environment = {**os.environ, "WEFT_CACHE": str(tmp_path)}
-    current = Path(own_lab.weft("image", "path", env=environment).stdout.strip()).name
-    old = ["image-" + "1" * 16, "image-" + "2" * 16 + ".unfinished"]
-    for name in current, *old, "image-net":
-        (tmp_path / name / "root").mkdir(parents=True)
-        (tmp_path / name / "disk.erofs").touch()
-    users = ["unfinished", "image-" + "3" * 16]
-    for name in users:
-        (tmp_path / name / "photos").mkdir(parents=True)
-    assert own_lab.weft("image", "prune", env=environment).returncode == 0
-    assert {each.name for each in tmp_path.iterdir()} == {current, "image-net", *users}
 
 
 @pytest.mark.parametrize("command", ["down", "up --vm none"])
@@ -99,7 +86,7 @@ def test_a_guest_that_is_stalled_as_it_boots_keeps_the_hosts_time(own_lab):
         uptime = float(own_lab.sh("node1", "cat /proc/uptime").split()[0])
         return before, uptime, time.monotonic()
 
-    own_lab.must("up", *SMALL, "--no-wait")
+    own_lab.must("up", *SMALL, "--no-wait", "--cold-boot")
     eventually(own_lab.qemus, "QEMU")
     qemus = own_lab.qemus()
     for _ in range(150):

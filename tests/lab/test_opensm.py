@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from labs import EXAMPLES, Lab, eventually, image_root
+from labs import EXAMPLES, Lab, eventually, layer_root
 
 
 @pytest.fixture
@@ -17,11 +17,11 @@ def own_opensm(tmp_path):
     """Debian's under another prefix, and with another version in its log."""
     (tmp_path / "own/sbin").mkdir(parents=True)
     shutil.copytree(
-        f"{image_root()}/usr/lib/x86_64-linux-gnu", tmp_path / "own/lib",
+        f"{layer_root()}/usr/lib/x86_64-linux-gnu", tmp_path / "own/lib",
         ignore=lambda _, names: [name for name in names if not re.match("libopensm|libosm", name)],
     )
     program = tmp_path / "own/sbin/opensm"
-    shutil.copy(f"{image_root()}/usr/sbin/opensm", program)
+    shutil.copy(f"{layer_root()}/usr/sbin/opensm", program)
     program.write_bytes(program.read_bytes().replace(b"OpenSM 3.3.", b"OpenSM 9.9."))
     return program
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from labs import TIMEOUT, TOP, WEFT, image_root, in_root
+from labs import TIMEOUT, TOP, WEFT, in_root, layer_root
 from workloads import last_words, run_selftest, transfer
 
 pytestmark = pytest.mark.long
@@ -30,7 +30,7 @@ def linux():
     source, out = TOP / "build/own-kernel/linux", TOP / "build/own-kernel/out"
     if not (source.parent / "unpacked").exists():
         source.mkdir(parents=True, exist_ok=True)
-        archive = f"{image_root()}/usr/src/linux-source.tar.xz"
+        archive = f"{layer_root('check')}/usr/src/linux-source.tar.xz"
         shell(f"xz -d -T0 <'{archive}' | tar -x --strip-components=1", source)
         series = "".join(path.read_text() for path in TOP.glob("build/upstream/linux/*"))
         assert series, 'run "make upstream" first'
@@ -102,7 +102,7 @@ def test_the_series_boots(own_lab, linux):
 def test_an_rdma_core_of_ones_own(own_lab, tmp_path):
     tree = tmp_path / "rdma-core"
     without_build = shutil.ignore_patterns("build")
-    shutil.copytree(f"{image_root()}/usr/src/rdma-core", tree, True, without_build)
+    shutil.copytree(f"{layer_root()}/usr/src/rdma-core", tree, True, without_build)
     strings = tree / "libibverbs/enum_strs.c"
     strings.write_text(strings.read_text().replace('"success"', '"my success"'))
     build = "cmake -B build -G Ninja -DIN_PLACE=1 -DNO_MAN_PAGES=1 -DNO_PYVERBS=1; ninja -C build"

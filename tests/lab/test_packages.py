@@ -10,11 +10,11 @@ import tempfile
 
 import pytest
 
-from labs import TIMEOUT, TOP, image_root, in_root, serving
+from labs import TIMEOUT, TOP, in_root, layer_root, serving
 
 pytestmark = pytest.mark.long
 
-IMAGE = pathlib.Path(image_root()).parent
+IMAGE = pathlib.Path(layer_root()).parent
 USER = 1000
 
 

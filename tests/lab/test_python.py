@@ -5,12 +5,13 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from labs import TOP, WEFT, decode, image_root, in_root, processes_of
+from labs import TOP, WEFT, decode, in_root, layer_root, processes_of
 
-CACHE = os.path.dirname(os.path.dirname(image_root()))
+CACHE = str(Path(layer_root()).parents[2])
 SUITE = """
 import pytest
 pytestmark = pytest.mark.lab("star:2", "--vm", "node1", "--memory", "384M")
