@@ -13,7 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Most of the time of a compiler or of clang-tidy goes to library headers, so several of a layer's
 # files are compiled as one. Their private names must therefore differ.
 set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -50,7 +50,7 @@ function(weft_layer folder)
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${view}/${name} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(main|preload)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|preload.*)\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${view})
   target_link_libraries(${name} PRIVATE ${ARGN})
@@ -135,7 +135,8 @@ else()
   target_compile_definitions(weft PRIVATE CLI11_COMPILE WEFT_VERSION="${PROJECT_VERSION}")
 
   # It is preloaded into programs that run in the root, so it alone is not static.
-  add_library(weft-umad SHARED libraries/umad/preload.cpp libraries/umad/client.cpp base/posix.cpp)
+  add_library(weft-umad SHARED libraries/umad/preload.cpp libraries/umad/preload_binds.cpp
+              libraries/umad/client.cpp base/posix.cpp)
   target_include_directories(weft-umad PRIVATE ${PROJECT_BINARY_DIR}/layers/base
                              ${PROJECT_BINARY_DIR}/layers/umad)
   target_link_options(weft-umad PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
@@ -172,6 +173,7 @@ else()
   set_source_files_properties(fabric/faults/fault.cpp fabric/faults/vocabulary.cpp
     fabric/hosts/patterns.cpp fabric/simulator/demand.cpp fabric/telemetry/partitions.cpp
     fabric/telemetry/reading.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_target_properties(supervisor PROPERTIES UNITY_BUILD_BATCH_SIZE 13) # two halves
   # None of this is on a packet's way, and it is most of the compiler's time.
   foreach(target base topology network faults telemetry routes diagnosis daemon)
     target_compile_options(${target} PRIVATE -O2)

@@ -15,9 +15,7 @@ in_build := $(call in,build)
 at_fixed_path = $(call enter,$1) --bind . /weft --chdir /weft
 guest_make := kernel=$(call layer,stable) && $(call at_fixed_path,check) --ro-bind "$$kernel" /kernel -- \
 	make -s -j$(shell nproc) -f qemu/guest/Makefile
-# Each job takes up to 1.5 GiB.
-jobs := $(shell awk -v cpus=$$(nproc) '/MemAvailable/ { n = int($$2 / 1500000); print (n < 1 ? 1 : n < cpus ? n : cpus) }' /proc/meminfo)
-ninja := ninja -j$(jobs) -C
+ninja := ninja -j$(shell tools/package/jobs) -C
 browser := chromium=chromium chromium-driver=chromedriver \
 	python3-selenium=/usr/lib/python3/dist-packages/selenium
 mpi := openmpi-bin=mpirun libopenmpi-dev=mpicxx g++=g++
@@ -126,7 +124,7 @@ test-unit: root build/sanitize/build.ninja
 		--gtest_output=xml:build/unit-tests.xml
 
 test-programs: all
-	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest gdb=gdb \
+	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest gdb=gdb zstd=zstd \
 		$(browser) $(mpi)
 	@$(MAKE) -s build/bin/weft-rank
 	@$(guest_make) test-programs
@@ -138,7 +136,8 @@ test-lab: test-programs
 test-long: test-arm64 simulate test-debug-kernel test-long-lab test-upstream fuzz
 
 test-long-lab: test-programs deb upstream
-	@qemu/guest/install-host-tools git=git $(kernel_tools)
+	@qemu/guest/install-host-tools git=git podman=podman qemu-user-static=qemu-aarch64-static \
+		binfmt-support=/usr/sbin/update-binfmts $(kernel_tools)
 	@$(pytest) tests/lab -m 'long and not debug_only' $(PYTEST_FLAGS)
 
 test-debug-kernel: test-programs debug-kernel

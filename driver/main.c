@@ -33,9 +33,11 @@ static int weft_query_limits(struct weft_dev *dev)
 	struct weft_device_info *info = &dev->info;
 	int err;
 
+	/* This is the first command, and so the device's first DMA. */
 	err = weft_cmd(dev, WEFT_CMD_QUERY_DEVICE, 0, info, sizeof(*info));
 	if (err)
-		return err;
+		return dev_err_probe(&dev->pdev->dev, err,
+				     "the device cannot read commands; is the VM's memory shared with it?\n");
 
 	/* Otherwise a process's doorbell page would include another process's doorbells. */
 	if (!PAGE_ALIGNED(le32_to_cpu(info->doorbell_stride)))

@@ -35,6 +35,8 @@ class Function {
     /// Returns whether the host has asked for anything since the last poll.
     bool poll(link::Time now);
 
+    [[nodiscard]] bool has_run_commands() const { return commands_done_ != 0; }
+
     // Both are null until the function is enabled.
     [[nodiscard]] Resources* resources() const { return resources_.get(); }
     [[nodiscard]] Doorbells* doorbells() { return resources_ ? &resources_->doorbells : nullptr; }

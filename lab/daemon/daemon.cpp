@@ -49,6 +49,14 @@ void Daemon::report(const faults::Injection& injection) {
                       injection.state() == faults::Injection::State::active});
 }
 
+void Daemon::report_unshared_memory(uint32_t adapter) {
+    const std::string name = topology().name_of(adapter);
+    report({fabric.scheduler().now(), "guest", name,
+            name + "'s HCA cannot read its VM's memory. That must be "
+                   "shared: give QEMU a memory-backend-memfd with share=on, or libvirt a "
+                   "<memoryBacking> with <access mode='shared'/>"});
+}
+
 void Daemon::check_is_whole() const {
     if (is_split) {
         refuse("that needs the whole fabric in one process, and this lab is split over ranks");

@@ -46,6 +46,7 @@ class Daemon {
     posix::Fd take_socket();
     /// The index just past the page of nodes that starts at `first`; nullopt for the last page.
     [[nodiscard]] std::optional<uint32_t> end_of_page(uint32_t first) const;
+    void report_unshared_memory(uint32_t adapter);
     /// Returns whether the fabric should wait for a capture's reader.
     bool flush_captures(link::Time now);
 

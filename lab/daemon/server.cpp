@@ -34,9 +34,10 @@ link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epo
 
 } // namespace
 
-Server::Slot::Slot(Server& server, hca::Adapter& hca, const std::filesystem::path& socket)
-    : adapter(hca), listener(server.reactor_, posix::listen_at(socket),
-                             [this, &server] { server.accept_client(*this); }) {
+Server::Slot::Slot(Server& server, uint32_t node, const std::filesystem::path& socket)
+    : index(node), adapter(server.fabric_.adapter(node)),
+      listener(server.reactor_, posix::listen_at(socket),
+               [this, &server] { server.accept_client(*this); }) {
     adapter.await_driver();
 }
 
@@ -55,7 +56,7 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
         if (auto* nic = fabric_.node_as<fabric::PlainNic>(index)) {
             nics_.emplace_back(reactor_, *nic, socket);
         } else {
-            slots_.emplace_back(*this, fabric_.adapter(index), socket);
+            slots_.emplace_back(*this, index, socket);
         }
     }
     // The driven ports just went down to wait for their VMs. That must not count as a link down.
@@ -98,6 +99,9 @@ void Server::accept_client(Slot& slot) {
         slot.session.reset();
         slot.session = std::make_unique<device::Session>(reactor_, std::move(socket), slot.adapter,
                                                          device::PciId{});
+        slot.session->function().on_unshared_memory = [this, &slot] {
+            daemon_->report_unshared_memory(slot.index);
+        };
     }
 }
 

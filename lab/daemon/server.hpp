@@ -22,8 +22,9 @@ class Server {
   private:
     /// The socket of one HCA, to which one QEMU at a time can connect.
     struct Slot {
-        Slot(Server& server, hca::Adapter& hca, const std::filesystem::path& socket);
+        Slot(Server& server, uint32_t node, const std::filesystem::path& socket);
 
+        uint32_t index; ///< in the topology
         hca::Adapter& adapter;
         std::unique_ptr<device::Session> session;
         posix::Reactor::Watch listener;

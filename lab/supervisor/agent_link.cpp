@@ -47,7 +47,8 @@ void AgentLink::send(uint32_t session, uint16_t kind, unsigned stream, uint32_t 
 
 void AgentLink::send(uint32_t session, uint16_t kind, std::string_view payload, unsigned stream) {
     if (sessions_.contains(session)) {
-        const agent_frame frame{session, kind, static_cast<uint16_t>(stream), static_cast<uint32_t>(payload.size())};
+        const agent_frame frame{session, kind, static_cast<uint16_t>(stream),
+                                static_cast<uint32_t>(payload.size())};
         connection_->queued.append(reinterpret_cast<const char*>(&frame), sizeof frame);
         connection_->queued += payload;
         write();

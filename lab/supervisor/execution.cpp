@@ -43,7 +43,8 @@ Execution::Execution(Supervisor& lab, Machine& where, unsigned id, const api::Ex
                      std::vector<posix::Fd> streams)
     : machine(where), lab_(lab), id_(id), has_terminal_(request.terminal),
       is_attached_(!streams.empty()) {
-    state_->session = machine.start_session(script_for(lab.plan, request, id), has_terminal_ ? Medium::terminal : Medium::pipes);
+    state_->session = machine.start_session(script_for(lab.plan, request, id),
+                                            has_terminal_ ? Medium::terminal : Medium::pipes);
     if (streams.size() > 3) {
         terminal_ = std::move(streams[3]);
         copy_terminal_size();

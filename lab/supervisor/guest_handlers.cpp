@@ -202,8 +202,12 @@ std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
 
 Arguments scp_command(const Supervisor& lab, Arguments binds, const Arguments& paths) {
     Arguments line{
-        "scp", "-r", "-Xnrequests=8", "-S",
-        qemu::expose(binds, std::filesystem::canonical(qemu::image_script("scp-transport"))), "--"};
+        "scp",
+        "-r",
+        "-Xnrequests=8",
+        "-S",
+        qemu::expose(binds, std::filesystem::canonical(qemu::image_script("scp-transport"))),
+        "--"};
     append(line, paths);
     append(binds, qemu::work_in(lab.folder.path()));
     return lab.plan.hardware.layer.enter(binds, line);
@@ -274,8 +278,8 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     co_await machine->wait_for_answer();
     call.send(api::Started{});
     // Either side may go on sending for a day after the other has finished.
-    std::string script = weft::format(
-        "exec socat -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}", request.port);
+    std::string script =
+        weft::format("exec socat -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}", request.port);
     co_await machine->serve(std::move(listener), std::move(script),
                             [machine] { machine->check(); });
     co_return call.outcome();

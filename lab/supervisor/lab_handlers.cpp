@@ -77,6 +77,9 @@ Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
 Task<api::Outcome> check_lab(Call& call, api::Check request) {
     const Supervisor& lab = call.lab;
     co_await call.lab.loop.until([&] {
+        while (request.follow && !lab.vm_warnings.empty()) {
+            call.warn(call.lab.vm_warnings.extract(lab.vm_warnings.begin()).value());
+        }
         for (const Machine& machine : lab.machines) {
             if (machine.state() == api::GuestState::panicked) {
                 throw Failure{machine.failure().value()};

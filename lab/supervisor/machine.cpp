@@ -176,7 +176,10 @@ Task<> Machine::wait_for_a_cpu() {
         return each.has_been_on_ && each.boots_ == 0 && each.state() == api::GuestState::booting;
     };
     co_await lab_.loop.until(
-        [&] { return is_stopped_ || std::ranges::count_if(lab_.machines, is_starting) < CPU_COUNT(&cpus); },
+        [&] {
+            return is_stopped_ ||
+                   std::ranges::count_if(lab_.machines, is_starting) < CPU_COUNT(&cpus);
+        },
         has_been_on_ ? 0s : 1min);
 }
 

@@ -105,8 +105,8 @@ Task<Child> OpenSm::start_natively(posix::Fd output) {
     }
     // The user's own OpenSM may have been built for other paths. "-d 2" flushes each log line.
     const std::string own = in_native_lab(lab_.folder, own_opensm_folder);
-    Arguments opensm{"env", "OSM_CACHE_DIR=/var/cache/opensm", "OSM_TMP_DIR=/var/log",
-                     "LD_LIBRARY_PATH=" + own};
+    Arguments opensm{"env", "OSM_CACHE_DIR=" + in_native_lab(lab_.folder, cache.filename()),
+                     "OSM_TMP_DIR=/var/log", "LD_LIBRARY_PATH=" + own};
     append(opensm, {"stdbuf", "-oL", plan.program.empty() ? "opensm" : own + "/opensm"});
     append(opensm, {"-d", "2", "-F", "/etc/opensm/opensm.conf", "-f", "stdout", "--guid",
                     weft::format("{:#x}", plan.port_guid)});

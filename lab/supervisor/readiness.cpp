@@ -105,7 +105,8 @@ Task<> wait_for_ipoib(Call& call, bool is_starting, std::function<void()> check)
     std::map<std::string, Child> waits;
     for (Machine& machine : call.lab.machines) {
         if (machine.guest.host.ipoib_guid != 0 && !machine.is_stopped()) {
-            waits[machine.name()] = machine.run(weft::format("/usr/lib/weft/interfaces {}", is_starting ? "hasten" : "await"));
+            waits[machine.name()] = machine.run(
+                weft::format("/usr/lib/weft/interfaces {}", is_starting ? "hasten" : "await"));
         }
     }
     for (const auto& [name, wait] : waits) {

@@ -16,7 +16,13 @@ Supervisor::Supervisor(const asio::any_io_executor& executor, LabFolder where, P
     for (const ManagerPlan* manager : plan.managers()) {
         managers.emplace_back(*this, *manager, machine_of(manager->guest));
     }
-    fabric.on<api::TimelineEvent>(std::bind_front(&Supervisor::add_event, this));
+    fabric.on<api::TimelineEvent>([this](const api::TimelineEvent& event) {
+        if (event.kind == "guest") {
+            log.note(event.text);
+            vm_warnings.insert(event.text);
+        }
+        add_event(event);
+    });
     fabric.on<daemon::FaultChanged>(std::bind_front(&Supervisor::do_host_fault, this));
     fabric.on<daemon::Hello>([this](const daemon::Hello& hello) {
         openapi.merge(hello.openapi);

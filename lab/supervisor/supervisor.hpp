@@ -10,6 +10,7 @@
 #include "supervisor/opensm.hpp"
 
 #include <list>
+#include <set>
 
 namespace weft::lab {
 
@@ -59,6 +60,8 @@ class Supervisor {
     std::list<OpenSm> managers;
     std::multimap<unsigned, Execution*> executions; ///< running commands, by id
     std::deque<api::TimelineEvent> timeline;
+    /// What the fabric has found wrong with VMs, until "weft serve" has printed it.
+    std::set<std::string> vm_warnings;
     PortActivity activity{*this};
     /// Describes every operation. The fabric's own are added when its Hello arrives.
     api::OpenApi openapi;

@@ -3,6 +3,7 @@
 // libibumad: /dev/infiniband/umadN and issmN lead to a node of a running fabric, and that node's
 // files in /sys/class are always up to date. A program that opens those through calls not
 // intercepted here gets the copies made by lab/supervisor/sysfs_copy.hpp.
+#include "umad/binds.hpp"
 #include "umad/client.hpp"
 
 #include <atomic>
@@ -10,7 +11,6 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <map>
 #include <sys/ioctl.h>
@@ -22,6 +22,7 @@ namespace {
 
 using namespace weft;
 using namespace std::chrono_literals;
+using umad::next_after_us;
 
 struct OpenDevice : umad::Client {
     using Client::Client;
@@ -34,10 +35,6 @@ std::array<std::atomic<OpenDevice*>, 4096> devices;
 
 OpenDevice* device_of(int fd) {
     return static_cast<size_t>(fd) < devices.size() ? devices[fd].load() : nullptr;
-}
-
-template <class Function> Function* next_after_us(const char* name) {
-    return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
 template <class Call> auto with_errno(Call call) -> decltype(call()) {
@@ -124,7 +121,7 @@ int open_at(int folder, const char* path, int flags, va_list more) {
         }
     }
     const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
-    return next(folder, path, flags, has_mode ? va_arg(more, mode_t) : 0);
+    return next(folder, umad::resolve_binds(path), flags, has_mode ? va_arg(more, mode_t) : 0);
 }
 
 void register_old_style(OpenDevice& device, ib_user_mad_reg_req& old) {
@@ -187,7 +184,7 @@ int openat(int folder, const char* path, int flags, ...) {
 FILE* fopen(const char* path, const char* mode) {
     static auto* const next = next_after_us<FILE*(const char*, const char*)>("fopen");
     if (!is_attribute(path) || std::strpbrk(mode, "wa+") != nullptr) {
-        return next(path, mode);
+        return next(umad::resolve_binds(path), mode);
     }
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? nullptr : fdopen(fd, mode);

@@ -106,7 +106,15 @@ uint32_t PciFunction::read_word(uint32_t region, uint64_t offset) {
 
 void PciFunction::write_word(uint32_t region, uint64_t offset, uint32_t value) {
     if (region == WEFT_BAR_REGISTERS) {
+        const bool was_enabled = function_.resources() != nullptr;
         function_.write_register(static_cast<uint32_t>(offset), value);
+        // A driver rings for its first command only once it has written it. If we see none, then
+        // QEMU has given us no file for the guest's memory, or a file that it maps privately.
+        if (offset == WEFT_REG_CMDQ_DOORBELL && was_enabled && config_.is_bus_master() &&
+            !function_.has_run_commands() && function_.adapter.fault_hooks.empty() &&
+            on_unshared_memory) {
+            std::exchange(on_unshared_memory, {})();
+        }
     } else if (hca::Doorbells* doorbells = function_.doorbells();
                doorbells != nullptr && value == WEFT_WAKE_DOORBELL) {
         doorbells->wake(static_cast<uint32_t>(offset / sizeof(weft_doorbell_page)),

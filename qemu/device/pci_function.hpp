@@ -35,6 +35,9 @@ class PciFunction {
     /// An eventfd for each MSI-X vector.
     [[nodiscard]] std::span<posix::Fd> vectors() { return vectors_; }
 
+    /// Called at most once, if the guest's memory turns out not to be shared with us.
+    std::function<void()> on_unshared_memory;
+
   private:
     uint32_t read_word(uint32_t region, uint64_t offset);
     void write_word(uint32_t region, uint64_t offset, uint32_t value);

@@ -58,6 +58,11 @@ folder_of() {
 	echo "$stem-$(digest_of_files "$@")"
 }
 
+# In weft's container, the layers' trees are all the container's own root.
+is_container() {
+	[ -L /host ] && [ "$(folder_of lab "$native")/root" -ef / ]
+}
+
 # Packages' files have many owners, so a script that installs them needs a range of user IDs.
 become_root() {
 	[ "$(id -u)" = 0 ] || exec unshare --map-auto --map-root-user "$@"

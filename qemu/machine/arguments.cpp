@@ -121,7 +121,8 @@ Arguments disks(const Guest& guest, bool is_template, Arguments& binds) {
                 "-device",
                 "virtio-blk-pci,drive=" + id + (is_template ? ",serial=weft-placeholder" : "")});
     }
-    // QEMU gives other devices the lowest free PCI slots, so a disk from --qemu-arg comes before these.
+    // QEMU gives other devices the lowest free PCI slots, so a disk from --qemu-arg comes before
+    // these.
     for (unsigned slot = 0x1d; const Path& disk : guest.boot_files.layer_disks) {
         const std::string id = weft::format("layer{}", slot);
         append(line,
@@ -136,7 +137,8 @@ std::string listener(const std::string& id, const Guest& guest, const char* suff
 }
 
 /// The console, then two ports for the agent and one for the guest's messages to the supervisor.
-/// The driver notifies QEMU for each 4 KiB that it reads, and an ioeventfd would wake a thread for each.
+/// The driver notifies QEMU for each 4 KiB that it reads, and an ioeventfd would wake a thread for
+/// each.
 Arguments serial_ports(const Guest& guest, bool is_template) {
     const auto backend = [&](const std::string& id, const char* suffix) {
         return is_template ? "null,id=" + id : listener(id, guest, suffix);
@@ -154,8 +156,8 @@ Arguments serial_ports(const Guest& guest, bool is_template) {
     return line;
 }
 
-/// With mapped-ram, a saved state has each page at a fixed place, and holes for those that are zero.
-/// QEMU 11.1 crashes if it announces a restored NIC whose socket is not connected yet.
+/// With mapped-ram, a saved state has each page at a fixed place, and holes for those that are
+/// zero. QEMU 11.1 crashes if it announces a restored NIC whose socket is not connected yet.
 Arguments monitor() {
     Arguments line{"-chardev", "socket,id=qmp,fd=5", "-qmp", "chardev:qmp"};
     for (const char* setting : {"mapped-ram=on", "x-events=on", "announce-rounds=0"}) {
@@ -266,6 +268,20 @@ Arguments fabric_devices(const fabric::Host& host, const Path& sockets) {
         append(line, {"-netdev", stream.dump(), "-device", card.dump()});
     }
     return line;
+}
+
+/// QEMU saves no state for a vfio-user device, and does not say so. It does refuse while a VMDK
+/// image is open, and names the image's node. So this opens an empty one, whose name is the
+/// explanation.
+Arguments save_blocker(const Path& folder) {
+    const Path file = folder / "unsaved.vmdk";
+    write_file(file, "version=1\nCID=0\nparentCID=ffffffff\ncreateType=\"monolithicFlat\"\n"
+                     "RW 1 FLAT \"unsaved.vmdk\" 0\n");
+    const Json node{{"driver", "vmdk"},
+                    {"node-name", "a-weft-HCA-cannot-be-saved"},
+                    {"read-only", true},
+                    {"file", {{"driver", "file"}, {"filename", file.string()}}}};
+    return {"-blockdev", node.dump()};
 }
 
 Arguments guest_command(const Path& folder, const Hardware& hardware, const Guest& guest,

@@ -50,6 +50,9 @@ unsigned possible_cpus(const Hardware& hardware);
 Arguments processors_and_memory(const Hardware& hardware);
 /// `sockets` is the lab's folder, as that QEMU sees it.
 Arguments fabric_devices(const fabric::Host& host, const Path& sockets);
+/// Makes QEMU refuse to save or migrate the VM, which would lose its HCAs. Writes a file in
+/// `folder`.
+Arguments save_blocker(const Path& folder);
 
 /// Guests of the other architecture are always emulated.
 bool uses_kvm(const Hardware& hardware, const Guest& guest);

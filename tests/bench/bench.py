@@ -17,6 +17,7 @@ import ranks
 import rerouting
 import scale
 import simulation
+import starting
 import verbs
 from figures import Report
 from labs import TOP, in_root
@@ -26,6 +27,7 @@ PARTS = {
     "verbs": verbs.measure,
     "accelerator": accelerator.measure,
     "applications": applications.measure,
+    "starting": starting.measure,
     "idleness": idleness.measure,
     "dashboard": dashboard.measure,
     "rerouting": rerouting.measure,

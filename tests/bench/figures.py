@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import statistics
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -71,6 +72,12 @@ class Report:
     def want(self, figure: str, bound: str, multiple: float, reference: str | None = None) -> None:
         ratio = self.figures[figure].median / (self.figures[reference].median if reference else 1)
         self.goals.append(Goal(figure, bound, multiple, reference, ratio))
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    start = time.monotonic()
+    work()
+    return time.monotonic() - start
 
 
 def progress(text: str) -> None:

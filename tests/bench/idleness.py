@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from figures import MIB, REPEATS, Report
+from figures import MIB, REPEATS, Report, seconds_for
 from guests import NODES, WEFT, two_guests
 from labs import Lab
 
@@ -23,25 +23,15 @@ SPEEDS: dict[str, tuple[Callable[[Lab], float], str, float]] = {
 }
 
 
-def seconds_for(work: Callable[[], object]) -> float:
-    start = time.monotonic()
-    work()
-    return time.monotonic() - start
-
-
 def measure_lab(report: Report) -> None:
     lab = Lab("bench")
-
-    def start() -> float:
-        lab.must("down")
-        return seconds_for(lambda: lab.must("up", "--accel", "tcg"))
 
     def cpu_seconds() -> float:
         return int((fabric / "schedstat").read_text().split()[0]) / 1e9
 
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(lab.must, "down")
-        report.measure("weft up (s)", start)
+        lab.must("up", "--accel", "tcg")
         report.measure(
             "weft exec (s)", lambda: seconds_for(lambda: lab.must("exec", "node1", "--", "true")), 9
         )
@@ -53,7 +43,6 @@ def measure_lab(report: Report) -> None:
         status = dict(line.split(":") for line in (fabric / "status").read_text().splitlines())
         own = sum(int(status[kind].split()[0]) for kind in ("RssAnon", "RssFile"))
         report.add("the idle fabric (MiB)", [own * 1024 / MIB])
-    report.want("weft up (s)", "<=", 20)
     report.want("weft exec (s)", "<=", 0.3)
     report.want("the idle fabric (% of a core)", "<=", 1)
     report.want("the idle fabric (MiB)", "<=", 50)

@@ -15,7 +15,7 @@ import subprocess
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from weft import Lab as PlainLab
 
@@ -206,10 +206,10 @@ class Lab(PlainLab):
 
 
 @contextlib.contextmanager
-def serving(lab: Lab, *options: object) -> Iterator[Any]:
+def serving(lab: Lab, *options: object, stderr: IO[str] | None = None) -> Iterator[Any]:
     """Gives the guests that "weft serve" describes."""
     command = lab.command("serve", "--json", *options)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as serve:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as serve:
         try:
             assert serve.stdout
             lines = itertools.takewhile(lambda line: line != "}\n", serve.stdout)
@@ -225,6 +225,11 @@ def decode(capture: Path, *fields: str) -> list[list[str]]:
     command = in_root(*tshark, folder=capture.parent, layer="tshark")
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return [line.split("\t") for line in output.splitlines()]
+
+
+def check_demo(result: subprocess.CompletedProcess[str]) -> None:
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "State: Active" in result.stdout and re.search(r"\n 1048576 +10000 ", result.stdout)
 
 
 def records_of(text: str) -> list[str]:

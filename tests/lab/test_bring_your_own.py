@@ -4,8 +4,11 @@
 import random
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
+
+from labs import layer_root
 
 SMALL = ["star:1", "--memory", "512M"]
 
@@ -53,15 +56,24 @@ def check_forwarding(lab):
     assert forward.returncode == 0
 
 
-@pytest.mark.long
 def test_packages_and_a_setup_script_are_added_once(own_lab, tmp_path):
     script = tmp_path / "setup"
-    script.write_bytes(f"\ufeff#!/bin/sh\r\nhello >/etc/made # {own_lab.name}\r\n".encode())
+    changes = f"hello >/etc/made; rm -r /etc/issue /etc/skel; touch /home/user/new # {own_lab.name}"
+    script.write_bytes(f"\ufeff#!/bin/sh\r\n{changes}\r\n".encode())
     options = ["run", *SMALL, "--package", "hello", "--setup", script, "--"]
-    command = ["weft", "exec", "node1", "--", "sh", "-c", "cat /etc/made; stat -c %U /home/user"]
+    look = "cat /etc/made; stat -c %U /home/user; [ ! -e /etc/issue ]; [ ! -e /etc/skel ]; ibv_devices"
+    image = Path(layer_root()).parents[1]
+    earlier = set(image.glob("added-*"))
     for building in True, False:
-        result = own_lab.weft(*options, *command)
-        assert result.stdout == "Hello, world!\nuser\n", result.stderr
-        assert ("making a disk" in result.stderr) == building
+        result = own_lab.weft(*options, "weft", "exec", "node1", "--", "sh", "-ec", look)
+        assert result.stdout.startswith("Hello, world!\nuser\n") and "weft0" in result.stdout, result
+        assert ("making a layer" in result.stderr) == building
+    (added,) = set(image.glob("added-*")) - earlier
+    assert added.stat().st_size < 20 << 20
+    added.unlink()
+
+
+def test_an_unknown_package_is_refused_before_anything_is_made(own_lab):
     missing = own_lab.weft("up", "--package", "no-such-package")
     assert missing.returncode == 125 and "locate package no-such-package" in missing.stderr
+    assert "making a layer" not in missing.stderr

@@ -5,11 +5,10 @@ import json
 import os
 import shutil
 import subprocess
-from xml.etree import ElementTree
 
 import pytest
 
-from labs import TIMEOUT, TOP, WEFT, decode, in_root, layer_root, serving
+from labs import TIMEOUT, TOP, WEFT, decode, in_root, layer_root
 
 SMALL = ["star:1", "--memory", "512M"]
 
@@ -80,23 +79,6 @@ def test_a_kernels_missing_options_are_named(own_lab, tmp_path):
     result = own_lab.weft("up", "--kernel", tmp_path)
     assert result.returncode == 125
     assert "lacks:\n  CONFIG_9P_FS=m\n  CONFIG_IPV6=y\nweft: to add" in result.stderr
-
-
-def test_serve_prints_arguments_that_qemu_takes(own_lab):
-    with serving(own_lab, "star:3", "--vm", "node2", "--memory", "256M") as guests:
-        assert [guest["name"] for guest in guests] == ["node2"]
-        assert own_lab.port("node1")["state"] == "Active" != own_lab.port("node2")["state"]
-        arguments = guests[0]["qemu"]
-        domain = ElementTree.fromstring(guests[0]["libvirt"])
-        assert [each.get("value") for each in domain.findall(".//{*}arg")] == arguments[6:]
-        qemu = "qemu-system-x86_64 -accel tcg -nodefaults -display none -S -monitor stdio".split()
-        libvirts = '{"driver":"pcie-root-port","id":"pci.1","chassis":1,"addr":"0x1"}'
-        command = in_root(*qemu, "-device", libvirts, *arguments, folder=own_lab.folder())
-        said = subprocess.check_output(
-            command, input="info qtree\nquit\n", text=True, timeout=TIMEOUT
-        )
-        assert "1af4:10f7" in said
-    assert own_lab.processes() == {}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import random
 import select
 import signal
 import subprocess
+import termios
 
 import pytest
 
@@ -30,6 +31,51 @@ def test_streams_pass_through_exactly(lab):
     script = "cat; printf 'e\\r\\n' >&2"
     result = lab.weft("exec", "node1", "--", "sh", "-c", script, input=data, text=False)
     assert (result.stdout == data, result.stderr, result.returncode) == (True, b"e\r\n", 0)
+
+
+def test_a_reader_that_stalls_holds_up_only_its_own_command(lab):
+    with lab.weft_exec("node1", "echo; exec yes") as stalled:
+        stalled.stdout.readline()
+        eventually(lambda: "pipe_write" in lab.sh("node1", "cat /proc/$(pgrep -x yes)/wchan"), "a stall")
+        assert lab.sh("node1", "head -c 3000000 /dev/zero") == "\0" * 3_000_000
+        stalled.stdout.close()
+        assert stalled.wait(60) == 128 + signal.SIGPIPE
+
+
+def test_streams_that_others_share_stay_blocking(lab):
+    reader, writer = os.pipe()
+    command = lab.command("exec", "node1", "--", "sh", "-c", "echo; read line")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=writer) as run:
+        assert os.read(reader, 1) == b"\n" and os.get_blocking(writer)
+        run.communicate(b"\n")
+    assert run.returncode == 0
+
+
+def test_commands_work_again_after_the_agent_is_killed(lab):
+    result = lab.weft("exec", "node4", "--", "sh", "-c", "pkill -x agent; sleep 600")
+    assert result.returncode == 125 and "connection to node4 was lost" in result.stderr
+    assert lab.sh("node4", "hostname") == "node4\n"
+
+
+def test_a_terminal_has_the_size_of_the_users(lab):
+    ours, theirs = pty.openpty()
+    screen = b""
+
+    def shows(size):
+        nonlocal screen
+        os.write(ours, b"stty size\n")
+        while select.select([ours], [], [], 0.5)[0]:
+            screen += os.read(ours, 4096)
+        return size in screen
+
+    termios.tcsetwinsize(theirs, (31, 97))
+    with subprocess.Popen(lab.command("shell", "node1"), stdin=theirs, stdout=theirs) as run:
+        eventually(lambda: shows(b"31 97"), "the first size")
+        termios.tcsetwinsize(theirs, (44, 120))
+        run.send_signal(signal.SIGWINCH)
+        eventually(lambda: shows(b"44 120"), "the new size")
+        os.write(ours, b"exit 3\n")
+    assert run.returncode == 3 and termios.tcgetattr(theirs)[3] & termios.ECHO
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,16 @@ import tempfile
 
 import pytest
 
-from labs import TIMEOUT, TOP, in_root, layer_root, serving
+from labs import TIMEOUT, TOP, check_demo, in_root, layer_root, serving
 
 pytestmark = pytest.mark.long
 
-IMAGE = pathlib.Path(layer_root()).parent
+IMAGE = pathlib.Path(layer_root()).parents[1]
 USER = 1000
 
 
 def plain_debian(role, archive):
-    mirror = re.search(r"https?://\S+", (IMAGE / "root/etc/apt/sources.list").read_text())[0]
+    mirror = re.search(r"https?://\S+", pathlib.Path(layer_root(), "etc/apt/sources.list").read_text())[0]
     with archive.open("wb") as output:
         build = [TOP / "tests/lab/plain-debian/build", role, TOP / "build/deb", mirror]
         subprocess.run(build, stdout=output, check=True, timeout=3600)
@@ -34,22 +34,20 @@ def folder():
 
 
 def run_the_demo(root, prefix, *binds):
-    """Of this host's cache, it has only the image as it was first built."""
+    """Of this host's cache, it has only the layers that a default lab needs."""
     cache = f"/tmp/home/.cache/weft/{IMAGE.name}"
     command = ["bwrap", "--die-with-parent", "--dev", "/dev", "--bind", "/proc", "/proc"]
     for name in "usr", "etc", "bin", "sbin", "lib", "lib64":
         command += ["--ro-bind", f"{root}/{name}", f"/{name}"]
     command += ["--perms", "1777", "--tmpfs", "/tmp", "--perms", "777", "--dir", cache]
-    for name in "root", "disk.erofs":
-        command += ["--ro-bind", IMAGE / name, f"{cache}/{name}"]
+    for layer in (pathlib.Path(layer_root(name)).parent for name in ("guest", "lab", "stable")):
+        command += ["--ro-bind", layer, f"{cache}/{layer.name}"]
     command += [*binds, "--chdir", "/", "--clearenv", "--setenv", "HOME", "/tmp/home"]
     command += ["--setenv", "PATH", f"{prefix}/bin:/usr/bin"]
     if os.geteuid() == 0:
         command += ["setpriv", f"--reuid={USER}", f"--regid={USER}", "--clear-groups"]
     command += ["sh", "-ec", f"[ $(id -u) != 0 ]; weft run -- {prefix}/share/weft/demo"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=2 * TIMEOUT)
-    assert result.returncode == 0, result.stderr
-    assert "State: Active" in result.stdout and re.search(r"\n 1048576 +10000 ", result.stdout)
+    check_demo(subprocess.run(command, capture_output=True, text=True, timeout=2 * TIMEOUT))
 
 
 def test_the_demo_runs_from_the_package(folder):

@@ -34,7 +34,10 @@ std::string libvirt_domain(const qemu::Hardware& hardware, const fabric::Host& g
 void print_machines(const Invocation& invocation, const lab::Plan& plan) {
     Json guests = Json::array();
     for (const fabric::Host& guest : plan.hosts) {
-        const Arguments devices = qemu::fabric_devices(guest, invocation.lab().path());
+        Arguments devices = qemu::fabric_devices(guest, invocation.lab().path());
+        if (!guest.hcas().empty()) {
+            append(devices, qemu::save_blocker(invocation.lab().path()));
+        }
         Arguments arguments = processors_and_memory(plan.hardware);
         append(arguments, devices);
         const std::string domain = libvirt_domain(plan.hardware, guest, devices);
