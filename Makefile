@@ -8,7 +8,8 @@ layer = "$$(qemu/guest/image layer $1)"
 enter = tree=$(call layer,$1)/root && qemu/guest/enter "$$tree" --unsetenv MAKEFLAGS --unsetenv MAKELEVEL
 # The compiler's cache is kept with the image, and serves every checkout.
 ccache := --bind $(image)/ccache /ccache --setenv CCACHE_DIR /ccache --setenv CCACHE_BASEDIR "$$PWD" \
-	--setenv CCACHE_NOHASHDIR 1 --setenv CCACHE_MAXSIZE 1G --setenv CMAKE_CXX_COMPILER_LAUNCHER ccache
+	--setenv CCACHE_NOHASHDIR 1 --setenv CCACHE_DEPEND 1 \
+	--setenv CCACHE_MAXSIZE 1G --setenv CMAKE_CXX_COMPILER_LAUNCHER ccache
 in = $(call enter,$1) $(ccache) --bind "$$PWD" "$$PWD" --chdir "$$PWD" --
 in_build := $(call in,build)
 # Under a fixed path, since make and Kbuild cannot have spaces in one.
@@ -76,7 +77,7 @@ arm64: root
 test-arm64: root
 	@$(call in,cross) sh -ec 'cmake -S . -B build/arm64/unit $(for_arm64) -DWEFT_UNIT_TESTS=ON \
 		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=; $(ninja) build/arm64/unit; \
-		timeout 3600 qemu-aarch64 build/arm64/unit/tests/unit/unit-tests --gtest_brief=1'
+		timeout 3600 qemu-aarch64 -cpu neoverse-n1 build/arm64/unit/tests/unit/unit-tests --gtest_brief=1'
 
 CONTAINER_ENGINE = $(if $(shell command -v podman),podman,docker)
 container:

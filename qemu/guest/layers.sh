@@ -20,7 +20,11 @@ image=$cache/image-$(digest_of_files "$recipe/apply" "$recipe/backports.pref" "$
 
 case $(uname -m) in
 aarch64) native=arm64 ;;
-*) native=amd64 ;;
+*)
+	native=amd64
+	# For arm64's layers. qemu-user's usual CPU has pointer authentication, which is very slow.
+	export QEMU_CPU=neoverse-n1
+	;;
 esac
 
 # machine_of ARCHITECTURE: Linux's and QEMU's name for one of Debian's architectures.
