@@ -91,6 +91,7 @@ def test_libvirt_domains_carry_traffic_and_cannot_be_saved(own_lab, tmp_path):
         complete_domain(guests[1], tmp_path, guest_script.format(2, "10.78.0.1"))
         user = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-pid", "--proc", "/proc"]
         user += ["--setenv", "LIBVIRT_DEFAULT_URI", "qemu:///session", "--dir", "/run"]
+        user += ["--ro-bind", "/sys/devices/system", "/sys/devices/system"]
         options = [*user, *binds, *show(own_lab.folder())]
         command = in_root("sh", "-ec", host_script, folder=tmp_path, options=options, layer="libvirt")
         said = subprocess.check_output(command, text=True, timeout=TIMEOUT)
