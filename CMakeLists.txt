@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# The C++ of weft. The Makefile runs this inside the build root.
+# The C++ of weft. The Makefile runs this in the layer "build".
 cmake_minimum_required(VERSION 3.25)
 file(STRINGS debian/changelog release LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9.]+" release "${release}")

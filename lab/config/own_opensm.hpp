@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The lab's copy of --opensm. The program runs in the image's root or in a guest, so it is copied
+// The lab's copy of --opensm. The program runs in the layer "lab" or in a guest, so it is copied
 // with OpenSM's libraries and with any others that it needs and the image lacks.
 #pragma once
 
