@@ -38,7 +38,8 @@ all: labs build/share/man/man1/weft.1
 labs: host
 	@$(MAKE) -s -j side_by_side=yes -o host programs lab-layer guest-files
 
-programs: root build/release/build.ninja
+programs: root
+	@$(MAKE) -s -o root build/release/build.ninja
 	@$(in_build) nice $(ninja) build/release
 
 lab-layer stable-layer: host
@@ -121,7 +122,7 @@ test: test-unit test-lab
 
 test-unit: root build/sanitize/build.ninja
 	@$(in_build) $(ninja) build/sanitize
-	@$(in_build) timeout 600 build/sanitize/tests/unit/unit-tests --gtest_brief=1 \
+	@$(call in,check) timeout 600 build/sanitize/tests/unit/unit-tests --gtest_brief=1 \
 		--gtest_output=xml:build/unit-tests.xml
 
 test-programs: all

@@ -140,7 +140,7 @@ bool Template::suits(const Hardware& hardware, const Guest& guest) {
 Template::Template(const Hardware& hardware, const Guest& guest) {
     // A saved kernel keeps the TSC rate that it booted with, and under KVM the host's CPU.
     Hardware rounded = hardware;
-    rounded.tsc_khz /= 1000;
+    rounded.tsc_khz = (hardware.tsc_khz + 500) / 1000;
     key_ = shell_words(template_command(rounded, guest).second) + '\n';
     if (uses_kvm(hardware, guest)) {
         key_ += read_file("/proc/sys/kernel/random/boot_id");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What all operations share: their parameters, their errors, their description and their clients.
 #include "api_lab.hpp"
+#include "base/format.hpp"
 
 #include "api/logs.hpp"
 

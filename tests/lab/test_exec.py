@@ -42,6 +42,21 @@ def test_a_reader_that_stalls_holds_up_only_its_own_command(lab):
         assert stalled.wait(60) == 128 + signal.SIGPIPE
 
 
+def test_a_signal_ends_it_although_its_reader_has_stalled(lab):
+    with lab.weft_exec("node1", "echo; head -c 100000 /dev/zero; touch /tmp/written") as run:
+        run.stdout.readline()
+        eventually(lambda: "written" in lab.sh("node1", "ls /tmp"), "the command to end")
+        run.terminate()
+        assert run.wait(60) in (0, 128 + signal.SIGTERM)
+
+
+def test_output_that_cannot_be_written_is_a_failure(lab):
+    with open("/dev/full", "w") as full:
+        command = lab.command("exec", "node1", "--", "hostname")
+        result = subprocess.run(command, input=b"", stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 125 and b"No space left" in result.stderr
+
+
 def test_streams_that_others_share_stay_blocking(lab):
     reader, writer = os.pipe()
     command = lab.command("exec", "node1", "--", "sh", "-c", "echo; read line")

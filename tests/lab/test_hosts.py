@@ -27,7 +27,7 @@ def test_the_demo_runs_under_the_kvm_of_an_emulated_guest(own_lab):
         assert "there is no /dev/kvm" in run(*inner, "doctor").stdout
         lab.sh("node1", "modprobe kvm_amd")
         assert "--accel kvm could run guests faster" in run(*inner, "doctor").stdout
-        script = f"{DEMO}; weft exec node1 -- dmesg | grep 'Hypervisor detected'"
+        script = f"{DEMO} 1000; weft exec node1 -- dmesg | grep 'Hypervisor detected'"
         result = run(*inner, "run", "--accel", "kvm", "--memory", "512M", "--", "sh", "-ec", script)
         check_demo(result)
         assert "Hypervisor detected: KVM" in result.stdout and "no template" not in result.stderr

@@ -33,12 +33,12 @@ def folder():
         yield pathlib.Path(name)
 
 
-def run_the_demo(root, prefix, *binds):
+def run_the_demo(prefix, *binds):
     """Of this host's cache, it has only the layers that a default lab needs."""
     cache = f"/tmp/home/.cache/weft/{IMAGE.name}"
     command = ["bwrap", "--die-with-parent", "--dev", "/dev", "--bind", "/proc", "/proc"]
     for name in "usr", "etc", "bin", "sbin", "lib", "lib64":
-        command += ["--ro-bind", f"{root}/{name}", f"/{name}"]
+        command += ["--ro-bind", f"/{name}", f"/{name}"]
     command += ["--perms", "1777", "--tmpfs", "/tmp", "--perms", "777", "--dir", cache]
     for layer in (pathlib.Path(layer_root(name)).parent for name in ("guest", "lab", "stable")):
         command += ["--ro-bind", layer, f"{cache}/{layer.name}"]
@@ -50,16 +50,27 @@ def run_the_demo(root, prefix, *binds):
     check_demo(subprocess.run(command, capture_output=True, text=True, timeout=2 * TIMEOUT))
 
 
-def test_the_demo_runs_from_the_package(folder):
+@pytest.mark.skipif(os.geteuid() != 0, reason="it changes its root")
+def test_a_user_of_debian_13_installs_the_package_and_runs_the_demo_from_nothing(folder):
     plain_debian("host", folder / "host.tar")
-    subprocess.run(["tar", "-xf", "host.tar", "--no-same-owner"], cwd=folder, check=True)
-    run_the_demo(folder, "/usr")
+    subprocess.run(["tar", "-xf", "host.tar"], cwd=folder, check=True)
+    (folder / "etc/resolv.conf").write_text(pathlib.Path("/etc/resolv.conf").read_text())
+    (folder / "etc/hosts").write_text(pathlib.Path("/etc/hosts").read_text())
+    as_user = "setpriv --reuid=user --regid=user --clear-groups env HOME=/home/user WEFT_CACHE='/tmp/a cache'"
+    script = f"""mount --bind . .; cd "$PWD"; mount --rbind /proc proc; mount --rbind /dev dev
+        mkdir old; pivot_root . old; umount -l /old || true; useradd --create-home user
+        {as_user} weft run --package hello -- sh -ec '/usr/share/weft/demo; weft exec node1 -- hello'
+        {as_user} rm -r '/tmp/a cache'"""
+    command = ["unshare", "--mount", "sh", "-ec", script]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=6 * TIMEOUT)
+    check_demo(result)
+    assert 'made the layer "seed"' in result.stderr and "Hello, world!" in result.stdout
 
 
 def test_the_demo_runs_when_installed_from_a_clone(folder):
     script = f"git clone -q 'file://{TOP}' clone; make -C clone install PREFIX=$PWD/weft"
     subprocess.run(["sh", "-ec", f"{script}; rm -rf clone"], cwd=folder, check=True)
-    run_the_demo("", "/opt/weft", "--dir", "/opt", "--ro-bind", folder / "weft", "/opt/weft")
+    run_the_demo("/opt/weft", "--dir", "/opt", "--ro-bind", folder / "weft", "/opt/weft")
 
 
 def test_plain_guests_load_the_driver_by_themselves_on_both_kernels(own_lab, folder):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Adaptive routing: the switches' choices and news, and the order in which an HCA executes.
+#include "base/format.hpp"
 #include "subnet.hpp"
 #include "topology/tiers.hpp"
 

@@ -87,7 +87,8 @@ TEST_F(Commands, RandomOnesAndRandomWorkHarmOnlyTheirOwnHost) {
             body.at(random() % body.size()) =
                 static_cast<uint8_t>(random() % (random() % 2 == 0 ? 24 : 256));
         }
-        ASSERT_NE(a.status_of(static_cast<uint8_t>(random() % 0x68), random() % 24, body),
+        const uint32_t object = random() % 24; // first, whatever order a call's arguments have
+        ASSERT_NE(a.status_of(static_cast<uint8_t>(random() % 0x68), object, body),
                   WEFT_CMD_PENDING);
     }
     for (unsigned round = 0; round < 2000; ++round) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Ethernet switches, and what an HCA's Ethernet port makes of the frames that others send it.
+#include "base/format.hpp"
 #include "network/plain_nic.hpp"
 #include "subnet.hpp"
 #include "topology/additions.hpp"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Faults, from their words to what the verbs, events and counters say.
+#include "base/format.hpp"
 #include "faults/faults.hpp"
 #include "subnet.hpp"
 #include "topology/parse.hpp"

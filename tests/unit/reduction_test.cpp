@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // In-network reduction: the arithmetic, and jobs with real bytes under faults.
+#include "base/format.hpp"
 #include "faults/faults.hpp"
 #include "subnet.hpp"
 #include "support/reducer.hpp"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Routers, and the plan of the subnets that they join.
+#include "base/format.hpp"
 #include "management/software.hpp"
 #include "subnet.hpp"
 #include "switch/path_cache.hpp"

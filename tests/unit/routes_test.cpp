@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What "weft routes" says about tables whose paths can be counted by hand.
+#include "base/format.hpp"
 #include "routes/analysis.hpp"
 #include "routes/files.hpp"
 #include "subnet.hpp"

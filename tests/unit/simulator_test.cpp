@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The simulator's workloads. tests/lab/test_sim.py has its figures, under OpenSM.
+#include "base/format.hpp"
 #include "simulator/simulator.hpp"
 #include "subnet.hpp"
 

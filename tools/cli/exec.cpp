@@ -51,11 +51,26 @@ class Relays {
         }
     }
 
-    /// Waits for the last output. After an exception, that is for one second at most.
+    /// After an exception, waits for the last output for one second at most.
     ~Relays() {
         labs_ends_.clear();
         for (Process& cat : cats_ | std::views::drop(1)) {
-            cat.wait_for(std::chrono::milliseconds{std::uncaught_exceptions() != 0 ? 500 : -1});
+            cat.wait_for(std::chrono::milliseconds{500});
+        }
+    }
+
+    /// Waits until our reader has all the output, or a signal comes. Throws if some was lost.
+    void finish(const posix::Fd& signals) {
+        labs_ends_.clear();
+        for (Process& cat : cats_ | std::views::drop(1)) {
+            while (!cat.wait_for(std::chrono::milliseconds{100})) {
+                if (const int number = take_signal(signals); number != 0 && number != SIGWINCH) {
+                    throw Interrupted{number};
+                }
+            }
+            if (cat.wait() == 1) {
+                throw Failure(Status::lab, "some of the command's output could not be written");
+            }
         }
     }
 
@@ -65,7 +80,7 @@ class Relays {
 };
 
 /// The first signal goes to the command, and a second kills it.
-int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals) {
+int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals, bool& was_signalled) {
     using Clock = std::chrono::steady_clock;
     const unsigned id = command.wait_for_start([&] { check_signals(signals); });
     std::optional<Clock::time_point> first_signal;
@@ -91,6 +106,7 @@ int await_command(const lab::LabFolder& lab, api::Pending& command, const posix:
             say(weft::format("{}: exit status {}", text_of(each["node"]), text_of(each["status"])));
         }
     }
+    was_signalled = first_signal.has_value();
     return insisted.value_or(result["status"]);
 }
 
@@ -110,7 +126,7 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request) {
     if (request.node.value_or(Arguments{}).size() != 1) {
         streams.clear();
     }
-    const Relays relays{streams};
+    Relays relays{streams};
     if (request.terminal) { // for its size
         streams.push_back(STDIN_FILENO);
     }
@@ -118,7 +134,12 @@ int run_in_guests(const lab::LabFolder& lab, api::Exec request) {
         {SIGINT, SIGTERM, SIGHUP, SIGQUIT, request.terminal ? SIGWINCH : SIGINT});
     api::Pending command{lab, request, streams};
     command.on_event = std::bind_front(print_output, std::cref(signals));
-    return await_command(lab, command, signals);
+    bool was_signalled = false;
+    const int status = await_command(lab, command, signals, was_signalled);
+    if (!was_signalled) {
+        relays.finish(signals);
+    }
+    return status;
 }
 
 /// Splits at commas, except in a word with a space, which is taken as a node's description.
