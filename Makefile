@@ -138,7 +138,7 @@ test-lab: test-programs
 test-long: test-arm64 simulate test-debug-kernel test-long-lab test-upstream fuzz
 
 test-long-lab: test-programs deb upstream
-	@qemu/guest/install-host-tools git=git podman=podman qemu-user-static=qemu-aarch64-static \
+	@qemu/guest/install-host-tools git=git podman=podman runc=runc qemu-user-static=qemu-aarch64-static \
 		binfmt-support=/usr/sbin/update-binfmts $(kernel_tools)
 	@$(pytest) tests/lab -m 'long and not debug_only' $(PYTEST_FLAGS)
 

@@ -64,6 +64,7 @@ folder_of() {
 
 # In weft's container, the layers' trees are all the container's own root.
 is_container() {
+	# shellcheck disable=SC3013 # every shell has -ef
 	[ -L /host ] && [ "$(folder_of lab "$native")/root" -ef / ]
 }
 

@@ -27,7 +27,9 @@ def measure_starts(report: Report) -> None:
             lab.must("down")
 
     start()  # this one may make the template
-    report.measure_in_turn({"weft up (s)": start, "weft up --cold-boot (s)": lambda: start("--cold-boot")})
+    report.measure_in_turn(
+        {"weft up (s)": start, "weft up --cold-boot (s)": lambda: start("--cold-boot")}
+    )
     eight = [word for number in range(1, 9) for word in ("--vm", f"node{number}")]
     report.measure("weft up, 8 guests (s)", lambda: start("star:8", *eight))
     report.want("weft up (s)", "<=", 1 / 3, "weft up --cold-boot (s)")
@@ -42,8 +44,14 @@ def measure_streams(report: Report, lab: Lab, folder: Path) -> None:
     def rate(*arguments: object, source: Path = original, sink: Path = Path(os.devnull)) -> float:
         with source.open("rb") as stdin, sink.open("wb") as stdout:
             command = lab.command(*arguments)
-            return SIZE / MIB / seconds_for(
-                lambda: subprocess.run(command, stdin=stdin, stdout=stdout, check=True, timeout=TIMEOUT)
+            return (
+                SIZE
+                / MIB
+                / seconds_for(
+                    lambda: subprocess.run(
+                        command, stdin=stdin, stdout=stdout, check=True, timeout=TIMEOUT
+                    )
+                )
             )
 
     def check_copy() -> None:
@@ -54,7 +62,9 @@ def measure_streams(report: Report, lab: Lab, folder: Path) -> None:
         lab.sh("node2", "rm -f /tmp/file")
         rates = [rate("exec", "node2", "--", "sh", "-c", "cat >/dev/null")]
         rates.append(rate("cp", original, "node2:/tmp/file"))
-        rates.append(rate("exec", "node2", "--", "cat", "/tmp/file", source=Path(os.devnull), sink=copy))
+        rates.append(
+            rate("exec", "node2", "--", "cat", "/tmp/file", source=Path(os.devnull), sink=copy)
+        )
         check_copy()
         rates.append(rate("cp", "node2:/tmp/file", copy))
         check_copy()

@@ -61,12 +61,15 @@ def test_packages_and_a_setup_script_are_added_once(own_lab, tmp_path):
     changes = f"hello >/etc/made; rm -r /etc/issue /etc/skel; touch /home/user/new # {own_lab.name}"
     script.write_bytes(f"\ufeff#!/bin/sh\r\n{changes}\r\n".encode())
     options = ["run", *SMALL, "--package", "hello", "--setup", script, "--"]
-    look = "cat /etc/made; stat -c %U /home/user; [ ! -e /etc/issue ]; [ ! -e /etc/skel ]; ibv_devices"
+    look = "cat /etc/made; stat -c %U /home/user; ibv_devices"
+    look += "; [ ! -e /etc/issue ]; [ ! -e /etc/skel ]"
     image = Path(layer_root()).parents[1]
     earlier = set(image.glob("added-*"))
     for building in True, False:
         result = own_lab.weft(*options, "weft", "exec", "node1", "--", "sh", "-ec", look)
-        assert result.stdout.startswith("Hello, world!\nuser\n") and "weft0" in result.stdout, result
+        assert (
+            result.stdout.startswith("Hello, world!\nuser\n") and "weft0" in result.stdout
+        ), result
         assert ("making a layer" in result.stderr) == building
     (added,) = set(image.glob("added-*")) - earlier
     assert added.stat().st_size < 20 << 20

@@ -36,7 +36,9 @@ def test_streams_pass_through_exactly(lab):
 def test_a_reader_that_stalls_holds_up_only_its_own_command(lab):
     with lab.weft_exec("node1", "echo; exec yes") as stalled:
         stalled.stdout.readline()
-        eventually(lambda: "pipe_write" in lab.sh("node1", "cat /proc/$(pgrep -x yes)/wchan"), "a stall")
+        eventually(
+            lambda: "pipe_write" in lab.sh("node1", "cat /proc/$(pgrep -x yes)/wchan"), "a stall"
+        )
         assert lab.sh("node1", "head -c 3000000 /dev/zero") == "\0" * 3_000_000
         stalled.stdout.close()
         assert stalled.wait(60) == 128 + signal.SIGPIPE

@@ -28,7 +28,9 @@ class Cache:
 
     def run(self, *command):
         line = list(map(str, command))
-        return subprocess.run(line, env=self.environment, capture_output=True, text=True, timeout=4 * TIMEOUT)
+        return subprocess.run(
+            line, env=self.environment, capture_output=True, text=True, timeout=4 * TIMEOUT
+        )
 
     def after(self, script, *command):
         """Runs a script and then the command, with mounts of their own."""
@@ -97,12 +99,16 @@ def test_the_seed_is_verified_by_keys_from_before_debian_13(cache, tmp_path, rel
 @pytest.mark.parametrize(
     "setting, value, fix",
     [
-        ("kernel/apparmor_restrict_unprivileged_userns", 1, "kernel.apparmor_restrict_unprivileged_userns=0"),
+        (
+            "kernel/apparmor_restrict_unprivileged_userns",
+            1,
+            "kernel.apparmor_restrict_unprivileged_userns=0",
+        ),
         ("kernel/unprivileged_userns_clone", 0, "kernel.unprivileged_userns_clone=1"),
     ],
 )
 def test_a_host_that_denies_namespaces_gets_one_command(cache, setting, value, fix):
-    """A stand-in: these settings are other kernels', so the file and the denial are both made up."""
+    """A stand-in: these are other kernels' settings, so the file and the denial are made up."""
     deny = f"""mount -t tmpfs none /proc/sys/kernel; echo {value} >/proc/sys/{setting}
         mount --bind /bin/false $(command -v bwrap)"""
     for command in ["make", "-C", TOP, "host"], [WEFT, "up"], [WEFT, "doctor"]:
@@ -158,5 +164,12 @@ def test_the_action_builds_a_bundle_from_which_the_demo_runs_with_no_network(cac
     assert not cache.names() & {"build", "check"}
     for compiler in cache.image.glob("*/root/usr/bin/*-gcc-*"):
         compiler.unlink()
-    demo = [prefix / "bin/weft", "run", "--lab", f"bundle-{os.getpid()}", "--", prefix / "share/weft/demo"]
+    demo = [
+        prefix / "bin/weft",
+        "run",
+        "--lab",
+        f"bundle-{os.getpid()}",
+        "--",
+        prefix / "share/weft/demo",
+    ]
     check_demo(cache.run("unshare", "--net", *demo))

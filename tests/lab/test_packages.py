@@ -19,7 +19,9 @@ USER = 1000
 
 
 def plain_debian(role, archive):
-    mirror = re.search(r"https?://\S+", pathlib.Path(layer_root(), "etc/apt/sources.list").read_text())[0]
+    mirror = re.search(
+        r"https?://\S+", pathlib.Path(layer_root(), "etc/apt/sources.list").read_text()
+    )[0]
     with archive.open("wb") as output:
         build = [TOP / "tests/lab/plain-debian/build", role, TOP / "build/deb", mirror]
         subprocess.run(build, stdout=output, check=True, timeout=3600)
@@ -56,13 +58,17 @@ def test_a_user_of_debian_13_installs_the_package_and_runs_the_demo_from_nothing
     subprocess.run(["tar", "-xf", "host.tar"], cwd=folder, check=True)
     (folder / "etc/resolv.conf").write_text(pathlib.Path("/etc/resolv.conf").read_text())
     (folder / "etc/hosts").write_text(pathlib.Path("/etc/hosts").read_text())
-    as_user = "setpriv --reuid=user --regid=user --clear-groups env HOME=/home/user WEFT_CACHE='/tmp/a cache'"
+    as_user = "setpriv --reuid=user --regid=user --clear-groups"
+    as_user += " env HOME=/home/user WEFT_CACHE='/tmp/a cache'"
     script = f"""mount --bind . .; cd "$PWD"; mount --rbind /proc proc; mount --rbind /dev dev
         mkdir old; pivot_root . old; umount -l /old || true; useradd --create-home user
-        {as_user} weft run --package hello -- sh -ec '/usr/share/weft/demo; weft exec node1 -- hello'
+        {as_user} weft run --package hello -- sh -ec '/usr/share/weft/demo
+            weft exec node1 -- hello'
         {as_user} rm -r '/tmp/a cache'"""
     command = ["unshare", "--mount", "sh", "-ec", script]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=6 * TIMEOUT)
+    result = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, timeout=6 * TIMEOUT
+    )
     check_demo(result)
     assert 'made the layer "seed"' in result.stderr and "Hello, world!" in result.stdout
 

@@ -18,7 +18,9 @@ def make_system(folder, name, script):
     _, kernel, initramfs, *disks = outfit.splitlines()
     (etc := folder / name / "overlay/etc").mkdir(parents=True)
     (etc / "inittab").write_text("::sysinit:/bin/sh /etc/mine\n")
-    (etc / "mine").write_text(f"modprobe -a weft ib_ipoib ib_uverbs\n{script}\nbusybox poweroff -f\n")
+    (etc / "mine").write_text(
+        f"modprobe -a weft ib_ipoib ib_uverbs\n{script}\nbusybox poweroff -f\n"
+    )
     pack = in_root("sh", "-c", "find . | cpio --quiet -o -H newc", folder=folder / name)
     with open(initramfs, "rb") as ours:
         (folder / f"{name}.cpio").write_bytes(ours.read() + subprocess.check_output(pack))
@@ -49,17 +51,36 @@ def test_qemu_takes_the_arguments_and_refuses_to_save_the_vm(own_lab):
 def test_memory_that_is_not_shared_is_named_as_the_cause(own_lab, tmp_path, backend):
     kernel, initramfs, disks = make_system(tmp_path, "vm", "")
     log = tmp_path / "said"
-    with log.open("w") as said, serving(own_lab, "star:1", "--memory", "512M", stderr=said) as guests:
-        private = [word.replace("memfd", backend).replace("share=on", "share=off") for word in guests[0]["qemu"]]
-        qemu = [*QEMU, "-serial", "stdio", "-kernel", kernel, "-initrd", initramfs, "-append", KERNEL_LINE]
+    with log.open("w") as said, serving(
+        own_lab, "star:1", "--memory", "512M", stderr=said
+    ) as guests:
+        private = [
+            word.replace("memfd", backend).replace("share=on", "share=off")
+            for word in guests[0]["qemu"]
+        ]
+        qemu = [
+            *QEMU,
+            "-serial",
+            "stdio",
+            "-kernel",
+            kernel,
+            "-initrd",
+            initramfs,
+            "-append",
+            KERNEL_LINE,
+        ]
         for number, disk in enumerate(disks):
             qemu += ["-drive", f"file={disk},format=raw,if=none,id=d{number},readonly=on"]
             qemu += ["-device", f"virtio-blk-pci,drive=d{number},serial=weft-layer"]
         binds = show(kernel, *disks, own_lab.folder())
         command = in_root(*qemu, *private, folder=tmp_path, options=binds)
-        console = subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True, timeout=TIMEOUT)
+        console = subprocess.check_output(
+            command, stdin=subprocess.DEVNULL, text=True, timeout=TIMEOUT
+        )
         assert "is the VM's memory shared" in console
-        eventually(lambda: "node1's HCA cannot read its VM's memory" in log.read_text(), "the warning")
+        eventually(
+            lambda: "node1's HCA cannot read its VM's memory" in log.read_text(), "the warning"
+        )
 
 
 def complete_domain(guest, folder, script):
@@ -71,8 +92,8 @@ def complete_domain(guest, folder, script):
         ElementTree.SubElement(domain.find("os"), tag).text = str(text)
     devices = f"<serial type='file'><source path='{folder}/{name}.log'/></serial>"
     for letter, disk in zip("ab", disks):
-        devices += f"""<disk type='file'><source file='{disk}'/><target dev='vd{letter}' bus='virtio'/>
-            <serial>weft-layer</serial><readonly/></disk>"""
+        devices += f"""<disk type='file'><source file='{disk}'/>
+            <target dev='vd{letter}' bus='virtio'/><serial>weft-layer</serial><readonly/></disk>"""
     domain.append(ElementTree.fromstring(f"<devices>{devices}</devices>"))
     (folder / f"{name}.xml").write_bytes(ElementTree.tostring(domain))
     return show(kernel, *disks)
@@ -89,11 +110,22 @@ def test_libvirt_domains_carry_traffic_and_cannot_be_saved(own_lab, tmp_path):
     with serving(own_lab) as guests:
         binds = complete_domain(guests[0], tmp_path, guest_script.format(1, ""))
         complete_domain(guests[1], tmp_path, guest_script.format(2, "10.78.0.1"))
-        user = ["--unshare-user", "--uid", "1000", "--gid", "1000", "--unshare-pid", "--proc", "/proc"]
+        user = [
+            "--unshare-user",
+            "--uid",
+            "1000",
+            "--gid",
+            "1000",
+            "--unshare-pid",
+            "--proc",
+            "/proc",
+        ]
         user += ["--setenv", "LIBVIRT_DEFAULT_URI", "qemu:///session", "--dir", "/run"]
         user += ["--ro-bind", "/sys/devices/system", "/sys/devices/system"]
         options = [*user, *binds, *show(own_lab.folder())]
-        command = in_root("sh", "-ec", host_script, folder=tmp_path, options=options, layer="libvirt")
+        command = in_root(
+            "sh", "-ec", host_script, folder=tmp_path, options=options, layer="libvirt"
+        )
         said = subprocess.check_output(command, text=True, timeout=TIMEOUT)
         assert "a-weft-HCA-cannot-be-saved" in said and said.split()[-1] == "running"
         assert "invalid data" not in (tmp_path / "node1.log").read_text()

@@ -33,7 +33,8 @@ def are_restored(lab):
 
 def test_each_guest_has_its_own_identity_clock_and_entropy(own_lab):
     script = """hostname; cat /sys/class/net/eth0/address /sys/class/infiniband/weft0/node_guid
-        cat /proc/sys/kernel/random/boot_id; head -c 16 /dev/urandom | base64; cat /etc/ssh/lab_key.pub"""
+        cat /proc/sys/kernel/random/boot_id; head -c 16 /dev/urandom | base64
+        cat /etc/ssh/lab_key.pub"""
     seen = []
     for _ in range(2):
         said = start(own_lab)
@@ -79,7 +80,10 @@ def test_a_users_disk_is_vdb_in_a_restored_guest_and_after_it_reboots(own_lab, t
     assert own_lab.sh("node2", look) == "mine2048\nnode2\n"
     own_lab.weft("exec", "node2", "--", "sh", "-c", "touch /tmp/old; reboot -f")
     own_lab.must("wait")
-    assert own_lab.sh("node2", f"[ ! -e /tmp/old ]; ping -c 1 -W 20 node1-ib >&2; {look}") == "mine2048\nnode2\n"
+    assert (
+        own_lab.sh("node2", f"[ ! -e /tmp/old ]; ping -c 1 -W 20 node1-ib >&2; {look}")
+        == "mine2048\nnode2\n"
+    )
 
 
 def test_a_cold_boot_uses_none(own_lab):

@@ -71,7 +71,8 @@ TEST(Arithmetic, BrainFloatsRoundTiesToEvenAndKeepTheirLimits) {
     const auto sums =
         folded<uint16_t>(Operator::sum, Type::bf16, {0x4380, 0x4381, 0x7f7f, 0x7f80, 1},
                          {0x3f80, 0x3f80, 0x7f7f, 0xff80, 1});
-    EXPECT_THAT(sums, testing::ElementsAre(0x4380, 0x4382, 0x7f80, 0xffc0, 2));
+    const auto nan = testing::AnyOf(0x7fc0, 0xffc0); // IEEE 754 leaves its sign to the CPU
+    EXPECT_THAT(sums, testing::ElementsAre(0x4380, 0x4382, 0x7f80, nan, 2));
 }
 
 struct Reduction : testing::Test {

@@ -80,7 +80,8 @@ class Relays {
 };
 
 /// The first signal goes to the command, and a second kills it.
-int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals, bool& was_signalled) {
+int await_command(const lab::LabFolder& lab, api::Pending& command, const posix::Fd& signals,
+                  bool& was_signalled) {
     using Clock = std::chrono::steady_clock;
     const unsigned id = command.wait_for_start([&] { check_signals(signals); });
     std::optional<Clock::time_point> first_signal;

@@ -191,7 +191,7 @@ static void start(__u32 id, int medium, const char *script)
 	forget(session);
 refuse:
 	length = snprintf(frame.payload, AGENT_MAX_PAYLOAD,
-			  "weft: the guest cannot start a command: %m\n");
+			  "weft: the guest cannot run a command: %m\n");
 	send_frame(id, AGENT_DATA, medium == AGENT_ON_TERMINAL ? 1 : 2, length);
 	send_frame(id, AGENT_EXIT, 0, CANNOT_START);
 }

@@ -26,7 +26,7 @@ static void reseed(const char *seed)
 
 	if (write(random, seed, strlen(seed)) < 0 ||
 	    ioctl(random, RNDADDTOENTCNT, &bits) || ioctl(random, RNDRESEEDCRNG))
-		err(1, "cannot reseed the kernel's generator");
+		err(1, "cannot give the kernel its entropy");
 }
 
 int main(int argc, char **argv)
