@@ -19,7 +19,7 @@ using Block [[gnu::vector_size(16)]] = long long;
 /// Marks a function that multiplies. Call it only if can_multiply().
 #define WEFT_CARRYLESS gnu::target("pclmul")
 
-inline bool can_multiply() { return __builtin_cpu_supports("pclmul") != 0; }
+inline bool can_multiply() { return __builtin_cpu_supports("pclmul"); }
 
 /// The product of the first halves of two blocks, or with `Half` 1 of the second halves.
 template <int Half> [[WEFT_CARRYLESS]] Block multiply(Block a, Block b) {

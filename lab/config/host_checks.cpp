@@ -42,13 +42,13 @@ std::vector<Finding> scripted_checks(bool will_make_layers) {
 /// Only asks about /dev/kvm's permissions, and never opens it.
 Finding kvm(const Plan& plan) {
     const bool is_usable = access("/dev/kvm", R_OK | W_OK) == 0;
-    const std::string finding = is_usable                ? "you may use /dev/kvm"
-                                : fs::exists("/dev/kvm") ? "you may not use /dev/kvm"
-                                                         : "there is no /dev/kvm";
+    const bool exists = fs::exists("/dev/kvm");
+    const std::string finding =
+        exists ? weft::format("you may{} use /dev/kvm", is_usable ? "" : " not")
+               : "there is no /dev/kvm";
     if (plan.hardware.acceleration == "kvm") {
         return judge("kvm", is_usable, finding,
-                     fs::exists("/dev/kvm") ? "join the group kvm, or use --accel tcg"
-                                            : "use --accel tcg");
+                     exists ? "join the group kvm, or use --accel tcg" : "use --accel tcg");
     }
     return {"kvm", true,
             finding +

@@ -55,6 +55,7 @@ void AgentLink::send(uint32_t session, uint16_t kind, std::string_view payload, 
     }
 }
 
+// NOLINTBEGIN(misc-no-recursion): the handler runs on a later turn of the event loop
 void AgentLink::write() {
     Connection& to = *connection_;
     if (!to.sending.empty() || to.queued.empty()) {
@@ -70,6 +71,7 @@ void AgentLink::write() {
                           }
                       });
 }
+// NOLINTEND(misc-no-recursion)
 
 void AgentLink::read() {
     Connection& from = *connection_;

@@ -312,7 +312,7 @@ Arguments guest_command(const Path& folder, const Hardware& hardware, const Gues
 
 std::pair<Arguments, Arguments> template_command(const Hardware& hardware, const Guest& guest) {
     Arguments binds;
-    Arguments line = common_machine(hardware, guest, true, binds);
+    const Arguments line = common_machine(hardware, guest, true, binds);
     return {binds, line};
 }
 

@@ -61,8 +61,8 @@ void remove_least_used(const Path& templates) {
 /// The VM that becomes a template.
 class Original {
   public:
-    Original(const Arguments& command, const Path& folder)
-        : folder_(folder), console_(create("console")), log_(create("log")),
+    Original(const Arguments& command, Path folder)
+        : folder_(std::move(folder)), console_(create("console")), log_(create("log")),
           state_(create("state")),
           qemu_(command,
                 {.output = log_.get(),
@@ -101,7 +101,7 @@ class Original {
     }
 
     /// Counts its turns and not the time, since the host may sleep.
-    std::string next_line(const posix::Fd& socket) const {
+    [[nodiscard]] std::string next_line(const posix::Fd& socket) const {
         constexpr unsigned most_seconds = 300;
         std::string line;
         for (unsigned seconds = 0; !line.ends_with('\n');) {

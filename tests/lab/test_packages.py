@@ -60,7 +60,8 @@ def test_a_user_of_debian_13_installs_the_package_and_runs_the_demo_from_nothing
     (folder / "etc/hosts").write_text(pathlib.Path("/etc/hosts").read_text())
     as_user = "setpriv --reuid=user --regid=user --clear-groups"
     as_user += " env HOME=/home/user WEFT_CACHE='/tmp/a cache'"
-    script = f"""mount --bind . .; cd "$PWD"; mount --rbind /proc proc; mount --rbind /dev dev
+    script = f"""mount --bind . .; cd "$PWD"; mkdir -p dev
+        mount --rbind /proc proc; mount --rbind /dev dev
         mkdir old; pivot_root . old; umount -l /old || true; useradd --create-home user
         {as_user} weft run --package hello -- sh -ec '/usr/share/weft/demo
             weft exec node1 -- hello'

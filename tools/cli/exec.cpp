@@ -43,7 +43,7 @@ class Relays {
         for (int& stream : streams) {
             auto [reader, writer] = posix::pipe();
             const bool is_input = cats_.empty();
-            cats_.emplace_back(Arguments{"cat"},
+            cats_.emplace_back(Arguments{"env", "--default-signal=PIPE", "cat"},
                                Process::Options{.input = is_input ? stream : reader.get(),
                                                 .output = is_input ? writer.get() : stream,
                                                 .own_session = true});

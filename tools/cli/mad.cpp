@@ -11,7 +11,7 @@ namespace {
 qemu::Layer layer_for(const lab::LabFolder& lab, const Arguments& command) {
     const bool wants_tshark = std::ranges::any_of(
         command, [](const std::string& word) { return word.find("tshark") != std::string::npos; });
-    const qemu::Layer tshark = qemu::Layer::locate("tshark");
+    qemu::Layer tshark = qemu::Layer::locate("tshark");
     if (tshark.exists()) {
         return tshark;
     }
