@@ -29,8 +29,12 @@ std::vector<Finding> scripted_checks(bool will_make_layers) {
     if (will_make_layers) {
         command.emplace_back(name_of(qemu::native_architecture));
     }
+    const Captured result = capture(command);
+    if (result.status != 0) {
+        throw Failure(Status::lab, "the host could not be checked: {}", result.output);
+    }
     std::vector<Finding> findings;
-    for (const std::string& line : split(capture(command).output, "\n")) {
+    for (const std::string& line : split(result.output, "\n")) {
         Arguments fields = split(line, "\t");
         const bool ok = fields.size() == 2;
         fields.resize(3);
@@ -124,23 +128,29 @@ std::vector<Finding> examine(const Plan& plan, const qemu::Layer& layer) {
 }
 
 void prepare_boot_files(Plan& plan) {
+    const bool adds = !plan.packages.empty() || !plan.setup_scripts.empty();
+    std::map<qemu::Architecture, qemu::Layer> emulators;
+    std::map<qemu::Architecture, Path> added;
     std::map<std::pair<qemu::Architecture, std::string>, qemu::BootFiles> built;
     for (qemu::Guest& guest : plan.guests) {
-        const auto [entry, is_new] = built.try_emplace({guest.architecture, guest.kernel});
+        const qemu::Architecture architecture = guest.architecture;
+        if (!emulators.contains(architecture)) {
+            if (adds) { // first, so that a package's unknown name is refused soon
+                added[architecture] = added_disk(architecture, plan.packages, plan.setup_scripts);
+            }
+            emulators[architecture] = architecture == qemu::native_architecture
+                                          ? plan.hardware.layer
+                                          : qemu::Layer::obtain("foreign");
+        }
+        const auto [entry, is_new] = built.try_emplace({architecture, guest.kernel});
         if (is_new) {
-            const bool adds = !plan.packages.empty() || !plan.setup_scripts.empty();
-            const Path added =
-                adds ? added_disk(guest.architecture, plan.packages, plan.setup_scripts) : Path{};
-            entry->second =
-                qemu::BootFiles::obtain(guest.kernel, guest.architecture, plan.rdma_core);
+            entry->second = qemu::BootFiles::obtain(guest.kernel, architecture, plan.rdma_core);
             if (adds) {
-                entry->second.layer_disks.push_back(added);
+                entry->second.layer_disks.push_back(added[architecture]);
             }
         }
         guest.boot_files = entry->second;
-        guest.emulator = guest.architecture == qemu::native_architecture
-                             ? plan.hardware.layer
-                             : qemu::Layer::obtain("foreign");
+        guest.emulator = emulators[architecture];
     }
 }
 

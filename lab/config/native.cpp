@@ -9,7 +9,7 @@
 namespace weft::lab {
 
 std::string in_native_lab(const LabFolder& lab, const std::string& file) {
-    return "/host" + (lab.path() / file).string();
+    return qemu::exposed(lab.path() / file);
 }
 
 Arguments native_command(const LabFolder& lab, uint32_t node, const qemu::Layer& layer,

@@ -190,13 +190,13 @@ std::string bind_for_copy(const Path& given, bool is_target, Arguments& binds) {
     }
     if (is_target) {
         qemu::expose(binds, bound, false);
-        return "/host" + real.string();
+        return qemu::exposed(real);
     }
     // The copy of a symbolic link has the link's name.
     const Path named = std::filesystem::is_symlink(given)
                            ? std::filesystem::canonical(given.parent_path()) / given.filename()
                            : real;
-    append(binds, {"--ro-bind", real, "/host" + named.string()});
+    append(binds, {"--ro-bind", real, qemu::exposed(named)});
     return binds.back();
 }
 
@@ -245,7 +245,7 @@ Task<api::Outcome> copy_files(Call& call, api::Copy request) {
     co_await call.lab.loop.until(
         [&] { return std::ranges::for_each(machines, &Machine::check), !scp.is_running(); });
     for (size_t at = 0; at < binds.size(); at += 3) { // name the user's paths, and not scp's
-        boost::replace_all(*said, binds[at + 2], binds[at + 2].substr(std::strlen("/host")));
+        boost::replace_all(*said, binds[at + 2], binds[at + 2].substr(qemu::exposed("").size()));
     }
     const std::string complaints = printable(last_lines(*said, 10), true);
     if (scp.status() != 0) {

@@ -13,9 +13,12 @@ inline Arguments work_in(const std::string& folder) {
     return {"--bind", folder, "/lab", "--chdir", "/lab"};
 }
 
+/// Where a program in a layer finds one of the host's paths that has been exposed to it.
+inline std::string exposed(const std::string& path) { return "/host" + path; }
+
 /// Adds the option that shows one of the host's files or folders, and returns where it shows.
 inline std::string expose(Arguments& binds, const std::string& path, bool read_only = true) {
-    append(binds, {read_only ? "--ro-bind" : "--bind", path, "/host" + path});
+    append(binds, {read_only ? "--ro-bind" : "--bind", path, exposed(path)});
     return binds.back();
 }
 
