@@ -180,7 +180,7 @@ else()
   endforeach()
   target_compile_options(api PRIVATE -O1)
   foreach(target web cli weft)
-    target_compile_options(${target} PRIVATE -O0)
+    target_compile_options(${target} PRIVATE -Og) # quicker to compile than -O0
   endforeach()
   # The supervisor runs as long as its lab does, and most of its memory is its own code.
   foreach(target machine config http supervisor weft-supervisor)
