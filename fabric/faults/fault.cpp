@@ -41,8 +41,10 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"fatal", Target::driven_hca, "", false},
     {"hang", Target::driven_hca, ""},
     {"removal", Target::driven_hca, ""},
+    {"pcie-correctable", Target::driven_hca, "", false},
+    {"pcie-fatal", Target::driven_hca, "", false},
 });
-static_assert(kinds.size() == raw(Kind::removal) + 1);
+static_assert(kinds.size() == raw(Kind::pcie_fatal) + 1);
 
 std::string usage_of(const KindInfo& kind) {
     constexpr std::array targets{" NODE[:PORT]", " NODE:PORT", " SWITCH", " HOST", ""};
@@ -287,6 +289,10 @@ class Reader {
         if ((fault_.nth != 0 || fault_.match.is_of_users) && !is_driven(fault_.nodes[0])) {
             refuse("send= and qp=user are about a host's programs, and {} has no VM",
                    topology_.name_of(fault_.nodes[0]));
+        }
+        if (is_of_pcie(fault_.kind) && !setting_.runs_vms) {
+            refuse("only a VM's own QEMU can raise a PCIe error; give its monitor the command "
+                   "\"pcie_aer_inject_error weft-slot1 DLP\"");
         }
         if (fault_.kind == Kind::degrade && fault_.rates == link::Rates::all()) {
             refuse_because("it needs a lower speed or width");

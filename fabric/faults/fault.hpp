@@ -39,6 +39,8 @@ enum class Kind : uint8_t {
     fatal,
     hang,
     removal,
+    pcie_correctable,
+    pcie_fatal,
 };
 
 constexpr bool is_of_packets(Kind kind) { return kind <= Kind::slow; }
@@ -46,6 +48,9 @@ constexpr bool is_of_packets(Kind kind) { return kind <= Kind::slow; }
 constexpr bool is_of_work(Kind kind) {
     return kind == Kind::completion_error || kind == Kind::cq_overrun;
 }
+
+/// Whether the fault is an error on the HCA's PCIe link, which the VM's root port reports.
+constexpr bool is_of_pcie(Kind kind) { return kind >= Kind::pcie_correctable; }
 
 /// As seen from the fault's target.
 enum Direction : uint8_t { inward = 1, outward = 2, both_ways = 3 };
@@ -97,6 +102,7 @@ struct Setting {
     const fabric::Topology& topology;
     std::vector<uint32_t> driven;         ///< the HCAs that are in VMs
     std::optional<uint32_t> manager_node; ///< where the lab's own subnet manager runs
+    bool runs_vms = true;                 ///< false if they are the user's own
 };
 
 /// Throws std::invalid_argument.

@@ -117,6 +117,9 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     case Kind::counters:
         set_counters(fabric, injection.fault);
         return nullptr;
+    case Kind::pcie_correctable:
+    case Kind::pcie_fatal: // the supervisor has QEMU report these
+        return nullptr;
     case Kind::dead_manager: // the supervisor kills OpenSM when it is told of the fault
         return std::make_shared<Effect>();
     default:

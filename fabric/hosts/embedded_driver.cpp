@@ -52,12 +52,10 @@ EmbeddedDriver::EmbeddedDriver(hca::Adapter& adapter) : function_(adapter) {
     function_.enable();
     command(WEFT_CMD_CREATE_CONTEXT, 0);
     command(WEFT_CMD_CREATE_EQ, 0, weft_create_eq{events_.layout()});
-    for (const uint32_t each : {key, blank_key}) {
-        command(WEFT_CMD_CREATE_KEY, each,
-                weft_create_key{.access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE,
-                                .type = WEFT_KEY_PHYSICAL});
-    }
-    function_.resources()->keys.make_blank(Key{blank_key});
+    constexpr uint32_t access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE;
+    command(WEFT_CMD_CREATE_KEY, key, weft_create_key{.access = access, .type = WEFT_KEY_PHYSICAL});
+    command(WEFT_CMD_CREATE_KEY, blank_key,
+            weft_create_key{.access = access, .type = WEFT_KEY_NULL});
     for (unsigned port = 1; port <= adapter.port_count(); ++port) {
         if (adapter.port(port).is_ethernet()) {
             weft_set_gid entry{.vlan = WEFT_NO_VLAN};

@@ -6,6 +6,7 @@
 #include "switch/ethernet_switch.hpp"
 #include "switch/router.hpp"
 #include "topology/tiers.hpp"
+#include "topology/virtual_functions.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -29,7 +30,36 @@ std::vector<Side> sides_of(const Topology& topology, const Tiers& tiers, uint32_
 
 } // namespace
 
-Fabric::Fabric(Topology topology) : topology_(std::move(topology)) { catch_up(); }
+Fabric::Fabric(Topology topology) : topology_(std::move(topology)) {
+    catch_up();
+    for (uint32_t index = 0; index < nodes_.size(); ++index) {
+        if (const std::optional<uint32_t> hca = topology_.nodes()[index].physical_function) {
+            join_to_card(index, adapter(*hca));
+        }
+    }
+}
+
+/// A card's switch comes before its VFs.
+void Fabric::join_to_card(uint32_t index, hca::Adapter& physical) const {
+    auto* inner = node_as<switching::Switch>(index);
+    if (inner == nullptr) {
+        physical.sriov->add(adapter(index));
+        return;
+    }
+    physical.sriov = std::make_unique<hca::Sriov>(physical, *inner);
+    inner->on_link_change = [&sriov = *physical.sriov](const link::Port& port) {
+        if (port.number() == uplink_port) {
+            sriov.set_uplink(port.state() != link::PortState::down);
+        }
+    };
+}
+
+bool Fabric::leads_to_unused_vf(const Topology::Cable& cable) const {
+    return std::ranges::any_of(std::array{cable.a.node, cable.b.node}, [this](uint32_t index) {
+        const Topology::Node& node = topology_.nodes()[index];
+        return node.physical_function && !node.is_switch() && adapter(index).is_unused_vf();
+    });
+}
 
 Fabric::~Fabric() { scheduler_.packets().forgive_credit(); }
 
@@ -106,6 +136,7 @@ void Fabric::catch_up() {
     while (nodes_.size() < topology_.nodes().size()) {
         nodes_.push_back(make_node(nodes_.size()));
         nodes_.back()->observer = observer_;
+        nodes_.back()->index = nodes_.size() - 1;
         nodes_.back()->manager_stops_at_hdr = managers_stop_at_hdr_;
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
@@ -120,7 +151,7 @@ NodeInfo Fabric::info(uint32_t index) const {
     constexpr std::array kinds{NodeKind::hca, NodeKind::switch_, NodeKind::router};
     return {topology_.name_of(index),
             planned.link.is_plain_nic ? NodeKind::nic : kinds.at(raw(planned.type) - 1),
-            planned.identity.guid,
+            node(index).identity().guid,
             node(index).identity().description,
             planned.is_aggregation_node(),
             planned.far_rank};
@@ -171,7 +202,8 @@ void Fabric::route_adaptively(uint16_t sls) {
     }
     const Tiers tiers{topology_};
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
-        if (auto* each = node_as<switching::Switch>(index)) {
+        if (auto* each = node_as<switching::Switch>(index);
+            each != nullptr && tiers.height_of(index) != 0) {
             each->route_adaptively(sls, sides_of(topology_, tiers, index));
         }
     }

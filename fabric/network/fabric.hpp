@@ -35,6 +35,9 @@ class Fabric {
     [[nodiscard]] uint16_t adaptive_sls() const { return adaptive_sls_; }
     [[nodiscard]] link::Port& port(PortId end) const { return node(end.node).port(end.port); }
 
+    /// Such a cable is inside a card, and it is no fault that its link is down.
+    [[nodiscard]] bool leads_to_unused_vf(const Topology::Cable& cable) const;
+
     /// Sets the observer of every node, including those added later. Null for none.
     void set_observer(management::NodeObserver* observer);
 
@@ -63,6 +66,7 @@ class Fabric {
 
   private:
     void catch_up();
+    void join_to_card(uint32_t index, hca::Adapter& physical) const;
     std::unique_ptr<management::Node> make_node(uint32_t index);
     void lay(const Topology::Cable& cable);
     void tell_routers();

@@ -79,6 +79,10 @@ inline constexpr auto transport_counters =
         {"rx_becn", WEFT_COUNTER_BECNS},
         {"rx_early", WEFT_COUNTER_EARLY_PACKETS},
         {"rx_icrc_encapsulated", WEFT_COUNTER_BAD_ICRCS},
+        {"np_ecn_marked_roce_packets", WEFT_COUNTER_ECN_MARKS},
+        {"np_cnp_sent", WEFT_COUNTER_CNPS_SENT},
+        {"rp_cnp_handled", WEFT_COUNTER_CNPS_HANDLED},
+        {"rp_cnp_ignored", WEFT_COUNTER_CNPS_IGNORED},
     });
 static_assert(transport_counters.size() == WEFT_COUNTERS);
 

@@ -66,7 +66,8 @@ Reading read_ports(Fabric& fabric, uint32_t first, uint32_t end) {
     for (PortId at{first}; at.node < std::min<size_t>(end, topology.nodes().size()); ++at.node) {
         reading.nodes.push_back(fabric.info(at.node));
         for (at.port = 1; at.port <= topology.nodes()[at.node].ports; ++at.port) {
-            if (const fabric::Topology::Cable* cable = topology.cable_at(at)) {
+            if (const fabric::Topology::Cable* cable = topology.cable_at(at);
+                cable != nullptr && !fabric.leads_to_unused_vf(*cable)) {
                 reading.ports.push_back(read_port(fabric, at, cable->other(at)));
             }
         }

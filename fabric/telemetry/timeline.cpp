@@ -36,13 +36,9 @@ std::string meaning_of(const wire::Notice& notice) {
 
 } // namespace
 
-uint32_t Timeline::index_of(const management::Node& node) const {
-    return fabric_.topology().find(fabric::to_string(node.identity().guid)).front();
-}
-
 void Timeline::trap_raised(const management::Node& node, const wire::Notice& notice) {
     report_(
-        {now(), "trap", fabric_.topology().name_of(index_of(node)),
+        {now(), "trap", fabric_.topology().name_of(node.index),
          weft::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice))});
 }
 
@@ -61,7 +57,7 @@ void Timeline::port_state_changed(const management::Node& node, unsigned port) {
         return;
     }
     const fabric::Topology& topology = fabric_.topology();
-    const fabric::Topology::Cable& cable = fabric_.cable_at({index_of(node), port});
+    const fabric::Topology::Cable& cable = fabric_.cable_at({node.index, port});
     const auto [near, far] = std::minmax(cable.a, cable.b);
     report_({now(), "link", topology.name_of(near),
              weft::format("the link to {} is {}", topology.name_of(far),

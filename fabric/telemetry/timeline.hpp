@@ -41,7 +41,6 @@ class Timeline final : private management::NodeObserver {
     void configured() override;
     void swept() override;
     void close_sweep();
-    [[nodiscard]] uint32_t index_of(const management::Node& node) const;
     [[nodiscard]] link::Time now() const { return fabric_.scheduler().now(); }
 
     fabric::Fabric& fabric_;

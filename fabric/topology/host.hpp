@@ -13,6 +13,12 @@ struct Host {
         users_vm, ///< one that the user runs, with "weft serve"
     };
 
+    struct Vf {
+        uint32_t node = 0;
+        uint32_t hca = 0;     ///< one of `adapters`
+        bool is_lent = false; ///< it is another VM's adapter
+    };
+
     std::string name;
     /// The host's position among the topology's hosts, from 1. Its IP addresses end in this number.
     unsigned number = 0;
@@ -22,6 +28,7 @@ struct Host {
     uint32_t rank = 0;       ///< the rank that runs the host, in a split lab
     uint64_t ipoib_guid = 0; ///< GUID of the port with the host's IPoIB addresses; 0 if none
     Mac ethernet_mac{};      ///< MAC of the port with its fabric Ethernet addresses; 0 if none
+    std::vector<Vf> vfs;     ///< of its HCAs, in their order
 
     [[nodiscard]] std::span<const uint32_t> hcas() const {
         return std::span{adapters}.first(has_plain_nic ? 0 : adapters.size());

@@ -9,10 +9,10 @@ namespace weft::fabric {
 Tiers::Tiers(const Topology& topology) : tiers_(topology.nodes().size(), -1) {
     std::vector<uint32_t> found;
     for (uint32_t index = 0; const Topology::Node& node : topology.nodes()) {
-        if (!node.is_switch()) {
+        if (!node.is_switch() || node.physical_function) { // a card's switch is part of its host
             tiers_[index] = 0;
         }
-        if (!node.is_switch() && !node.is_aggregation_node()) {
+        if (tiers_[index] == 0 && !node.is_aggregation_node()) {
             found.push_back(index);
         }
         ++index;

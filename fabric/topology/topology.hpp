@@ -56,6 +56,8 @@ class Topology {
         LinkLayer link;
         /// In a lab that is split over MPI ranks: the rank that runs the node, if not this one.
         std::optional<uint32_t> far_rank;
+        /// For a virtual function, and for the switch that joins them: the HCA that they are in.
+        std::optional<uint32_t> physical_function;
 
         [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
 
@@ -106,6 +108,7 @@ class Topology {
     void add_cable(PortId a, PortId b, const link::Cable& properties);
     void change_cable(PortId end, const link::Cable& properties);
     void remove_cable(PortId end);
+    void make_part_of(uint32_t node, uint32_t hca) { nodes_[node].physical_function = hca; }
     void send_away(uint32_t node, uint32_t rank) { nodes_[node].far_rank = rank; }
 
     /// The default cable: 10 m of optical fibre between switches, and short copper otherwise.

@@ -58,6 +58,9 @@ void Adapter::functions_changed() {
     }
     if (enabled_.empty()) {
         std::exchange(egresses_, {}).clear();
+        if (virtual_of != nullptr) {
+            virtual_of->apply_guids(*this);
+        }
     }
     for (unsigned number = 1; number <= port_count(); ++number) {
         if (!enabled_.empty() && egresses_.size() < number) {
@@ -72,7 +75,15 @@ void Adapter::functions_changed() {
     }
 }
 
-void Adapter::power_changed(bool /*on*/) {
+bool Adapter::is_unused_vf() const {
+    return virtual_of != nullptr && awaits_driver_ && enabled_.empty() &&
+           std::ranges::count(functions_, Seat::alone, &Function::seat) == 0;
+}
+
+void Adapter::power_changed(bool on) {
+    if (sriov) {
+        sriov->set_power(on);
+    }
     std::ranges::for_each(functions_, &Function::reset);
     for (unsigned number = 1; number <= port_count(); ++number) {
         port(number).set_powered(false);

@@ -8,6 +8,7 @@
 
 #include "hca/egress.hpp"
 #include "hca/fault_hook.hpp"
+#include "hca/sriov.hpp"
 
 namespace weft::hca {
 
@@ -33,6 +34,16 @@ class Adapter final : public management::Node {
     }
     /// Call it when a function has started or stopped the port.
     void update_power(unsigned number);
+
+    std::unique_ptr<Sriov> sriov; ///< if it is a PF that has VFs
+    Sriov* virtual_of = nullptr;  ///< if it is a VF
+    /// Whether a driver may have QP0 on the port.
+    [[nodiscard]] bool has_smi(unsigned number) const {
+        return virtual_of == nullptr && !port(number).is_ethernet();
+    }
+    /// Whether it is a VF that is beside its PF and has no driver, so that its link is rightly
+    /// down.
+    [[nodiscard]] bool is_unused_vf() const;
 
     link::List<HcaFaultHook> fault_hooks;
     /// Tells each context which verbs the fault hooks intercept. Call it when that set changes.

@@ -27,6 +27,7 @@ weft_cmd_status execute_on_port(Resources& resources, weft_cmd& command) {
     case WEFT_CMD_QUERY_PKEY:       return run(query_pkey);
     case WEFT_CMD_QUERY_GID:        return run(query_gid);
     case WEFT_CMD_SET_GID:          return run(set_gid);
+    case WEFT_CMD_QUERY_ETHERNET:   return run(query_ethernet);
     case WEFT_CMD_MAD:              return run(process_mad);
     default:                        return WEFT_CMD_BAD_OPCODE;
         // clang-format on
@@ -43,6 +44,8 @@ weft_cmd_status execute(Resources& resources, weft_cmd& command) {
     case WEFT_CMD_SET_DESCRIPTION:  return run(set_description);
     case WEFT_CMD_QUERY_COUNTERS:   return run(query_counters);
     case WEFT_CMD_QUERY_CLOCK:      return run(query_clock);
+    case WEFT_CMD_QUERY_VF:         return run(query_vf);
+    case WEFT_CMD_MODIFY_VF:        return run(modify_vf);
     case WEFT_CMD_CREATE_CONTEXT:   return run(create_context);
     case WEFT_CMD_DESTROY_CONTEXT:  return run(destroy_context);
     case WEFT_CMD_CREATE_EQ:        return run(create_eq);
@@ -66,6 +69,11 @@ weft_cmd_status execute(Resources& resources, weft_cmd& command) {
     case WEFT_CMD_DETACH_MULTICAST: return run(detach_multicast);
     case WEFT_CMD_QUERY_FAULT:      return run(query_fault);
     case WEFT_CMD_RESOLVE_FAULT:    return run(resolve_fault);
+    case WEFT_CMD_WRITE_IN_ORDER:   return run(write_in_order);
+    case WEFT_CMD_BIND_COUNTER_SET: return run(bind_counter_set);
+    case WEFT_CMD_CREATE_COUNTER_SET:  return run(create_counter_set);
+    case WEFT_CMD_DESTROY_COUNTER_SET: return run(destroy_counter_set);
+    case WEFT_CMD_QUERY_COUNTER_SET:   return run(query_counter_set);
     default:                        return execute_on_port(resources, command);
         // clang-format on
     }

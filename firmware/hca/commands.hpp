@@ -22,11 +22,14 @@ weft_cmd_status query_device(Command<weft_device_info> command);
 weft_cmd_status set_description(Command<weft_description> command);
 weft_cmd_status query_counters(Command<weft_counters> command);
 weft_cmd_status query_clock(Command<weft_clock> command);
+weft_cmd_status query_vf(Command<weft_vf> command);
+weft_cmd_status modify_vf(Command<weft_vf> command);
 weft_cmd_status query_port(Command<weft_port_info> command);
 weft_cmd_status modify_port(Command<weft_modify_port> command);
 weft_cmd_status query_pkey(Command<weft_table_entry> command);
 weft_cmd_status query_gid(Command<weft_table_entry> command);
 weft_cmd_status set_gid(Command<weft_set_gid> command);
+weft_cmd_status query_ethernet(Command<weft_ethernet_info> command);
 weft_cmd_status process_mad(Command<weft_mad> command);
 
 // object_commands.cpp
@@ -51,6 +54,11 @@ weft_cmd_status modify_qp(Command<weft_qp_attr> command);
 weft_cmd_status query_qp(Command<weft_qp_attr> command);
 weft_cmd_status query_fault(Command<weft_page_fault> command);
 weft_cmd_status resolve_fault(Command<weft_page_fault> command);
+weft_cmd_status write_in_order(Command<NoBody> command);
+weft_cmd_status create_counter_set(Command<NoBody> command);
+weft_cmd_status destroy_counter_set(Command<NoBody> command);
+weft_cmd_status query_counter_set(Command<weft_counters> command);
+weft_cmd_status bind_counter_set(Command<weft_bind_counter_set> command);
 weft_cmd_status attach_multicast(Command<weft_multicast> command);
 weft_cmd_status detach_multicast(Command<weft_multicast> command);
 

@@ -11,7 +11,7 @@ using management::EndPort;
 using wire::PortInfo;
 
 weft_cmd_status query_device(Command<weft_device_info> command) {
-    const management::Node& node = command.resources.node;
+    const Adapter& node = command.resources.node;
     const management::Identity& identity = node.identity();
     command.body = {
         .node_guid = raw(identity.guid),
@@ -43,7 +43,9 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .memory_start = static_cast<uint32_t>(command.resources.host.doorbell_pages.size_bytes()),
         .memory_size =
             static_cast<uint32_t>(command.resources.host.own_memory.find(0).bytes.size()),
+        .max_counter_sets = limits::counter_sets,
     };
+    command.body.capabilities |= node.virtual_of == nullptr ? WEFT_CAP_SMI : 0;
     for (unsigned port = 1; port <= node.port_count(); ++port) {
         command.body.ethernet_ports |= node.port(port).is_ethernet() ? 1U << (port - 1) : 0;
     }
@@ -63,7 +65,10 @@ weft_cmd_status query_counters(Command<weft_counters> command) {
     if (command.object == 0) {
         std::ranges::copy(command.resources.keys.record.counters, command.body.value);
     } else if (command.resources.node.has_port(command.object)) {
-        std::ranges::copy(command.resources.egress(command.object).counters, command.body.value);
+        const Egress& port = command.resources.egress(command.object);
+        std::ranges::transform(
+            port.counters, port.counted_in_sets, command.body.value,
+            [](uint64_t all, uint64_t in_sets) { return all - std::min(all, in_sets); });
     } else {
         return WEFT_CMD_BAD_OBJECT;
     }
@@ -73,6 +78,23 @@ weft_cmd_status query_counters(Command<weft_counters> command) {
 weft_cmd_status query_clock(Command<weft_clock> command) {
     command.body.nanoseconds = command.resources.scheduler.now().count();
     return WEFT_CMD_OK;
+}
+
+weft_cmd_status query_vf(Command<weft_vf> command) {
+    const Sriov* sriov = command.resources.node.sriov.get();
+    if (sriov == nullptr || command.object >= sriov->total()) {
+        return WEFT_CMD_BAD_OBJECT;
+    }
+    command.body = sriov->query(command.object);
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status modify_vf(Command<weft_vf> command) {
+    Sriov* sriov = command.resources.node.sriov.get();
+    if (sriov == nullptr || command.object >= sriov->total()) {
+        return WEFT_CMD_BAD_OBJECT;
+    }
+    return sriov->modify(command.object, command.body) ? WEFT_CMD_OK : WEFT_CMD_BAD_PARAMETER;
 }
 
 weft_cmd_status query_port(Command<weft_port_info> command) {
@@ -92,7 +114,7 @@ weft_cmd_status query_port(Command<weft_port_info> command) {
         .physical_state = raw(info.get(PortInfo::physical_state)),
         .width = rate.widths,
         .max_mtu = raw(info.get(PortInfo::mtu_cap)),
-        .active_mtu = raw(info.get(PortInfo::neighbor_mtu)),
+        .active_mtu = raw(command.resources.egress(command.object).active_mtu()),
         .vl_cap = static_cast<uint8_t>(info.get(PortInfo::vl_cap)),
         .subnet_timeout = info.get(PortInfo::subnet_timeout),
         .speed = rate.speeds,
@@ -108,19 +130,24 @@ weft_cmd_status modify_port(Command<weft_modify_port> command) {
         wire::is_sm | wire::is_connection_management_supported | wire::is_snmp_tunneling_supported |
         wire::is_device_management_supported | wire::is_vendor_class_supported |
         wire::is_boot_management_supported;
-    const auto [flags, set, clear, reserved] = command.body;
-    if (((set | clear) & ~host_capabilities) != 0 ||
-        (flags & ~(WEFT_PORT_START | WEFT_PORT_STOP | WEFT_PORT_CLEAR_QKEY_VIOLATIONS)) != 0) {
+    const auto [flags, set, clear, mtu, pfc, reserved] = command.body;
+    Adapter& node = command.resources.node;
+    RocePort* roce = command.resources.egress(command.object).roce();
+    if (((set | clear) & ~host_capabilities) != 0 || (flags & ~WEFT_PORT_ALL_FLAGS) != 0 ||
+        ((set & wire::is_sm) != 0 && node.virtual_of != nullptr) ||
+        ((flags & (WEFT_PORT_SET_MTU | WEFT_PORT_SET_PFC)) != 0 && roce == nullptr) ||
+        ((flags & WEFT_PORT_SET_MTU) != 0 && !roce->set_mtu(mtu))) {
         return WEFT_CMD_BAD_PARAMETER;
     }
-    management::Node& node = command.resources.node;
+    if ((flags & WEFT_PORT_SET_PFC) != 0) {
+        node.port(command.object).pauses().obey_only(pfc);
+    }
     EndPort& end = node.end_port(command.object);
     const uint32_t capabilities = (end.capabilities | set) & ~clear;
     if ((capabilities & wire::is_sm) == 0) {
         end.manager_agent.reset();
     }
-    if (std::exchange(end.capabilities, capabilities) != capabilities &&
-        !node.port(command.object).is_ethernet()) {
+    if (std::exchange(end.capabilities, capabilities) != capabilities && roce == nullptr) {
         node.traps().capabilities_changed(command.object);
     }
     if ((flags & WEFT_PORT_CLEAR_QKEY_VIOLATIONS) != 0) {
@@ -134,7 +161,7 @@ weft_cmd_status modify_port(Command<weft_modify_port> command) {
 }
 
 weft_cmd_status query_pkey(Command<weft_table_entry> command) {
-    if (command.body.index >= EndPort::pkey_capacity) {
+    if (command.body.index >= command.resources.egress(command.object).pkey_count()) {
         return WEFT_CMD_BAD_PARAMETER;
     }
     command.body.pkey =
@@ -156,13 +183,37 @@ weft_cmd_status set_gid(Command<weft_set_gid> command) {
     return port != nullptr && port->set_gid(command.body) ? WEFT_CMD_OK : WEFT_CMD_BAD_PARAMETER;
 }
 
+weft_cmd_status query_ethernet(Command<weft_ethernet_info> command) {
+    link::Port& port = command.resources.node.port(command.object);
+    if (!port.is_ethernet()) {
+        return WEFT_CMD_BAD_PARAMETER;
+    }
+    const link::Counters& counters = port.current_counters();
+    weft_ethernet_info& info = command.body = {
+        .megabits = static_cast<uint32_t>(port.bits_per_second() / 1'000'000),
+        .lanes = static_cast<uint8_t>(port.active().widest().lanes),
+        .pfc = port.pauses().obeyed(),
+    };
+    info.counter[WEFT_FRAMES_SENT] = counters.transmit_packets;
+    info.counter[WEFT_FRAME_BYTES_SENT] = counters.transmit_words * 4;
+    info.counter[WEFT_FRAMES_DISCARDED] = counters.transmit_discards;
+    info.counter[WEFT_FRAMES_RECEIVED] = counters.receive_packets;
+    info.counter[WEFT_FRAME_BYTES_RECEIVED] = counters.receive_words * 4;
+    info.counter[WEFT_FRAMES_REFUSED] = counters.receive_errors;
+    info.counter[WEFT_FRAMES_DAMAGED] = counters.damaged;
+    info.counter[WEFT_PAUSED_MICROSECONDS] = counters.paused_time / 1000;
+    info.counter[WEFT_LINK_DOWNS] = counters.link_downs;
+    std::ranges::copy(port.pauses().indications(), info.pauses);
+    return WEFT_CMD_OK;
+}
+
 weft_cmd_status process_mad(Command<weft_mad> command) {
     using management::Outcome;
     const auto data = as_writable_bytes(std::span{command.body.data});
     wire::Mad mad;
     std::ranges::copy(data, mad.bytes().begin());
-    // An Ethernet port answers only performance MADs.
-    if (command.resources.node.port(command.object).is_ethernet() &&
+    // Without QP0, a port answers only performance MADs. A VF could otherwise set its own P_Keys.
+    if (!command.resources.node.has_smi(command.object) &&
         mad.get(wire::Mad::mad_class) != wire::MadClass::performance) {
         command.body.flags = 0;
         return WEFT_CMD_OK;

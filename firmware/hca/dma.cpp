@@ -5,7 +5,7 @@ namespace weft::hca {
 namespace {
 
 /// Fills `to`, which lies within one aligned word, with the widest aligned stores that fit.
-void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint32_t offset) {
+void store_word(std::span<std::byte> to, const wire::Payload& payload, uint32_t offset) {
     std::array<std::byte, 8> word{};
     if (const std::byte* whole = payload.contiguous(offset, word.size());
         whole != nullptr && to.size() == word.size()) {
@@ -28,6 +28,18 @@ void store_last_word(std::span<std::byte> to, const wire::Payload& payload, uint
         return true;
     };
     while (store(uint64_t{}) || store(uint32_t{}) || store(uint16_t{}) || store(uint8_t{})) {
+    }
+}
+
+/// A program that sees any of these bytes can rely on all those before it. memcpy() is quicker, but
+/// promises no order.
+[[gnu::noinline]] void store_in_order(std::span<std::byte> to, const wire::Payload& payload,
+                                      uint32_t offset) {
+    while (!to.empty()) {
+        const size_t size = std::min(to.size(), 8 - (reinterpret_cast<uintptr_t>(to.data()) % 8));
+        store_word(to.first(size), payload, offset);
+        to = to.subspan(size);
+        offset += size;
     }
 }
 
@@ -78,6 +90,7 @@ bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_
 
 uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address) {
     Region* region = keys.find(key, right, address, sizeof(uint64_t));
+    region = region != nullptr && region->is_null() ? nullptr : region;
     const std::span<std::byte> bytes =
         region != nullptr ? region->at(address, true) : std::span<std::byte>{};
     if (bytes.empty()) {
@@ -91,7 +104,7 @@ uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address) {
 bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size,
             wire::Payload& payload) {
     Region* region = keys.find(key, right, address, size);
-    if (region == nullptr || region->is_blank) {
+    if (region == nullptr || region->is_null()) {
         return (region != nullptr && payload.borrow_blank(size)) || refuse(keys);
     }
     while (size != 0) {
@@ -112,7 +125,7 @@ bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t s
 
 bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece) {
     Region* region = keys.find(key, right, address, piece.size);
-    if (region == nullptr || region->is_blank) {
+    if (region == nullptr || region->is_null()) {
         return region != nullptr || refuse(keys);
     }
     while (piece.size != 0) {
@@ -129,13 +142,15 @@ bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece pie
         }
         keys.record.count(place, true, part);
         bytes = bytes.first(part);
-        uint32_t tail = 0;
-        if (piece.ends_message && part == piece.size) {
-            tail = std::min<uint32_t>(part, (reinterpret_cast<uintptr_t>(&bytes.back()) % 8) + 1);
-        }
-        piece.payload.read(piece.offset, bytes.first(part - tail));
-        if (tail != 0) {
-            store_last_word(bytes.last(tail), piece.payload, piece.offset + part - tail);
+        if (right.in_order) {
+            store_in_order(bytes, piece.payload, piece.offset);
+        } else if (piece.ends_message && part == piece.size) {
+            const auto tail =
+                std::min<uint32_t>(part, (reinterpret_cast<uintptr_t>(&bytes.back()) % 8) + 1);
+            piece.payload.read(piece.offset, bytes.first(part - tail));
+            store_word(bytes.last(tail), piece.payload, piece.offset + part - tail);
+        } else {
+            piece.payload.read(piece.offset, bytes);
         }
         address += part;
         piece.offset += part;

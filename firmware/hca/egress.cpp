@@ -12,8 +12,7 @@ using namespace wire;
 
 bool Egress::is_valid(const weft_address& address) const {
     const unsigned gids = roce_ ? limits::ethernet_gids : management::EndPort::guid_capacity;
-    return address.sl < 16 && address.gid_index < gids &&
-           address.pkey_index < management::EndPort::pkey_capacity &&
+    return address.sl < 16 && address.gid_index < gids && address.pkey_index < pkey_count() &&
            (address.flags & ~WEFT_ADDRESS_GRH) == 0;
 }
 
@@ -67,6 +66,10 @@ void Egress::send(link::PacketPtr packet) {
     packet->seal();
     if (packet->lrh.get(Lrh::vl) == management_vl) [[unlikely]] {
         note_smp(*packet);
+    }
+    if (roce_ && !roce_->fits(*packet)) {
+        port_.counters.discard(&link::Counters::mtu_discards, packet->count());
+        return;
     }
     if (pacing_ != nullptr) {
         pacing_->note_sent(*packet);
@@ -134,21 +137,23 @@ weft_address Egress::way_back(const link::Packet& packet) const {
 }
 
 /// A CNP bypasses the QPs' round robin. It is dropped if its VL already has 64 packets queued.
-void Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index) {
+bool Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index) {
     constexpr uint32_t longest_queue = 64;
     constexpr uint32_t reserved_bytes = 16;
     const weft_address back = way_back(marked);
     if (const unsigned vl = vl_for(sl_of(back));
-        vl < link::data_vls && port_.queued(vl) < longest_queue) {
-        Bth bth;
-        bth.set(Bth::opcode, notification_opcode());
-        bth.set(Bth::becn, true);
-        bth.set(Bth::destination, sender);
-        link::PacketPtr packet = make_packet(back, pkey_index, bth);
-        packet->payload.borrow_blank(reserved_bytes);
-        packet->seal();
-        port_.send(std::move(packet));
+        vl >= link::data_vls || port_.queued(vl) >= longest_queue) {
+        return false;
     }
+    Bth bth;
+    bth.set(Bth::opcode, notification_opcode());
+    bth.set(Bth::becn, true);
+    bth.set(Bth::destination, sender);
+    link::PacketPtr packet = make_packet(back, pkey_index, bth);
+    packet->payload.borrow_blank(reserved_bytes);
+    packet->seal();
+    port_.send(std::move(packet));
+    return true;
 }
 
 void Egress::wait(Sender& sender, unsigned vl) {

@@ -4,6 +4,7 @@
 // slow, the data stays in the sender's memory.
 #pragma once
 
+#include "hca/counters.hpp"
 #include "hca/roce_port.hpp"
 #include "hca/throttle.hpp"
 
@@ -25,6 +26,15 @@ class Egress {
     /// Null on InfiniBand.
     [[nodiscard]] RocePort* roce() const { return roce_.get(); }
 
+    /// The largest path MTU that works.
+    [[nodiscard]] Mtu active_mtu() const {
+        const Mtu of_link = port_.settings.neighbor_mtu;
+        return roce_ ? std::min(of_link, roce_->largest_path_mtu()) : of_link;
+    }
+    /// An Ethernet port has only the default P_Key.
+    [[nodiscard]] unsigned pkey_count() const {
+        return roce_ ? 1 : management::EndPort::pkey_capacity;
+    }
     /// Whether every index in the address is within its table.
     [[nodiscard]] bool is_valid(const weft_address& address) const;
     /// The service level or priority of a valid address.
@@ -76,10 +86,11 @@ class Egress {
         return roce_ ? wire::Opcode::roce_congestion_notification
                      : wire::Opcode::congestion_notification;
     }
-    /// Tells the sender of a marked packet, by a CNP.
-    void notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index);
+    /// Tells the sender of a marked packet, by a CNP. Returns false if there is no room for one.
+    bool notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index);
 
-    std::array<uint64_t, WEFT_COUNTERS> counters{};
+    TransportCounters counters{};
+    TransportCounters counted_in_sets{}; ///< the part of `counters` that a CounterSet has too
 
   private:
     static constexpr unsigned no_vl = 16;

@@ -43,7 +43,8 @@ uint32_t Function::read_register(uint32_t offset) const {
     case WEFT_REG_VERSION:
         return WEFT_VERSION_MAJOR << 16 | WEFT_VERSION_MINOR;
     case WEFT_REG_STATUS:
-        return (resources_ ? WEFT_STATUS_ENABLED : 0) | (fatal_ ? WEFT_STATUS_FATAL : 0);
+        return (resources_ ? WEFT_STATUS_ENABLED : 0) | (fatal_ ? WEFT_STATUS_FATAL : 0) |
+               (seat == Seat::lent ? WEFT_STATUS_LENT : 0);
     case WEFT_REG_CMDQ_ADDR_LO:
         return static_cast<uint32_t>(command_queue_);
     case WEFT_REG_CMDQ_ADDR_HI:
@@ -65,9 +66,15 @@ void Function::write_register(uint32_t offset, uint32_t value) {
         command_queue_ = (command_queue_ & ~low_half) | (value & ~(HostMemory::page_size - 1));
     } else if (offset == WEFT_REG_CMDQ_ADDR_HI) {
         command_queue_ = (command_queue_ & low_half) | uint64_t{value} << 32;
-    } else if (offset == WEFT_REG_CONTROL && value == WEFT_CONTROL_ENABLE && !fatal_) {
+    } else if (offset == WEFT_REG_CONTROL && value == WEFT_CONTROL_ENABLE && may_start()) {
         enable();
     }
+}
+
+bool Function::may_start() const {
+    return !fatal_ && adapter.has_power() &&
+           (seat == Seat::alone ||
+            (seat == Seat::beside_pf && adapter.virtual_of->is_enabled(adapter)));
 }
 
 bool Function::poll(link::Time now) {

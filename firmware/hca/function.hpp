@@ -10,6 +10,13 @@
 
 namespace weft::hca {
 
+/// Where a function is, which matters for a VF.
+enum class Seat : uint8_t {
+    alone,     ///< it is all that its machine has of the card
+    beside_pf, ///< it works only while the PF's configuration space enables it
+    lent,      ///< it only keeps the place, beside the PF, of a VF that another machine has
+};
+
 class Function {
   public:
     explicit Function(Adapter& owner) : adapter(owner) { adapter.functions_.push_back(this); }
@@ -43,9 +50,11 @@ class Function {
 
     Adapter& adapter;
     Host host;
+    Seat seat = Seat::alone;
 
   private:
     [[nodiscard]] weft_cmd* command_entries();
+    [[nodiscard]] bool may_start() const;
     bool run_commands();
 
     std::unique_ptr<Resources> resources_;

@@ -52,7 +52,7 @@ void Adapter::receive(link::Port& port, link::PacketPtr& packet) {
 /// RoCE goes to its QP, and any other frame to the host's network stack.
 [[gnu::noinline]] void Adapter::receive_frame(Egress& port, link::Packet& packet) {
     link::Counters& counters = port.port().counters;
-    if (!port.roce()->listens_to(packet.ethernet.destination())) {
+    if (!port.roce()->listens_to(packet.ethernet.destination()) || !port.roce()->fits(packet)) {
         ++counters.receive_errors;
         return;
     }

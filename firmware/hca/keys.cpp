@@ -38,6 +38,10 @@ bool is_valid(const weft_create_key& request) {
                (request.length == 0 || request.length - 1 <= UINT64_MAX - request.iova);
     case WEFT_KEY_PHYSICAL:
         return is_consistent(request.access);
+    case WEFT_KEY_NULL:
+        return is_consistent(request.access) &&
+               (request.access & ~uint32_t{WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE}) ==
+                   0;
     case WEFT_KEY_FAST:
         return request.max_pages >= 1 && request.max_pages <= limits::fast_pages;
     case WEFT_KEY_WINDOW_1:
@@ -67,6 +71,8 @@ weft_cmd_status Keys::create(Key key, const weft_create_key& request) {
     if (region.type == WEFT_KEY_PHYSICAL) {
         region.length = UINT64_MAX;
         region.pages = {memory_, {.page_shift = WEFT_MIN_PAGE_SHIFT}};
+    } else if (region.is_null()) {
+        region.length = UINT64_MAX;
     } else if (region.type == WEFT_KEY_FAST) {
         region.table = request.pages.root;
         region.max_pages = request.max_pages;
@@ -145,8 +151,7 @@ bool Keys::register_fast(const weft_register_segment& request, Right by) {
 
 bool Keys::bind(const weft_bind_segment& request, Right by) {
     Region* window = owned(Key{request.key}, by);
-    if (window == nullptr || !window->is_window() ||
-        number_of(Key{request.new_key}) != number_of(window->key)) {
+    if (window == nullptr || !window->is_window()) {
         return false;
     }
     // Type 1 is rebound at will, and unbound by a length of zero. Type 2 must be invalidated first.
@@ -165,7 +170,9 @@ bool Keys::bind(const weft_bind_segment& request, Right by) {
         }
     }
     make_free(*window);
-    window->key = Key{request.new_key};
+    // Software chooses only the low 8 bits. The rest are the window's number, whatever it passes.
+    window->key =
+        Key{number_of(window->key) << WEFT_KEY_SHIFT | static_cast<uint8_t>(request.new_key)};
     if (parent != nullptr) {
         ++parent->users;
         window->parent = parent;

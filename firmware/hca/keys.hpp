@@ -15,6 +15,7 @@ struct Right {
     uint32_t pd;
     uint32_t qp;
     uint32_t access;
+    bool in_order = false; ///< whether what is written must appear in the order of its addresses
 
     [[nodiscard]] bool is_remote() const {
         return (access & ~uint32_t{WEFT_ACCESS_LOCAL_WRITE}) != 0;
@@ -26,7 +27,6 @@ struct Region {
     Key key{};
     weft_key_type type = WEFT_KEY_REGION;
     bool valid = false;
-    bool is_blank = false; ///< it reads as zeros and keeps nothing, for simulated traffic
     uint32_t pd = 0;
     uint32_t access = 0;
     uint64_t iova = 0; ///< the address that users of the key give to the first byte
@@ -43,6 +43,7 @@ struct Region {
     [[nodiscard]] bool is_window() const {
         return type == WEFT_KEY_WINDOW_1 || type == WEFT_KEY_WINDOW_2;
     }
+    [[nodiscard]] bool is_null() const { return type == WEFT_KEY_NULL; }
     [[nodiscard]] bool covers(uint64_t address, uint64_t size) const {
         return address >= iova && address - iova <= length && size <= length - (address - iova);
     }
@@ -70,7 +71,8 @@ class Keys {
     /// The region of a valid key that grants `right`, whatever the addresses; or null.
     [[nodiscard]] Region* find(Key key, Right right) const {
         Region* region = regions_.find(raw(key) >> WEFT_KEY_SHIFT);
-        if (region == nullptr || region->key != key || !region->valid || region->pd != right.pd ||
+        if (region == nullptr || region->key != key || !region->valid ||
+            (region->pd != right.pd && !region->is_null()) ||
             (region->access & right.access) != right.access) {
             return nullptr;
         }
@@ -91,8 +93,6 @@ class Keys {
 
     weft_cmd_status create(Key key, const weft_create_key& request);
     weft_cmd_status destroy(Key key);
-    /// Makes a region blank. No command does this: it is for drivers inside weft's own process.
-    void make_blank(Key key) { regions_.find(raw(key) >> WEFT_KEY_SHIFT)->is_blank = true; }
 
     // Work requests that change keys. Each says whether it succeeded; `by` is the QP's identity.
     bool register_fast(const weft_register_segment& request, Right by);

@@ -12,6 +12,7 @@ constexpr uint32_t qps = 1U << 17;
 constexpr uint32_t cqs = 1U << 17;
 constexpr uint32_t srqs = 1U << 16;
 constexpr uint32_t keys = 1U << 18;
+constexpr uint32_t counter_sets = 1U << 16;
 constexpr uint32_t multicast_groups = 1024;
 constexpr uint32_t multicast_qps = 256;
 constexpr unsigned log_work_queue_depth = 15;

@@ -35,19 +35,19 @@ weft_cmd_status with(const Table<T, Limit>& table, uint32_t number, Function fun
     return object == nullptr ? WEFT_CMD_BAD_OBJECT : function(*object);
 }
 
-bool may_have_number(uint8_t type, uint32_t number, const management::Node& node) {
+bool may_have_number(uint8_t type, uint32_t number, const Adapter& node) {
     if (type > WEFT_QP_GSI && type != WEFT_QP_FRAMES) {
         return number >= WEFT_FIRST_QPN;
     }
     const unsigned port = (number / 2) + 1;
-    if (!node.has_port(port)) {
+    if (!node.has_port(port) || (type == WEFT_QP_SMI && !node.has_smi(port))) {
         return false;
     }
     const weft_qp_type first = node.port(port).is_ethernet() ? WEFT_QP_FRAMES : WEFT_QP_SMI;
     return type == (number % 2 == 0 ? first : WEFT_QP_GSI);
 }
 
-bool is_valid(const weft_create_qp& request, uint32_t number, const management::Node& node) {
+bool is_valid(const weft_create_qp& request, uint32_t number, const Adapter& node) {
     return request.type <= WEFT_QP_FRAMES && (request.flags & ~WEFT_QP_ALL_FLAGS) == 0 &&
            may_have_number(request.type, number, node) &&
            (!has_send_queue(request) ||
@@ -249,6 +249,44 @@ weft_cmd_status resolve_fault(Command<weft_page_fault> command) {
         if (qp.paging) {
             qp.paging->resolve(command.body);
         }
+        return WEFT_CMD_OK;
+    });
+}
+
+weft_cmd_status write_in_order(Command<NoBody> command) {
+    return with(command.resources.qps, command.object, [](QueuePair& qp) {
+        qp.writes_in_order = true;
+        return WEFT_CMD_OK;
+    });
+}
+
+weft_cmd_status create_counter_set(Command<NoBody> command) {
+    if (command.object == 0 || !command.resources.counter_sets.is_free(command.object)) {
+        return WEFT_CMD_BAD_OBJECT;
+    }
+    command.resources.counter_sets.emplace(command.object);
+    return WEFT_CMD_OK;
+}
+
+weft_cmd_status destroy_counter_set(Command<NoBody> command) {
+    return destroy(command.resources.counter_sets, command.object);
+}
+
+weft_cmd_status query_counter_set(Command<weft_counters> command) {
+    return with(command.resources.counter_sets, command.object, [&](const CounterSet& set) {
+        command.body = {};
+        std::ranges::copy(set.counters, command.body.value);
+        return WEFT_CMD_OK;
+    });
+}
+
+weft_cmd_status bind_counter_set(Command<weft_bind_counter_set> command) {
+    CounterSet* set = command.resources.counter_sets.find(command.body.set);
+    return with(command.resources.qps, command.object, [&](QueuePair& qp) {
+        if (set == nullptr && command.body.set != 0) {
+            return WEFT_CMD_BAD_PARAMETER;
+        }
+        qp.counter_set = Use{set};
         return WEFT_CMD_OK;
     });
 }

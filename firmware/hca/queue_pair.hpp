@@ -36,7 +36,9 @@ class QueuePair {
     [[nodiscard]] bool is_kernels() const { return created_.context == WEFT_KERNEL_CONTEXT; }
     [[nodiscard]] uint32_t xrcd() const { return created_.xrcd; }
     [[nodiscard]] uint16_t bell() const { return bell_; }
-    [[nodiscard]] Right right(uint32_t access = 0) const { return {created_.pd, number_, access}; }
+    [[nodiscard]] Right right(uint32_t access = 0) const {
+        return {created_.pd, number_, access, writes_in_order};
+    }
     [[nodiscard]] const weft_qp_attr& attributes() const { return attributes_; }
     [[nodiscard]] weft_qp_state state() const {
         return static_cast<weft_qp_state>(attributes_.state);
@@ -45,7 +47,13 @@ class QueuePair {
     [[nodiscard]] Egress& egress() const { return *egress_; }
     /// The service level or priority of a connection.
     [[nodiscard]] unsigned sl() const { return egress_->sl_of(attributes_.path); }
-    void count(weft_counter counter) const { ++egress_->counters[counter]; }
+    void count(weft_counter counter) const {
+        ++egress_->counters[counter];
+        if (counter_set) {
+            ++counter_set->counters[counter];
+            ++egress_->counted_in_sets[counter];
+        }
+    }
 
     // Defined in queue_pair_states.cpp.
     weft_cmd_status modify(const weft_qp_attr& change);
@@ -83,7 +91,9 @@ class QueuePair {
     bool awaits_page(uint64_t more = 0);
 
     uint32_t users = 0; ///< the multicast groups that it has joined
+    bool writes_in_order = false;
     std::unique_ptr<Throttle> throttle;
+    Use<CounterSet> counter_set;
 
   private:
     void reset();
@@ -95,6 +105,7 @@ class QueuePair {
     void receive_notification(Egress& port, const link::Packet& packet);
     void heed_marks(const link::Packet& packet);
     void heed_ecn(const link::Packet& packet);
+    void notify(const link::Packet& marked, Qpn sender);
     void slow_down(const link::Packet& packet);
 
     Resources& resources_;

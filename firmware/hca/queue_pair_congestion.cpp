@@ -20,8 +20,8 @@ using namespace wire;
 
 /// The BECN rides on an ACK if one is due anyway.
 [[gnu::noinline]] void QueuePair::heed_marks(const link::Packet& packet) {
-    const uint16_t pkey_index = attributes_.path.pkey_index;
-    if (!may_talk(egress_->end_port().pkeys[pkey_index], packet.bth.get(Bth::pkey))) {
+    if (!may_talk(egress_->end_port().pkeys[attributes_.path.pkey_index],
+                  packet.bth.get(Bth::pkey))) {
         return;
     }
     if (packet.framing() == Framing::roce) {
@@ -35,26 +35,29 @@ using namespace wire;
         count(WEFT_COUNTER_FECNS);
         if (!is_reliable() || !responder_ || !packet.bth.get(Bth::ack_request) ||
             !responder_->add_becn()) {
-            egress_->notify(
-                packet, is_datagram() ? packet.deth.get(Deth::source) : Qpn{attributes_.remote_qpn},
-                pkey_index);
+            notify(packet,
+                   is_datagram() ? packet.deth.get(Deth::source) : Qpn{attributes_.remote_qpn});
         }
     }
 }
 
 /// A CNP does not say which of a datagram QP's flows it is for, so only connections take part.
 void QueuePair::heed_ecn(const link::Packet& packet) {
-    if (is_datagram()) {
-        return;
-    }
     if (packet.opcode() == Opcode::roce_congestion_notification) {
-        slow_down(packet);
-    } else if ((packet.grh.get(Grh::traffic_class) & ecn_mask) == congested) {
+        is_datagram() ? count(WEFT_COUNTER_CNPS_IGNORED) : slow_down(packet);
+    } else if (!is_datagram() && (packet.grh.get(Grh::traffic_class) & ecn_mask) == congested) {
         count(WEFT_COUNTER_FECNS);
+        count(WEFT_COUNTER_ECN_MARKS);
         if (const link::Time now = resources_.scheduler.running_time(); now >= next_notification_) {
             next_notification_ = now + Dcqcn::notification_interval(egress_->port());
-            egress_->notify(packet, Qpn{attributes_.remote_qpn}, attributes_.path.pkey_index);
+            notify(packet, Qpn{attributes_.remote_qpn});
         }
+    }
+}
+
+void QueuePair::notify(const link::Packet& marked, Qpn sender) {
+    if (egress_->notify(marked, sender, attributes_.path.pkey_index)) {
+        count(WEFT_COUNTER_CNPS_SENT);
     }
 }
 
@@ -62,8 +65,11 @@ void QueuePair::slow_down(const link::Packet& packet) {
     using Event = AdapterCongestionEvent;
     const unsigned sl = is_datagram() ? packet.lrh.get(Lrh::sl) : this->sl();
     count(WEFT_COUNTER_BECNS);
-    if (Throttle* flow = egress_->throttle_for(sl, throttle);
-        flow == nullptr || !flow->slow_down()) {
+    Throttle* flow = egress_->throttle_for(sl, throttle);
+    if (packet.opcode() == egress_->notification_opcode()) {
+        count(flow != nullptr ? WEFT_COUNTER_CNPS_HANDLED : WEFT_COUNTER_CNPS_IGNORED);
+    }
+    if (flow == nullptr || !flow->slow_down()) {
         return;
     }
     Event event;

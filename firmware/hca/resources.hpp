@@ -74,6 +74,7 @@ struct Resources {
     Table<EventQueue, limits::event_queues> eqs;
     Table<CompletionQueue, limits::cqs> cqs;
     Table<SharedReceiveQueue, limits::srqs> srqs;
+    Table<CounterSet, limits::counter_sets> counter_sets;
     Table<QueuePair, limits::qps> qps;
     std::map<Gid, std::vector<Member>> multicast_groups;
 };

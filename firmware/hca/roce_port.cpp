@@ -20,6 +20,21 @@ bool RocePort::set_gid(const weft_set_gid& entry) {
     return true;
 }
 
+bool RocePort::set_mtu(unsigned mtu) {
+    mtu_ = mtu <= largest_mtu ? mtu : mtu_;
+    return mtu_ == mtu;
+}
+
+Mtu RocePort::largest_path_mtu() const {
+    constexpr unsigned headers =
+        Grh::size + Udp::size + Bth::size + XrcEth::size + AtomicEth::size + icrc_size;
+    Mtu fitting = Mtu::b4096;
+    while (fitting != Mtu::b256 && bytes(fitting) + headers > mtu_) {
+        fitting = static_cast<Mtu>(raw(fitting) - 1);
+    }
+    return fitting;
+}
+
 unsigned RocePort::priority_of(const weft_address& to) const {
     return table_[to.gid_index].vlan != WEFT_NO_VLAN ? to.sl % link::data_vls
                                                      : priority_of_class(to.traffic_class);

@@ -17,6 +17,18 @@ class RocePort {
     static constexpr unsigned notification_priority = 6;
 
     explicit RocePort(const link::Port& port) : port_(port) {}
+    RocePort(const RocePort&) = delete;
+    RocePort& operator=(const RocePort&) = delete;
+    ~RocePort() { port_.pauses().obey_only(link::Pauses::every_priority); }
+
+    /// Sets the longest IP packet. Returns false if no frame is that long.
+    bool set_mtu(unsigned mtu);
+    /// The largest path MTU whose packets fit, whichever headers they have.
+    [[nodiscard]] Mtu largest_path_mtu() const;
+    /// Whether a sealed packet is short enough for this port to send or receive.
+    [[nodiscard]] bool fits(const link::Packet& packet) const {
+        return packet.size_on_wire() <= mtu_ + packet.ethernet.size_on_wire() + wire::fcs_size;
+    }
 
     /// Returns false if the index or the VLAN is out of range.
     bool set_gid(const weft_set_gid& entry);
@@ -44,7 +56,11 @@ class RocePort {
 
     [[nodiscard]] const Entry* entry_for(const link::Packet& packet) const;
 
+    /// What a frame has room for after two addresses and a type.
+    static constexpr unsigned largest_mtu = wire::largest_frame - 14;
+
     const link::Port& port_;
+    unsigned mtu_ = largest_mtu;
     std::array<Entry, limits::ethernet_gids> table_{};
 };
 

@@ -92,7 +92,9 @@ void Pauses::obey(Packet& frame) {
     }
     ++port_.counters.pauses_received;
     for (unsigned priority = 0; priority < data_vls; ++priority) {
-        if ((pause.get(PauseFrame::priorities) >> priority & 1) != 0) {
+        const unsigned is_named = pause.get(PauseFrame::priorities) >> priority & 1;
+        indications_[priority] += is_named;
+        if ((is_named & obeyed_ >> priority) != 0) {
             paused_until_[priority] = scheduler_.running_time() + length_of(pause.quanta(priority));
         }
     }

@@ -20,6 +20,8 @@ class Pauses {
     /// The whole buffer. Its extra 256 KiB fits two long trains, which a pause does not split.
     static constexpr uint32_t buffer = pause_at + in_flight + ((256 << 10) / block_size);
 
+    static constexpr uint8_t every_priority = UINT8_MAX;
+
     Pauses(Scheduler& scheduler, Port& port);
 
     /// Reserves space in the port's buffer for a received packet. If there is no room, counts an
@@ -30,6 +32,11 @@ class Pauses {
 
     /// Handles a received frame that is addressed to Mac::flow_control.
     void obey(Packet& frame);
+    /// From now on, pauses of other priorities than those in the mask are ignored.
+    void obey_only(uint8_t priorities) { obeyed_ = priorities; }
+    [[nodiscard]] uint8_t obeyed() const { return obeyed_; }
+    /// For each priority, how many of the received frames have named it.
+    [[nodiscard]] const std::array<uint64_t, data_vls>& indications() const { return indications_; }
     /// Clears all pauses, because the link has gone down.
     void forget();
     /// Adds the pause that is still going on to the port's counter.
@@ -56,6 +63,8 @@ class Pauses {
     Timer repeater_{[this] { keep_asking(); }};
 
     // As a sender.
+    uint8_t obeyed_ = every_priority;
+    std::array<uint64_t, data_vls> indications_{};
     std::array<Time, data_vls> paused_until_{};
     std::optional<Time> uncounted_since_; ///< while any priority is paused
     Timer ender_{[this] { end_pauses(); }};

@@ -29,6 +29,13 @@ Node::Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, u
     }
 }
 
+void Node::set_guids(Guid of_node, Guid of_port) {
+    identity_.guid = of_node;
+    identity_.addresses = {{of_port}};
+    reset_end_port(1);
+    port(1).retrain();
+}
+
 void Node::reset_end_port(unsigned number) {
     const Address& address = identity_.addresses[is_switch() ? 0 : number - 1];
     EndPort& end = end_port(number);

@@ -58,6 +58,8 @@ class Node : public link::PortOwner {
     [[nodiscard]] bool is_switch() const { return type_ == wire::NodeType::switch_node; }
     [[nodiscard]] const Identity& identity() const { return identity_; }
     void set_description(std::string text);
+    /// Makes an adapter of one port into another one, which the subnet manager then finds afresh.
+    void set_guids(Guid of_node, Guid of_port);
 
     /// Physical ports are numbered from 1. A switch also has a port 0, with no cable, for itself.
     [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports_.size()) - 1; }
@@ -90,6 +92,7 @@ class Node : public link::PortOwner {
     }
 
     NodeObserver* observer = nullptr;
+    uint32_t index = 0; ///< its place in its fabric, by which the observer knows it
     /// Whether the node's subnet manager knows no speed above HDR; see local_manager.hpp.
     bool manager_stops_at_hdr = false;
 

@@ -189,6 +189,9 @@ void Switch::port_changed(link::Port& port, PortState previous) {
         has_unread_change_ = true;
         owes_trap_ = is_discovered_ && end_port(0).sm_lid == Lid::none;
         traps().link_state_changed();
+        if (on_link_change) {
+            on_link_change(port);
+        }
     }
 }
 

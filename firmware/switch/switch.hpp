@@ -28,6 +28,9 @@ class Switch final : public management::Node {
     /// had restored them.
     void keep_settings() { keeps_settings_ = true; }
 
+    /// For a switch inside an HCA. Called when a link goes down or comes up.
+    std::function<void(const link::Port&)> on_link_change;
+
     void receive(link::Port& input, link::PacketPtr& packet) override;
     void originate(unsigned port, link::PacketPtr packet) override;
     void changed(unsigned port, management::Change what) override;

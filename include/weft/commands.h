@@ -35,6 +35,7 @@ enum weft_cmd_opcode {
 	WEFT_CMD_QUERY_GID		= 0x13,
 	WEFT_CMD_MAD			= 0x14,
 	WEFT_CMD_SET_GID		= 0x15,
+	WEFT_CMD_QUERY_ETHERNET		= 0x16,
 
 	WEFT_CMD_CREATE_CONTEXT		= 0x20,
 	WEFT_CMD_DESTROY_CONTEXT	= 0x21,
@@ -63,6 +64,15 @@ enum weft_cmd_opcode {
 	WEFT_CMD_DETACH_MULTICAST	= 0x65,
 	WEFT_CMD_QUERY_FAULT		= 0x66,
 	WEFT_CMD_RESOLVE_FAULT		= 0x67,
+	WEFT_CMD_BIND_COUNTER_SET	= 0x68,
+	WEFT_CMD_WRITE_IN_ORDER		= 0x69,
+
+	WEFT_CMD_CREATE_COUNTER_SET	= 0x70,
+	WEFT_CMD_DESTROY_COUNTER_SET	= 0x71,
+	WEFT_CMD_QUERY_COUNTER_SET	= 0x72,
+
+	WEFT_CMD_QUERY_VF		= 0x80,
+	WEFT_CMD_MODIFY_VF		= 0x81,
 };
 
 enum weft_cmd_status {
@@ -131,6 +141,7 @@ enum weft_capabilities {
 	WEFT_CAP_XRC			= 1 << 3,
 	WEFT_CAP_MIGRATION		= 1 << 4,
 	WEFT_CAP_PAGING			= 1 << 5,
+	WEFT_CAP_SMI			= 1 << 6,	/* it has QP0, which a VF has not */
 };
 
 /* The result of WEFT_CMD_QUERY_DEVICE. */
@@ -164,9 +175,11 @@ struct weft_device_info {
 	__u8 description[64];
 	__le32 memory_start;		/* device memory's offset in WEFT_BAR_DOORBELLS */
 	__le32 memory_size;
+	__le32 max_counter_sets;
+	__le32 reserved1;
 };
 
-static_assert(sizeof(struct weft_device_info) == 152);
+static_assert(sizeof(struct weft_device_info) == 160);
 
 struct weft_description {
 	__u8 text[64];
@@ -174,7 +187,10 @@ struct weft_description {
 
 static_assert(sizeof(struct weft_description) == 64);
 
-/* Indexes the result of WEFT_CMD_QUERY_COUNTERS, whose object is a port. */
+/*
+ * Indexes the results of WEFT_CMD_QUERY_COUNTER_SET, and of WEFT_CMD_QUERY_COUNTERS for
+ * a port. A port's counters leave out what has been counted in a set.
+ */
 enum weft_counter {
 	WEFT_COUNTER_WRITE_REQUESTS,
 	WEFT_COUNTER_READ_REQUESTS,
@@ -193,6 +209,10 @@ enum weft_counter {
 	WEFT_COUNTER_BECNS,
 	WEFT_COUNTER_EARLY_PACKETS,
 	WEFT_COUNTER_BAD_ICRCS,
+	WEFT_COUNTER_ECN_MARKS,
+	WEFT_COUNTER_CNPS_SENT,
+	WEFT_COUNTER_CNPS_HANDLED,
+	WEFT_COUNTER_CNPS_IGNORED,
 	WEFT_COUNTERS,
 };
 
@@ -215,6 +235,13 @@ struct weft_counters {
 };
 
 static_assert(sizeof(struct weft_counters) == 256);
+
+/* The command's object is a QP, which counts in this set from now on. Set 0 is its port. */
+struct weft_bind_counter_set {
+	__le32 set;
+};
+
+static_assert(sizeof(struct weft_bind_counter_set) == 4);
 
 struct weft_clock {
 	__le64 nanoseconds;
@@ -247,20 +274,85 @@ struct weft_port_info {
 
 static_assert(sizeof(struct weft_port_info) == 40);
 
+/* These count every frame of an Ethernet port, RoCE or not. */
+enum weft_frame_counter {
+	WEFT_FRAMES_SENT,
+	WEFT_FRAME_BYTES_SENT,
+	WEFT_FRAMES_DISCARDED,		/* on their way out */
+	WEFT_FRAMES_RECEIVED,
+	WEFT_FRAME_BYTES_RECEIVED,
+	WEFT_FRAMES_REFUSED,		/* damaged, malformed, too long or misaddressed */
+	WEFT_FRAMES_DAMAGED,
+	WEFT_PAUSED_MICROSECONDS,	/* with any priority paused */
+	WEFT_LINK_DOWNS,
+	WEFT_FRAME_COUNTERS,
+};
+
+#define WEFT_PRIORITIES		8
+
+/* The result of WEFT_CMD_QUERY_ETHERNET. */
+struct weft_ethernet_info {
+	__le64 counter[16];
+	__le64 pauses[WEFT_PRIORITIES];	/* PFC frames received that name each priority */
+	__le32 megabits;		/* a second */
+	__u8 lanes;
+	__u8 pfc;
+	__le16 reserved;
+};
+
+static_assert(sizeof(struct weft_ethernet_info) == 200);
+
 enum weft_port_flags {
 	WEFT_PORT_START			= 1 << 0,	/* let the link train */
 	WEFT_PORT_STOP			= 1 << 1,
 	WEFT_PORT_CLEAR_QKEY_VIOLATIONS	= 1 << 2,
+	WEFT_PORT_SET_MTU		= 1 << 3,	/* Ethernet only */
+	WEFT_PORT_SET_PFC		= 1 << 4,	/* Ethernet only */
+	WEFT_PORT_ALL_FLAGS		= 0x1f,
 };
 
 struct weft_modify_port {
 	__le32 flags;
 	__le32 set_capabilities;
 	__le32 clear_capabilities;
-	__le32 reserved;
+	__le16 mtu;			/* the longest IP packet */
+	__u8 pfc;			/* a mask of the priorities whose pauses are obeyed */
+	__u8 reserved;
 };
 
 static_assert(sizeof(struct weft_modify_port) == 16);
+
+enum weft_vf_link_state {
+	WEFT_VF_LINK_AUTO,		/* as the card's cable is */
+	WEFT_VF_LINK_UP,
+	WEFT_VF_LINK_DOWN,
+};
+
+enum weft_vf_mask {
+	WEFT_VF_SET_NODE_GUID		= 1 << 0,
+	WEFT_VF_SET_PORT_GUID		= 1 << 1,
+	WEFT_VF_SET_LINK_STATE		= 1 << 2,
+	WEFT_VF_SET_ALL			= 0x7,
+};
+
+/*
+ * From WEFT_CMD_QUERY_VF, and for WEFT_CMD_MODIFY_VF, which sets what @mask names. Their
+ * object is the VF's index, from 0. A GUID of zero is the one that the VF started with.
+ */
+struct weft_vf {
+	__le64 node_guid;
+	__le64 port_guid;
+	__u8 link_state;
+	__u8 mask;
+	__u8 reserved[6];
+	__le64 packets_sent;
+	__le64 bytes_sent;
+	__le64 packets_received;
+	__le64 bytes_received;
+	__le64 multicasts_received;
+};
+
+static_assert(sizeof(struct weft_vf) == 64);
 
 /* WEFT_CMD_QUERY_PKEY and WEFT_CMD_QUERY_GID: @index in, one of the others out. */
 struct weft_table_entry {
@@ -317,6 +409,7 @@ enum weft_key_type {
 	WEFT_KEY_WINDOW_2	= 4,
 	WEFT_KEY_PAGED		= 5,	/* a missing page is a fault */
 	WEFT_KEY_OWN		= 6,	/* @pages are in the device's own memory */
+	WEFT_KEY_NULL		= 7,	/* in every PD; reads as zeros, and discards writes */
 };
 
 /*

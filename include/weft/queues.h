@@ -188,7 +188,7 @@ struct weft_flush_segment {
 
 static_assert(sizeof(struct weft_flush_segment) == 16);
 
-/* Binds the memory window @key to part of the MR @region_key. Its key becomes @new_key. */
+/* Binds the memory window @key to part of the MR @region_key, with @new_key's low 8 bits. */
 struct weft_bind_segment {
 	__le64 addr;
 	__le64 length;

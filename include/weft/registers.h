@@ -17,10 +17,11 @@
 
 #define WEFT_PCI_VENDOR		0x1af4
 #define WEFT_PCI_DEVICE		0x10f7
+#define WEFT_PCI_DEVICE_VF	0x10f8
 
 /* Software must refuse another major version. A minor version only adds. */
 #define WEFT_VERSION_MAJOR	1
-#define WEFT_VERSION_MINOR	2
+#define WEFT_VERSION_MINOR	3
 
 enum weft_bar {
 	WEFT_BAR_REGISTERS	= 0,
@@ -47,6 +48,7 @@ enum weft_register {
 enum weft_status_bits {
 	WEFT_STATUS_ENABLED	= 1 << 0,
 	WEFT_STATUS_FATAL	= 1 << 1,	/* only a reset clears it */
+	WEFT_STATUS_LENT	= 1 << 2,	/* a VF that another machine has; it never starts */
 };
 
 enum weft_control {

@@ -48,16 +48,23 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
         plan.hosts, [](const fabric::Host& each) { return each.ipoib_guid != 0; });
     const auto largest = std::ranges::find_if_not(
         source.islands, std::bind_front(fabric::is_ethernet, std::cref(topology)));
+    const auto is_vf = [&](uint32_t node) {
+        return topology.nodes()[node].physical_function.has_value();
+    };
     const bool is_named = !wanted.empty() && wanted != "none" && wanted != "native";
     ManagerPlan& manager = plan.manager;
-    if (is_named || (wanted.empty() && first != plan.hosts.end() &&
-                     topology.nodes().size() <= most_nodes_for_a_guest)) {
+    if (is_named ||
+        (wanted.empty() && first != plan.hosts.end() && !is_vf(first->adapters.front()) &&
+         topology.nodes().size() <= most_nodes_for_a_guest)) {
         const fabric::Host& guest =
             is_named ? plan.hosts[find_guest(topology, plan.hosts, wanted)] : *first;
         const auto port =
             first_port(topology, is_named ? topology.find(wanted) : guest.adapters, false);
         if (!port) {
             refuse("{} has no InfiniBand port, so OpenSM cannot run there", guest.name);
+        }
+        if (is_vf(port->node)) {
+            refuse("{} is a virtual function, and has no QP0 for OpenSM", guest.name);
         }
         manager.kind = ManagerPlan::in_guest;
         manager.guest = guest.name;

@@ -60,6 +60,9 @@ struct LabOptions {
         list, "LEVELS|all|none",
         "The service levels whose RC packets switches route by load, such as 0,1", simulation,
         checked_sls};
+    Option vfs{list, "NODE=COUNT",
+               "Give that host's HCAs up to 7 virtual functions each, from NODE-vf0 on",
+               simulation};
     Option vm{list, "NODE|none",
               "A host that gets a VM (default: all if there are at most four, else the first two)",
               serving};
@@ -72,8 +75,9 @@ struct LabOptions {
     Option gateway{one, "NODE", "A host that routes IP between InfiniBand and Ethernet", serving,
                    checked_host};
     Option kernel{
-        list, "[NODE=]stable|latest|debug|DIR",
-        "Debian 13's kernel, the default; its newest backport; that with checkers; or a build tree",
+        list, "[NODE=]stable|latest|oldstable|16k|debug|DIR",
+        "Debian 13's kernel, the default; its newest backport; Debian 12's; arm64's with 16 KiB "
+        "pages; the newest with checkers; or a build tree",
         guests, local_kernel};
     Option arch{list, "[NODE=]amd64|arm64", "Guests' architecture (default: the host's)"};
     Option cold_boot{flag, "", "Boot each guest from the start, and not from a saved template"};
@@ -113,9 +117,14 @@ struct LabOptions {
 
 constexpr unsigned most_cpus = 64;
 
+/// Whether Debian has built it, and the image has a layer of that name.
+inline bool is_debian_kernel(std::string_view choice) {
+    return choice == "stable" || choice == "latest" || choice == "oldstable" || choice == "16k";
+}
+
 /// Any other --kernel value is a build tree's folder.
 inline bool is_named_kernel(std::string_view choice) {
-    return choice == "stable" || choice == "latest" || choice == "debug";
+    return is_debian_kernel(choice) || choice == "debug";
 }
 
 } // namespace weft::lab

@@ -2,6 +2,7 @@
 #include "config/placement.hpp"
 
 #include "base/refusal.hpp"
+#include "topology/virtual_functions.hpp"
 
 #include <set>
 
@@ -29,13 +30,18 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
     constexpr size_t few = 4;
     const Topology& topology = source.topology;
     const bool is_mixed = !source.subnets.empty() || topology.has_ethernet();
+    const auto is_a_machine = [&](const std::string& host) {
+        return !topology.nodes()[topology.find(host).front()].physical_function;
+    };
+    const size_t wanted =
+        std::cmp_less_equal(std::ranges::count_if(hosts, is_a_machine), few) ? few : 2;
     std::set<std::string> chosen;
     for (const bool anonymous : {false, true}) {
         for (const fabric::Island& island :
              std::span{source.islands}.first(is_mixed ? source.islands.size() : 1)) {
             for (const fabric::PortId member : island.members) {
                 const Topology::Node& node = topology.nodes()[member.node];
-                if (chosen.size() < (hosts.size() <= few ? few : 2) && node.is_of_host() &&
+                if (chosen.size() < wanted && node.is_of_host() && !node.physical_function &&
                     node.anonymous == anonymous && fits_a_vm(topology, node.name)) {
                     chosen.insert(node.name);
                 }
@@ -104,6 +110,13 @@ std::vector<fabric::Host> place_hosts(const Source& source, const Arguments& wan
             guests.emplace_back(make_host(topology, host, number)).runtime = runtime;
         }
         ++number;
+    }
+    for (fabric::Host& guest : guests) {
+        for (const uint32_t hca : guest.adapters) {
+            for (const uint32_t vf : virtual_functions_of(topology, hca)) {
+                guest.vfs.push_back({vf, hca, names.contains(topology.nodes()[vf].name)});
+            }
+        }
     }
     return guests;
 }

@@ -146,6 +146,11 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
 }
 
 void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
+    if (std::ranges::any_of(whole.nodes(), [](const Topology::Node& node) {
+            return node.physical_function.has_value();
+        })) {
+        refuse("a lab that is split over ranks cannot have --vfs");
+    }
     std::set<std::string> names;
     for (const fabric::Host& host : hosts) {
         names.insert(host.name);
@@ -188,10 +193,17 @@ daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
                             .cables = whole.cables(),
                             .adaptive_sls = adaptive_sls,
                             .manager_ports = manager_ports,
-                            .managers_stop_at_hdr = manager.program.empty()};
+                            .managers_stop_at_hdr = manager.program.empty(),
+                            .runs_vms = !guests.empty()};
     for (const fabric::Host& host : hosts) {
         if (host.rank == rank) {
             part.driven.insert(part.driven.end(), host.adapters.begin(), host.adapters.end());
+        }
+        for (const fabric::Host::Vf& vf : host.vfs) {
+            (vf.is_lent ? part.lent_vfs : part.vfs_beside_pfs).push_back(vf.node);
+            if (!vf.is_lent) {
+                part.driven.push_back(vf.node);
+            }
         }
     }
     if (manager.kind != ManagerPlan::none) {

@@ -7,6 +7,7 @@
 #include "topology/formats/read.hpp"
 #include "topology/generators.hpp"
 #include "topology/parse.hpp"
+#include "topology/virtual_functions.hpp"
 
 namespace weft::lab {
 namespace {
@@ -49,8 +50,11 @@ Source load_from(const std::string& argument, const fs::path& folder, bool may_b
 
 } // namespace
 
-Source Source::load(const std::string& argument) {
+Source Source::load(const std::string& argument, const Arguments& vfs) {
     Source source = load_from(argument, {}, true);
+    for (const std::string& each : vfs.empty() ? source.options.vfs.values : vfs) {
+        add_virtual_functions(source.topology, each);
+    }
     source.islands = find_islands(source.topology);
     source.subnets = fabric::Subnets::of(source.topology, source.islands).all;
     // Warn of unmanaged islands. Ethernet needs no manager, and each routed subnet gets its own.

@@ -17,8 +17,8 @@ struct Source {
     std::vector<fabric::Subnet> subnets; ///< the islands that routers join
     Arguments warnings;
 
-    /// "-" is standard input. Throws std::invalid_argument.
-    static Source load(const std::string& argument);
+    /// "-" is standard input. `vfs`, if any, replace a lab file's. Throws std::invalid_argument.
+    static Source load(const std::string& argument, const Arguments& vfs = {});
 };
 
 } // namespace weft::lab

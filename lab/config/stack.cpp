@@ -21,7 +21,8 @@ std::string find_kernel(Plan& plan, const std::string& choice) {
         return choice;
     }
     if (!std::filesystem::is_directory(choice)) {
-        refuse(R"(--kernel: {} is not "stable", "latest", "debug" or a build tree's folder)",
+        refuse(R"(--kernel: {} is not "stable", "latest", "oldstable", "16k", "debug" or a build )"
+               "tree's folder",
                quote(choice));
     }
     return share_tree(plan, choice);
@@ -60,8 +61,8 @@ void check_architecture(const Plan& plan, const qemu::Guest& guest) {
     const char* option = nullptr;
     if (plan.hardware.has_iommu && guest.architecture == qemu::Architecture::arm64) {
         option = "--iommu";
-    } else if (guest.kernel != "stable" && guest.kernel != "latest" &&
-               guest.architecture != qemu::Architecture::amd64) {
+    } else if (guest.architecture == qemu::Architecture::amd64 ? guest.kernel == "16k"
+                                                               : !is_debian_kernel(guest.kernel)) {
         option = "that --kernel";
     } else if (guest.architecture == qemu::native_architecture) {
         return;

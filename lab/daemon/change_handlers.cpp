@@ -126,6 +126,10 @@ Done restore(Daemon& daemon, const Restore& /*request*/) {
         if (!nodes[index].far_rank) {
             set_power(daemon, {{index}, true});
         }
+        if (const auto* adapter = daemon.fabric.node_as<hca::Adapter>(index);
+            adapter != nullptr && adapter->sriov) {
+            adapter->sriov->forget_settings();
+        }
     }
     api::Texts enabled;
     for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
@@ -148,7 +152,7 @@ Done clear_counters(Daemon& daemon, const ClearCounters& /*request*/) {
              adapter != nullptr ? adapter->resources() : std::span<hca::Resources* const>{}) {
             each->keys.record.counters = {};
             for (unsigned port = 1; port <= adapter->port_count(); ++port) {
-                each->egress(port).counters = {};
+                each->egress(port).counters = each->egress(port).counted_in_sets = {};
             }
         }
     }

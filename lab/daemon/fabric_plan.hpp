@@ -14,6 +14,9 @@ struct FabricPlan {
     std::optional<uint32_t> manager_node;      ///< the main OpenSM's node, if this rank runs it
     std::vector<fabric::PortId> manager_ports; ///< of all the lab's OpenSMs, on any rank
     bool managers_stop_at_hdr = false;
+    bool runs_vms = false;                ///< whether those QEMUs are the lab's own
+    std::vector<uint32_t> vfs_beside_pfs; ///< those of `driven` that are in their PFs' VMs
+    std::vector<uint32_t> lent_vfs; ///< those that are in other VMs, while their PFs have one too
 };
 
 } // namespace weft::daemon

@@ -34,8 +34,9 @@ link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epo
 
 } // namespace
 
-Server::Slot::Slot(Server& server, uint32_t node, const std::filesystem::path& socket)
-    : index(node), adapter(server.fabric_.adapter(node)),
+Server::Slot::Slot(Server& server, uint32_t node, hca::Seat place,
+                   const std::filesystem::path& socket)
+    : index(node), seat(place), adapter(server.fabric_.adapter(node)),
       listener(server.reactor_, posix::listen_at(socket),
                [this, &server] { server.accept_client(*this); }) {
     adapter.await_driver();
@@ -56,8 +57,14 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
         if (auto* nic = fabric_.node_as<fabric::PlainNic>(index)) {
             nics_.emplace_back(reactor_, *nic, socket);
         } else {
-            slots_.emplace_back(*this, index, socket);
+            const bool is_beside = std::ranges::count(plan.vfs_beside_pfs, index) != 0;
+            slots_.emplace_back(*this, index, is_beside ? hca::Seat::beside_pf : hca::Seat::alone,
+                                socket);
         }
+    }
+    for (const uint32_t index : plan.lent_vfs) {
+        slots_.emplace_back(*this, index, hca::Seat::lent,
+                            folder / qemu::adapter_socket(index, true));
     }
     // The driven ports just went down to wait for their VMs. That must not count as a link down.
     for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
@@ -97,8 +104,8 @@ void Server::accept_client(Slot& slot) {
     posix::Fd socket{accept4(slot.listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (socket && (!slot.session || slot.session->connection().is_closed())) {
         slot.session.reset();
-        slot.session = std::make_unique<device::Session>(reactor_, std::move(socket), slot.adapter,
-                                                         device::PciId{});
+        slot.session =
+            std::make_unique<device::Session>(reactor_, std::move(socket), slot.adapter, slot.seat);
         slot.session->function().on_unshared_memory = [this, &slot] {
             daemon_->report_unshared_memory(slot.index);
         };

@@ -22,9 +22,10 @@ class Server {
   private:
     /// The socket of one HCA, to which one QEMU at a time can connect.
     struct Slot {
-        Slot(Server& server, uint32_t node, const std::filesystem::path& socket);
+        Slot(Server& server, uint32_t node, hca::Seat place, const std::filesystem::path& socket);
 
         uint32_t index; ///< in the topology
+        hca::Seat seat;
         hca::Adapter& adapter;
         std::unique_ptr<device::Session> session;
         posix::Reactor::Watch listener;

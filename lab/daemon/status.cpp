@@ -44,7 +44,7 @@ api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end) {
                            .cable = {port.peer() != nullptr, cable.medium,
                                      cable.centimetres / 100.0, bytes(cable.mtu)},
                            .peer = {topology.nodes()[far.node].name,
-                                    topology.nodes()[far.node].identity.guid, far.port,
+                                    fabric.node(far.node).identity().guid, far.port,
                                     topology.name_of(far)},
                            .counters = describe(counters)};
     if (port.state() != link::PortState::down) {

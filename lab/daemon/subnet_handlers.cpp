@@ -108,7 +108,7 @@ SubnetState get_subnet_state(Daemon& daemon, const GetSubnetState& request) {
         for (const PortId end : {cable.a, cable.b}) {
             if (!daemon.topology().nodes()[end.node].far_rank &&
                 fabric.port(end).state() != link::PortState::active &&
-                state.inactive_ports++ == 0) {
+                !fabric.leads_to_unused_vf(cable) && state.inactive_ports++ == 0) {
                 state.first_inactive = describe_port(fabric, end);
             }
         }

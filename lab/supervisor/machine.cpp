@@ -193,6 +193,7 @@ Task<> Machine::live() {
     loop.start(loop.read_all(messages.duplicate(),
                              LineSplitter{std::bind_front(&Machine::read_message, this)}));
     const auto [qmp, qemus_end] = posix::socket_pair();
+    qmp_ = qmp.duplicate();
     loop.start(loop.read_all(qmp.duplicate(),
                              LineSplitter{std::bind_front(&Machine::read_qmp_line, this)}));
     qemu::send_qmp(qmp, "qmp_capabilities");
@@ -339,14 +340,27 @@ void Machine::count_removal(uint32_t adapter, bool starts) {
     update_slot(adapter);
 }
 
-void Machine::update_slot(uint32_t adapter) {
+void Machine::raise_pcie_error(uint32_t adapter, bool is_fatal) {
+    for (const fabric::Host::Vf& vf : guest.host.vfs) {
+        adapter = vf.node == adapter && !vf.is_lent ? vf.hca : adapter;
+    }
+    if (is_on_ && slot_of(adapter) != 0) {
+        qemu::inject_pcie_error(qmp_, qemu::root_port_id(slot_of(adapter)), is_fatal);
+    }
+}
+
+unsigned Machine::slot_of(uint32_t adapter) const {
     const std::span<const uint32_t> hcas = guest.host.hcas();
     const auto place = std::ranges::find(hcas, adapter);
+    return place != hcas.end() ? place - hcas.begin() + 1 : 0;
+}
+
+void Machine::update_slot(uint32_t adapter) {
     Slot& slot = slots_[adapter];
     const bool is_out = slot.is_unplugged || slot.removals != 0;
-    if (place != hcas.end() && std::exchange(slot.is_out, is_out) != is_out) {
-        pending_commands_.push_back(weft::format("/usr/lib/weft/hotplug {} {}",
-                                                 is_out ? "out" : "in", place - hcas.begin() + 1));
+    if (slot_of(adapter) != 0 && std::exchange(slot.is_out, is_out) != is_out) {
+        pending_commands_.push_back(
+            weft::format("/usr/lib/weft/hotplug {} {}", is_out ? "out" : "in", slot_of(adapter)));
         lab_.loop.notify();
     }
 }

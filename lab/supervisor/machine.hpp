@@ -60,6 +60,8 @@ class Machine {
     /// is told of each change, in order, whenever it answers.
     void set_unplugged(uint32_t adapter, bool is_unplugged);
     void count_removal(uint32_t adapter, bool starts);
+    /// Has the root port above an HCA report an error on its link. Others' HCAs are ignored.
+    void raise_pcie_error(uint32_t adapter, bool is_fatal);
     /// Whether the guest is still running a hotplug command.
     [[nodiscard]] bool is_busy() const { return answers() && !pending_commands_.empty(); }
 
@@ -85,6 +87,8 @@ class Machine {
     void read_console_line(std::string_view line);
     void read_message(std::string_view line);
     void read_qmp_line(const std::string& line);
+    /// The HCA's slot, from 1; or 0 if this guest does not have it.
+    [[nodiscard]] unsigned slot_of(uint32_t adapter) const;
     void update_slot(uint32_t adapter);
     Task<> run_pending_commands();
 
@@ -92,6 +96,7 @@ class Machine {
     Log qemu_log_;
     Log console_;
     AgentLink agent_;
+    posix::Fd qmp_;
     posix::Fd messages_;             ///< our end of the guest's port for messages
     std::map<uint32_t, Slot> slots_; ///< by adapter
     std::deque<std::string> pending_commands_;

@@ -212,10 +212,13 @@ void Supervisor::do_host_fault(const daemon::FaultChanged& fault) {
     if (fault.kind == faults::Kind::dead_manager) {
         managers.front().count_fault(fault.is_active);
     }
-    for (const uint32_t node :
-         fault.kind == faults::Kind::removal ? fault.nodes : std::vector<uint32_t>{}) {
-        for (Machine& machine : machines) {
-            machine.count_removal(node, fault.is_active);
+    for (Machine& machine : machines) {
+        for (const uint32_t node : fault.nodes) {
+            if (fault.kind == faults::Kind::removal) {
+                machine.count_removal(node, fault.is_active);
+            } else if (is_of_pcie(fault.kind) && fault.is_active) {
+                machine.raise_pcie_error(node, fault.kind == faults::Kind::pcie_fatal);
+            }
         }
     }
 }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr uint8_t express = 0x40; ///< where each capability starts
 constexpr uint8_t msix = 0x80;
+constexpr uint8_t power = 0x90;
+constexpr uint16_t sriov = PCI_CFG_SPACE_SIZE;
 
 constexpr uint32_t infiniband_class = 0x020700;
 
@@ -38,21 +40,54 @@ template <class T> void ConfigSpace::define(size_t offset, T value, T writable) 
     std::memcpy(&writable_[offset], &writable, sizeof writable);
 }
 
-ConfigSpace::ConfigSpace(PciId id) {
-    define(PCI_VENDOR_ID, id.vendor);
-    define(PCI_DEVICE_ID, id.device);
-    define(PCI_SUBSYSTEM_VENDOR_ID, id.vendor);
-    define(PCI_SUBSYSTEM_ID, id.device);
+void ConfigSpace::define_bars(size_t first) {
+    for (const unsigned bar : {WEFT_BAR_REGISTERS, WEFT_BAR_DOORBELLS, WEFT_BAR_WAKE}) {
+        define<uint64_t>(first + (size_t{4} * bar), PCI_BASE_ADDRESS_MEM_TYPE_64,
+                         ~(bar_size(bar) - 1));
+    }
+}
+
+void ConfigSpace::define_power_management() {
+    define<uint8_t>(msix + PCI_CAP_LIST_NEXT, power);
+    define<uint16_t>(power, PCI_CAP_ID_PM);
+    define<uint16_t>(power + PCI_PM_PMC, 3); // the version; it has only D0 and D3hot
+    define<uint16_t>(power + PCI_PM_CTRL, 0, PCI_PM_CTRL_STATE_MASK);
+}
+
+/// The VFs are functions 1 and on, each a QEMU device of its own.
+void ConfigSpace::define_sriov(uint16_t total) {
+    constexpr uint32_t pages_of_4_to_64_kib = 0x1f;
+    define<uint32_t>(sriov, PCI_EXT_CAP_ID_SRIOV | 1 << 16);
+    define<uint16_t>(sriov + PCI_SRIOV_CTRL, 0, PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE);
+    define(sriov + PCI_SRIOV_INITIAL_VF, total);
+    define(sriov + PCI_SRIOV_TOTAL_VF, total);
+    define<uint16_t>(sriov + PCI_SRIOV_NUM_VF, 0, UINT16_MAX);
+    define<uint16_t>(sriov + PCI_SRIOV_VF_OFFSET, 1);
+    define<uint16_t>(sriov + PCI_SRIOV_VF_STRIDE, 1);
+    define<uint16_t>(sriov + PCI_SRIOV_VF_DID, WEFT_PCI_DEVICE_VF);
+    define(sriov + PCI_SRIOV_SUP_PGSIZE, pages_of_4_to_64_kib);
+    define<uint32_t>(sriov + PCI_SRIOV_SYS_PGSIZE, 1, pages_of_4_to_64_kib);
+    define_bars(sriov + PCI_SRIOV_BAR);
+    // Each VF's registers must have a page to themselves.
+    define<uint64_t>(sriov + PCI_SRIOV_BAR, PCI_BASE_ADDRESS_MEM_TYPE_64, ~uint64_t{0xffff});
+}
+
+ConfigSpace::ConfigSpace(const hca::Function& function) {
+    const bool is_virtual = function.adapter.virtual_of != nullptr;
+    const uint16_t device = is_virtual ? WEFT_PCI_DEVICE_VF : WEFT_PCI_DEVICE;
+    // A scan of the bus must not find a VF: its PF says that it is there, and what it is.
+    const bool is_hidden = function.seat != hca::Seat::alone;
+    define<uint16_t>(PCI_VENDOR_ID, is_hidden ? UINT16_MAX : WEFT_PCI_VENDOR);
+    define<uint16_t>(PCI_DEVICE_ID, is_hidden ? UINT16_MAX : device);
+    define<uint16_t>(PCI_SUBSYSTEM_VENDOR_ID, WEFT_PCI_VENDOR);
+    define(PCI_SUBSYSTEM_ID, device);
     define<uint16_t>(PCI_COMMAND, 0,
                      PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_PARITY |
                          PCI_COMMAND_SERR | PCI_COMMAND_INTX_DISABLE);
     define<uint16_t>(PCI_STATUS, PCI_STATUS_CAP_LIST);
     define<uint32_t>(PCI_CLASS_REVISION, infiniband_class << 8 | WEFT_VERSION_MAJOR);
     define<uint8_t>(PCI_CACHE_LINE_SIZE, 0, UINT8_MAX);
-    for (const unsigned bar : {WEFT_BAR_REGISTERS, WEFT_BAR_DOORBELLS, WEFT_BAR_WAKE}) {
-        define<uint64_t>(PCI_BASE_ADDRESS_0 + (4 * bar), PCI_BASE_ADDRESS_MEM_TYPE_64,
-                         ~(bar_size(bar) - 1));
-    }
+    define_bars(PCI_BASE_ADDRESS_0);
     define(PCI_CAPABILITY_LIST, express);
 
     define<uint16_t>(express, PCI_CAP_ID_EXP | msix << 8);
@@ -72,13 +107,26 @@ ConfigSpace::ConfigSpace(PciId id) {
                      PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL);
     define<uint32_t>(msix + PCI_MSIX_TABLE, WEFT_REG_MSIX_TABLE | uint32_t{WEFT_BAR_REGISTERS});
     define<uint32_t>(msix + PCI_MSIX_PBA, WEFT_REG_MSIX_PBA | uint32_t{WEFT_BAR_REGISTERS});
+
+    if (!is_virtual) {
+        define_power_management();
+    }
+    if (function.adapter.sriov) {
+        define_sriov(function.adapter.sriov->total());
+    }
 }
 
+/// QEMU hides SR-IOV from its guests. But it learns of the extended capabilities in one long read,
+/// and if that shows none, it passes all the guest's reads of them on.
 void ConfigSpace::read(size_t offset, std::span<std::byte> out) const {
     std::ranges::copy(std::span{values_}.subspan(offset, out.size()), out.begin());
+    if (offset == 0 && out.size() > sriov) {
+        std::ranges::fill(out.subspan(sriov), std::byte{0});
+    }
 }
 
 bool ConfigSpace::write(size_t offset, std::span<const std::byte> data) {
+    const bool was_asleep = is_asleep();
     bool reset = false;
     for (const std::byte byte : data) {
         values_[offset] = (values_[offset] & ~writable_[offset]) | (byte & writable_[offset]);
@@ -86,11 +134,25 @@ bool ConfigSpace::write(size_t offset, std::span<const std::byte> data) {
                  (std::to_integer<unsigned>(byte) << 8 & PCI_EXP_DEVCTL_BCR_FLR) != 0;
         ++offset;
     }
-    return reset;
+    return reset || (was_asleep && !is_asleep());
 }
 
-bool ConfigSpace::is_bus_master() const {
-    return (std::to_integer<unsigned>(values_[PCI_COMMAND]) & PCI_COMMAND_MASTER) != 0;
+uint16_t ConfigSpace::word_at(size_t offset) const {
+    uint16_t word = 0;
+    std::memcpy(&word, &values_[offset], sizeof word);
+    return word;
+}
+
+bool ConfigSpace::is_bus_master() const { return (word_at(PCI_COMMAND) & PCI_COMMAND_MASTER) != 0; }
+
+bool ConfigSpace::is_asleep() const {
+    return (word_at(power + PCI_PM_CTRL) & PCI_PM_CTRL_STATE_MASK) == PCI_PM_CTRL_STATE_MASK;
+}
+
+unsigned ConfigSpace::vf_count() const {
+    return (word_at(sriov + PCI_SRIOV_CTRL) & PCI_SRIOV_CTRL_VFE) != 0
+               ? word_at(sriov + PCI_SRIOV_NUM_VF)
+               : 0;
 }
 
 } // namespace weft::device

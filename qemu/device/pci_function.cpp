@@ -26,9 +26,10 @@ bool is_within(uint32_t region, uint64_t offset, size_t size) {
 
 } // namespace
 
-PciFunction::PciFunction(hca::Adapter& adapter, PciId id)
-    : id_(id), config_(id), doorbell_file_(make_doorbell_file()),
+PciFunction::PciFunction(hca::Adapter& adapter, hca::Seat seat)
+    : doorbell_file_(make_doorbell_file()),
       doorbells_(doorbell_file_, bar_size(WEFT_BAR_DOORBELLS), true), function_(adapter) {
+    function_.seat = seat;
     function_.host.doorbell_pages = {
         reinterpret_cast<weft_doorbell_page*>(doorbells_.bytes().data()), hca::limits::contexts};
     function_.host.own_memory.map(
@@ -45,8 +46,35 @@ PciFunction::PciFunction(hca::Adapter& adapter, PciId id)
 
 void PciFunction::reset() {
     function_.reset();
-    config_ = ConfigSpace{id_};
+    config_ = ConfigSpace{function_};
     function_.host.memory.set_enabled(false);
+    update_vfs();
+}
+
+void PciFunction::update_vfs() const {
+    if (function_.adapter.sriov) {
+        function_.adapter.sriov->enable(config_.vf_count());
+    }
+}
+
+/// Beside its PF, a VF has no slot of its own to be pulled out of.
+bool PciFunction::is_present() const {
+    return function_.adapter.has_power() || function_.seat != hca::Seat::alone;
+}
+
+void PciFunction::write_config(uint64_t offset, std::span<const std::byte> data) {
+    const bool was_bus_master = config_.is_bus_master();
+    const unsigned vfs = config_.vf_count();
+    if (config_.write(offset, data)) {
+        reset();
+    } else if (config_.is_asleep()) {
+        function_.reset();
+    } else if (config_.is_bus_master() != was_bus_master) {
+        function_.host.memory.set_enabled(config_.is_bus_master());
+    } else if (config_.vf_count() < vfs) { // the settings outlast a reset, but not this
+        function_.adapter.sriov->forget_settings();
+    }
+    update_vfs();
 }
 
 uint64_t PciFunction::region_size(uint32_t region) {
@@ -57,7 +85,7 @@ bool PciFunction::read(uint32_t region, uint64_t offset, std::span<std::byte> ou
     if (!is_within(region, offset, out.size())) {
         return false;
     }
-    if (!function_.adapter.has_power() && is_set_up_) { // all ones, like an empty slot
+    if (!is_present() && is_set_up_) { // all ones, like an empty slot
         std::ranges::fill(out, std::byte{0xff});
     } else if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
         config_.read(offset, out);
@@ -76,16 +104,11 @@ bool PciFunction::write(uint32_t region, uint64_t offset, std::span<const std::b
     if (!is_within(region, offset, data.size())) {
         return false;
     }
-    if (!function_.adapter.has_power()) {
+    if (!is_present()) {
         return true;
     }
     if (region == VFIO_PCI_CONFIG_REGION_INDEX) {
-        const bool was_bus_master = config_.is_bus_master();
-        if (config_.write(offset, data)) {
-            reset();
-        } else if (config_.is_bus_master() != was_bus_master) {
-            function_.host.memory.set_enabled(config_.is_bus_master());
-        }
+        write_config(offset, data);
     } else if (region == WEFT_BAR_DOORBELLS) {
         std::ranges::copy(data, doorbells_.bytes().subspan(offset).begin());
     } else if (data.size() == 4 && offset % 4 == 0) {

@@ -11,8 +11,8 @@ namespace weft::device {
 
 class PciFunction {
   public:
-    PciFunction(hca::Adapter& adapter, PciId id);
-    ~PciFunction() { function_.reset(); } // while guest memory is still mapped
+    PciFunction(hca::Adapter& adapter, hca::Seat seat);
+    ~PciFunction() { reset(); } // while guest memory is still mapped
 
     /// Regions are numbered as in VFIO: the BARs, then configuration space. Zero if there is none.
     [[nodiscard]] static uint64_t region_size(uint32_t region);
@@ -39,15 +39,17 @@ class PciFunction {
     std::function<void()> on_unshared_memory;
 
   private:
+    void write_config(uint64_t offset, std::span<const std::byte> data);
+    void update_vfs() const;
+    [[nodiscard]] bool is_present() const;
     uint32_t read_word(uint32_t region, uint64_t offset);
     void write_word(uint32_t region, uint64_t offset, uint32_t value);
 
-    PciId id_;
-    ConfigSpace config_;
     posix::Fd doorbell_file_;
     posix::Mapping doorbells_;
     std::array<posix::Fd, hca::limits::event_queues> vectors_;
     hca::Function function_;
+    ConfigSpace config_{function_};
     DmaMaps dma_{function_.host.memory};
     bool is_set_up_ = false;
 };

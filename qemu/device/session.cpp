@@ -35,9 +35,9 @@ struct Session::Request {
     }
 };
 
-Session::Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter, PciId id)
-    : function_(adapter, id), connection_(reactor, std::move(socket), [this] { read_requests(); }) {
-}
+Session::Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter, hca::Seat seat)
+    : function_(adapter, seat),
+      connection_(reactor, std::move(socket), [this] { read_requests(); }) {}
 
 void Session::read_requests() {
     while (connection_.input().size() >= sizeof(Header)) {

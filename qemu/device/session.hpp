@@ -13,7 +13,8 @@ namespace weft::device {
 
 class Session {
   public:
-    Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter, PciId id);
+    Session(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter,
+            hca::Seat seat = hca::Seat::alone);
 
     [[nodiscard]] posix::Connection& connection() { return connection_; }
     [[nodiscard]] PciFunction& function() { return function_; }

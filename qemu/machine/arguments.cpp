@@ -43,9 +43,15 @@ Arguments machine(const Hardware& hardware, const Guest& guest) {
         cpu = "neoverse-n1"; // later ones have SVE and pointer authentication, which are slow
         board = is_emulated ? "virt,gic-version=3" : "virt,gic-version=host";
     }
-    return {"-machine", board,
-            "-accel",   is_emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
-            "-cpu",     is_emulated ? cpu : "host"};
+    Arguments line{"-machine", board,
+                   "-accel",   is_emulated ? "tcg,thread=multi,tb-size=256" : "kvm",
+                   "-cpu",     is_emulated ? cpu : "host"};
+    // Under ACPI's hot-plug, a root port never says that its link is up. Linux waits for that after
+    // it has reset the link.
+    if (guest.architecture == Architecture::amd64) {
+        append(line, {"-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"});
+    }
+    return line;
 }
 
 Arguments processors(const Hardware& hardware) {
@@ -207,6 +213,17 @@ Arguments settings() {
                                     settings_folder)};
 }
 
+Json unix_address(const Path& socket) { return {{"type", "unix"}, {"path", socket.string()}}; }
+
+/// By default QEMU abandons the HCA if a reply takes 5 s, as after a host suspend.
+Json pci_function(const std::string& bus, const Path& socket) {
+    return {{"driver", "vfio-user-pci"},
+            {"bus", bus},
+            {"rombar", 0},
+            {"x-msg-timeout", INT32_MAX},
+            {"socket", unix_address(socket)}};
+}
+
 } // namespace
 
 bool Hardware::is_shared(const Path& path) const {
@@ -233,32 +250,37 @@ Arguments processors_and_memory(const Hardware& hardware) {
 /// JSON syntax allows commas in paths. QEMU also creates JSON devices last and in order, so they
 /// take no PCI slot that libvirt wants. Chassis 255 avoids those of libvirt's root ports.
 Arguments fabric_devices(const fabric::Host& host, const Path& sockets) {
-    const auto socket = [&](uint32_t node) {
-        return Json{{"type", "unix"}, {"path", (sockets / adapter_socket(node)).string()}};
-    };
     Arguments line;
     for (unsigned slot = 1; const uint32_t adapter : host.hcas()) {
-        const std::string bus = weft::format("weft-slot{}", slot);
-        // By default QEMU abandons the HCA if a reply takes 5 s, as after a host suspend.
-        const Json hca{{"driver", "vfio-user-pci"},
-                       {"bus", bus},
-                       {"rombar", 0},
-                       {"x-msg-timeout", INT32_MAX},
-                       {"socket", socket(adapter)}};
-        const Json port{{"driver", "pcie-root-port"},
-                        {"id", bus},
-                        {"bus", "pcie.0"},
-                        {"chassis", 255},
-                        {"slot", slot++},
-                        {"x-speed", "32"},
-                        {"x-width", "16"}};
-        append(line, {"-device", port.dump(), "-device", hca.dump()});
+        const std::string bus = root_port_id(slot);
+        Json port{{"driver", "pcie-root-port"},
+                  {"id", bus},
+                  {"bus", "pcie.0"},
+                  {"chassis", 255},
+                  {"slot", slot++},
+                  {"hotplug", false},
+                  {"x-speed", "32"},
+                  {"x-width", "16"}};
+        std::vector functions{pci_function(bus, sockets / adapter_socket(adapter))};
+        for (const fabric::Host::Vf& vf : host.vfs) {
+            if (vf.hca == adapter) {
+                functions.push_back(
+                    pci_function(bus, sockets / adapter_socket(vf.node, vf.is_lent)));
+                functions.back()["addr"] = weft::format("0.{}", functions.size() - 1);
+                functions.front().update({{"addr", "0.0"}, {"multifunction", true}});
+                port["mem-reserve"] = 128 << 20; // the BIOS leaves no room for VFs' BARs
+            }
+        }
+        append(line, {"-device", port.dump()});
+        for (const Json& function : functions) {
+            append(line, {"-device", function.dump()});
+        }
     }
     if (host.has_plain_nic) {
         const Json stream{{"type", "stream"},
                           {"id", "weft-nic"},
                           {"server", false},
-                          {"addr", socket(host.adapters.front())}};
+                          {"addr", unix_address(sockets / adapter_socket(host.adapters.front()))}};
         const Json card{{"driver", "virtio-net-pci"},
                         {"netdev", "weft-nic"},
                         {"bus", "pcie.0"},

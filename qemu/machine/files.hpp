@@ -25,8 +25,14 @@ inline std::string expose(Arguments& binds, const std::string& path, bool read_o
 /// Holds each guest's settings, which qemu/guest/overlay/usr/lib/weft/boot reads.
 constexpr const char* settings_folder = "settings";
 
-/// `adapter` is the HCA's index in the topology.
-inline std::string adapter_socket(uint32_t adapter) { return weft::format("hca{}.sock", adapter); }
+/// `adapter` is the HCA's index in the topology. A VF that is lent to another VM has a second
+/// socket, for its PF's VM.
+inline std::string adapter_socket(uint32_t adapter, bool is_placeholder = false) {
+    return weft::format("hca{}{}.sock", adapter, is_placeholder ? ".lent" : "");
+}
+
+/// QEMU's ID of the root port above a guest's HCA. The first slot is 1.
+inline std::string root_port_id(unsigned slot) { return weft::format("weft-slot{}", slot); }
 
 // File name suffixes, each appended to a guest's name.
 constexpr const char* console_socket = ".console.sock";

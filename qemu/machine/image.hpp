@@ -60,7 +60,7 @@ struct BootFiles {
     Path system_disk;
     std::vector<Path> layer_disks; ///< laid over the system disk, in this order
 
-    /// Builds what is out of date. `kernel` is "stable", "latest", "debug" or a build tree's
+    /// Builds what is out of date. `kernel` is a layer's name, "debug" or a build tree's
     /// absolute path, and `rdma_core` is empty for Debian's.
     static BootFiles obtain(const std::string& kernel, Architecture architecture,
                             const Path& rdma_core);

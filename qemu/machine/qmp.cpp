@@ -14,6 +14,13 @@ void send_qmp(const posix::Fd& socket, std::string_view command, std::string_vie
     posix::send_with_fd(socket.get(), as_bytes(std::span{line}), -1, MSG_DONTWAIT);
 }
 
+/// QEMU can raise no error for a vfio-user device itself. Either end of a link can find these two.
+void inject_pcie_error(const posix::Fd& socket, std::string_view root_port, bool is_fatal) {
+    send_qmp(socket, "human-monitor-command",
+             weft::format(R"({{"command-line": "pcie_aer_inject_error {} {}"}})", root_port,
+                          is_fatal ? "DLP" : "BAD_TLP"));
+}
+
 QmpEvent qmp_event_in(const std::string& line) {
     nlohmann::json message = nlohmann::json::parse(line, nullptr, false);
     if (!message.is_object()) {

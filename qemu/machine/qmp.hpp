@@ -10,6 +10,9 @@ namespace weft::qemu {
 /// `arguments` is a JSON object. It never waits, and the reply is one more line to read.
 void send_qmp(const posix::Fd& socket, std::string_view command, std::string_view arguments = "{}");
 
+/// Has a root port report, by AER, a damaged packet or a fatal error of the link's protocol.
+void inject_pcie_error(const posix::Fd& socket, std::string_view root_port, bool is_fatal);
+
 enum class QmpEvent : unsigned char {
     other,
     reset,        ///< the guest is rebooting

@@ -25,7 +25,7 @@ struct Page {
 
 struct Client {
     Client(posix::Reactor& reactor, posix::Fd socket, hca::Adapter& adapter)
-        : session(reactor, std::move(socket), adapter, {WEFT_PCI_VENDOR, WEFT_PCI_DEVICE - 1}),
+        : session(reactor, std::move(socket), adapter),
           mapping(session.function().doorbell_file(), sizeof(Page), true) {}
 
     void echo() const {

@@ -29,7 +29,9 @@ ECHO_FOLDER = "$(dirname $(grep -l 0x10f6 /sys/bus/pci/devices/*/device))"
 def guests_with_echo() -> Iterator[Lab]:
     with tempfile.TemporaryDirectory() as folder:
         socket = Path(folder, "echo.sock")
-        device = {"driver": "vfio-user-pci", "socket": {"type": "unix", "path": f"/host{socket}"}}
+        address = {"type": "unix", "path": f"/host{socket}"}
+        device: dict[str, object] = {"driver": "vfio-user-pci", "socket": address}
+        device["x-pci-device-id"] = 0x10F6  # so that weft's driver leaves it alone
         options = ["--share", folder, "--qemu-arg=-device", f"--qemu-arg={json.dumps(device)}"]
         with subprocess.Popen([TOP / "build/libexec/echo-device", socket]) as echo:
             try:

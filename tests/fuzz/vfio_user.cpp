@@ -55,7 +55,7 @@ void fuzz(Input& input) {
     fabric::Fabric fabric{fabric::generate("back-to-back")};
     posix::Reactor reactor;
     auto [ours, theirs] = posix::socket_pair();
-    device::Session session{reactor, std::move(theirs), fabric.adapter(0), {}};
+    device::Session session{reactor, std::move(theirs), fabric.adapter(0)};
     const posix::Fd ram{memfd_create("ram", 0)};
     const posix::Fd interrupt{eventfd(0, 0)};
     posix::check(ftruncate(ram.get(), ram_size), "ftruncate");

@@ -111,6 +111,55 @@ TEST_F(Stranger, EachBadFrameIsDroppedAndCounted) {
     EXPECT_THAT(heard, testing::IsEmpty());
 }
 
+TEST_F(Stranger, ThePortsMtuBoundsWhatComesAndGoes) {
+    const auto set_mtu = [this](uint16_t mtu) {
+        driver.command(WEFT_CMD_MODIFY_PORT, 1,
+                       weft_modify_port{.flags = WEFT_PORT_SET_MTU, .mtu = mtu});
+        return Mtu{driver.command<weft_port_info>(WEFT_CMD_QUERY_PORT, 1).active_mtu};
+    };
+    message = random_bytes(2000, 2);
+    constexpr uint16_t ip_packet = 20 + 8 + 12 + 8 + 2000 + 4;
+    EXPECT_EQ(set_mtu(ip_packet), Mtu::b1024);
+    EXPECT_EQ(completions_after(datagram()), 1);
+    set_mtu(ip_packet - 1);
+    EXPECT_EQ(completions_after(datagram()), 0);
+    EXPECT_EQ(port.counters.receive_errors, 1);
+
+    Qp connected = driver.make_qp(WEFT_QP_UC, cq);
+    weft_qp_attr attributes{.path = {.port = 1}, .mtu = raw(Mtu::b4096)};
+    hca::store_mac(attributes.path.dmac, nic.port(1).mac());
+    driver.connect(connected, attributes);
+    for (const uint16_t mtu : {4096, 4200}) {
+        set_mtu(mtu);
+        driver.post(connected, {{.opcode = WEFT_OP_SEND}, {region.sge(0, 4096)}});
+        net.run(1us);
+    }
+    EXPECT_EQ(port.counters.mtu_discards, 1);
+    EXPECT_EQ(heard.size(), 1);
+    EXPECT_EQ(set_mtu(4200), Mtu::b4096);
+}
+
+TEST_F(Stranger, ThePortHasOnlyTheDefaultPKey) {
+    const weft_qp_attr second{.path = {.pkey_index = 1},
+                              .mask = WEFT_ATTR_STATE | WEFT_ATTR_PKEY_INDEX,
+                              .state = WEFT_QPS_INIT};
+    EXPECT_EQ(driver.status_of(WEFT_CMD_MODIFY_QP, driver.make_qp(WEFT_QP_RC, cq).number, second),
+              WEFT_CMD_BAD_PARAMETER);
+}
+
+TEST(Ethernet, APortThatIgnoresPausesOverrunsTheSwitch) {
+    for (const uint8_t obeyed : {0x01, 0xfe}) {
+        Network net{"star:8,link=ethernet,rate=10G,ecn=off"};
+        for (unsigned flows = 0; flows < 6; ++flows) {
+            net.send({{"node1", "node4"}, {"node2", "node4"}}, {.bytes = 2 << 20});
+        }
+        net.port("node1:1").pauses().obey_only(obeyed);
+        net.run(20ms);
+        EXPECT_NE(net.port("node1:1").pauses().indications()[0], 0);
+        EXPECT_EQ(net.total(&Counters::buffer_overruns) == 0, obeyed == 0x01);
+    }
+}
+
 TEST(Ethernet, AnIncastIsPausedOrElseDropped) {
     for (const bool has_pfc : {true, false}) {
         Network net{weft::format("star:8,link=ethernet,rate=10G,ecn=off,pfc={}", has_pfc)};

@@ -48,14 +48,6 @@ TEST_F(Responder, RefusesWhatTheQpDoesNotAllow) {
     EXPECT_THAT(b.events(), one_event(WEFT_EVENT_QP_REQUEST_ERROR, to.qp.number));
 }
 
-TEST_F(Responder, RefusesMoreReadsThanItsDepth) {
-    settings.responder_depth = 1;
-    connect();
-    post(request(WEFT_OP_READ, 8));
-    EXPECT_THAT(perform(request(WEFT_OP_READ, 8)),
-                ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_REMOTE_INVALID_REQUEST));
-}
-
 TEST_F(Responder, ALateDuplicateReadUsesUpNoDepth) {
     settings.read_depth = settings.responder_depth = 1;
     connect();
@@ -88,33 +80,6 @@ TEST_F(Responder, DoesNotAcknowledgeASendWhoseCompletionIsLost) {
     post_receive();
     EXPECT_THAT(perform(request(WEFT_OP_SEND, 8)), succeeded());
     EXPECT_THAT(perform(request(WEFT_OP_SEND, 8)), ElementsAre(WEFT_WC_REMOTE_OPERATION));
-}
-
-TEST_F(Responder, RefusesAMiddlePacketWithNoFirst) {
-    connect();
-    tap.meddle = [](link::PacketPtr& packet, bool from_host) {
-        if (from_host) {
-            packet->bth.set(Bth::opcode, opcode(Service::rc, Operation::write_middle));
-        }
-    };
-    EXPECT_THAT(perform(request(WEFT_OP_WRITE, 1024)), ElementsAre(WEFT_WC_REMOTE_INVALID_REQUEST));
-}
-
-TEST_F(Responder, BothEndsHearOfABadReceive) {
-    const auto check = [&](weft_sge buffer, const Send& send, int requesters, int responders) {
-        connect();
-        Driver::post_receive(to.qp.receives, {buffer});
-        post_receive();
-        EXPECT_THAT(perform(send), ElementsAre(requesters));
-        EXPECT_THAT(statuses(Driver::poll(to.cq)), ElementsAre(responders, WEFT_WC_FLUSHED));
-    };
-    check(to.region.sge(0, 1999), request(WEFT_OP_SEND, 2000), WEFT_WC_REMOTE_INVALID_REQUEST,
-          WEFT_WC_LOCAL_LENGTH);
-    check(b.make_region(8, 0).sge(0, 8), request(WEFT_OP_SEND, 8), WEFT_WC_REMOTE_OPERATION,
-          WEFT_WC_LOCAL_PROTECTION);
-    Send write = request(WEFT_OP_WRITE_IMM, 8);
-    write.wqe.rkey ^= 1;
-    check({}, write, WEFT_WC_REMOTE_ACCESS, WEFT_WC_LOCAL_ACCESS);
 }
 
 TEST_F(Responder, ReportsItsFirstPacketInRtr) {
@@ -206,12 +171,12 @@ TEST_F(Responder, AWindowGrantsOnlyItsPartAndHoldsItsRegion) {
     const uint32_t key = b.make_key({.pd = Driver::pd, .type = WEFT_KEY_WINDOW_2});
     const Send bind =
         Send{{.opcode = WEFT_OP_BIND, .flags = WEFT_SEND_SIGNALED}}.with(weft_bind_segment{
-            to.region.address, 100, key, key + 1, to.region.key, WEFT_ACCESS_REMOTE_WRITE});
+            to.region.address, 100, key, 0x5c, to.region.key, WEFT_ACCESS_REMOTE_WRITE});
     b.post(to.qp, bind);
     run();
     EXPECT_EQ(b.status_of(WEFT_CMD_DESTROY_KEY, to.region.key), WEFT_CMD_IN_USE);
     Send write = request(WEFT_OP_WRITE, 100);
-    write.wqe.rkey = key + 1;
+    write.wqe.rkey = (key & ~0xffU) | 0x5c;
     EXPECT_THAT(perform(write), succeeded());
     EXPECT_TRUE(regions_agree(100));
 
@@ -222,6 +187,43 @@ TEST_F(Responder, AWindowGrantsOnlyItsPartAndHoldsItsRegion) {
     b.post(to.qp, bind);
     run();
     EXPECT_THAT(statuses(Driver::poll(to.cq)), ElementsAre(WEFT_WC_SUCCESS, WEFT_WC_BIND));
+}
+
+TEST_F(Responder, ANullKeyGivesZerosAndKeepsNothing) {
+    connect();
+    const weft_create_key null{.access = WEFT_ACCESS_LOCAL_WRITE, .type = WEFT_KEY_NULL};
+    Send send = request(WEFT_OP_SEND, 100);
+    send.sges.insert(send.sges.end(), {{0, 3000, a.make_key(null)}, from.region.sge(3100, 100)});
+    const uint32_t discarding = b.make_key(null);
+    Driver::post_receive(to.qp.receives,
+                         {to.region.sge(0, 2000), {0, 1100, discarding}, to.region.sge(3100, 100)});
+    std::vector expected(to.region.bytes.begin(), to.region.bytes.end());
+    std::copy_n(from.region.bytes.begin(), 100, expected.begin());
+    std::fill_n(&expected[100], 1900, std::byte{0});
+    std::copy_n(&from.region.bytes[3100], 100, &expected[3100]);
+    EXPECT_THAT(perform(send), succeeded());
+    EXPECT_TRUE(std::ranges::equal(to.region.bytes, expected));
+
+    Send write = request(WEFT_OP_WRITE, 8);
+    write.wqe.rkey = discarding;
+    EXPECT_THAT(perform(write), ElementsAre(WEFT_WC_REMOTE_ACCESS));
+}
+
+TEST_F(Responder, ACounterSetTakesItsQpsCountsFromThePort) {
+    const auto writes = [this](weft_cmd_opcode query) {
+        return b.command<weft_counters>(query, 1).value[WEFT_COUNTER_WRITE_REQUESTS];
+    };
+    connect();
+    b.command(WEFT_CMD_CREATE_COUNTER_SET, 1);
+    for (const uint32_t set : {0, 1, 1}) {
+        b.command(WEFT_CMD_BIND_COUNTER_SET, to.qp.number, weft_bind_counter_set{set});
+        perform(request(WEFT_OP_WRITE, 8));
+    }
+    EXPECT_EQ(writes(WEFT_CMD_QUERY_COUNTER_SET), 2);
+    EXPECT_EQ(writes(WEFT_CMD_QUERY_COUNTERS), 1);
+    EXPECT_EQ(b.status_of(WEFT_CMD_DESTROY_COUNTER_SET, 1), WEFT_CMD_IN_USE);
+    b.command(WEFT_CMD_DESTROY_QP, to.qp.number);
+    b.command(WEFT_CMD_DESTROY_COUNTER_SET, 1);
 }
 
 class Shared : public Pair {

@@ -33,8 +33,7 @@ class Client : public testing::Test {
     Client() {
         std::array<int, 2> ends{};
         socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
-        session =
-            std::make_unique<Session>(reactor, posix::Fd{ends[0]}, fabric.adapter(1), PciId{});
+        session = std::make_unique<Session>(reactor, posix::Fd{ends[0]}, fabric.adapter(1));
         client = std::make_unique<Connection>(reactor, posix::Fd{ends[1]}, [] {});
         EXPECT_EQ(call(Command::get_info, DeviceInfo{}), EINVAL);
         EXPECT_EQ(call(Command::version, Version{0, 1}), 0);
@@ -110,7 +109,7 @@ TEST_F(Client, SeesAnInfiniBandFunctionWithSizedBars) {
     EXPECT_EQ(read(config, PCI_VENDOR_ID), 0x10f71af4);
     write(config, PCI_BASE_ADDRESS_0, UINT32_MAX);
     EXPECT_EQ(read(config, PCI_BASE_ADDRESS_0), 0xffffc004);
-    EXPECT_EQ(read(0, WEFT_REG_VERSION), 0x10002);
+    EXPECT_EQ(read(0, WEFT_REG_VERSION), 0x10003);
 }
 
 TEST_F(Client, GetsAFileForTheDoorbellsOnly) {

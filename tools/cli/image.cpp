@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "machine/image.hpp"
 #include "cli/command.hpp"
+#include "config/options.hpp"
 
 namespace weft::cli {
 
@@ -10,7 +11,7 @@ void build_image(const Arguments& more_layers) {
     qemu::Layer::obtain();
     qemu::BootFiles::obtain("stable", qemu::native_architecture, {});
     for (const std::string& name : more_layers) {
-        if (name == "latest") {
+        if (lab::is_debian_kernel(name)) {
             qemu::BootFiles::obtain(name, qemu::native_architecture, {});
         } else {
             qemu::Layer::obtain(name);
@@ -31,7 +32,7 @@ void add_image(CLI::App& app, Invocation& invocation) {
                                       return 0;
                                   });
     add_operand(build, "layer", *layers, "What else to make now, and not when it is first needed")
-        ->check(CLI::IsMember({"latest", "tshark", "plot"}));
+        ->check(CLI::IsMember({"latest", "oldstable", "tshark", "plot"}));
     const auto file = std::make_shared<std::string>();
     CLI::App& save =
         add_command(image, invocation, "save",

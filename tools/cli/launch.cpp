@@ -77,7 +77,7 @@ void Launch::check() const {
 
 /// Does the checks and the builds that can fail, before the lab's folder is touched.
 Source Launch::prepare() {
-    Source source = Source::load(topology_);
+    Source source = Source::load(topology_, options_.vfs.values);
     plan = Plan::from(topology_, source, options_, purpose_);
     vet(source.topology);
     if (ranks) {

@@ -53,9 +53,8 @@ weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request) {
     if (!qp.egress().is_valid(request.address)) {
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
-    const uint32_t longest = qp.type() == WEFT_QP_FRAMES
-                                 ? largest_frame
-                                 : bytes(qp.egress().port().settings.neighbor_mtu);
+    const uint32_t longest =
+        qp.type() == WEFT_QP_FRAMES ? largest_frame : bytes(qp.egress().active_mtu());
     return request.length <= longest ? WEFT_WC_SUCCESS : WEFT_WC_LOCAL_LENGTH;
 }
 
@@ -105,7 +104,7 @@ bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
     }
     if (status != WEFT_WC_SUCCESS) {
         if (status) {
-            receiver.fail(*status);
+            receiver.fail_unreliable(*status);
         }
         return status.has_value();
     }

@@ -27,7 +27,7 @@ void receive_frame(Receiver& receiver, const link::Packet& frame) {
     if (status == WEFT_WC_SUCCESS) {
         receiver.complete(frame, {.opcode = WEFT_WC_OP_RECV, .byte_len = frame.payload.size()});
     } else if (status) {
-        receiver.fail(*status);
+        receiver.fail_unreliable(*status);
     }
 }
 

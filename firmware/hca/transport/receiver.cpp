@@ -39,7 +39,8 @@ std::optional<weft_wc_status> Receiver::fill(uint32_t offset, const Payload& dat
         std::min<uint64_t>(receive_.buffers.length(), max_message)) {
         return WEFT_WC_LOCAL_LENGTH;
     }
-    const Right right{receive_.pd, qp_.number(), WEFT_ACCESS_LOCAL_WRITE};
+    Right right = qp_.right(WEFT_ACCESS_LOCAL_WRITE);
+    right.pd = receive_.pd;
     if (receive_.buffers.scatter(qp_.resources().keys, right, offset, data, ends_message)) {
         return WEFT_WC_SUCCESS;
     }
@@ -71,6 +72,21 @@ void Receiver::fail(weft_wc_status status) {
     qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);
     failure_ = status;
     qp_.fail();
+}
+
+void Receiver::drop_message(weft_wc_status status) {
+    if (shared_ != nullptr && is_holding()) {
+        release({.opcode = WEFT_WC_OP_RECV, .status = static_cast<uint8_t>(status)}, false);
+    }
+}
+
+void Receiver::fail_unreliable(weft_wc_status status) {
+    if (status == WEFT_WC_LOCAL_LENGTH && receive_.status == WEFT_WC_SUCCESS) {
+        qp_.count(WEFT_COUNTER_RESPONDER_ERRORS);
+        drop_message(status);
+    } else {
+        fail(status);
+    }
 }
 
 void Receiver::flush() {

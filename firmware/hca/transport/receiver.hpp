@@ -18,8 +18,8 @@ class Receiver {
 
     [[nodiscard]] bool is_holding() const { return receive_.is_held(); }
 
-    /// Makes sure that a receive is held, and says whether one is. An unreliable QP reuses the one
-    /// whose message broke off. `named` is the queue that an XRC request asks for.
+    /// Makes sure that a receive is held, and says whether one is. `named` is the queue that an XRC
+    /// request asks for.
     bool hold(SharedReceiveQueue* named = nullptr);
 
     /// The status of the held receive, before any data is written to it.
@@ -33,6 +33,12 @@ class Receiver {
 
     /// Fails the QP. The held receive will complete with this status.
     void fail(weft_wc_status status);
+    /// An unreliable message is lost, and the QP goes on. Its own receive stays for the next
+    /// message (class D). An SRQ's cannot be put back, and completes with this status (class E).
+    void drop_message(weft_wc_status status);
+    /// After fill() has failed on an unreliable QP. A message that is too long is the sender's
+    /// mistake, and is only dropped. Anything else is wrong with the receive, and fails the QP.
+    void fail_unreliable(weft_wc_status status);
     void flush();
 
     /// The AETH credit code for the number of receives that are posted.

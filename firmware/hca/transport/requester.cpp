@@ -8,7 +8,7 @@ namespace {
 
 using namespace wire;
 
-/// How far the requester runs ahead of acknowledgements, in packets. It bounds what one loss
+/// How far the requester's data runs ahead of acknowledgements, in packets. It bounds what one loss
 /// wastes.
 constexpr uint32_t window = 1024;
 
@@ -123,8 +123,18 @@ bool Requester::load() {
     return true;
 }
 
+/// A read request carries no data, so only the read depth and the PSNs limit how many are in
+/// flight. A responder tells a new PSN from a duplicate only while at most half of them are in use.
+bool Requester::is_too_far_ahead() const {
+    constexpr uint32_t half_of_the_psns = 1U << 23;
+    const uint32_t ahead = sending_ - unacknowledged_;
+    return request_.verb->kind == Verb::awaits_response
+               ? ahead + packets_for(request_.length, qp_.mtu()) > half_of_the_psns
+               : ahead >= window;
+}
+
 bool Requester::must_wait() const {
-    if (qp_.is_reliable() && (sending_ - unacknowledged_ >= window || sending_ == probe_end_)) {
+    if (qp_.is_reliable() && (is_too_far_ahead() || sending_ == probe_end_)) {
         return true;
     }
     if (next_ != begun_) {

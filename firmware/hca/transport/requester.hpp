@@ -59,6 +59,7 @@ class Requester final : public Sender {
     // Sending.
     bool load();
     bool reload(uint32_t index, WorkRequest& request);
+    [[nodiscard]] bool is_too_far_ahead() const;
     [[nodiscard]] bool must_wait() const;
     void begin(weft_wc_status status);
     weft_wc_status execute_locally();

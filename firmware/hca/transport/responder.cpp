@@ -79,15 +79,18 @@ void Responder::receive_unreliable(link::Packet& packet) {
     if (packet.psn() != expected_) {
         qp_.count(WEFT_COUNTER_OUT_OF_SEQUENCE);
     }
-    if (packet.psn() != expected_ || packet.traits()(starts_message)) {
-        in_progress_ = InProgress::nothing;
+    if ((packet.psn() != expected_ || packet.traits()(starts_message)) &&
+        std::exchange(in_progress_, InProgress::nothing) != InProgress::nothing) {
+        receiver_.drop_message(WEFT_WC_REMOTE_INVALID_REQUEST);
     }
     expected_ = packet.psn() + 1;
     const Verdict verdict = execute(packet);
+    in_progress_ = verdict == Verdict::done ? in_progress_ : InProgress::nothing;
     if (verdict == Verdict::bad_receive) {
-        receiver_.fail(receive_status_);
+        receiver_.fail_unreliable(receive_status_);
     } else if (verdict != Verdict::done) {
-        in_progress_ = InProgress::nothing;
+        receiver_.drop_message(verdict == Verdict::denied ? WEFT_WC_LOCAL_ACCESS
+                                                          : WEFT_WC_REMOTE_INVALID_REQUEST);
     } else if (packet.followers != 0) {
         take_followers(packet);
     }
@@ -129,6 +132,10 @@ void Responder::refuse(const link::Packet& packet, Verdict verdict) {
         replies_.acknowledge(packet.psn(), msn_, AckKind::receiver_not_ready,
                              verdict == Verdict::lacks_page ? qp_.paging->next_rnr_timer()
                                                             : qp_.attributes().rnr_timer);
+        return;
+    }
+    if (verdict == Verdict::bad_invalidate) { // class J: no NAK has a code for it, so none is sent
+        receiver_.fail(WEFT_WC_BIND);
         return;
     }
     Nak nak = Nak::operation;

@@ -4,6 +4,9 @@
 // It expects one PSN. On a reliable QP, a later PSN means that something was lost, and gets a NAK;
 // an earlier one means that an answer was lost, and gets the answer again. On an unreliable QP, a
 // gap just costs the message that it falls in.
+//
+// The specification sorts errors into classes by what they do. tests/unit/error_classes_test.cpp
+// has the table.
 #pragma once
 
 #include "hca/transport/early_packets.hpp"
@@ -25,11 +28,12 @@ class Responder {
   private:
     enum class Verdict : uint8_t {
         done,
-        not_ready,   ///< no receive is posted
-        lacks_page,  ///< the driver has been asked for it
-        invalid,     ///< the request breaks the protocol, or the QP does not allow it
-        denied,      ///< its key does not allow it
-        bad_receive, ///< the receive cannot take it; see `receive_status_`
+        not_ready,      ///< no receive is posted
+        lacks_page,     ///< the driver has been asked for it
+        invalid,        ///< the request breaks the protocol, or the QP does not allow it
+        denied,         ///< its key does not allow it
+        bad_receive,    ///< the receive cannot take it; see `receive_status_`
+        bad_invalidate, ///< the message has arrived, but its key cannot be invalidated
     };
     enum class InProgress : uint8_t { nothing, send, write };
 

@@ -94,7 +94,7 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     if (traits(has_ieth)) {
         qp_.resources().settle_payloads();
         if (!qp_.resources().keys.invalidate(packet.immediate.get(Immediate::key), right(0))) {
-            return Verdict::denied;
+            return Verdict::bad_invalidate;
         }
     }
     if (traits(ends_message)) {
