@@ -96,7 +96,7 @@ static struct sg_table *accel_map(struct dma_buf_attachment *attachment,
 	if (buffer->revoked)
 		return ERR_PTR(-ENODEV);
 
-	mapping = kzalloc_obj(*mapping);
+	mapping = kzalloc_obj(*mapping, GFP_KERNEL);
 	if (!mapping || sg_alloc_table(&mapping->table, 1, GFP_KERNEL))
 		goto err_mapping;
 
@@ -170,8 +170,9 @@ static void accel_release_buffer(struct dma_buf *dmabuf)
 	struct accel_buffer *buffer = dmabuf->priv;
 	struct accel *accel = buffer->accel;
 
-	scoped_guard(mutex, &accel->lock)
-		list_del(&buffer->link);
+	mutex_lock(&accel->lock);
+	list_del(&buffer->link);
+	mutex_unlock(&accel->lock);
 	gen_pool_free(accel->pool, buffer->address, buffer->size);
 	iput(buffer->inode);
 	kfree(buffer);
@@ -262,18 +263,18 @@ static int accel_change(struct accel *accel, const s32 __user *argument,
 
 	buffer = dmabuf->priv;
 	if (dmabuf->ops == &accel_buffer_ops && buffer->accel == accel) {
-		guard(mutex)(&accel->lock);
+		mutex_lock(&accel->lock);
 		err = accel_change_locked(buffer, change);
+		mutex_unlock(&accel->lock);
 	}
 	dma_buf_put(dmabuf);
 	return err;
 }
 
-static struct dma_buf *accel_export(struct accel *accel, struct accel_buffer *buffer)
+static struct dma_buf *accel_export_locked(struct accel *accel, struct accel_buffer *buffer)
 {
 	DEFINE_DMA_BUF_EXPORT_INFO(info);
 
-	guard(mutex)(&accel->lock);
 	if (!accel->bytes)
 		return ERR_PTR(-ENODEV);
 
@@ -310,14 +311,16 @@ static int accel_alloc(struct accel *accel, const u64 __user *argument)
 	if (!size || size > ACCEL_MAX_BUFFER)
 		return -EINVAL;
 
-	buffer = kzalloc_obj(*buffer);
+	buffer = kzalloc_obj(*buffer, GFP_KERNEL);
 	if (!buffer)
 		return -ENOMEM;
 	buffer->accel = accel;
 	buffer->size = PAGE_ALIGN(size);
 	INIT_LIST_HEAD(&buffer->mappings);
 
-	dmabuf = accel_export(accel, buffer);
+	mutex_lock(&accel->lock);
+	dmabuf = accel_export_locked(accel, buffer);
+	mutex_unlock(&accel->lock);
 	if (IS_ERR(dmabuf)) {
 		kfree(buffer);
 		return PTR_ERR(dmabuf);
@@ -399,7 +402,7 @@ static int accel_start(struct pci_dev *pdev, struct accel *accel)
 
 static int accel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
-	struct accel *accel = kzalloc_obj(*accel);
+	struct accel *accel = kzalloc_obj(*accel, GFP_KERNEL);
 	int err;
 
 	if (!accel)
@@ -419,10 +422,11 @@ static void accel_revoke_all(struct accel *accel)
 {
 	struct accel_buffer *buffer;
 
-	guard(mutex)(&accel->lock);
+	mutex_lock(&accel->lock);
 	list_for_each_entry(buffer, &accel->buffers, link)
 		accel_change_locked(buffer, accel_revoke);
 	accel->bytes = NULL;
+	mutex_unlock(&accel->lock);
 }
 
 static void accel_remove(struct pci_dev *pdev)

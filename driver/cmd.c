@@ -2,6 +2,7 @@
 /* The command queue. Commands are quick, so they are polled for, one at a time. */
 #include <linux/iopoll.h>
 
+#include "trace.h"
 #include "weft.h"
 
 #define WEFT_CMDQ_SIZE		(sizeof(struct weft_cmd) << WEFT_CMDQ_LOG_DEPTH)
@@ -30,12 +31,6 @@ void weft_stop_device(struct weft_dev *dev)
 	weft_stop_locked(dev);
 }
 
-static void weft_give_up_locked(struct weft_dev *dev)
-{
-	weft_stop_locked(dev);
-	weft_report_death(dev);
-}
-
 /* A removed PCI function reads as all ones, which also counts as fatal. */
 static bool weft_is_fatal(struct weft_dev *dev)
 {
@@ -47,7 +42,7 @@ void weft_stop_if_fatal(struct weft_dev *dev)
 	guard(mutex)(&dev->cmdq.lock);
 	if (!dev->cmdq.dead && weft_is_fatal(dev)) {
 		dev_err(&dev->pdev->dev, "a fatal error; stopping the device\n");
-		weft_give_up_locked(dev);
+		weft_stop_locked(dev);
 	}
 }
 
@@ -59,7 +54,6 @@ int weft_cmdq_init(struct weft_dev *dev)
 	if (!page->cpu)
 		return -ENOMEM;
 	mutex_init(&dev->cmdq.lock);
-	INIT_WORK(&dev->flush_work, weft_flush_work);
 
 	weft_reset(dev);
 	pci_set_master(dev->pdev);
@@ -76,7 +70,6 @@ int weft_cmdq_init(struct weft_dev *dev)
 void weft_cmdq_cleanup(struct weft_dev *dev)
 {
 	weft_stop_device(dev);
-	cancel_work_sync(&dev->flush_work);
 	mutex_destroy(&dev->cmdq.lock);
 	dma_free_coherent(&dev->pdev->dev, WEFT_CMDQ_SIZE, dev->cmdq.page.cpu, dev->cmdq.page.dma);
 }
@@ -147,9 +140,11 @@ int weft_cmd(struct weft_dev *dev, enum weft_cmd_opcode opcode, u32 object, void
 	read_poll_timeout(weft_cmd_is_over, over, over, WEFT_CMD_POLL_US, WEFT_CMD_TIMEOUT_US,
 			  false, dev, cmd);
 	status = READ_ONCE(cmd->status);
+	trace_weft_cmd(dev, opcode, object, status);
 	if (status == WEFT_CMD_PENDING) {
 		dev_err(&dev->pdev->dev, "no answer to command %#x; stopping the device\n", opcode);
-		weft_give_up_locked(dev);
+		weft_stop_locked(dev);
+		weft_check_health_soon(dev);
 		return -EIO;
 	}
 	dma_rmb();

@@ -9,6 +9,29 @@ u32 weft_context_number(struct ib_udata *udata)
 	return rdma_udata_to_drv_context(udata, struct weft_ucontext, ibucontext)->number;
 }
 
+/*
+ * A process must not get another's doorbells in its page. So where a page is larger
+ * than the device's stride, only the first context of each page is used.
+ */
+static u32 weft_contexts_in_a_page(struct weft_dev *dev)
+{
+	return DIV_ROUND_UP(PAGE_SIZE, le32_to_cpu(dev->info.doorbell_stride));
+}
+
+static int weft_take_context(struct weft_dev *dev)
+{
+	u32 step = weft_contexts_in_a_page(dev);
+	int page = ida_alloc_range(&dev->contexts, WEFT_KERNEL_CONTEXT + 1,
+				   le32_to_cpu(dev->info.max_contexts) / step - 1, GFP_KERNEL);
+
+	return page < 0 ? -ENOMEM : page * (int)step;
+}
+
+static void weft_return_context(struct weft_dev *dev, u32 number)
+{
+	ida_free(&dev->contexts, number / weft_contexts_in_a_page(dev));
+}
+
 /* Lets the user map the context's page of @bar. */
 static struct rdma_user_mmap_entry *weft_offer_page(struct weft_ucontext *context, int bar,
 						    enum weft_mmap_page page)
@@ -40,15 +63,14 @@ int weft_alloc_ucontext(struct ib_ucontext *ibucontext, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	number = ida_alloc_range(&dev->contexts, WEFT_KERNEL_CONTEXT + 1,
-				 le32_to_cpu(dev->info.max_contexts) - 1, GFP_KERNEL);
+	number = weft_take_context(dev);
 	if (number < 0)
-		return -ENOMEM;
+		return number;
 	context->number = number;
 
 	err = weft_cmd(dev, WEFT_CMD_CREATE_CONTEXT, number, NULL, 0);
 	if (err) {
-		ida_free(&dev->contexts, number);
+		weft_return_context(dev, number);
 		return err;
 	}
 
@@ -76,7 +98,7 @@ void weft_dealloc_ucontext(struct ib_ucontext *ibucontext)
 	rdma_user_mmap_entry_remove(context->wake_entry);
 	rdma_user_mmap_entry_remove(context->doorbell_entry);
 	weft_cmd_destroy(dev, WEFT_CMD_DESTROY_CONTEXT, context->number);
-	ida_free(&dev->contexts, context->number);
+	weft_return_context(dev, context->number);
 }
 
 /* The core unmaps the doorbells. With this verb set, removal does not wait for users. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Completion queues. */
+#include "trace.h"
 #include "weft.h"
 
 WEFT_ASSERT_SAME(WEFT_WC_RNR_RETRY_EXCEEDED, IB_WC_RNR_RETRY_EXC_ERR);
@@ -16,13 +17,12 @@ static int weft_cq_queue_init(struct weft_dev *dev, struct weft_queue *queue, u3
 	return weft_queue_init(dev, queue, depth, ilog2(sizeof(struct weft_cqe)), user);
 }
 
-static int weft_cq_start(struct weft_dev *dev, struct weft_cq *cq, u32 vector,
-			 struct ib_udata *udata)
+static int weft_cq_start(struct weft_dev *dev, struct weft_cq *cq, struct ib_udata *udata)
 {
 	struct weft_create_cq cmd = {
 		.ring = weft_queue_describe(&cq->queue),
 		.context = cpu_to_le32(weft_context_number(udata)),
-		.eq = vector % dev->ibdev.num_comp_vectors + 1,
+		.eq = cq->eq,
 	};
 	struct weft_create_cq_resp resp = {};
 	int err;
@@ -60,14 +60,16 @@ int weft_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (err)
 		return err;
 	ibcq->cqe = weft_queue_depth(&cq->queue);
+	cq->eq = attr->comp_vector % dev->ibdev.num_comp_vectors + 1;
 	spin_lock_init(&cq->lock);
+	spin_lock_init(&cq->handler_lock);
 	mutex_init(&cq->resize_lock);
 
 	err = weft_object_add(&dev->cqs, &cq->object);
 	if (err)
 		goto err_queue;
 
-	err = weft_cq_start(dev, cq, attr->comp_vector, udata);
+	err = weft_cq_start(dev, cq, udata);
 	if (err)
 		goto err_object;
 	return 0;
@@ -177,6 +179,7 @@ static bool weft_read_cqe(struct weft_dev *dev, const struct weft_cqe *cqe, stru
 	struct weft_object *object;
 	struct weft_qp *qp;
 
+	trace_weft_completion(dev, cqe);
 	/* No reference needed: a QP's CQEs are purged under the CQ lock before it is freed. */
 	object = xa_load(&dev->qps.xa, le32_to_cpu(cqe->qpn));
 	if (!object)

@@ -66,9 +66,9 @@ static void weft_get_fw_str(struct ib_device *ibdev, char *str)
 	snprintf(str, IB_FW_VERSION_NAME_MAX, "%u.%u.0", major, minor);
 }
 
-static int weft_report_clock(struct weft_dev *dev, struct ib_udata *udata)
+static int weft_respond_to_query(struct weft_dev *dev, struct ib_udata *udata)
 {
-	struct weft_query_device_resp resp;
+	struct weft_query_device_resp resp = { .null_lkey = WEFT_NULL_KEY };
 	struct weft_clock cmd = {};
 	int err;
 
@@ -125,7 +125,7 @@ static int weft_query_device(struct ib_device *ibdev, struct ib_device_attr *att
 	weft_query_features(le64_to_cpu(info->capabilities), attr);
 	if (weft_has_odp(dev))
 		weft_query_odp(attr);
-	return ib_is_udata_in_empty(udata) ?: weft_report_clock(dev, udata);
+	return ib_is_udata_in_empty(udata) ?: weft_respond_to_query(dev, udata);
 }
 
 static int weft_modify_device(struct ib_device *ibdev, int mask, struct ib_device_modify *attr)
@@ -143,11 +143,44 @@ static int weft_modify_device(struct ib_device *ibdev, int mask, struct ib_devic
 	return err;
 }
 
+/* libibumad, and so ibstat, reads these only from sysfs. */
+static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "weft-%x\n",
+			  rdma_device_to_ibdev(device)->attrs.vendor_part_id);
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%x\n", rdma_device_to_ibdev(device)->attrs.hw_ver);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static struct attribute *weft_attributes[] = {
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	NULL,
+};
+
+static const struct attribute_group weft_attribute_group = {
+	.attrs = weft_attributes,
+};
+
+static const struct uapi_definition weft_uapi[] = {
+	UAPI_DEF_CHAIN(weft_dm_uapi),
+	UAPI_DEF_CHAIN(weft_qp_uapi),
+	{}
+};
+
 static const struct ib_device_ops weft_device_ops = {
 	.owner = THIS_MODULE,
 	.driver_id = WEFT_DRIVER_ID,
 	.uverbs_abi_ver = WEFT_UVERBS_ABI_VERSION,
+#ifdef WEFT_HAVE_ROBUST_UDATA
 	.uverbs_robust_udata = true,
+#endif /* WEFT_HAVE_ROBUST_UDATA */
+	.device_group = &weft_attribute_group,
 
 	.add_gid = weft_add_gid,
 	.advise_mr = PTR_IF(IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING), weft_advise_mr),
@@ -160,6 +193,14 @@ static const struct ib_device_ops weft_device_ops = {
 	.alloc_ucontext = weft_alloc_ucontext,
 	.alloc_xrcd = weft_alloc_xrcd,
 	.attach_mcast = weft_attach_mcast,
+	.counter_alloc_stats = weft_counter_alloc_stats,
+	.counter_bind_qp = weft_counter_bind_qp,
+	.counter_dealloc = weft_counter_dealloc,
+#ifdef WEFT_HAVE_COUNTER_INIT
+	.counter_init = weft_counter_init,
+#endif /* WEFT_HAVE_COUNTER_INIT */
+	.counter_unbind_qp = weft_counter_unbind_qp,
+	.counter_update_stats = weft_counter_update_stats,
 	.create_ah = weft_create_ah,
 	.create_cq = weft_create_cq,
 	.create_qp = weft_create_qp,
@@ -178,11 +219,17 @@ static const struct ib_device_ops weft_device_ops = {
 	.destroy_srq = weft_destroy_srq,
 	.detach_mcast = weft_detach_mcast,
 	.disassociate_ucontext = weft_disassociate_ucontext,
+	.fill_res_cq_entry = weft_fill_res_cq_entry,
+	.fill_res_mr_entry = weft_fill_res_mr_entry,
+	.fill_res_qp_entry = weft_fill_res_qp_entry,
 	.get_dev_fw_str = weft_get_fw_str,
 	.get_dma_mr = weft_get_dma_mr,
 	.get_hw_stats = weft_get_hw_stats,
 	.get_link_layer = weft_get_link_layer,
 	.get_port_immutable = weft_get_port_immutable,
+	.get_vf_config = weft_get_vf_config,
+	.get_vf_guid = weft_get_vf_guid,
+	.get_vf_stats = weft_get_vf_stats,
 	.map_mr_sg = weft_map_mr_sg,
 	.mmap = weft_mmap,
 	.mmap_free = weft_mmap_free,
@@ -192,11 +239,15 @@ static const struct ib_device_ops weft_device_ops = {
 	.modify_qp = weft_modify_qp,
 	.modify_srq = weft_modify_srq,
 	.poll_cq = weft_poll_cq,
+#ifdef WEFT_HAVE_PRE_DESTROY_CQ
 	.post_destroy_cq = weft_post_destroy_cq,
+#endif /* WEFT_HAVE_PRE_DESTROY_CQ */
 	.post_recv = weft_post_recv,
 	.post_send = weft_post_send,
 	.post_srq_recv = weft_post_srq_recv,
+#ifdef WEFT_HAVE_PRE_DESTROY_CQ
 	.pre_destroy_cq = weft_pre_destroy_cq,
+#endif /* WEFT_HAVE_PRE_DESTROY_CQ */
 	.process_mad = weft_process_mad,
 	.query_ah = weft_query_ah,
 	.query_device = weft_query_device,
@@ -209,9 +260,14 @@ static const struct ib_device_ops weft_device_ops = {
 	.reg_dm_mr = weft_reg_dm_mr,
 	.reg_user_mr = weft_reg_user_mr,
 	.reg_user_mr_dmabuf = weft_reg_dmabuf_mr,
+#ifdef WEFT_HAVE_REPORT_PORT_EVENT
+	.report_port_event = weft_report_port_event,
+#endif /* WEFT_HAVE_REPORT_PORT_EVENT */
 	.req_notify_cq = weft_req_notify_cq,
 	.rereg_user_mr = weft_rereg_user_mr,
 	.resize_user_cq = weft_resize_cq,
+	.set_vf_guid = weft_set_vf_guid,
+	.set_vf_link_state = weft_set_vf_link_state,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, weft_ah, ibah),
 	INIT_RDMA_OBJ_SIZE(ib_cq, weft_cq, ibcq),
@@ -221,6 +277,9 @@ static const struct ib_device_ops weft_device_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_srq, weft_srq, ibsrq),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, weft_ucontext, ibucontext),
 	INIT_RDMA_OBJ_SIZE(ib_xrcd, weft_xrcd, ibxrcd),
+#ifdef WEFT_HAVE_COUNTER_INIT
+	INIT_RDMA_OBJ_SIZE(rdma_counter, weft_rdma_counter, rdma),
+#endif /* WEFT_HAVE_COUNTER_INIT */
 };
 
 int weft_register_device(struct weft_dev *dev, const char *name)
@@ -233,7 +292,7 @@ int weft_register_device(struct weft_dev *dev, const char *name)
 	memcpy(ibdev->node_desc, dev->info.description, sizeof(ibdev->node_desc));
 	ibdev->phys_port_cnt = dev->info.ports;
 	ibdev->num_comp_vectors = dev->num_eqs - 1;
-	ibdev->driver_def = weft_dm_uapi;
+	ibdev->driver_def = weft_uapi;
 	ib_set_device_ops(ibdev, &weft_device_ops);
 	return ib_register_device(ibdev, name, &dev->pdev->dev);
 }

@@ -99,6 +99,7 @@ struct ib_mr *weft_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length, u64
 	struct weft_dev *dev = to_weft_dev(ibpd->device);
 	struct weft_dmabuf_mr *region;
 	struct ib_umem_dmabuf *umem;
+	unsigned long entries;
 	int err;
 
 	err = dmah ? -EOPNOTSUPP : weft_check_access(access);
@@ -120,9 +121,10 @@ struct ib_mr *weft_reg_dmabuf_mr(struct ib_pd *ibpd, u64 offset, u64 length, u64
 	umem->umem.iova = iova;
 
 	/* Even a one-page MR needs a table, so that invalidation has an entry to clear. */
-	err = weft_page_table_init(dev, &region->mr.table, max(weft_dmabuf_entries(umem), 2UL),
-				   WEFT_MIN_PAGE_SHIFT);
-	err = err ?: weft_dmabuf_fault(&region->mr, 0, length, true);
+	entries = max(weft_dmabuf_entries(umem), 2UL);
+	err = weft_paged_mr_charge(&region->mr, entries / WEFT_TABLE_ENTRIES + 2) ?:
+	      weft_page_table_init(dev, &region->mr.table, entries, WEFT_MIN_PAGE_SHIFT) ?:
+	      weft_dmabuf_fault(&region->mr, 0, length, true);
 	if (err) {
 		weft_mr_free(dev, &region->mr);
 		return ERR_PTR(err);

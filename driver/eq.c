@@ -2,6 +2,7 @@
 /* Event queues: the first for asynchronous events, the others for completions. */
 #include <linux/interrupt.h>
 
+#include "trace.h"
 #include "weft.h"
 
 /* The device holds events back while an EQ is full, so this depth cannot lose any. */
@@ -35,22 +36,29 @@ static enum ib_event_type weft_event_to_ib(u8 type)
 
 static void weft_cq_event(struct weft_object *object, u8 type, struct ib_event *event)
 {
-	struct ib_cq *cq = &container_of(object, struct weft_cq, object)->ibcq;
+	struct weft_cq *cq = container_of(object, struct weft_cq, object);
+	struct ib_cq *ibcq = &cq->ibcq;
 
-	event->element.cq = cq;
-	if (type == WEFT_EVENT_CQ_COMPLETION && cq->comp_handler)
-		cq->comp_handler(cq, cq->cq_context);
-	else if (type == WEFT_EVENT_CQ_ERROR && cq->event_handler)
-		cq->event_handler(event, cq->cq_context);
+	event->element.cq = ibcq;
+	if (type == WEFT_EVENT_CQ_COMPLETION && ibcq->comp_handler) {
+		spin_lock(&cq->handler_lock);
+		ibcq->comp_handler(ibcq, ibcq->cq_context);
+		spin_unlock(&cq->handler_lock);
+	} else if (type == WEFT_EVENT_CQ_ERROR && ibcq->event_handler) {
+		ibcq->event_handler(event, ibcq->cq_context);
+	}
 }
 
 static void weft_qp_event(struct weft_object *object, u8 type, struct ib_event *event)
 {
-	struct ib_qp *qp = &container_of(object, struct weft_qp, object)->ibqp;
+	struct weft_qp *qp = container_of(object, struct weft_qp, object);
+	struct ib_qp *ibqp = &qp->ibqp;
 
-	event->element.qp = qp;
-	if (qp->event_handler)
-		qp->event_handler(event, qp->qp_context);
+	if (type == WEFT_EVENT_QP_LAST_WQE)
+		atomic_set(&qp->last_wqe_reported, 1);
+	event->element.qp = ibqp;
+	if (ibqp->event_handler)
+		ibqp->event_handler(event, ibqp->qp_context);
 }
 
 static void weft_srq_event(struct weft_object *object, u8 type, struct ib_event *event)
@@ -102,20 +110,15 @@ static void weft_port_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 		.event = weft_event_to_ib(eqe->type),
 		.element.port_num = le32_to_cpu(eqe->object),
 	};
-	u32 port = event.element.port_num;
 
-	if (!rdma_is_port_valid(&dev->ibdev, port))
-		return;
-
-	if (weft_is_ethernet(dev, port) && eqe->type <= WEFT_EVENT_PORT_ERROR)
-		weft_netdev_link_changed(dev->netdevs[port - 1],
-					 eqe->type == WEFT_EVENT_PORT_ACTIVE);
-	weft_dispatch_event(dev, &event);
+	if (rdma_is_port_valid(&dev->ibdev, event.element.port_num))
+		weft_dispatch_event(dev, &event);
 }
 
 /* Unknown event types, which a newer device may send, are ignored. */
 static void weft_handle_event(struct weft_dev *dev, const struct weft_eqe *eqe)
 {
+	trace_weft_event(dev, eqe);
 	switch (eqe->type) {
 	case WEFT_EVENT_CQ_COMPLETION ... WEFT_EVENT_CQ_ERROR:
 		weft_object_event(dev, &dev->cqs, eqe, weft_cq_event);
@@ -142,7 +145,7 @@ static irqreturn_t weft_eq_interrupt(int irq, void *data)
 
 	/* The device also reports a fatal error with an interrupt on EQ 0. */
 	if (eq == eq->dev->eqs)
-		weft_check_health(eq->dev);
+		weft_check_health_soon(eq->dev);
 
 	do {
 		while ((entry = weft_queue_peek(&eq->queue, eq->consumed))) {

@@ -3,7 +3,26 @@
  * Page faults. Each QP has at most one outstanding, and its own work item to
  * handle it, so a slow fault delays no other QP.
  */
+#include "trace.h"
 #include "weft.h"
+
+/* The sum of every MR's @cost, on all devices. */
+static atomic_long_t weft_paged_cost;
+
+/*
+ * RLIMIT_MEMLOCK bounds the tables of pinned MRs, but nothing bounds those of paged ones.
+ * So together they get a sixteenth of RAM. Uncharge the MR even if this fails.
+ */
+int weft_paged_mr_charge(struct weft_mr *mr, unsigned long pages)
+{
+	mr->cost = pages;
+	return atomic_long_add_return(pages, &weft_paged_cost) > totalram_pages() / 16 ? -ENOMEM : 0;
+}
+
+void weft_paged_mr_uncharge(struct weft_mr *mr)
+{
+	atomic_long_sub(mr->cost, &weft_paged_cost);
+}
 
 /* Looks up an ODP or dma-buf MR by key. The caller must weft_object_put() its @object. */
 struct weft_mr *weft_paged_mr_get(struct weft_dev *dev, u32 key)
@@ -56,6 +75,7 @@ void weft_fault_work(struct work_struct *work)
 
 	/* -EBUSY means a race with invalidations, not a failure: the device faults again. */
 	err = weft_handle_fault(dev, &fault);
+	trace_weft_page_fault(dev, qp->object.number, &fault, err);
 	if (err && err != -EBUSY)
 		fault.flags |= cpu_to_le32(WEFT_FAULT_FAILED);
 	weft_cmd(dev, WEFT_CMD_RESOLVE_FAULT, qp->object.number, &fault, sizeof(fault));

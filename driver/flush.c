@@ -72,34 +72,56 @@ static bool weft_event_is_owed(struct weft_cq *cq)
 	return owed;
 }
 
-/* Runs when the device dies, and afterwards whenever a doorbell would have been rung. */
-void weft_flush_work(struct work_struct *work)
+static void weft_flush_notify_cq(struct weft_object *object)
 {
-	struct weft_dev *dev = container_of(work, struct weft_dev, flush_work);
+	struct weft_cq *cq = container_of(object, struct weft_cq, object);
+
+	if (cq->queue.umem || !weft_event_is_owed(cq))
+		return;
+
+	/* Handlers raise soft interrupts, which must run afterwards. */
+	local_bh_disable();
+	spin_lock_irq(&cq->handler_lock);
+	cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	spin_unlock_irq(&cq->handler_lock);
+	local_bh_enable();
+}
+
+/* ib_drain_qp() waits for this event of a QP that has an SRQ. */
+static void weft_flush_last_wqe(struct weft_object *object)
+{
+	struct weft_qp *qp = container_of(object, struct weft_qp, object);
+	struct ib_qp *ibqp = &qp->ibqp;
+	struct ib_event event = {
+		.device = ibqp->device,
+		.event = IB_EVENT_QP_LAST_WQE_REACHED,
+		.element.qp = ibqp,
+	};
+
+	if (READ_ONCE(qp->state) == IB_QPS_ERR && ibqp->srq && ibqp->event_handler &&
+	    !atomic_xchg(&qp->last_wqe_reported, 1))
+		ibqp->event_handler(&event, ibqp->qp_context);
+}
+
+static void weft_for_each_object(struct weft_objects *objects, void (*visit)(struct weft_object *))
+{
 	struct weft_object *object;
 	unsigned long number;
-	struct weft_cq *cq;
 
-	xa_for_each(&dev->cqs.xa, number, object) {
-		object = weft_object_get(&dev->cqs, number);
-		if (!object)
-			continue;
-		cq = container_of(object, struct weft_cq, object);
-		if (!cq->queue.umem && weft_event_is_owed(cq)) {
-			local_bh_disable();
-			cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-			local_bh_enable();
+	xa_for_each(&objects->xa, number, object) {
+		object = weft_object_get(objects, number);
+		if (object) {
+			visit(object);
+			weft_object_put(object);
 		}
-		weft_object_put(object);
 	}
 }
 
-/* The device has already been stopped. */
-void weft_report_death(struct weft_dev *dev)
+/* Runs when the device dies, and afterwards whenever the device would have had work to do. */
+void weft_flush_work(struct work_struct *work)
 {
-	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+	struct weft_dev *dev = container_of(work, struct weft_dev, flush_work);
 
-	weft_dispatch_event(dev, &event);
-	schedule_work(&dev->flush_work);
-	weft_restart_if_dead(dev->pdev);
+	weft_for_each_object(&dev->qps, weft_flush_last_wqe);
+	weft_for_each_object(&dev->cqs, weft_flush_notify_cq);
 }

@@ -1,131 +1,135 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* PCI probe, remove and shutdown. */
+/*
+ * The PCI driver: probe and remove, power management, resets and errors.
+ *
+ * A reset or a loss of power destroys every object in the device. So each of
+ * them unregisters the RDMA device, which makes its clients free theirs, and
+ * registers a new one afterwards. The PCI device's lock serialises all this.
+ */
 #include <linux/bitfield.h>
 #include <linux/module.h>
 
 #include "weft.h"
 
-static int weft_pci_init(struct pci_dev *pdev)
+static void weft_unload(struct weft_function *function)
 {
+	if (function->dev)
+		weft_dev_remove(function->dev);
+	function->dev = NULL;
+}
+
+static int weft_load(struct weft_function *function)
+{
+	struct weft_dev *dev;
+
+	/* Such a VF stays bound, or the PCI core would not recover the card from an error. */
+	if (readl(function->regs + WEFT_REG_STATUS) == WEFT_STATUS_LENT)
+		return 0;
+
+	dev = weft_dev_add(function);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	function->dev = dev;
+	return 0;
+}
+
+/* After a reset. If the device does not start, recovery resets it again. */
+static void weft_reload(struct weft_function *function)
+{
+	struct pci_dev *pdev = function->pdev;
+	int err;
+
+	if (function->dev || function->paused)
+		return;
+
+	/* For the next error, which leaves no chance to save it. */
+	pci_save_state(pdev);
+	err = weft_load(function);
+	if (err) {
+		dev_err_ratelimited(&pdev->dev, "cannot restart the device: %pe\n", ERR_PTR(err));
+		queue_delayed_work(system_long_wq, &function->recovery, WEFT_HEALTH_PERIOD);
+	} else if (function->dev) {
+		dev_info(&pdev->dev, "the device has been restarted\n");
+	}
+}
+
+static void weft_pause(struct weft_function *function)
+{
+	function->paused = true;
+	weft_unload(function);
+}
+
+static void weft_continue(struct weft_function *function)
+{
+	function->paused = false;
+	weft_reload(function);
+}
+
+static bool weft_needs_reset(const struct weft_function *function)
+{
+	return !function->paused && (!function->dev || weft_is_dead(function->dev));
+}
+
+/* It only tries the lock, since weft_remove() holds that while it cancels this work. */
+static void weft_recover(struct work_struct *work)
+{
+	struct weft_function *function = container_of(work, struct weft_function, recovery.work);
+	struct pci_dev *pdev = function->pdev;
+
+	if (!pci_dev_trylock(pdev)) {
+		queue_delayed_work(system_long_wq, &function->recovery, HZ / 10);
+		return;
+	}
+	if (weft_needs_reset(function)) {
+		weft_unload(function);
+		if (pci_device_is_present(pdev))
+			pci_reset_function_locked(pdev);
+	}
+	if (weft_needs_reset(function))
+		queue_delayed_work(system_long_wq, &function->recovery, WEFT_HEALTH_PERIOD);
+	pci_dev_unlock(pdev);
+}
+
+static int weft_map_bars(struct weft_function *function)
+{
+	struct pci_dev *pdev = function->pdev;
+
+	function->regs = pcim_iomap_region(pdev, WEFT_BAR_REGISTERS, KBUILD_MODNAME);
+	if (IS_ERR(function->regs))
+		return PTR_ERR(function->regs);
+
+	function->doorbells = pcim_iomap_region(pdev, WEFT_BAR_DOORBELLS, KBUILD_MODNAME);
+	if (IS_ERR(function->doorbells))
+		return PTR_ERR(function->doorbells);
+
+	function->wake = pcim_iomap_region(pdev, WEFT_BAR_WAKE, KBUILD_MODNAME);
+	return PTR_ERR_OR_ZERO(function->wake);
+}
+
+static int weft_pci_init(struct weft_function *function)
+{
+	struct pci_dev *pdev = function->pdev;
 	u32 version;
 	int err;
 
-	err = pcim_enable_device(pdev);
+	if (pdev->is_virtfn)
+		weft_place_vf_bars(pdev);
+	err = pcim_enable_device(pdev) ?: weft_map_bars(function);
 	if (err)
 		return err;
 
-	err = pcim_iomap_regions(pdev, BIT(WEFT_BAR_REGISTERS) | BIT(WEFT_BAR_DOORBELLS) |
-				 BIT(WEFT_BAR_WAKE), KBUILD_MODNAME);
-	if (err)
-		return err;
+	version = readl(function->regs + WEFT_REG_VERSION);
+	if (FIELD_GET(WEFT_VERSION_MAJOR_MASK, version) != WEFT_VERSION_MAJOR ||
+	    FIELD_GET(WEFT_VERSION_MINOR_MASK, version) < WEFT_VERSION_MINOR)
+		return dev_err_probe(&pdev->dev, -ENODEV, "the device's version is %#x, not %u.%u\n",
+				     version, WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR);
 
-	version = readl(pcim_iomap_table(pdev)[WEFT_BAR_REGISTERS] + WEFT_REG_VERSION);
-	if (FIELD_GET(WEFT_VERSION_MAJOR_MASK, version) != WEFT_VERSION_MAJOR)
-		return dev_err_probe(&pdev->dev, -ENODEV, "unknown device version %#x\n", version);
-
-	dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
+	dma_set_mask(&pdev->dev, DMA_BIT_MASK(64));
+	/* A page table's address must fit in one store; see weft_write_entry(). */
+	dma_set_coherent_mask(&pdev->dev, DMA_BIT_MASK(BITS_PER_LONG));
 	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
+	pci_save_state(pdev);
 	return 0;
-}
-
-static int weft_query_limits(struct weft_dev *dev)
-{
-	struct weft_device_info *info = &dev->info;
-	int err;
-
-	/* This is the first command, and so the device's first DMA. */
-	err = weft_cmd(dev, WEFT_CMD_QUERY_DEVICE, 0, info, sizeof(*info));
-	if (err)
-		return dev_err_probe(&dev->pdev->dev, err,
-				     "the device cannot read commands; is the VM's memory shared with it?\n");
-
-	/* Otherwise a process's doorbell page would include another process's doorbells. */
-	if (!PAGE_ALIGNED(le32_to_cpu(info->doorbell_stride)))
-		return dev_err_probe(&dev->pdev->dev, -ENODEV, "doorbells share a page\n");
-
-	if (info->ports > WEFT_MAX_PORTS)
-		return dev_err_probe(&dev->pdev->dev, -ENODEV, "too many ports\n");
-
-	ida_init(&dev->contexts);
-	ida_init(&dev->domains);
-	weft_objects_init(&dev->keys, 1, le32_to_cpu(info->max_keys));
-	weft_objects_init(&dev->cqs, 0, le32_to_cpu(info->max_cqs));
-	weft_objects_init(&dev->srqs, 0, le32_to_cpu(info->max_srqs));
-	weft_objects_init(&dev->qps, WEFT_FIRST_QPN, le32_to_cpu(info->max_qps));
-	return 0;
-}
-
-/* Resets the device, and brings it up as a new RDMA device. */
-struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name)
-{
-	void __iomem * const *bars = pcim_iomap_table(pdev);
-	struct weft_dev *dev;
-	int err;
-
-	dev = ib_alloc_device(weft_dev, ibdev);
-	if (!dev)
-		return ERR_PTR(-ENOMEM);
-	dev->pdev = pdev;
-	dev->regs = bars[WEFT_BAR_REGISTERS];
-	/* WEFT_KERNEL_CONTEXT owns the first page of each of these BARs. */
-	dev->doorbells = bars[WEFT_BAR_DOORBELLS];
-	dev->wake = bars[WEFT_BAR_WAKE];
-
-	dev->fault_wq = alloc_workqueue("weft_faults", WQ_UNBOUND, 0);
-	if (!dev->fault_wq) {
-		err = -ENOMEM;
-		goto err_dealloc;
-	}
-
-	err = weft_cmdq_init(dev);
-	if (err)
-		goto err_workqueue;
-	weft_watch_start(dev);
-
-	err = weft_query_limits(dev) ?: weft_memory_init(dev) ?:
-	      weft_cmd(dev, WEFT_CMD_CREATE_CONTEXT, WEFT_KERNEL_CONTEXT, NULL, 0) ?:
-	      weft_netdevs_alloc(dev) ?: weft_eqs_init(dev);
-	if (err)
-		goto err_cmdq;
-
-	err = weft_register_device(dev, name);
-	if (err)
-		goto err_eqs;
-
-	/* Start the ports last, so that the RDMA core sees every port event. */
-	err = weft_start_ports(dev) ?: weft_netdevs_register(dev);
-	if (err)
-		goto err_unregister;
-	return dev;
-
-err_unregister:
-	ib_unregister_device(&dev->ibdev);
-	weft_netdevs_unregister(dev);
-err_eqs:
-	weft_eqs_cleanup(dev);
-err_cmdq:
-	weft_netdevs_free(dev);
-	weft_memory_cleanup(dev);
-	weft_watch_stop(dev);
-	weft_cmdq_cleanup(dev);
-err_workqueue:
-	destroy_workqueue(dev->fault_wq);
-err_dealloc:
-	ib_dealloc_device(&dev->ibdev);
-	return ERR_PTR(err);
-}
-
-void weft_dev_remove(struct weft_dev *dev)
-{
-	ib_unregister_device(&dev->ibdev);
-	weft_netdevs_unregister(dev);
-	weft_eqs_cleanup(dev);
-	weft_netdevs_free(dev);
-	weft_memory_cleanup(dev);
-	weft_watch_stop(dev);
-	weft_cmdq_cleanup(dev);
-	destroy_workqueue(dev->fault_wq);
-	ib_dealloc_device(&dev->ibdev);
 }
 
 static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
@@ -137,44 +141,91 @@ static int weft_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (!function)
 		return -ENOMEM;
 	function->pdev = pdev;
+	INIT_DELAYED_WORK(&function->recovery, weft_recover);
 	pci_set_drvdata(pdev, function);
-	weft_recovery_init(function);
 
-	err = weft_pci_init(pdev);
+	err = weft_pci_init(function) ?: weft_load(function);
 	if (err)
-		return err;
-
-	function->dev = weft_dev_add(pdev, WEFT_ANY_NAME);
-	if (IS_ERR(function->dev))
-		return PTR_ERR(function->dev);
-
-	weft_recovery_start(function);
-	return 0;
+		cancel_delayed_work_sync(&function->recovery);
+	return err;
 }
 
 static void weft_remove(struct pci_dev *pdev)
 {
 	struct weft_function *function = pci_get_drvdata(pdev);
 
-	weft_recovery_stop(function);
-	if (function->dev) {
-		/* Detect surprise removal now, or clients wait for the next health poll. */
-		weft_stop_if_fatal(function->dev);
-		weft_dev_remove(function->dev);
-	}
+	pci_disable_sriov(pdev);
+	weft_unload(function);
+	cancel_delayed_work_sync(&function->recovery);
 }
 
 static void weft_shutdown(struct pci_dev *pdev)
 {
 	struct weft_function *function = pci_get_drvdata(pdev);
 
-	weft_recovery_stop(function);
+	function->paused = true;
 	if (function->dev)
 		weft_stop_device(function->dev);
 }
 
+static int weft_suspend(struct device *device)
+{
+	weft_pause(dev_get_drvdata(device));
+	return 0;
+}
+
+static int weft_resume(struct device *device)
+{
+	weft_continue(dev_get_drvdata(device));
+	return 0;
+}
+
+static DEFINE_SIMPLE_DEV_PM_OPS(weft_pm_ops, weft_suspend, weft_resume);
+
+/* Even a non-fatal error may have lost a write, so every one of them takes a reset. */
+static pci_ers_result_t weft_error_detected(struct pci_dev *pdev, pci_channel_state_t state)
+{
+	struct weft_function *function = pci_get_drvdata(pdev);
+
+	if (function->dev)
+		weft_stop_device(function->dev);
+	weft_pause(function);
+	return state == pci_channel_io_perm_failure ? PCI_ERS_RESULT_DISCONNECT :
+						      PCI_ERS_RESULT_NEED_RESET;
+}
+
+static pci_ers_result_t weft_slot_reset(struct pci_dev *pdev)
+{
+	pci_restore_state(pdev);
+	return PCI_ERS_RESULT_RECOVERED;
+}
+
+static void weft_error_resume(struct pci_dev *pdev)
+{
+	weft_continue(pci_get_drvdata(pdev));
+}
+
+static void weft_reset_prepare(struct pci_dev *pdev)
+{
+	weft_unload(pci_get_drvdata(pdev));
+}
+
+static void weft_reset_done(struct pci_dev *pdev)
+{
+	weft_reload(pci_get_drvdata(pdev));
+}
+
+static const struct pci_error_handlers weft_error_handlers = {
+	.error_detected = weft_error_detected,
+	.slot_reset = weft_slot_reset,
+	.resume = weft_error_resume,
+	.reset_prepare = weft_reset_prepare,
+	.reset_done = weft_reset_done,
+};
+
 static const struct pci_device_id weft_pci_ids[] = {
 	{ PCI_DEVICE(WEFT_PCI_VENDOR, WEFT_PCI_DEVICE) },
+	{ PCI_DEVICE(WEFT_PCI_VENDOR, WEFT_PCI_DEVICE_VF) },
 	{}
 };
 MODULE_DEVICE_TABLE(pci, weft_pci_ids);
@@ -185,8 +236,12 @@ static struct pci_driver weft_driver = {
 	.probe = weft_probe,
 	.remove = weft_remove,
 	.shutdown = weft_shutdown,
+	.sriov_configure = pci_sriov_configure_simple,
+	.err_handler = &weft_error_handlers,
+	.driver.pm = pm_sleep_ptr(&weft_pm_ops),
 };
 module_pci_driver(weft_driver);
 
 MODULE_DESCRIPTION("weft InfiniBand HCA driver");
 MODULE_LICENSE("Dual BSD/GPL");
+MODULE_SOFTDEP("post: weft_en");

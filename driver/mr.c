@@ -15,6 +15,16 @@ WEFT_ASSERT_SAME(WEFT_ACCESS_FLUSH_GLOBAL, IB_ACCESS_FLUSH_GLOBAL);
 /* Hints, which the device is free to ignore. */
 #define WEFT_IGNORED_ACCESS	(IB_ACCESS_OPTIONAL | IB_ACCESS_HUGETLB)
 
+int weft_create_null_key(struct weft_dev *dev)
+{
+	struct weft_create_key cmd = {
+		.type = WEFT_KEY_NULL,
+		.access = cpu_to_le32(WEFT_ACCESS_LOCAL_WRITE),
+	};
+
+	return weft_cmd(dev, WEFT_CMD_CREATE_KEY, WEFT_NULL_KEY, &cmd, sizeof(cmd));
+}
+
 static int weft_define_key(struct ib_pd *ibpd, u32 key, struct weft_create_key *cmd, int access)
 {
 	cmd->pd = cpu_to_le32(to_weft_pd(ibpd)->number);
@@ -62,6 +72,7 @@ void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr)
 {
 	if (mr->pager)
 		mr->pager->free(mr);
+	weft_paged_mr_uncharge(mr);
 	weft_mr_unpin(dev, mr);
 	if (mr->list.cpu)
 		dma_free_coherent(&dev->pdev->dev, weft_list_size(mr), mr->list.cpu, mr->list.dma);
@@ -156,6 +167,31 @@ struct ib_mr *weft_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 io
 	return weft_mr_finish(ibpd, mr, &cmd);
 }
 
+static bool weft_has_same_pages(struct ib_umem *umem, struct ib_umem *other)
+{
+	struct sg_table *table = &other->sgt_append.sgt;
+	struct sg_page_iter page, others;
+
+	__sg_page_iter_start(&others, table->sgl, table->orig_nents, 0);
+	for_each_sgtable_page(&umem->sgt_append.sgt, &page, 0) {
+		if (!__sg_page_iter_next(&others) ||
+		    sg_page_iter_page(&page) != sg_page_iter_page(&others))
+			return false;
+	}
+	return true;
+}
+
+/* Pins a region's pages again, for writing. Fails if its addresses have other pages by now. */
+static int weft_mr_repin(struct weft_dev *dev, struct weft_mr *next, struct ib_umem *old)
+{
+	int err = weft_mr_pin(dev, next, old->address, old->length, old->iova);
+
+	if (err || weft_has_same_pages(old, next->umem))
+		return err;
+	weft_mr_unpin(dev, next);
+	return -EFAULT;
+}
+
 /* Only a pinned region can be changed. It keeps its key, which peers may already have. */
 struct ib_mr *weft_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				 int access, struct ib_pd *ibpd, struct ib_udata *udata)
@@ -177,7 +213,7 @@ struct ib_mr *weft_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 l
 	if (flags & IB_MR_REREG_TRANS)
 		err = weft_mr_pin(dev, &next, start, length, iova);
 	else if (ib_access_writable(next.access) && !mr->umem->writable)
-		err = weft_mr_pin(dev, &next, mr->umem->address, mr->umem->length, mr->umem->iova);
+		err = weft_mr_repin(dev, &next, mr->umem);
 	if (err)
 		return ERR_PTR(err);
 

@@ -22,11 +22,12 @@
 /* Past this many queued prefetches, more run synchronously, so faults always find a worker. */
 #define WEFT_MAX_PREFETCHES	32
 /*
- * Each chunk takes 12 KiB that no one is charged for. Once the device has a chunk per
- * 128 KiB of RAM, an MR with WEFT_FEW_CHUNKS or more evicts one to add another.
+ * Each chunk takes three pages that no one is charged for. Once there is a chunk
+ * for every 32 pages of RAM, a new chunk replaces the oldest, whichever MR has that.
  */
-#define WEFT_PAGES_FOR_A_CHUNK	(SZ_128K / PAGE_SIZE)
-#define WEFT_FEW_CHUNKS		64
+#define WEFT_PAGES_FOR_A_CHUNK	32
+/* What an MR takes with no chunk: its top table, and the structs. */
+#define WEFT_ODP_MR_PAGES	2
 
 struct weft_odp_mr {
 	struct weft_mr mr;
@@ -42,13 +43,12 @@ struct weft_odp_mr {
 	/* Protects the rest, and each chunk's @users. */
 	struct mutex lock;
 	struct xarray chunks;
-	unsigned long count;
-	unsigned long next_victim;
 	struct weft_page_tree tree;
 };
 
 /* Its umem's mutex protects @present and the entries of @leaf. */
 struct weft_chunk {
+	struct list_head link;	/* in weft_chunks */
 	struct weft_odp_mr *odp;
 	struct ib_umem_odp *umem;
 	struct weft_tree_node *leaf;
@@ -66,6 +66,11 @@ struct weft_prefetch {
 	enum ib_uverbs_advise_mr_advice advice;
 };
 
+/* The chunks of all MRs on all devices, with the oldest first. */
+static LIST_HEAD(weft_chunks);
+static unsigned long weft_num_chunks;
+static DEFINE_SPINLOCK(weft_chunk_lock);
+
 #define to_weft_odp_mr(p) container_of(p, struct weft_odp_mr, mr)
 
 static __le64 *weft_chunk_entry(struct weft_chunk *chunk, u64 address)
@@ -82,7 +87,7 @@ static void weft_chunk_clear(struct weft_chunk *chunk, u64 start, u64 end)
 	for (; start < end; start += WEFT_PAGE_SIZE) {
 		entry = weft_chunk_entry(chunk, start);
 		chunk->present -= !!*entry;
-		WRITE_ONCE(*entry, 0);
+		weft_write_entry(entry, 0);
 	}
 	if (chunk->present == before)
 		return;
@@ -128,34 +133,65 @@ static void weft_chunk_remove(struct weft_odp_mr *odp, unsigned long index)
 {
 	struct weft_chunk *chunk = xa_erase(&odp->chunks, index);
 
-	odp->count--;
-	atomic_long_dec(&odp->dev->chunks);
+	spin_lock(&weft_chunk_lock);
+	list_del(&chunk->link);
+	weft_num_chunks--;
+	spin_unlock(&weft_chunk_lock);
 	weft_chunk_free(odp, chunk);
 }
 
-static void weft_odp_make_room(struct weft_odp_mr *odp)
+/* If there are too many chunks, returns the oldest one's MR with a reference, and its index. */
+static struct weft_odp_mr *weft_choose_victim(unsigned long *index)
 {
-	unsigned long index = odp->next_victim;
+	struct weft_odp_mr *odp = NULL;
 	struct weft_chunk *chunk;
 
-	if (odp->count < WEFT_FEW_CHUNKS ||
-	    atomic_long_read(&odp->dev->chunks) < totalram_pages() / WEFT_PAGES_FOR_A_CHUNK)
+	spin_lock(&weft_chunk_lock);
+	if (weft_num_chunks > totalram_pages() / WEFT_PAGES_FOR_A_CHUNK) {
+		chunk = list_first_entry(&weft_chunks, struct weft_chunk, link);
+		list_move_tail(&chunk->link, &weft_chunks);
+		*index = chunk->leaf->index;
+		if (refcount_inc_not_zero(&chunk->odp->mr.object.refs))
+			odp = chunk->odp;
+	}
+	spin_unlock(&weft_chunk_lock);
+	return odp;
+}
+
+/* It passes over a busy MR, so that a process cannot hold up another's page faults. */
+static void weft_evict_chunk(void)
+{
+	struct weft_chunk *chunk;
+	struct weft_odp_mr *odp;
+	unsigned long index;
+
+	odp = weft_choose_victim(&index);
+	if (!odp)
 		return;
 
-	chunk = xa_find(&odp->chunks, &index, ULONG_MAX, XA_PRESENT);
-	odp->next_victim = chunk ? index + 1 : 0;
-	if (!chunk || chunk->users)
-		return;
-
-	scoped_guard(mutex, &chunk->umem->umem_mutex)
-		weft_chunk_clear(chunk, ib_umem_start(chunk->umem), ib_umem_end(chunk->umem));
-	weft_chunk_remove(odp, index);
+	if (mutex_trylock(&odp->lock)) {
+		chunk = xa_load(&odp->chunks, index);
+		if (chunk && !chunk->users) {
+			mutex_lock(&chunk->umem->umem_mutex);
+			weft_chunk_clear(chunk, ib_umem_start(chunk->umem), ib_umem_end(chunk->umem));
+			mutex_unlock(&chunk->umem->umem_mutex);
+			weft_chunk_remove(odp, index);
+		}
+		mutex_unlock(&odp->lock);
+	}
+	weft_object_put(&odp->mr.object);
 }
 
 static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
 {
 	unsigned long index = (address - odp->base) >> WEFT_CHUNK_SHIFT;
 	struct weft_chunk *chunk;
+
+	/* Twice, to make up for any that were passed over. */
+	if (!xa_load(&odp->chunks, index)) {
+		weft_evict_chunk();
+		weft_evict_chunk();
+	}
 
 	guard(mutex)(&odp->lock);
 	chunk = xa_load(&odp->chunks, index);
@@ -164,7 +200,6 @@ static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
 		return chunk;
 	}
 
-	weft_odp_make_room(odp);
 	chunk = kzalloc_obj(*chunk);
 	if (!chunk)
 		return NULL;
@@ -178,11 +213,15 @@ static struct weft_chunk *weft_chunk_get(struct weft_odp_mr *odp, u64 address)
 		weft_chunk_free(odp, chunk);
 		return NULL;
 	}
-	scoped_guard(mutex, &chunk->umem->umem_mutex)
-		chunk->umem->private = chunk;
+	mutex_lock(&chunk->umem->umem_mutex);
+	chunk->umem->private = chunk;
+	mutex_unlock(&chunk->umem->umem_mutex);
 	chunk->users = 1;
-	odp->count++;
-	atomic_long_inc(&odp->dev->chunks);
+
+	spin_lock(&weft_chunk_lock);
+	list_add_tail(&chunk->link, &weft_chunks);
+	weft_num_chunks++;
+	spin_unlock(&weft_chunk_lock);
 	return chunk;
 }
 
@@ -211,7 +250,7 @@ static int weft_chunk_map(struct weft_chunk *chunk, u64 start, u64 end, bool wri
 		entry = weft_chunk_entry(chunk, start);
 		if (page) {
 			chunk->present += !*entry;
-			WRITE_ONCE(*entry, *entry | cpu_to_le64(page + offset_in_page(start)));
+			weft_write_entry(entry, le64_to_cpu(*entry) | (page + offset_in_page(start)));
 		} else if (fault) {
 			err = -ENOMEM;
 		}
@@ -287,8 +326,8 @@ static void weft_odp_free(struct weft_mr *mr)
 {
 	struct weft_odp_mr *odp = to_weft_odp_mr(mr);
 
-	disable_delayed_work_sync(&odp->reap_work);
 	weft_odp_reap(odp, true);
+	cancel_delayed_work_sync(&odp->reap_work);
 	weft_tree_cleanup(odp->dev, &odp->tree);
 	if (!IS_ERR(odp->owner))
 		ib_umem_odp_release(odp->owner);
@@ -336,6 +375,7 @@ struct ib_mr *weft_reg_odp_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iov
 
 	odp->owner = ib_umem_odp_alloc_implicit(&dev->ibdev, access);
 	err = weft_tree_init(dev, &odp->tree, odp->end - 1 - odp->base) ?:
+	      weft_paged_mr_charge(&odp->mr, WEFT_ODP_MR_PAGES) ?:
 	      PTR_ERR_OR_ZERO(odp->owner);
 	if (err) {
 		weft_mr_free(dev, &odp->mr);

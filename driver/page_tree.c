@@ -12,7 +12,7 @@ static void weft_link_node(struct weft_tree_node *node, dma_addr_t address)
 	__le64 *entries = node->parent->page.cpu;
 
 	dma_wmb();
-	WRITE_ONCE(entries[node->index % WEFT_TABLE_ENTRIES], cpu_to_le64(address));
+	weft_write_entry(&entries[node->index % WEFT_TABLE_ENTRIES], address);
 }
 
 static void weft_free_node(struct weft_dev *dev, struct weft_tree_node *node)

@@ -36,7 +36,7 @@ static void weft_set_entry(struct weft_dma_page *level, unsigned long index, dma
 {
 	__le64 *entries = level[index / WEFT_TABLE_ENTRIES].cpu;
 
-	WRITE_ONCE(entries[index % WEFT_TABLE_ENTRIES], cpu_to_le64(target));
+	weft_write_entry(&entries[index % WEFT_TABLE_ENTRIES], target);
 }
 
 static unsigned long weft_tables_for(unsigned long entries)

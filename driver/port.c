@@ -17,11 +17,6 @@ static int weft_change_port(struct weft_dev *dev, u32 port, u32 flags, u32 set, 
 	return weft_cmd(dev, WEFT_CMD_MODIFY_PORT, port, &cmd, sizeof(cmd));
 }
 
-int weft_power_port(struct weft_dev *dev, u32 port, bool on)
-{
-	return weft_change_port(dev, port, on ? WEFT_PORT_START : WEFT_PORT_STOP, 0, 0);
-}
-
 /* An Ethernet port starts when its net device is opened. */
 int weft_start_ports(struct weft_dev *dev)
 {
@@ -29,7 +24,9 @@ int weft_start_ports(struct weft_dev *dev)
 	int err;
 
 	rdma_for_each_port(&dev->ibdev, port) {
-		err = weft_is_ethernet(dev, port) ? 0 : weft_power_port(dev, port, true);
+		if (weft_is_ethernet(dev, port))
+			continue;
+		err = weft_change_port(dev, port, WEFT_PORT_START, 0, 0);
 		if (err)
 			return err;
 	}
@@ -57,11 +54,16 @@ enum rdma_link_layer weft_get_link_layer(struct ib_device *ibdev, u32 port)
 							    IB_LINK_LAYER_INFINIBAND;
 }
 
-static void weft_query_ethernet(struct weft_dev *dev, u32 port, struct ib_port_attr *attr)
+/*
+ * The device reports each change of a port itself. Without this, the core would report
+ * it again when the net device's carrier follows.
+ */
+void weft_report_port_event(struct ib_device *ibdev, struct net_device *ndev, unsigned long event)
 {
-	enum ib_mtu fits = iboe_get_mtu(READ_ONCE(dev->netdevs[port - 1]->mtu));
+}
 
-	attr->active_mtu = clamp_t(enum ib_mtu, fits, IB_MTU_256, attr->active_mtu);
+static void weft_query_ethernet(struct weft_dev *dev, struct ib_port_attr *attr)
+{
 	attr->port_cap_flags &= IB_PORT_CM_SUP;
 	attr->port_cap_flags2 = 0;
 	attr->ip_gids = true;
@@ -102,7 +104,7 @@ int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr
 		.pkey_tbl_len = le16_to_cpu(dev->info.pkeys),
 	};
 	if (weft_is_ethernet(dev, port))
-		weft_query_ethernet(dev, port, attr);
+		weft_query_ethernet(dev, attr);
 	return 0;
 }
 
@@ -118,6 +120,8 @@ int weft_get_port_immutable(struct ib_device *ibdev, u32 port, struct ib_port_im
 		result->gid_tbl_len = dev->info.gids;
 		result->pkey_tbl_len = le16_to_cpu(dev->info.pkeys);
 		result->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+		if (!(le64_to_cpu(dev->info.capabilities) & WEFT_CAP_SMI))
+			result->core_cap_flags &= ~RDMA_CORE_CAP_IB_SMI;
 	}
 	result->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;

@@ -205,10 +205,10 @@ int weft_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (err)
 		return err;
 
-	disable_work_sync(&qp->fault_work);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	weft_qp_reset_queues(qp);
 	weft_object_remove(&dev->qps, &qp->object);
+	cancel_work_sync(&qp->fault_work);
 	weft_qp_cleanup_queues(dev, qp);
 	return 0;
 }

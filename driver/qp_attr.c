@@ -2,6 +2,9 @@
 /* Setting and reading a queue pair's state and attributes. */
 #include "weft.h"
 
+#define UVERBS_MODULE_NAME weft
+#include <rdma/uverbs_named_ioctl.h>
+
 WEFT_ASSERT_SAME(WEFT_QPS_ERROR, IB_QPS_ERR);
 WEFT_ASSERT_SAME(WEFT_MIGRATION_ARMED, IB_MIG_ARMED);
 WEFT_ASSERT_SAME(WEFT_ATTR_NOTIFY_DRAINED, IB_QP_EN_SQD_ASYNC_NOTIFY);
@@ -74,6 +77,7 @@ static void weft_attr_to_ib(struct ib_device *ibdev, struct ib_qp_attr *attr,
 
 int weft_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	struct weft_dev *dev = to_weft_dev(ibqp->device);
 	struct weft_qp *qp = to_weft_qp(ibqp);
 	enum ib_qp_state from, to;
 	struct weft_qp_attr cmd;
@@ -90,8 +94,7 @@ int weft_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 		return -EINVAL;
 
 	weft_attr_from_ib(&cmd, attr, mask);
-	err = weft_cmd(to_weft_dev(ibqp->device), WEFT_CMD_MODIFY_QP, qp->object.number, &cmd,
-		       sizeof(cmd));
+	err = weft_cmd(dev, WEFT_CMD_MODIFY_QP, qp->object.number, &cmd, sizeof(cmd));
 	/* Clients must be able to move a dead device's QPs to ERR or RESET for teardown. */
 	if (err == -EIO && (to == IB_QPS_ERR || to == IB_QPS_RESET))
 		err = 0;
@@ -99,8 +102,14 @@ int weft_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 		return err;
 
 	WRITE_ONCE(qp->state, to);
-	if (to == IB_QPS_RESET)
+	if (to == IB_QPS_RESET) {
+		atomic_set(&qp->last_wqe_reported, 0);
 		weft_qp_reset_queues(qp);
+	}
+	/* Either this sees a failure, or the flush that follows it sees the new state. */
+	smp_mb();
+	if (weft_is_dead(dev))
+		schedule_work(&dev->flush_work);
 	return 0;
 }
 
@@ -130,3 +139,23 @@ int weft_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	};
 	return 0;
 }
+
+static int UVERBS_HANDLER(WEFT_METHOD_QP_WRITE_IN_ORDER)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_qp *ibqp = uverbs_attr_get_obj(attrs, WEFT_ATTR_WRITE_IN_ORDER_HANDLE);
+
+	return weft_cmd(to_weft_dev(ibqp->device), WEFT_CMD_WRITE_IN_ORDER,
+			to_weft_qp(ibqp->real_qp)->object.number, NULL, 0);
+}
+
+DECLARE_UVERBS_NAMED_METHOD(WEFT_METHOD_QP_WRITE_IN_ORDER,
+			    UVERBS_ATTR_IDR(WEFT_ATTR_WRITE_IN_ORDER_HANDLE, UVERBS_OBJECT_QP,
+					    UVERBS_ACCESS_READ, UA_MANDATORY));
+
+ADD_UVERBS_METHODS(weft_qp_methods, UVERBS_OBJECT_QP,
+		   &UVERBS_METHOD(WEFT_METHOD_QP_WRITE_IN_ORDER));
+
+const struct uapi_definition weft_qp_uapi[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_QP, &weft_qp_methods),
+	{}
+};

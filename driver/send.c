@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Send queues: their memory, and posting by kernel clients. */
+#include "trace.h"
 #include "weft.h"
 
 WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IB_WR_SEND_WITH_INV);
@@ -204,6 +205,7 @@ static int weft_post_one(struct weft_qp *qp, const struct ib_send_wr *wr)
 	if (err)
 		return err;
 
+	trace_weft_post_send(to_weft_dev(qp->ibqp.device), qp->object.number, sq->head, wqe);
 	sq->wr_ids[weft_queue_slot(&sq->queue, sq->head)] = wr->wr_id;
 	weft_queue_publish(&sq->queue, sq->head);
 	WRITE_ONCE(sq->head, sq->head + 1);

@@ -5,8 +5,9 @@
  * The transport and the management agents are in the device. The driver makes
  * objects with commands, and moves work through rings in host memory.
  *
- * Lock order: a CQ's lock, then a shared receive queue's. The locks of send
- * queues and of the object tables nest inside anything. Commands sleep.
+ * Lock order: a CQ's @handler_lock, its @lock, then a shared receive queue's.
+ * The locks of send queues and of the object tables nest inside anything.
+ * Commands sleep.
  *
  * Page invalidation issues a command, and can run from memory reclaim. So
  * nothing may allocate memory under the command queue's lock.
@@ -31,6 +32,9 @@
 
 #define WEFT_MAX_DOMAINS	SZ_1M
 #define WEFT_MAX_PORTS		(WEFT_FIRST_QPN / 2)
+#define WEFT_HEALTH_PERIOD	(2 * HZ)
+/* The key of null MRs. No other key has the number 0, and a key of zeros stays invalid. */
+#define WEFT_NULL_KEY		0xff
 
 #define WEFT_TABLE_ENTRIES	BIT(WEFT_TABLE_SHIFT)
 #define WEFT_TABLE_SIZE		(WEFT_TABLE_ENTRIES * sizeof(__le64))
@@ -113,39 +117,42 @@ struct weft_cmdq {
 	bool dead;
 };
 
-/*
- * The PCI function. After a fatal error, @restart_work replaces its RDMA device.
- * Between probe and weft_recovery_stop(), only that work item changes @dev.
- */
+/* The PCI function, which outlives its RDMA devices. Its device lock protects the last three. */
 struct weft_function {
 	struct pci_dev *pdev;
+	void __iomem *regs;
+	void __iomem *doorbells;
+	void __iomem *wake;
+	struct delayed_work recovery;	/* resets the function after a failure */
 	struct weft_dev *dev;
-	char name[IB_DEVICE_NAME_MAX];	/* the RDMA device's, kept over a restart */
-	struct delayed_work restart_work;
+	char name[IB_DEVICE_NAME_MAX];	/* of the last @dev, for the next one */
+	bool paused;			/* for a suspend, a PCI error or a shutdown */
 };
 
 struct weft_dev {
 	struct ib_device ibdev;
+	struct weft_function *function;
 	struct pci_dev *pdev;
 	void __iomem *regs;
 	struct weft_doorbell_page __iomem *doorbells;
 	void __iomem *wake;
 	struct weft_device_info info;
-	struct net_device *netdevs[WEFT_MAX_PORTS];	/* of the Ethernet ports */
+	struct weft_ethernet *ethernet[WEFT_MAX_PORTS];
 	struct weft_cmdq cmdq;
 	struct weft_eq *eqs;
 	unsigned int num_eqs;
-	struct delayed_work watch_work;
+	struct delayed_work health_work;
+	atomic_t failure_reported;
 	struct work_struct flush_work;
 	struct workqueue_struct *fault_wq;
 	atomic_t prefetches;
-	atomic_long_t chunks;
 	/* Protects @memory_map, the allocation bitmap of device memory: one bit per page. */
 	struct mutex memory_lock;
 	unsigned long *memory_map;
 
 	struct ida contexts;
 	struct ida domains;
+	struct ida counter_sets;
 	struct weft_objects keys;
 	struct weft_objects cqs;
 	struct weft_objects srqs;
@@ -212,6 +219,7 @@ struct weft_mr {
 	u32 num_pages;
 	const struct weft_pager *pager;
 	struct weft_object object;
+	unsigned long cost;	/* the kernel's pages that an MR with a @pager always takes */
 	bool dying;	/* being deregistered: holders of @object should stop */
 };
 
@@ -228,7 +236,10 @@ struct weft_cq {
 	u32 consumed;
 	/* Protects @queue against two resizes at once. */
 	struct mutex resize_lock;
+	/* Held around the completion handler, which the software flush calls too. */
+	spinlock_t handler_lock;
 	u16 bell;
+	u8 eq;
 };
 
 /* Entries from @tail to @head are posted, and not yet covered by a polled completion. */
@@ -281,7 +292,13 @@ struct weft_qp {
 	enum ib_sig_type sig_type;
 	u32 create_flags;
 	struct work_struct fault_work;
+	atomic_t last_wqe_reported;	/* since the last reset of the QP */
 	u16 bell;
+};
+
+/* Its ID is the number of a counter set in the device, or 0 until a QP is first bound. */
+struct weft_rdma_counter {
+	struct rdma_counter rdma;
 };
 
 #define to_weft_dev(p)		container_of(p, struct weft_dev, ibdev)
@@ -300,9 +317,34 @@ static inline bool weft_is_dead(struct weft_dev *dev)
 	return READ_ONCE(dev->cmdq.dead);
 }
 
+/* Safe in an interrupt handler, and under any lock. */
+static inline void weft_check_health_soon(struct weft_dev *dev)
+{
+	mod_delayed_work(system_long_wq, &dev->health_work, 0);
+}
+
 static inline bool weft_is_ethernet(struct weft_dev *dev, u32 port)
 {
 	return dev->info.ethernet_ports & BIT(port - 1);
+}
+
+/*
+ * Changes an entry of a page table that the device may be reading. A 32-bit CPU
+ * takes two stores, so the half with WEFT_PAGE_PRESENT is set last and cleared
+ * first. Entries for tables have no such flag, but there their top half is zero.
+ */
+static inline void weft_write_entry(__le64 *entry, u64 value)
+{
+	__le32 *half = (__le32 *)entry;
+	bool first = value;
+
+	if (IS_ENABLED(CONFIG_64BIT)) {
+		WRITE_ONCE(*entry, cpu_to_le64(value));
+		return;
+	}
+	WRITE_ONCE(half[first], cpu_to_le32(upper_32_bits(value)));
+	dma_wmb();
+	WRITE_ONCE(half[!first], cpu_to_le32(lower_32_bits(value)));
 }
 
 static inline u32 weft_queue_depth(const struct weft_queue *queue)
@@ -398,6 +440,12 @@ int weft_dealloc_xrcd(struct ib_xrcd *ibxrcd, struct ib_udata *udata);
 struct rdma_hw_stats *weft_alloc_hw_device_stats(struct ib_device *ibdev);
 struct rdma_hw_stats *weft_alloc_hw_port_stats(struct ib_device *ibdev, u32 port);
 int weft_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index);
+void weft_counter_init(struct rdma_counter *counter);
+struct rdma_hw_stats *weft_counter_alloc_stats(struct rdma_counter *counter);
+int weft_counter_update_stats(struct rdma_counter *counter);
+int weft_counter_bind_qp(struct rdma_counter *counter, struct ib_qp *ibqp, u32 port);
+int weft_counter_unbind_qp(struct ib_qp *ibqp, u32 port);
+int weft_counter_dealloc(struct rdma_counter *counter);
 
 /* cq.c */
 int weft_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
@@ -435,7 +483,13 @@ void weft_dispatch_event(struct weft_dev *dev, struct ib_event *event);
 int weft_eqs_init(struct weft_dev *dev);
 void weft_eqs_cleanup(struct weft_dev *dev);
 
+/* ethernet.c */
+int weft_ethernet_add(struct weft_dev *dev);
+void weft_ethernet_remove(struct weft_dev *dev);
+
 /* fault.c */
+int weft_paged_mr_charge(struct weft_mr *mr, unsigned long pages);
+void weft_paged_mr_uncharge(struct weft_mr *mr);
 struct weft_mr *weft_paged_mr_get(struct weft_dev *dev, u32 key);
 void weft_invalidate_pages(struct weft_dev *dev);
 void weft_fault_work(struct work_struct *work);
@@ -443,23 +497,13 @@ void weft_fault_work(struct work_struct *work);
 /* flush.c */
 int weft_flush_cq(struct weft_cq *cq, int count, struct ib_wc *wc);
 void weft_flush_work(struct work_struct *work);
-void weft_report_death(struct weft_dev *dev);
 
 /* health.c */
-void weft_watch_start(struct weft_dev *dev);
-void weft_watch_stop(struct weft_dev *dev);
 void weft_check_health(struct weft_dev *dev);
-void weft_recovery_init(struct weft_function *function);
-void weft_recovery_start(struct weft_function *function);
-void weft_recovery_stop(struct weft_function *function);
-void weft_restart_if_dead(struct pci_dev *pdev);
-
-/* main.c */
-#define WEFT_ANY_NAME	"weft%d"
-struct weft_dev *weft_dev_add(struct pci_dev *pdev, const char *name);
-void weft_dev_remove(struct weft_dev *dev);
+void weft_health_work(struct work_struct *work);
 
 /* mr.c */
+int weft_create_null_key(struct weft_dev *dev);
 int weft_check_access(int access);
 void weft_mr_free(struct weft_dev *dev, struct weft_mr *mr);
 struct ib_mr *weft_mr_finish(struct ib_pd *ibpd, struct weft_mr *mr, struct weft_create_key *cmd);
@@ -473,13 +517,6 @@ int weft_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents, unsign
 int weft_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 int weft_alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata);
 int weft_dealloc_mw(struct ib_mw *ibmw);
-
-/* netdev.c */
-int weft_netdevs_alloc(struct weft_dev *dev);
-int weft_netdevs_register(struct weft_dev *dev);
-void weft_netdevs_unregister(struct weft_dev *dev);
-void weft_netdevs_free(struct weft_dev *dev);
-void weft_netdev_link_changed(struct net_device *ndev, bool up);
 
 /* object.c */
 void weft_objects_init(struct weft_objects *objects, u32 first, u32 count);
@@ -515,9 +552,9 @@ int weft_page_table_from_umem(struct weft_dev *dev, struct weft_page_table *tabl
 void weft_page_table_cleanup(struct weft_dev *dev, struct weft_page_table *table);
 
 /* port.c */
-int weft_power_port(struct weft_dev *dev, u32 port, bool on);
 int weft_start_ports(struct weft_dev *dev);
 enum rdma_link_layer weft_get_link_layer(struct ib_device *ibdev, u32 port);
+void weft_report_port_event(struct ib_device *ibdev, struct net_device *ndev, unsigned long event);
 int weft_add_gid(const struct ib_gid_attr *attr, void **context);
 int weft_del_gid(const struct ib_gid_attr *attr, void **context);
 int weft_query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr);
@@ -538,6 +575,7 @@ int weft_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 int weft_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 
 /* qp_attr.c */
+extern const struct uapi_definition weft_qp_uapi[];
 int weft_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int weft_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init);
@@ -560,6 +598,11 @@ void weft_queue_clear(struct weft_queue *queue);
 struct weft_ring weft_queue_describe(const struct weft_queue *queue);
 void weft_ring_doorbell(struct weft_dev *dev, u16 bell);
 
+/* restrack.c */
+int weft_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp);
+int weft_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq);
+int weft_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr);
+
 /* send.c */
 int weft_sq_init(struct weft_dev *dev, struct weft_sq *sq, const struct ib_qp_init_attr *attr,
 		 const struct weft_user_ring *user);
@@ -567,6 +610,19 @@ void weft_sq_cleanup(struct weft_dev *dev, struct weft_sq *sq);
 void weft_sq_reset(struct weft_sq *sq);
 u64 weft_send_done(struct weft_sq *sq, u16 tag);
 int weft_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
+
+/* setup.c */
+struct weft_dev *weft_dev_add(struct weft_function *function);
+void weft_dev_remove(struct weft_dev *dev);
+
+/* sriov.c */
+int weft_get_vf_config(struct ib_device *ibdev, int vf, u32 port, struct ifla_vf_info *info);
+int weft_get_vf_guid(struct ib_device *ibdev, int vf, u32 port, struct ifla_vf_guid *node_guid,
+		     struct ifla_vf_guid *port_guid);
+int weft_get_vf_stats(struct ib_device *ibdev, int vf, u32 port, struct ifla_vf_stats *stats);
+int weft_set_vf_guid(struct ib_device *ibdev, int vf, u32 port, u64 guid, int type);
+int weft_set_vf_link_state(struct ib_device *ibdev, int vf, u32 port, int state);
+void weft_place_vf_bars(struct pci_dev *pdev);
 
 /* srq.c */
 int weft_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata);

@@ -35,8 +35,8 @@ struct ibv_cq_ex *weft_create_cq_ex(struct ibv_context *ibctx, struct ibv_cq_ini
 		return weft_fail(cq, err);
 
 	cmd.ring = weft_queue_describe(&cq->queue, NULL);
-	err = ibv_cmd_create_cq_ex(ibctx, attr, &cq->vcq, &cmd.ibv_cmd, sizeof(cmd), &resp.ibv_resp,
-				   sizeof(resp), 0);
+	err = ibv_cmd_create_cq_ex(ibctx, attr, NULL, &cq->vcq, &cmd.ibv_cmd, sizeof(cmd),
+				   &resp.ibv_resp, sizeof(resp), 0);
 	if (err) {
 		weft_queue_cleanup(&cq->queue);
 		return weft_fail(cq, err);

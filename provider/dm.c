@@ -24,13 +24,18 @@ static int weft_check_copy(struct weft_dm *dm, uint64_t offset, size_t length)
 	return (offset | length) % sizeof(uint32_t) ? EINVAL : 0;
 }
 
+/* The mapping is uncached, and memcpy() may make unaligned accesses, which fault there on arm64. */
 static int weft_memcpy_to_dm(struct ibv_dm *ibdm, uint64_t offset, const void *from, size_t length)
 {
 	struct weft_dm *dm = to_weft_dm(ibdm);
 	int err = weft_check_copy(dm, offset, length);
+	__le32 word;
+	size_t done;
 
-	if (!err)
-		memcpy(dm->bytes + offset, from, length);
+	for (done = 0; !err && done < length; done += sizeof(word)) {
+		memcpy(&word, from + done, sizeof(word));
+		mmio_write32_le(dm->bytes + offset + done, word);
+	}
 	return err;
 }
 
@@ -38,9 +43,13 @@ static int weft_memcpy_from_dm(void *to, struct ibv_dm *ibdm, uint64_t offset, s
 {
 	struct weft_dm *dm = to_weft_dm(ibdm);
 	int err = weft_check_copy(dm, offset, length);
+	__le32 word;
+	size_t done;
 
-	if (!err)
-		memcpy(to, dm->bytes + offset, length);
+	for (done = 0; !err && done < length; done += sizeof(word)) {
+		word = mmio_read32_le(dm->bytes + offset + done);
+		memcpy(to + done, &word, sizeof(word));
+	}
 	return err;
 }
 

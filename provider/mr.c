@@ -40,9 +40,10 @@ int weft_rereg_mr(struct verbs_mr *vmr, int flags, struct ibv_pd *pd, void *addr
 
 int weft_dereg_mr(struct verbs_mr *vmr)
 {
-	int err = weft_injected_destroy_error(vmr->ibv_mr.context, WEFT_VERB_DEREG_MR) ?:
-		  ibv_cmd_dereg_mr(vmr);
+	int err = weft_injected_destroy_error(vmr->ibv_mr.context, WEFT_VERB_DEREG_MR);
 
+	if (!err && vmr->mr_type != IBV_MR_TYPE_NULL_MR)
+		err = ibv_cmd_dereg_mr(vmr);
 	if (!err)
 		free(vmr);
 	return err;

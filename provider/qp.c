@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Making, changing and destroying queue pairs. */
+#include <infiniband/cmd_ioctl.h>
 #include <util/util.h>
 
 #include "weft.h"
@@ -106,7 +107,7 @@ struct ibv_qp *weft_create_qp_ex(struct ibv_context *ibctx, struct ibv_qp_init_a
 	cmd.send_ring = weft_queue_describe(&qp->sq.queue, &qp->sq);
 	cmd.recv_ring = weft_queue_describe(&qp->rq.queue, &qp->rq);
 	err = err ?: ibv_cmd_create_qp_ex2(ibctx, &qp->vqp, attr, &cmd.ibv_cmd, sizeof(cmd),
-					   &resp.ibv_resp, sizeof(resp));
+					   &resp.ibv_resp, sizeof(resp), NULL);
 	if (err) {
 		weft_qp_cleanup_queues(qp);
 		return weft_fail(qp, err);
@@ -183,6 +184,18 @@ int weft_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 	struct ibv_query_qp cmd;
 
 	return ibv_cmd_query_qp(ibqp, attr, mask, init, &cmd, sizeof(cmd));
+}
+
+/* Writing in order is slower, so the device starts to only when a program asks whether it does. */
+int weft_query_qp_data_in_order(struct ibv_qp *ibqp, enum ibv_wr_opcode op, uint32_t flags)
+{
+	DECLARE_COMMAND_BUFFER(cmd, UVERBS_OBJECT_QP, WEFT_METHOD_QP_WRITE_IN_ORDER, 1);
+
+	if (op != IBV_WR_RDMA_WRITE && op != IBV_WR_RDMA_READ && op != IBV_WR_SEND)
+		return 0;
+
+	fill_attr_in_obj(cmd, WEFT_ATTR_WRITE_IN_ORDER_HANDLE, ibqp->handle);
+	return execute_ioctl(ibqp->context, cmd) ? 0 : IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG;
 }
 
 int weft_destroy_qp(struct ibv_qp *ibqp)

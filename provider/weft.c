@@ -24,21 +24,51 @@ static int weft_query_device(struct ibv_context *ibctx,
 	return 0;
 }
 
+static int weft_query_own(struct ibv_context *ibctx, struct uweft_query_device_resp *resp)
+{
+	size_t resp_size = sizeof(*resp);
+	struct ibv_device_attr_ex attr;
+
+	return ibv_cmd_query_device_any(ibctx, NULL, &attr, sizeof(attr), &resp->ibv_resp,
+					&resp_size);
+}
+
 static int weft_query_rt_values(struct ibv_context *ibctx, struct ibv_values_ex *values)
 {
 	struct uweft_query_device_resp resp = {};
-	size_t resp_size = sizeof(resp);
-	struct ibv_device_attr_ex attr;
 	int err;
 
 	if (!check_comp_mask(values->comp_mask, IBV_VALUES_MASK_RAW_CLOCK))
 		return EINVAL;
 
-	err = ibv_cmd_query_device_any(ibctx, NULL, &attr, sizeof(attr), &resp.ibv_resp,
-				       &resp_size);
+	err = weft_query_own(ibctx, &resp);
 	/* The raw clock is a cycle count. By convention all of it goes in tv_nsec. */
 	values->raw_clock = (struct timespec){ .tv_nsec = resp.clock };
 	return err;
+}
+
+/* Every null MR is the device's one null key, so the kernel has no object for it. */
+static struct ibv_mr *weft_alloc_null_mr(struct ibv_pd *pd)
+{
+	struct uweft_query_device_resp resp = {};
+	struct verbs_mr *vmr;
+	int err;
+
+	err = weft_query_own(pd->context, &resp);
+	if (err || !resp.null_lkey)
+		return weft_fail(NULL, err ?: EOPNOTSUPP);
+
+	vmr = calloc(1, sizeof(*vmr));
+	if (!vmr)
+		return NULL;
+	vmr->ibv_mr = (struct ibv_mr){
+		.context = pd->context,
+		.pd = pd,
+		.length = SIZE_MAX,
+		.lkey = resp.null_lkey,
+	};
+	vmr->mr_type = IBV_MR_TYPE_NULL_MR;
+	return &vmr->ibv_mr;
 }
 
 static int weft_query_port(struct ibv_context *ibctx, uint8_t port, struct ibv_port_attr *attr)
@@ -65,6 +95,7 @@ static const struct verbs_context_ops weft_context_ops = {
 	.advise_mr = ibv_cmd_advise_mr,
 	.alloc_dm = weft_alloc_dm,
 	.alloc_mw = weft_alloc_mw,
+	.alloc_null_mr = weft_alloc_null_mr,
 	.alloc_parent_domain = weft_alloc_parent_domain,
 	.alloc_pd = weft_alloc_pd,
 	.alloc_td = weft_alloc_td,
@@ -105,6 +136,7 @@ static const struct verbs_context_ops weft_context_ops = {
 	.query_device_ex = weft_query_device,
 	.query_port = weft_query_port,
 	.query_qp = weft_query_qp,
+	.query_qp_data_in_order = weft_query_qp_data_in_order,
 	.query_rt_values = weft_query_rt_values,
 	.query_srq = weft_query_srq,
 	.reg_dm_mr = weft_reg_dm_mr,
@@ -136,7 +168,7 @@ static int weft_context_init(struct weft_context *ctx, bool imported)
 	if (imported)
 		err = ibv_cmd_query_context(&ctx->vctx.context, NULL);
 	else
-		err = ibv_cmd_get_context(&ctx->vctx, &cmd, sizeof(cmd), &resp, sizeof(resp));
+		err = ibv_cmd_get_context(&ctx->vctx, &cmd, sizeof(cmd), NULL, &resp, sizeof(resp));
 	err = err ?: weft_query_device(&ctx->vctx.context, NULL, &attr, sizeof(attr));
 	if (err)
 		return err;
@@ -191,6 +223,7 @@ static void weft_uninit_device(struct verbs_device *device)
 
 static const struct verbs_match_ent weft_match_table[] = {
 	VERBS_PCI_MATCH(WEFT_PCI_VENDOR, WEFT_PCI_DEVICE, NULL),
+	VERBS_PCI_MATCH(WEFT_PCI_VENDOR, WEFT_PCI_DEVICE_VF, NULL),
 	{},
 };
 

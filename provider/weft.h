@@ -322,6 +322,7 @@ struct ibv_qp *weft_open_qp(struct ibv_context *ibctx, struct ibv_qp_open_attr *
 int weft_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask);
 int weft_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
 		  struct ibv_qp_init_attr *init);
+int weft_query_qp_data_in_order(struct ibv_qp *ibqp, enum ibv_wr_opcode op, uint32_t flags);
 int weft_destroy_qp(struct ibv_qp *ibqp);
 
 /* queue.c */

@@ -200,6 +200,7 @@ static void weft_wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t a
 		weft_wr_set_inline_data(ex, (void *)value, sizeof(uint64_t));
 }
 
+#ifdef WEFT_HAVE_FLUSH
 static void weft_wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addr, size_t length,
 			  uint8_t placement, uint8_t selectivity)
 {
@@ -214,6 +215,7 @@ static void weft_wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addr, si
 			.selectivity = selectivity,
 		};
 }
+#endif /* WEFT_HAVE_FLUSH */
 
 void weft_qp_set_ops(struct ibv_qp_ex *qp)
 {
@@ -237,5 +239,7 @@ void weft_qp_set_ops(struct ibv_qp_ex *qp)
 	qp->wr_atomic_cmp_swp = weft_wr_atomic_cmp_swp;
 	qp->wr_atomic_fetch_add = weft_wr_atomic_fetch_add;
 	qp->wr_atomic_write = weft_wr_atomic_write;
+#ifdef WEFT_HAVE_FLUSH
 	qp->wr_flush = weft_wr_flush;
+#endif /* WEFT_HAVE_FLUSH */
 }

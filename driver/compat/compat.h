@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Backports the newest kernel's interfaces. Kbuild force-includes this in each source. */
+/*
+ * Backports the newest kernel's interfaces. Kbuild force-includes this in each source. A verb
+ * that a kernel lacks is left out by an #ifdef in device.c, which "make upstream" removes.
+ */
 #ifndef WEFT_COMPAT_H
 #define WEFT_COMPAT_H
 
+#include <linux/pci.h>
 #include <linux/slab.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
@@ -10,24 +14,57 @@
 
 #include "probes.h"
 
-#ifndef kvzalloc_objs
-#define kvzalloc_objs(object, count) kvcalloc(count, sizeof(object), GFP_KERNEL)
-#endif
-
-#ifndef kzalloc_obj
-#define kzalloc_obj(object) kzalloc(sizeof(object), GFP_KERNEL)
-#endif
+/* Some stable kernels have these with a GFP argument that cannot be left out. */
+#undef kzalloc_obj
+#undef kvzalloc_objs
+#define weft_compat_gfp(nothing, gfp, ...) gfp
+#define kzalloc_obj(object, ...) \
+	kzalloc(sizeof(object), weft_compat_gfp(, ##__VA_ARGS__, GFP_KERNEL))
+#define kvzalloc_objs(object, count, ...) \
+	kvcalloc(count, sizeof(object), weft_compat_gfp(, ##__VA_ARGS__, GFP_KERNEL))
 
 #ifndef WEFT_HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
 #endif
 
-#ifndef WEFT_HAVE_DMAH
-static void *const dmah __maybe_unused;
-#define weft_reg_user_mr(pd, start, length, iova, access, handle, udata) \
-	weft_reg_user_mr(pd, start, length, iova, access, udata)
-#define weft_reg_dmabuf_mr(pd, offset, length, iova, fd, access, handle, attrs) \
-	weft_reg_dmabuf_mr(pd, offset, length, iova, fd, access, attrs)
+struct ib_dmah;
+
+#ifndef guard
+static inline struct mutex *weft_compat_lock(struct mutex *lock)
+{
+	mutex_lock(lock);
+	return lock;
+}
+
+static inline void weft_compat_unlock(struct mutex **lock)
+{
+	mutex_unlock(*lock);
+}
+
+#define guard(kind) struct kind *__UNIQUE_ID(guard) __maybe_unused \
+	__attribute__((__cleanup__(weft_compat_unlock))) = weft_compat_lock
+#endif
+
+#ifndef WEFT_HAVE_ATOMIC_WRITE
+/* The core neither passes these on, nor tells user space of the capabilities. */
+#define IB_WR_ATOMIC_WRITE	IB_WR_RESERVED10
+#define IB_WC_ATOMIC_WRITE	9
+#define IB_ACCESS_FLUSH_GLOBAL	BIT(8)
+#define IB_DEVICE_ATOMIC_WRITE	0
+#define IB_DEVICE_FLUSH_GLOBAL	0
+#endif
+
+#ifndef WEFT_HAVE_ETHTOOL_PUTS
+#define ethtool_puts(data, text) ethtool_sprintf(data, "%s", text)
+#endif
+
+#ifndef WEFT_HAVE_PCIM_IOMAP_REGION
+static inline void __iomem *pcim_iomap_region(struct pci_dev *pdev, int bar, const char *name)
+{
+	int err = pcim_iomap_regions(pdev, BIT(bar), name);
+
+	return err ? IOMEM_ERR_PTR(err) : pcim_iomap_table(pdev)[bar];
+}
 #endif
 
 #ifndef WEFT_HAVE_INVALIDATE_MAPPINGS
@@ -54,16 +91,6 @@ static inline u64 weft_odp_page(struct ib_umem_odp *umem, unsigned long index)
 		umem->dma_list[index] |= ODP_WRITE_ALLOWED_BIT;
 	return umem->dma_list[index];
 }
-#endif
-
-#ifndef WEFT_HAVE_RESIZE_USER_CQ
-#define resize_user_cq resize_cq
-#define weft_resize_cq(cq, count, udata) weft_resize_cq(cq, int cqe, udata)
-#endif
-
-#ifndef WEFT_HAVE_ROBUST_UDATA
-/* Set another flag instead. It has no effect while the driver has no driver ID. */
-#define uverbs_robust_udata uverbs_no_driver_id_binding
 #endif
 
 #ifndef WEFT_HAVE_UDATA_HELPERS

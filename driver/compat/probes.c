@@ -1,28 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* With -DPROBE_x, this compiles only on a kernel that has x. */
+/* Each PROBE, which must stay on one line, compiles cleanly only on a kernel that has that thing. */
 #include <linux/dma-buf.h>
+#include <linux/ethtool.h>
+#include <linux/pci.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_umem_odp.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
 
-long weft_probe(const struct ib_device_ops *ops);
+extern const struct ib_device_ops *ops;
+extern struct uverbs_attr_bundle *attrs;
 
-long weft_probe(const struct ib_device_ops *ops)
-{
-#if defined(PROBE_UMEM_GET_VA)
-	return !ib_umem_get_va(NULL, 0, 0, 0);
-#elif defined(PROBE_DMAH)
-	return !ops->alloc_dmah;
-#elif defined(PROBE_RESIZE_USER_CQ)
-	return !ops->resize_user_cq;
-#elif defined(PROBE_UDATA_HELPERS)
-	return ib_no_udata_io(NULL);
-#elif defined(PROBE_ROBUST_UDATA)
-	return ops->uverbs_robust_udata;
-#elif defined(PROBE_HMM_DMA)
-	return offsetof(struct ib_umem_odp, map);
-#elif defined(PROBE_INVALIDATE_MAPPINGS)
-	return offsetof(struct dma_buf_attach_ops, invalidate_mappings);
-#endif
-}
+#define PROBE(name, expression) extern char weft_probe_##name[sizeof(((void)(expression), 1))]
+
+PROBE(ATOMIC_WRITE, IB_WR_ATOMIC_WRITE + IB_ACCESS_FLUSH_GLOBAL);
+PROBE(COUNTER_INIT, ops->counter_init);
+PROBE(COUNTER_PORT, ops->counter_unbind_qp(NULL, 1));
+PROBE(CREATE_CQ_ATTRS, ops->create_cq(NULL, NULL, attrs));
+PROBE(DMABUF_ATTRS, ops->reg_user_mr_dmabuf(NULL, 0, 0, 0, 0, 0, attrs));
+PROBE(DMAH, ops->alloc_dmah);
+PROBE(ETHTOOL_PUTS, ethtool_puts);
+PROBE(HMM_DMA, offsetof(struct ib_umem_odp, map));
+PROBE(INVALIDATE_MAPPINGS, offsetof(struct dma_buf_attach_ops, invalidate_mappings));
+PROBE(PCIM_IOMAP_REGION, pcim_iomap_region);
+PROBE(PRE_DESTROY_CQ, ops->pre_destroy_cq);
+PROBE(REPORT_PORT_EVENT, ops->report_port_event);
+PROBE(RESIZE_USER_CQ, ops->resize_user_cq);
+PROBE(ROBUST_UDATA, ops->uverbs_robust_udata);
+PROBE(UDATA_HELPERS, ib_no_udata_io(NULL));
+PROBE(UMEM_GET_VA, ib_umem_get_va(NULL, 0, 0, 0));

@@ -11,7 +11,7 @@ kernel_root := /kernel
 # The folder in which "adopt-kernel" built weft's modules; empty if this Makefile builds them.
 prebuilt :=
 modules := $(if $(prebuilt),$(wildcard $(prebuilt)/*/*.ko), \
-	$(out)/driver-$(kernel)/weft.ko $(out)/accelerator-$(kernel)/weft_accel.ko)
+	$(addprefix $(out)/,driver-$(kernel)/weft.ko driver-$(kernel)/weft_en.ko accelerator-$(kernel)/weft_accel.ko))
 debians_rdma_core := /usr/src/rdma-core
 rdma_core := $(debians_rdma_core)
 # The output folder for everything that depends on the choice of rdma-core.
@@ -38,13 +38,14 @@ warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
 	-Wno-missing-field-initializers
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
+provider_compat := -I$(user_out) -include $(top)/provider/compat/compat.h
 selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests -I$(top)/include -I$(top)/include/uapi \
 	-I$(collectives_folder)/include -isystem /usr/src/linux-tools/tools/testing/selftests
 library_flags := -std=c++20 -O2 -DNDEBUG -fPIC -shared -fno-strict-aliasing -Wall -Wextra -Wshadow -Werror \
 	-Wno-missing-field-initializers -I$(collectives_folder)/include -I$(top)/fabric -I$(top)/firmware \
 	-Wl,--version-script=$(collectives_folder)/exports.map,--no-undefined
 kbuild = $(MAKE) -s -C $(kernel_folder)/build M=$(out)/$1-$(kernel) \
-	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m
+	WEFT_INCLUDE=$(top)/include CONFIG_INFINIBAND_WEFT=m CONFIG_DEBUG_INFO_BTF_MODULES=
 
 .DELETE_ON_ERROR:
 .PHONY: all provider test-programs sparse
@@ -55,10 +56,10 @@ provider: $(provider)
 test-programs: $(patsubst $(top)/%.c,$(top)/build/%,$(test_sources))
 
 # Kbuild writes beside its sources, so each kernel gets a folder of links to them.
-$(out)/driver-%/weft.ko: $(driver_sources) $(contract) $(wildcard $(kernel_root)/config)
+$(out)/driver-%/weft.ko $(out)/driver-%/weft_en.ko: $(driver_sources) $(contract) $(wildcard $(kernel_root)/config)
 	@echo "  building weft.ko for Linux $(notdir $(kernel_folder))"
 	@mkdir -p $(@D) && cp -rsf $(top)/driver/. $(@D)
-	+@$(call kbuild,driver) modules && touch $@
+	+@$(call kbuild,driver) modules && touch $(@D)/*.ko
 
 $(out)/accelerator-%/weft_accel.ko: $(wildcard $(top)/accelerator/* $(kernel_root)/config) $(contract)
 	@mkdir -p $(@D) && cp -rsf $(top)/accelerator/. $(@D)
@@ -72,9 +73,10 @@ $(provider): $(provider_sources) $(wildcard $(top)/provider/*.h $(top)/provider/
 		$(out)/include/kernel-abi/weft-abi.h $(rdma_core)/build/include/config.h
 	@echo "  building the provider"
 	@mkdir -p $(@D)
+	@$(top)/driver/compat/probe $(top)/provider/compat/probes.c $(CC) $(provider_flags) >$(@D)/probes.h
 	@$(CC) -O2 -g -fPIC -shared -fvisibility=hidden -fno-strict-aliasing $(warnings) \
 		-Wmissing-prototypes -Wshadow $(provider_flags) -o $@ $(provider_sources) \
-		-include $(top)/provider/compat/compat.h $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		$(provider_compat) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
 		-Wl,--no-undefined -L$(rdma_core)/build/lib -libverbs
 
 # Static programs start much faster in an emulated guest.
@@ -109,7 +111,7 @@ sparse: $(modules) $(provider)
 	+$(call kbuild,driver) C=2 W=1 KCFLAGS=-Werror CF=-Wsparse-error modules
 	+$(call kbuild,accelerator) C=2 W=1 KCFLAGS=-Werror CF=-Wsparse-error modules
 	mkdir -p $(out)/sparse && ln -sf $(rdma_core)/buildlib/sparse-include/stdatomic.h $(out)/sparse/
-	for source in $(provider_sources); do $(sparse) $(provider_flags) $$source || exit; done
+	for source in $(provider_sources); do $(sparse) $(provider_flags) $(provider_compat) $$source || exit; done
 	for source in $(wildcard $(top)/qemu/guest/agent/*.c); do $(sparse) -D_GNU_SOURCE $$source || exit; done
 	for source in $(test_sources) $(filter %.c,$(selftest_support)); do \
 		$(sparse) -Wno-decl $(selftest_flags) $$source || exit; done

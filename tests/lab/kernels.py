@@ -20,6 +20,8 @@ ORDINARY = re.compile(
 # What the driver and the core rightly say when an HCA fails.
 OF_A_FAILURE = re.compile(
     r"weft \S+: (a fatal error|no answer to command)|infiniband weft\d|taints kernel"
+    # The root port's report of a PCIe error.
+    r"|pcieport \S+: +(PCIe Bus Error|device \[|\[ ?\d+\] |AER: )"
 )
 # Their clients speak when timers of their own run out, which may be during any later test. IPoIB
 # says "timing out" only if the driver has failed to flush its requests.

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The driver and the provider in a guest, on both kernels."""
 
+import re
+
 import pytest
 
 from labs import TIMEOUT, TOP, eventually
-from workloads import last_words, run_selftest
+from workloads import last_words, run_selftest, running_pair
 
 LAB_OPTIONS = ["--kernel", "node2=latest", "--cpus", "2", "--accelerator"]
 pytestmark = pytest.mark.debug_kernel
@@ -26,6 +28,43 @@ def test_selftest(lab, node, program):
 @on_both_kernels
 def test_an_ordinary_user_can_use_verbs(lab, node):
     assert "PORT_ACTIVE" in lab.must("exec", node, "--user", "user", "--", "ibv_devinfo")
+
+
+@on_both_kernels
+def test_what_tools_look_for(lab, node):
+    assert re.search(r"CA type: weft-10f7\n(.*\n){2}\s*Hardware version: 1\n", lab.sh(node, "ibstat"))
+    details = lab.sh(node, "rdma -dd resource show qp; rdma -dd resource show cq")
+    assert re.search(r"type GSI .*\s+drv_sq_depth 128 drv_rq_depth 512 ", details), details
+    assert re.search(r"drv_number \d+ drv_eq \d+", details)
+
+
+@on_both_kernels
+def test_qps_count_in_sets_and_only_once_at_their_port(lab, node):
+    def writes():
+        script = "sleep 0.05; cat /sys/class/infiniband/weft0/ports/1/hw_counters/rx_write_requests"
+        return int(lab.sh(node, script))
+
+    other = "node1" if node == "node2" else "node2"
+    lab.sh(node, "rdma statistic qp set link weft0/1 auto pid on")
+    before = writes()
+    lab.pair("ib_write_bw -F -s 64 -n 100", nodes=(node, other))
+    assert writes() == before + 100
+    with running_pair(lab, "ib_write_bw -F -s 64 -D 300", (node, other)):
+        pattern = r"comm ib_write_bw\s+rx_write_requests [1-9]"
+        eventually(lambda: re.search(pattern, lab.sh(node, "rdma statistic qp show")), "counts")
+    eventually(lambda: lab.sh(node, "rdma statistic qp show") == "", "the set to go")
+    lab.sh(node, "rdma statistic qp set link weft0/1 auto off")
+
+
+@on_both_kernels
+def test_tracepoints(lab, node, pytestconfig):
+    if pytestconfig.getoption("--debug-kernel"):
+        pytest.skip("it has no tracing")
+    script = """mount -t tracefs none /sys/kernel/tracing; cd /sys/kernel/tracing
+        echo 1 >events/weft/enable; ibstat; ping -c 1 -w 60 node1-ib; ping -c 1 -w 60 node2-ib
+        echo 0 >events/weft/enable; cat trace; cd /; umount /sys/kernel/tracing"""
+    seen = set(re.findall(r" (weft_\w+): 0000:", lab.sh(node, script)))
+    assert seen == {"weft_cmd", "weft_event", "weft_post_send", "weft_completion"}
 
 
 def test_a_killed_process_leaves_nothing_behind(lab):

@@ -14,7 +14,8 @@ import pytest
 from kernels import failure_messages, kernel_complaints, leaks
 from labs import TOP, eventually, program_among
 from workloads import (
-    NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, ping_pong, wait_for_traffic,
+    NUMVFS, NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, break_the_pcie_link, check_recovery,
+    ping_pong, replace_the_device, suspend, wait_for_traffic,
 )
 
 pytestmark = pytest.mark.long
@@ -163,6 +164,30 @@ def test_abuse_leaks_none_of_the_kernels_memory(own_lab):
         check_recovery(own_lab)
         failure_messages(own_lab)
         own_lab.sh("node2", "dmesg -C")
+    assert leaks(own_lab, "node2") == ""
+
+
+@pytest.mark.debug_only
+def test_suspends_pcie_errors_and_vfs_under_traffic_draw_no_report(own_lab):
+    def make_and_remove_vfs(lab):
+        lab.sh("node2", f"echo 2 >{NUMVFS}; until rdma link show weft2/1 | grep ACTIVE; do :; done")
+        command = "ibv_rc_pingpong -e -n 2000000000 -p 18600"
+        with lab.start("node1", command, port=18600):
+            with lab.start("node2", f"{command} -d weft2 node1"):
+                wait_for_traffic(lab, "node2-vf1", 2**16)
+                lab.sh("node2", f"echo 0 >{NUMVFS}")
+
+    own_lab.up("--kernel", "node2=debug", "--memory", "3G", "--sm", "native", "--vfs", "node2=2")
+    kernel_complaints(own_lab)  # of booting
+    for disturb in [suspend, break_the_pcie_link, make_and_remove_vfs] * ROUNDS:
+        check_recovery(own_lab)
+        with own_lab.start("node1", "ping -q -i 0.05 node2-ib"), ping_pong(own_lab):
+            if disturb is make_and_remove_vfs:
+                disturb(own_lab)
+            else:
+                replace_the_device(own_lab, disturb)
+        failure_messages(own_lab)
+    check_recovery(own_lab)
     assert leaks(own_lab, "node2") == ""
 
 

@@ -8,13 +8,14 @@ import pytest
 from kernels import failure_messages
 from labs import TIMEOUT, eventually
 from workloads import (
-    NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, check_recovery, last_words, ping_pong,
-    wait_for_traffic,
+    NVME_CONNECT, NVME_TARGET, NVME_VERIFY, TRANSFER, break_the_pcie_link, check_recovery,
+    last_words, ping_pong, replace_the_device, reset_by_sysfs, wait_for_traffic,
 )
 
 pytestmark = pytest.mark.debug_kernel
 BREAKS_HCAS = True
 SYSFS = "/sys/class/infiniband/weft0/ports/1"
+USE_SRQ = "modprobe -a configfs nvmet-rdma; echo 1 >/sys/module/nvmet_rdma/parameters/use_srq"
 
 
 def counters(lab, node):
@@ -115,6 +116,34 @@ def test_the_driver_restarts_a_device_that_has_died(lab, events, fault, message)
     assert message in failure_messages(lab)
 
 
+@pytest.mark.parametrize("disturb", [reset_by_sysfs, break_the_pcie_link])
+def test_the_device_comes_back_by_the_pci_cores_callbacks(lab, events, disturb):
+    with ping_pong(lab), lab.start("node1", "ping -q -i 0.05 node2-ib"):
+        replace_the_device(lab, disturb)
+        events("IBV_EVENT_DEVICE_FATAL")
+    check_recovery(lab)
+    failure_messages(lab)
+
+
+def test_a_correctable_pcie_error_is_only_counted(lab):
+    count = "cat /sys/class/infiniband/weft0/device/../aer_dev_correctable | grep BadTLP"
+    before = int(lab.sh("node2", count).split()[1])
+    with ping_pong(lab) as ends:
+        lab.must("fault", "add", "pcie-correctable", "node2")
+        eventually(lambda: lab.sh("node2", count) == f"BadTLP {before + 1}\n", "the count")
+        wait_for_traffic(lab, "node2")
+        assert all(end.is_running() for end in ends)
+    assert "severity=Correct" in failure_messages(lab)
+
+
+def test_a_name_is_kept_as_it_is_through_a_restart(lab):
+    lab.sh("node2", "rdma dev set weft0 name a%d")
+    replace_the_device(lab, reset_by_sysfs)
+    assert lab.sh("node2", "ls /sys/class/infiniband; rdma dev set a%d name weft0") == "a%d\n"
+    check_recovery(lab)
+    failure_messages(lab)
+
+
 def test_a_command_that_is_only_late_is_answered(lab):
     with lab.fault("hang node2 for=2s") as hang:
         assert lab.sh("node2", f"cat {SYSFS}/lid").startswith("0x")
@@ -146,6 +175,22 @@ def test_a_dead_manager_in_a_guest(lab):
     assert len(lab.sh("node1", "sleep 1; pidof opensm").split()) == 1
     eventually(lambda: "MASTER" in lab.weft("exec", "node2", "--", "sminfo").stdout, "OpenSM")
     check_recovery(lab)
+    failure_messages(lab)
+
+
+def test_a_client_with_an_srq_does_not_hold_recovery_up(lab):
+    """The core gives up on a QP's last event after a minute, so the event must have come."""
+    target = NVME_TARGET.replace("modprobe -a configfs nvmet-rdma", USE_SRQ)
+    lab.sh("node2", target.replace("10.78.0.1", "10.78.0.2"))
+    lab.sh("node1", NVME_CONNECT.replace("10.78.0.1", "10.78.0.2"))
+    assert "srqn" in lab.sh("node2", "rdma resource show srq")
+    replace_the_device(lab, lambda lab: lab.must("fault", "add", "fatal", "node2"))
+    log = lab.sh("node2", "dmesg | grep -e 'a fatal error' -e 'been restarted' | tail -n 2")
+    died, restarted = map(float, re.findall(r"^\[ *([\d.]+)", log, re.MULTILINE))
+    assert restarted - died < 60
+    check_recovery(lab)
+    lab.sh("node1", "nvme disconnect -n disk")
+    lab.sh("node2", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
     failure_messages(lab)
 
 

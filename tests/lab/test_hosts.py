@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from labs import TIMEOUT, TOP, WEFT, check_demo, layer_root
+from labs import EXAMPLES, TIMEOUT, TOP, WEFT, check_demo, layer_root
+from workloads import gid_of
 
 pytestmark = pytest.mark.long
 
@@ -51,6 +52,22 @@ def test_the_demo_runs_between_an_arm64_and_an_amd64_guest(own_lab):
     check_demo(
         run("env", f"WEFT_LAB={own_lab.name}", f"PATH={WEFT.parent}:{os.environ['PATH']}", DEMO)
     )
+
+
+def test_an_arm64_guest_with_pages_of_16_kib(own_lab):
+    options = ["--arch", "node2=arm64", "--kernel", "node2=16k"]
+    result = run(*own_lab.command("up", EXAMPLES / "both-links.toml", *options), minutes=60)
+    assert result.returncode == 0, result.stderr
+    assert own_lab.sh("node2", "getconf PAGESIZE") == "16384\n"
+    for port, address in (1, None), (2, "10.79.0."):
+        before = own_lab.counters(f"switch{port}", 2)["receive_bytes"]
+        for flags in "", "--odp", "--dm":
+            command = f"ibv_rc_pingpong -c -e -n 20 -s 100000 -i {port} {flags}"
+            if address:
+                (index,) = {gid_of(own_lab, f"node{n}", f"{address}{n}")[1] for n in (1, 2)}
+                command += " -g " + index.partition("=")[2]
+            assert "invalid data" not in "".join(own_lab.pair(command))
+        assert own_lab.counters(f"switch{port}", 2)["receive_bytes"] > before + 3 * 20 * 100000
 
 
 def test_labs_run_in_the_container_with_no_privilege(tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from labs import TIMEOUT, TOP, WEFT, in_root, layer_root
-from workloads import last_words, run_selftest, transfer
+from labs import EXAMPLES, TIMEOUT, TOP, WEFT, in_root, layer_root
+from workloads import last_words, run_selftest, transfer, transfer_on_both_ports
 
 pytestmark = pytest.mark.long
 
@@ -92,24 +92,27 @@ def test_bisect_finds_a_planted_bug(own_lab, linux):
 def test_the_series_boots(own_lab, linux):
     source, out = linux
     shell(f"git reset -q --hard start; {GIT} am '{TOP}'/build/upstream/linux/*", source)
-    shell(f"scripts/config --file ../out/.config -m INFINIBAND_WEFT; {MAKE} olddefconfig", source)
-    shell(MAKE, source)
-    with own_lab.up("--kernel", out, "--share", f"{TOP}:ro") as lab:
+    shell(f"scripts/config --file ../out/.config -m INFINIBAND_WEFT -e ETHERNET -m WEFT_EN", source)
+    shell(f"{MAKE} olddefconfig; {MAKE}", source)
+    with own_lab.up(EXAMPLES / "both-links.toml", "--kernel", out, "--share", f"{TOP}:ro") as lab:
         assert "hw/weft/weft.ko" in lab.sh("node1", "modinfo -n weft")
-        transfer(lab, "small", ("node1", ""), ("node2", ""))
+        transfer_on_both_ports(lab)
 
 
-def test_an_rdma_core_of_ones_own(own_lab, tmp_path):
-    tree = tmp_path / "rdma-core"
-    without_build = shutil.ignore_patterns("build")
-    shutil.copytree(f"{layer_root()}/usr/src/rdma-core", tree, True, without_build)
+@pytest.mark.parametrize("suite", ["bookworm", "sid"])
+def test_an_rdma_core_of_ones_own(own_lab, tmp_path, suite):
+    source, tree = TOP / f"build/rdma-core-{suite}", tmp_path / "rdma-core"
+    subprocess.run(["tools/upstream/fetch-source", suite, "rdma-core", source], cwd=TOP, check=True)
+    shutil.copytree(source, tree, symlinks=True)
     strings = tree / "libibverbs/enum_strs.c"
     strings.write_text(strings.read_text().replace('"success"', '"my success"'))
-    build = "cmake -B build -G Ninja -DIN_PLACE=1 -DNO_MAN_PAGES=1 -DNO_PYVERBS=1; ninja -C build"
+    build = "cmake -B build -G Ninja -DIN_PLACE=1 -DNO_MAN_PAGES=1 -DNO_PYVERBS=1"
+    build += "; ninja -C build ibv_devinfo ibv_rc_pingpong"
     subprocess.run(in_root("sh", "-ec", build, folder=tree), check=True, capture_output=True)
     shutil.copy(TOP / "examples/tutorial/write.c", tmp_path)
     with own_lab.up("--rdma-core", tree, "--share", tmp_path) as lab:
         assert str(tree) in lab.sh("node1", "readlink -f $(command -v ibv_devinfo)")
+        assert "10 iters" in lab.pair("ibv_rc_pingpong -c -e -N -n 10 -s 100000")[1]
         lab.sh("node1", f"cd {tmp_path}; cc -o write write.c -libverbs")
         with lab.start("node1", f"cd {tmp_path}; ./write") as target:
             assert "my success" in lab.sh("node2", f"cd {tmp_path}; ./write hello")

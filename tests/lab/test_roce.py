@@ -8,19 +8,12 @@ import pytest
 from kernels import failure_messages
 from labs import EXAMPLES, decode, eventually
 from workloads import NVME_CONNECT, NVME_TARGET, NVME_VERIFY
-from workloads import last_words, recipe, run_pyverbs, transfer
+from workloads import gid_of, last_words, recipe, run_pyverbs, running_pair, transfer
 
 LAB_OPTIONS = [str(EXAMPLES / "roce.toml"), "--kernel", "node2=latest"]
 # The debug kernel has no NVMe multipath, and says so to any target that could have several ports.
 HARMLESS = ["Please enable CONFIG_NVME_MULTIPATH"]
 DIRECTIONS = [("node1", "node3"), ("node3", "node1")]
-
-
-def gid_of(lab, node, address):
-    """As the transfer program takes it, once the kernel has put it in the table."""
-    script = f"ibv_devinfo -v | grep -F '{address}, RoCE v2' || true"
-    eventually(lambda: lab.sh(node, script), f"the GID {address}")
-    return node, "GID_INDEX=" + re.search(r"GID\[ *(\d+)", lab.sh(node, script))[1]
 
 
 def ends(lab, nodes, prefix="10.79.0."):
@@ -117,6 +110,60 @@ def test_mpi(lab):
     recipe(lab, "mpi", 2**20, 2**20)
 
 
+@pytest.mark.parametrize("node", ["node1", "node2"])
+def test_link_settings_counters_and_dcb(lab, node):
+    lab.sh(node, "ping -c 1 -w 60 node3-eth")
+    report = lab.sh(node, "ethtool eth1; ethtool -i eth1; ethtool -S eth1 --all-groups")
+    assert "Speed: 200000Mb/s" in report and "Lanes: 4" in report and "driver: weft_en" in report
+    assert re.search(r"eth-mac-FramesTransmittedOK: [1-9]", report)
+    assert "rx_prio3_pause: 0" in lab.sh(node, "ethtool -S eth1")
+    script = "dcb pfc set dev eth1 prio-pfc {}; dcb pfc show dev eth1 prio-pfc"
+    assert "2:off 3:on 4:off" in lab.sh(node, script.format("all:off 3:on"))
+    assert "off" not in lab.sh(node, script.format("all:on"))
+    lab.sh(node, "dcb app add dev eth1 dscp-prio 26:3; ! dcb app add dev eth1 dscp-prio 26:4")
+
+
+def test_a_path_mtu_must_fit_the_net_devices(lab):
+    index = gid_of(lab, "node1", "10.79.0.1")[1].partition("=")[2]
+    lab.sh("node1", "ip link set eth1 mtu 1500")
+    try:
+        assert re.search(r"active_mtu:\s+1024", lab.sh("node1", "ibv_devinfo"))
+        command = f"ibv_rc_pingpong -c -e -g {index} -s 8192 -n 10 -m"
+        assert "10 iters" in lab.pair(f"{command} 1024")[1]
+        with running_pair(lab, f"{command} 4096") as (_, client):
+            assert "retry counter exceeded" in last_words(client)
+    finally:
+        lab.sh("node1", "ip link set eth1 mtu 9000")
+
+
+@pytest.mark.parametrize("node", ["node1", "node2"])
+def test_each_change_of_a_port_is_one_event(lab, node):
+    with lab.start(node, "stdbuf -oL ibv_asyncwatch") as watcher:
+        watcher.wait_for_output("async event FD")
+        with lab.fault(f"link-down {node}:1"):
+            lab.sh(node, "until grep -q down /sys/class/net/eth1/operstate; do sleep 0.1; done")
+        lab.sh(node, "until grep -q up /sys/class/net/eth1/operstate; do sleep 0.1; done")
+        lab.sh(node, "ip address add 10.9.9.9/32 dev eth1; ip address del 10.9.9.9/32 dev eth1")
+        watcher.wait_for_output("GID_CHANGE")
+        assert re.findall(r"EVENT_PORT_(\w+)", watcher.output()) == ["ERR", "ACTIVE"]
+
+
+@pytest.mark.debug_kernel
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "completion-error node2 qp=0 status=LOC_PROT_ERR",
+        "completion-error node2 qp=0 status=LOC_PROT_ERR queue=receive",
+        "cq-overrun node2 qp=0",
+    ],
+)
+def test_the_net_device_recovers_from_an_error_on_its_own_queue(lab, fault):
+    with lab.fault(fault) as fault:
+        lab.sh("node2", "ping -c 1 -W 0.2 node1-eth || true")
+        lab.sh("node2", "until ping -c 1 -W 1 node1-eth; do sleep 0.2; done")
+        assert fault.hits == 1
+
+
 @pytest.mark.debug_kernel
 def test_the_net_device_follows_the_cable_and_comes_back_after_a_reset(lab):
     def has_carrier():
@@ -128,6 +175,8 @@ def test_the_net_device_follows_the_cable_and_comes_back_after_a_reset(lab):
     for damage in (
         lambda: lab.must("fault", "add", "fatal", "node2"),
         lambda: lab.sh("node2", "rmmod weft; modprobe weft"),
+        lambda: lab.sh("node2", "rmmod weft_en; test -e /sys/class/infiniband/weft0; modprobe weft_en"),
+        lambda: lab.sh("node2", "rmmod weft weft_en; modprobe weft"),
     ):
         old = lab.sh("node2", "cat /sys/class/net/eth1/ifindex")
         with lab.start("node1", "ping -q -i 0.01 node2-eth"):

@@ -143,3 +143,7 @@ def test_the_api_runs_commands_and_follows_guests_messages(lab):
 def test_a_container(lab):
     output = recipe(lab, "container", 1000 * 4096, 1000 * 4096)
     assert output.count("1000 iters") == 2 and "invalid data" not in output
+
+
+def test_an_hca_can_have_mlx5s_name(lab):
+    assert recipe(lab, "mlx5-names", 1000 * 4096, 1000 * 4096).count("CA 'mlx5_0'") == 2

@@ -9,7 +9,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from weft import Process
 
@@ -17,6 +17,7 @@ from labs import BUILT_TESTS, TIMEOUT, PERFTEST_PORT, TOP, WEFT, Lab, eventually
 
 TRANSFER = f"{BUILT_TESTS}/lab/programs/transfer"
 ACCELERATE = f"{BUILT_TESTS}/lab/programs/accelerate"
+NUMVFS = "/sys/class/infiniband/weft0/device/sriov_numvfs"
 
 NVME_TARGET = """modprobe -a configfs nvmet-rdma
 mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
@@ -78,17 +79,62 @@ def check_recovery(lab: Lab, node: str = "node2") -> None:
     assert "10 iters" in lab.pair("ibv_rc_pingpong -c -e -n 10", nodes=("node1", node))[1]
 
 
-def transfer(lab: Lab, mode: str, server: tuple[str, str], client: tuple[str, str]) -> None:
+def suspend(lab: Lab) -> None:
+    """Every device is suspended, and resumed a second later. The command's own link goes too.
+
+    The lab must share no folder, since virtiofs refuses to suspend.
+    """
+    script = """cd /sys/power; echo 1 >/sys/module/suspend/parameters/pm_test_delay
+        echo devices >pm_test; echo freeze >state"""
+    lab.weft("exec", "node2", "--", "sh", "-ec", script)
+
+
+def reset_by_sysfs(lab: Lab) -> None:
+    lab.sh("node2", "echo 1 >/sys/bus/pci/devices/$(lspci -Dd ::0207 | cut -c -12 | head -1)/reset")
+
+
+def break_the_pcie_link(lab: Lab) -> None:
+    lab.must("fault", "add", "pcie-fatal", "node2")
+
+
+def replace_the_device(lab: Lab, disturb: Callable[[Lab], object]) -> None:
+    """Returns when node2's driver has registered a new device."""
+
+    def index() -> str:
+        return str(lab.weft("exec", "node2", "--", "rdma", "dev").stdout.partition(":")[0])
+
+    old = index()
+    disturb(lab)
+    eventually(lambda: index() not in ("", old), "a new device")
+
+
+def transfer(
+    lab: Lab, mode: str, server: tuple[str, str], client: tuple[str, str], port: int = 1
+) -> None:
     """Each end is a node and its environment. What the program checks must cross both cables."""
-    before = {node: lab.counters(node)["receive_bytes"] for node, _ in (server, client)}
-    with lab.start(server[0], f"{server[1]} {TRANSFER} {mode}") as process:
+    before = {node: lab.counters(node, port)["receive_bytes"] for node, _ in (server, client)}
+    with lab.start(server[0], f"{server[1]} PORT={port} {TRANSFER} {mode}") as process:
         lab.wait_for_port(server[0], PERFTEST_PORT)
-        script = f"{client[1]} {TRANSFER} {mode} {server[0]}"
+        script = f"{client[1]} PORT={port} {TRANSFER} {mode} {server[0]}"
         result = lab.weft("exec", client[0], "--", "sh", "-c", script)
         words = last_words(process)
     assert (process.wait().status, result.returncode) == (0, 0), words + result.stderr
     for node, moved in zip(before, map(int, words.split())):
-        assert lab.counters(node)["receive_bytes"] - before[node] > moved > 2**20
+        assert lab.counters(node, port)["receive_bytes"] - before[node] > moved > 2**20
+
+
+def gid_of(lab: Lab, node: str, address: str) -> tuple[str, str]:
+    """As the transfer program takes it, once the kernel has put it in the table."""
+    script = f"ibv_devinfo -v | grep -F '{address}, RoCE v2' || true"
+    eventually(lambda: lab.sh(node, script), f"the GID {address}")
+    return node, "GID_INDEX=" + re.findall(r"GID\[ *(\d+)", lab.sh(node, script))[0]
+
+
+def transfer_on_both_ports(lab: Lab) -> None:
+    """For examples/labs/both-links.toml."""
+    transfer(lab, "small", ("node1", ""), ("node2", ""))
+    server, client = gid_of(lab, "node1", "10.79.0.1"), gid_of(lab, "node2", "10.79.0.2")
+    transfer(lab, "small", server, client, port=2)
 
 
 def run_pyverbs(lab: Lab, options: str, node: str = "node1") -> tuple[int, list[str], str]:

@@ -138,4 +138,77 @@ PAIR_TEST(nothing_is_written_after_a_qp_is_destroyed)
 	EXPECT_EQ(0, memcmp(a->buffer, b->buffer, SIZE));
 }
 
+PAIR_TEST(a_change_of_access_never_moves_a_region_to_other_pages)
+{
+	const int prot = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	struct end *a = &self->a, *b = &self->b;
+	uint8_t *pages = mmap(NULL, SIZE, prot, flags, -1, 0);
+	struct ibv_mr *kept, *moved;
+
+	memset(pages, 1, SIZE);
+	kept = ibv_reg_mr(b->pd, pages, SIZE / 2, IBV_ACCESS_REMOTE_READ);
+	moved = ibv_reg_mr(b->pd, pages, SIZE, IBV_ACCESS_REMOTE_READ);
+	ASSERT_TRUE(kept && moved);
+	ASSERT_NE(MAP_FAILED, mmap(pages + SIZE / 2, SIZE / 2, prot, flags | MAP_FIXED, -1, 0));
+	EXPECT_EQ(0, ibv_rereg_mr(kept, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS));
+	EXPECT_NE(0, ibv_rereg_mr(moved, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS));
+
+	ends_connect(a, b);
+	aim_at(a, (uintptr_t)pages, moved->rkey);
+	EXPECT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_READ, SIZE));
+	EXPECT_EQ(1, a->buffer[SIZE - 1]);
+}
+
+PAIR_TEST(a_null_region_gives_zeros_and_keeps_nothing)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_mr *null = ibv_alloc_null_mr(a->pd);
+	struct ibv_sge sge = { .length = 5000 };
+	static const uint8_t zeros[5000];
+
+	ASSERT_NE(NULL, null);
+	sge.lkey = null->lkey;
+	ends_connect(a, b);
+	memset(b->buffer, 1, SIZE);
+	post_send(a, end_request(a, IBV_WR_RDMA_READ, &sge, 1));
+	EXPECT_EQ(IBV_WC_SUCCESS, next_status(a));
+	post_send(a, end_request(a, IBV_WR_RDMA_WRITE, &sge, 1));
+	EXPECT_EQ(IBV_WC_SUCCESS, next_status(a));
+	EXPECT_EQ(0, memcmp(b->buffer, zeros, sizeof(zeros)));
+	EXPECT_EQ(1, b->buffer[sizeof(zeros)]);
+
+	aim_at(a, 0, null->lkey);
+	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, perform(a, IBV_WR_RDMA_WRITE, 8));
+	EXPECT_EQ(0, ibv_dereg_mr(null));
+}
+
+/* While a write is on its way, whoever sees one of its bytes must see all the earlier ones. */
+PAIR_TEST(data_arrives_in_order_once_a_program_has_asked)
+{
+	struct end *a = &self->a, *b = &self->b;
+	struct ibv_sge sge = end_sge(a, 0, SIZE - 3);
+	size_t at, early = 0;
+	int round;
+
+	ends_connect(a, b);
+#ifdef __x86_64__
+	ASSERT_EQ(1, ibv_query_qp_data_in_order(b->qp, IBV_WR_RDMA_WRITE, 0));
+#else
+	SKIP(return, "libibverbs promises no order on this architecture");
+#endif
+	for (round = 1; round <= 20; round++) {
+		memset(a->buffer, round, SIZE);
+		post_send(a, end_request(a, IBV_WR_RDMA_WRITE, &sge, 1));
+		for (at = 4095; at < sge.length; at += 4096) {
+			while (__atomic_load_n(&b->buffer[at], __ATOMIC_ACQUIRE) != round)
+				;
+			early += b->buffer[at - 4095] != round;
+		}
+		ASSERT_EQ(IBV_WC_SUCCESS, next_status(a));
+		ASSERT_EQ(0, memcmp(a->buffer, b->buffer, sge.length));
+	}
+	EXPECT_EQ(0, early);
+	EXPECT_EQ(0, b->buffer[sge.length]);
+}
+
 TEST_HARNESS_MAIN

@@ -312,4 +312,28 @@ PAIR_TEST(nothing_is_written_once_munmap_has_returned)
 	EXPECT_TRUE(is_filled(other, SIZE, 2));
 }
 
+/* Each region is small, so only a bound on them all together holds the kernel's memory down. */
+PAIR_TEST(many_regions_take_a_bounded_share_of_the_kernels_memory)
+{
+	const size_t chunk = 2 << 20, chunks = 16, total = sysconf(_SC_PHYS_PAGES);
+	uint8_t *range = mmap(NULL, chunks * chunk, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const long before = sysconf(_SC_AVPHYS_PAGES);
+	struct ibv_sge sges[chunks];
+	struct ibv_mr *mr;
+	size_t count, i;
+
+	for (count = 0; (mr = ibv_reg_mr(self->b.pd, range, chunks * chunk, IBV_ACCESS_ON_DEMAND));
+	     count++) {
+		ASSERT_LT(count, total);
+		for (i = 0; i < chunks; i++)
+			sges[i] = (struct ibv_sge){ (uintptr_t)range + i * chunk, 1, mr->lkey };
+		if (count * chunks < total / 16)
+			ASSERT_EQ(0, ibv_advise_mr(self->b.pd, IBV_ADVISE_MR_ADVICE_PREFETCH,
+						   IBV_ADVISE_MR_FLAG_FLUSH, sges, chunks));
+	}
+	EXPECT_EQ(ENOMEM, errno);
+	EXPECT_GT(count, total / 64);
+	EXPECT_LT(before - sysconf(_SC_AVPHYS_PAGES), (long)total / 5);
+}
+
 TEST_HARNESS_MAIN

@@ -24,6 +24,8 @@ enum weft_mmap_page {
 
 struct weft_query_device_resp {
 	__aligned_u64 clock;	/* the current time on the CQE timestamp clock */
+	__u32 null_lkey;	/* valid in every PD; reads as zeros, and discards writes */
+	__u32 reserved;
 };
 
 /*
@@ -95,6 +97,15 @@ enum weft_dm_methods {
 enum weft_query_dm_attrs {
 	WEFT_ATTR_QUERY_DM_HANDLE = (1U << UVERBS_ID_NS_SHIFT),
 	WEFT_ATTR_QUERY_DM_RESP,
+};
+
+enum weft_qp_methods {
+	/* From now on, the bytes of a message to the QP appear in the order of their addresses. */
+	WEFT_METHOD_QP_WRITE_IN_ORDER = (1U << UVERBS_ID_NS_SHIFT),
+};
+
+enum weft_write_in_order_attrs {
+	WEFT_ATTR_WRITE_IN_ORDER_HANDLE = (1U << UVERBS_ID_NS_SHIFT),
 };
 
 #endif /* WEFT_ABI_USER_H */

@@ -283,6 +283,8 @@ int main(int argc, char **argv)
 	client = argc > 2;
 	expected = malloc(LARGEST);
 	end_open(&end, 0, LARGEST + SLACK);
+	end.attr.port_num = atoi(getenv("PORT") ?: "1");
+	end.attr.ah_attr.port_num = end.attr.port_num;
 	if (getenv("ACK_TIMEOUT"))
 		end.attr.timeout = atoi(getenv("ACK_TIMEOUT"));
 	if (getenv("GID_INDEX")) {

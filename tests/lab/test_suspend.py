@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""A guest that suspends while packets arrive."""
+
+from kernels import failure_messages, kernel_complaints
+from labs import EXAMPLES
+from workloads import NUMVFS, check_recovery, ping_pong, replace_the_device, suspend
+
+
+def test_both_ports_a_vf_and_opensm_work_after_a_suspend(own_lab):
+    lab = own_lab.up(EXAMPLES / "both-links.toml", "--sm", "node2", "--vfs", "node2=1")
+    kernel_complaints(lab)  # of booting
+    lab.sh("node2", f"echo 1 >{NUMVFS}")
+    with ping_pong(lab), lab.start("node1", "ping -q -i 0.05 node2-ib"):
+        replace_the_device(lab, suspend)
+    check_recovery(lab)
+    lab.sh("node2", "until ping -c 1 -W 1 node1-eth; do sleep 0.2; done")
+    lab.must("sm", "restart")
+    lab.must("wait")
+    assert lab.port("node2-vf0")["state"] == "Active"
+    assert failure_messages(lab) == ""
