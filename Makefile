@@ -108,11 +108,13 @@ wheel: root
 	@$(call in,check) python3 -m pip wheel --quiet --no-cache-dir --no-index --no-build-isolation --wheel-dir build .
 
 upstream: root
+	@tools/upstream/fetch-source sid rdma-core build/upstream/rdma-core-source
 	@$(call at_fixed_path,package) --setenv AUTHOR "$(AUTHOR)" -- \
 		sh -ec 'tools/upstream/linux; tools/upstream/rdma-core'
 
+# Debian 13's sparse cannot read the newest kernel's headers.
 test-upstream: upstream
-	@tests/upstream/fetch-sparse build/upstream/sparse
+	@tools/upstream/fetch-source sid sparse build/upstream/sparse
 	@$(call at_fixed_path,package) -- sh -ec 'tests/upstream/linux; tests/upstream/rdma-core'
 
 demo: labs
@@ -130,7 +132,7 @@ test-programs: all
 		$(browser) $(mpi)
 	@$(MAKE) -s build/bin/weft-rank
 	@$(guest_make) test-programs
-	@build/bin/weft image build latest tshark plot
+	@build/bin/weft image build latest oldstable tshark plot
 
 test-lab: test-programs
 	@$(pytest) tests/lab -m 'not long' $(PYTEST_FLAGS)
