@@ -16,7 +16,9 @@ static atomic_long_t weft_paged_cost;
 int weft_paged_mr_charge(struct weft_mr *mr, unsigned long pages)
 {
 	mr->cost = pages;
-	return atomic_long_add_return(pages, &weft_paged_cost) > totalram_pages() / 16 ? -ENOMEM : 0;
+	if (atomic_long_add_return(pages, &weft_paged_cost) > totalram_pages() / 16)
+		return -ENOMEM;
+	return 0;
 }
 
 void weft_paged_mr_uncharge(struct weft_mr *mr)

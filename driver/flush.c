@@ -103,7 +103,7 @@ static void weft_flush_last_wqe(struct weft_object *object)
 		ibqp->event_handler(&event, ibqp->qp_context);
 }
 
-static void weft_for_each_object(struct weft_objects *objects, void (*visit)(struct weft_object *))
+static void weft_visit_all(struct weft_objects *objects, void (*visit)(struct weft_object *))
 {
 	struct weft_object *object;
 	unsigned long number;
@@ -122,6 +122,6 @@ void weft_flush_work(struct work_struct *work)
 {
 	struct weft_dev *dev = container_of(work, struct weft_dev, flush_work);
 
-	weft_for_each_object(&dev->qps, weft_flush_last_wqe);
-	weft_for_each_object(&dev->cqs, weft_flush_notify_cq);
+	weft_visit_all(&dev->qps, weft_flush_last_wqe);
+	weft_visit_all(&dev->cqs, weft_flush_notify_cq);
 }

@@ -121,7 +121,7 @@ static int weft_pci_init(struct weft_function *function)
 	version = readl(function->regs + WEFT_REG_VERSION);
 	if (FIELD_GET(WEFT_VERSION_MAJOR_MASK, version) != WEFT_VERSION_MAJOR ||
 	    FIELD_GET(WEFT_VERSION_MINOR_MASK, version) < WEFT_VERSION_MINOR)
-		return dev_err_probe(&pdev->dev, -ENODEV, "the device's version is %#x, not %u.%u\n",
+		return dev_err_probe(&pdev->dev, -ENODEV, "its version is %#x, not %u.%u\n",
 				     version, WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR);
 
 	dma_set_mask(&pdev->dev, DMA_BIT_MASK(64));

@@ -172,9 +172,11 @@ static void weft_evict_chunk(void)
 	if (mutex_trylock(&odp->lock)) {
 		chunk = xa_load(&odp->chunks, index);
 		if (chunk && !chunk->users) {
-			mutex_lock(&chunk->umem->umem_mutex);
-			weft_chunk_clear(chunk, ib_umem_start(chunk->umem), ib_umem_end(chunk->umem));
-			mutex_unlock(&chunk->umem->umem_mutex);
+			struct ib_umem_odp *umem = chunk->umem;
+
+			mutex_lock(&umem->umem_mutex);
+			weft_chunk_clear(chunk, ib_umem_start(umem), ib_umem_end(umem));
+			mutex_unlock(&umem->umem_mutex);
 			weft_chunk_remove(odp, index);
 		}
 		mutex_unlock(&odp->lock);
@@ -250,7 +252,8 @@ static int weft_chunk_map(struct weft_chunk *chunk, u64 start, u64 end, bool wri
 		entry = weft_chunk_entry(chunk, start);
 		if (page) {
 			chunk->present += !*entry;
-			weft_write_entry(entry, le64_to_cpu(*entry) | (page + offset_in_page(start)));
+			page += offset_in_page(start);
+			weft_write_entry(entry, le64_to_cpu(*entry) | page);
 		} else if (fault) {
 			err = -ENOMEM;
 		}

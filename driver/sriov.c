@@ -58,7 +58,8 @@ int weft_get_vf_stats(struct ib_device *ibdev, int vf, u32 port, struct ifla_vf_
 int weft_set_vf_guid(struct ib_device *ibdev, int vf, u32 port, u64 guid, int type)
 {
 	struct weft_vf cmd = {
-		.mask = type == IFLA_VF_IB_NODE_GUID ? WEFT_VF_SET_NODE_GUID : WEFT_VF_SET_PORT_GUID,
+		.mask = type == IFLA_VF_IB_NODE_GUID ? WEFT_VF_SET_NODE_GUID :
+						       WEFT_VF_SET_PORT_GUID,
 		.node_guid = cpu_to_le64(guid),
 		.port_guid = cpu_to_le64(guid),
 	};

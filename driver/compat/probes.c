@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Each PROBE, which must stay on one line, compiles cleanly only on a kernel that has that thing. */
+/* A PROBE, which must stay on one line, compiles cleanly only on a kernel that has that thing. */
 #include <linux/dma-buf.h>
 #include <linux/ethtool.h>
 #include <linux/pci.h>

@@ -32,7 +32,8 @@ def test_an_ordinary_user_can_use_verbs(lab, node):
 
 @on_both_kernels
 def test_what_tools_look_for(lab, node):
-    assert re.search(r"CA type: weft-10f7\n(.*\n){2}\s*Hardware version: 1\n", lab.sh(node, "ibstat"))
+    summary = lab.sh(node, "ibstat")
+    assert re.search(r"CA type: weft-10f7\n(.*\n){2}\s*Hardware version: 1\n", summary)
     details = lab.sh(node, "rdma -dd resource show qp; rdma -dd resource show cq")
     assert re.search(r"type GSI .*\s+drv_sq_depth 128 drv_rq_depth 512 ", details), details
     assert re.search(r"drv_number \d+ drv_eq \d+", details)

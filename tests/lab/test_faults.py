@@ -15,7 +15,7 @@ from workloads import (
 pytestmark = pytest.mark.debug_kernel
 BREAKS_HCAS = True
 SYSFS = "/sys/class/infiniband/weft0/ports/1"
-USE_SRQ = "modprobe -a configfs nvmet-rdma; echo 1 >/sys/module/nvmet_rdma/parameters/use_srq"
+USE_SRQ = "modprobe configfs; modprobe nvmet-rdma use_srq=1"
 
 
 def counters(lab, node):
@@ -189,7 +189,6 @@ def test_a_client_with_an_srq_does_not_hold_recovery_up(lab):
     died, restarted = map(float, re.findall(r"^\[ *([\d.]+)", log, re.MULTILINE))
     assert restarted - died < 60
     check_recovery(lab)
-    lab.sh("node1", "nvme disconnect -n disk")
     lab.sh("node2", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
     failure_messages(lab)
 

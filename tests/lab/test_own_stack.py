@@ -92,7 +92,7 @@ def test_bisect_finds_a_planted_bug(own_lab, linux):
 def test_the_series_boots(own_lab, linux):
     source, out = linux
     shell(f"git reset -q --hard start; {GIT} am '{TOP}'/build/upstream/linux/*", source)
-    shell(f"scripts/config --file ../out/.config -m INFINIBAND_WEFT -e ETHERNET -m WEFT_EN", source)
+    shell("scripts/config --file ../out/.config -m INFINIBAND_WEFT -e ETHERNET -m WEFT_EN", source)
     shell(f"{MAKE} olddefconfig; {MAKE}", source)
     with own_lab.up(EXAMPLES / "both-links.toml", "--kernel", out, "--share", f"{TOP}:ro") as lab:
         assert "hw/weft/weft.ko" in lab.sh("node1", "modinfo -n weft")

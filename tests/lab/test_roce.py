@@ -175,7 +175,7 @@ def test_the_net_device_follows_the_cable_and_comes_back_after_a_reset(lab):
     for damage in (
         lambda: lab.must("fault", "add", "fatal", "node2"),
         lambda: lab.sh("node2", "rmmod weft; modprobe weft"),
-        lambda: lab.sh("node2", "rmmod weft_en; test -e /sys/class/infiniband/weft0; modprobe weft_en"),
+        lambda: lab.sh("node2", "rmmod weft_en; ibstat weft0; modprobe weft_en"),
         lambda: lab.sh("node2", "rmmod weft weft_en; modprobe weft"),
     ):
         old = lab.sh("node2", "cat /sys/class/net/eth1/ifindex")

@@ -33,6 +33,8 @@ struct Outcome {
 struct Provoker : Pair {
     void set_up(weft_qp_type type, bool has_srq) {
         is_datagram = type == WEFT_QP_UD;
+        from.cq = a.make_cq(2);
+        to.cq = b.make_cq(1);
         from.qp = a.make_qp(type, from.cq);
         if (type == WEFT_QP_XRC_INITIATOR) {
             srq = b.make_srq({.pd = Driver::pd, .flags = WEFT_SRQ_XRC, .cq = to.cq.number});
@@ -140,12 +142,17 @@ void middle_with_no_first(Provoker& pair) {
     pair.issue(WEFT_OP_WRITE, 1024);
 }
 
-void fill_up(const Cq& cq) { cq.record().consumed = -(1U << cq.ring.log_depth); }
+void three_sends(Provoker& pair) {
+    for (unsigned count = 0; count < 3; ++count) {
+        pair.receive(100);
+        pair.issue(WEFT_OP_SEND, 8);
+    }
+}
 
-void full_receive_cq(Provoker& pair) {
-    fill_up(pair.to.cq);
-    pair.receive(100);
-    pair.issue(WEFT_OP_SEND, 8);
+void five_writes(Provoker& pair) {
+    for (unsigned count = 0; count < 5; ++count) {
+        pair.issue(WEFT_OP_WRITE, 8);
+    }
 }
 
 template <size_t length> void two_reads(Provoker& pair) {
@@ -220,14 +227,8 @@ std::vector<Error> errors_of_requesters() {
              pair.issue(WEFT_OP_WRITE, 8);
          },
          {ack, {ok}}},
-        // Class F: its CQ is full, so the QP stops with no completion.
-        {"FullCq",
-         reliable,
-         [](Provoker& pair) {
-             fill_up(pair.from.cq);
-             pair.issue(WEFT_OP_WRITE, 8);
-         },
-         {ack, {}, failed}},
+        // Class F: its CQ, which holds four, is full. The QP stops with no completion.
+        {"FullCq", reliable, five_writes, {ack, {ok, ok, ok, ok}, failed}},
     };
 }
 
@@ -303,20 +304,25 @@ std::vector<Error> errors_of_responders() {
          uc_srq,
          bad_key_with_immediate,
          {nothing, {ok}, running, {WEFT_WC_LOCAL_ACCESS}}},
-        // Class G: its CQ is full, so the QP stops with only events.
+        // Class G: its CQ, which holds two, is full. The QP stops with only events.
         {"FullCq",
          reliable,
-         full_receive_cq,
+         three_sends,
          {nak_operation,
-          {WEFT_WC_REMOTE_OPERATION},
+          {ok, ok, WEFT_WC_REMOTE_OPERATION},
           failed,
-          {},
+          {ok, ok},
           failed,
           {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
         {"FullCq",
          unreliable,
-         full_receive_cq,
-         {nothing, {ok}, running, {}, failed, {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
+         three_sends,
+         {nothing,
+          {ok, ok, ok},
+          running,
+          {ok, ok},
+          failed,
+          {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
         // Class J: the receive fails and the QP stops, with no answer.
         {"BadRemoteInvalidate",
          reliable,

@@ -74,7 +74,7 @@ struct Stranger : testing::Test {
     Network net{hca_beside_nic()};
     fabric::PlainNic& nic = *net.fabric.node_as<fabric::PlainNic>(2);
     link::Port& port = net.port("node1:1");
-    Driver& driver = net.add_driver("node1", 1 << 20);
+    Driver& driver = net.add_driver("node1", 4 << 20);
     Cq cq = driver.make_cq(5);
     Qp qp = driver.make_qp(WEFT_QP_UD, cq);
     Region region = driver.make_region(4096);
