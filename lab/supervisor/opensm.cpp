@@ -79,7 +79,8 @@ Task<> OpenSm::live() {
         }
         loop.notify();
         co_await loop.until([this] { return !process_.is_running() || !should_run(); });
-        is_wanted_ &= process_.is_running() || !should_run();
+        // A guest that suspends loses its sessions, and that is not OpenSM's own end.
+        is_wanted_ &= process_.is_running() || !should_run() || process_.status() == Session::lost;
         while (process_.is_running()) { // repeat, since a signal may arrive before OpenSM starts
             co_await signal("stop", SIGKILL);
             co_await loop.until([this] { return !process_.is_running(); },

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from labs import EXAMPLES, TIMEOUT, TOP, WEFT, check_demo, layer_root
-from workloads import gid_of
+from labs import BUILT_TESTS, EXAMPLES, TIMEOUT, TOP, WEFT, check_demo, layer_root
+from workloads import run_selftest, transfer_on_both_ports
 
 pytestmark = pytest.mark.long
 
@@ -54,20 +54,31 @@ def test_the_demo_runs_between_an_arm64_and_an_amd64_guest(own_lab):
     )
 
 
+def build_for_arm64(*programs):
+    """Returns a folder that is laid out as build/tests is."""
+    out = TOP / "build/arm64"
+    out.mkdir(exist_ok=True)
+    guest = run(TOP / "qemu/guest/image", "layer", "guest", "arm64").stdout.strip()
+    tools = layer_root("check") + "/usr/src/linux-tools"
+    make = [TOP / "qemu/guest/enter", f"{guest}/root", "--ro-bind", TOP, "/weft", "--bind", out]
+    make += ["/weft/build", "--ro-bind", tools, "/tools", "--", "env", "QEMU_CPU=neoverse-n1"]
+    make += ["CPATH=/tools/tools/testing/selftests", "make", "-sj2", "-f/weft/qemu/guest/Makefile"]
+    result = run(*make, *(f"/weft/build/tests/{program}" for program in programs))
+    assert result.returncode == 0, result.stderr
+    return out / "tests"
+
+
 def test_an_arm64_guest_with_pages_of_16_kib(own_lab):
-    options = ["--arch", "node2=arm64", "--kernel", "node2=16k"]
+    options = ["--arch", "node2=arm64", "--kernel", "node2=16k", "--share", f"{TOP}:ro"]
     result = run(*own_lab.command("up", EXAMPLES / "both-links.toml", *options), minutes=60)
     assert result.returncode == 0, result.stderr
     assert own_lab.sh("node2", "getconf PAGESIZE") == "16384\n"
-    for port, address in (1, None), (2, "10.79.0."):
-        before = own_lab.counters(f"switch{port}", 2)["receive_bytes"]
-        for flags in "", "--odp", "--dm":
-            command = f"ibv_rc_pingpong -c -e -n 20 -s 100000 -i {port} {flags}"
-            if address:
-                (index,) = {gid_of(own_lab, f"node{n}", f"{address}{n}")[1] for n in (1, 2)}
-                command += " -g " + index.partition("=")[2]
-            assert "invalid data" not in "".join(own_lab.pair(command))
-        assert own_lab.counters(f"switch{port}", 2)["receive_bytes"] > before + 3 * 20 * 100000
+    selftests = ["hostile_test", "memory_test", "paging_test", "queues_test"]
+    built = build_for_arm64("lab/programs/transfer", *(f"selftests/{name}" for name in selftests))
+    own_lab.sh("node2", f"mount --bind '{built}' {BUILT_TESTS}")
+    transfer_on_both_ports(own_lab)
+    for name in selftests:
+        run_selftest(own_lab, "node2", name)
 
 
 def test_labs_run_in_the_container_with_no_privilege(tmp_path, monkeypatch):

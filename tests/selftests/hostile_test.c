@@ -7,7 +7,7 @@
 
 #include "pair.h"
 
-#define PAGE 4096
+#define PAGE ((size_t)getpagesize())
 #define ENTRY 64
 #define IN_RAM (32 << 20)
 #define ROUNDS 100
@@ -115,8 +115,11 @@ static int submit(struct end *end, const uint8_t *entry)
 	end_connect(end, end_address(end));
 	memcpy(queues[0] + 1, entry + 1, ENTRY - 1);
 	__atomic_store_n(queues[0], 1, __ATOMIC_SEQ_CST);
-	memset(bells->bell, 1, sizeof(bells->bell));
-	memset(bells->group, 1, sizeof(bells->group));
+	/* Not memset(), whose unaligned stores fault on arm64's device memory. */
+	for (size_t i = 0; i < sizeof(bells->bell); i++)
+		__atomic_store_n(&bells->bell[i], 1, __ATOMIC_RELAXED);
+	for (size_t i = 0; i < sizeof(bells->group); i++)
+		__atomic_store_n(&bells->group[i], 1, __ATOMIC_RELAXED);
 	__atomic_store_n(&wake[1 + next_random(&dice) % 1023], next_random(&dice),
 			 __ATOMIC_SEQ_CST);
 	__atomic_store_n(wake, (uint32_t)WEFT_WAKE_DOORBELL, __ATOMIC_SEQ_CST);

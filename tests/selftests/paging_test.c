@@ -6,7 +6,7 @@
 #include "buffers.h"
 #include "pair.h"
 
-#define PAGE 4096
+#define PAGE ((size_t)getpagesize())
 
 static void drop_pages(struct end *end)
 {

@@ -65,6 +65,18 @@ static void receive(void *buffer, size_t size)
 	}
 }
 
+/*
+ * After a suspend, Linux may never learn that the supervisor is there, and a blocking write would
+ * then hang. A new agent opens the ports afresh.
+ */
+static void await_room(void)
+{
+	struct pollfd ports[] = { { input_port, 0 }, { output_port, POLLOUT } };
+
+	if (poll(ports, 2, -1) > 0 && ports[0].revents)
+		exit(0);
+}
+
 /* An AGENT_DATA frame's bytes are in frame.payload already. */
 static void send_frame(__u32 session, int kind, int stream, __u32 value)
 {
@@ -73,7 +85,8 @@ static void send_frame(__u32 session, int kind, int stream, __u32 value)
 
 	frame.header = (struct agent_frame){ session, kind, stream, value };
 	for (ssize_t done; size; size -= done, bytes += done) {
-		done = write(output_port, bytes, size);
+		while ((done = write(output_port, bytes, size)) < 0 && errno == EAGAIN)
+			await_room();
 		if (done <= 0)
 			exit(0);
 	}
@@ -376,7 +389,7 @@ int main(int argc, char **argv)
 	signals = signalfd(-1, &blocked, SFD_NONBLOCK);
 
 	/* The supervisor connects when it sees the input port open. */
-	output_port = open(argv[2], O_WRONLY);
+	output_port = open(argv[2], O_WRONLY | O_NONBLOCK);
 	input_port = open(argv[1], O_RDWR);
 	if (signals < 0 || output_port < 0 || input_port < 0)
 		err(1, "cannot open the ports");
