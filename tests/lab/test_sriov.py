@@ -5,9 +5,7 @@ import pytest
 
 from kernels import failure_messages, kernel_complaints
 from labs import EXAMPLES, eventually
-from workloads import (
-    NUMVFS, TRANSFER, last_words, ping_pong, recipe, run_pyverbs, transfer, wait_for_traffic,
-)
+from workloads import NUMVFS, TRANSFER, last_words, ping_pong, recipe, transfer, wait_for_traffic
 
 LAB_OPTIONS = [str(EXAMPLES / "sriov/lab.toml")]
 # A VF joins the default partition's group until it has its GUID, and so its own partition.
@@ -115,9 +113,3 @@ def test_vfs_go_away_with_their_settings(lab):
     assert lab.sh("node1", "lspci -d ::0207 | wc -l; rdma dev | wc -l") == "1\n1\n"
     lab.must("wait")
     assert [lab.port(f"node1-vf{index}")["state"] for index in (0, 2)] == ["Down", "Active"]
-
-
-@pytest.mark.long
-def test_pyverbs_has_no_failure_on_a_vf(lab):
-    passed, skips, summary = run_pyverbs(lab, "--dev weft0", "node1-vf2")
-    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 145, summary

@@ -138,14 +138,15 @@ def transfer_on_both_ports(lab: Lab) -> None:
 
 
 def run_pyverbs(lab: Lab, options: str, node: str = "node1") -> tuple[int, list[str], str]:
-    """Returns how many tests passed, the skipped ones, and the summary."""
+    """Returns how many tests passed, the skipped ones, and the summary with any failures."""
     report = lab.sh(
         node,
         "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
         f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
     )
     skips = [test for test in re.split(r"\n(?=test\w+ \()", report) if "skipped " in test]
-    return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, report[report.rfind("\nRan "):]
+    summary = re.findall(r"(?s)\n(?:=====|Ran \d+ test).*", report)[0]
+    return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, summary
 
 
 def recipe(lab: Lab, name: str, to_node1: int, to_node2: int = 0) -> str:
@@ -168,7 +169,8 @@ def recipe(lab: Lab, name: str, to_node1: int, to_node2: int = 0) -> str:
 def run_selftest(lab: Lab, node: str, program: str) -> None:
     lab.sh(node, "echo 2 >/proc/sys/vm/nr_hugepages")
     report = lab.sh(node, f"{BUILT_TESTS}/selftests/{program} 2>&1")
-    passed = re.findall(r"^ok \d+ [\w.]+$", report, re.MULTILINE)
+    # The only excuse is libibverbs' own, on arm64.
+    passed = re.findall(r"^ok \d+ [\w.]+(?: # SKIP .* this architecture)?$", report, re.MULTILINE)
     assert passed and f"\n1..{len(passed)}\n" in report, report
 
 

@@ -34,11 +34,11 @@ PAIR_TEST(huge_pages_work_across_their_boundary)
 PAIR_TEST(a_region_answers_to_the_address_of_its_choice)
 {
 	struct end *a = &self->a, *b = &self->b;
-	struct ibv_mr *mr = ibv_reg_mr_iova(b->pd, b->buffer + 5, 10000, 0x7005, ALL_ACCESS);
+	struct ibv_mr *mr = ibv_reg_mr_iova(b->pd, b->buffer + 5, 10000, 0x70005, ALL_ACCESS);
 
 	ASSERT_NE(NULL, mr);
 	ends_connect(a, b);
-	aim_at(a, 0x7005, mr->rkey);
+	aim_at(a, 0x70005, mr->rkey);
 	EXPECT_EQ(IBV_WC_SUCCESS, perform(a, IBV_WR_RDMA_WRITE, 10000));
 	EXPECT_EQ(0, memcmp(a->buffer, b->buffer + 5, 10000));
 	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, perform(a, IBV_WR_RDMA_WRITE, 10001));

@@ -62,21 +62,22 @@ PAIR_TEST(each_operation_faults_at_both_ends)
 PAIR_TEST(datagrams_wait_for_their_pages_and_keep_their_order)
 {
 	struct end *a = &self->a, *b = &self->b;
+	const size_t mtu = 4096;
 	struct ibv_sge sge;
 
 	a->init.qp_type = IBV_QPT_UD;
 	b->init.qp_type = IBV_QPT_UD;
 	both_on_demand(a, b, SIZE, false);
 	for (int i = 0; i < 50; i++) {
-		fill_random(a->buffer + i * 2 * PAGE, PAGE, i);
-		sge = end_sge(b, i * 2 * PAGE, PAGE + 40);
+		fill_random(a->buffer + i * 2 * mtu, mtu, i);
+		sge = end_sge(b, i * 2 * mtu, mtu + 40);
 		post_recv(b, i, &sge, 1);
-		sge = end_sge(a, i * 2 * PAGE, PAGE);
+		sge = end_sge(a, i * 2 * mtu, mtu);
 		post_send(a, end_request(a, IBV_WR_SEND, &sge, 1));
 	}
 	for (int i = 0; i < 50; i++) {
 		ASSERT_EQ(IBV_WC_SUCCESS, next_status(b));
-		EXPECT_TRUE(is_filled(b->buffer + i * 2 * PAGE + 40, PAGE, i));
+		EXPECT_TRUE(is_filled(b->buffer + i * 2 * mtu + 40, mtu, i));
 	}
 }
 
