@@ -316,7 +316,8 @@ PAIR_TEST(nothing_is_written_once_munmap_has_returned)
 /* Each region is small, so only a bound on them all together holds the kernel's memory down. */
 PAIR_TEST(many_regions_take_a_bounded_share_of_the_kernels_memory)
 {
-	const size_t chunk = 2 << 20, chunks = 16, total = sysconf(_SC_PHYS_PAGES);
+	enum { chunks = 16 };
+	const size_t chunk = 2 << 20, total = sysconf(_SC_PHYS_PAGES);
 	uint8_t *range = mmap(NULL, chunks * chunk, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	const long before = sysconf(_SC_AVPHYS_PAGES);
 	struct ibv_sge sges[chunks];

@@ -6,6 +6,7 @@
 #include "subnet.hpp"
 
 namespace weft::test {
+namespace {
 namespace error_classes {
 
 using namespace wire;
@@ -168,171 +169,161 @@ constexpr weft_qp_state failed = WEFT_QPS_ERROR;
 const Outcome refused_as_invalid{nak_invalid, {invalid}, failed,
                                  {},          failed,    {WEFT_EVENT_QP_REQUEST_ERROR}};
 
-std::vector<Error> errors_of_requesters() {
-    return {
-        // Class A: it tries again, and nobody hears of it.
-        {"LostRequest", reliable, gap_then_whole, {ack, {ok, ok}, running, {ok, ok}}},
-        {"LostAck",
-         reliable,
-         [](Provoker& pair) {
-             pair.meddle(false, 1, drop);
-             pair.issue(WEFT_OP_WRITE, 8);
-         },
-         {ack, {ok}}},
-        // Class B: the request completes in error. An unreliable QP can still receive.
-        {"BadLocalKey", reliable, bad_local_key, {nothing, {WEFT_WC_LOCAL_PROTECTION}, failed}},
-        {"BadLocalKey",
-         unreliable,
-         bad_local_key,
-         {nothing, {WEFT_WC_LOCAL_PROTECTION}, WEFT_QPS_SQE}},
-        {"UnknownOpcode",
-         reliable,
-         unknown_opcode,
-         {nothing, {WEFT_WC_LOCAL_QP_OPERATION}, failed}},
-        {"UnknownOpcode",
-         unreliable,
-         unknown_opcode,
-         {nothing, {WEFT_WC_LOCAL_QP_OPERATION}, WEFT_QPS_SQE}},
-        {"LongerThanTheMtu",
-         ud,
-         [](Provoker& pair) { pair.issue(WEFT_OP_SEND, 4097); },
-         {nothing, {WEFT_WC_LOCAL_LENGTH}, WEFT_QPS_SQE}},
-        {"BadLocalInvalidate",
-         reliable,
-         [](Provoker& pair) { pair.issue(WEFT_OP_LOCAL_INV, 0); },
-         {nothing, {WEFT_WC_BIND}, failed}},
-        {"RetriesRunOut",
-         reliable,
-         [](Provoker& pair) {
-             pair.tap.meddle = [](link::PacketPtr& packet, bool) { packet.reset(); };
-             pair.issue(WEFT_OP_WRITE, 8);
-         },
-         {nothing, {WEFT_WC_RETRY_EXCEEDED}, failed}},
-        {"WrongResponse",
-         reliable,
-         [](Provoker& pair) {
-             pair.meddle(false, 1, [](link::PacketPtr& packet) { packet->payload.clear(); });
-             pair.issue(WEFT_OP_READ, 8);
-         },
-         {ack, {WEFT_WC_BAD_RESPONSE}, failed}},
-        // Class E: an answer to nothing is dropped.
-        {"GhostNak",
-         reliable,
-         [](Provoker& pair) {
-             pair.meddle(false, 1, [](link::PacketPtr& packet) {
-                 packet->aeth.set(Aeth::kind, AckKind::nak);
-                 packet->aeth.set(Aeth::code, raw(Nak::access));
-                 packet->bth.set(Bth::psn, packet->psn() + 100);
-             });
-             pair.issue(WEFT_OP_WRITE, 8);
-         },
-         {ack, {ok}}},
-        // Class F: its CQ, which holds four, is full. The QP stops with no completion.
-        {"FullCq", reliable, five_writes, {ack, {ok, ok, ok, ok}, failed}},
-    };
-}
+const std::vector<Error> errors_of_requesters{
+    // Class A: it tries again, and nobody hears of it.
+    {"LostRequest", reliable, gap_then_whole, {ack, {ok, ok}, running, {ok, ok}}},
+    {"LostAck",
+     reliable,
+     [](Provoker& pair) {
+         pair.meddle(false, 1, drop);
+         pair.issue(WEFT_OP_WRITE, 8);
+     },
+     {ack, {ok}}},
+    // Class B: the request completes in error. An unreliable QP can still receive.
+    {"BadLocalKey", reliable, bad_local_key, {nothing, {WEFT_WC_LOCAL_PROTECTION}, failed}},
+    {"BadLocalKey", unreliable, bad_local_key, {nothing, {WEFT_WC_LOCAL_PROTECTION}, WEFT_QPS_SQE}},
+    {"UnknownOpcode", reliable, unknown_opcode, {nothing, {WEFT_WC_LOCAL_QP_OPERATION}, failed}},
+    {"UnknownOpcode",
+     unreliable,
+     unknown_opcode,
+     {nothing, {WEFT_WC_LOCAL_QP_OPERATION}, WEFT_QPS_SQE}},
+    {"LongerThanTheMtu",
+     ud,
+     [](Provoker& pair) { pair.issue(WEFT_OP_SEND, 4097); },
+     {nothing, {WEFT_WC_LOCAL_LENGTH}, WEFT_QPS_SQE}},
+    {"BadLocalInvalidate",
+     reliable,
+     [](Provoker& pair) { pair.issue(WEFT_OP_LOCAL_INV, 0); },
+     {nothing, {WEFT_WC_BIND}, failed}},
+    {"RetriesRunOut",
+     reliable,
+     [](Provoker& pair) {
+         pair.tap.meddle = [](link::PacketPtr& packet, bool) { packet.reset(); };
+         pair.issue(WEFT_OP_WRITE, 8);
+     },
+     {nothing, {WEFT_WC_RETRY_EXCEEDED}, failed}},
+    {"WrongResponse",
+     reliable,
+     [](Provoker& pair) {
+         pair.meddle(false, 1, [](link::PacketPtr& packet) { packet->payload.clear(); });
+         pair.issue(WEFT_OP_READ, 8);
+     },
+     {ack, {WEFT_WC_BAD_RESPONSE}, failed}},
+    // Class E: an answer to nothing is dropped.
+    {"GhostNak",
+     reliable,
+     [](Provoker& pair) {
+         pair.meddle(false, 1, [](link::PacketPtr& packet) {
+             packet->aeth.set(Aeth::kind, AckKind::nak);
+             packet->aeth.set(Aeth::code, raw(Nak::access));
+             packet->bth.set(Bth::psn, packet->psn() + 100);
+         });
+         pair.issue(WEFT_OP_WRITE, 8);
+     },
+     {ack, {ok}}},
+    // Class F: its CQ, which holds four, is full. The QP stops with no completion.
+    {"FullCq", reliable, five_writes, {ack, {ok, ok, ok, ok}, failed}},
+};
 
-std::vector<Error> errors_of_responders() {
-    return {
-        // Class A: the responder's own receive is wrong, and its QP stops.
-        {"BadReceiveKey",
-         reliable,
-         bad_receive_key,
-         {nak_operation, {WEFT_WC_REMOTE_OPERATION}, failed, {WEFT_WC_LOCAL_PROTECTION}, failed}},
-        {"BadReceiveKey",
-         unreliable,
-         bad_receive_key,
-         {nothing, {ok}, running, {WEFT_WC_LOCAL_PROTECTION}, failed}},
-        // Class B: it sends a NAK and goes on.
-        {"NoReceive", reliable, no_receive, {rnr_nak, {WEFT_WC_RNR_RETRY_EXCEEDED}, failed}},
-        // Class C: it sends a NAK and stops. A receive in use reports it, or else an event.
-        {"TooLong",
-         rc,
-         too_long_then_short,
-         {nak_invalid, {invalid, flushed}, failed, {WEFT_WC_LOCAL_LENGTH, flushed}, failed}},
-        {"TooLong",
-         xrc | rc_srq,
-         too_long_then_short,
-         {nak_invalid, {invalid, flushed}, failed, {WEFT_WC_LOCAL_LENGTH}, failed}},
-        {"BadRemoteKey",
-         reliable,
-         [](Provoker& pair) { pair.issue(WEFT_OP_READ, 8, spoil_rkey); },
-         {nak_access, {WEFT_WC_REMOTE_ACCESS}, failed, {}, failed, {WEFT_EVENT_QP_ACCESS_ERROR}}},
-        {"BadKeyWithImmediate",
-         reliable,
-         bad_key_with_immediate,
-         {nak_access, {WEFT_WC_REMOTE_ACCESS}, failed, {WEFT_WC_LOCAL_ACCESS}, failed}},
-        {"MiddleWithNoFirst", reliable, middle_with_no_first, refused_as_invalid},
-        {"ForbiddenOperation", reliable,
-         [](Provoker& pair) {
-             pair.issue(WEFT_OP_FETCH_ADD, 8, [](Send& send) { send.with(weft_atomic_segment{}); });
-         },
-         refused_as_invalid},
-        {"Misaligned", reliable,
-         [](Provoker& pair) {
-             pair.issue(WEFT_OP_ATOMIC_WRITE, 8, [](Send& send) { send.wqe.remote_addr += 4; });
-         },
-         refused_as_invalid},
-        {"AnotherXrcDomain", xrc,
-         [](Provoker& pair) {
-             pair.srq = pair.b.make_srq(
-                 {.pd = Driver::pd, .flags = WEFT_SRQ_XRC, .xrcd = 5, .cq = pair.to.cq.number});
-             pair.issue(WEFT_OP_WRITE, 8);
-         },
-         refused_as_invalid},
-        {"TooManyReads",
-         reliable,
-         two_reads<8>,
-         {nak_invalid, {ok, invalid}, failed, {}, failed, {WEFT_EVENT_QP_REQUEST_ERROR}}},
-        {"TooManyLongReads",
-         reliable,
-         two_reads<Pair::region_size>,
-         {nak_invalid, {ok, invalid}, failed, {}, failed, {WEFT_EVENT_QP_REQUEST_ERROR}}},
-        // Class D: the message is dropped, and its receive takes the next one.
-        {"NoReceive", unreliable, no_receive, {nothing, {ok}}},
-        {"TooLong", uc | ud, too_long_then_short, {nothing, {ok, ok}, running, {ok}}},
-        {"Gap", uc, gap_then_whole, {nothing, {ok, ok}, running, {ok}}},
-        {"BadKeyWithImmediate", uc, bad_key_with_immediate, {nothing, {ok}}},
-        {"MiddleWithNoFirst", uc | uc_srq, middle_with_no_first, {nothing, {ok}}},
-        // Class E: the same, but an SRQ's receive completes in error.
-        {"TooLong",
-         uc_srq | ud_srq,
-         too_long_then_short,
-         {nothing, {ok, ok}, running, {WEFT_WC_LOCAL_LENGTH, ok}}},
-        {"Gap", uc_srq, gap_then_whole, {nothing, {ok, ok}, running, {invalid, ok}}},
-        {"BadKeyWithImmediate",
-         uc_srq,
-         bad_key_with_immediate,
-         {nothing, {ok}, running, {WEFT_WC_LOCAL_ACCESS}}},
-        // Class G: its CQ, which holds two, is full. The QP stops with only events.
-        {"FullCq",
-         reliable,
-         three_sends,
-         {nak_operation,
-          {ok, ok, WEFT_WC_REMOTE_OPERATION},
-          failed,
-          {ok, ok},
-          failed,
-          {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
-        {"FullCq",
-         unreliable,
-         three_sends,
-         {nothing,
-          {ok, ok, ok},
-          running,
-          {ok, ok},
-          failed,
-          {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
-        // Class J: the receive fails and the QP stops, with no answer.
-        {"BadRemoteInvalidate",
-         reliable,
-         [](Provoker& pair) {
-             pair.receive(100);
-             pair.issue(WEFT_OP_SEND_INV, 8);
-         },
-         {nothing, {WEFT_WC_RETRY_EXCEEDED}, failed, {WEFT_WC_BIND}, failed}},
-    };
-}
+const std::vector<Error> errors_of_responders{
+    // Class A: the responder's own receive is wrong, and its QP stops.
+    {"BadReceiveKey",
+     reliable,
+     bad_receive_key,
+     {nak_operation, {WEFT_WC_REMOTE_OPERATION}, failed, {WEFT_WC_LOCAL_PROTECTION}, failed}},
+    {"BadReceiveKey",
+     unreliable,
+     bad_receive_key,
+     {nothing, {ok}, running, {WEFT_WC_LOCAL_PROTECTION}, failed}},
+    // Class B: it sends a NAK and goes on.
+    {"NoReceive", reliable, no_receive, {rnr_nak, {WEFT_WC_RNR_RETRY_EXCEEDED}, failed}},
+    // Class C: it sends a NAK and stops. A receive in use reports it, or else an event.
+    {"TooLong",
+     rc,
+     too_long_then_short,
+     {nak_invalid, {invalid, flushed}, failed, {WEFT_WC_LOCAL_LENGTH, flushed}, failed}},
+    {"TooLong",
+     xrc | rc_srq,
+     too_long_then_short,
+     {nak_invalid, {invalid, flushed}, failed, {WEFT_WC_LOCAL_LENGTH}, failed}},
+    {"BadRemoteKey",
+     reliable,
+     [](Provoker& pair) { pair.issue(WEFT_OP_READ, 8, spoil_rkey); },
+     {nak_access, {WEFT_WC_REMOTE_ACCESS}, failed, {}, failed, {WEFT_EVENT_QP_ACCESS_ERROR}}},
+    {"BadKeyWithImmediate",
+     reliable,
+     bad_key_with_immediate,
+     {nak_access, {WEFT_WC_REMOTE_ACCESS}, failed, {WEFT_WC_LOCAL_ACCESS}, failed}},
+    {"MiddleWithNoFirst", reliable, middle_with_no_first, refused_as_invalid},
+    {"ForbiddenOperation", reliable,
+     [](Provoker& pair) {
+         pair.issue(WEFT_OP_FETCH_ADD, 8, [](Send& send) { send.with(weft_atomic_segment{}); });
+     },
+     refused_as_invalid},
+    {"Misaligned", reliable,
+     [](Provoker& pair) {
+         pair.issue(WEFT_OP_ATOMIC_WRITE, 8, [](Send& send) { send.wqe.remote_addr += 4; });
+     },
+     refused_as_invalid},
+    {"AnotherXrcDomain", xrc,
+     [](Provoker& pair) {
+         pair.srq = pair.b.make_srq(
+             {.pd = Driver::pd, .flags = WEFT_SRQ_XRC, .xrcd = 5, .cq = pair.to.cq.number});
+         pair.issue(WEFT_OP_WRITE, 8);
+     },
+     refused_as_invalid},
+    {"TooManyReads",
+     reliable,
+     two_reads<8>,
+     {nak_invalid, {ok, invalid}, failed, {}, failed, {WEFT_EVENT_QP_REQUEST_ERROR}}},
+    {"TooManyLongReads",
+     reliable,
+     two_reads<Pair::region_size>,
+     {nak_invalid, {ok, invalid}, failed, {}, failed, {WEFT_EVENT_QP_REQUEST_ERROR}}},
+    // Class D: the message is dropped, and its receive takes the next one.
+    {"NoReceive", unreliable, no_receive, {nothing, {ok}}},
+    {"TooLong", uc | ud, too_long_then_short, {nothing, {ok, ok}, running, {ok}}},
+    {"Gap", uc, gap_then_whole, {nothing, {ok, ok}, running, {ok}}},
+    {"BadKeyWithImmediate", uc, bad_key_with_immediate, {nothing, {ok}}},
+    {"MiddleWithNoFirst", uc | uc_srq, middle_with_no_first, {nothing, {ok}}},
+    // Class E: the same, but an SRQ's receive completes in error.
+    {"TooLong",
+     uc_srq | ud_srq,
+     too_long_then_short,
+     {nothing, {ok, ok}, running, {WEFT_WC_LOCAL_LENGTH, ok}}},
+    {"Gap", uc_srq, gap_then_whole, {nothing, {ok, ok}, running, {invalid, ok}}},
+    {"BadKeyWithImmediate",
+     uc_srq,
+     bad_key_with_immediate,
+     {nothing, {ok}, running, {WEFT_WC_LOCAL_ACCESS}}},
+    // Class G: its CQ, which holds two, is full. The QP stops with only events.
+    {"FullCq",
+     reliable,
+     three_sends,
+     {nak_operation,
+      {ok, ok, WEFT_WC_REMOTE_OPERATION},
+      failed,
+      {ok, ok},
+      failed,
+      {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
+    {"FullCq",
+     unreliable,
+     three_sends,
+     {nothing,
+      {ok, ok, ok},
+      running,
+      {ok, ok},
+      failed,
+      {WEFT_EVENT_CQ_ERROR, WEFT_EVENT_QP_FATAL}}},
+    // Class J: the receive fails and the QP stops, with no answer.
+    {"BadRemoteInvalidate",
+     reliable,
+     [](Provoker& pair) {
+         pair.receive(100);
+         pair.issue(WEFT_OP_SEND_INV, 8);
+     },
+     {nothing, {WEFT_WC_RETRY_EXCEEDED}, failed, {WEFT_WC_BIND}, failed}},
+};
 
 struct Row {
     std::string name;
@@ -384,11 +375,12 @@ TEST_P(ErrorClass, HasItsOutcome) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Requester, ErrorClass,
-                         testing::ValuesIn(for_each_service(errors_of_requesters())),
+                         testing::ValuesIn(for_each_service(errors_of_requesters)),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Responder, ErrorClass,
-                         testing::ValuesIn(for_each_service(errors_of_responders())),
+                         testing::ValuesIn(for_each_service(errors_of_responders)),
                          testing::PrintToStringParamName());
 
 } // namespace error_classes
+} // namespace
 } // namespace weft::test

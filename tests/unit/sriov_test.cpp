@@ -10,6 +10,7 @@
 #include <linux/pci_regs.h>
 
 namespace weft::test {
+namespace {
 namespace sriov {
 
 using testing::ElementsAre;
@@ -160,4 +161,5 @@ TEST(Vfs, AreRefusedWithTheCause) {
 }
 
 } // namespace sriov
+} // namespace
 } // namespace weft::test
