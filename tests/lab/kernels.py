@@ -16,6 +16,8 @@ ORDINARY = re.compile(
     "|hrtimer: interrupt took|clocksource|sched: |hogged CPU"
     # IPoIB says this on any device when completions keep coming as its poll ends.
     "|Budget exhausted after napi rescheduled"
+    # And this when a join ends as its interface goes down, which "interfaces hasten" can cause.
+    "|ipoib_mcast_join_finish:dev_queue_xmit failed to re-queue packet, ret:2"
 )
 # What the driver and the core rightly say when an HCA fails.
 OF_A_FAILURE = re.compile(
