@@ -185,10 +185,10 @@ def test_a_client_with_an_srq_does_not_hold_recovery_up(lab):
     lab.sh("node1", NVME_CONNECT.replace("10.78.0.1", "10.78.0.2"))
     assert "srqn" in lab.sh("node2", "rdma resource show srq")
     replace_the_device(lab, lambda lab: lab.must("fault", "add", "fatal", "node2"))
+    check_recovery(lab)
     log = lab.sh("node2", "dmesg | grep -e 'a fatal error' -e 'been restarted' | tail -n 2")
     died, restarted = map(float, re.findall(r"^\[ *([\d.]+)", log, re.MULTILINE))
     assert restarted - died < 60
-    check_recovery(lab)
     lab.sh("node2", "rm /sys/kernel/config/nvmet/ports/1/subsystems/disk")
     failure_messages(lab)
 
