@@ -34,7 +34,8 @@ def linux():
         shell(f"xz -d -T0 <'{archive}' | tar -x --strip-components=1", source)
         series = "".join(path.read_text() for path in TOP.glob("build/upstream/linux/*"))
         assert series, 'run "make upstream" first'
-        touched = [line[6:] for line in series.splitlines() if line.startswith("--- a/")]
+        changed = {line[6:] for line in series.splitlines() if line.startswith("--- a/")}
+        touched = [name for name in changed if (source / name).exists()]
         shell(f"rm -rf .git; git init -q; git add -f {IPOIB} {' '.join(touched)}", source)
         shell(f"{GIT} commit -qm start; git tag start; touch ../unpacked", source)
     config = (TOP / "qemu/guest/kernel.config").read_text()
