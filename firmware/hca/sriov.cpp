@@ -4,7 +4,11 @@
 namespace weft::hca {
 
 Sriov::Sriov(Adapter& physical, management::Node& vswitch)
-    : vswitch_(vswitch), physical_{physical} {
+    : vswitch_(vswitch), physical_{physical}, hold_timer_([this] {
+          for (Vf& vf : vfs_) {
+              release(vf);
+          }
+      }) {
     physical.port(1).restrict(physical_.restriction);
 }
 
@@ -48,7 +52,7 @@ void Sriov::set_uplink(bool is_up) {
 void Sriov::update(Link& link) const {
     const bool is_up =
         link.policy == WEFT_VF_LINK_AUTO ? is_uplink_up_ : link.policy == WEFT_VF_LINK_UP;
-    const link::Rates rates = is_up ? link::Rates::all() : link::Rates{0, 0};
+    const link::Rates rates = is_up && !link.is_held_down ? link::Rates::all() : link::Rates{0, 0};
     if (std::exchange(link.restriction.rates, rates) != rates) {
         link.adapter.port(1).renegotiate();
     }
@@ -89,11 +93,31 @@ bool Sriov::modify(unsigned index, const weft_vf& change) {
 }
 
 void Sriov::apply_guids(Adapter& adapter) {
-    const Vf& vf =
-        *std::ranges::find_if(vfs_, [&](const Vf& each) { return &each.adapter == &adapter; });
-    if (vf.guids !=
-        std::array{adapter.identity().guid, adapter.identity().addresses.front().guid}) {
-        adapter.set_guids(vf.guids[0], vf.guids[1]);
+    Vf& vf = *std::ranges::find_if(vfs_, [&](const Vf& each) { return &each.adapter == &adapter; });
+    if (vf.guids == std::array{adapter.identity().guid, adapter.identity().addresses.front().guid}) {
+        return;
+    }
+    if (vf.was_seen_up) {
+        vf.is_held_down = true;
+        update(vf);
+        adapter.scheduler().start(hold_timer_, std::chrono::seconds{15});
+    }
+    adapter.set_guids(vf.guids[0], vf.guids[1]);
+}
+
+void Sriov::note_read(const link::Port& port) {
+    for (Vf& vf : vfs_) {
+        if (vf.adapter.port(1).peer() == &port) {
+            vf.was_seen_up = port.state() != link::PortState::down;
+            release(vf);
+        }
+    }
+}
+
+void Sriov::release(Link& link) const {
+    if (std::exchange(link.is_held_down, false)) {
+        link.was_seen_up = false;
+        update(link);
     }
 }
 

@@ -41,13 +41,20 @@ class Sriov {
     /// Returns false, and changes nothing, if a value is out of range.
     bool modify(unsigned index, const weft_vf& change);
     /// Gives a VF its new GUIDs, if it has any. Call it while the VF has no driver.
+    ///
+    /// OpenSM crashes if a port that it knows comes back with another GUID. So the VF's link stays
+    /// down until a sweep has seen it down, or for 15 s if no manager is sweeping.
     void apply_guids(Adapter& adapter);
+    /// An SMP has read the state of this port of the card's switch.
+    void note_read(const link::Port& port);
 
   private:
     struct Link {
         Adapter& adapter;
         weft_vf_link_state policy = WEFT_VF_LINK_AUTO;
         link::Restriction restriction;
+        bool was_seen_up = false; ///< by the last SMP that read its switch port
+        bool is_held_down = false;
     };
     struct Vf : Link {
         std::array<Guid, 2> burned_in; ///< the node's and the port's
@@ -55,12 +62,14 @@ class Sriov {
     };
 
     void update(Link& link) const;
+    void release(Link& link) const;
 
     management::Node& vswitch_;
     Link physical_;
     std::deque<Vf> vfs_;
     unsigned enabled_ = 0;
     bool is_uplink_up_ = true;
+    link::Timer hold_timer_;
 };
 
 } // namespace weft::hca

@@ -30,7 +30,14 @@ class Switch final : public management::Node {
 
     /// For a switch inside an HCA. Called when a link goes down or comes up.
     std::function<void(const link::Port&)> on_link_change;
+    /// Likewise. Called when an SMP has read a port's state.
+    std::function<void(const link::Port&)> on_port_read;
 
+    void port_was_read(unsigned number) override {
+        if (on_port_read) {
+            on_port_read(port(number));
+        }
+    }
     void receive(link::Port& input, link::PacketPtr& packet) override;
     void originate(unsigned port, link::PacketPtr packet) override;
     void changed(unsigned port, management::Change what) override;

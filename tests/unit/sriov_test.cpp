@@ -107,6 +107,28 @@ TEST_F(VirtualFunctions, NewGuidsWaitForTheVfsDriverToGo) {
     EXPECT_EQ(vf.identity().guid, burned_in);
 }
 
+TEST_F(VirtualFunctions, NewGuidsWaitForASweepToMissTheOldOnes) {
+    management::Node& vswitch = net.node("node1-vswitch");
+    const auto read_switch_port = [&] {
+        wire::Mad get = make_smp(wire::Method::get, wire::SmAttribute::port_info);
+        get.set(wire::Mad::modifier, 3);
+        management::process(vswitch, {get, 1});
+        return get.attribute<wire::PortInfo>().get(wire::PortInfo::state);
+    };
+    const auto change_guid = [&](uint64_t guid) {
+        EXPECT_NE(read_switch_port(), link::PortState::down);
+        pf.command(WEFT_CMD_MODIFY_VF, 0, weft_vf{.port_guid = guid, .mask = WEFT_VF_SET_PORT_GUID});
+        net.run(std::chrono::seconds{1});
+        EXPECT_EQ(vswitch.port(3).state(), link::PortState::down);
+    };
+    change_guid(0x11);
+    EXPECT_EQ(read_switch_port(), link::PortState::down);
+    net.run(std::chrono::milliseconds{1});
+    change_guid(0x12);
+    net.run(std::chrono::seconds{15});
+    EXPECT_NE(vswitch.port(3).state(), link::PortState::down);
+}
+
 TEST_F(VirtualFunctions, HaveNoPartInManagingTheSubnet) {
     Driver& tenant = net.add_driver("node1-vf0", 4 << 20);
     EXPECT_EQ(
