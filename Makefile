@@ -129,7 +129,7 @@ test-unit: root build/sanitize/build.ninja
 
 test-programs: all
 	@qemu/guest/install-host-tools python3-pytest=/usr/lib/python3/dist-packages/pytest gdb=gdb zstd=zstd \
-		$(browser) $(mpi)
+		ibverbs-utils=ibv_devices crun=crun $(browser) $(mpi)
 	@$(MAKE) -s build/bin/weft-rank
 	@$(guest_make) test-programs
 	@build/bin/weft image build latest oldstable tshark plot

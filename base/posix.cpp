@@ -16,13 +16,13 @@ namespace weft::posix {
 namespace {
 
 /// sun_path holds only 107 bytes, so the address names the folder through /proc/self/fd.
-Fd unix_socket(const std::filesystem::path& path, int flags,
+Fd unix_socket(const std::filesystem::path& path, int type,
                int (*action)(int, const sockaddr*, socklen_t)) {
     const Fd folder = open(path.parent_path(), O_PATH);
     sockaddr_un address{.sun_family = AF_UNIX};
     ("/proc/self/fd/" + std::to_string(folder.get()) + '/' + path.filename().string())
         .copy(address.sun_path, sizeof address.sun_path - 1);
-    Fd result{check(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "socket")};
+    Fd result{check(socket(AF_UNIX, type | SOCK_CLOEXEC, 0), "socket")};
     check(action(result.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), path);
     return result;
 }
@@ -35,7 +35,9 @@ Fd::~Fd() {
     }
 }
 
-Fd Fd::duplicate() const { return Fd{check(fcntl(fd_, F_DUPFD_CLOEXEC, 0), "dup")}; }
+Fd Fd::duplicate() const { return posix::duplicate(fd_); }
+
+Fd duplicate(int fd) { return Fd{check(fcntl(fd, F_DUPFD_CLOEXEC, 0), "dup")}; }
 
 Fd open(const std::filesystem::path& path, int flags) {
     return Fd{check(::open(path.c_str(), flags | O_CLOEXEC, 0600), path)};
@@ -57,13 +59,21 @@ Mapping::~Mapping() { munmap(bytes_.data(), bytes_.size()); }
 Fd listen_at(const std::filesystem::path& path) {
     const std::filesystem::path draft = path.string() + ".new";
     std::filesystem::remove(draft);
-    Fd listener = unix_socket(draft, SOCK_NONBLOCK, bind);
+    Fd listener = unix_socket(draft, SOCK_STREAM | SOCK_NONBLOCK, bind);
     check(listen(listener.get(), SOMAXCONN), path);
     std::filesystem::rename(draft, path);
     return listener;
 }
 
-Fd connect_to(const std::filesystem::path& path) { return unix_socket(path, 0, connect); }
+Fd receive_datagrams_at(const std::filesystem::path& path) {
+    Fd socket = unix_socket(path, SOCK_DGRAM, bind);
+    const int on = 1;
+    check(setsockopt(socket.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on), "SO_PASSCRED");
+    std::filesystem::permissions(path, std::filesystem::perms::all);
+    return socket;
+}
+
+Fd connect_to(const std::filesystem::path& path, int type) { return unix_socket(path, type, connect); }
 
 std::pair<Fd, Fd> socket_pair() {
     std::array<int, 2> ends{};
@@ -111,7 +121,7 @@ ssize_t send_with_fds(int socket, std::span<const std::byte> bytes, std::span<co
     return sendmsg(socket, &message, flags | MSG_NOSIGNAL);
 }
 
-ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds) {
+ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds, pid_t* sender) {
     iovec part{bytes.data(), bytes.size()};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(16 * sizeof(int))> control{};
     msghdr message{.msg_iov = &part,
@@ -119,11 +129,15 @@ ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>
                    .msg_control = control.data(),
                    .msg_controllen = control.size()};
     const ssize_t size = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (const cmsghdr* header = size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
-        header != nullptr && header->cmsg_type == SCM_RIGHTS) {
-        for (size_t at = CMSG_LEN(0); at < header->cmsg_len; at += sizeof(int)) {
+    for (cmsghdr* header = size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr; header != nullptr;
+         header = CMSG_NXTHDR(&message, header)) {
+        if (header->cmsg_type == SCM_CREDENTIALS && sender != nullptr) {
+            std::memcpy(sender, CMSG_DATA(header) + offsetof(ucred, pid), sizeof *sender);
+        }
+        for (size_t at = 0; header->cmsg_type == SCM_RIGHTS && CMSG_LEN(at) < header->cmsg_len;
+             at += sizeof(int)) {
             int fd = -1;
-            std::memcpy(&fd, &control[at], sizeof fd);
+            std::memcpy(&fd, CMSG_DATA(header) + at, sizeof fd);
             fds.emplace_back(fd);
         }
     }

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -42,6 +43,7 @@ class Fd {
     int fd_ = -1;
 };
 
+Fd duplicate(int fd);
 Fd open(const std::filesystem::path& path, int flags);
 /// A file that has no name. `flags` are memfd_create()'s.
 Fd memory_file(const char* purpose, unsigned flags = MFD_CLOEXEC);
@@ -62,8 +64,10 @@ class Mapping {
 
 /// A non-blocking listener that replaces any file at `path`. It listens before the path appears.
 Fd listen_at(const std::filesystem::path& path);
+/// A socket that any user who can reach `path` may send datagrams to. It learns each sender's ID.
+Fd receive_datagrams_at(const std::filesystem::path& path);
 /// A blocking connection.
-Fd connect_to(const std::filesystem::path& path);
+Fd connect_to(const std::filesystem::path& path, int type = SOCK_STREAM);
 /// Two ends of a connection.
 std::pair<Fd, Fd> socket_pair();
 /// The end to read from, and the end to write to.
@@ -79,7 +83,7 @@ inline ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd
     return send_with_fds(socket, bytes, {&fd, fd >= 0 ? 1U : 0U}, flags);
 }
 /// recvmsg() without waiting. The descriptors that come with the bytes are added to `fds`.
-ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds);
+ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds, pid_t* sender = nullptr);
 
 /// Blocks these signals, and returns a signalfd that becomes readable when one arrives.
 Fd catch_signals(std::initializer_list<int> signals);

@@ -41,6 +41,8 @@ class Reactor {
     /// With no timeout, waits for as long as it takes. Returns whether anything is ready.
     bool wait(std::optional<std::chrono::nanoseconds> timeout);
     void dispatch();
+    /// It is readable while anything is ready, so one reactor can watch another.
+    [[nodiscard]] const Fd& descriptor() const { return epoll_; }
 
   private:
     Fd epoll_;

@@ -5,15 +5,6 @@
 
 namespace weft::hosts {
 
-Buffer::Buffer(size_t size, size_t page_size)
-    : size_((size + page_size - 1) & ~(page_size - 1)),
-      start_(static_cast<std::byte*>(std::aligned_alloc(page_size, size_)), std::free) {
-    if (!start_) {
-        throw std::bad_alloc{};
-    }
-    std::ranges::fill(bytes(), std::byte{0});
-}
-
 weft_address address_of(hca::Adapter& adapter, unsigned port, uint8_t sl) {
     weft_address address{.dlid = raw(adapter.end_port(port).lid), .sl = sl};
     if (adapter.port(port).is_ethernet()) {

@@ -6,6 +6,7 @@
 #include "management/agents.hpp"
 
 #include <bitset>
+#include <map>
 
 namespace weft::hosts {
 
@@ -50,6 +51,17 @@ class MadLayer final : public management::Software {
     /// Linux numbers its agents below 2^24, so our numbers differ from a guest's on the same port.
     uint32_t last_agent_ = 0x7700'0000;
     bool is_manager_ = false;
+};
+
+/// Makes each end port's layer when it is first used.
+class MadLayers {
+  public:
+    MadLayer& of(management::Node& node, unsigned port) {
+        return layers_.try_emplace({&node, port}, node, port).first->second;
+    }
+
+  private:
+    std::map<std::pair<const management::Node*, unsigned>, MadLayer> layers_;
 };
 
 } // namespace weft::hosts

@@ -52,6 +52,7 @@ void Fabric::join_to_card(uint32_t index, hca::Adapter& physical) const {
             sriov.set_uplink(port.state() != link::PortState::down);
         }
     };
+    inner->on_port_read = std::bind_front(&hca::Sriov::note_read, physical.sriov.get());
 }
 
 bool Fabric::leads_to_unused_vf(const Topology::Cable& cable) const {

@@ -11,6 +11,8 @@ struct Host {
         none,     ///< its HCAs answer management, and can send generated traffic
         vm,       ///< a guest that the lab runs
         users_vm, ///< one that the user runs, with "weft serve"
+        native,    ///< processes of the real machine, in namespaces that the lab makes
+        container, ///< the same, in a container that the user runs, with "weft serve"
     };
 
     struct Vf {
@@ -30,6 +32,7 @@ struct Host {
     Mac ethernet_mac{};      ///< MAC of the port with its fabric Ethernet addresses; 0 if none
     std::vector<Vf> vfs;     ///< of its HCAs, in their order
 
+    [[nodiscard]] bool is_native() const { return runtime >= Runtime::native; }
     [[nodiscard]] std::span<const uint32_t> hcas() const {
         return std::span{adapters}.first(has_plain_nic ? 0 : adapters.size());
     }

@@ -76,6 +76,38 @@ void store_word(std::span<std::byte> to, const wire::Payload& payload, uint32_t 
     return true;
 }
 
+[[gnu::noinline]] bool gather_indirectly(const Keys& keys, const Region& region, uint64_t address,
+                                         uint32_t size, wire::Payload& payload, Run run) {
+    keys.record.count(HostMemory::Place::ram, false, size);
+    return region.indirect->read(region.offset_of(address), size, run, payload) || refuse(keys);
+}
+
+[[gnu::noinline]] bool scatter_indirectly(const Keys& keys, const Region& region, uint64_t address,
+                                          Piece piece) {
+    keys.record.count(HostMemory::Place::ram, true, piece.size);
+    return region.indirect->write(region.offset_of(address), piece) || refuse(keys);
+}
+
+/// This is atomic among the HCA's own operations, which is all that IBV_ATOMIC_HCA promises.
+bool apply_indirectly(const Keys& keys, const Region& region, uint64_t address, Atomic& atomic) {
+    uint64_t word = atomic.operand;
+    wire::Payload payload;
+    if (atomic.kind != Atomic::write) {
+        if (!region.indirect->read(region.offset_of(address), sizeof word, {}, payload)) {
+            return refuse(keys);
+        }
+        const uint64_t expected = atomic.original;
+        payload.read(0, as_writable_bytes(std::span{&atomic.original, 1}));
+        if (atomic.kind == Atomic::compare_swap && atomic.original != expected) {
+            return true;
+        }
+        word += atomic.kind == Atomic::fetch_add ? atomic.original : 0;
+    }
+    payload.clear();
+    payload.borrow(as_bytes(std::span{&word, 1}));
+    return scatter_indirectly(keys, region, address, {payload, 0, sizeof word, true});
+}
+
 } // namespace
 
 bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_t size) {
@@ -88,24 +120,40 @@ bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_
                       (right.access & ~uint32_t{WEFT_ACCESS_REMOTE_READ}) != 0);
 }
 
-uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address) {
+Atomic::Outcome Atomic::apply(const Keys& keys, Right right, Key key, uint64_t address) {
     Region* region = keys.find(key, right, address, sizeof(uint64_t));
-    region = region != nullptr && region->is_null() ? nullptr : region;
-    const std::span<std::byte> bytes =
-        region != nullptr ? region->at(address, true) : std::span<std::byte>{};
-    if (bytes.empty()) {
-        region != nullptr ? miss(keys, *region, address, sizeof(uint64_t), true) : refuse(keys);
-        return nullptr;
+    if (region == nullptr || region->is_null()) {
+        return refuse(keys), Outcome::failed;
     }
-    keys.record.count(region->pages.place(), true, sizeof(uint64_t));
-    return reinterpret_cast<uint64_t*>(bytes.data());
+    if (region->indirect != nullptr) {
+        return apply_indirectly(keys, *region, address, *this) ? Outcome::done : Outcome::failed;
+    }
+    auto* word = reinterpret_cast<uint64_t*>(region->at(address, true).data());
+    if (word == nullptr) {
+        return miss(keys, *region, address, sizeof *word, true), Outcome::failed;
+    }
+    keys.record.count(region->pages.place(), true, sizeof *word);
+    if (reinterpret_cast<uintptr_t>(word) % sizeof *word != 0) {
+        return Outcome::misaligned;
+    }
+    if (kind == fetch_add) {
+        original = std::atomic_ref{*word}.fetch_add(operand);
+    } else if (kind == compare_swap) {
+        std::atomic_ref{*word}.compare_exchange_strong(original, operand);
+    } else {
+        store_release(*word, operand);
+    }
+    return Outcome::done;
 }
 
 bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size,
-            wire::Payload& payload) {
+            wire::Payload& payload, Run run) {
     Region* region = keys.find(key, right, address, size);
     if (region == nullptr || region->is_null()) {
         return (region != nullptr && payload.borrow_blank(size)) || refuse(keys);
+    }
+    if (region->indirect != nullptr && size != 0) {
+        return gather_indirectly(keys, *region, address, size, payload, run);
     }
     while (size != 0) {
         const auto bytes = region->at(address, false);
@@ -127,6 +175,9 @@ bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece pie
     Region* region = keys.find(key, right, address, piece.size);
     if (region == nullptr || region->is_null()) {
         return region != nullptr || refuse(keys);
+    }
+    if (region->indirect != nullptr && piece.size != 0) {
+        return scatter_indirectly(keys, *region, address, piece);
     }
     while (piece.size != 0) {
         auto bytes = region->at(address, true);
@@ -168,9 +219,10 @@ bool Buffers::for_each_part(const Keys& keys, uint32_t offset, uint32_t size,
             continue;
         }
         const uint32_t part = std::min(sge->length - offset, size);
-        if (!function(Key{sge->lkey}, sge->addr + offset, part)) {
+        const Run run{.before = offset, .after = sge->length - offset - part};
+        if (!function(Key{sge->lkey}, sge->addr + offset, part, run)) {
             if (keys.record.fault) {
-                keys.record.fault->length += sge->length - offset - part;
+                keys.record.fault->length += run.after;
             }
             return false;
         }
@@ -182,15 +234,15 @@ bool Buffers::for_each_part(const Keys& keys, uint32_t offset, uint32_t size,
 
 bool Buffers::can_reach(const Keys& keys, Right right) const {
     return for_each_part(keys, 0, std::min(length_, limits::checked_in_advance),
-                         [&](Key key, uint64_t address, uint32_t part) {
+                         [&](Key key, uint64_t address, uint32_t part, Run /*run*/) {
                              return hca::can_reach(keys, right, key, address, part);
                          });
 }
 
 bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,
                      wire::Payload& payload) const {
-    return for_each_part(keys, offset, size, [&](Key key, uint64_t address, uint32_t part) {
-        return hca::gather(keys, right, key, address, part, payload);
+    return for_each_part(keys, offset, size, [&](Key key, uint64_t address, uint32_t part, Run run) {
+        return hca::gather(keys, right, key, address, part, payload, run);
     });
 }
 
@@ -198,7 +250,7 @@ bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire
                       bool ends_message) const {
     uint32_t done = 0;
     return for_each_part(
-        keys, offset, payload.size(), [&](Key key, uint64_t address, uint32_t part) {
+        keys, offset, payload.size(), [&](Key key, uint64_t address, uint32_t part, Run /*run*/) {
             const Piece piece{payload, done, part, ends_message && done + part == payload.size()};
             done += part;
             return hca::scatter(keys, right, key, address, piece);

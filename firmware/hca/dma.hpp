@@ -11,24 +11,24 @@ namespace weft::hca {
 
 /// Makes `payload` refer to the bytes at `address`.
 bool gather(const Keys& keys, Right right, Key key, uint64_t address, uint32_t size,
-            wire::Payload& payload);
-
-/// Part of a packet's payload on its way to memory.
-struct Piece {
-    const wire::Payload& payload;
-    uint32_t offset;
-    uint32_t size;
-    /// Programs poll the end of a message, so its last word is stored last, and without tearing.
-    bool ends_message;
-};
+            wire::Payload& payload, Run run);
 
 bool scatter(const Keys& keys, Right right, Key key, uint64_t address, Piece piece);
 
 /// Whether a whole range may be accessed, as far as can be checked before the access starts.
 bool can_reach(const Keys& keys, Right right, Key key, uint64_t address, uint64_t size);
 
-/// The 64-bit word at `address`, for an atomic operation. Null if the access fails.
-uint64_t* word_at(const Keys& keys, Right right, Key key, uint64_t address);
+/// An operation on one aligned 64-bit word.
+struct Atomic {
+    enum Kind : uint8_t { fetch_add, compare_swap, write };
+    enum class Outcome : uint8_t { done, misaligned, failed };
+
+    Kind kind = write;
+    uint64_t operand = 0;
+    uint64_t original = 0; ///< what to compare with; afterwards, what the word held
+
+    Outcome apply(const Keys& keys, Right right, Key key, uint64_t address);
+};
 
 /// The scatter-gather list of a work request, which is one message's worth of local memory.
 class Buffers {

@@ -51,6 +51,7 @@ class Doorbells {
     [[nodiscard]] bool is_awake(uint32_t context) const {
         return contexts.find(context) != nullptr && contexts.find(context)->is_linked();
     }
+    [[nodiscard]] bool is_asleep() const { return awake_.empty(); }
     /// Polls the contexts that are awake. Returns whether any had rung.
     bool poll(link::Time now);
     /// Stops polling every context, except `spared` if it has rung since it woke. Returns whether

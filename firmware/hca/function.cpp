@@ -24,6 +24,9 @@ void Function::reset() {
     fatal_ = false;
     std::ranges::for_each(adapter.fault_hooks, &HcaFaultHook::note_reset);
     adapter.functions_changed();
+    if (host.was_reset) {
+        host.was_reset();
+    }
 }
 
 void Function::fail() {

@@ -32,6 +32,19 @@ bool HostMemory::unmap(uint64_t address, uint64_t last) {
     return true;
 }
 
+void HostMemory::set_indirect(uint64_t address, IndirectMemory* memory) {
+    if (memory != nullptr) {
+        indirect_[address] = memory;
+    } else {
+        indirect_.erase(address);
+    }
+}
+
+IndirectMemory* HostMemory::indirect_at(uint64_t address) const {
+    const auto found = indirect_.find(address);
+    return found == indirect_.end() ? nullptr : found->second;
+}
+
 void HostMemory::set_enabled(bool enabled) {
     enabled_ = enabled;
     invalidate();

@@ -5,6 +5,8 @@
 // be checked is copied out first, and flags that both sides use go through the helpers here.
 #pragma once
 
+#include "hca/indirect_memory.hpp"
+
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -52,6 +54,10 @@ class HostMemory {
     bool map(Range range);
     /// Removes the ranges that lie within these bounds. Refuses to split one.
     bool unmap(uint64_t address, uint64_t last);
+    /// A region whose first byte is at `address` is in `memory`, which must outlive its key. Null
+    /// removes the entry.
+    void set_indirect(uint64_t address, IndirectMemory* memory);
+    [[nodiscard]] IndirectMemory* indirect_at(uint64_t address) const;
     /// PCI's bus master enable. While it is off, every access fails.
     void set_enabled(bool enabled);
 
@@ -83,6 +89,7 @@ class HostMemory {
     bool search(uint64_t address);
 
     std::map<uint64_t, Range> ranges_; ///< by the last address of each
+    std::map<uint64_t, IndirectMemory*> indirect_;
     Range recent_;
     uint64_t epoch_ = 1;
     bool enabled_ = true;

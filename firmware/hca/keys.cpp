@@ -79,6 +79,7 @@ weft_cmd_status Keys::create(Key key, const weft_create_key& request) {
     } else if (!region.is_window()) {
         region.iova = first_address(request.iova, request.access);
         region.length = request.length;
+        region.indirect = memory_.indirect_at(request.pages.root);
         region.pages = {region.type == WEFT_KEY_OWN ? own_memory_ : memory_, request.pages,
                         region.type == WEFT_KEY_PAGED};
     }
@@ -182,6 +183,7 @@ bool Keys::bind(const weft_bind_segment& request, Right by) {
         window->length = request.length;
         window->start = request.addr - parent->iova;
         window->pages = parent->pages;
+        window->indirect = parent->indirect;
         window->valid = true;
     }
     return true;

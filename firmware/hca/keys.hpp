@@ -33,6 +33,7 @@ struct Region {
     uint64_t length = 0;
     uint64_t start = 0; ///< the first byte's offset in `pages`
     Pages pages;
+    IndirectMemory* indirect = nullptr; ///< if set, it takes the place of `pages`
 
     uint32_t users = 0;       ///< the windows that are bound to this region
     Region* parent = nullptr; ///< the region that this window is bound to

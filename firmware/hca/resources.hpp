@@ -17,6 +17,8 @@ struct Host {
     std::function<void(unsigned vector)> interrupt;
     /// The HCA's on-device memory, from address 0. The host can map it too.
     HostMemory own_memory;
+    /// If set, it is called after each reset, even of a function that was not enabled.
+    std::function<void()> was_reset;
 };
 
 /// A QP in a multicast group. It leaves when it has been detached as often as attached.

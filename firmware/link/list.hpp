@@ -10,6 +10,7 @@ using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
 /// Membership of one list at a time, which ends by itself when the member is destroyed.
 using ListHook = boost::intrusive::list_base_hook<AutoUnlink>;
 template <class T>
-using List = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+using List = boost::intrusive::list<T, boost::intrusive::base_hook<ListHook>,
+                                    boost::intrusive::constant_time_size<false>>;
 
 } // namespace weft::link

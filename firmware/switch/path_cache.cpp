@@ -47,10 +47,8 @@ void PathCache::resolve(link::PacketPtr packet, unsigned input) {
 void PathCache::ask(uint32_t transaction, Question& question) {
     const management::EndPort& end = router_.end_port(port_);
     PathRecord record;
-    record.set(PathRecord::dgid_prefix, question.gid.prefix);
-    record.set(PathRecord::dgid_id, question.gid.id);
-    record.set(PathRecord::sgid_prefix, end.gid(0).prefix);
-    record.set(PathRecord::sgid_id, end.gid(0).id);
+    record.set(PathRecord::dgid, question.gid);
+    record.set(PathRecord::sgid, end.gid(0));
     record.set(PathRecord::paths, 1);
     Mad mad = Mad::of(MadClass::administration, 2, Method::get);
     mad.set(Mad::transaction, uint64_t{routers_agent} << 32 | transaction);

@@ -3,6 +3,8 @@
 // offset and width. The same declaration reads and writes.
 #pragma once
 
+#include "wire/types.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -50,6 +52,20 @@ template <class Self, size_t Bytes> class Layout {
             uint32_t& stored = words_[Offset / 32];
             stored = (stored & ~swap(field.max << shift)) | swap(bits << shift);
         }
+    }
+
+    template <unsigned Offset> struct GidField {
+        static constexpr Field<uint64_t, Offset, 64> prefix{};
+        static constexpr Field<uint64_t, Offset + 64, 64> id{};
+    };
+
+    template <unsigned Offset> [[nodiscard]] Gid get(GidField<Offset> /*field*/) const {
+        return {get(GidField<Offset>::prefix), get(GidField<Offset>::id)};
+    }
+
+    template <unsigned Offset> void set(GidField<Offset> /*field*/, Gid value) {
+        set(GidField<Offset>::prefix, value.prefix);
+        set(GidField<Offset>::id, value.id);
     }
 
     [[nodiscard]] std::span<std::byte, Bytes> bytes() {

@@ -15,6 +15,7 @@ enum class MadClass : uint8_t {
     subnet = 0x01,
     administration = 0x03,
     performance = 0x04,
+    connection = 0x07,
     congestion_control = 0x21,
     subnet_directed = 0x81,
 };
@@ -27,9 +28,11 @@ constexpr bool has_vendor(MadClass mad_class) {
 enum class Method : uint8_t {
     get = 0x01,
     set = 0x02,
+    send = 0x03,
     trap = 0x05,
     trap_repress = 0x07,
     get_table = 0x12,
+    remove = 0x15,
     response = 0x81
 };
 
@@ -58,7 +61,10 @@ enum class SmAttribute : uint16_t {
     fdr10_port_info = 0xff90,
 };
 
-enum class SaAttribute : uint16_t { path_record = 0x35 };
+enum class SaAttribute : uint16_t { path_record = 0x35, member_record = 0x38 };
+
+/// The connection manager's messages.
+enum class CmAttribute : uint16_t { req = 0x10, mra, rej, rep, rtu, dreq, drep, sidr_req, sidr_rep };
 
 enum class PmAttribute : uint16_t {
     class_port_info = 0x01,
@@ -95,6 +101,7 @@ struct Mad : Layout<Mad, 256> {
     static constexpr Field<PmAttribute, 128, 16> pm_attribute{};
     static constexpr Field<CcAttribute, 128, 16> cc_attribute{};
     static constexpr Field<SaAttribute, 128, 16> sa_attribute{};
+    static constexpr Field<CmAttribute, 128, 16> cm_attribute{};
     static constexpr Field<uint32_t, 160, 32> modifier{};
     static constexpr Field<uint64_t, 192, 64> mkey{};
     static constexpr Field<uint64_t, 192, 64> cc_key{};

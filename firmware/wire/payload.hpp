@@ -19,6 +19,9 @@ class Payload {
     /// The largest payload of any packet except an opaque Ethernet frame.
     static constexpr uint32_t capacity = bytes(Mtu::b4096);
 
+    /// Enough for sixteen scatter-gather entries that each cross a page.
+    static constexpr size_t most_fragments = 32;
+
     Payload() = default;
     /// Holds the payloads of several consecutive packets, and only ever as references.
     explicit Payload(uint32_t packets) : limit_(packets * capacity) {}
@@ -102,19 +105,28 @@ class Payload {
         return offset + size <= fragments_[0].size() ? fragments_[0].data() + offset : nullptr;
     }
 
-    /// Fills `out` from `offset` on. The caller keeps within size().
-    void read(size_t offset, std::span<std::byte> out) const {
-        for (const auto* fragment = fragments_.data(); !out.empty(); ++fragment) {
+    /// Calls `visit` with each contiguous part of `size` bytes at `offset`. The caller keeps within
+    /// size().
+    template <class Visit> void for_each_part(size_t offset, size_t size, Visit visit) const {
+        for (const auto* fragment = fragments_.data(); size != 0; ++fragment) {
             if (offset >= fragment->size()) {
                 offset -= fragment->size();
                 continue;
             }
-            const size_t length = std::min(fragment->size() - offset, out.size());
-            // Source and target overlap when a port sends to itself within one buffer.
-            std::memmove(out.data(), fragment->data() + offset, length);
-            out = out.subspan(length);
+            const size_t length = std::min(fragment->size() - offset, size);
+            visit(fragment->subspan(offset, length));
+            size -= length;
             offset = 0;
         }
+    }
+
+    /// Fills `out` from `offset` on. The caller keeps within size().
+    void read(size_t offset, std::span<std::byte> out) const {
+        for_each_part(offset, out.size(), [to = out.data()](std::span<const std::byte> part) mutable {
+            // Source and target overlap when a port sends to itself within one buffer.
+            std::memmove(to, part.data(), part.size());
+            to += part.size();
+        });
     }
 
   private:
@@ -123,8 +135,7 @@ class Payload {
     uint32_t size_ = 0;
     uint32_t count_ = 0;
     uint32_t limit_ = largest_frame;
-    /// Enough for sixteen scatter-gather entries that each cross a page.
-    std::array<std::span<const std::byte>, 32> fragments_;
+    std::array<std::span<const std::byte>, most_fragments> fragments_;
     std::vector<std::byte> storage_; ///< allocated on first use; kept when the packet is recycled
 };
 

@@ -9,14 +9,18 @@
 
 namespace weft::api {
 
+bool is_variable(const std::string& setting) {
+    const std::string name = setting.substr(0, setting.find('='));
+    return !name.empty() && name != setting && !boost::is_digit()(name.front()) &&
+           boost::all(name, boost::is_alnum() || boost::is_any_of("_"));
+}
+
 void check_exec(const Exec& request) {
     if (request.all == request.node.has_value()) {
         refuse("name the guests, or choose all of them, but not both");
     }
     for (const std::string& setting : request.env.value_or(Texts{})) {
-        const std::string name = setting.substr(0, setting.find('='));
-        if (name.empty() || name == setting || boost::is_digit()(name.front()) ||
-            !boost::all(name, boost::is_alnum() || boost::is_any_of("_"))) {
+        if (!is_variable(setting)) {
             refuse("env: {} is not NAME=VALUE", quote(setting));
         }
     }

@@ -34,12 +34,17 @@ struct Exec {
     bool all = false;
     Texts command;
     std::optional<Texts> env;
-    std::string user = "root";
-    Text folder; ///< the working directory; ignored unless it is in a shared folder
+    Text user; ///< by default root, but on a native host the lab's own user
+    /// The client's working directory and variables. A native host that has the real machine's
+    /// programs takes both. Any other takes only a directory that is in a shared folder.
+    Text folder;
+    std::optional<Texts> inherited;
     Text timeout;
     bool terminal = false;
 };
 
+/// Whether it is NAME=VALUE, with a name that a shell takes.
+bool is_variable(const std::string& setting);
 /// Throws std::invalid_argument for the mistakes that can be seen with no lab.
 void check_exec(const Exec& request);
 

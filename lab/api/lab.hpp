@@ -16,6 +16,7 @@ struct GuestStatus {
     std::string kernel;
     bool subnet_manager = false;
     Text failure;
+    bool native = false; ///< it is a native host, and has no VM
 };
 
 struct ManagerStatus {

@@ -2,35 +2,26 @@
 #include "config/guest_settings.hpp"
 
 #include "base/text.hpp"
+#include "config/addresses.hpp"
+#include <ranges>
 
 namespace weft::lab {
 namespace {
 
 using fabric::Host;
 
-/// Each value is the second byte of that network's IPv4 addresses.
-enum Network : uint8_t { private_ethernet = 77, ipoib = 78, fabric_ethernet = 79 };
-
-std::string address_in(Network network, const Host& guest) {
-    return weft::format("10.{}.{}.{}", +network, guest.number / 256, guest.number % 256);
-}
-std::string address6_in(Network network, const Host& guest) {
-    return weft::format("fd{}::{:x}", +network, guest.number);
-}
-bool is_in(Network network, const Host& guest) {
-    return network == ipoib ? guest.ipoib_guid != 0 : guest.ethernet_mac != Mac{};
-}
+using enum Network;
 
 /// The private Ethernet does not span ranks, so in a split lab host names resolve to IPoIB.
 std::string hosts_file(const Plan& plan) {
     std::string text = "127.0.0.1 localhost\n::1 localhost ip6-localhost\n";
     for (const Host& host : plan.hosts) {
-        text += weft::format("{} {}\n", address_in(plan.ranks > 1 ? ipoib : private_ethernet, host),
+        text += weft::format("{} {}\n", address_in(plan.ranks > 1 ? ipoib : private_ethernet, host.number),
                              host.name);
         for (const auto& [network, suffix] : {std::pair{ipoib, "ib"}, {fabric_ethernet, "eth"}}) {
             if (is_in(network, host)) {
                 text += weft::format("{2} {0}-{1}\n{3} {0}-{1}6\n", host.name, suffix,
-                                     address_in(network, host), address6_in(network, host));
+                                     address_in(network, host.number), address6_in(network, host.number));
             }
         }
     }
@@ -42,15 +33,15 @@ std::string interface_line(const Plan& plan, const Host& guest, Network network)
     if (!is_in(network, guest)) {
         return {};
     }
-    const Network other = network == ipoib ? fabric_ethernet : ipoib;
+    
     std::string line = weft::format(
         "interface {} {:0{}x} {}/16 {}/64", network == ipoib ? "ipoib" : "ethernet",
         network == ipoib ? guest.ipoib_guid : raw(guest.ethernet_mac), network == ipoib ? 16 : 12,
-        address_in(network, guest), address6_in(network, guest));
-    if (!plan.gateway.empty() && !is_in(other, guest)) {
-        const Host& gateway = *std::ranges::find(plan.hosts, plan.gateway, &Host::name);
-        line += weft::format(" 10.{0}.0.0/16 {1} fd{0}::/64 {2}", +other,
-                             address_in(network, gateway), address6_in(network, gateway));
+        address_in(network, guest.number), address6_in(network, guest.number));
+    if (const Host* gateway = gateway_of(plan, guest, network)) {
+        line += weft::format(" {}/16 {} {}/64 {}", address_in(other_than(network), 0),
+                             address_in(network, gateway->number), address6_in(other_than(network), 0),
+                             address6_in(network, gateway->number));
     }
     return line + '\n';
 }
@@ -58,7 +49,7 @@ std::string interface_line(const Plan& plan, const Host& guest, Network network)
 std::string script(const Plan& plan, const Host& guest) {
     const auto yes_if = [](bool condition) { return condition ? "yes" : ""; };
     std::string text = weft::format(
-        "ethernet_address={}/16\nhas_hca={}\nis_gateway={}\n", address_in(private_ethernet, guest),
+        "ethernet_address={}/16\nhas_hca={}\nis_gateway={}\n", address_in(private_ethernet, guest.number),
         yes_if(!guest.has_plain_nic), yes_if(guest.name == plan.gateway));
     text += weft::format("keeps_cores={}\n", yes_if(plan.keeps_cores));
     text += "rdma_core=" + shell_words({plan.rdma_core}) + '\n';
@@ -72,15 +63,28 @@ std::string script(const Plan& plan, const Host& guest) {
 
 } // namespace
 
+std::string ssh_users(const Plan& plan, bool of_natives) {
+    std::string text;
+    for (const Host& host : plan.has_natives() ? plan.hosts : std::vector<Host>{}) {
+        if (host.is_native() == of_natives) {
+            text += weft::format("Host {0} {0}-ib* {0}-eth* 10.7?.{1}.{2}\n\tUser {3}\n", host.name,
+                                 host.number / 256, host.number % 256,
+                                 of_natives ? plan.natives.user.name : "root");
+        }
+    }
+    return text;
+}
+
 void write_guest_settings(const LabFolder& lab, const Plan& plan) {
-    if (plan.hosts.empty() || plan.purpose != Purpose::guests) {
+    if (plan.hosts.empty() || (plan.purpose != Purpose::guests && !plan.has_natives())) {
         return;
     }
     const Path folder = lab.path() / qemu::settings_folder;
     std::filesystem::create_directory(folder);
     write_file(folder / "opensm.guid", weft::format("{:#x}\n", plan.manager.port_guid));
     write_file(folder / "hosts", hosts_file(plan));
-    for (const Host& guest : plan.hosts) {
+    write_file(folder / "ssh_users", ssh_users(plan, true));
+    for (const Host& guest : plan.guests | std::views::transform(&qemu::Guest::host)) {
         write_file(folder / (guest.name + ".sh"), script(plan, guest));
         write_file(folder / (guest.name + ".interfaces"),
                    interface_line(plan, guest, ipoib) +

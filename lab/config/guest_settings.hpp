@@ -10,6 +10,9 @@ namespace weft::lab {
 /// The lab's SSH key, relative to the lab's folder.
 constexpr const char* key_file = "settings/lab_key";
 
+/// Lines for ssh_config that give the user to be on each native host, or on each guest.
+std::string ssh_users(const Plan& plan, bool of_natives);
+
 void write_guest_settings(const LabFolder& lab, const Plan& plan);
 
 } // namespace weft::lab

@@ -12,6 +12,9 @@
 #include <set>
 #include <thread>
 #include <unistd.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/mman.h>
 
 namespace weft::lab {
 namespace {
@@ -78,6 +81,49 @@ Finding memory(const Plan& plan) {
                  "free some memory, lower --memory, or choose fewer guests with --vm");
 }
 
+Finding namespaces() {
+    const std::string program = qemu::installation() / "lib/weft/weft-host";
+    const Captured tried = capture({program, "try"});
+    std::string fix = "in a container, run it with --privileged; elsewhere, run: sudo sysctl user.max_user_namespaces=10000";
+    if (read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1')) {
+        const std::string profile = weft::format(
+            R"(abi <abi/4.0>, profile weft-host "{}" flags=(unconfined) {{ userns, }})", program);
+        fix = weft::format("let AppArmor allow that to this one program: echo {} | sudo tee /etc/apparmor.d/weft-host "
+                           "&& sudo apparmor_parser -r /etc/apparmor.d/weft-host", shell_words({profile}));
+    }
+    return judge("namespaces", tried.status == 0,
+                 tried.status == 0 ? "a native host can have its own"
+                                   : "a native host " + tried.output.substr(tried.output.find(' ') + 1),
+                 fix);
+}
+
+Finding tunnels() {
+    const bool is_usable = access("/dev/net/tun", R_OK | W_OK) == 0;
+    return judge("tun", is_usable,
+                 is_usable ? "a native host can have interfaces" : "you may not use /dev/net/tun, which a native host's interfaces need",
+                 fs::exists("/dev/net/tun") ? "run: sudo chmod 666 /dev/net/tun"
+                                            : "run: sudo modprobe tun; or give this container --device /dev/net/tun");
+}
+
+/// Yama's scopes 1 and 2 do not hinder the owner of a user namespace, or root.
+Finding reading_processes() {
+    char byte = 0;
+    const iovec part{&byte, 1};
+    const posix::Fd self{static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0))};
+    const posix::Fd copy{static_cast<int>(syscall(SYS_pidfd_getfd, self.get(), self.get(), 0))};
+    if (madvise(nullptr, 0, MADV_POPULATE_WRITE) != 0) {
+        return judge("processes", false, "native hosts need Linux 5.14 or later", "use guests, or a newer kernel");
+    }
+    if (!copy || process_vm_readv(getpid(), &part, 1, &part, 1, 0) != 1) {
+        return judge("processes", false, "a filter forbids the fabric to reach a native host's memory",
+                     "allow process_vm_readv, process_vm_writev and pidfd_getfd, as a container's --cap-add SYS_PTRACE does");
+    }
+    const bool is_forbidden = read_file("/proc/sys/kernel/yama/ptrace_scope").starts_with('3');
+    return judge("processes", !is_forbidden,
+                 weft::format("the fabric may{} reach a native host's memory", is_forbidden ? " not" : ""),
+                 "set kernel.yama.ptrace_scope to 2 in /etc/sysctl.d, and reboot");
+}
+
 void make_if_missing(const Path& disk) {
     constexpr uintmax_t sparse_size = uintmax_t{16} << 30;
     if (!fs::exists(disk)) {
@@ -124,6 +170,12 @@ std::vector<Finding> examine(const Plan& plan, const qemu::Layer& layer) {
                      {"image", true,
                       layer.exists() ? layer.image().string()
                                      : "not built yet; the first \"weft up\" builds it"}});
+    if (plan.has_natives()) {
+        findings.insert(findings.end(), {tunnels(), reading_processes()});
+    }
+    if (plan.has_natives() && plan.purpose == Purpose::guests) {
+        findings.push_back(namespaces());
+    }
     return findings;
 }
 
@@ -152,6 +204,14 @@ void prepare_boot_files(Plan& plan) {
         guest.boot_files = entry->second;
         guest.emulator = emulators[architecture];
     }
+}
+
+void prepare_natives(Plan& plan) {
+    if (plan.natives.have_guests_root && (!plan.packages.empty() || !plan.setup_scripts.empty())) {
+        plan.natives.added_tree =
+            qemu::unpacked_disk(added_disk(qemu::native_architecture, plan.packages, plan.setup_scripts));
+    }
+    plan.natives.initramfs = qemu::BootFiles::obtain("stable", qemu::native_architecture, {}).initramfs;
 }
 
 /// If a template cannot be made, as on a full disk, the guests boot by themselves. If booting is
@@ -183,6 +243,9 @@ void prepare_host(Plan& plan, void (*say)(const std::string&)) {
     }
     plan.hardware.tsc_khz = plan.guests.empty() ? 0 : measure_tsc_khz();
     prepare_boot_files(plan);
+    if (plan.has_natives()) {
+        prepare_natives(plan);
+    }
     for (const qemu::Guest& guest : plan.guests) {
         std::ranges::for_each(guest.disks, make_if_missing);
     }

@@ -44,8 +44,10 @@ void seat(ManagerPlan& manager, const Source& source, fabric::PortId place) {
 void place_main(Plan& plan, const Source& source, const std::string& wanted) {
     constexpr size_t most_nodes_for_a_guest = 64; // above this, OpenSM in a VM slows "weft up"
     const Topology& topology = source.topology;
-    const auto first = std::ranges::find_if(
-        plan.hosts, [](const fabric::Host& each) { return each.ipoib_guid != 0; });
+    const bool has_guests = !plan.guests.empty();
+    const auto first = std::ranges::find_if(plan.hosts, [=](const fabric::Host& each) {
+        return each.ipoib_guid != 0 && !(has_guests && each.is_native());
+    });
     const auto largest = std::ranges::find_if_not(
         source.islands, std::bind_front(fabric::is_ethernet, std::cref(topology)));
     const auto is_vf = [&](uint32_t node) {
@@ -54,10 +56,10 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
     const bool is_named = !wanted.empty() && wanted != "none" && wanted != "native";
     ManagerPlan& manager = plan.manager;
     if (is_named ||
-        (wanted.empty() && first != plan.hosts.end() && !is_vf(first->adapters.front()) &&
+        (wanted.empty() && first != plan.hosts.end() && has_guests && !is_vf(first->adapters.front()) &&
          topology.nodes().size() <= most_nodes_for_a_guest)) {
         const fabric::Host& guest =
-            is_named ? plan.hosts[find_guest(topology, plan.hosts, wanted)] : *first;
+            is_named ? find_host(topology, plan.hosts, wanted) : *first;
         const auto port =
             first_port(topology, is_named ? topology.find(wanted) : guest.adapters, false);
         if (!port) {
@@ -66,8 +68,8 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
         if (is_vf(port->node)) {
             refuse("{} is a virtual function, and has no QP0 for OpenSM", guest.name);
         }
-        manager.kind = ManagerPlan::in_guest;
-        manager.guest = guest.name;
+        manager.kind = guest.is_native() ? ManagerPlan::native : ManagerPlan::in_guest;
+        manager.guest = guest.is_native() ? "" : guest.name;
         seat(manager, source, *port);
     } else if (largest == source.islands.end()) {
         seat(manager, source, source.islands.front().seat());

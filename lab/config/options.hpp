@@ -66,6 +66,9 @@ struct LabOptions {
     Option vm{list, "NODE|none",
               "A host that gets a VM (default: all if there are at most four, else the first two)",
               serving};
+    Option native{list, "NODE|all",
+                  "A host whose programs run on this machine, with no VM; --vm is then none by default",
+                  serving};
     Option memory{one, "SIZE", "Each guest's memory (default: 1G)", serving};
     Option cpus{one, "N", "Each guest's CPUs (default: 1)", serving, checked_cpus};
     Option sm{one, "NODE|native|none",
@@ -79,6 +82,9 @@ struct LabOptions {
         "Debian 13's kernel, the default; its newest backport; Debian 12's; arm64's with 16 KiB "
         "pages; the newest with checkers; or a build tree",
         guests, local_kernel};
+    Option native_root{one, "host|guest",
+                       "Whose programs native hosts have (default: this machine's, but the guests' "
+                       "with --package or --setup and no VM)"};
     Option arch{list, "[NODE=]amd64|arm64", "Guests' architecture (default: the host's)"};
     Option cold_boot{flag, "", "Boot each guest from the start, and not from a saved template"};
     Option append{list, "WORDS", "More for each kernel's command line"};

@@ -51,6 +51,60 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
     return chosen;
 }
 
+std::set<std::string> choose_guests(const Source& source, const Arguments& hosts, const LabOptions& options) {
+    const Arguments& wanted = options.vm.values;
+    if (wanted.empty() && options.native.values.empty()) {
+        return usual_guests(source, hosts);
+    }
+    std::set<std::string> names;
+    for (const std::string& node : wanted != Arguments{"none"} ? wanted : Arguments{}) {
+        if (const std::string& host = *names.insert(host_named(source.topology, node)).first;
+            !fits_a_vm(source.topology, host)) {
+            refuse("{} cannot have a VM, which takes up to {} HCAs of up to {} ports", host,
+                   Topology::most_hcas_of_a_vm, Topology::most_ports_of_an_hca);
+        }
+    }
+    return names;
+}
+
+/// Null if the host can be native.
+const char* obstacle_to_native(const Topology& topology, const std::string& host) {
+    const std::vector<uint32_t> adapters = topology.find(host);
+    if (!topology.nodes()[adapters.front()].is_adapter()) {
+        return "it has an ordinary NIC, and no HCA";
+    }
+    if (!virtual_functions_of(topology, adapters.front()).empty()) {
+        return "only a guest's driver can enable its virtual functions";
+    }
+    return fits_a_vm(topology, host) ? nullptr : "it has more HCAs or ports than a VM could";
+}
+
+/// "all" is each machine that can be native and has no VM.
+std::set<std::string> choose_natives(const Topology& topology, const Arguments& hosts,
+                                     const Arguments& wanted, const std::set<std::string>& guests) {
+    constexpr size_t most = 512;
+    std::set<std::string> names;
+    for (const std::string& host : std::ranges::count(wanted, "all") != 0 ? hosts : Arguments{}) {
+        if (!guests.contains(host) && obstacle_to_native(topology, host) == nullptr &&
+            !topology.nodes()[topology.find(host).front()].physical_function) {
+            names.insert(host);
+        }
+    }
+    for (const std::string& node : wanted) {
+        if (node == "all") {
+            continue;
+        }
+        const std::string& host = *names.insert(host_named(topology, node)).first;
+        if (const char* why = guests.contains(host) ? "--vm names it too" : obstacle_to_native(topology, host)) {
+            refuse("{} cannot be a native host: {}", host, why);
+        }
+    }
+    if (names.size() > most) {
+        refuse("--native: {} hosts are more than the limit of {}; name those that you need", names.size(), most);
+    }
+    return names;
+}
+
 fabric::Host make_host(const Topology& topology, const std::string& host, unsigned number) {
     const std::vector<uint32_t> nodes = topology.find(host);
     const auto guid_at = [&](fabric::PortId end) {
@@ -85,50 +139,45 @@ std::optional<fabric::PortId> first_port(const Topology& topology,
     return first;
 }
 
-std::vector<fabric::Host> place_hosts(const Source& source, const Arguments& wanted,
-                                      const std::string& gateway, fabric::Host::Runtime runtime) {
+std::vector<fabric::Host> place_hosts(const Source& source, const LabOptions& options, Purpose purpose) {
+    using enum fabric::Host::Runtime;
     const Topology& topology = source.topology;
-    if (wanted == Arguments{"none"}) {
-        return {};
-    }
     const Arguments hosts = topology.hosts();
-    std::set<std::string> names =
-        wanted.empty() ? usual_guests(source, hosts) : std::set<std::string>{};
-    for (const std::string& node : wanted) {
-        if (const std::string& host = *names.insert(host_named(topology, node)).first;
-            !fits_a_vm(topology, host)) {
-            refuse("{} cannot have a VM, which takes up to {} HCAs of up to {} ports", host,
-                   Topology::most_hcas_of_a_vm, Topology::most_ports_of_an_hca);
-        }
-    }
-    if (!gateway.empty()) {
-        names.insert(host_named(topology, gateway));
+    std::set<std::string> names = choose_guests(source, hosts, options);
+    std::set<std::string> natives = choose_natives(topology, hosts, options.native.values, names);
+    if (const std::string gateway = options.gateway.text(); !gateway.empty() && !natives.contains(host_named(topology, gateway)) &&
+        !(names.empty() && natives.empty())) {
+        (names.empty() ? natives : names).insert(host_named(topology, gateway));
     }
     std::vector<fabric::Host> guests;
+    const bool serves = purpose == Purpose::serving;
     for (unsigned number = 1; const std::string& host : hosts) {
         if (names.contains(host)) {
-            guests.emplace_back(make_host(topology, host, number)).runtime = runtime;
+            guests.emplace_back(make_host(topology, host, number)).runtime = serves ? users_vm : vm;
+        } else if (natives.contains(host)) {
+            guests.emplace_back(make_host(topology, host, number)).runtime = serves ? container : native;
         }
         ++number;
     }
     for (fabric::Host& guest : guests) {
         for (const uint32_t hca : guest.adapters) {
             for (const uint32_t vf : virtual_functions_of(topology, hca)) {
-                guest.vfs.push_back({vf, hca, names.contains(topology.nodes()[vf].name)});
+                const std::string& name = topology.nodes()[vf].name;
+                guest.vfs.push_back({vf, hca, names.contains(name) || natives.contains(name)});
             }
         }
     }
     return guests;
 }
 
-size_t find_guest(const Topology& topology, const std::vector<fabric::Host>& guests,
-                  const std::string& node) {
+const fabric::Host& find_host(const Topology& topology, const std::vector<fabric::Host>& hosts,
+                              const std::string& node) {
     const std::string& host = host_named(topology, node);
-    const auto found = std::ranges::find(guests, host, &fabric::Host::name);
-    if (found == guests.end()) {
+    const auto found = std::ranges::find(hosts, host, &fabric::Host::name);
+    if (found == hosts.end()) {
         refuse("{0} has no VM; give it one with \"weft up --vm {0}\"", host);
     }
-    return found - guests.begin();
+    return *found;
 }
 
 std::string place_gateway(const Topology& topology, const std::vector<fabric::Host>& guests,

@@ -78,7 +78,7 @@ void choose_disks(Plan& plan, const Topology& topology, const Arguments& choices
             refuse("--disk: there is no folder {} to make the disk in",
                    file.parent_path().string());
         }
-        plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].disks.push_back(
+        plan.guest_of(topology, choice.substr(0, equals)).disks.push_back(
             file);
     }
 }
@@ -114,6 +114,41 @@ Arguments check_packages(Arguments names) {
     return names;
 }
 
+/// Only root can be several users. Anyone else is the guests' "user", if the root is theirs.
+Plan::User native_user(bool has_guests_root) {
+    if (has_guests_root) {
+        return getuid() == 0 ? Plan::User{"root", "/root"} : Plan::User{"user", "/home/user"};
+    }
+    const Captured name = capture({"id", "-un"});
+    const char* home = std::getenv("HOME");
+    return {name.status == 0 ? name.output : "user", home != nullptr ? home : "/"};
+}
+
+void choose_native_root(Plan& plan, const LabOptions& options) {
+    const bool adds = !plan.packages.empty() || !plan.setup_scripts.empty();
+    const std::string root = options.native_root.text(adds && plan.guests.empty() ? "guest" : "host");
+    if (root != "host" && root != "guest") {
+        refuse(R"(--native-root: {} is neither "host" nor "guest")", quote(root));
+    }
+    if (!plan.has_natives()) {
+        return;
+    }
+    if (adds && plan.guests.empty() && root == "host") {
+        refuse("--package and --setup change the guests' root, which no host has with --native-root host");
+    }
+    plan.natives = {root == "guest", native_user(root == "guest")};
+}
+
+/// Two guests alone are cabled to each other. Otherwise the fabric's process is their switch.
+bool has_lan_switch(const Plan& plan) { return plan.guests.size() > 2 || plan.has_natives(); }
+
+void cable_guests(Plan& plan) {
+    for (qemu::Guest& guest : plan.guests) {
+        guest.cable = (has_lan_switch(plan) ? guest : plan.guests.front()).host.name;
+        guest.listens_on_cable = !has_lan_switch(plan) && &guest == &plan.guests.front();
+    }
+}
+
 } // namespace
 
 Plan Plan::from(const std::string& argument, const Source& source, LabOptions options,
@@ -122,13 +157,14 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
     options.fill_from(source.options, purpose);
     Plan plan{.topology = argument, .purpose = purpose, .nodes = source.topology.nodes().size()};
     if (purpose != Purpose::simulation) {
-        plan.hosts = place_hosts(source, options.vm.values, options.gateway.text(),
-                                 purpose == Purpose::serving ? users_vm : vm);
+        plan.hosts = place_hosts(source, options, purpose);
     }
-    for (const fabric::Host& host :
-         purpose == Purpose::guests ? plan.hosts : std::vector<fabric::Host>{}) {
-        plan.guests.push_back({host});
+    for (const fabric::Host& host : plan.hosts) {
+        if (host.runtime == vm) {
+            plan.guests.push_back({host});
+        }
     }
+    cable_guests(plan);
     plan.hardware = choose_hardware(options);
     place_managers(plan, source, options);
     plan.gateway = place_gateway(source.topology, plan.hosts, options.gateway.text());
@@ -139,6 +175,7 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
     for (const std::string& script : options.setup.values) {
         plan.setup_scripts.push_back(existing_file("--setup", script));
     }
+    choose_native_root(plan, options);
     plan.keeps_cores = parse_boolean(options.cores.text("off"), "cores");
     choose_stack(plan, source.topology, options);
     std::ranges::stable_sort(plan.hardware.shares, {}, &qemu::Share::folder);
@@ -169,12 +206,28 @@ void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
     std::erase_if(guests, [&](const qemu::Guest& each) {
         return rank_of[each.host.adapters.front()] != rank;
     });
+    cable_guests(*this);
     std::erase_if(other_managers,
                   [&](const ManagerPlan& each) { return rank_of[each.node] != rank; });
     if (rank_of[manager.node] != rank) {
         manager.kind = ManagerPlan::none;
         manager.guest.clear();
     }
+}
+
+std::vector<fabric::Host> Plan::native_hosts() const {
+    std::vector<fabric::Host> own = hosts;
+    std::erase_if(own, [this](const fabric::Host& each) { return !each.is_native() || each.rank != rank; });
+    return own;
+}
+
+qemu::Guest& Plan::guest_of(const Topology& whole, const std::string& node) {
+    const std::string& name = find_host(whole, hosts, node).name;
+    const auto found = std::ranges::find_if(guests, [&](const qemu::Guest& each) { return each.host.name == name; });
+    if (found == guests.end()) {
+        refuse("{} is a native host, and that option is for a VM", name);
+    }
+    return *found;
 }
 
 std::vector<const ManagerPlan*> Plan::managers() const {
@@ -194,7 +247,13 @@ daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
                             .adaptive_sls = adaptive_sls,
                             .manager_ports = manager_ports,
                             .managers_stop_at_hdr = manager.program.empty(),
-                            .runs_vms = !guests.empty()};
+                            .runs_hosts = purpose == Purpose::guests};
+    for (const fabric::Host& host : native_hosts()) {
+        part.natives.push_back({host.name, host.adapters});
+    }
+    for (const qemu::Guest& guest : has_lan_switch(*this) ? guests : std::vector<qemu::Guest>{}) {
+        part.guests_on_lan.push_back(guest.host.name);
+    }
     for (const fabric::Host& host : hosts) {
         if (host.rank == rank) {
             part.driven.insert(part.driven.end(), host.adapters.begin(), host.adapters.end());

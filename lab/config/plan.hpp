@@ -31,6 +31,20 @@ struct ManagerPlan {
 };
 
 struct Plan {
+    struct User {
+        std::string name;
+        std::string home;
+    };
+
+    /// What all native hosts have in common.
+    struct Natives {
+        bool have_guests_root = false;
+        User user;
+        // These are filled in last, since building them takes minutes.
+        Path initramfs;  ///< which has the preloaded library and the agent
+        Path added_tree; ///< of --package and --setup
+    };
+
     std::string topology; ///< the TOPOLOGY argument, as the user gave it
     Purpose purpose{};
     size_t nodes = 0;
@@ -38,6 +52,7 @@ struct Plan {
     std::vector<fabric::Host> hosts; ///< those that have a runtime, whichever rank runs them
     std::vector<qemu::Guest> guests; ///< the VMs that this rank runs
     qemu::Hardware hardware;
+    Natives natives;
     std::string gateway; ///< the guest that routes IP between InfiniBand and Ethernet
     Path rdma_core;      ///< the --rdma-core source tree, if any
     Arguments packages;
@@ -60,6 +75,11 @@ struct Plan {
     /// Drops the guests and managers that other ranks run, and marks their nodes in the topology.
     void split(fabric::Topology& whole, uint32_t own_rank, uint32_t all_ranks);
 
+    /// Those that this rank has, containers too.
+    [[nodiscard]] std::vector<fabric::Host> native_hosts() const;
+    [[nodiscard]] bool has_natives() const { return std::ranges::any_of(hosts, &fabric::Host::is_native); }
+    /// The VM that a node's name, description or GUID stands for. Throws if there is none.
+    qemu::Guest& guest_of(const fabric::Topology& whole, const std::string& node);
     /// The managers that this rank runs, the main one first.
     [[nodiscard]] std::vector<const ManagerPlan*> managers() const;
     /// The part of the plan that weft-fabric needs.

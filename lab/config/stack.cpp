@@ -47,7 +47,7 @@ void choose_for_guests(Plan& plan, const fabric::Topology& topology, Arguments c
         const size_t equals = choice.rfind('=');
         const Value value = parse(choice.substr(equals + 1));
         if (equals != std::string::npos) {
-            plan.guests[find_guest(topology, plan.hosts, choice.substr(0, equals))].*member = value;
+            plan.guest_of(topology, choice.substr(0, equals)).*member = value;
         } else {
             for (qemu::Guest& guest : plan.guests) {
                 guest.*member = value;
@@ -94,7 +94,7 @@ void choose_stack(Plan& plan, const fabric::Topology& topology, const LabOptions
     choose_for_guests(plan, topology, options.arch.values, &qemu::Guest::architecture,
                       find_architecture);
     for (const std::string& node : options.gdb.values) {
-        plan.guests[find_guest(topology, plan.hosts, node)].has_debugger = true;
+        plan.guest_of(topology, node).has_debugger = true;
     }
     if (!options.rdma_core.text().empty()) {
         plan.rdma_core = find_rdma_core(plan, options.rdma_core.text());

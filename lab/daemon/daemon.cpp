@@ -5,13 +5,13 @@
 
 namespace weft::daemon {
 
-Daemon::Daemon(posix::Reactor& loop, fabric::Fabric& whole, FabricPlan given,
+Daemon::Daemon(posix::Reactor& loop, fabric::Fabric& whole, native::Hosts& hosts, FabricPlan given,
                std::function<void(const Message&)> send)
-    : reactor(loop), fabric(whole), plan(std::move(given)), send_(std::move(send)),
+    : reactor(loop), fabric(whole), natives(hosts), plan(std::move(given)), send_(std::move(send)),
       timeline(std::in_place, fabric,
                [this](const telemetry::Timeline::Event& event) { report(event); }) {
     for (const auto add_handlers :
-         {add_capture_handlers, add_change_handlers, add_fault_handlers, add_node_handlers,
+         {add_capture_handlers, add_change_handlers, add_fault_handlers, add_native_handlers, add_node_handlers,
           add_route_handlers, add_simulation_handlers, add_subnet_handlers, add_traffic_handlers}) {
         add_handlers(*this);
     }

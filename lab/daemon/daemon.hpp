@@ -8,6 +8,7 @@
 #include "daemon/protocol.hpp"
 #include "daemon/rank_socket.hpp"
 #include "hosts/traffic.hpp"
+#include "native/hosts.hpp"
 #include "simulator/simulator.hpp"
 #include "telemetry/message_trace.hpp"
 #include "telemetry/timeline.hpp"
@@ -17,7 +18,7 @@ namespace weft::daemon {
 class Daemon {
   public:
     /// `send` gets the replies and the events. The constructor sends Hello at once.
-    Daemon(posix::Reactor& loop, fabric::Fabric& whole, FabricPlan given,
+    Daemon(posix::Reactor& loop, fabric::Fabric& whole, native::Hosts& hosts, FabricPlan given,
            std::function<void(const Message&)> send);
 
     void answer(Message request, posix::Fd attached);
@@ -52,6 +53,7 @@ class Daemon {
 
     posix::Reactor& reactor;
     fabric::Fabric& fabric;
+    native::Hosts& natives;
     const FabricPlan plan; ///< without its nodes and cables
     const bool is_split = topology().is_split();
 
@@ -85,6 +87,7 @@ class Daemon {
 void add_capture_handlers(Daemon& daemon);
 void add_change_handlers(Daemon& daemon);
 void add_fault_handlers(Daemon& daemon);
+void add_native_handlers(Daemon& daemon);
 void add_node_handlers(Daemon& daemon);
 void add_route_handlers(Daemon& daemon);
 void add_simulation_handlers(Daemon& daemon);

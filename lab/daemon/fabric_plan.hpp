@@ -6,17 +6,27 @@
 
 namespace weft::daemon {
 
+struct NativePlan {
+    std::string name;
+    std::vector<uint32_t> adapters;
+};
+
+/// A native host's own folder, within the lab's.
+inline std::string host_folder(const std::string& name) { return "hosts/" + name; }
+
 struct FabricPlan {
     std::vector<fabric::Topology::Node> nodes;
     std::vector<fabric::Topology::Cable> cables;
-    std::vector<uint32_t> driven; ///< the HCAs and NICs that are offered to QEMUs
+    std::vector<uint32_t> driven; ///< the HCAs and NICs that QEMUs or native hosts drive
     uint16_t adaptive_sls = 0;
     std::optional<uint32_t> manager_node;      ///< the main OpenSM's node, if this rank runs it
     std::vector<fabric::PortId> manager_ports; ///< of all the lab's OpenSMs, on any rank
     bool managers_stop_at_hdr = false;
-    bool runs_vms = false;                ///< whether those QEMUs are the lab's own
+    bool runs_hosts = false; ///< whether those QEMUs and native hosts are the lab's own
     std::vector<uint32_t> vfs_beside_pfs; ///< those of `driven` that are in their PFs' VMs
     std::vector<uint32_t> lent_vfs; ///< those that are in other VMs, while their PFs have one too
+    std::vector<NativePlan> natives;
+    std::vector<std::string> guests_on_lan; ///< unless two guests are cabled to each other
 };
 
 } // namespace weft::daemon

@@ -23,7 +23,7 @@ api::Faults describe_faults(const faults::Faults& faults,
 faults::Fault read_one_fault(const Daemon& daemon, const api::Texts& words) {
     faults::Fault fault =
         read_fault(words, faults::Setting{daemon.topology(), daemon.plan.driven,
-                                          daemon.plan.manager_node, daemon.plan.runs_vms});
+                                          daemon.plan.manager_node, daemon.plan.runs_hosts});
     for (const uint32_t node : fault.nodes) {
         daemon.fabric.check_is_here(node);
     }

@@ -2,7 +2,7 @@
 // Looking at nodes and ports.
 #include "daemon/daemon.hpp"
 #include "daemon/status.hpp"
-#include "daemon/sysfs.hpp"
+#include "native/node_files.hpp"
 #include "telemetry/counter_names.hpp"
 #include "telemetry/readers.hpp"
 #include "topology/tiers.hpp"
@@ -103,7 +103,7 @@ std::vector<unsigned> read_tiers(Daemon& daemon, const ReadTiers& /*request*/) {
 }
 
 std::map<std::string, std::string> read_sysfs(Daemon& daemon, const ReadSysfs& request) {
-    return sysfs_files(daemon.fabric.node(request.node));
+    return native::sysfs_files(daemon.fabric.node(request.node));
 }
 
 } // namespace

@@ -15,6 +15,7 @@
 #include "daemon/fabric_plan.hpp"
 #include "faults/fault.hpp"
 #include "routes/routes.hpp"
+#include "native/tree.hpp"
 #include "simulator/demand.hpp"
 #include "telemetry/reading.hpp"
 
@@ -89,6 +90,29 @@ struct ReadTiers {
 
 struct ReadSysfs {
     using Reply = std::map<std::string, std::string>;
+    uint32_t node = 0;
+};
+
+/// The files of each native host whose files may have changed since the last such request.
+struct TakeHostFiles {
+    using Reply = std::map<std::string, native::Tree>;
+};
+
+struct NativeState {
+    enum Ipoib : uint8_t { settled, joining, refused };
+    Ipoib ipoib = settled;     ///< `settled` also if no interface could work now
+    bool is_listening = false; ///< on that port of the RDMA CM's
+};
+
+struct GetNativeState {
+    using Reply = NativeState;
+    std::string host;
+    uint16_t port = 0;
+};
+
+/// Stops a native host's HCA, as a fatal error of its PCIe link does.
+struct FailHca {
+    using Reply = Done;
     uint32_t node = 0;
 };
 

@@ -45,18 +45,19 @@ Server::Slot::Slot(Server& server, uint32_t node, hca::Seat place,
 Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd supervisor,
                PollPolicy policy)
     : fabric_(take_topology(plan)), policy_(std::move(policy)),
-      umad_(reactor_, folder / umad::socket_name, fabric_),
+      umad_(reactor_, folder / umad::socket_name, fabric_, mad_layers_),
       supervisor_(
           reactor_, std::move(supervisor), [this] { read_requests(); }, posix::Connection::full) {
     fabric_.route_adaptively(plan.adaptive_sls);
     if (plan.managers_stop_at_hdr) {
         fabric_.expect_managers_that_stop_at_hdr();
     }
+    add_natives(plan, folder);
     for (const uint32_t index : plan.driven) {
         const std::filesystem::path socket = folder / qemu::adapter_socket(index);
         if (auto* nic = fabric_.node_as<fabric::PlainNic>(index)) {
             nics_.emplace_back(reactor_, *nic, socket);
-        } else {
+        } else if (!fabric_.adapter(index).awaits_driver()) {
             const bool is_beside = std::ranges::count(plan.vfs_beside_pfs, index) != 0;
             slots_.emplace_back(*this, index, is_beside ? hca::Seat::beside_pf : hca::Seat::alone,
                                 socket);
@@ -71,8 +72,27 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
         fabric_.port(cable.a).counters = fabric_.port(cable.b).counters = {};
     }
     supervisor_.read_more_at_once();
-    daemon_ = std::make_unique<Daemon>(reactor_, fabric_, std::move(plan),
+    daemon_ = std::make_unique<Daemon>(reactor_, fabric_, natives_, std::move(plan),
                                        [this](const Message& message) { send(message); });
+}
+
+void Server::add_natives(const FabricPlan& plan, const std::filesystem::path& folder) {
+    for (const NativePlan& host : plan.natives) {
+        std::vector<hca::Adapter*> adapters;
+        for (const uint32_t index : host.adapters) {
+            adapters.push_back(&fabric_.adapter(index));
+        }
+        std::filesystem::create_directories(folder / host_folder(host.name));
+        natives_.add(host.name, adapters, folder / host_folder(host.name) / WEFT_SOCKET_NAME);
+    }
+    natives_.catch_up = [this] {
+        if (const link::Time now = read_clock(); !daemon_->simulator && !is_held(now)) {
+            work(now, false);
+        }
+    };
+    for (const std::string& guest : plan.guests_on_lan) {
+        natives_.lan.add_guest(reactor_, folder / (guest + qemu::ethernet_socket));
+    }
 }
 
 void Server::read_requests() {
@@ -113,7 +133,7 @@ void Server::accept_client(Slot& slot) {
 }
 
 template <class Look> bool Server::any_function(Look look) {
-    bool rung = false;
+    bool rung = natives_.any_function(look);
     for (const Slot& slot : slots_) {
         rung |= slot.session && look(slot.session->function().hca());
     }
@@ -140,6 +160,7 @@ bool Server::send_replies() {
         }
     }
     std::ranges::for_each(nics_, &device::NicSocket::flush);
+    natives_.lan.flush();
     if (daemon_->ranks && daemon_->ranks->is_closed()) {
         daemon_->ranks.reset();
     }
@@ -152,8 +173,9 @@ void Server::work(link::Time now, bool dispatched) {
     if (rung || dispatched || now >= deadline_ || scheduler.has_work()) {
         // Only a guest gains from being polled for, and work that a program on the host brought is
         // no sign of more from a guest.
+        const bool has_hosts = !slots_.empty() || !natives_.by_name.empty();
         const bool for_a_guest =
-            rung || (scheduler.has_work() && (dispatched ? blocked_vcpus() != 0 : !slots_.empty()));
+            rung || (scheduler.has_work() && (dispatched ? blocked_vcpus() != 0 : has_hosts));
         deadline_ = scheduler.run_turn(now).value_or(link::Time::max());
         if (for_a_guest) {
             policy_.note_work(now);
@@ -209,13 +231,14 @@ void Server::answer_last_requests() {
     }
 }
 
+/// Whether traffic must wait for the reader of a capture.
+bool Server::is_held(link::Time now) { return !daemon_->captures.empty() && daemon_->flush_captures(now); }
+
 void Server::run_in_real_time() {
     link::Scheduler& scheduler = fabric_.scheduler();
     link::Time next_socket_check{};
     bool dispatched = false;
-    const auto is_held = [this](link::Time now) {
-        return !daemon_->captures.empty() && daemon_->flush_captures(now);
-    };
+    
 
     while (!supervisor_.is_closed() && !daemon_->simulator) {
         const link::Time now = read_clock();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs.
+// The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs and to native hosts.
 #pragma once
 
 #include "daemon/daemon.hpp"
@@ -31,6 +31,8 @@ class Server {
         posix::Reactor::Watch listener;
     };
 
+    void add_natives(const FabricPlan& plan, const std::filesystem::path& folder);
+    bool is_held(link::Time now);
     void run_in_real_time();
     void read_requests();
     void send(const Message& message);
@@ -48,6 +50,8 @@ class Server {
     posix::Reactor reactor_;
     std::list<Slot> slots_;
     std::list<device::NicSocket> nics_;
+    hosts::MadLayers mad_layers_;
+    native::Hosts natives_{reactor_, fabric_.scheduler(), mad_layers_};
     UmadServer umad_;
     posix::Connection supervisor_;
     std::unique_ptr<Daemon> daemon_; ///< made last, since its Hello says that all sockets listen

@@ -2,7 +2,7 @@
 // Handlers that report the subnet managers' progress, and the ports from which to query their SAs.
 #include "daemon/daemon.hpp"
 #include "daemon/status.hpp"
-#include "daemon/sysfs.hpp"
+#include "native/node_files.hpp"
 #include "topology/islands.hpp"
 
 namespace weft::daemon {
@@ -14,7 +14,7 @@ void for_each_end_port(const fabric::Fabric& fabric,
                        const std::function<void(PortId, const management::EndPort&)>& visit) {
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
         management::Node& node = fabric.node(index);
-        for (const unsigned port : umad_ports(node)) {
+        for (const unsigned port : native::umad_ports(node)) {
             if (!fabric.topology().nodes()[index].far_rank && node.has_power() &&
                 (port == 0 || node.port(port).state() != link::PortState::down)) {
                 visit({index, port}, node.end_port(port));

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "daemon/umad_server.hpp"
 
-#include "daemon/sysfs.hpp"
+#include "native/node_files.hpp"
 
 #include <sys/socket.h>
 
 namespace weft::daemon {
 namespace {
-
-using boost::endian::big_to_native;
-using boost::endian::native_to_big;
 
 template <class T> T load_from(std::span<const std::byte> bytes) {
     T value{};
@@ -21,62 +18,11 @@ std::string errno_answer(int error) {
     return {reinterpret_cast<const char*>(&error), sizeof error};
 }
 
-management::Peer peer_of(const umad::Header& header) {
-    return {.lid = Lid{big_to_native(header.lid)},
-            .qp = Qpn{big_to_native(header.qpn) & mask24},
-            // As in a work request, a Q_Key with the top bit set means the QP's own Q_Key.
-            .qkey = big_to_native(header.qkey) >> 31 != 0 ? QKey::gsi
-                                                          : QKey{big_to_native(header.qkey)},
-            .sl = static_cast<uint8_t>(header.sl % 16),
-            .path_bits = header.path_bits,
-            .pkey_index = header.pkey_index,
-            .gid =
-                header.grh_present != 0 ? std::optional{hca::load_gid(header.gid)} : std::nullopt};
-}
-
-umad::Header header_of(uint32_t id, const hosts::Delivery& delivery) {
-    const management::Peer& peer = delivery.peer;
-    umad::Header header{.id = id,
-                        .status = delivery.timed_out ? ETIMEDOUT : 0U,
-                        .length = static_cast<uint32_t>(sizeof header + delivery.message.size()),
-                        .qpn = native_to_big(raw(peer.qp)),
-                        .lid = native_to_big(raw(peer.lid)),
-                        .sl = peer.sl,
-                        .path_bits = peer.path_bits,
-                        .pkey_index = peer.pkey_index};
-    if (peer.gid) {
-        header.grh_present = 1;
-        header.hop_limit = 255;
-        boost::endian::store_big_u64(&header.gid[0], peer.gid->prefix);
-        boost::endian::store_big_u64(&header.gid[8], peer.gid->id);
-    }
-    return header;
-}
-
-/// Validates a registration as Linux does. Class 0 registers for no requests, and only sends.
-bool is_valid(const ib_user_mad_reg_req2& request) {
-    constexpr unsigned classes = 0x50;
-    constexpr unsigned versions = 0x83;
-    const wire::MadClass mad_class{request.mgmt_class};
-    const bool is_of_smps =
-        mad_class == wire::MadClass::subnet || mad_class == wire::MadClass::subnet_directed;
-    if (request.qpn > 1 || request.rmpp_version > 1) {
-        return false;
-    }
-    if (request.mgmt_class == 0) {
-        return request.flags == 0;
-    }
-    return (request.mgmt_class < classes || is_of_smps) && request.mgmt_class_version < versions &&
-           is_of_smps == (request.qpn == 0) && request.oui <= mask24 &&
-           (request.oui != 0 || !has_vendor(mad_class)) &&
-           (request.rmpp_version == 0 || hosts::has_rmpp(mad_class));
-}
-
 } // namespace
 
 UmadServer::UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
-                       fabric::Fabric& fabric)
-    : reactor_(reactor), fabric_(fabric), listener_(reactor, posix::listen_at(socket), [this] {
+                       fabric::Fabric& fabric, hosts::MadLayers& layers)
+    : reactor_(reactor), fabric_(fabric), layers_(layers), listener_(reactor, posix::listen_at(socket), [this] {
           if (posix::Fd client{accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
               clients_.emplace_back(*this, std::move(client));
           }
@@ -123,7 +69,9 @@ void UmadServer::Client::read_frames() {
 std::string UmadServer::Client::serve(const umad::Header& header, std::span<const std::byte> body) {
     switch (const auto request = static_cast<umad::Request>(header.status)) {
     case umad::Request::send:
-        send(header, body.first(header.length - sizeof header));
+        if (agents_) {
+            agents_->send(header, body.first(header.length - sizeof header));
+        }
         return {};
     case umad::Request::open:
     case umad::Request::open_issm:
@@ -133,16 +81,18 @@ std::string UmadServer::Client::serve(const umad::Header& header, std::span<cons
         if (const uint32_t node = load_from<umad::Device>(body).node;
             node < server_.fabric_.topology().nodes().size()) {
             std::string answer = errno_answer(0);
-            for (const auto& [path, text] : sysfs_files(server_.fabric_.node(node))) {
+            for (const auto& [path, text] : native::sysfs_files(server_.fabric_.node(node))) {
                 ((answer += path) += '\0') += text + '\0';
             }
             return answer;
         }
         break;
     case umad::Request::register_agent:
-        return errno_answer(register_agent(header.id, load_from<ib_user_mad_reg_req2>(body)));
+        return errno_answer(agents_ && agents_->add(header.id, load_from<ib_user_mad_reg_req2>(body)) ? 0 : EINVAL);
     case umad::Request::unregister_agent:
-        agents_[header.id].reset();
+        if (agents_) {
+            agents_->remove(header.id);
+        }
         return {};
     }
     return errno_answer(EINVAL);
@@ -153,12 +103,13 @@ int UmadServer::Client::open(umad::Device device, bool as_manager) {
         return ENODEV;
     }
     management::Node& node = server_.fabric_.node(device.node);
-    const std::vector<unsigned> ports = umad_ports(node);
+    const std::vector<unsigned> ports = native::umad_ports(node);
     if (device.number >= ports.size()) {
         return ENOENT;
     }
     const unsigned port = ports[device.number];
-    layer_ = &server_.layers_.try_emplace({device.node, port}, node, port).first->second;
+    layer_ = &server_.layers_.of(node, port);
+    agents_.emplace(*layer_, std::bind_front(&Client::deliver, this));
     if (as_manager && layer_->is_manager()) {
         return EAGAIN;
     }
@@ -168,39 +119,11 @@ int UmadServer::Client::open(umad::Device device, bool as_manager) {
     return 0;
 }
 
-int UmadServer::Client::register_agent(uint32_t id, const ib_user_mad_reg_req2& request) {
-    using Methods = decltype(hosts::Registration::methods);
-    const hosts::Registration wanted{
-        .mad_class = wire::MadClass{request.mgmt_class},
-        .class_version = request.mgmt_class_version,
-        .vendor = request.oui,
-        .methods = request.mgmt_class == 0
-                       ? Methods{}
-                       : Methods{request.method_mask[1]} << 64 | Methods{request.method_mask[0]},
-        .uses_rmpp = request.rmpp_version != 0 && (request.flags & IB_USER_MAD_USER_RMPP) == 0};
-    if (layer_ == nullptr || !is_valid(request) || !layer_->is_free(wanted)) {
-        return EINVAL;
-    }
-    agents_[id] = std::make_unique<hosts::Agent>(
-        *layer_, wanted, [this, id](const hosts::Delivery& delivery) { deliver(id, delivery); });
-    return 0;
-}
-
-void UmadServer::Client::send(const umad::Header& header, std::span<const std::byte> message) {
-    if (hosts::Agent* agent = agents_[header.id].get()) {
-        agent->send(message, peer_of(header),
-                    {std::chrono::milliseconds{header.timeout_ms}, header.retries});
-    }
-}
-
-/// Like the kernel, drops MADs for a program that is not reading: here, once 64 MiB is queued.
-void UmadServer::Client::deliver(uint32_t id, const hosts::Delivery& delivery) {
-    constexpr size_t longest_backlog = 64 << 20;
+void UmadServer::Client::deliver(const umad::Header& header, std::span<const std::byte> message) {
     static constexpr std::array<std::byte, umad::shortest_frame> padding{};
-    if (connection.backlog() < longest_backlog) {
-        const umad::Header header = header_of(id, delivery);
+    if (connection.backlog() < native::MadAgents::longest_backlog) {
         connection.write(as_bytes(std::span{&header, 1}));
-        connection.write(delivery.message);
+        connection.write(message);
         connection.write(std::span{padding}.first(umad::frame_size(header) - header.length));
         server_.has_output_ = true;
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/connection.hpp"
-#include "hosts/agent.hpp"
+#include "native/mad_agents.hpp"
 #include "network/fabric.hpp"
 #include "umad/protocol.hpp"
 
@@ -14,7 +14,7 @@ namespace weft::daemon {
 class UmadServer {
   public:
     UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
-               fabric::Fabric& fabric);
+               fabric::Fabric& fabric, hosts::MadLayers& layers);
 
     /// Sends delivered MADs to the clients, and drops clients that have disconnected. Cheap if
     /// there is nothing to do. Returns whether a client has disconnected.
@@ -36,21 +36,19 @@ class UmadServer {
         void read_frames();
         std::string serve(const umad::Header& header, std::span<const std::byte> body);
         int open(umad::Device device, bool as_manager);
-        int register_agent(uint32_t id, const ib_user_mad_reg_req2& request);
-        void send(const umad::Header& header, std::span<const std::byte> message);
-        void deliver(uint32_t id, const hosts::Delivery& delivery);
+        void deliver(const umad::Header& header, std::span<const std::byte> message);
 
         UmadServer& server_;
         hosts::MadLayer* layer_ = nullptr;
         bool is_manager_ = false;
-        std::array<std::unique_ptr<hosts::Agent>, umad::most_agents> agents_;
+        std::optional<native::MadAgents> agents_;
     };
 
     bool flush_clients();
 
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
-    std::map<fabric::PortId, hosts::MadLayer> layers_;
+    hosts::MadLayers& layers_;
     std::list<Client> clients_;
     bool has_output_ = false;
     posix::Reactor::Watch listener_;

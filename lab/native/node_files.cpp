@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "daemon/sysfs.hpp"
+#include "native/node_files.hpp"
 
 #include "base/format.hpp"
 #include "management/port_info.hpp"
@@ -7,10 +7,8 @@
 
 #include <numeric>
 
-namespace weft::daemon {
+namespace weft::native {
 namespace {
-
-using Files = std::map<std::string, std::string>;
 
 std::string in_groups(uint64_t value) {
     return weft::format("{:04x}:{:04x}:{:04x}:{:04x}", value >> 48, value >> 32 & 0xffff,
@@ -25,7 +23,21 @@ std::string nominal_rate(link::Rates rate) {
                         rate.widest().lanes, rate.fastest().name);
 }
 
-Files port_files(management::Node& node, unsigned number) {
+} // namespace
+
+std::string gid_text(Gid gid) { return in_groups(gid.prefix) + ':' + in_groups(gid.id); }
+
+Texts device_files(const management::Node& node) {
+    constexpr std::array types{"", "1: CA", "2: switch", "3: router"};
+    const management::Identity& identity = node.identity();
+    return {{"node_type", types.at(raw(node.type()))},
+            {"node_guid", in_groups(raw(identity.guid))},
+            {"sys_image_guid", in_groups(raw(identity.system_guid))},
+            {"node_desc", identity.description.substr(0, identity.description.find('\0'))},
+            {"hca_type", "weft"}};
+}
+
+Texts port_files(management::Node& node, unsigned number) {
     using wire::PortInfo;
     constexpr std::array states{"NOP", "DOWN", "INIT", "ARMED", "ACTIVE"};
     const PortInfo info = management::describe_port(node, number);
@@ -33,7 +45,7 @@ Files port_files(management::Node& node, unsigned number) {
     const wire::PhysicalState physical = info.get(PortInfo::physical_state);
     const management::EndPort& end = node.end_port(number);
     const link::Port& port = node.port(number);
-    Files files{{"lid", weft::format("{:#x}", raw(end.lid))},
+    Texts files{{"lid", weft::format("{:#x}", raw(end.lid))},
                 {"lid_mask_count", std::to_string(end.lmc)},
                 {"sm_lid", weft::format("{:#x}", raw(end.sm_lid))},
                 {"sm_sl", std::to_string(end.sm_sl)},
@@ -41,15 +53,13 @@ Files port_files(management::Node& node, unsigned number) {
                 {"phys_state", weft::format("{}: {}", raw(physical), wire::name_of(physical))},
                 {"rate", nominal_rate(number == 0 ? port.supported().best() : port.active())},
                 {"cap_mask", weft::format("{:#010x}", end.capabilities)},
-                {"link_layer", "InfiniBand"},
-                {"gids/0", in_groups(end.gid_prefix) + ':' + in_groups(raw(end.guids[0]))}};
+                {"link_layer", port.is_ethernet() ? "Ethernet" : "InfiniBand"},
+                {"gids/0", gid_text(end.gid(0))}};
     for (unsigned index = 0; const PKey pkey : end.pkeys) {
         files[weft::format("pkeys/{}", index++)] = weft::format("{:#06x}", raw(pkey));
     }
     return files;
 }
-
-} // namespace
 
 std::vector<unsigned> umad_ports(const management::Node& node) {
     constexpr unsigned most = 8; // libibumad supports only a few more ports than this
@@ -58,21 +68,15 @@ std::vector<unsigned> umad_ports(const management::Node& node) {
     return ports;
 }
 
-Files sysfs_files(management::Node& node) {
-    constexpr std::array types{"", "1: CA", "2: switch", "3: router"};
-    Files files;
-    const auto add = [&](const std::string& folder, const Files& more) {
+Texts sysfs_files(management::Node& node) {
+    Texts files;
+    const auto add = [&](const std::string& folder, const Texts& more) {
         for (const auto& [name, text] : more) {
             files[weft::format("/sys/class/{}/{}", folder, name)] = text + '\n';
         }
     };
     const std::string device = std::string{"infiniband/"} + umad::device_name;
-    add(device, {{"node_type", types.at(raw(node.type()))},
-                 {"node_guid", in_groups(raw(node.identity().guid))},
-                 {"sys_image_guid", in_groups(raw(node.identity().system_guid))},
-                 {"node_desc",
-                  node.identity().description.substr(0, node.identity().description.find('\0'))},
-                 {"hca_type", "weft"}});
+    add(device, device_files(node));
     add("infiniband_mad", {{"abi_version", std::to_string(IB_USER_MAD_ABI_VERSION)}});
     for (unsigned number = 0; const unsigned port : umad_ports(node)) {
         add(weft::format("{}/ports/{}", device, port), port_files(node, port));
@@ -82,4 +86,4 @@ Files sysfs_files(management::Node& node) {
     return files;
 }
 
-} // namespace weft::daemon
+} // namespace weft::native

@@ -6,12 +6,20 @@
 
 #include <map>
 
-namespace weft::daemon {
+namespace weft::native {
+
+/// Each file's text, by its path.
+using Texts = std::map<std::string, std::string>;
 
 /// The end ports that programs can open, in the order of their devices.
 std::vector<unsigned> umad_ports(const management::Node& node);
 
-/// Each file's text, by its path.
-std::map<std::string, std::string> sysfs_files(management::Node& node);
+std::string gid_text(Gid gid);
+/// Those in the device's folder, and those in a port's. The texts have no newline.
+Texts device_files(const management::Node& node);
+Texts port_files(management::Node& node, unsigned number);
 
-} // namespace weft::daemon
+/// All that "weft mad" shows, by their full paths.
+Texts sysfs_files(management::Node& node);
+
+} // namespace weft::native

@@ -2,22 +2,45 @@
 #include "supervisor/execution.hpp"
 
 #include "supervisor/supervisor.hpp"
+#include "config/native_hosts.hpp"
+#include "host/plan.hpp"
 
 #include <sys/ioctl.h>
 
 namespace weft::lab {
 namespace {
 
-std::string script_for(const Plan& plan, const api::Exec& request, unsigned id) {
+/// The client's variables, but for those that tell of its shell or its machine.
+Arguments inherited_variables(const api::Exec& request) {
+    Arguments variables;
+    for (const std::string& each : request.inherited.value_or(api::Texts{})) {
+        const std::string name = each.substr(0, each.find('='));
+        if (api::is_variable(each) && std::ranges::count(std::array{"_", "HOSTNAME", "OLDPWD", "PWD"}, name) == 0) {
+            variables.push_back(name == "PATH" ? with_borrowed_programs(each) : each);
+        }
+    }
+    return variables;
+}
+
+std::string script_for(const Plan& plan, const Machine& machine, const api::Exec& request, unsigned id) {
     // The guest's shell gets the whole command as one argument, which Linux limits to 128 KiB.
     constexpr size_t longest = 130'000;
     const std::string folder = request.folder.value_or("");
-    Arguments words{"set", "--", std::to_string(id), plan.hardware.is_shared(folder) ? folder : "",
-                    request.user};
+    const bool has_real_root = machine.host.is_native() && !plan.natives.have_guests_root;
+    const std::string own_user = machine.host.is_native() ? plan.natives.user.name : "root";
+    const std::string user = request.user.value_or(own_user);
+    if (user != own_user && own_user != "root") {
+        refuse("{} is a native host of a lab that root has not started, so its only user is {}",
+               machine.name(), own_user);
+    }
+    Arguments words{"set", "--", std::to_string(id),
+                    has_real_root || plan.hardware.is_shared(folder) ? folder : "",
+                    user != own_user ? user : ""};
+    append(words, has_real_root && user == own_user ? inherited_variables(request) : Arguments{});
     append(words, request.env.value_or(api::Texts{}));
     words.emplace_back("--");
     append(words, request.command);
-    std::string script = shell_words(words) + "; . /usr/lib/weft/exec";
+    std::string script = weft::format("{}; . {}/exec", shell_words(words), host::scripts_folder);
     if (script.size() > longest) {
         refuse("the command takes {} bytes once quoted, and the limit is {}; pass long input by a "
                "stream or a --share",
@@ -27,7 +50,7 @@ std::string script_for(const Plan& plan, const api::Exec& request, unsigned id) 
 }
 
 Child send_signal(Machine& machine, unsigned id, int number) {
-    return machine.run(weft::format("/usr/lib/weft/signal {} {}", id, number));
+    return machine.run(weft::format("{}/signal {} {}", host::scripts_folder, id, number));
 }
 
 Task<> kill_in_time(EventLoop& loop, Machine& machine, unsigned id) {
@@ -43,7 +66,7 @@ Execution::Execution(Supervisor& lab, Machine& where, unsigned id, const api::Ex
                      std::vector<posix::Fd> streams)
     : machine(where), lab_(lab), id_(id), has_terminal_(request.terminal),
       is_attached_(!streams.empty()) {
-    state_->session = machine.start_session(script_for(lab.plan, request, id),
+    state_->session = machine.start_session(script_for(lab.plan, machine, request, id),
                                             has_terminal_ ? Medium::terminal : Medium::pipes);
     if (streams.size() > 3) {
         terminal_ = std::move(streams[3]);

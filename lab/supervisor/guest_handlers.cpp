@@ -260,6 +260,10 @@ Task<api::Outcome> copy_files(Call& call, api::Copy request) {
 Task<api::CommandResult> attach_console(Call& call, api::AttachConsole request) {
     const Machine* machine = co_await call.lab.find_machine(request.node);
     machine->check();
+    if (machine->host.is_native()) {
+        refuse("{} is a native host, and has no console; try {}", machine->name(),
+               call.lab.folder.command("shell " + machine->name()));
+    }
     const std::vector<posix::Fd> streams = call.take_attachments(2);
     const Arguments socat{"socat",
                           isatty(streams[0].get()) != 0 ? "STDIO,rawer,escape=0x1d" : "STDIO",
@@ -279,7 +283,7 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     call.send(api::Started{});
     // Either side may go on sending for a day after the other has finished.
     std::string script =
-        weft::format("exec socat -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}", request.port);
+        weft::format("exec {} -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}", machine->program("/usr/bin/socat"), request.port);
     co_await machine->serve(std::move(listener), std::move(script),
                             [machine] { machine->check(); });
     co_return call.outcome();

@@ -2,6 +2,7 @@
 // The lab as a whole: its state, waiting for it, its faults, and resetting and ending it.
 #include "supervisor/execution.hpp"
 #include "supervisor/readiness.hpp"
+#include "host/plan.hpp"
 
 namespace weft::lab {
 namespace {
@@ -37,11 +38,18 @@ Task<> wait_for_ports(Call& call, api::Texts ports, std::string& awaited) {
     }
     for (const auto& [machine, port] : wanted) {
         co_await machine->wait_for_answer();
-        const api::Exec command{.command = {"/usr/lib/weft/await-port", std::to_string(port)}};
+        const api::Exec command{.command = {Path{host::scripts_folder} / "await-port", std::to_string(port)}};
         Execution wait{call.lab, *machine, call.lab.next_command_id(), command, {}};
         awaited = weft::format("{}:{}", machine->name(), port);
-        co_await call.lab.loop.until([&] { return machine->check(), wait.has_ended(); });
-        if (co_await wait.status() != 0) {
+        const auto has_ended = [&] { return machine->check(), wait.has_ended(); };
+        bool is_listening = false;
+        while (!is_listening && !co_await call.lab.loop.until(has_ended, 20ms)) {
+            if (machine->host.is_native()) { // whose connection manager is in the fabric
+                daemon::GetNativeState question{machine->name(), static_cast<uint16_t>(port)};
+                is_listening = (co_await call.lab.fabric.ask(std::move(question))).is_listening;
+            }
+        }
+        if (!is_listening && co_await wait.status() != 0) {
             throw Failure(Status::lab, "the wait was killed, as by a reset of the lab");
         }
     }
@@ -87,7 +95,7 @@ Task<api::Outcome> check_lab(Call& call, api::Check request) {
         }
         return lab.has_ended() ||
                (lab.check(),
-                !request.follow && std::ranges::none_of(lab.machines, &Machine::is_failing));
+                !request.follow && std::ranges::none_of(lab.vms, &Vm::is_failing));
     });
     co_return call.outcome();
 }
@@ -96,6 +104,8 @@ Task<> end_leftovers(Supervisor& lab) {
     const std::string script =
         weft::format("/usr/lib/weft/signal all 9; /usr/lib/weft/interfaces restore{}",
                      lab.plan.keeps_cores ? "; rm -f /var/crash/*" : "");
+    const std::string natively =
+        weft::format("{}/signal all 9; {} restore", host::scripts_folder, host::program_file);
     for (const auto& [id, execution] : lab.executions) {
         execution->signal(SIGKILL);
     }
@@ -104,7 +114,7 @@ Task<> end_leftovers(Supervisor& lab) {
     if (std::ranges::any_of(lab.machines, &Machine::has_run_commands)) {
         for (Machine& machine : lab.machines) {
             machine.has_run_commands = false;
-            killers.push_back(machine.answers() ? machine.run(script) : Child{});
+            killers.push_back(machine.answers() ? machine.run(machine.host.is_native() ? natively : script) : Child{});
         }
     }
     if (!co_await lab.loop.until(
@@ -128,7 +138,7 @@ Task<api::Outcome> reset_lab(Call& call, api::Reset /*request*/) {
     }
     co_await end_leftovers(lab);
     for (Machine& machine : lab.machines) {
-        for (const uint32_t adapter : machine.guest.host.hcas()) {
+        for (const uint32_t adapter : machine.host.hcas()) {
             machine.set_unplugged(adapter, false);
         }
         co_await machine.start();

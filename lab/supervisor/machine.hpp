@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One guest, as the supervisor looks after it: its QEMU and file servers, the link to its agent,
-// and the slots of its HCAs.
-//
-// It learns how the guest is from QMP, from the guest's own serial port for messages, and from its
-// processes. On the console it reads only the kernel's panics and warnings.
+// A host whose programs the lab runs, as the supervisor looks after it: its power, the link to its
+// agent, and which of its HCAs are in their slots. It is a Vm or a NativeHost.
 #pragma once
 
 #include "api/logs.hpp"
 #include "config/plan.hpp"
+#include "link/list.hpp"
 #include "supervisor/agent_link.hpp"
 
 namespace weft::lab {
@@ -19,34 +17,36 @@ inline std::string unsaved_warning(const std::string& guest) {
                    "last writes";
 }
 
-class Machine {
+class Machine : public link::ListHook {
   public:
-    Machine(Supervisor& lab, const qemu::Guest& own);
+    Machine(const Machine&) = delete;
+    Machine& operator=(const Machine&) = delete;
+    virtual ~Machine() = default;
 
-    // These act as the VM's power switch. Each does nothing if the VM is in that state already.
+    // These act as its power switch. Each does nothing if it is in that state already.
     Task<> start();
-    /// Returns false if the guest had not written out its files in time.
+    /// Returns false if it had not written out its files in time.
     Task<bool> stop();
-    /// Runs "sync" in the guest, to flush its disks and its mapped files in shared folders. Does
-    /// nothing if the guest has neither, or does not answer. Allow it `saving_timeout`.
-    Child start_saving();
+    /// Has it write out its files, if that is needed. Allow it `saving_timeout`.
+    virtual Child start_saving() { return {}; }
     static constexpr std::chrono::seconds saving_timeout{45};
 
-    [[nodiscard]] const std::string& name() const { return guest.host.name; }
+    [[nodiscard]] const std::string& name() const { return host.name; }
+    [[nodiscard]] virtual std::string kernel_release() const = 0;
     [[nodiscard]] api::GuestState state() const;
     [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
     [[nodiscard]] bool is_stopped() const { return is_stopped_; }
     [[nodiscard]] bool answers() const { return agent_.is_connected(); }
     [[nodiscard]] unsigned boots() const { return boots_; }
-    /// Whether the kernel has begun a panic or a fatal warning, whose trace is still being read.
-    [[nodiscard]] bool is_failing() const { return trace_ != Trace::none; }
 
-    /// Throws if the lab or the guest has failed, or the guest is stopped.
+    /// Throws if the lab or the host has failed, or the host is stopped.
     void check() const;
     /// Waits for the agent. Calls check() and `also_check` meanwhile; either may throw.
     Task<> wait_for_answer(std::function<void()> also_check = [] {});
 
-    /// Runs a script in the guest's shell, with no input. Its output goes to `log`, or the lab's.
+    /// How the host's scripts run a program that a guest has at that path.
+    [[nodiscard]] std::string program(const Path& in_a_guest) const;
+    /// Runs a script in the host's shell, with no input. Its output goes to `log`, or the lab's.
     Child run(const std::string& script, Log* log = nullptr);
     /// The same, for a caller that sees to the streams.
     std::shared_ptr<Session> start_session(const std::string& script, Medium medium) {
@@ -56,60 +56,43 @@ class Machine {
     /// returns; throws what `also_check` throws.
     Task<> serve(posix::Fd listener, std::string script, std::function<void()> also_check);
 
-    /// An HCA is out of its slot while it is unplugged or has a removal fault. The guest's kernel
-    /// is told of each change, in order, whenever it answers.
+    /// An HCA is out of its slot while it is unplugged or has a removal fault.
     void set_unplugged(uint32_t adapter, bool is_unplugged);
     void count_removal(uint32_t adapter, bool starts);
-    /// Has the root port above an HCA report an error on its link. Others' HCAs are ignored.
-    void raise_pcie_error(uint32_t adapter, bool is_fatal);
-    /// Whether the guest is still running a hotplug command.
-    [[nodiscard]] bool is_busy() const { return answers() && !pending_commands_.empty(); }
+    /// Brings about an error on an HCA's PCIe link. Others' HCAs are ignored.
+    virtual void raise_pcie_error(uint32_t adapter, bool is_fatal) = 0;
 
-    const qemu::Guest& guest;
+    const fabric::Host& host;
     bool has_run_commands = false; ///< whether a user has run a command since the last reset
 
-  private:
-    enum class Trace : uint8_t { none, of_a_warning, of_a_panic };
+  protected:
+    /// `console` names the log of what the host itself says.
+    Machine(Supervisor& lab, const fabric::Host& own, const std::string& console);
 
+    /// Runs the host once, from its start to its end, and then clears `is_on_`.
+    virtual Task<> live() = 0;
+    virtual void move_hca(uint32_t adapter, bool is_out) = 0;
+    /// The HCA's slot, from 1; or 0 if this host does not have it.
+    [[nodiscard]] unsigned slot_of(uint32_t adapter) const;
+
+    Supervisor& lab_;
+    Log console_;
+    AgentLink agent_;
+    std::optional<Failure> failure_;
+    unsigned boots_ = 0;
+    bool is_on_ = false;
+    bool is_stopped_ = false;
+
+  private:
     struct Slot {
         bool is_unplugged = false;
         unsigned removals = 0;
-        bool is_out = false; ///< as the guest has been told, or will be
+        bool is_out = false; ///< as the host has been told, or will be
     };
 
-    Task<> live();
-    std::vector<Child> start_file_servers(const posix::Fd& log);
-    Task<posix::Fd> open_template();
-    Task<> wait_for_a_cpu();
-    void identify();
-    void connect_agent();
-    [[nodiscard]] Failure cause_of_end(const Child& qemu) const;
-    void read_console_line(std::string_view line);
-    void read_message(std::string_view line);
-    void read_qmp_line(const std::string& line);
-    /// The HCA's slot, from 1; or 0 if this guest does not have it.
-    [[nodiscard]] unsigned slot_of(uint32_t adapter) const;
     void update_slot(uint32_t adapter);
-    Task<> run_pending_commands();
 
-    Supervisor& lab_;
-    Log qemu_log_;
-    Log console_;
-    AgentLink agent_;
-    posix::Fd qmp_;
-    posix::Fd messages_;             ///< our end of the guest's port for messages
     std::map<uint32_t, Slot> slots_; ///< by adapter
-    std::deque<std::string> pending_commands_;
-    std::optional<Failure> failure_;
-    unsigned boots_ = 0;
-    Trace trace_ = Trace::none;
-    bool has_whole_trace_ = false;
-    bool is_on_ = false; ///< live() is running
-    bool is_stopped_ = false;
-    bool has_booted_ = false;
-    bool has_powered_off_ = false;
-    bool is_restoring_ = false; ///< QEMU is loading a template
-    bool has_been_on_ = false;
 };
 
 } // namespace weft::lab

@@ -11,7 +11,7 @@ struct Target {
     Machine* machine; ///< null if the node has no guest here
 
     [[nodiscard]] bool is_whole_guest() const {
-        return machine != nullptr && found.indexes == machine->guest.host.adapters;
+        return machine != nullptr && found.indexes == machine->host.adapters;
     }
 };
 

@@ -99,12 +99,28 @@ class SubnetWatch {
     std::chrono::milliseconds sa_timeout_ = 20ms;
 };
 
-/// Waits for IPoIB in all the guests in parallel.
+void warn_of_no_ipoib(Call& call, const std::string& host) {
+    call.warn(weft::format("{} has no IPoIB: its port cannot join the broadcast group. The default "
+                           "partition needs \"ipoib\", and an MTU and a rate that the port has",
+                           host));
+}
+
+Task<bool> has_ipoib_settled(Call& call, const NativeHost& native) {
+    native.is_stopped() ? call.lab.check() : native.check();
+    daemon::GetNativeState question{native.name()};
+    const daemon::NativeState state = co_await call.lab.fabric.ask(std::move(question));
+    if (state.ipoib == daemon::NativeState::refused) {
+        warn_of_no_ipoib(call, native.name());
+    }
+    co_return state.ipoib != daemon::NativeState::joining;
+}
+
+/// Waits for IPoIB in all the hosts in parallel.
 Task<> wait_for_ipoib(Call& call, bool is_starting, std::function<void()> check) {
     constexpr int cannot_join = 3;
     std::map<std::string, Child> waits;
-    for (Machine& machine : call.lab.machines) {
-        if (machine.guest.host.ipoib_guid != 0 && !machine.is_stopped()) {
+    for (Machine& machine : call.lab.vms) {
+        if (machine.host.ipoib_guid != 0 && !machine.is_stopped()) {
             waits[machine.name()] = machine.run(
                 weft::format("/usr/lib/weft/interfaces {}", is_starting ? "hasten" : "await"));
         }
@@ -116,12 +132,14 @@ Task<> wait_for_ipoib(Call& call, bool is_starting, std::function<void()> check)
                           step_timeout, call.lab.folder.command("logs " + name));
         }
         if (wait.status() == cannot_join) {
-            call.warn(weft::format(
-                "{} has no IPoIB: its port cannot join the broadcast group. The default "
-                "partition needs \"ipoib\", and an MTU and a rate that the port has",
-                name));
+            warn_of_no_ipoib(call, name);
         } else if (wait.status() != 0) {
             call.warn(weft::format("{} did not say whether IPoIB works", name));
+        }
+    }
+    for (const NativeHost& native : call.lab.natives) {
+        if (!co_await EventLoop::poll([&] { return has_ipoib_settled(call, native); }, 1min)) {
+            warn_of_no_ipoib(call, native.name());
         }
     }
 }
@@ -166,6 +184,7 @@ Task<> wait_until_ready(Call& call, api::Wait request) {
         co_await subnet.until([&] { return subnet.are_routes_set(!request.starting); });
         report_ports(call, subnet.state);
     }
+    co_await lab.host_files.refresh();
     if (!lab.baseline) {
         lab.baseline = {subnet.state.inactive_ports, subnet.state.sweep_steps};
     }

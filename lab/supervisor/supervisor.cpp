@@ -10,8 +10,12 @@ Supervisor::Supervisor(const asio::any_io_executor& executor, LabFolder where, P
     loop.on_error = [this](const std::exception& error) {
         fail({Status::lab, "{}", error.what()});
     };
-    for (const qemu::Guest& guest : plan.guests) {
-        machines.emplace_back(*this, guest);
+    for (auto guest = plan.guests.begin(); const fabric::Host& host : plan.hosts) {
+        if (host.rank == plan.rank && host.runtime == fabric::Host::Runtime::vm) {
+            machines.push_back(vms.emplace_back(*this, *guest++));
+        } else if (host.rank == plan.rank && host.runtime == fabric::Host::Runtime::native) {
+            machines.push_back(natives.emplace_back(*this, host));
+        }
     }
     for (const ManagerPlan* manager : plan.managers()) {
         managers.emplace_back(*this, *manager, machine_of(manager->guest));
@@ -45,11 +49,11 @@ Task<> Supervisor::start(posix::Fd fabric_socket) {
     for (OpenSm& manager : managers) {
         manager.configure(ManagerConfig{manager.plan});
     }
-    if (const auto hub = qemu::hub_command(folder.path(), plan.hardware.layer, plan.guests)) {
-        loop.start(watch(spawn(*hub, {}), "Ethernet hub"));
-    }
+    
     // QEMU gives up at once if its HCA's socket is not there yet.
     co_await loop.until([this] { return check(), has_fabric; });
+    co_await host_files.refresh();
+    loop.start(host_files.keep_fresh());
     for (Machine& machine : machines) {
         co_await machine.start();
     }
@@ -129,8 +133,8 @@ api::LabStatus Supervisor::status() const {
         folder.name(), api::LabState::running, plan.topology, text_of(failure_), {}, {}, plan.rank,
         plan.ranks};
     for (const Machine& machine : machines) {
-        status.guests.push_back({machine.name(), machine.state(), machine.guest.boot_files.release,
-                                 machine.name() == plan.manager.guest, text_of(machine.failure())});
+        status.guests.push_back({machine.name(), machine.state(), machine.kernel_release(),
+                                 machine.name() == plan.manager.guest, text_of(machine.failure()), machine.host.is_native()});
     }
     for (const OpenSm& manager : managers) {
         status.subnet_managers.push_back({manager.plan.node_name,
@@ -149,13 +153,14 @@ api::LabStatus Supervisor::status() const {
 Task<> Supervisor::settle() {
     const auto is_settled = [this] {
         check();
-        return std::ranges::none_of(machines, &Machine::is_busy) &&
+        return std::ranges::none_of(vms, &Vm::is_busy) &&
                std::ranges::all_of(managers, &OpenSm::is_settled);
     };
     if (!co_await loop.until(is_settled, step_timeout)) {
         throw Failure(Status::lab, "a guest or OpenSM has not acted on the change in {}; see {}",
                       step_timeout, folder.command("logs"));
     }
+    co_await host_files.refresh();
 }
 
 Machine* Supervisor::machine_of(const std::string& host) {
@@ -173,7 +178,10 @@ Task<Machine*> Supervisor::find_machine(std::string node) {
     }
     const auto host = std::ranges::find(plan.hosts, node, &fabric::Host::name);
     if (host == plan.hosts.end()) {
-        refuse("{0} has no VM; give it one with \"weft up --vm {0}\"", node);
+        refuse(R"({0} has no VM; give it one with "weft up --vm {0}", or use --native {0})", node);
+    }
+    if (host->runtime == fabric::Host::Runtime::container) {
+        refuse("{} is a container of your own, so weft has no way into it", node);
     }
     if (host->runtime == fabric::Host::Runtime::users_vm) {
         refuse("{}'s VM is your own, so weft has no way into it", node);

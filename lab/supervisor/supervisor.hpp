@@ -8,6 +8,9 @@
 #include "supervisor/activity.hpp"
 #include "supervisor/fabric_link.hpp"
 #include "supervisor/opensm.hpp"
+#include "supervisor/host_files.hpp"
+#include "supervisor/native_host.hpp"
+#include "supervisor/vm.hpp"
 
 #include <list>
 #include <set>
@@ -56,7 +59,10 @@ class Supervisor {
     const Plan plan;
     Log log{folder, "lab"};
     FabricLink fabric{loop, [this] { check(); }};
-    std::list<Machine> machines;
+    std::list<Vm> vms;
+    std::list<NativeHost> natives;
+    link::List<Machine> machines; ///< both kinds, in the topology's order
+    HostFiles host_files{*this};
     std::list<OpenSm> managers;
     std::multimap<unsigned, Execution*> executions; ///< running commands, by id
     std::deque<api::TimelineEvent> timeline;

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "supervisor/machine.hpp"
+#include "supervisor/vm.hpp"
 
 #include "machine/qmp.hpp"
 #include "machine/template.hpp"
 #include "supervisor/supervisor.hpp"
 
-#include <boost/asio/as_tuple.hpp>
-#include <boost/asio/cancel_after.hpp>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/random.h>
@@ -35,107 +33,26 @@ bool is_warning(std::string_view message) {
 
 using namespace std::chrono_literals;
 
-Machine::Machine(Supervisor& lab, const qemu::Guest& own)
-    : guest(own), lab_(lab), qemu_log_(lab.folder, "qemu", name()),
-      console_(lab.folder, "console", name()), agent_(lab.loop) {
+Vm::Vm(Supervisor& lab, const qemu::Guest& own)
+    : Machine(lab, own.host, "console"), guest_(own), qemu_log_(lab.folder, "qemu", name()) {
     console_.on_line = [this](const std::string& line) { read_console_line(line); };
     lab.loop.start(run_pending_commands());
-    lab.loop.start(serve(posix::listen_at(lab.folder.path() / (name() + qemu::sftp_socket)),
-                         "exec /usr/lib/openssh/sftp-server", {}));
-}
-
-Task<> Machine::start() {
-    co_await lab_.loop.until([this] { return !is_on_ || (!failure_ && !is_stopped_); });
-    if (!std::exchange(is_on_, true)) {
-        is_stopped_ = has_powered_off_ = has_whole_trace_ = false;
-        failure_.reset();
-        pending_commands_.clear();
-        lab_.loop.start(live());
-    }
-}
-
-Task<bool> Machine::stop() {
-    const Child saver = start_saving();
-    const bool has_saved =
-        co_await lab_.loop.until([&] { return !saver.is_running(); }, saving_timeout);
-    is_stopped_ = true;
-    failure_.reset();
-    lab_.loop.notify();
-    co_await lab_.loop.until([this] { return !is_on_ || !is_stopped_; });
-    co_return has_saved;
 }
 
 /// A guest with no --disk syncs only the shared folders, since a plain "sync" also waits for the
 /// guest's own NFS or NVMe mounts, whose server may be dead.
-Child Machine::start_saving() {
+Child Vm::start_saving() {
     Arguments command{"busybox", "sync"};
     for (const qemu::Share& share : lab_.plan.hardware.shares) {
-        if (!share.read_only && guest.disks.empty()) {
+        if (!share.read_only && guest_.disks.empty()) {
             append(command, {"-f", share.folder});
         }
     }
-    return (command.size() > 2 || !guest.disks.empty()) && answers() ? run(shell_words(command))
+    return (command.size() > 2 || !guest_.disks.empty()) && answers() ? run(shell_words(command))
                                                                      : Child{};
 }
 
-api::GuestState Machine::state() const {
-    using enum api::GuestState;
-    if (failure_ || is_stopped_) {
-        return failure_ && failure_->status() == Status::panic ? panicked : stopped;
-    }
-    return answers() ? running : booting;
-}
-
-void Machine::check() const {
-    lab_.check();
-    if (failure_) {
-        throw Failure{*failure_};
-    }
-    if (is_stopped_) {
-        throw Failure(Status::lab, "{} is stopped; start it with {}", name(),
-                      lab_.folder.command("node start " + name()));
-    }
-}
-
-Task<> Machine::wait_for_answer(std::function<void()> also_check) {
-    if (!co_await lab_.loop.until([&] { return also_check(), check(), answers(); }, step_timeout)) {
-        throw Failure(Status::lab,
-                      "{} has not answered in {}. Its console ends:\n{}\n{} has all of it", name(),
-                      step_timeout, console_.tail(15), lab_.folder.command("logs " + name()));
-    }
-}
-
-Child Machine::run(const std::string& script, Log* log) {
-    const std::shared_ptr<Session> session = agent_.start(script);
-    session->consume_output(std::bind_front(&Log::write, log != nullptr ? log : &lab_.log));
-    return Child{session};
-}
-
-Task<> Machine::serve(posix::Fd listener, std::string script, std::function<void()> also_check) {
-    Stream waiting = make_stream(lab_.loop.executor, std::move(listener));
-    waiting.native_non_blocking(true);
-    for (std::list<Child> sessions;;) {
-        if (also_check) {
-            co_await waiting.async_wait(Stream::wait_read, asio::cancel_after(1s, asio::as_tuple));
-            also_check();
-        } else {
-            co_await waiting.async_wait(Stream::wait_read);
-        }
-        sessions.remove_if(std::not_fn(&Child::is_running));
-        if (const posix::Fd client{
-                accept4(waiting.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-            const std::shared_ptr<Session> session = agent_.start(script, Medium::socket);
-            session->attach_socket(client);
-            sessions.emplace_back(session);
-        } else if (errno == ENOTSOCK || errno == EINVAL) {
-            refuse("the attached descriptor is not a socket that listens");
-        } else if (errno != EAGAIN) { // such as no descriptor to spare
-            co_await sleep_for(100ms);
-        }
-    }
-}
-
-std::vector<Child> Machine::start_file_servers(const posix::Fd& log) {
+std::vector<Child> Vm::start_file_servers(const posix::Fd& log) {
     std::vector<Child> servers;
     for (const qemu::Share& share : lab_.plan.hardware.shares) {
         const posix::Fd listener =
@@ -149,11 +66,11 @@ std::vector<Child> Machine::start_file_servers(const posix::Fd& log) {
 
 /// The state to restore, or no descriptor if the guest is to boot. "weft up" has just checked the
 /// template, but by a later start it may be stale or damaged.
-Task<posix::Fd> Machine::open_template() {
-    if (!qemu::Template::suits(lab_.plan.hardware, guest)) {
+Task<posix::Fd> Vm::open_template() {
+    if (!qemu::Template::suits(lab_.plan.hardware, guest_)) {
         co_return posix::Fd{};
     }
-    const qemu::Template saved{lab_.plan.hardware, guest};
+    const qemu::Template saved{lab_.plan.hardware, guest_};
     posix::Fd state{open(saved.state().c_str(), O_RDONLY | O_CLOEXEC)};
     if (state && has_been_on_) {
         std::function<bool()> is_intact = [saved] { return saved.is_intact(); };
@@ -169,33 +86,35 @@ Task<posix::Fd> Machine::open_template() {
 
 /// Guests that start in turn are all ready sooner than if they shared the host's CPUs, since an
 /// emulated CPU that is often preempted spends a third of its time on timer interrupts.
-Task<> Machine::wait_for_a_cpu() {
+Task<> Vm::wait_for_a_cpu() {
     cpu_set_t cpus{};
     sched_getaffinity(0, sizeof cpus, &cpus);
-    const auto is_starting = [](const Machine& each) {
+    const auto is_starting = [](const Vm& each) {
         return each.has_been_on_ && each.boots_ == 0 && each.state() == api::GuestState::booting;
     };
     co_await lab_.loop.until(
         [&] {
             return is_stopped_ ||
-                   std::ranges::count_if(lab_.machines, is_starting) < CPU_COUNT(&cpus);
+                   std::ranges::count_if(lab_.vms, is_starting) < CPU_COUNT(&cpus);
         },
         has_been_on_ ? 0s : 1min);
 }
 
 /// Runs the guest's QEMU once, from its start to its exit.
-Task<> Machine::live() {
+Task<> Vm::live() {
+    has_powered_off_ = has_whole_trace_ = false;
+    pending_commands_.clear();
     EventLoop& loop = lab_.loop;
     const posix::Fd log = loop.pipe_to(std::bind_front(&Log::write, &qemu_log_));
     const posix::Fd console = loop.pipe_to(std::bind_front(&Log::write, &console_));
     const auto [messages, guests_end] = posix::socket_pair();
     messages_ = messages.duplicate();
     loop.start(loop.read_all(messages.duplicate(),
-                             LineSplitter{std::bind_front(&Machine::read_message, this)}));
+                             LineSplitter{std::bind_front(&Vm::read_message, this)}));
     const auto [qmp, qemus_end] = posix::socket_pair();
     qmp_ = qmp.duplicate();
     loop.start(loop.read_all(qmp.duplicate(),
-                             LineSplitter{std::bind_front(&Machine::read_qmp_line, this)}));
+                             LineSplitter{std::bind_front(&Vm::read_qmp_line, this)}));
     qemu::send_qmp(qmp, "qmp_capabilities");
     const std::vector<Child> servers = start_file_servers(log);
     const posix::Fd state = co_await open_template();
@@ -205,8 +124,8 @@ Task<> Machine::live() {
     has_been_on_ = true;
     is_restoring_ = static_cast<bool>(state);
     const Child qemu =
-        lab_.spawn(qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest,
-                                       lab_.plan.guests, is_restoring_),
+        lab_.spawn(qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest_,
+                                       is_restoring_),
                    {.output = log.get(),
                     .errors = log.get(),
                     .more = {console.get(), guests_end.get(), qemus_end.get(), state.get()}});
@@ -237,7 +156,7 @@ Task<> Machine::live() {
     loop.notify();
 }
 
-Failure Machine::cause_of_end(const Child& qemu) const {
+Failure Vm::cause_of_end(const Child& qemu) const {
     const std::string logs = lab_.folder.command("logs " + name());
     if (is_failing()) {
         return {Status::panic,
@@ -264,7 +183,7 @@ Failure Machine::cause_of_end(const Child& qemu) const {
 }
 
 /// The line that qemu/guest/agent/identify.c waits for.
-void Machine::identify() {
+void Vm::identify() {
     std::array<uint64_t, 4> seed{};
     posix::check(getrandom(seed.data(), sizeof seed, 0), "getrandom");
     const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
@@ -273,7 +192,7 @@ void Machine::identify() {
     posix::send_with_fd(messages_.get(), as_bytes(std::span{line}), -1, MSG_DONTWAIT);
 }
 
-void Machine::connect_agent() try {
+void Vm::connect_agent() try {
     if (is_on_ && !is_stopped_ && !failure_) {
         const Path stem = lab_.folder.path() / name();
         agent_.connect(posix::connect_to(stem.string() + qemu::input_socket),
@@ -284,7 +203,7 @@ void Machine::connect_agent() try {
     qemu_log_.note(error.what());
 }
 
-void Machine::read_console_line(std::string_view line) {
+void Vm::read_console_line(std::string_view line) {
     const std::string_view message = kernel_message(line);
     if (message.starts_with("Kernel panic - not syncing")) {
         trace_ = Trace::of_a_panic;
@@ -299,7 +218,7 @@ void Machine::read_console_line(std::string_view line) {
 }
 
 /// After boot, the guest's programs could write to this port, so it is ignored until the next boot.
-void Machine::read_message(std::string_view line) {
+void Vm::read_message(std::string_view line) {
     constexpr std::string_view boot_failed = "boot failed: ";
     if (line == "waiting" && !has_booted_) {
         identify();
@@ -314,7 +233,7 @@ void Machine::read_message(std::string_view line) {
     lab_.loop.notify();
 }
 
-void Machine::read_qmp_line(const std::string& line) {
+void Vm::read_qmp_line(const std::string& line) {
     using enum qemu::QmpEvent;
     const qemu::QmpEvent event = qemu::qmp_event_in(line);
     has_powered_off_ |= event == powered_off;
@@ -330,18 +249,8 @@ void Machine::read_qmp_line(const std::string& line) {
     lab_.loop.notify();
 }
 
-void Machine::set_unplugged(uint32_t adapter, bool is_unplugged) {
-    slots_[adapter].is_unplugged = is_unplugged;
-    update_slot(adapter);
-}
-
-void Machine::count_removal(uint32_t adapter, bool starts) {
-    starts ? ++slots_[adapter].removals : --slots_[adapter].removals;
-    update_slot(adapter);
-}
-
-void Machine::raise_pcie_error(uint32_t adapter, bool is_fatal) {
-    for (const fabric::Host::Vf& vf : guest.host.vfs) {
+void Vm::raise_pcie_error(uint32_t adapter, bool is_fatal) {
+    for (const fabric::Host::Vf& vf : host.vfs) {
         adapter = vf.node == adapter && !vf.is_lent ? vf.hca : adapter;
     }
     if (is_on_ && slot_of(adapter) != 0) {
@@ -349,23 +258,13 @@ void Machine::raise_pcie_error(uint32_t adapter, bool is_fatal) {
     }
 }
 
-unsigned Machine::slot_of(uint32_t adapter) const {
-    const std::span<const uint32_t> hcas = guest.host.hcas();
-    const auto place = std::ranges::find(hcas, adapter);
-    return place != hcas.end() ? place - hcas.begin() + 1 : 0;
+void Vm::move_hca(uint32_t adapter, bool is_out) {
+    pending_commands_.push_back(
+        weft::format("/usr/lib/weft/hotplug {} {}", is_out ? "out" : "in", slot_of(adapter)));
+    lab_.loop.notify();
 }
 
-void Machine::update_slot(uint32_t adapter) {
-    Slot& slot = slots_[adapter];
-    const bool is_out = slot.is_unplugged || slot.removals != 0;
-    if (slot_of(adapter) != 0 && std::exchange(slot.is_out, is_out) != is_out) {
-        pending_commands_.push_back(
-            weft::format("/usr/lib/weft/hotplug {} {}", is_out ? "out" : "in", slot_of(adapter)));
-        lab_.loop.notify();
-    }
-}
-
-Task<> Machine::run_pending_commands() {
+Task<> Vm::run_pending_commands() {
     for (;;) {
         co_await lab_.loop.until([this] { return is_busy(); });
         const Child command = run(pending_commands_.front());

@@ -125,13 +125,7 @@ int open_at(int folder, const char* path, int flags, va_list more) {
 }
 
 void register_old_style(OpenDevice& device, ib_user_mad_reg_req& old) {
-    ib_user_mad_reg_req2 request{
-        .qpn = old.qpn,
-        .mgmt_class = old.mgmt_class,
-        .mgmt_class_version = old.mgmt_class_version,
-        .oui = static_cast<uint32_t>(old.oui[0] << 16 | old.oui[1] << 8 | old.oui[2]),
-        .rmpp_version = old.rmpp_version};
-    std::memcpy(request.method_mask, old.method_mask, sizeof request.method_mask);
+    ib_user_mad_reg_req2 request = umad::modernize(old);
     device.register_agent(request);
     old.id = request.id;
 }

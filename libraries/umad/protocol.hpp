@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <rdma/ib_user_mad.h>
 
 namespace weft::umad {
@@ -36,6 +37,18 @@ struct Device {
     uint32_t node;
     uint32_t number; ///< as in "umad0"
 };
+
+/// The older form of a registration, as the newer one.
+inline ib_user_mad_reg_req2 modernize(const ib_user_mad_reg_req& old) {
+    ib_user_mad_reg_req2 request{
+        .qpn = old.qpn,
+        .mgmt_class = old.mgmt_class,
+        .mgmt_class_version = old.mgmt_class_version,
+        .oui = static_cast<uint32_t>(old.oui[0] << 16 | old.oui[1] << 8 | old.oui[2]),
+        .rmpp_version = old.rmpp_version};
+    std::memcpy(request.method_mask, old.method_mask, sizeof request.method_mask);
+    return request;
+}
 
 using Header = ib_user_mad_hdr;
 

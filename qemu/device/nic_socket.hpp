@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Connects an ordinary QEMU NIC to the fabric. QEMU's "stream" netdev prefixes each frame with a
-// 4-byte big-endian length.
+// Connects an ordinary QEMU NIC to the fabric.
 #pragma once
 
-#include "base/connection.hpp"
+#include "device/frame_socket.hpp"
 #include "network/plain_nic.hpp"
-
-#include <optional>
 
 namespace weft::device {
 
@@ -16,18 +13,14 @@ class NicSocket {
     ~NicSocket() { nic_.plug_into({}); }
 
     /// Sends the buffered frames, and drops the connection if QEMU has closed it.
-    void flush();
+    void flush() { socket_.flush(); }
 
   private:
-    void accept_client();
-    void read_frames(posix::Connection& client);
-    bool write_frame(posix::Connection& client, std::span<const std::byte> frame);
+    void set_connected(bool is_connected);
 
-    posix::Reactor& reactor_;
     fabric::PlainNic& nic_;
-    std::optional<posix::Connection> client_;
     link::Task flusher_{[this] { flush(); }};
-    posix::Reactor::Watch listener_;
+    FrameSocket socket_;
 };
 
 } // namespace weft::device

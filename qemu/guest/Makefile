@@ -21,7 +21,7 @@ kernel_folder := $(wildcard $(kernel_root)/usr/lib/modules/*)
 initramfs := $(user_out)/$(kernel).cpio
 agent := $(out)/agent $(out)/identify
 collectives := $(out)/libweft-collectives.so.1
-libraries := $(collectives) $(out)/libweft-mpi.so
+libraries := $(collectives) $(out)/libweft-mpi.so $(out)/native/libweft-native.so $(out)/native/libweft.so
 
 contract := $(wildcard $(top)/include/weft/*.h $(top)/include/uapi/*/*.h)
 driver_sources := $(shell find $(top)/driver -type f)
@@ -31,6 +31,9 @@ provider := $(user_out)/libweft-rdmav$(provider_abi).so
 collectives_folder := $(top)/libraries/collectives
 collectives_headers := $(wildcard $(collectives_folder)/*.hpp $(collectives_folder)/include/weft/* \
 	$(top)/fabric/hosts/reduction_member.hpp $(top)/firmware/wire/*.hpp)
+verbs_folder := $(top)/libraries/verbs
+preload_sources := $(wildcard $(verbs_folder)/preload/*.c)
+portable_sources := $(filter-out %/weft.c,$(provider_sources)) $(wildcard $(verbs_folder)/compat/*.c)
 test_sources := $(wildcard $(top)/tests/selftests/*_test.c $(top)/tests/*/programs/*.c)
 selftest_support := $(filter-out %_test.c,$(wildcard $(top)/tests/selftests/*.[ch]))
 
@@ -39,6 +42,12 @@ warnings := -Wall -Wextra -Werror -Wno-unused-parameter -Wno-sign-compare \
 provider_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/include -I$(top)/include/uapi -I$(out)/include \
 	-isystem $(rdma_core)/build/include
 provider_compat := -I$(user_out) -include $(top)/provider/compat/compat.h
+preload_flags := -std=gnu11 -D_GNU_SOURCE -I$(verbs_folder)
+portable_flags := $(subst $(rdma_core),$(debians_rdma_core),$(provider_flags)) -I$(verbs_folder) -I$(top)/provider \
+	-include $(verbs_folder)/compat/portable.h
+# Linked with empty libraries of the right names, they name no symbol's version, and so load anywhere.
+ageless_flags := -O2 -g -fPIC -shared -fvisibility=hidden -fno-strict-aliasing -fno-stack-protector \
+	-U_FORTIFY_SOURCE $(warnings) -Wshadow -nostdlib -Wl,--no-as-needed,-z,now
 selftest_flags := -std=gnu11 -D_GNU_SOURCE -I$(top)/tests/selftests -I$(top)/include -I$(top)/include/uapi \
 	-I$(collectives_folder)/include -isystem /usr/src/linux-tools/tools/testing/selftests
 library_flags := -std=c++20 -O2 -DNDEBUG -fPIC -shared -fno-strict-aliasing -Wall -Wextra -Wshadow -Werror \
@@ -79,6 +88,22 @@ $(provider): $(provider_sources) $(wildcard $(top)/provider/*.h $(top)/provider/
 		$(provider_compat) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
 		-Wl,--no-undefined -L$(rdma_core)/build/lib -libverbs
 
+$(out)/empty/%:
+	@mkdir -p $(@D)
+	@$(CC) -shared -nostdlib -Wl,-soname,$* -o $@ -x c /dev/null
+
+$(out)/native/libweft-native.so: $(preload_sources) $(out)/empty/libdl.so.2 $(out)/empty/libc.so.6 \
+		$(wildcard $(verbs_folder)/*.h $(verbs_folder)/preload/*)
+	@mkdir -p $(@D)
+	@$(CC) $(ageless_flags) $(preload_flags) -Wl,--version-script=$(verbs_folder)/preload/versions.map -o $@ \
+		$(preload_sources) $(filter $(out)/empty/%,$^) -lgcc
+
+$(out)/native/libweft.so: $(portable_sources) $(addprefix $(out)/empty/,libibverbs.so.1 libdl.so.2 libc.so.6) \
+		$(wildcard $(verbs_folder)/*.h $(verbs_folder)/compat/* $(top)/provider/weft.c $(top)/provider/*.h) \
+		$(contract) $(out)/include/kernel-abi/weft-abi.h
+	@mkdir -p $(@D)
+	@$(CC) $(ageless_flags) $(portable_flags) -o $@ $(portable_sources) $(filter $(out)/empty/%,$^) -lgcc
+
 # Static programs start much faster in an emulated guest.
 $(agent): $(out)/%: $(top)/qemu/guest/agent/%.c $(top)/qemu/guest/agent/protocol.h
 	@mkdir -p $(@D)
@@ -112,6 +137,8 @@ sparse: $(modules) $(provider)
 	+$(call kbuild,accelerator) C=2 W=1 KCFLAGS=-Werror CF=-Wsparse-error modules
 	mkdir -p $(out)/sparse && ln -sf $(rdma_core)/buildlib/sparse-include/stdatomic.h $(out)/sparse/
 	for source in $(provider_sources); do $(sparse) $(provider_flags) $(provider_compat) $$source || exit; done
+	for source in $(preload_sources); do $(sparse) $(preload_flags) $$source || exit; done
+	for source in $(wildcard $(verbs_folder)/compat/*.c); do $(sparse) $(portable_flags) $$source || exit; done
 	for source in $(wildcard $(top)/qemu/guest/agent/*.c); do $(sparse) -D_GNU_SOURCE $$source || exit; done
 	for source in $(test_sources) $(filter %.c,$(selftest_support)); do \
 		$(sparse) -Wno-decl $(selftest_flags) $$source || exit; done

@@ -13,8 +13,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr const char* ethernet_socket = ".ethernet.sock";
-
 Arguments bare_emulator(Architecture architecture, const std::string& name) {
     return {weft::format("qemu-system-{}", machine_of(architecture)),
             "-name",
@@ -23,14 +21,6 @@ Arguments bare_emulator(Architecture architecture, const std::string& name) {
             "-no-user-config",
             "-display",
             "none"};
-}
-
-bool needs_hub(std::span<const Guest> all) { return all.size() > 2; }
-
-std::string cable(const std::string& id, const Guest& named_after, bool listens) {
-    return weft::format("stream,id={},addr.type=unix,addr.path={},{}", id,
-                        named_after.host.name + ethernet_socket,
-                        listens ? "server=on" : "server=off,reconnect-ms=200");
 }
 
 Arguments machine(const Hardware& hardware, const Guest& guest) {
@@ -192,10 +182,10 @@ Arguments common_machine(const Hardware& hardware, const Guest& guest, bool is_t
     return line;
 }
 
-Arguments ethernet(const Guest& guest, std::span<const Guest> all) {
-    const Guest& first = all.front();
+Arguments ethernet(const Guest& guest) {
     return {"-netdev",
-            needs_hub(all) ? cable("lan", guest, false) : cable("lan", first, &guest == &first),
+            weft::format("stream,id=lan,addr.type=unix,addr.path={}{},{}", guest.cable, ethernet_socket,
+                         guest.listens_on_cable ? "server=on" : "server=off,reconnect-ms=200"),
             "-device",
             weft::format("virtio-net-pci,netdev=lan,romfile=,mac=02:77:00:00:{:02x}:{:02x}",
                          guest.host.number / 256, guest.host.number % 256)};
@@ -307,14 +297,14 @@ Arguments save_blocker(const Path& folder) {
 }
 
 Arguments guest_command(const Path& folder, const Hardware& hardware, const Guest& guest,
-                        std::span<const Guest> all, bool is_restored) {
+                        bool is_restored) {
     Arguments binds = work_in(folder);
     for (const Share& share : hardware.shares) { // for the files that --qemu-arg names
         expose(binds, share.folder, share.read_only);
     }
     Arguments line = common_machine(hardware, guest, false, binds);
     // The private Ethernet comes before an ordinary NIC, and so stays eth0.
-    for (const Arguments& part : {ethernet(guest, all), fabric_devices(guest.host, {}),
+    for (const Arguments& part : {ethernet(guest), fabric_devices(guest.host, {}),
                                   accelerator(hardware), debugger(guest), settings()}) {
         append(line, part);
     }
@@ -362,21 +352,6 @@ Arguments file_server_command(const Layer& layer, const Share& share) {
         line.emplace_back("--readonly");
     }
     return layer.enter(binds, line);
-}
-
-std::optional<Arguments> hub_command(const Path& folder, const Layer& layer,
-                                     std::span<const Guest> all) {
-    if (!needs_hub(all)) {
-        return std::nullopt;
-    }
-    Arguments line = bare_emulator(native_architecture, "hub");
-    append(line, {"-machine", "none", "-accel", "tcg,tb-size=1"});
-    for (const Guest& guest : all) {
-        const std::string id = weft::format("cable{}", guest.host.number);
-        append(line, {"-netdev", cable(id, guest, true), "-netdev",
-                      weft::format("hubport,id={0}-port,hubid=0,netdev={0}", id)});
-    }
-    return layer.enter(work_in(folder), line);
 }
 
 } // namespace weft::qemu

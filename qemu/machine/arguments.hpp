@@ -42,6 +42,9 @@ struct Guest {
     BootFiles boot_files;
     bool has_debugger = false;
     std::vector<Path> disks;
+    /// Its cable to the lab's private Ethernet is the socket that is named after this guest.
+    std::string cable;
+    bool listens_on_cable = false;
 };
 
 // What any VM needs to be on the fabric.
@@ -57,20 +60,15 @@ Arguments save_blocker(const Path& folder);
 /// Guests of the other architecture are always emulated.
 bool uses_kvm(const Hardware& hardware, const Guest& guest);
 
-/// `all` are the guests on the same private Ethernet. The caller must pass QEMU more descriptors: 3
+/// The caller must pass QEMU more descriptors: 3
 /// for the console log; 4, a socket, for the guest's messages; 5, a socket, for QMP; and if the
 /// guest `is_restored`, 6 for its template's state.
 Arguments guest_command(const Path& folder, const Hardware& hardware, const Guest& guest,
-                        std::span<const Guest> all, bool is_restored);
+                        bool is_restored);
 /// Bubblewrap's options, and the command, for the VM that is saved as this guest's template. It
 /// takes the same descriptors.
 std::pair<Arguments, Arguments> template_command(const Hardware& hardware, const Guest& guest);
 /// Runs virtiofsd for one guest and one share. Its stdin is the socket that QEMU connects to.
 Arguments file_server_command(const Layer& layer, const Share& share);
-
-/// The guests' private Ethernet is made of Unix sockets. Two guests are connected directly. More
-/// need a hub, which is one more QEMU, with no machine in it.
-std::optional<Arguments> hub_command(const Path& folder, const Layer& layer,
-                                     std::span<const Guest> all);
 
 } // namespace weft::qemu

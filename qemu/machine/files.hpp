@@ -37,6 +37,7 @@ inline std::string root_port_id(unsigned slot) { return weft::format("weft-slot{
 // File name suffixes, each appended to a guest's name.
 constexpr const char* console_socket = ".console.sock";
 constexpr const char* debugger_socket = ".gdb.sock";
+constexpr const char* ethernet_socket = ".ethernet.sock";
 constexpr const char* input_socket = ".input.sock"; ///< of the guest's agent
 constexpr const char* output_socket = ".output.sock";
 constexpr const char* sftp_socket = ".sftp.sock"; ///< for qemu/guest/scp-transport

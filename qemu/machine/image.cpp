@@ -69,4 +69,12 @@ Path added_disk(Architecture architecture, const Arguments& packages, const Argu
     return result.output;
 }
 
+Path unpacked_disk(const Path& disk) {
+    const Captured result = run_job({image_script("unpack-disk"), disk});
+    if (result.status != 0) {
+        throw Failure(Status::lab, "the added packages were not unpacked, for the reason above");
+    }
+    return result.output;
+}
+
 } // namespace weft::qemu

@@ -68,5 +68,7 @@ struct BootFiles {
 
 /// A layer disk with packages installed and scripts run, which is made once and cached.
 Path added_disk(Architecture architecture, const Arguments& packages, const Arguments& scripts);
+/// A tree with that disk's files, which is cached too.
+Path unpacked_disk(const Path& disk);
 
 } // namespace weft::qemu

@@ -45,7 +45,7 @@ def leaks(lab: Lab, *nodes: str) -> str:
 def kernel_complaints(lab: Lab, since: str = "") -> list[str]:
     """Every guest's warnings and worse since the last look, from the first line with `since`."""
     command = ["dmesg", "-c", "--level=emerg,alert,crit,err,warn"]
-    guests = [guest["name"] for guest in lab.call("GET", "lab")["guests"]]
+    guests = [each["name"] for each in lab.call("GET", "lab")["guests"] if not each["native"]]
     lines: list[str] = []
     for result in lab.run_all(command, guests):
         lines += itertools.dropwhile(lambda line: since not in line, result.stdout.splitlines())

@@ -182,12 +182,12 @@ class Lab(PlainLab):
 
     @contextlib.contextmanager
     def crossing(self) -> Iterator[dict[str, int]]:
-        """Fills in how many bytes the switch sent to each of the first two hosts meanwhile."""
+        """Fills in how many bytes the switch sent to each of its first hosts meanwhile."""
+        hosts = range(1, 4 if len(self.guests()) == 3 else 3)
 
         def read() -> dict[str, int]:
             return {
-                f"node{host}": self.counters("switch1", host)["transmit_bytes"]
-                for host in (1, 2)
+                f"node{host}": self.counters("switch1", host)["transmit_bytes"] for host in hosts
             }
 
         before = read()
@@ -206,16 +206,23 @@ class Lab(PlainLab):
 
 
 @contextlib.contextmanager
-def serving(lab: Lab, *options: object, stderr: IO[str] | None = None) -> Iterator[Any]:
-    """Gives the guests that "weft serve" describes."""
+def serving_all(lab: Lab, *options: object, stderr: IO[str] | None = None) -> Iterator[Any]:
+    """Gives what "weft serve" describes."""
     command = lab.command("serve", "--json", *options)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True) as serve:
         try:
             assert serve.stdout
             lines = itertools.takewhile(lambda line: line != "}\n", serve.stdout)
-            yield json.loads("".join(lines) + "}")["guests"]
+            yield json.loads("".join(lines) + "}")
         finally:
             serve.terminate()
+
+
+@contextlib.contextmanager
+def serving(lab: Lab, *options: object, stderr: IO[str] | None = None) -> Iterator[Any]:
+    """Gives its guests."""
+    with serving_all(lab, *options, stderr=stderr) as served:
+        yield served["guests"]
 
 
 def decode(capture: Path, *fields: str) -> list[list[str]]:

@@ -5,24 +5,14 @@ import re
 
 import pytest
 
-from workloads import NUMVFS, run_pyverbs
+from workloads import NUMVFS, check_pyverbs, run_pyverbs
 
 LAB_OPTIONS = ["star:1", "--vfs", "node1=1"]
-
-# Skips that a native InfiniBand device from another maker is right to have.
-RIGHT_SKIPS = re.compile(r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/")
-
-
-def check_suite(lab, device):
-    passed, skips, summary = run_pyverbs(lab, f"--dev {device}")
-    print(f"{device}: {passed} passed")
-    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 145
-    assert [skip for skip in skips if not RIGHT_SKIPS.search(skip)] == []
 
 
 @pytest.mark.debug_kernel
 def test_no_failure_and_no_skip_without_a_reason(lab):
-    check_suite(lab, "weft0")
+    check_pyverbs(lab, "weft0")
 
 
 @pytest.mark.long
@@ -30,7 +20,7 @@ def test_the_same_on_a_vf(lab):
     script = f"""echo 1 >{NUMVFS}; ip address add 10.80.0.1/24 dev ib1; ip link set ib1 up
         until grep -q 1 /sys/class/net/ib1/carrier; do sleep 0.2; done"""
     lab.sh("node1", script)
-    check_suite(lab, "weft1")
+    check_pyverbs(lab, "weft1")
     lab.sh("node1", f"echo 0 >{NUMVFS}")
 
 

@@ -137,16 +137,29 @@ def transfer_on_both_ports(lab: Lab) -> None:
     transfer(lab, "small", server, client, port=2)
 
 
+def reserve_huge_pages(lab: Lab, node: str, count: int) -> None:
+    """Only in a guest: a native host's memory is the real machine's."""
+    lab.sh(node, f"[ -e /run/weft/host ] || echo {count} >/proc/sys/vm/nr_hugepages")
+
+
 def run_pyverbs(lab: Lab, options: str, node: str = "node1") -> tuple[int, list[str], str]:
     """Returns how many tests passed, the skipped ones, and the summary with any failures."""
+    reserve_huge_pages(lab, node, 8)
     report = lab.sh(
-        node,
-        "echo 8 >/proc/sys/vm/nr_hugepages; cd /usr/src/rdma-core; "
-        f"python3 -B tests/run_tests.py -v {options} 2>&1 || true",
+        node, f"cd /usr/src/rdma-core; python3 -B tests/run_tests.py -v {options} 2>&1 || true"
     )
     skips = [test for test in re.split(r"\n(?=test\w+ \()", report) if "skipped " in test]
     summary = re.findall(r"(?s)\n(?:=====|Ran \d+ test).*", report)[0]
     return len(re.findall(r"\bok$", report, re.MULTILINE)), skips, summary
+
+
+def check_pyverbs(lab: Lab, device: str, *other_skips: str) -> None:
+    # Skips that an InfiniBand device from another maker is right to have.
+    right = "|".join([r"test_(mlx5|efa|tag_matching|cuda)|Ethernet|RoCE|/dev/dri/", *other_skips])
+    passed, skips, summary = run_pyverbs(lab, f"--dev {device}")
+    print(f"{device}: {passed} passed")
+    assert f"\nOK (skipped={len(skips)})" in summary and passed >= 145
+    assert [skip for skip in skips if not re.search(right, skip)] == []
 
 
 def recipe(lab: Lab, name: str, to_node1: int, to_node2: int = 0) -> str:
@@ -167,7 +180,7 @@ def recipe(lab: Lab, name: str, to_node1: int, to_node2: int = 0) -> str:
 
 
 def run_selftest(lab: Lab, node: str, program: str) -> None:
-    lab.sh(node, "echo 2 >/proc/sys/vm/nr_hugepages")
+    reserve_huge_pages(lab, node, 2)
     report = lab.sh(node, f"{BUILT_TESTS}/selftests/{program} 2>&1")
     # The only excuse is libibverbs' own, on arm64.
     passed = re.findall(r"^ok \d+ [\w.]+(?: # SKIP .* this architecture)?$", report, re.MULTILINE)

@@ -44,8 +44,8 @@ struct FakeSa final : management::Software {
         ++questions;
         wire::Mad answer = question;
         auto record = answer.attribute<PathRecord>(wire::Mad::record_offset);
-        const std::string guid = fabric::to_string(Guid{record.get(PathRecord::dgid_id)});
-        const bool is_ours = record.get(PathRecord::dgid_prefix) == node.end_port(0).gid_prefix;
+        const std::string guid = fabric::to_string(Guid{record.get(PathRecord::dgid).id});
+        const bool is_ours = record.get(PathRecord::dgid).prefix == node.end_port(0).gid_prefix;
         // In the middle subnet, the way on is by the other router.
         const Lid other = from.lid == net.lid("router1") ? net.lid("router2") : net.lid("router1");
         record.set(PathRecord::dlid, is_ours ? net.lid(guid) : other);

@@ -30,6 +30,8 @@ void add_doctor(CLI::App& app, Invocation& invocation) {
                                     "Check that this machine can run a lab; exits with 1 if not",
                                     [=, &invocation] { return examine(invocation, *options); });
     add_table_option(command, "accel", options->accel);
+    add_table_option(command, "native", options->native);
+    command.get_option("--native")->description("Also check what native hosts need")->type_name("all");
     add_json_flag(command, invocation);
 }
 

@@ -114,6 +114,10 @@ int await_command(const lab::LabFolder& lab, api::Pending& command, const posix:
 int run_in_guests(const lab::LabFolder& lab, api::Exec request) {
     std::error_code no_folder;
     request.folder = std::filesystem::current_path(no_folder);
+    request.inherited.emplace();
+    for (char** variable = environ; *variable != nullptr; ++variable) {
+        request.inherited->emplace_back(*variable);
+    }
     if (request.timeout) {
         set_last_resort(*request.timeout);
     }
@@ -174,8 +178,7 @@ void add_exec(CLI::App& app, Invocation& invocation) {
     command.add_flag("--all", request->all, "Every guest that is running");
     add_list(command, "--env", request->env, "NAME=VALUE", "Set a variable for the command");
     add_value(command, "--user", request->user, "NAME",
-              "Run it as this user of the guest, such as \"user\"")
-        ->capture_default_str();
+              "Run it as this user, such as \"user\" (default: root; on a native host, the lab's owner)");
     add_value(command, "--timeout", request->timeout, "T",
               "Kill the command, and all that it has started, after this long, and exit with 124");
 }

@@ -84,7 +84,7 @@ void FailureArtifacts::keep(const lab::LabFolder& lab, bool has_cores) try {
 void FailureArtifacts::copy_cores(const lab::LabFolder& lab) const {
     const Json status = status_of(lab);
     for (const Json& guest : status["guests"]) {
-        if (guest["state"] == "running") {
+        if (guest["state"] == "running" && guest["native"] == false) {
             const Path cores = fs::absolute(folder_) / (text_of(guest["name"]) + ".cores");
             fs::create_directory(cores);
             try_asking(lab, api::Copy{{text_of(guest["name"]) + ":/var/crash/*"}, cores}, 5min);

@@ -6,6 +6,7 @@
 #include "config/host_checks.hpp"
 #include "config/manager_config.hpp"
 #include "config/own_opensm.hpp"
+#include "config/native_hosts.hpp"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -14,6 +15,22 @@ namespace weft::cli {
 
 using namespace lab;
 using Clock = std::chrono::steady_clock;
+
+namespace {
+
+std::string count_hosts(const Plan& plan) {
+    const auto counted = [](size_t count, const char* kind) {
+        return weft::format("{} {}{}", count, kind, count == 1 ? "" : "s");
+    };
+    const std::string guests = counted(plan.guests.size(), "guest");
+    const std::string natives = counted(plan.native_hosts().size(), "native host");
+    if (!plan.has_natives()) {
+        return guests;
+    }
+    return plan.guests.empty() ? natives : guests + " and " + natives;
+}
+
+} // namespace
 
 void add_table_option(CLI::App& command, const std::string& name, Option& option) {
     if (option.form == Option::flag) {
@@ -109,6 +126,7 @@ void Launch::start(const LabFolder& lab, const Source& source) {
     if (ranks) {
         ranks->share_key(lab);
     }
+    write_native_hosts(lab, plan, source.topology);
 
     auto [ours, theirs] = posix::socket_pair();
     tether_ = std::move(ours);
@@ -141,8 +159,7 @@ int Launch::with_lab(const LabFolder& lab, const std::function<int()>& use) {
     start(lab, prepare());
     malloc_trim(0); // returns a large topology's memory to the OS
     try {
-        say(weft::format("starting {} with {} guest{}", printable(plan.topology),
-                         plan.guests.size(), plan.guests.size() == 1 ? "" : "s"));
+        say(weft::format("starting {} with {}", printable(plan.topology), count_hosts(plan)));
         for (const qemu::Guest& guest : plan.guests) {
             if (guest.has_debugger) {
                 say(weft::format(

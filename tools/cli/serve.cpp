@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 #include "machine/arguments.hpp"
+#include "cli/containers.hpp"
 
 #include <boost/property_tree/xml_parser.hpp>
 #include <iostream>
@@ -31,9 +32,24 @@ std::string libvirt_domain(const qemu::Hardware& hardware, const fabric::Host& g
     return text.str();
 }
 
+Json print_container(const Invocation& invocation, const std::string& name) {
+    const auto [options, config] = describe_container(invocation.lab(), name);
+    if (!invocation.json) {
+        std::cout << weft::format(
+            "# {0}, for podman run or docker run:\n{1}\n\n# {0}, as config.json for crun:\n{2}\n\n", name,
+            shell_words(options), api::dump(config));
+    }
+    return {{"name", name}, {"options", options}, {"oci", config}};
+}
+
 void print_machines(const Invocation& invocation, const lab::Plan& plan) {
     Json guests = Json::array();
+    Json containers = Json::array();
     for (const fabric::Host& guest : plan.hosts) {
+        if (guest.is_native()) {
+            containers.push_back(print_container(invocation, guest.name));
+            continue;
+        }
         Arguments devices = qemu::fabric_devices(guest, invocation.lab().path());
         if (!guest.hcas().empty()) {
             append(devices, qemu::save_blocker(invocation.lab().path()));
@@ -49,7 +65,7 @@ void print_machines(const Invocation& invocation, const lab::Plan& plan) {
         }
     }
     if (invocation.json) {
-        print_json({{"guests", guests}});
+        print_json({{"guests", guests}, {"containers", containers}});
     }
     std::cout.flush();
 }
@@ -60,7 +76,7 @@ void add_serve(CLI::App& app, Invocation& invocation) {
     const auto launch = std::make_shared<Launch>();
     CLI::App& command = add_lab_command(
         app, invocation, "serve",
-        "Run the fabric alone until interrupted, and print how to cable your own VMs to it",
+        "Run the fabric alone until interrupted, and print how to cable your own VMs or containers to it",
         [=, &invocation] {
             return launch->with_lab(invocation.lab(), [&] {
                 print_machines(invocation, launch->plan);
@@ -72,6 +88,7 @@ void add_serve(CLI::App& app, Invocation& invocation) {
         ->description("Whether OpenSM runs on the host, as it does by default")
         ->type_name("native|none")
         ->check(CLI::IsMember({"native", "none"}).description(""));
+    command.get_option("--native")->description("A host that a container will be; --vm is then none by default");
     add_json_flag(command, invocation);
 }
 

@@ -77,7 +77,10 @@ void print(const LabFolder& lab, const Json& status, const Arguments& names) {
                                   text_of(manager["node"]));
     }
     Table rows{{}, {"GUEST", "STATE", "KERNEL"}};
-    add_rows(rows, status["guests"], {"name", "state", "kernel"});
+    for (const Json& guest : status["guests"]) {
+        rows.push_back({text_of(guest["name"]), text_of(guest["state"]),
+                        text_of(guest["kernel"]) + (guest["native"] == true ? " (native)" : "")});
+    }
     if (!status["guests"].empty()) {
         print_table(rows);
     }

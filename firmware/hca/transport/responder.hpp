@@ -57,7 +57,7 @@ class Responder {
     Verdict atomic(const link::Packet& packet);
     Verdict atomic_write(const link::Packet& packet);
     Verdict flush(const link::Packet& packet);
-    Verdict find_word(Key key, uint64_t address, uint32_t access, uint64_t*& word);
+    Verdict apply(Atomic& operation, Key key, uint64_t address, uint32_t access);
     void complete_receive(const link::Packet& last, weft_wc_opcode opcode);
 
     QueuePair& qp_;

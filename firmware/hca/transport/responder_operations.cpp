@@ -193,50 +193,42 @@ Responder::Verdict Responder::read(const link::Packet& packet) {
     return Verdict::done;
 }
 
-Responder::Verdict Responder::find_word(Key key, uint64_t address, uint32_t access,
-                                        uint64_t*& word) {
-    if (!allows(access) || address % sizeof *word != 0) {
+Responder::Verdict Responder::apply(Atomic& operation, Key key, uint64_t address, uint32_t access) {
+    if (!allows(access) || address % sizeof(uint64_t) != 0) {
         return Verdict::invalid;
     }
-    word = word_at(qp_.resources().keys, right(access), key, address);
-    if (word == nullptr) {
+    const Atomic::Outcome outcome = operation.apply(qp_.resources().keys, right(access), key, address);
+    if (outcome == Atomic::Outcome::failed) {
         return judge_failed_access();
     }
-    return reinterpret_cast<uintptr_t>(word) % sizeof *word == 0 ? Verdict::done : Verdict::invalid;
+    return outcome == Atomic::Outcome::done ? Verdict::done : Verdict::invalid;
 }
 
 Responder::Verdict Responder::atomic(const link::Packet& packet) {
     const AtomicEth& header = packet.atomic;
-    uint64_t* word = nullptr;
-    const Verdict verdict = find_word(header.get(AtomicEth::key), header.get(AtomicEth::address),
-                                      WEFT_ACCESS_REMOTE_ATOMIC, word);
-    if (verdict != Verdict::done) {
-        return verdict;
+    Atomic operation{packet.operation() == Operation::fetch_add ? Atomic::fetch_add : Atomic::compare_swap,
+                     header.get(AtomicEth::swap_add), header.get(AtomicEth::compare)};
+    const Verdict verdict = apply(operation, header.get(AtomicEth::key),
+                                  header.get(AtomicEth::address), WEFT_ACCESS_REMOTE_ATOMIC);
+    if (verdict == Verdict::done) {
+        atomic_results_.push_front({packet.psn(), operation.original});
+        replies_.respond(
+            {.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = operation.original});
     }
-    uint64_t original = header.get(AtomicEth::compare);
-    if (packet.operation() == Operation::fetch_add) {
-        original = std::atomic_ref{*word}.fetch_add(header.get(AtomicEth::swap_add));
-    } else {
-        std::atomic_ref{*word}.compare_exchange_strong(original, header.get(AtomicEth::swap_add));
-    }
-    atomic_results_.push_front({packet.psn(), original});
-    replies_.respond(
-        {.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = original});
-    return Verdict::done;
+    return verdict;
 }
 
 /// An atomic write, like a flush, is answered with an empty read response.
 Responder::Verdict Responder::atomic_write(const link::Packet& packet) {
-    uint64_t value = 0;
-    if (packet.payload.size() != sizeof value || packet.reth.get(Reth::length) != sizeof value) {
+    Atomic operation;
+    if (packet.payload.size() != sizeof operation.operand ||
+        packet.reth.get(Reth::length) != sizeof operation.operand) {
         return Verdict::invalid;
     }
-    uint64_t* word = nullptr;
-    const Verdict verdict = find_word(packet.reth.get(Reth::key), packet.reth.get(Reth::address),
-                                      WEFT_ACCESS_REMOTE_WRITE, word);
+    packet.payload.read(0, as_writable_bytes(std::span{&operation.operand, 1}));
+    const Verdict verdict = apply(operation, packet.reth.get(Reth::key),
+                                  packet.reth.get(Reth::address), WEFT_ACCESS_REMOTE_WRITE);
     if (verdict == Verdict::done) {
-        packet.payload.read(0, as_writable_bytes(std::span{&value, 1}));
-        store_release(*word, value);
         replies_.respond({.psn = packet.psn(), .msn = msn_ + 1});
     }
     return verdict;

@@ -148,7 +148,7 @@ class Lab:
         port: int | None = None,
         input: str | bytes = b"",
         env: Mapping[str, object] | None = None,
-        user: str = "root",
+        user: str | None = None,
     ) -> Process:
         """Starts a command. With a port, it returns once the command listens there."""
         process = Process(
@@ -176,7 +176,7 @@ class Lab:
         timeout: float | None = None,
         input: str | bytes = b"",
         env: Mapping[str, object] | None = None,
-        user: str = "root",
+        user: str | None = None,
     ) -> Result:
         """Runs a command to its end. With check, any status but 0 raises CommandFailed."""
         result = self.start(node, command, input=input, env=env, user=user).wait(timeout)
@@ -190,7 +190,7 @@ class Lab:
         check: bool = True,
         timeout: float | None = None,
         env: Mapping[str, object] | None = None,
-        user: str = "root",
+        user: str | None = None,
     ) -> list[Result]:
         """Runs a command in several guests at once, by default in all, as "weft exec --all"."""
         nodes = self.guests() if nodes is None else nodes

@@ -70,7 +70,7 @@ class Process:
         *,
         input: str | bytes,
         env: Mapping[str, object],
-        user: str,
+        user: str | None,
         timeout: float,
     ) -> None:
         self.node = node
@@ -88,7 +88,8 @@ class Process:
             stdin.write(input.encode() if isinstance(input, str) else input)
             stdin.seek(0)
             streams = [file.fileno() for file in (stdin, self._stdout, self._stderr)]
-            pending = Pending(lab, "POST", "exec", {**request, "folder": os.getcwd()}, streams)
+            own = {"folder": os.getcwd(), "inherited": list(map("=".join, os.environ.items()))}
+            pending = Pending(lab, "POST", "exec", {**request, **own}, streams)
             self._pending = on_error.enter_context(pending)
             pending.wait_until(lambda: pending.started, timeout, f"{node} to answer")
             self._resources = on_error.pop_all()

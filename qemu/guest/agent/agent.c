@@ -5,6 +5,7 @@
  * starts it again.
  *
  * usage: agent INPUT-PORT OUTPUT-PORT
+ *        agent    on a native host, with sockets for descriptors 3 and 4
  *
  * One port for both directions would lose wake-ups: a poll for room to write
  * can make the virtio driver take a buffer that has just arrived, and the
@@ -49,7 +50,7 @@ struct session {
 
 static struct session sessions[MAX_SESSIONS];
 static int session_count;
-static int input_port, output_port;
+static int input_port = 3, output_port = 4;
 
 static struct {
 	struct agent_frame header;
@@ -375,27 +376,35 @@ static void take_turn(int signals)
 	}
 }
 
+/* The supervisor connects when it sees the input port open. */
+static void open_ports(const char *input, const char *output)
+{
+	output_port = open(output, O_WRONLY | O_NONBLOCK);
+	input_port = open(input, O_RDWR);
+	if (output_port < 0 || input_port < 0)
+		err(1, "cannot open the ports");
+	/* Until then a read gives the end of the file, but a write waits. */
+	if (write(input_port, "\n", 1) < 0)
+		err(1, "cannot wait for the supervisor");
+}
+
 int main(int argc, char **argv)
 {
 	sigset_t blocked;
 	int signals;
 
-	if (argc != 3)
-		errx(2, "usage: agent INPUT-PORT OUTPUT-PORT");
+	if (argc != 1 && argc != 3)
+		errx(2, "usage: agent [INPUT-PORT OUTPUT-PORT]");
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGCHLD);
 	sigaddset(&blocked, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &blocked, NULL);
 	signals = signalfd(-1, &blocked, SFD_NONBLOCK);
 
-	/* The supervisor connects when it sees the input port open. */
-	output_port = open(argv[2], O_WRONLY | O_NONBLOCK);
-	input_port = open(argv[1], O_RDWR);
-	if (signals < 0 || output_port < 0 || input_port < 0)
-		err(1, "cannot open the ports");
-	/* Until then a read gives the end of the file, but a write waits. */
-	if (write(input_port, "\n", 1) < 0)
-		err(1, "cannot wait for the supervisor");
+	if (signals < 0)
+		err(1, "signalfd");
+	if (argc == 3)
+		open_ports(argv[1], argv[2]);
 	for (;;)
 		take_turn(signals);
 }

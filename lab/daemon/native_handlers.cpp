@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What the supervisor needs to know of native hosts.
+#include "daemon/daemon.hpp"
+
+namespace weft::daemon {
+namespace {
+
+std::map<std::string, native::Tree> take_host_files(Daemon& daemon, const TakeHostFiles& /*request*/) {
+    std::map<std::string, native::Tree> changed;
+    for (auto& [name, host] : daemon.natives.by_name) {
+        if (std::optional<native::Tree> files = host.take_files()) {
+            changed[name] = std::move(*files);
+        }
+    }
+    return changed;
+}
+
+NativeState get_native_state(Daemon& daemon, const GetNativeState& request) {
+    constexpr unsigned enough_refusals = 5;
+    kernel::Host& host = daemon.natives.by_name.at(request.host).kernel();
+    const kernel::Port* waiting = host.find_port([](const kernel::Port& port) {
+        return port.ipoib && port.is_active() && port.ipoib->settings().is_up && !port.ipoib->has_carrier();
+    });
+    NativeState state{.is_listening = host.is_listening(request.port)};
+    if (waiting != nullptr) {
+        state.ipoib = waiting->ipoib->refusals() < enough_refusals ? NativeState::joining : NativeState::refused;
+    }
+    return state;
+}
+
+Done fail_hca(Daemon& daemon, const FailHca& request) {
+    std::ranges::for_each(daemon.fabric.adapter(request.node).functions(), &hca::Function::fail);
+    return {};
+}
+
+} // namespace
+
+void add_native_handlers(Daemon& daemon) {
+    daemon.add(take_host_files);
+    daemon.add(get_native_state);
+    daemon.add(fail_hca);
+}
+
+} // namespace weft::daemon
