@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+#include <sched.h>
 
 namespace weft::posix {
 namespace {
@@ -156,6 +157,12 @@ Fd catch_signals(std::initializer_list<int> signals) {
     }
     pthread_sigmask(SIG_BLOCK, &set, nullptr);
     return Fd{check(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
+}
+
+unsigned count_cores() {
+    cpu_set_t allowed{};
+    check(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+    return CPU_COUNT(&allowed);
 }
 
 } // namespace weft::posix

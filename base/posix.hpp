@@ -88,4 +88,7 @@ ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>
 /// Blocks these signals, and returns a signalfd that becomes readable when one arrives.
 Fd catch_signals(std::initializer_list<int> signals);
 
+/// Those that this process may run on.
+unsigned count_cores();
+
 } // namespace weft::posix

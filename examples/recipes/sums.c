@@ -19,7 +19,7 @@ static void check(const char *what, int is_right)
 static void reduce(void)
 {
 	long greatest = -rank - 5;
-	int product = 2;
+	int product = rank < 16 ? 2 : 1;
 
 	for (int i = 0; i < COUNT; i++)
 		mine[i] = i + 0.5 * rank;
@@ -34,7 +34,7 @@ static void reduce(void)
 	MPI_Allreduce(MPI_IN_PLACE, &greatest, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
 	check("a maximum", greatest == -5);
 	MPI_Allreduce(MPI_IN_PLACE, &product, 1, MPI_INT, MPI_PROD, MPI_COMM_WORLD);
-	check("a product", product == 1 << ranks);
+	check("a product", product == 1 << (ranks < 16 ? ranks : 16));
 }
 
 /* The root sends every other number, and the rest take them side by side. */

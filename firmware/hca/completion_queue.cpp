@@ -32,6 +32,7 @@ bool CompletionQueue::push(const weft_cqe& completion, uint32_t qpn, bool solici
         overrun();
         return false;
     }
+    scheduler_.land_writes();
     // Copied field by field: wider loads would stall on the narrow stores that just built the CQE.
     entry->opcode = completion.opcode;
     entry->status = completion.status;

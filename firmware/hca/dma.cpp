@@ -250,8 +250,8 @@ bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire
                       bool ends_message) const {
     uint32_t done = 0;
     return for_each_part(
-        keys, offset, payload.size(), [&](Key key, uint64_t address, uint32_t part, Run /*run*/) {
-            const Piece piece{payload, done, part, ends_message && done + part == payload.size()};
+        keys, offset, payload.size(), [&](Key key, uint64_t address, uint32_t part, Run run) {
+ const Piece piece{payload, done, part, ends_message && done + part == payload.size(), !ends_message && run.after != 0};
             done += part;
             return hca::scatter(keys, right, key, address, piece);
         });

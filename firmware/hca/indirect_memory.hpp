@@ -14,6 +14,8 @@ struct Piece {
     uint32_t size;
     /// Programs poll the end of a message, so its last word is stored last, and without tearing.
     bool ends_message;
+    /// The message goes on in the same region, so the next piece can report this one's failure.
+    bool is_continued = false;
 };
 
 /// Where a read lies in the contiguous bytes that its message takes from memory.

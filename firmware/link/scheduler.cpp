@@ -30,6 +30,7 @@ std::optional<Time> Scheduler::run_turn(Time now) {
     run_all(ready_);
     packets_.settle_all();
     run_all(closing_);
+    land_writes();
 
     if (has_work()) {
         return due_ = now;

@@ -44,6 +44,15 @@ class Scheduler {
     /// The clock that timers use: now(), minus the time for which the host has stalled the process.
     [[nodiscard]] Time running_time() const { return now_ - stalled_; }
     [[nodiscard]] PacketPool& packets() { return packets_; }
+
+    /// As on PCIe, a write to a host's memory may be posted, and land later. `landing` then runs
+    /// before any CQE is written, and by the end of the turn.
+    void post_write(Task& landing) { posted_write_ = &landing; }
+    void land_writes() {
+        if (posted_write_ != nullptr) [[unlikely]] {
+            (*std::exchange(posted_write_, nullptr))();
+        }
+    }
     [[nodiscard]] SlowMotion& slow_motion() { return slow_motion_; }
     [[nodiscard]] bool has_work() const {
         return !ready_.empty() || !next_turn_.empty() || !closing_.empty();
@@ -83,6 +92,7 @@ class Scheduler {
     static void run_all(List<Task>& tasks);
 
     PacketPool packets_;
+    Task* posted_write_ = nullptr;
     List<Task> ready_;
     List<Task> next_turn_;
     List<Task> closing_;

@@ -6,7 +6,6 @@
 #include <charconv>
 #include <fcntl.h>
 #include <memory>
-#include <sched.h>
 #include <unistd.h>
 
 namespace weft::daemon {
@@ -27,10 +26,9 @@ unsigned count_runnable(const posix::Fd& loadavg) {
 } // namespace
 
 PollPolicy PollPolicy::for_this_host() {
-    cpu_set_t allowed;
-    posix::check(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
+    
     const auto loadavg = std::make_shared<posix::Fd>(posix::open("/proc/loadavg", O_RDONLY));
-    return {static_cast<unsigned>(CPU_COUNT(&allowed)),
+    return {posix::count_cores(),
             [loadavg] { return count_runnable(*loadavg); }};
 }
 

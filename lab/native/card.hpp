@@ -5,6 +5,7 @@
 #include "kernel/host.hpp"
 #include "native/file.hpp"
 #include "native/region.hpp"
+#include "native/verbs/crowd.hpp"
 
 namespace weft::native {
 
@@ -13,10 +14,11 @@ struct Xrcd;
 /// What all native hosts have one of.
 struct Commons {
     Commons(posix::Reactor& loop, posix::Reactor& for_files, link::Scheduler& scheduler)
-        : reactor(loop), staging(scheduler.packets()), files(for_files) {}
+        : reactor(loop), staging(scheduler), files(for_files) {}
 
     posix::Reactor& reactor;
     Staging staging;
+    Crowd crowd;
     Files files;
     /// The devices that have a context whose doorbells are being polled.
     std::vector<kernel::Device*> awake;

@@ -25,9 +25,10 @@ bool Staging::read(const Region& region, uint64_t offset, uint32_t size, hca::Ru
 /// The parts of one payload must all stay, so only the first may start the buffer again.
 bool Staging::fill(const Region& region, uint64_t offset, size_t least, size_t most,
                    bool may_overwrite) {
-    buffer_.resize((2 * widest_window) + longest_read);
+    land(false);
+    buffer_.resize(buffer_size);
     if (may_overwrite || lender_ != region.adapter_) {
-        packets_.settle(std::exchange(lender_, region.adapter_));
+        scheduler_.packets().settle(std::exchange(lender_, region.adapter_));
         used_ = 0;
     }
     const std::span room = std::span{buffer_}.subspan(used_, std::min(most, buffer_.size() - used_));
@@ -47,6 +48,43 @@ bool Staging::fill(const Region& region, uint64_t offset, size_t least, size_t m
     return size != 0;
 }
 
+/// Empty unless the piece is one run of the buffer's bytes.
+std::span<const std::byte> Staging::find_in_buffer(hca::Piece piece) const {
+    std::span<const std::byte> run;
+    piece.payload.for_each_part(piece.offset, piece.size, [&](std::span<const std::byte> part) {
+        if (run.empty() || run.end() == part.begin()) {
+            run = {run.empty() ? part.data() : run.data(), run.size() + part.size()};
+        }
+    });
+    const uintptr_t place = reinterpret_cast<uintptr_t>(run.data()) - reinterpret_cast<uintptr_t>(buffer_.data());
+    return run.size() == piece.size && place < buffer_.size() ? run : std::span<const std::byte>{};
+}
+
+bool Staging::write(Region& region, uint64_t offset, hca::Piece piece) {
+    const std::span bytes = find_in_buffer(piece);
+    if (&region == target_ && offset == target_offset_ + behind_.size() && bytes.begin() == behind_.end()) {
+        behind_ = {behind_.data(), behind_.size() + bytes.size()};
+    } else {
+        land(false);
+        if (bytes.empty() || !piece.is_continued || region.is_on_demand()) {
+            return !region.has_lost_bytes_ && region.write_now(offset, piece);
+        }
+        target_ = &region;
+        target_offset_ = offset;
+        behind_ = bytes;
+    }
+    piece.is_continued ? scheduler_.post_write(landing_) : land(piece.ends_message);
+    return !region.has_lost_bytes_;
+}
+
+void Staging::land(bool ends_message) {
+    if (Region* region = std::exchange(target_, nullptr)) {
+        wire::Payload payload{buffer_size / wire::Payload::capacity};
+        payload.borrow(behind_);
+        region->has_lost_bytes_ |= !region->write_now(target_offset_, {payload, 0, payload.size(), ends_message});
+    }
+}
+
 Region::Region(Staging& staging, const void* adapter, std::shared_ptr<Process> process, Range range,
                bool is_on_demand)
     : staging_(staging), adapter_(adapter), process_(std::move(process)), range_(range) {
@@ -55,7 +93,7 @@ Region::Region(Staging& staging, const void* adapter, std::shared_ptr<Process> p
     }
 }
 
-bool Region::write(uint64_t offset, hca::Piece piece) {
+bool Region::write_now(uint64_t offset, hca::Piece piece) const {
     return for_each_part(offset, piece.size, [&](uint64_t address, uint32_t done, uint32_t size) {
         return process_->write(address, {piece.payload, piece.offset + done, size,
                                          piece.ends_message && done + size == piece.size});

@@ -5,28 +5,36 @@
 
 #include "link/packet.hpp"
 #include "native/pin.hpp"
+#include "link/scheduler.hpp"
 
 namespace weft::native {
 
 class Region;
 
 /// Holds what has been read from processes until the packets that carry it have been delivered. A
-/// system call costs as much as copying several packets, so it reads ahead within a message.
+/// system call costs as much as copying several packets, so within a message it reads ahead and
+/// writes behind.
 class Staging {
   public:
-    explicit Staging(link::PacketPool& packets) : packets_(packets) {}
+    explicit Staging(link::Scheduler& scheduler) : scheduler_(scheduler) {}
 
     bool read(const Region& region, uint64_t offset, uint32_t size, hca::Run run,
               wire::Payload& payload);
+    bool write(Region& region, uint64_t offset, hca::Piece piece);
 
   private:
     /// Small enough to stay in the CPU's cache between the read and the write.
     static constexpr size_t widest_window = 256 << 10;
     static constexpr size_t longest_read = link::longest_train * wire::Payload::capacity;
 
+    static constexpr size_t buffer_size = (2 * widest_window) + longest_read;
+
     bool fill(const Region& region, uint64_t offset, size_t least, size_t most, bool may_overwrite);
 
-    link::PacketPool& packets_;
+    [[nodiscard]] std::span<const std::byte> find_in_buffer(hca::Piece piece) const;
+    void land(bool ends_message);
+
+    link::Scheduler& scheduler_;
     std::vector<std::byte> buffer_;
     size_t used_ = 0;
     const void* lender_ = nullptr; ///< the adapter whose packets refer to the buffer
@@ -35,6 +43,12 @@ class Staging {
     uint64_t offset_ = 0;
     std::span<const std::byte> ahead_;
     size_t window_ = longest_read;
+
+    // What is yet to be written. No region ends during a turn.
+    Region* target_ = nullptr;
+    uint64_t target_offset_ = 0;
+    std::span<const std::byte> behind_;
+    link::Task landing_{[this] { land(false); }};
 };
 
 class Region final : public hca::IndirectMemory {
@@ -54,10 +68,12 @@ class Region final : public hca::IndirectMemory {
         return staging_.read(*this, offset, size, run, payload);
     }
 
-    bool write(uint64_t offset, hca::Piece piece) override;
+    bool write(uint64_t offset, hca::Piece piece) override { return staging_.write(*this, offset, piece); }
 
   private:
     friend Staging;
+
+    [[nodiscard]] bool write_now(uint64_t offset, hca::Piece piece) const;
 
     template <class Copy> bool for_each_part(uint64_t offset, uint64_t size, Copy copy) const {
         return pin_ ? pin_->for_each_part(skipped_ + offset, size, copy)
@@ -70,6 +86,7 @@ class Region final : public hca::IndirectMemory {
     Range range_;
     uint64_t skipped_ = range_.start % page_size(); ///< of the first page
     std::optional<Pin> pin_;
+    bool has_lost_bytes_ = false; ///< of a write that was put off. Every write then fails
 };
 
 } // namespace weft::native

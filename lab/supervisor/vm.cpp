@@ -6,7 +6,6 @@
 #include "supervisor/supervisor.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/random.h>
 
 namespace weft::lab {
@@ -87,15 +86,14 @@ Task<posix::Fd> Vm::open_template() {
 /// Guests that start in turn are all ready sooner than if they shared the host's CPUs, since an
 /// emulated CPU that is often preempted spends a third of its time on timer interrupts.
 Task<> Vm::wait_for_a_cpu() {
-    cpu_set_t cpus{};
-    sched_getaffinity(0, sizeof cpus, &cpus);
+    
     const auto is_starting = [](const Vm& each) {
         return each.has_been_on_ && each.boots_ == 0 && each.state() == api::GuestState::booting;
     };
     co_await lab_.loop.until(
         [&] {
             return is_stopped_ ||
-                   std::ranges::count_if(lab_.vms, is_starting) < CPU_COUNT(&cpus);
+                   std::ranges::count_if(lab_.vms, is_starting) < posix::count_cores();
         },
         has_been_on_ ? 0s : 1min);
 }

@@ -129,6 +129,12 @@ struct weft_answer {
  */
 long weft_native_call(struct weft_call *call, int *descriptor);
 
+/* The fabric keeps this in each doorbell page's "reserved2". */
+struct weft_crowd {
+	__u32 processes;	/* that have a context, on all of the lab's native hosts */
+	__u32 cores;
+};
+
 #define WEFT_MAX_HOST_PORTS	128
 
 /* Descriptors of the caller's that belong to the host's network namespace. */

@@ -13,6 +13,7 @@ import applications
 import dashboard
 import firmware
 import idleness
+import native
 import ranks
 import rerouting
 import scale
@@ -25,6 +26,7 @@ from labs import TOP, in_root
 PARTS = {
     "firmware": firmware.measure,
     "verbs": verbs.measure,
+    "native": native.measure,
     "accelerator": accelerator.measure,
     "applications": applications.measure,
     "starting": starting.measure,

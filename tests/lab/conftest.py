@@ -103,3 +103,12 @@ def hostile_topology(tmp_path):
     text = text.replace(b"node2 HCA-1", b"node2 \\n} 1 \x1b]0;x\x07 \xc2\x9b &amp;")
     (tmp_path / "hostile.txt").write_bytes(text)
     return tmp_path / "hostile.txt"
+
+
+@pytest.fixture
+def plain_podman(tmp_path, monkeypatch):
+    """Settings that also work on a host with both versions of cgroups, or low limits of its own."""
+    (tmp_path / "conf").write_text(
+        '[containers]\ndefault_ulimits = []\n[engine]\nruntime = "runc"\n'
+    )
+    monkeypatch.setenv("CONTAINERS_CONF", str(tmp_path / "conf"))

@@ -81,13 +81,8 @@ def test_an_arm64_guest_with_pages_of_16_kib(own_lab):
         run_selftest(own_lab, "node2", name)
 
 
-def test_labs_run_in_the_container_with_no_privilege(tmp_path, monkeypatch):
+def test_labs_run_in_the_container_with_no_privilege(tmp_path, monkeypatch, plain_podman):
     """The base is our own minimal Debian 13, so that no registry is needed."""
-    # These also work on a host with both versions of cgroups, or with low limits of its own.
-    (tmp_path / "conf").write_text(
-        '[containers]\ndefault_ulimits = []\n[engine]\nruntime = "runc"\n'
-    )
-    monkeypatch.setenv("CONTAINERS_CONF", str(tmp_path / "conf"))
     monkeypatch.setenv("BUILDAH_ISOLATION", "chroot")
     if run("podman", "image", "exists", "localhost/weft-base").returncode != 0:
         with subprocess.Popen(

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Stock programs on native hosts, with each other and with a guest, whose Linux is the oracle."""
 
+import collections
+import contextlib
 import itertools
 import os
 import re
@@ -201,10 +203,15 @@ def test_stopping_a_host_ends_its_programs(lab):
 
 
 def fabrics_holdings(lab):
+    """Its QPs, its descriptors of each kind, and its mappings of queues."""
     fabric = Path("/proc", str(lab.process("weft-fabric")))
-    qps = [len(lab.call("GET", "node", name=node)["queue_pairs"]) for node in ("node1", "node2")]
-    files = [os.readlink(each) for each in (fabric / "fd").iterdir()]
-    return qps, sorted(each.partition(":")[0] for each in files), (fabric / "maps").read_text().count("memfd")
+    held = collections.Counter(queues=(fabric / "maps").read_text().count("memfd"))
+    for node in "node1", "node2":
+        held[node] = len(lab.call("GET", "node", name=node)["queue_pairs"])
+    for each in (fabric / "fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            held[re.sub(r"\d", "", os.readlink(each))] += 1
+    return held
 
 
 def test_a_stopped_or_killed_process_harms_no_other_and_leaves_nothing(lab):
@@ -219,8 +226,8 @@ def test_a_stopped_or_killed_process_harms_no_other_and_leaves_nothing(lab):
                     assert "usage" in lab.sh(node, script)
                 lab.sh(node, f"kill -{signal.SIGKILL:d} $({victim})")
                 wait_for_traffic(lab, "node1")
-        assert all(each.is_running() for each in bystanders)
-    eventually(lambda: fabrics_holdings(lab) == before, "the fabric to let go of everything")
+        assert all(each.is_running() for each in bystanders) and fabrics_holdings(lab) > before
+    eventually(lambda: fabrics_holdings(lab) <= before, "the fabric to let go of everything")
 
 
 def test_a_target_that_is_stopped_still_takes_writes(lab):

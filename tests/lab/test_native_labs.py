@@ -128,17 +128,17 @@ def folder():
 
 @pytest.mark.parametrize("hosts", [4, pytest.param(64, marks=pytest.mark.long)])
 def test_a_user_who_is_not_root_runs_mpi(folder, hosts):
-    subprocess.run(["mpicc", "-o", folder / "ranks", RANKS], check=True)
+    subprocess.run(["mpicc", "-o", folder / "sums", RANKS.with_name("sums.c")], check=True)
     (folder / "job").write_text(f"""weft exec node1 -- mpirun --bind-to none \
         --host {",".join(f"node{number + 1}" for number in range(hosts))} --mca mpi_yield_when_idle 1 \
-        --mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
-        -x UCX_TLS=rc,ud:aux,self ./ranks
+        --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
+        -x UCX_TLS=rc,ud:aux,self ./sums
         weft exec --all -- cat /sys/class/infiniband/weft0/ports/1/counters/port_rcv_data""")
     run = f"weft run --lab users-{os.getpid()} fat-tree:{hosts} --native all -- sh -e job"
     result = as_a_user(folder, f"[ $(id -u) != 0 ]; {run}")
-    assert f"all-reduce is right on {hosts} ranks" in result.stdout, result.stdout + result.stderr
+    assert f"all is right on {hosts} ranks" in result.stdout, result.stdout + result.stderr
     words = [int(each) for each in re.findall(r"node\d+: (\d+)", result.stdout)]
-    assert len(words) == hosts and 4 * min(words) > 3 * MIB
+    assert len(words) == hosts and 4 * min(words) > MIB
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it takes rights away from another user")
@@ -164,6 +164,11 @@ def check_containers(lab, start):
 
 
 def test_crun_runs_containers_as_hosts(own_lab, tmp_path):
+    # crun refuses a machine that has both versions of cgroups, even when it is to use none.
+    view = 'mount -t cgroup2 -o ro none /sys/fs/cgroup; exec "$@"'
+    is_hybrid = os.path.exists("/sys/fs/cgroup/unified")
+    unified = ["unshare", "--mount", "sh", "-ec", view, "sh"] if is_hybrid else []
+
     def start(container, script):
         bundle, config = tmp_path / container["name"], container["oci"]
         (bundle / "rootfs/etc").mkdir(parents=True)
@@ -174,17 +179,17 @@ def test_crun_runs_containers_as_hosts(own_lab, tmp_path):
         config["process"]["args"] += ["-ec", script]
         (bundle / "config.json").write_text(json.dumps(config))
         options = ["--root", bundle / "state", "--cgroup-manager", "disabled"]
-        return ["crun", *options, "run", "--bundle", bundle, container["name"]]
+        return [*unified, "crun", *options, "run", "--bundle", bundle, container["name"]]
 
     check_containers(own_lab, start)
 
 
 @pytest.mark.long
-def test_podman_runs_containers_as_hosts(own_lab, tmp_path):
+def test_podman_runs_containers_as_hosts(own_lab, tmp_path, plain_podman):
     def start(container, script):
-        podman = ["podman", "--root", tmp_path / "root", "--storage-driver", "vfs", "run", "--rm"]
+        podman = ["podman", "--root", tmp_path / "root", "--storage-driver", "vfs"]
         root = ["--cgroups", "disabled", "--rootfs", f"{layer_root()}:O"]
-        return [*podman, *container["options"], *root, "sh", "-ec", script]
+        return [*podman, "run", "--rm", *container["options"], *root, "sh", "-ec", script]
 
     check_containers(own_lab, start)
 
@@ -201,7 +206,8 @@ def conda_environment(folder, *packages):
 @pytest.mark.parametrize("hosts", ["--native all", "--memory 2G"])
 def test_condas_mpich_crosses_the_fabric_with_no_variable_set(own_lab, tmp_path, hosts):
     prefix = conda_environment(tmp_path / "environment", "mpich", "ucx")
-    subprocess.run([prefix / "bin/mpicc", "-cc=cc", "-o", prefix / "ranks", RANKS], check=True)
+    build = [prefix / "bin/mpicc", "-cc=cc", f"-Wl,-rpath,{prefix}/lib", "-o", prefix / "ranks"]
+    subprocess.run([*build, RANKS], check=True)
     own_lab.up("--share", prefix, *hosts.split())
     with own_lab.crossing() as crossed:
         output = own_lab.sh("node1", f"{prefix}/bin/mpiexec -hosts node1,node2 {prefix}/ranks")

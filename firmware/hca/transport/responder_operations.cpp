@@ -134,7 +134,7 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
         return judge_failed_access();
     }
     if (size != 0 && !scatter(keys, writing, key, address + received_,
-                              {packet.payload, 0, size, traits(ends_message)})) {
+                              {packet.payload, 0, size, traits(ends_message), !traits(ends_message)})) {
         return judge_failed_access(length - received_ - size);
     }
     received_ += size;
@@ -158,7 +158,7 @@ void Responder::take_followers(link::Packet& first) {
             : data.size() < destination_.get(Reth::length) - received_ &&
                   scatter(qp_.resources().keys, right(WEFT_ACCESS_REMOTE_WRITE),
                           destination_.get(Reth::key), destination_.get(Reth::address) + received_,
-                          {data, 0, data.size(), false});
+                          {data, 0, data.size(), false, true});
     if (placed) {
         received_ += data.size();
         expected_ = expected_ + std::exchange(first.followers, 0);

@@ -99,9 +99,10 @@ uint32_t verbs_event(weft_event_type event) {
 }
 
 /// The eventfd is never read, since its process could make a read block.
-Context::Started::Started(Context& context)
+Context::Started::Started(Context& context, const Call& call)
     : object(context.device, Object::context),
       arena(context.device, context.card.doorbell_pages.get() + object.id()),
+      member(context.commons.crowd, call.process, context.card.doorbell_pages.get()[object.id()]),
       wake(context.commons.reactor, posix::Fd{posix::check(eventfd(0, EFD_CLOEXEC), "eventfd")},
            [this, &awake = context.commons.awake] {
                kernel::Device& own = object.device;
@@ -116,9 +117,9 @@ Context::Started::Started(Context& context)
 
 Context::Context(Commons& shared, Card& own) : commons(shared), card(own) { device.add(*this); }
 
-void Context::start() {
+void Context::start(const Call& call) {
     require(!started_);
-    started_ = std::make_unique<Started>(*this);
+    started_ = std::make_unique<Started>(*this, call);
 }
 
 Context::Started& Context::started() const {

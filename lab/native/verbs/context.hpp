@@ -21,7 +21,7 @@ class Context final : public File, private kernel::Client {
     [[nodiscard]] int errno_for(uint64_t verb) const;
 
     // For the verbs.
-    void start();
+    void start(const Call& call);
     [[nodiscard]] uint32_t number() const { return started().object.id(); }
     [[nodiscard]] Arena& arena() const { return started().arena; }
 
@@ -59,13 +59,14 @@ class Context final : public File, private kernel::Client {
 
   private:
     struct Started {
-        explicit Started(Context& context);
+        Started(Context& context, const Call& call);
         Started(const Started&) = delete;
         Started& operator=(const Started&) = delete;
         ~Started() { object.destroy(); }
 
         Object object;
         Arena arena;
+        Crowd::Member member;
         posix::Reactor::Watch wake;
     };
 

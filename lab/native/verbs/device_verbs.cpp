@@ -63,7 +63,7 @@ ib_uverbs_gid_entry gid_entry(const kernel::Port& port, uint32_t index) {
 } // namespace
 
 void get_context(Context& context, const Request& request) {
-    context.start();
+    context.start(request.call);
     query_context(context, request);
 }
 

@@ -42,6 +42,9 @@ int weft_munmap(void *addr, size_t size);
 void weft_write_wake_page(void *addr, __le32 value);
 __le32 weft_read_wake_page(const void *addr);
 
+/* spinning.c */
+void weft_poll_gently(struct verbs_context_ops *ops);
+
 #define mmap weft_mmap
 #define munmap weft_munmap
 #define mmio_write32_le weft_write_wake_page

@@ -91,6 +91,8 @@ static void weft_set_ops(struct verbs_context *vctx, struct verbs_context_ops op
 	void *theirs[WEFT_OPS + ARRAY_SIZE(weft_new_ops)] = {};
 
 	ops.create_qp_ex = weft_create_any_qp;
+	if (weft_native_call)
+		weft_poll_gently(&ops);
 	for (size_t ours = 0, place = 0; ours < WEFT_OPS; ours++) {
 		for (size_t i = 0; i < ARRAY_SIZE(weft_new_ops); i++)
 			place += weft_new_ops[i].before == ours &&
