@@ -152,7 +152,7 @@ class Reader {
             refuse_because(topology_.name_of(node) + " is not a switch");
         }
         if (info_.target == Target::driven_hca && !is_driven(node)) {
-            refuse_because(topology_.name_of(node) + " is not a host that has a VM");
+            refuse_because(topology_.name_of(node) + " is not a host that has a VM, nor a native one");
         }
     }
 
@@ -287,10 +287,10 @@ class Reader {
                                                            : topology_.name_of(fault_.ports[0]));
         }
         if ((fault_.nth != 0 || fault_.match.is_of_users) && !is_driven(fault_.nodes[0])) {
-            refuse("send= and qp=user are about a host's programs, and {} has no VM",
+            refuse("send= and qp=user are about a host's programs, and {} has no VM and is not native",
                    topology_.name_of(fault_.nodes[0]));
         }
-        if (is_of_pcie(fault_.kind) && !setting_.runs_vms) {
+        if (is_of_pcie(fault_.kind) && !setting_.runs_hosts) {
             refuse("only a VM's own QEMU can raise a PCIe error; give its monitor the command "
                    "\"pcie_aer_inject_error weft-slot1 DLP\"");
         }
@@ -307,7 +307,7 @@ class Reader {
         for (const CounterValue& each : fault_.counters) {
             if (!std::holds_alternative<link::Counter>(each.counter) &&
                 !is_driven(fault_.nodes[0])) {
-                refuse("only a host that has a VM has an HCA's own counters");
+                refuse("only a host that has a VM, or is native, has an HCA's own counters");
             }
         }
     }

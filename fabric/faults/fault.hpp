@@ -32,7 +32,7 @@ enum class Kind : uint8_t {
     dead_switch,
     dead_manager,
     counters,
-    // Faults of an HCA that a VM drives
+    // Faults of an HCA that a guest or a native host drives
     completion_error,
     cq_overrun,
     verb_error,
@@ -100,9 +100,9 @@ struct Fault {
 /// The parts of a lab that a fault can target.
 struct Setting {
     const fabric::Topology& topology;
-    std::vector<uint32_t> driven;         ///< the HCAs that are in VMs
+    std::vector<uint32_t> driven;         ///< the HCAs of guests and native hosts
     std::optional<uint32_t> manager_node; ///< where the lab's own subnet manager runs
-    bool runs_vms = true;                 ///< false if they are the user's own
+    bool runs_hosts = true;               ///< false if they are the user's own
 };
 
 /// Throws std::invalid_argument.

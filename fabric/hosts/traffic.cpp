@@ -15,7 +15,7 @@ uint16_t pkey_index_of(const Traffic::Host& host, PKey pkey) {
 
 void check_host(const Traffic::Host& host, PKey pkey) {
     if (host.adapter->awaits_driver()) {
-        refuse("{} has a VM, so its traffic comes from programs in the guest, such as perftest",
+        refuse("{} has a VM or is native, so its traffic comes from its programs, such as perftest",
                host.name);
     }
     if (host.adapter->port(host.port).state() != link::PortState::active) {
