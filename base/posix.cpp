@@ -6,12 +6,12 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
-#include <sched.h>
 
 namespace weft::posix {
 namespace {
@@ -74,7 +74,9 @@ Fd receive_datagrams_at(const std::filesystem::path& path) {
     return socket;
 }
 
-Fd connect_to(const std::filesystem::path& path, int type) { return unix_socket(path, type, connect); }
+Fd connect_to(const std::filesystem::path& path, int type) {
+    return unix_socket(path, type, connect);
+}
 
 std::pair<Fd, Fd> socket_pair() {
     std::array<int, 2> ends{};
@@ -122,7 +124,8 @@ ssize_t send_with_fds(int socket, std::span<const std::byte> bytes, std::span<co
     return sendmsg(socket, &message, flags | MSG_NOSIGNAL);
 }
 
-ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds, pid_t* sender) {
+ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds,
+                         pid_t* sender) {
     iovec part{bytes.data(), bytes.size()};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(16 * sizeof(int))> control{};
     msghdr message{.msg_iov = &part,

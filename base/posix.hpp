@@ -83,7 +83,8 @@ inline ssize_t send_with_fd(int socket, std::span<const std::byte> bytes, int fd
     return send_with_fds(socket, bytes, {&fd, fd >= 0 ? 1U : 0U}, flags);
 }
 /// recvmsg() without waiting. The descriptors that come with the bytes are added to `fds`.
-ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds, pid_t* sender = nullptr);
+ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>& fds,
+                         pid_t* sender = nullptr);
 
 /// Blocks these signals, and returns a signalfd that becomes readable when one arrives.
 Fd catch_signals(std::initializer_list<int> signals);

@@ -152,7 +152,8 @@ class Reader {
             refuse_because(topology_.name_of(node) + " is not a switch");
         }
         if (info_.target == Target::driven_hca && !is_driven(node)) {
-            refuse_because(topology_.name_of(node) + " is not a host that has a VM, nor a native one");
+            refuse_because(topology_.name_of(node) +
+                           " is not a host that has a VM, nor a native one");
         }
     }
 
@@ -287,8 +288,9 @@ class Reader {
                                                            : topology_.name_of(fault_.ports[0]));
         }
         if ((fault_.nth != 0 || fault_.match.is_of_users) && !is_driven(fault_.nodes[0])) {
-            refuse("send= and qp=user are about a host's programs, and {} has no VM and is not native",
-                   topology_.name_of(fault_.nodes[0]));
+            refuse(
+                "send= and qp=user are about a host's programs, and {} has no VM and is not native",
+                topology_.name_of(fault_.nodes[0]));
         }
         if (is_of_pcie(fault_.kind) && !setting_.runs_hosts) {
             refuse("only a VM's own QEMU can raise a PCIe error; give its monitor the command "

@@ -27,7 +27,8 @@ CmId::~CmId() {
         connection_->release();
     }
     const auto [first, last] = host_.bindings.equal_range(service_.value_or(0));
-    if (const auto own = std::find_if(first, last, [this](auto each) { return each.second == this; });
+    if (const auto own =
+            std::find_if(first, last, [this](auto each) { return each.second == this; });
         own != last) {
         host_.bindings.erase(own);
     }
@@ -217,8 +218,9 @@ std::unique_ptr<CmId::Group> CmId::join(const SocketAddress& address, bool is_se
     }
     group->membership.emplace(
         *port.sa, wanted,
-        space_ == RDMA_PS_IPOIB ? MemberRecord::to_create_for_ipoib : MemberRecord::to_create, std::chrono::seconds{4},
- [&own = group->membership, joined, report = std::move(report)](int error) {
+        space_ == RDMA_PS_IPOIB ? MemberRecord::to_create_for_ipoib : MemberRecord::to_create,
+        std::chrono::seconds{4},
+        [&own = group->membership, joined, report = std::move(report)](int error) {
             report(error == 0 && own ? joined(own->record())
                                      : CmEvent{CmEvent::multicast_error, -error});
         });

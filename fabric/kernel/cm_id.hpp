@@ -87,7 +87,8 @@ class CmId final : public Client, private Connection::Observer {
                                 std::function<void(const CmEvent&)> report);
 
     /// For the host, which offers each request to the listeners on its port.
-    [[nodiscard]] bool listens_for(const Connection& request, const wire::cm::IpHeader& header) const;
+    [[nodiscard]] bool listens_for(const Connection& request,
+                                   const wire::cm::IpHeader& header) const;
     void take(const std::shared_ptr<Connection>& request, uint64_t service_id,
               Connection::Offer offer);
 

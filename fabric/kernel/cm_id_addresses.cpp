@@ -55,7 +55,8 @@ bool CmId::may_have(uint32_t service, const SocketAddress& address) const {
             other.source_.family != address.family
                 ? one_family_only.value_or(address.family == AF_INET) &&
                       other.one_family_only.value_or(other.source_.family == AF_INET)
-                : other.source_.host != address.host && !other.source_.is_any() && !address.is_any();
+                : other.source_.host != address.host && !other.source_.is_any() &&
+                      !address.is_any();
         return &other == this || are_apart || (reuses_address && other.reuses_address);
     });
 }
@@ -66,8 +67,8 @@ void CmId::bind(SocketAddress address) {
     require(state_ == State::idle);
     const uint32_t space = choose_space(address) << 16;
     uint32_t service = space | address.port();
-    for (uint32_t tries = 0; address.port() == 0 && (tries == 0 || host_.bindings.contains(service));
-         ++tries) {
+    for (uint32_t tries = 0;
+         address.port() == 0 && (tries == 0 || host_.bindings.contains(service)); ++tries) {
         require(tries < ephemeral_ports, EADDRNOTAVAIL);
         service = space | (first_ephemeral + (host_.ephemeral_ports_given++ % ephemeral_ports));
     }
@@ -165,8 +166,9 @@ int CmId::find_peer() {
 void CmId::await_neighbor(Gid neighbor) {
     Interface& interface = route_.port->interface();
     if (const LinkAddress* address = interface.find(neighbor)) {
-        finish_address(0, route_.port->ethernet ? destination_.host
-                                                : hca::load_gid(std::span{*address}.subspan<4, 16>()));
+        finish_address(0, route_.port->ethernet
+                              ? destination_.host
+                              : hca::load_gid(std::span{*address}.subspan<4, 16>()));
         return;
     }
     if (!resolution_.done) {
@@ -190,8 +192,8 @@ void CmId::finish_address(int error, Gid peer) {
 /// Ethernet has no SA, so the path is made up. Its flow label spreads connections over routes.
 PathRecord CmId::ethernet_path() const {
     const uint32_t ports = uint32_t{source_.port()} * destination_.port();
-    const auto info = route_.port->device.command<weft_port_info>(WEFT_CMD_QUERY_PORT,
-                                                                   route_.port->number);
+    const auto info =
+        route_.port->device.command<weft_port_info>(WEFT_CMD_QUERY_PORT, route_.port->number);
     PathRecord path = route_.path;
     path.set(PathRecord::flow_label, ports ^ ports >> 16 ^ ports >> 8);
     path.set(PathRecord::hop_limit, 64);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What a connection does for its own program. connection_messages.cpp has what it does for the peer.
+// What a connection does for its own program. connection_messages.cpp has what it does for the
+// peer.
 #include "kernel/connection_manager.hpp"
 
 namespace weft::kernel {
@@ -36,8 +37,8 @@ weft_qp_attr Connection::attributes(weft_qp_state state) const {
         result.mask |= WEFT_ATTR_ACCESS | WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PORT;
         result.access = WEFT_ACCESS_REMOTE_WRITE;
         if (agreed_.responder_depth != 0) {
-            result.access |= WEFT_ACCESS_REMOTE_READ | WEFT_ACCESS_REMOTE_ATOMIC |
-                             WEFT_ACCESS_FLUSH_GLOBAL;
+            result.access |=
+                WEFT_ACCESS_REMOTE_READ | WEFT_ACCESS_REMOTE_ATOMIC | WEFT_ACCESS_FLUSH_GLOBAL;
         }
     } else if (state == WEFT_QPS_RTR) {
         result.mask |= WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN;

@@ -107,7 +107,8 @@ void ConnectionManager::receive(Port& port, const DatagramQp::Arrival& arrival) 
         send(*back, mad, Qpn{arrival.completion.src_qpn});
     }
     if (mad.get(Mad::mad_class) != wire::MadClass::connection ||
-        mad.get(Mad::method) != wire::Method::send || mad.get(Mad::class_version) != class_version) {
+        mad.get(Mad::method) != wire::Method::send ||
+        mad.get(Mad::class_version) != class_version) {
         return;
     }
     const wire::CmAttribute attribute = mad.get(Mad::cm_attribute);
@@ -134,7 +135,8 @@ Connection* ConnectionManager::addressee(const wire::Mad& mad) const {
         return found != requests_.end() ? found->second : nullptr;
     }
     const bool is_sidr = attribute == SidrRep::attribute;
-    const auto found = connections_.find(is_sidr ? ids.get(Rej::local_id) : ids.get(Rej::remote_id));
+    const auto found =
+        connections_.find(is_sidr ? ids.get(Rej::local_id) : ids.get(Rej::remote_id));
     if (found == connections_.end()) {
         return nullptr;
     }

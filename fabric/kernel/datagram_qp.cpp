@@ -32,8 +32,8 @@ DatagramQp::DatagramQp(Device& device, unsigned port, weft_qp_type type, uint32_
       receive_(std::move(receive)), drained_(std::move(drained)),
       buffers_(size_t{slot_size_} * (receive_depth + send_depth)),
       qp_(device, Object::qp, fixed_number(port, type)) {
-    for (const hosts::Buffer* each : {&std::as_const(buffers_), &sends_.page(), &receives_.page(),
-                                      &completions_.page()}) {
+    for (const hosts::Buffer* each :
+         {&std::as_const(buffers_), &sends_.page(), &receives_.page(), &completions_.page()}) {
         device.map(each->bytes());
     }
     cq_.command(WEFT_CMD_CREATE_CQ, weft_create_cq{completions_.layout()});
@@ -60,8 +60,8 @@ DatagramQp::~DatagramQp() {
     }
     device_.scheduler.packets().settle(&device_.adapter);
     qp_.destroy();
-    for (const hosts::Buffer* each : {&std::as_const(buffers_), &sends_.page(), &receives_.page(),
-                                      &completions_.page()}) {
+    for (const hosts::Buffer* each :
+         {&std::as_const(buffers_), &sends_.page(), &receives_.page(), &completions_.page()}) {
         device_.unmap(each->bytes());
     }
 }
@@ -102,11 +102,10 @@ void DatagramQp::send(const Destination& to, std::span<const std::byte> header,
     const std::span bytes =
         slot(receive_depth + (posted_++ % send_depth)).first(header.size() + payload.size());
     std::ranges::copy(payload, std::ranges::copy(header, bytes.begin()).out);
-    sends_.post(weft_send_wqe{.opcode = WEFT_OP_SEND,
-                              .num_sge = 1,
-                              .qkey = raw(to.qkey),
-                              .remote_qpn = raw(to.qp)},
-                to.address, sge_of(bytes));
+    sends_.post(
+        weft_send_wqe{
+            .opcode = WEFT_OP_SEND, .num_sge = 1, .qkey = raw(to.qkey), .remote_qpn = raw(to.qp)},
+        to.address, sge_of(bytes));
     device_.adapter.find_qp(qp_.id())->ring();
 }
 

@@ -25,8 +25,9 @@ class DatagramQp {
     };
 
     /// `receive` may send, but not destroy this. `drained` is called when sends have completed.
-    DatagramQp(Device& device, unsigned port, weft_qp_type type, uint32_t longest,
-               std::function<void(const Arrival&)> receive, std::function<void()> drained = [] {});
+    DatagramQp(
+        Device& device, unsigned port, weft_qp_type type, uint32_t longest,
+        std::function<void(const Arrival&)> receive, std::function<void()> drained = [] {});
     DatagramQp(const DatagramQp&) = delete;
     DatagramQp& operator=(const DatagramQp&) = delete;
     ~DatagramQp();

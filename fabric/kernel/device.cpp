@@ -150,8 +150,9 @@ Object::~Object() {
 }
 
 int Object::destroy() const {
-    constexpr std::array opcodes{WEFT_CMD_DESTROY_CONTEXT, weft_cmd_opcode{},    WEFT_CMD_DESTROY_KEY,
-                                 WEFT_CMD_DESTROY_CQ,      WEFT_CMD_DESTROY_SRQ, WEFT_CMD_DESTROY_QP};
+    constexpr std::array opcodes{WEFT_CMD_DESTROY_CONTEXT, weft_cmd_opcode{},
+                                 WEFT_CMD_DESTROY_KEY,     WEFT_CMD_DESTROY_CQ,
+                                 WEFT_CMD_DESTROY_SRQ,     WEFT_CMD_DESTROY_QP};
     return kind_ != domain && device.execute(opcodes[kind_], id_) == EBUSY ? EBUSY : 0;
 }
 

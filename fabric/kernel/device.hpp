@@ -40,8 +40,10 @@ class Device {
     static constexpr uint32_t null_key = 0xff;
     static constexpr uint32_t most_domains = 1 << 20;
 
-    /// Only every `context_step`th doorbell page is used, so that no two share a page of the host's.
-    Device(hca::Adapter& owner, std::span<weft_doorbell_page> doorbell_pages, unsigned context_step);
+    /// Only every `context_step`th doorbell page is used, so that no two share a page of the
+    /// host's.
+    Device(hca::Adapter& owner, std::span<weft_doorbell_page> doorbell_pages,
+           unsigned context_step);
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
     ~Device();
@@ -57,7 +59,8 @@ class Device {
     int execute(weft_cmd_opcode opcode, uint32_t object, std::span<std::byte> body = {});
 
     template <class Body> int execute(weft_cmd_opcode opcode, uint32_t object, Body body) {
-        return execute(opcode, object, std::span<std::byte>{as_writable_bytes(std::span{&body, 1})});
+        return execute(opcode, object,
+                       std::span<std::byte>{as_writable_bytes(std::span{&body, 1})});
     }
 
     /// Returns the results, or throws.

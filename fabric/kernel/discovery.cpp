@@ -76,7 +76,8 @@ std::optional<Discovery> read_neighbor_message(std::span<const std::byte> packet
     for (std::span rest = octets(packet.subspan(Grh::size + NeighborMessage::size));
          rest.size() >= 2 && rest[1] != 0 && rest[1] * size_t{8} <= rest.size();
          rest = rest.subspan(rest[1] * size_t{8})) {
-        if (rest[0] <= NeighborMessage::target_address && rest[1] * size_t{8} == option_size(size)) {
+        if (rest[0] <= NeighborMessage::target_address &&
+            rest[1] * size_t{8} == option_size(size)) {
             const std::span address = rest.first(option_size(size)).last(size);
             result.address.assign(address.begin(), address.end());
         }

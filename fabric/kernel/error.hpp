@@ -8,7 +8,9 @@
 
 namespace weft::kernel {
 
-[[noreturn]] inline void fail(int error) { throw std::system_error(error, std::generic_category()); }
+[[noreturn]] inline void fail(int error) {
+    throw std::system_error(error, std::generic_category());
+}
 
 inline void require(bool condition, int error = EINVAL) {
     if (!condition) {

@@ -79,7 +79,8 @@ class Ipoib final : public Interface {
         leave([](Gid, const Group& group) { return !group.membership; });
         update();
     }};
-    link::Timer expiry_{[this] { leave([](Gid, const Group& group) { return group.is_send_only; }); }};
+    link::Timer expiry_{
+        [this] { leave([](Gid, const Group& group) { return group.is_send_only; }); }};
 };
 
 } // namespace weft::kernel

@@ -54,12 +54,13 @@ Ipoib::Group& Ipoib::join(Gid mgid, bool is_send_only) {
     group.is_send_only = is_send_only;
     group.membership.emplace(
         sa_, wanted, model != nullptr ? MemberRecord::to_create_for_ipoib : MemberRecord::to_join,
- std::clamp<link::Time>(8 * backoff_, model != nullptr ? 1s : 80ms, 4s), std::bind_front(&Ipoib::note_join, this, mgid));
+        std::clamp<link::Time>(8 * backoff_, model != nullptr ? 1s : 80ms, 4s),
+        std::bind_front(&Ipoib::note_join, this, mgid));
     return group;
 }
 
 void Ipoib::note_join(Gid mgid, int error) {
-    
+
     Group& group = groups_.at(mgid);
     const bool is_broadcast = mgid == mgid_of(ipv4_broadcast);
     if (error != 0 || !group.membership) {
@@ -106,7 +107,8 @@ void Ipoib::follow_hosts_groups() {
             wanted.insert(mgid_of(solicited_node_group(address)));
         }
     }
-    leave([&](Gid mgid, const Group& group) { return wanted.contains(mgid) == group.is_send_only; });
+    leave(
+        [&](Gid mgid, const Group& group) { return wanted.contains(mgid) == group.is_send_only; });
     for (const Gid mgid : wanted) {
         if (!groups_.contains(mgid)) {
             join(mgid, false);

@@ -61,7 +61,8 @@ SaClient::Query::Query(SaClient& client, wire::Mad request, link::Time timeout, 
 
 void SaClient::receive(const hosts::Delivery& delivery) {
     const wire::Mad reply = hosts::first_mad(delivery.message);
-    if (const auto found = queries_.extract(static_cast<uint32_t>(reply.get(wire::Mad::transaction)))) {
+    if (const auto found =
+            queries_.extract(static_cast<uint32_t>(reply.get(wire::Mad::transaction)))) {
         Query& query = *found.mapped();
         query.reply_ = reply;
         query.error_ = reply.get(wire::Mad::status) != wire::MadStatus::ok ? EINVAL : 0;
@@ -77,7 +78,8 @@ SaClient::Membership::Membership(SaClient& client, wire::MemberRecord wanted, ui
     record_.set(MemberRecord::port_gid, client.device_.adapter.end_port(client.port_).gid(0));
     client.memberships_.push_back(*this);
     query_.emplace(
-        client, sa_request(wire::Method::set, wire::SaAttribute::member_record, record_, components),
+        client,
+        sa_request(wire::Method::set, wire::SaAttribute::member_record, record_, components),
         timeout, [this](int error, const wire::Mad& reply) {
             if (error == 0) {
                 const MemberRecord::JoinState own = record_.get(MemberRecord::join_state);

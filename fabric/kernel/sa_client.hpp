@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One port's client of the subnet administrator (SA): it asks for paths, and joins multicast groups.
+// One port's client of the subnet administrator (SA): it asks for paths, and joins multicast
+// groups.
 #pragma once
 
 #include "hosts/agent.hpp"
@@ -39,7 +40,7 @@ class SaClient : public Client {
         /// `changed` gets the join's result, and ENETRESET if the SA may since have forgotten it.
         /// It may destroy the membership.
         Membership(SaClient& client, wire::MemberRecord wanted, uint32_t components,
- link::Time timeout, std::function<void(int error)> changed);
+                   link::Time timeout, std::function<void(int error)> changed);
         Membership(const Membership&) = delete;
         Membership& operator=(const Membership&) = delete;
         ~Membership();

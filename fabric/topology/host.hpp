@@ -8,9 +8,9 @@ namespace weft::fabric {
 
 struct Host {
     enum class Runtime : uint8_t {
-        none,     ///< its HCAs answer management, and can send generated traffic
-        vm,       ///< a guest that the lab runs
-        users_vm, ///< one that the user runs, with "weft serve"
+        none,      ///< its HCAs answer management, and can send generated traffic
+        vm,        ///< a guest that the lab runs
+        users_vm,  ///< one that the user runs, with "weft serve"
         native,    ///< processes of the real machine, in namespaces that the lab makes
         container, ///< the same, in a container that the user runs, with "weft serve"
     };

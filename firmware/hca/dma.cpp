@@ -241,9 +241,10 @@ bool Buffers::can_reach(const Keys& keys, Right right) const {
 
 bool Buffers::gather(const Keys& keys, Right right, uint32_t offset, uint32_t size,
                      wire::Payload& payload) const {
-    return for_each_part(keys, offset, size, [&](Key key, uint64_t address, uint32_t part, Run run) {
-        return hca::gather(keys, right, key, address, part, payload, run);
-    });
+    return for_each_part(keys, offset, size,
+                         [&](Key key, uint64_t address, uint32_t part, Run run) {
+                             return hca::gather(keys, right, key, address, part, payload, run);
+                         });
 }
 
 bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire::Payload& payload,
@@ -251,7 +252,8 @@ bool Buffers::scatter(const Keys& keys, Right right, uint32_t offset, const wire
     uint32_t done = 0;
     return for_each_part(
         keys, offset, payload.size(), [&](Key key, uint64_t address, uint32_t part, Run run) {
- const Piece piece{payload, done, part, ends_message && done + part == payload.size(), !ends_message && run.after != 0};
+            const Piece piece{payload, done, part, ends_message && done + part == payload.size(),
+                              !ends_message && run.after != 0};
             done += part;
             return hca::scatter(keys, right, key, address, piece);
         });

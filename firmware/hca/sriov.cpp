@@ -94,7 +94,8 @@ bool Sriov::modify(unsigned index, const weft_vf& change) {
 
 void Sriov::apply_guids(Adapter& adapter) {
     Vf& vf = *std::ranges::find_if(vfs_, [&](const Vf& each) { return &each.adapter == &adapter; });
-    if (vf.guids == std::array{adapter.identity().guid, adapter.identity().addresses.front().guid}) {
+    if (vf.guids ==
+        std::array{adapter.identity().guid, adapter.identity().addresses.front().guid}) {
         return;
     }
     if (vf.was_seen_up) {

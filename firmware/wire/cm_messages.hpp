@@ -16,7 +16,8 @@ constexpr size_t message_offset = 24;
 constexpr unsigned class_version = 2;
 
 /// `PrivateData` is the offset, in bytes, of the data that the two programs exchange.
-template <class Self, CmAttribute Attribute, size_t PrivateData> struct Message : Layout<Self, 232> {
+template <class Self, CmAttribute Attribute, size_t PrivateData>
+struct Message : Layout<Self, 232> {
     template <class T, unsigned Offset, unsigned Width>
     using Field = Layout<Self, 232>::template Field<T, Offset, Width>;
 
@@ -28,7 +29,9 @@ template <class Self, CmAttribute Attribute, size_t PrivateData> struct Message 
     static constexpr Field<uint32_t, 32, 32> remote_id{};
 
     [[nodiscard]] auto private_data() { return this->bytes().template subspan<PrivateData>(); }
-    [[nodiscard]] auto private_data() const { return this->bytes().template subspan<PrivateData>(); }
+    [[nodiscard]] auto private_data() const {
+        return this->bytes().template subspan<PrivateData>();
+    }
 };
 
 /// What an MRA or a REJ is about.

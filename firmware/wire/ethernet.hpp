@@ -30,7 +30,13 @@ constexpr bool is_ipv4(Gid gid) { return gid == gid_of_ipv4(static_cast<uint32_t
 
 namespace wire {
 
-enum class EtherType : uint16_t { ipv4 = 0x0800, arp = 0x0806, vlan = 0x8100, ipv6 = 0x86dd, control = 0x8808 };
+enum class EtherType : uint16_t {
+    ipv4 = 0x0800,
+    arp = 0x0806,
+    vlan = 0x8100,
+    ipv6 = 0x86dd,
+    control = 0x8808
+};
 
 /// The size of a jumbo frame, from the destination address to the payload's end, with a VLAN tag.
 constexpr uint32_t largest_frame = 9216;

@@ -64,7 +64,17 @@ enum class SmAttribute : uint16_t {
 enum class SaAttribute : uint16_t { path_record = 0x35, member_record = 0x38 };
 
 /// The connection manager's messages.
-enum class CmAttribute : uint16_t { req = 0x10, mra, rej, rep, rtu, dreq, drep, sidr_req, sidr_rep };
+enum class CmAttribute : uint16_t {
+    req = 0x10,
+    mra,
+    rej,
+    rep,
+    rtu,
+    dreq,
+    drep,
+    sidr_req,
+    sidr_rep
+};
 
 enum class PmAttribute : uint16_t {
     class_port_info = 0x01,

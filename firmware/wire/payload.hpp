@@ -122,11 +122,13 @@ class Payload {
 
     /// Fills `out` from `offset` on. The caller keeps within size().
     void read(size_t offset, std::span<std::byte> out) const {
-        for_each_part(offset, out.size(), [to = out.data()](std::span<const std::byte> part) mutable {
-            // Source and target overlap when a port sends to itself within one buffer.
-            std::memmove(to, part.data(), part.size());
-            to += part.size();
-        });
+        for_each_part(offset, out.size(),
+                      [to = out.data()](std::span<const std::byte> part) mutable {
+                          // Source and target overlap when a port sends to itself within one
+                          // buffer.
+                          std::memmove(to, part.data(), part.size());
+                          to += part.size();
+                      });
     }
 
   private:

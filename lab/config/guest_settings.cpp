@@ -16,12 +16,14 @@ using enum Network;
 std::string hosts_file(const Plan& plan) {
     std::string text = "127.0.0.1 localhost\n::1 localhost ip6-localhost\n";
     for (const Host& host : plan.hosts) {
-        text += weft::format("{} {}\n", address_in(plan.ranks > 1 ? ipoib : private_ethernet, host.number),
+        text += weft::format("{} {}\n",
+                             address_in(plan.ranks > 1 ? ipoib : private_ethernet, host.number),
                              host.name);
         for (const auto& [network, suffix] : {std::pair{ipoib, "ib"}, {fabric_ethernet, "eth"}}) {
             if (is_in(network, host)) {
                 text += weft::format("{2} {0}-{1}\n{3} {0}-{1}6\n", host.name, suffix,
-                                     address_in(network, host.number), address6_in(network, host.number));
+                                     address_in(network, host.number),
+                                     address6_in(network, host.number));
             }
         }
     }
@@ -33,24 +35,26 @@ std::string interface_line(const Plan& plan, const Host& guest, Network network)
     if (!is_in(network, guest)) {
         return {};
     }
-    
+
     std::string line = weft::format(
         "interface {} {:0{}x} {}/16 {}/64", network == ipoib ? "ipoib" : "ethernet",
         network == ipoib ? guest.ipoib_guid : raw(guest.ethernet_mac), network == ipoib ? 16 : 12,
         address_in(network, guest.number), address6_in(network, guest.number));
     if (const Host* gateway = gateway_of(plan, guest, network)) {
-        line += weft::format(" {}/16 {} {}/64 {}", address_in(other_than(network), 0),
-                             address_in(network, gateway->number), address6_in(other_than(network), 0),
-                             address6_in(network, gateway->number));
+        line +=
+            weft::format(" {}/16 {} {}/64 {}", address_in(other_than(network), 0),
+                         address_in(network, gateway->number), address6_in(other_than(network), 0),
+                         address6_in(network, gateway->number));
     }
     return line + '\n';
 }
 
 std::string script(const Plan& plan, const Host& guest) {
     const auto yes_if = [](bool condition) { return condition ? "yes" : ""; };
-    std::string text = weft::format(
-        "ethernet_address={}/16\nhas_hca={}\nis_gateway={}\n", address_in(private_ethernet, guest.number),
-        yes_if(!guest.has_plain_nic), yes_if(guest.name == plan.gateway));
+    std::string text =
+        weft::format("ethernet_address={}/16\nhas_hca={}\nis_gateway={}\n",
+                     address_in(private_ethernet, guest.number), yes_if(!guest.has_plain_nic),
+                     yes_if(guest.name == plan.gateway));
     text += weft::format("keeps_cores={}\n", yes_if(plan.keeps_cores));
     text += "rdma_core=" + shell_words({plan.rdma_core}) + '\n';
     for (size_t index = 0; const qemu::Share& share : plan.hardware.shares) {

@@ -10,11 +10,11 @@
 #include <fcntl.h>
 #include <map>
 #include <set>
-#include <thread>
-#include <unistd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/mman.h>
+#include <thread>
+#include <unistd.h>
 
 namespace weft::lab {
 namespace {
@@ -84,25 +84,31 @@ Finding memory(const Plan& plan) {
 Finding namespaces() {
     const std::string program = qemu::installation() / "lib/weft/weft-host";
     const Captured tried = capture({program, "try"});
-    std::string fix = "in a container, run it with --privileged; elsewhere, run: sudo sysctl user.max_user_namespaces=10000";
+    std::string fix = "in a container, run it with --privileged; elsewhere, run: sudo sysctl "
+                      "user.max_user_namespaces=10000";
     if (read_file("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1')) {
         const std::string profile = weft::format(
             R"(abi <abi/4.0>, profile weft-host "{}" flags=(unconfined) {{ userns, }})", program);
-        fix = weft::format("let AppArmor allow that to this one program: echo {} | sudo tee /etc/apparmor.d/weft-host "
-                           "&& sudo apparmor_parser -r /etc/apparmor.d/weft-host", shell_words({profile}));
+        fix = weft::format("let AppArmor allow that to this one program: echo {} | sudo tee "
+                           "/etc/apparmor.d/weft-host "
+                           "&& sudo apparmor_parser -r /etc/apparmor.d/weft-host",
+                           shell_words({profile}));
     }
     return judge("namespaces", tried.status == 0,
-                 tried.status == 0 ? "a native host can have its own"
-                                   : "a native host " + tried.output.substr(tried.output.find(' ') + 1),
+                 tried.status == 0
+                     ? "a native host can have its own"
+                     : "a native host " + tried.output.substr(tried.output.find(' ') + 1),
                  fix);
 }
 
 Finding tunnels() {
     const bool is_usable = access("/dev/net/tun", R_OK | W_OK) == 0;
     return judge("tun", is_usable,
-                 is_usable ? "a native host can have interfaces" : "you may not use /dev/net/tun, which a native host's interfaces need",
-                 fs::exists("/dev/net/tun") ? "run: sudo chmod 666 /dev/net/tun"
-                                            : "run: sudo modprobe tun; or give this container --device /dev/net/tun");
+                 is_usable ? "a native host can have interfaces"
+                           : "you may not use /dev/net/tun, which a native host's interfaces need",
+                 fs::exists("/dev/net/tun")
+                     ? "run: sudo chmod 666 /dev/net/tun"
+                     : "run: sudo modprobe tun; or give this container --device /dev/net/tun");
 }
 
 /// Yama's scopes 1 and 2 do not hinder the owner of a user namespace, or root.
@@ -112,16 +118,20 @@ Finding reading_processes() {
     const posix::Fd self{static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0))};
     const posix::Fd copy{static_cast<int>(syscall(SYS_pidfd_getfd, self.get(), self.get(), 0))};
     if (madvise(nullptr, 0, MADV_POPULATE_WRITE) != 0) {
-        return judge("processes", false, "native hosts need Linux 5.14 or later", "use guests, or a newer kernel");
+        return judge("processes", false, "native hosts need Linux 5.14 or later",
+                     "use guests, or a newer kernel");
     }
     if (!copy || process_vm_readv(getpid(), &part, 1, &part, 1, 0) != 1) {
-        return judge("processes", false, "a filter forbids the fabric to reach a native host's memory",
-                     "allow process_vm_readv, process_vm_writev and pidfd_getfd, as a container's --cap-add SYS_PTRACE does");
+        return judge("processes", false,
+                     "a filter forbids the fabric to reach a native host's memory",
+                     "allow process_vm_readv, process_vm_writev and pidfd_getfd, as a container's "
+                     "--cap-add SYS_PTRACE does");
     }
     const bool is_forbidden = read_file("/proc/sys/kernel/yama/ptrace_scope").starts_with('3');
-    return judge("processes", !is_forbidden,
-                 weft::format("the fabric may{} reach a native host's memory", is_forbidden ? " not" : ""),
-                 "set kernel.yama.ptrace_scope to 2 in /etc/sysctl.d, and reboot");
+    return judge(
+        "processes", !is_forbidden,
+        weft::format("the fabric may{} reach a native host's memory", is_forbidden ? " not" : ""),
+        "set kernel.yama.ptrace_scope to 2 in /etc/sysctl.d, and reboot");
 }
 
 void make_if_missing(const Path& disk) {
@@ -208,10 +218,11 @@ void prepare_boot_files(Plan& plan) {
 
 void prepare_natives(Plan& plan) {
     if (plan.natives.have_guests_root && (!plan.packages.empty() || !plan.setup_scripts.empty())) {
-        plan.natives.added_tree =
-            qemu::unpacked_disk(added_disk(qemu::native_architecture, plan.packages, plan.setup_scripts));
+        plan.natives.added_tree = qemu::unpacked_disk(
+            added_disk(qemu::native_architecture, plan.packages, plan.setup_scripts));
     }
-    plan.natives.initramfs = qemu::BootFiles::obtain("stable", qemu::native_architecture, {}).initramfs;
+    plan.natives.initramfs =
+        qemu::BootFiles::obtain("stable", qemu::native_architecture, {}).initramfs;
 }
 
 /// If a template cannot be made, as on a full disk, the guests boot by themselves. If booting is

@@ -56,10 +56,9 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
     const bool is_named = !wanted.empty() && wanted != "none" && wanted != "native";
     ManagerPlan& manager = plan.manager;
     if (is_named ||
-        (wanted.empty() && first != plan.hosts.end() && has_guests && !is_vf(first->adapters.front()) &&
-         topology.nodes().size() <= most_nodes_for_a_guest)) {
-        const fabric::Host& guest =
-            is_named ? find_host(topology, plan.hosts, wanted) : *first;
+        (wanted.empty() && first != plan.hosts.end() && has_guests &&
+         !is_vf(first->adapters.front()) && topology.nodes().size() <= most_nodes_for_a_guest)) {
+        const fabric::Host& guest = is_named ? find_host(topology, plan.hosts, wanted) : *first;
         const auto port =
             first_port(topology, is_named ? topology.find(wanted) : guest.adapters, false);
         if (!port) {

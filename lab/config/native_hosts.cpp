@@ -39,13 +39,16 @@ std::vector<host::Interface> port_interfaces(const Plan& plan, const fabric::Top
         for (fabric::PortId end{node, 1}; end.port <= topology.nodes()[node].ports; ++end.port) {
             const Guid guid = topology.nodes()[node].address(end.port).guid;
             if (topology.is_ethernet(end)) {
-                all.push_back({weft::format("eth{}", ++on_ethernet), raw(mac_of(guid)), ethernet_mtu});
+                all.push_back(
+                    {weft::format("eth{}", ++on_ethernet), raw(mac_of(guid)), ethernet_mtu});
             } else {
                 all.push_back({weft::format("ib{}", on_infiniband++), 0, ipoib_mtu});
             }
-            if (topology.is_ethernet(end) ? mac_of(guid) == own.ethernet_mac : raw(guid) == own.ipoib_guid) {
+            if (topology.is_ethernet(end) ? mac_of(guid) == own.ethernet_mac
+                                          : raw(guid) == own.ipoib_guid) {
                 give_addresses(all.back(), plan, own,
-                               topology.is_ethernet(end) ? Network::fabric_ethernet : Network::ipoib);
+                               topology.is_ethernet(end) ? Network::fabric_ethernet
+                                                         : Network::ipoib);
             }
         }
     }
@@ -78,7 +81,8 @@ host::Plan plan_of(const LabFolder& lab, const Plan& plan, const fabric::Topolog
 
 /// sshd must find the lab's user with no network, and with a shell that it may run.
 std::string users_file(const Plan::User& user) {
-    std::string text = weft::format("{}:*:{}:{}::{}:/bin/sh\n", user.name, getuid(), getgid(), user.home);
+    std::string text =
+        weft::format("{}:*:{}:{}::{}:/bin/sh\n", user.name, getuid(), getgid(), user.home);
     bool has_sshd = false;
     for (const std::string& line : split(read_file("/etc/passwd"), "\n")) {
         text += line.starts_with(user.name + ':') ? "" : line + '\n';
@@ -95,14 +99,16 @@ std::string ssh_server_config(const Plan& plan) {
     return weft::format("HostKey {0}/lab_key\nAuthorizedKeysFile {0}/lab_key.pub\nStrictModes no\n"
                         "SshdSessionPath {1}/layer/sshd-session\nSshdAuthPath {1}/layer/sshd-auth\n"
                         "SetEnv{2}\nInclude {3}/etc/ssh/sshd_config\n",
-                        host::settings_folder, host::scripts_folder, variables, host::overlay_folder);
+                        host::settings_folder, host::scripts_folder, variables,
+                        host::overlay_folder);
 }
 
 /// The files of /etc that are the same on every native host.
 std::map<Path, std::string> common_files(const LabFolder& lab, const Plan& plan) {
     std::map<Path, std::string> files{
         {"hosts", read_file(lab.path() / qemu::settings_folder / "hosts")},
-        {"ld.so.preload", weft::format("{}/usr/lib/weft/libweft-native.so\n", host::overlay_folder)},
+        {"ld.so.preload",
+         weft::format("{}/usr/lib/weft/libweft-native.so\n", host::overlay_folder)},
         {"nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files\n"},
         {"ssh/sshd_config", ssh_server_config(plan)},
         {"ssh/ssh_config",
@@ -116,8 +122,9 @@ std::map<Path, std::string> common_files(const LabFolder& lab, const Plan& plan)
 }
 
 void unpack_overlay(const LabFolder& lab, const Plan& plan) {
-    const Captured result = capture({"env", "-C", lab.path(), plan.hardware.layer.root() / "usr/bin/busybox",
-                                     "cpio", "-idF", plan.natives.initramfs, weft::format("{}/*", unpacked_overlay)});
+    const Captured result =
+        capture({"env", "-C", lab.path(), plan.hardware.layer.root() / "usr/bin/busybox", "cpio",
+                 "-idF", plan.natives.initramfs, weft::format("{}/*", unpacked_overlay)});
     if (result.status != 0) {
         throw Failure(Status::lab, "cannot unpack the native hosts' libraries: {}", result.output);
     }
@@ -132,9 +139,10 @@ std::string with_borrowed_programs(const std::string& path) {
 Arguments native_environment(const Plan& plan) {
     const Plan::User& user = plan.natives.user;
     const char* own_path = std::getenv("PATH");
-    return {"PATH=" + with_borrowed_programs(plan.natives.have_guests_root || own_path == nullptr
-                                                 ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-                                                 : own_path),
+    return {"PATH=" + with_borrowed_programs(
+                          plan.natives.have_guests_root || own_path == nullptr
+                              ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+                              : own_path),
             "HOME=" + user.home,
             "USER=" + user.name,
             "LOGNAME=" + user.name,

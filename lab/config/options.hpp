@@ -66,9 +66,10 @@ struct LabOptions {
     Option vm{list, "NODE|none",
               "A host that gets a VM (default: all if there are at most four, else the first two)",
               serving};
-    Option native{list, "NODE|all",
-                  "A host whose programs run on this machine, with no VM; --vm is then none by default",
-                  serving};
+    Option native{
+        list, "NODE|all",
+        "A host whose programs run on this machine, with no VM; --vm is then none by default",
+        serving};
     Option memory{one, "SIZE", "Each guest's memory (default: 1G)", serving};
     Option cpus{one, "N", "Each guest's CPUs (default: 1)", serving, checked_cpus};
     Option sm{one, "NODE|native|none",

@@ -51,7 +51,8 @@ std::set<std::string> usual_guests(const Source& source, const Arguments& hosts)
     return chosen;
 }
 
-std::set<std::string> choose_guests(const Source& source, const Arguments& hosts, const LabOptions& options) {
+std::set<std::string> choose_guests(const Source& source, const Arguments& hosts,
+                                    const LabOptions& options) {
     const Arguments& wanted = options.vm.values;
     if (wanted.empty() && options.native.values.empty()) {
         return usual_guests(source, hosts);
@@ -95,12 +96,14 @@ std::set<std::string> choose_natives(const Topology& topology, const Arguments& 
             continue;
         }
         const std::string& host = *names.insert(host_named(topology, node)).first;
-        if (const char* why = guests.contains(host) ? "--vm names it too" : obstacle_to_native(topology, host)) {
+        if (const char* why =
+                guests.contains(host) ? "--vm names it too" : obstacle_to_native(topology, host)) {
             refuse("{} cannot be a native host: {}", host, why);
         }
     }
     if (names.size() > most) {
-        refuse("--native: {} hosts are more than the limit of {}; name those that you need", names.size(), most);
+        refuse("--native: {} hosts are more than the limit of {}; name those that you need",
+               names.size(), most);
     }
     return names;
 }
@@ -139,13 +142,15 @@ std::optional<fabric::PortId> first_port(const Topology& topology,
     return first;
 }
 
-std::vector<fabric::Host> place_hosts(const Source& source, const LabOptions& options, Purpose purpose) {
+std::vector<fabric::Host> place_hosts(const Source& source, const LabOptions& options,
+                                      Purpose purpose) {
     using enum fabric::Host::Runtime;
     const Topology& topology = source.topology;
     const Arguments hosts = topology.hosts();
     std::set<std::string> names = choose_guests(source, hosts, options);
     std::set<std::string> natives = choose_natives(topology, hosts, options.native.values, names);
-    if (const std::string gateway = options.gateway.text(); !gateway.empty() && !natives.contains(host_named(topology, gateway)) &&
+    if (const std::string gateway = options.gateway.text();
+        !gateway.empty() && !natives.contains(host_named(topology, gateway)) &&
         !(names.empty() && natives.empty())) {
         (names.empty() ? natives : names).insert(host_named(topology, gateway));
     }
@@ -155,7 +160,8 @@ std::vector<fabric::Host> place_hosts(const Source& source, const LabOptions& op
         if (names.contains(host)) {
             guests.emplace_back(make_host(topology, host, number)).runtime = serves ? users_vm : vm;
         } else if (natives.contains(host)) {
-            guests.emplace_back(make_host(topology, host, number)).runtime = serves ? container : native;
+            guests.emplace_back(make_host(topology, host, number)).runtime =
+                serves ? container : native;
         }
         ++number;
     }

@@ -78,8 +78,7 @@ void choose_disks(Plan& plan, const Topology& topology, const Arguments& choices
             refuse("--disk: there is no folder {} to make the disk in",
                    file.parent_path().string());
         }
-        plan.guest_of(topology, choice.substr(0, equals)).disks.push_back(
-            file);
+        plan.guest_of(topology, choice.substr(0, equals)).disks.push_back(file);
     }
 }
 
@@ -126,7 +125,8 @@ Plan::User native_user(bool has_guests_root) {
 
 void choose_native_root(Plan& plan, const LabOptions& options) {
     const bool adds = !plan.packages.empty() || !plan.setup_scripts.empty();
-    const std::string root = options.native_root.text(adds && plan.guests.empty() ? "guest" : "host");
+    const std::string root =
+        options.native_root.text(adds && plan.guests.empty() ? "guest" : "host");
     if (root != "host" && root != "guest") {
         refuse(R"(--native-root: {} is neither "host" nor "guest")", quote(root));
     }
@@ -134,7 +134,8 @@ void choose_native_root(Plan& plan, const LabOptions& options) {
         return;
     }
     if (adds && plan.guests.empty() && root == "host") {
-        refuse("--package and --setup change the guests' root, which no host has with --native-root host");
+        refuse("--package and --setup change the guests' root, which no host has with "
+               "--native-root host");
     }
     plan.natives = {root == "guest", native_user(root == "guest")};
 }
@@ -217,13 +218,15 @@ void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
 
 std::vector<fabric::Host> Plan::native_hosts() const {
     std::vector<fabric::Host> own = hosts;
-    std::erase_if(own, [this](const fabric::Host& each) { return !each.is_native() || each.rank != rank; });
+    std::erase_if(
+        own, [this](const fabric::Host& each) { return !each.is_native() || each.rank != rank; });
     return own;
 }
 
 qemu::Guest& Plan::guest_of(const Topology& whole, const std::string& node) {
     const std::string& name = find_host(whole, hosts, node).name;
-    const auto found = std::ranges::find_if(guests, [&](const qemu::Guest& each) { return each.host.name == name; });
+    const auto found = std::ranges::find_if(
+        guests, [&](const qemu::Guest& each) { return each.host.name == name; });
     if (found == guests.end()) {
         refuse("{} is a native host, and that option is for a VM", name);
     }

@@ -77,7 +77,9 @@ struct Plan {
 
     /// Those that this rank has, containers too.
     [[nodiscard]] std::vector<fabric::Host> native_hosts() const;
-    [[nodiscard]] bool has_natives() const { return std::ranges::any_of(hosts, &fabric::Host::is_native); }
+    [[nodiscard]] bool has_natives() const {
+        return std::ranges::any_of(hosts, &fabric::Host::is_native);
+    }
     /// The VM that a node's name, description or GUID stands for. Throws if there is none.
     qemu::Guest& guest_of(const fabric::Topology& whole, const std::string& node);
     /// The managers that this rank runs, the main one first.

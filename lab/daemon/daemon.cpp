@@ -11,8 +11,9 @@ Daemon::Daemon(posix::Reactor& loop, fabric::Fabric& whole, native::Hosts& hosts
       timeline(std::in_place, fabric,
                [this](const telemetry::Timeline::Event& event) { report(event); }) {
     for (const auto add_handlers :
-         {add_capture_handlers, add_change_handlers, add_fault_handlers, add_native_handlers, add_node_handlers,
-          add_route_handlers, add_simulation_handlers, add_subnet_handlers, add_traffic_handlers}) {
+         {add_capture_handlers, add_change_handlers, add_fault_handlers, add_native_handlers,
+          add_node_handlers, add_route_handlers, add_simulation_handlers, add_subnet_handlers,
+          add_traffic_handlers}) {
         add_handlers(*this);
     }
     push(Hello{std::exchange(openapi_, {})->text()});

@@ -5,7 +5,8 @@
 namespace weft::daemon {
 namespace {
 
-std::map<std::string, native::Tree> take_host_files(Daemon& daemon, const TakeHostFiles& /*request*/) {
+std::map<std::string, native::Tree> take_host_files(Daemon& daemon,
+                                                    const TakeHostFiles& /*request*/) {
     std::map<std::string, native::Tree> changed;
     for (auto& [name, host] : daemon.natives.by_name) {
         if (std::optional<native::Tree> files = host.take_files()) {
@@ -19,11 +20,13 @@ NativeState get_native_state(Daemon& daemon, const GetNativeState& request) {
     constexpr unsigned enough_refusals = 5;
     kernel::Host& host = daemon.natives.by_name.at(request.host).kernel();
     const kernel::Port* waiting = host.find_port([](const kernel::Port& port) {
-        return port.ipoib && port.is_active() && port.ipoib->settings().is_up && !port.ipoib->has_carrier();
+        return port.ipoib && port.is_active() && port.ipoib->settings().is_up &&
+               !port.ipoib->has_carrier();
     });
     NativeState state{.is_listening = host.is_listening(request.port)};
     if (waiting != nullptr) {
-        state.ipoib = waiting->ipoib->refusals() < enough_refusals ? NativeState::joining : NativeState::refused;
+        state.ipoib = waiting->ipoib->refusals() < enough_refusals ? NativeState::joining
+                                                                   : NativeState::refused;
     }
     return state;
 }

@@ -26,10 +26,9 @@ unsigned count_runnable(const posix::Fd& loadavg) {
 } // namespace
 
 PollPolicy PollPolicy::for_this_host() {
-    
+
     const auto loadavg = std::make_shared<posix::Fd>(posix::open("/proc/loadavg", O_RDONLY));
-    return {posix::count_cores(),
-            [loadavg] { return count_runnable(*loadavg); }};
+    return {posix::count_cores(), [loadavg] { return count_runnable(*loadavg); }};
 }
 
 } // namespace weft::daemon

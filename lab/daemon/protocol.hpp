@@ -14,8 +14,8 @@
 #include "base/failure.hpp"
 #include "daemon/fabric_plan.hpp"
 #include "faults/fault.hpp"
-#include "routes/routes.hpp"
 #include "native/tree.hpp"
+#include "routes/routes.hpp"
 #include "simulator/demand.hpp"
 #include "telemetry/reading.hpp"
 

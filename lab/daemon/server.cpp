@@ -232,13 +232,14 @@ void Server::answer_last_requests() {
 }
 
 /// Whether traffic must wait for the reader of a capture.
-bool Server::is_held(link::Time now) { return !daemon_->captures.empty() && daemon_->flush_captures(now); }
+bool Server::is_held(link::Time now) {
+    return !daemon_->captures.empty() && daemon_->flush_captures(now);
+}
 
 void Server::run_in_real_time() {
     link::Scheduler& scheduler = fabric_.scheduler();
     link::Time next_socket_check{};
     bool dispatched = false;
-    
 
     while (!supervisor_.is_closed() && !daemon_->simulator) {
         const link::Time now = read_clock();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs and to native hosts.
+// The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs
+// and to native hosts.
 #pragma once
 
 #include "daemon/daemon.hpp"

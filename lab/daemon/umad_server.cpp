@@ -22,7 +22,8 @@ std::string errno_answer(int error) {
 
 UmadServer::UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
                        fabric::Fabric& fabric, hosts::MadLayers& layers)
-    : reactor_(reactor), fabric_(fabric), layers_(layers), listener_(reactor, posix::listen_at(socket), [this] {
+    : reactor_(reactor), fabric_(fabric), layers_(layers),
+      listener_(reactor, posix::listen_at(socket), [this] {
           if (posix::Fd client{accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC)}) {
               clients_.emplace_back(*this, std::move(client));
           }
@@ -88,7 +89,8 @@ std::string UmadServer::Client::serve(const umad::Header& header, std::span<cons
         }
         break;
     case umad::Request::register_agent:
-        return errno_answer(agents_ && agents_->add(header.id, load_from<ib_user_mad_reg_req2>(body)) ? 0 : EINVAL);
+        return errno_answer(
+            agents_ && agents_->add(header.id, load_from<ib_user_mad_reg_req2>(body)) ? 0 : EINVAL);
     case umad::Request::unregister_agent:
         if (agents_) {
             agents_->remove(header.id);

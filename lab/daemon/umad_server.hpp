@@ -13,8 +13,8 @@ namespace weft::daemon {
 
 class UmadServer {
   public:
-    UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket,
-               fabric::Fabric& fabric, hosts::MadLayers& layers);
+    UmadServer(posix::Reactor& reactor, const std::filesystem::path& socket, fabric::Fabric& fabric,
+               hosts::MadLayers& layers);
 
     /// Sends delivered MADs to the clients, and drops clients that have disconnected. Cheap if
     /// there is nothing to do. Returns whether a client has disconnected.

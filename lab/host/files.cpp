@@ -34,8 +34,9 @@ class Bind {
                                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE),
                              source)) {
         mount_attr change{.attr_set = read_only ? MOUNT_ATTR_RDONLY : 0U};
-        posix::check(mount_setattr(tree_.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change),
-                     "mount_setattr");
+        posix::check(
+            mount_setattr(tree_.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change),
+            "mount_setattr");
     }
 
     void put_at(const Path& target) const {
@@ -54,7 +55,8 @@ class Bind {
 
 /// Fills a new folder with links to what the real root has there, unless it has that name itself.
 void link_the_rest(const Path& folder, const std::set<std::string>& hidden) {
-    for (const fs::directory_entry& entry : fs::directory_iterator{real_root / folder.relative_path()}) {
+    for (const fs::directory_entry& entry :
+         fs::directory_iterator{real_root / folder.relative_path()}) {
         if (std::error_code exists; !hidden.contains(entry.path().filename())) {
             fs::create_symlink(entry.is_symlink() ? fs::read_symlink(entry) : entry.path(),
                                folder / entry.path().filename(), exists);

@@ -2,7 +2,8 @@
 // weft-host: the first process of a native host.
 //
 // usage: weft-host run FOLDER       makes the host's namespaces, and runs its agent and its sshd.
-//                                   Descriptors 3 and 4 are the agent's, and 5 is told when it is up
+//                                   Descriptors 3 and 4 are the agent's, and 5 is told when it is
+//                                   up
 //        weft-host restore          gives the interfaces their addresses again
 //        weft-host try              makes what "run" would and no more, for "weft doctor"
 //        /run/weft/join COMMAND...  makes this container the host, and then becomes the command
@@ -48,8 +49,8 @@ void write_setting(const char* file, const std::string& text) {
 void enter_namespaces(uid_t user, gid_t group) {
     const uid_t own = getuid();
     const gid_t own_group = getgid();
-    posix::check(unshare((own != 0 ? CLONE_NEWUSER : 0) | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS |
-                         CLONE_NEWIPC | CLONE_NEWPID),
+    posix::check(unshare((own != 0 ? CLONE_NEWUSER : 0) | CLONE_NEWNS | CLONE_NEWNET |
+                         CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWPID),
                  "cannot make namespaces");
     if (own != 0) {
         write_setting("/proc/self/setgroups", "deny");
@@ -147,15 +148,19 @@ void run(const Path& folder) {
     }
     execvp(command[0], command);
     const int error = errno;
-    std::cerr << "weft: cannot run " << command[0] << ": " << std::generic_category().message(error) << '\n';
+    std::cerr << "weft: cannot run " << command[0] << ": " << std::generic_category().message(error)
+              << '\n';
     _exit(error == ENOENT ? 127 : 126);
 }
 
 void try_out() {
     enter_namespaces(getuid(), getgid());
     posix::check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "cannot mount");
-    posix::check(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr), "cannot mount /proc");
-    posix::check(mount("sysfs", "/tmp", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_RDONLY, nullptr), "cannot mount /sys");
+    posix::check(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr),
+                 "cannot mount /proc");
+    posix::check(
+        mount("sysfs", "/tmp", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC | MS_RDONLY, nullptr),
+        "cannot mount /sys");
 }
 
 } // namespace

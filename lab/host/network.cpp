@@ -3,11 +3,11 @@
 
 #include "base/failure.hpp"
 
+#include <algorithm>
 #include <arpa/inet.h>
 #include <boost/endian/conversion.hpp>
 #include <cstring>
 #include <fcntl.h>
-#include <algorithm>
 #include <fstream>
 #include <net/if.h>
 #include <net/if_arp.h>
@@ -131,9 +131,11 @@ posix::Fd make_interface(const Interface& interface) {
 }
 
 posix::Fd open_netlink(uint32_t groups) {
-    posix::Fd result{posix::check(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), "netlink")};
+    posix::Fd result{
+        posix::check(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), "netlink")};
     const sockaddr_nl address{.nl_family = AF_NETLINK, .nl_groups = groups};
-    posix::check(bind(result.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "netlink");
+    posix::check(bind(result.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+                 "netlink");
     return result;
 }
 
@@ -162,7 +164,8 @@ Network::Network(const Plan& plan)
 
 void Network::join() const {
     static char guard = 0;
-    weft_join given{queries_.get(), notices_.get(), {groups_[0].get(), groups_[1].get()}, lan_.get()};
+    weft_join given{
+        queries_.get(), notices_.get(), {groups_[0].get(), groups_[1].get()}, lan_.get()};
     std::ranges::transform(ports_, given.ports, &posix::Fd::get);
     const weft_call call{.kind = WEFT_CALL_JOIN,
                          .guard = reinterpret_cast<uintptr_t>(&guard),

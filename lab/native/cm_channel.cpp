@@ -68,7 +68,8 @@ CmChannel::Id& CmChannel::find(uint32_t handle) const {
     return *found->second;
 }
 
-void CmChannel::push(const Id& owner, uint32_t handle, uint64_t context, const kernel::CmEvent& event) {
+void CmChannel::push(const Id& owner, uint32_t handle, uint64_t context,
+                     const kernel::CmEvent& event) {
     const kernel::Connection::Offer& offer = event.offer;
     rdma_ucm_event_resp body{context, handle, event.type, static_cast<uint32_t>(event.status)};
     const bool is_request = event.type == kernel::CmEvent::connect_request;
@@ -102,7 +103,8 @@ void CmChannel::Id::take_request(std::unique_ptr<kernel::CmId> id, const kernel:
     channel->push(*this, channel->add(std::move(id)).handle, context, event);
 }
 
-std::deque<CmChannel::Event> CmChannel::withdraw(const std::function<bool(const Event&)>& is_chosen) {
+std::deque<CmChannel::Event>
+CmChannel::withdraw(const std::function<bool(const Event&)>& is_chosen) {
     std::deque<Event> chosen;
     std::ranges::copy_if(events_, std::back_inserter(chosen), is_chosen);
     std::erase_if(events_, is_chosen);
@@ -168,7 +170,8 @@ void CmChannel::migrate_id(const Command& command) {
         }
     };
     adopt(given.id);
-    for (const Event& event : old->withdraw([&](const Event& each) { return each.owner == given.id; })) {
+    for (const Event& event :
+         old->withdraw([&](const Event& each) { return each.owner == given.id; })) {
         events_.push_back(event);
         if (event.body.event == kernel::CmEvent::connect_request) {
             adopt(event.body.id);

@@ -80,7 +80,8 @@ struct CmChannel::Command {
 
     template <class T> void respond(uint64_t address, const T& response) const {
         require(room >= sizeof(uint32_t), ENOSPC);
-        call.process->copy_out(address, as_bytes(std::span{&response, 1}).first(std::min(room, sizeof response)));
+        call.process->copy_out(
+            address, as_bytes(std::span{&response, 1}).first(std::min(room, sizeof response)));
     }
 
     Call& call;

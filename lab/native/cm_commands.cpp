@@ -73,9 +73,11 @@ void CmChannel::serve_id(uint32_t opcode, const Command& command) const {
         id.context = given.conn_param.valid != 0 ? given.uid : id.context;
     } else if (opcode == RDMA_USER_CM_CMD_REJECT) {
         const auto given = command.as<rdma_ucm_reject>();
-        require(given.reason == 0 || given.reason == Rej::consumer || given.reason == Rej::vendor_option);
-        find(given.id).core->reject(given.reason == Rej::vendor_option ? Rej::vendor_option : Rej::consumer,
-                                    as_bytes(std::span{given.private_data}).first(given.private_data_len));
+        require(given.reason == 0 || given.reason == Rej::consumer ||
+                given.reason == Rej::vendor_option);
+        find(given.id).core->reject(
+            given.reason == Rej::vendor_option ? Rej::vendor_option : Rej::consumer,
+            as_bytes(std::span{given.private_data}).first(given.private_data_len));
     } else if (opcode == RDMA_USER_CM_CMD_DISCONNECT) {
         find(command.as<rdma_ucm_disconnect>().id).core->disconnect();
     } else if (opcode == RDMA_USER_CM_CMD_NOTIFY) {
@@ -95,24 +97,24 @@ void CmChannel::serve_id(uint32_t opcode, const Command& command) const {
 void CmChannel::give_qp_attributes(const Command& command) const {
     const auto given = command.as<rdma_ucm_init_qp_attr>();
     require(given.qp_state <= WEFT_QPS_ERROR);
-    const weft_qp_attr set = find(given.id).core->attributes(static_cast<weft_qp_state>(given.qp_state));
-    command.respond(given.response,
-                    ib_uverbs_qp_attr{.qp_attr_mask = set.mask,
-                                      .qp_state = set.state,
-                                      .path_mtu = set.mtu,
-                                      .qkey = set.qkey,
-                                      .rq_psn = set.recv_psn,
-                                      .sq_psn = set.send_psn,
-                                      .dest_qp_num = set.remote_qpn,
-                                      .qp_access_flags = set.access,
-                                      .ah_attr = ah_attr_of(set.path),
-                                      .pkey_index = set.path.pkey_index,
-                                      .max_rd_atomic = set.read_depth,
-                                      .max_dest_rd_atomic = set.responder_depth,
-                                      .port_num = set.path.port,
-                                      .timeout = set.timeout,
-                                      .retry_cnt = set.retry_count,
-                                      .rnr_retry = set.rnr_retry});
+    const weft_qp_attr set =
+        find(given.id).core->attributes(static_cast<weft_qp_state>(given.qp_state));
+    command.respond(given.response, ib_uverbs_qp_attr{.qp_attr_mask = set.mask,
+                                                      .qp_state = set.state,
+                                                      .path_mtu = set.mtu,
+                                                      .qkey = set.qkey,
+                                                      .rq_psn = set.recv_psn,
+                                                      .sq_psn = set.send_psn,
+                                                      .dest_qp_num = set.remote_qpn,
+                                                      .qp_access_flags = set.access,
+                                                      .ah_attr = ah_attr_of(set.path),
+                                                      .pkey_index = set.path.pkey_index,
+                                                      .max_rd_atomic = set.read_depth,
+                                                      .max_dest_rd_atomic = set.responder_depth,
+                                                      .port_num = set.path.port,
+                                                      .timeout = set.timeout,
+                                                      .retry_cnt = set.retry_count,
+                                                      .rnr_retry = set.rnr_retry});
 }
 
 void CmChannel::query(const Command& command) const {
@@ -121,8 +123,8 @@ void CmChannel::query(const Command& command) const {
     const PathRecord& path = id.path();
     const auto as_gid = [&](Gid gid, const SocketAddress& address) {
         return address.family == AF_IB ? address
-                                       : SocketAddress{AF_IB, gid, id.service_id_of(address), 0, 0,
-                                                       path.get(PathRecord::pkey)};
+                                       : SocketAddress{AF_IB, gid, id.service_id_of(address),
+                                                       0,     0,   path.get(PathRecord::pkey)};
     };
     if (given.option == RDMA_USER_CM_QUERY_ADDR) {
         command.respond(given.response, describe(id, id.source(), id.destination()));

@@ -4,8 +4,8 @@
 #include "native/cm_channel.hpp"
 #include "native/hosts.hpp"
 #include "native/mad_device.hpp"
-#include "native/verbs/context.hpp"
 #include "native/nldev.hpp"
+#include "native/verbs/context.hpp"
 
 #include <charconv>
 #include <fcntl.h>
@@ -33,8 +33,8 @@ int64_t replace_text(const Call& call, std::span<const std::byte> answer) {
 } // namespace
 
 Card::Card()
-    : doorbell_pages(static_cast<weft_doorbell_page*>(
-          mmap(nullptr, doorbells_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    : doorbell_pages(static_cast<weft_doorbell_page*>(mmap(
+          nullptr, doorbells_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
     require(doorbell_pages.get() != MAP_FAILED, ENOMEM);
 }
 
@@ -74,14 +74,18 @@ int64_t Host::serve(Call& call) {
     case WEFT_CALL_READ_FILE:
         return read_file(call);
     case WEFT_CALL_NETLINK:
-        return replace_text(call, answer_nldev(kernel_, as_bytes(std::span<const char>{text_at(*call.process, request.address, request.argument)})));
+        return replace_text(
+            call, answer_nldev(kernel_, as_bytes(std::span<const char>{text_at(
+                                            *call.process, request.address, request.argument)})));
     case WEFT_CALL_UNMAP:
         if (const auto kept = call.process->unmap(Range{request.address, request.size}.pages())) {
             call.errands.push_back({WEFT_ERRAND_KEEP, kept->start, kept->size});
         }
         return 0;
     case WEFT_CALL_BEGIN_MOVE:
-        return call.process->begin_move(Range{request.address, request.size}.pages(), request.argument), 0;
+        return call.process->begin_move(Range{request.address, request.size}.pages(),
+                                        request.argument),
+               0;
     case WEFT_CALL_END_MOVE:
     case WEFT_CALL_END_HIDING:
         call.process->end_move(Range{request.address, request.size}.pages(), request.argument,
@@ -111,7 +115,8 @@ void Host::open(Call& call) {
         return;
     }
     require(number < cards_.size() && cards_[number].device().is_present(), ENOENT);
-    commons.files.open(call, std::make_shared<Context>(commons, cards_[number]), first_uverbs + number);
+    commons.files.open(call, std::make_shared<Context>(commons, cards_[number]),
+                       first_uverbs + number);
 }
 
 void Host::open_management(Call& call, const std::string& kind, unsigned number) {
@@ -121,7 +126,8 @@ void Host::open_management(Call& call, const std::string& kind, unsigned number)
     hosts::MadLayer& layer = all_.mad_layers.of(adapter, ports[number]->number);
     const bool has_smi = adapter.has_smi(ports[number]->number);
     if (kind == "umad") {
-        all_.commons.files.open(call, std::make_shared<MadDevice>(layer, has_smi), first_umad + number);
+        all_.commons.files.open(call, std::make_shared<MadDevice>(layer, has_smi),
+                                first_umad + number);
         return;
     }
     require(kind == "issm" && has_smi, ENOENT);
@@ -135,7 +141,8 @@ void Host::open_management(Call& call, const std::string& kind, unsigned number)
 int64_t Host::read_file(const Call& call) {
     const std::string path = text_at(*call.process, call.request.address, call.request.argument);
     const size_t signature = files_signature(kernel_);
-    if (!cached_files_ || cached_files_->first != signature || path.find("hw_counters") != std::string::npos) {
+    if (!cached_files_ || cached_files_->first != signature ||
+        path.find("hw_counters") != std::string::npos) {
         cached_files_.emplace(signature, host_files(kernel_));
     }
     const auto found = cached_files_->second.find(path);

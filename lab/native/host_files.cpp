@@ -55,9 +55,10 @@ unsigned place_among_its_kind(const kernel::Host& host, const kernel::Port& port
 class Writer {
   public:
     explicit Writer(kernel::Host& host) : host_(host) {
-        add("sys/class", {{"infiniband_verbs/abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION)},
-                          {"infiniband_mad/abi_version", "5"},
-                          {"misc/rdma_cm/abi_version", std::to_string(RDMA_USER_CM_ABI_VERSION)}});
+        add("sys/class",
+            {{"infiniband_verbs/abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION)},
+             {"infiniband_mad/abi_version", "5"},
+             {"misc/rdma_cm/abi_version", std::to_string(RDMA_USER_CM_ABI_VERSION)}});
         add_device_node("rdma_cm", "sys/class/misc/rdma_cm", rdma_cm_minor);
         add("sys/bus/pci/drivers/weft", {{"uevent", ""}});
         add_interface("sys/devices/virtual/net", "lo", {{"type", "772"}});
@@ -99,8 +100,8 @@ class Writer {
         add_link("sys/class/net/" + name, parent / name);
         for (const char* real : {"address", "carrier", "flags", "ifindex", "iflink", "mtu",
                                  "operstate", "statistics", "tx_queue_len"}) {
-            tree[parent / name / real] = {TreeEntry::link,
-                                          weft::format("{}/class/net/{}/{}", real_sysfs, name, real)};
+            tree[parent / name / real] = {
+                TreeEntry::link, weft::format("{}/class/net/{}/{}", real_sysfs, name, real)};
         }
         add(parent / name, own);
     }
@@ -148,7 +149,8 @@ class Writer {
                      {"hw_rev", "0"},
                      {"fw_ver", firmware_version()}});
         add_counters(device, hca.device, 0, telemetry::device_counters);
-        const Path verbs = add_to_class(function, "infiniband_verbs", weft::format("uverbs{}", index));
+        const Path verbs =
+            add_to_class(function, "infiniband_verbs", weft::format("uverbs{}", index));
         add(verbs, {{"ibdev", name}, {"abi_version", std::to_string(WEFT_UVERBS_ABI_VERSION)}});
         add_device_node(verbs.filename(), verbs, first_uverbs + index);
         for (kernel::Port& port : hca.ports) {
@@ -156,11 +158,12 @@ class Writer {
         }
     }
 
-    void add_counters(const Path& folder, kernel::Device& device, unsigned object, const auto& names) {
+    void add_counters(const Path& folder, kernel::Device& device, unsigned object,
+                      const auto& names) {
         const auto values = device.command<weft_counters>(WEFT_CMD_QUERY_COUNTERS, object);
         for (const auto& [name, counter] : names) {
-            add(folder / "hw_counters", {{std::string{name}, std::to_string(values.value[counter])}},
-                TreeEntry::live_file);
+            add(folder / "hw_counters",
+                {{std::string{name}, std::to_string(values.value[counter])}}, TreeEntry::live_file);
         }
     }
 
@@ -176,7 +179,8 @@ class Writer {
         for (unsigned index = 0; index < port.gid_count(); ++index) {
             texts[weft::format("gids/{}", index)] = gid_text(port.gid(index));
             if (port.gid(index) != Gid{}) {
-                texts[weft::format("gid_attrs/types/{}", index)] = port.ethernet ? "RoCE v2" : "IB/RoCE v1";
+                texts[weft::format("gid_attrs/types/{}", index)] =
+                    port.ethernet ? "RoCE v2" : "IB/RoCE v1";
             }
             if (port.gid(index) != Gid{} && port.ethernet) {
                 texts[weft::format("gid_attrs/ndevs/{}", index)] = interface;
@@ -235,7 +239,9 @@ std::vector<kernel::Port*> infiniband_ports(kernel::Host& host) {
     return ports;
 }
 
-std::string firmware_version() { return weft::format("{}.{}.0", WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR); }
+std::string firmware_version() {
+    return weft::format("{}.{}.0", WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR);
+}
 
 /// eth0 is the lab's private Ethernet.
 std::string interface_name(const kernel::Host& host, const kernel::Port& port) {

@@ -28,7 +28,8 @@ void Lan::Port::send(std::span<const std::byte> frame) {
         lan_.table_[header.source()] = this;
     }
     const auto known = lan_.table_.find(header.destination());
-    for (const Port* each : known != lan_.table_.end() ? std::span{&known->second, 1} : lan_.ports_) {
+    for (const Port* each :
+         known != lan_.table_.end() ? std::span{&known->second, 1} : lan_.ports_) {
         if (each != this) {
             each->deliver_(frame);
         }

@@ -25,13 +25,13 @@ management::Peer peer_of(const ib_user_mad_hdr& header) {
 ib_user_mad_hdr header_of(uint32_t id, const hosts::Delivery& delivery) {
     const management::Peer& peer = delivery.peer;
     ib_user_mad_hdr header{.id = id,
-                        .status = delivery.timed_out ? ETIMEDOUT : 0U,
-                        .length = static_cast<uint32_t>(sizeof header + delivery.message.size()),
-                        .qpn = native_to_big(raw(peer.qp)),
-                        .lid = native_to_big(raw(peer.lid)),
-                        .sl = peer.sl,
-                        .path_bits = peer.path_bits,
-                        .pkey_index = peer.pkey_index};
+                           .status = delivery.timed_out ? ETIMEDOUT : 0U,
+                           .length = static_cast<uint32_t>(sizeof header + delivery.message.size()),
+                           .qpn = native_to_big(raw(peer.qp)),
+                           .lid = native_to_big(raw(peer.lid)),
+                           .sl = peer.sl,
+                           .path_bits = peer.path_bits,
+                           .pkey_index = peer.pkey_index};
     if (peer.gid) {
         header.grh_present = 1;
         header.hop_limit = 255;
@@ -75,9 +75,10 @@ bool MadAgents::add(uint32_t id, const ib_user_mad_reg_req2& request) {
     if (id >= most || !is_valid(request) || !layer_.is_free(wanted)) {
         return false;
     }
-    agents_.at(id) = std::make_unique<hosts::Agent>(layer_, wanted, [this, id](const hosts::Delivery& delivery) {
-        deliver_(header_of(id, delivery), delivery.message);
-    });
+    agents_.at(id) =
+        std::make_unique<hosts::Agent>(layer_, wanted, [this, id](const hosts::Delivery& delivery) {
+            deliver_(header_of(id, delivery), delivery.message);
+        });
     return true;
 }
 

@@ -16,7 +16,8 @@ class MadAgents {
 
     using Deliver = std::function<void(const ib_user_mad_hdr&, std::span<const std::byte> message)>;
 
-    MadAgents(hosts::MadLayer& layer, Deliver deliver) : layer_(layer), deliver_(std::move(deliver)) {}
+    MadAgents(hosts::MadLayer& layer, Deliver deliver)
+        : layer_(layer), deliver_(std::move(deliver)) {}
 
     [[nodiscard]] bool has(uint32_t id) const { return id < most && agents_.at(id); }
     // Each returns false where Linux fails with EINVAL.

@@ -59,7 +59,8 @@ void Netlink::ask(const nlmsghdr& request, const std::function<void(const nlmsgh
     alignas(nlmsghdr) std::array<std::byte, 32768> buffer; // NOLINT(*-member-init)
     send(socket_.get(), &request, request.nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL);
     for (unsigned reads = 0; reads < most_reads; ++reads) {
-        int left = static_cast<int>(recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT));
+        int left =
+            static_cast<int>(recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT));
         if (left <= 0) {
             return;
         }
@@ -94,7 +95,8 @@ std::optional<Netlink::Route> Netlink::look_up(Gid destination, unsigned interfa
         std::array<uint8_t, 16> destination{};
     } request;
     const size_t size = is_ipv4(destination) ? 4 : 16;
-    hca::store_gid(request.destination, is_ipv4(destination) ? Gid{destination.id << 32} : destination);
+    hca::store_gid(request.destination,
+                   is_ipv4(destination) ? Gid{destination.id << 32} : destination);
     request.header.nlmsg_len = sizeof request - request.destination.size() + size;
     request.body = {.rtm_family = static_cast<uint8_t>(is_ipv4(destination) ? AF_INET : AF_INET6),
                     .rtm_dst_len = static_cast<uint8_t>(8 * size)};
@@ -155,7 +157,8 @@ std::vector<Gid> Netlink::addresses_of(unsigned index) const {
     std::vector<Gid> addresses;
     ask(request.header, [&](const nlmsghdr& message) {
         auto [body, attributes] = parse<ifaddrmsg>(message);
-        const auto own = ip_address_in(attributes[attributes.contains(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS]);
+        const auto own =
+            ip_address_in(attributes[attributes.contains(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS]);
         if (own && body.ifa_index == index) {
             addresses.push_back(*own);
         }
@@ -178,7 +181,8 @@ std::vector<Gid> Netlink::groups_of(unsigned index) const {
         }
     }
     lines = read_afresh(groups_[1]);
-    for (std::string name, digits, rest; lines >> current >> name >> digits && getline(lines, rest);) {
+    for (std::string name, digits, rest;
+         lines >> current >> name >> digits && getline(lines, rest);) {
         const bool stays_in_host = digits.starts_with("ff01");
         if (current == index && digits.size() == 32 && !stays_in_host) {
             groups.push_back({std::strtoull(digits.substr(0, 16).c_str(), nullptr, 16),

@@ -38,9 +38,9 @@ bool is_group_report(std::span<const std::byte> packet) {
 
 Network::Network(posix::Reactor& reactor, Lan& lan, kernel::Host& host, const Process& process,
                  const weft_join& given)
-    : host_(host),
-      netlink_(take_descriptor(process, given.queries),
-               {take_descriptor(process, given.groups[0]), take_descriptor(process, given.groups[1])}),
+    : host_(host), netlink_(take_descriptor(process, given.queries),
+                            {take_descriptor(process, given.groups[0]),
+                             take_descriptor(process, given.groups[1])}),
       notices_(reactor, take_descriptor(process, given.notices), [this] { take_notices(); }),
       lan_device_(reactor, take_descriptor(process, given.lan), [this] { take_lan_frames(); }),
       lan_port_(lan, [this](std::span<const std::byte> frame) {

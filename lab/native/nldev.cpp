@@ -96,7 +96,8 @@ class Nldev {
             put(RDMA_NLDEV_ATTR_LMC, static_cast<uint8_t>(port.end().lmc));
         }
         put(RDMA_NLDEV_ATTR_PORT_STATE, static_cast<uint8_t>(info.get(wire::PortInfo::state)));
-        put(RDMA_NLDEV_ATTR_PORT_PHYS_STATE, static_cast<uint8_t>(info.get(wire::PortInfo::physical_state)));
+        put(RDMA_NLDEV_ATTR_PORT_PHYS_STATE,
+            static_cast<uint8_t>(info.get(wire::PortInfo::physical_state)));
         put(RDMA_NLDEV_ATTR_NDEV_INDEX, uint32_t{port.interface().settings().index});
         put_text(RDMA_NLDEV_ATTR_NDEV_NAME, interface_name(host_, port));
     }
@@ -147,7 +148,9 @@ class Nldev {
         append(value);
     }
 
-    void put(uint16_t type, std::unsigned_integral auto value) { put_bytes(type, as_bytes(std::span{&value, 1})); }
+    void put(uint16_t type, std::unsigned_integral auto value) {
+        put_bytes(type, as_bytes(std::span{&value, 1}));
+    }
 
     void put_text(uint16_t type, const std::string& text) {
         put_bytes(type, as_bytes(std::span{text.c_str(), text.size() + 1}));

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What stands in for pinning a process's pages.
 //
-// Linux pins pages, so a region keeps them whatever later happens to their addresses. The fabric can
-// only follow addresses. So a process says when it is about to unmap a range that is registered,
-// and first moves those pages to a hidden place, which the Pin then leads to. Memory that is later
-// mapped at the old addresses is never touched.
+// Linux pins pages, so a region keeps them whatever later happens to their addresses. The fabric
+// can only follow addresses. So a process says when it is about to unmap a range that is
+// registered, and first moves those pages to a hidden place, which the Pin then leads to. Memory
+// that is later mapped at the old addresses is never touched.
 #pragma once
 
 #include "native/process.hpp"
@@ -37,7 +37,9 @@ class Pin : public link::ListHook {
         for (uint64_t done = 0; done != size; ++extent) {
             const uint64_t within = offset + done - extent->offset;
             const uint64_t part = std::min(size - done, extent->size - within);
-            const auto at = [&](uint64_t start) { return start != 0 && copy(start + within, done, part); };
+            const auto at = [&](uint64_t start) {
+                return start != 0 && copy(start + within, done, part);
+            };
             if (!extent->destination ? !at(extent->address) : !copy_moving(*extent, at)) {
                 return false;
             }

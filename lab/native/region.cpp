@@ -31,7 +31,8 @@ bool Staging::fill(const Region& region, uint64_t offset, size_t least, size_t m
         scheduler_.packets().settle(std::exchange(lender_, region.adapter_));
         used_ = 0;
     }
-    const std::span room = std::span{buffer_}.subspan(used_, std::min(most, buffer_.size() - used_));
+    const std::span room =
+        std::span{buffer_}.subspan(used_, std::min(most, buffer_.size() - used_));
     const auto read_first = [&](size_t size) {
         return region.for_each_part(offset, size, [&](uint64_t address, size_t done, size_t part) {
             return region.process_->read(address, room.subspan(done, part)) == part;
@@ -56,13 +57,15 @@ std::span<const std::byte> Staging::find_in_buffer(hca::Piece piece) const {
             run = {run.empty() ? part.data() : run.data(), run.size() + part.size()};
         }
     });
-    const uintptr_t place = reinterpret_cast<uintptr_t>(run.data()) - reinterpret_cast<uintptr_t>(buffer_.data());
+    const uintptr_t place =
+        reinterpret_cast<uintptr_t>(run.data()) - reinterpret_cast<uintptr_t>(buffer_.data());
     return run.size() == piece.size && place < buffer_.size() ? run : std::span<const std::byte>{};
 }
 
 bool Staging::write(Region& region, uint64_t offset, hca::Piece piece) {
     const std::span bytes = find_in_buffer(piece);
-    if (&region == target_ && offset == target_offset_ + behind_.size() && bytes.begin() == behind_.end()) {
+    if (&region == target_ && offset == target_offset_ + behind_.size() &&
+        bytes.begin() == behind_.end()) {
         behind_ = {behind_.data(), behind_.size() + bytes.size()};
     } else {
         land(false);
@@ -81,7 +84,8 @@ void Staging::land(bool ends_message) {
     if (Region* region = std::exchange(target_, nullptr)) {
         wire::Payload payload{buffer_size / wire::Payload::capacity};
         payload.borrow(behind_);
-        region->has_lost_bytes_ |= !region->write_now(target_offset_, {payload, 0, payload.size(), ends_message});
+        region->has_lost_bytes_ |=
+            !region->write_now(target_offset_, {payload, 0, payload.size(), ends_message});
     }
 }
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "link/packet.hpp"
-#include "native/pin.hpp"
 #include "link/scheduler.hpp"
+#include "native/pin.hpp"
 
 namespace weft::native {
 
@@ -68,7 +68,9 @@ class Region final : public hca::IndirectMemory {
         return staging_.read(*this, offset, size, run, payload);
     }
 
-    bool write(uint64_t offset, hca::Piece piece) override { return staging_.write(*this, offset, piece); }
+    bool write(uint64_t offset, hca::Piece piece) override {
+        return staging_.write(*this, offset, piece);
+    }
 
   private:
     friend Staging;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "supervisor/execution.hpp"
 
-#include "supervisor/supervisor.hpp"
 #include "config/native_hosts.hpp"
 #include "host/plan.hpp"
+#include "supervisor/supervisor.hpp"
 
 #include <sys/ioctl.h>
 
@@ -15,14 +15,16 @@ Arguments inherited_variables(const api::Exec& request) {
     Arguments variables;
     for (const std::string& each : request.inherited.value_or(api::Texts{})) {
         const std::string name = each.substr(0, each.find('='));
-        if (api::is_variable(each) && std::ranges::count(std::array{"_", "HOSTNAME", "OLDPWD", "PWD"}, name) == 0) {
+        if (api::is_variable(each) &&
+            std::ranges::count(std::array{"_", "HOSTNAME", "OLDPWD", "PWD"}, name) == 0) {
             variables.push_back(name == "PATH" ? with_borrowed_programs(each) : each);
         }
     }
     return variables;
 }
 
-std::string script_for(const Plan& plan, const Machine& machine, const api::Exec& request, unsigned id) {
+std::string script_for(const Plan& plan, const Machine& machine, const api::Exec& request,
+                       unsigned id) {
     // The guest's shell gets the whole command as one argument, which Linux limits to 128 KiB.
     constexpr size_t longest = 130'000;
     const std::string folder = request.folder.value_or("");

@@ -282,8 +282,8 @@ Task<api::Outcome> forward_port(Call& call, api::Forward request) {
     co_await machine->wait_for_answer();
     call.send(api::Started{});
     // Either side may go on sending for a day after the other has finished.
-    std::string script =
-        weft::format("exec {} -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}", machine->program("/usr/bin/socat"), request.port);
+    std::string script = weft::format("exec {} -b 131072 -t 86400 FD:0,shut-down TCP:localhost:{}",
+                                      machine->program("/usr/bin/socat"), request.port);
     co_await machine->serve(std::move(listener), std::move(script),
                             [machine] { machine->check(); });
     co_return call.outcome();

@@ -13,7 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The draft is elsewhere, so that a program which lists the folder never sees it.
-void write_entry(const Path& top, const std::string& name, const native::TreeEntry& entry, bool is_new) {
+void write_entry(const Path& top, const std::string& name, const native::TreeEntry& entry,
+                 bool is_new) {
     const Path draft = top / (is_new ? name : "draft");
     if (entry.kind == native::TreeEntry::link) {
         fs::create_symlink(entry.text, draft);
@@ -30,13 +31,14 @@ void write_entry(const Path& top, const std::string& name, const native::TreeEnt
 /// The real machine's CPUs, memory and GPUs are the host's too, but not its HCAs or interfaces.
 native::Tree links_to_the_rest() {
     native::Tree links;
-    for (const Path folder : {"", "bus", "bus/pci", "bus/pci/devices", "bus/pci/drivers", "class", "class/misc",
-                              "class/pci_bus", "devices", "devices/virtual", "fs"}) {
+    for (const Path folder : {"", "bus", "bus/pci", "bus/pci/devices", "bus/pci/drivers", "class",
+                              "class/misc", "class/pci_bus", "devices", "devices/virtual", "fs"}) {
         std::error_code missing;
         for (const fs::directory_entry& entry : fs::directory_iterator{"/sys" / folder, missing}) {
             const std::string name = entry.path().filename();
             if (!name.starts_with("infiniband") && name != "net" && name != "cgroup") {
-                links["sys" / folder / name] = {native::TreeEntry::link, native::real_sysfs / folder / name};
+                links["sys" / folder / name] = {native::TreeEntry::link,
+                                                native::real_sysfs / folder / name};
             }
         }
     }
@@ -49,7 +51,8 @@ void update(const Path& top, const native::Tree& old, const native::Tree& now) {
             fs::remove(top / name);
             // The folders that the host has mounted must stay, even when they are empty.
             for (Path folder = Path{name}.parent_path();
-                 std::distance(folder.begin(), folder.end()) > 3 && rmdir((top / folder).c_str()) == 0;) {
+                 std::distance(folder.begin(), folder.end()) > 3 &&
+                 rmdir((top / folder).c_str()) == 0;) {
                 folder = folder.parent_path();
             }
         }
@@ -57,7 +60,8 @@ void update(const Path& top, const native::Tree& old, const native::Tree& now) {
     Path last_folder;
     for (const auto& [name, entry] : now) {
         if (const auto found = old.find(name); found == old.end() || found->second != entry) {
-            if (const Path folder = Path{name}.parent_path(); std::exchange(last_folder, folder) != folder) {
+            if (const Path folder = Path{name}.parent_path();
+                std::exchange(last_folder, folder) != folder) {
                 fs::create_directories(top / folder);
             }
             write_entry(top, name, entry, old.empty());
@@ -78,7 +82,8 @@ Task<> HostFiles::refresh() {
         native::Tree& written = written_[host];
         update(top, written, files);
         for (const auto& [name, link] : written.empty() ? rest : native::Tree{}) {
-            std::ignore = symlink(link.text.c_str(), (top / name).c_str()); // unless the host has its own
+            std::ignore =
+                symlink(link.text.c_str(), (top / name).c_str()); // unless the host has its own
         }
         written = std::move(files);
     }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The lab as a whole: its state, waiting for it, its faults, and resetting and ending it.
+#include "host/plan.hpp"
 #include "supervisor/execution.hpp"
 #include "supervisor/readiness.hpp"
-#include "host/plan.hpp"
 
 namespace weft::lab {
 namespace {
@@ -38,7 +38,8 @@ Task<> wait_for_ports(Call& call, api::Texts ports, std::string& awaited) {
     }
     for (const auto& [machine, port] : wanted) {
         co_await machine->wait_for_answer();
-        const api::Exec command{.command = {Path{host::scripts_folder} / "await-port", std::to_string(port)}};
+        const api::Exec command{
+            .command = {Path{host::scripts_folder} / "await-port", std::to_string(port)}};
         Execution wait{call.lab, *machine, call.lab.next_command_id(), command, {}};
         awaited = weft::format("{}:{}", machine->name(), port);
         const auto has_ended = [&] { return machine->check(), wait.has_ended(); };
@@ -94,8 +95,7 @@ Task<api::Outcome> check_lab(Call& call, api::Check request) {
             }
         }
         return lab.has_ended() ||
-               (lab.check(),
-                !request.follow && std::ranges::none_of(lab.vms, &Vm::is_failing));
+               (lab.check(), !request.follow && std::ranges::none_of(lab.vms, &Vm::is_failing));
     });
     co_return call.outcome();
 }
@@ -114,7 +114,9 @@ Task<> end_leftovers(Supervisor& lab) {
     if (std::ranges::any_of(lab.machines, &Machine::has_run_commands)) {
         for (Machine& machine : lab.machines) {
             machine.has_run_commands = false;
-            killers.push_back(machine.answers() ? machine.run(machine.host.is_native() ? natively : script) : Child{});
+            killers.push_back(machine.answers()
+                                  ? machine.run(machine.host.is_native() ? natively : script)
+                                  : Child{});
         }
     }
     if (!co_await lab.loop.until(

@@ -18,7 +18,8 @@ Machine::Machine(Supervisor& lab, const fabric::Host& own, const std::string& co
 }
 
 std::string Machine::program(const Path& in_a_guest) const {
-    return host.is_native() ? Path{host::scripts_folder} / "layer" / in_a_guest.filename() : in_a_guest;
+    return host.is_native() ? Path{host::scripts_folder} / "layer" / in_a_guest.filename()
+                            : in_a_guest;
 }
 
 Task<> Machine::start() {

@@ -28,9 +28,10 @@ Task<> NativeHost::live() {
     append(command, native_environment(lab_.plan));
     append(command, {qemu::installation() / "lib/weft/weft-host", "run",
                      lab_.folder.path() / daemon::host_folder(name())});
-    const Child first = lab_.spawn(command, {.output = log.get(),
-                                             .errors = log.get(),
-                                             .more = {agents_input.get(), agents_output.get(), notice.get()}});
+    const Child first =
+        lab_.spawn(command, {.output = log.get(),
+                             .errors = log.get(),
+                             .more = {agents_input.get(), agents_output.get(), notice.get()}});
     agents_input = {};
     agents_output = {};
     notice = {};

@@ -49,7 +49,7 @@ Task<> Supervisor::start(posix::Fd fabric_socket) {
     for (OpenSm& manager : managers) {
         manager.configure(ManagerConfig{manager.plan});
     }
-    
+
     // QEMU gives up at once if its HCA's socket is not there yet.
     co_await loop.until([this] { return check(), has_fabric; });
     co_await host_files.refresh();
@@ -134,7 +134,8 @@ api::LabStatus Supervisor::status() const {
         plan.ranks};
     for (const Machine& machine : machines) {
         status.guests.push_back({machine.name(), machine.state(), machine.kernel_release(),
-                                 machine.name() == plan.manager.guest, text_of(machine.failure()), machine.host.is_native()});
+                                 machine.name() == plan.manager.guest, text_of(machine.failure()),
+                                 machine.host.is_native()});
     }
     for (const OpenSm& manager : managers) {
         status.subnet_managers.push_back({manager.plan.node_name,

@@ -7,9 +7,9 @@
 #include "api/openapi.hpp"
 #include "supervisor/activity.hpp"
 #include "supervisor/fabric_link.hpp"
-#include "supervisor/opensm.hpp"
 #include "supervisor/host_files.hpp"
 #include "supervisor/native_host.hpp"
+#include "supervisor/opensm.hpp"
 #include "supervisor/vm.hpp"
 
 #include <list>

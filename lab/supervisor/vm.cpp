@@ -48,7 +48,7 @@ Child Vm::start_saving() {
         }
     }
     return (command.size() > 2 || !guest_.disks.empty()) && answers() ? run(shell_words(command))
-                                                                     : Child{};
+                                                                      : Child{};
 }
 
 std::vector<Child> Vm::start_file_servers(const posix::Fd& log) {
@@ -86,7 +86,7 @@ Task<posix::Fd> Vm::open_template() {
 /// Guests that start in turn are all ready sooner than if they shared the host's CPUs, since an
 /// emulated CPU that is often preempted spends a third of its time on timer interrupts.
 Task<> Vm::wait_for_a_cpu() {
-    
+
     const auto is_starting = [](const Vm& each) {
         return each.has_been_on_ && each.boots_ == 0 && each.state() == api::GuestState::booting;
     };
@@ -111,8 +111,8 @@ Task<> Vm::live() {
                              LineSplitter{std::bind_front(&Vm::read_message, this)}));
     const auto [qmp, qemus_end] = posix::socket_pair();
     qmp_ = qmp.duplicate();
-    loop.start(loop.read_all(qmp.duplicate(),
-                             LineSplitter{std::bind_front(&Vm::read_qmp_line, this)}));
+    loop.start(
+        loop.read_all(qmp.duplicate(), LineSplitter{std::bind_front(&Vm::read_qmp_line, this)}));
     qemu::send_qmp(qmp, "qmp_capabilities");
     const std::vector<Child> servers = start_file_servers(log);
     const posix::Fd state = co_await open_template();
@@ -121,12 +121,11 @@ Task<> Vm::live() {
     }
     has_been_on_ = true;
     is_restoring_ = static_cast<bool>(state);
-    const Child qemu =
-        lab_.spawn(qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest_,
-                                       is_restoring_),
-                   {.output = log.get(),
-                    .errors = log.get(),
-                    .more = {console.get(), guests_end.get(), qemus_end.get(), state.get()}});
+    const Child qemu = lab_.spawn(
+        qemu::guest_command(lab_.folder.path(), lab_.plan.hardware, guest_, is_restoring_),
+        {.output = log.get(),
+         .errors = log.get(),
+         .more = {console.get(), guests_end.get(), qemus_end.get(), state.get()}});
 
     // A file server ends with 0 when its QEMU does.
     const auto has_failed = [](const Child& server) { return server.status().value_or(0) != 0; };

@@ -11,9 +11,10 @@ namespace weft::device {
 
 class FrameSocket {
   public:
-    FrameSocket(posix::Reactor& reactor, const std::filesystem::path& socket,
-                std::function<void(std::span<const std::byte>)> on_frame,
-                std::function<void(bool is_connected)> on_change = [](bool) {});
+    FrameSocket(
+        posix::Reactor& reactor, const std::filesystem::path& socket,
+        std::function<void(std::span<const std::byte>)> on_frame,
+        std::function<void(bool is_connected)> on_change = [](bool) {});
 
     /// Queues a frame until flush(). Returns false if nobody is connected, or 16 MiB are waiting.
     bool write(std::span<const std::byte> frame);

@@ -184,7 +184,8 @@ Arguments common_machine(const Hardware& hardware, const Guest& guest, bool is_t
 
 Arguments ethernet(const Guest& guest) {
     return {"-netdev",
-            weft::format("stream,id=lan,addr.type=unix,addr.path={}{},{}", guest.cable, ethernet_socket,
+            weft::format("stream,id=lan,addr.type=unix,addr.path={}{},{}", guest.cable,
+                         ethernet_socket,
                          guest.listens_on_cable ? "server=on" : "server=off,reconnect-ms=200"),
             "-device",
             weft::format("virtio-net-pci,netdev=lan,romfile=,mac=02:77:00:00:{:02x}:{:02x}",

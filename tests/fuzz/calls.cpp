@@ -61,7 +61,8 @@ struct Stack final : kernel::IpStack, kernel::NetDevice {
 class Caller {
   public:
     Caller(Input& input, pid_t process, bool is_ethernet)
-        : input_(input), process_(process), network_(is_ethernet ? "star:2,link=ethernet" : "star:2") {
+        : input_(input), process_(process),
+          network_(is_ethernet ? "star:2,link=ethernet" : "star:2") {
         std::memset(at(guard), 0, memory_size);
         hosts_.add("node1", std::array{&network_.fabric.adapter(network_.index("node1"))}, socket_);
         host().kernel().ip_stack = &stack_;
@@ -72,7 +73,8 @@ class Caller {
         network_.run(std::chrono::milliseconds{1}, 50);
         for (const std::string name : {"uverbs0", "rdma_cm", "umad0", "issm0"}) {
             cursor_ = arguments;
-            send({WEFT_CALL_OPEN, -1, 0, put_bytes(as_bytes(std::span{name})), name.size(), O_NONBLOCK});
+            send({WEFT_CALL_OPEN, -1, 0, put_bytes(as_bytes(std::span{name})), name.size(),
+                  O_NONBLOCK});
             files_.resize(++opened_);
         }
     }
@@ -83,7 +85,8 @@ class Caller {
         insist(send({WEFT_CALL_SYNC}) == 0, "the fabric no longer answers");
         network_.run(std::chrono::seconds{1}, 100);
         insist(host().kernel().bindings.empty(), "a port of the RDMA CM's is still bound");
-        insist(last_process_->open_files == 0 && last_process_.use_count() == 2, "an object is left");
+        insist(last_process_->open_files == 0 && last_process_.use_count() == 2,
+               "an object is left");
         std::filesystem::remove(socket_);
     }
 
@@ -117,9 +120,11 @@ class Caller {
     }
 
     /// Spoils what has been put in the process's memory, and then the call.
-    int64_t call(weft_call_kind kind, File file, uint64_t address, uint64_t size, uint64_t argument = 0) {
+    int64_t call(weft_call_kind kind, File file, uint64_t address, uint64_t size,
+                 uint64_t argument = 0) {
         weft_call request{kind, files_[file].get(), 0, address, size, argument};
-        if (const size_t used = std::exchange(cursor_, arguments) - arguments; spoils && used != 0) {
+        if (const size_t used = std::exchange(cursor_, arguments) - arguments;
+            spoils && used != 0) {
             input_.status_for({at(arguments), used});
         }
         if (spoils && input_.below(16) == 1) {
@@ -134,7 +139,9 @@ class Caller {
         std::ranges::copy(bytes, at(cursor_));
         return std::exchange(cursor_, cursor_ + ((bytes.size() + 7) & ~7));
     }
-    template <class T> uint64_t put(const T& value) { return put_bytes(as_bytes(std::span{&value, 1})); }
+    template <class T> uint64_t put(const T& value) {
+        return put_bytes(as_bytes(std::span{&value, 1}));
+    }
 
     template <class T> ib_uverbs_attr in(uint16_t id, const T& value) {
         ib_uverbs_attr attribute{id, sizeof value};
@@ -150,17 +157,19 @@ class Caller {
 
     int64_t method(uint16_t object, uint16_t id, const std::vector<ib_uverbs_attr>& attributes) {
         const std::span bytes = as_bytes(std::span{attributes});
-        const uint64_t header = put(ib_uverbs_ioctl_hdr{
-            static_cast<uint16_t>(sizeof(ib_uverbs_ioctl_hdr) + bytes.size()), object, id,
-            static_cast<uint16_t>(attributes.size())});
+        const uint64_t header = put(
+            ib_uverbs_ioctl_hdr{static_cast<uint16_t>(sizeof(ib_uverbs_ioctl_hdr) + bytes.size()),
+                                object, id, static_cast<uint16_t>(attributes.size())});
         put_bytes(bytes);
         return call(WEFT_CALL_IOCTL, verbs, header, 0, RDMA_VERBS_IOCTL);
     }
 
-    template <class T> int64_t command(uint64_t id, const T& body, const weft_user_ring& ring = {}) {
+    template <class T>
+    int64_t command(uint64_t id, const T& body, const weft_user_ring& ring = {}) {
         return method(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE,
-                      {in(UVERBS_ATTR_CORE_IN, body), out(UVERBS_ATTR_CORE_OUT), in(UVERBS_ATTR_UHW_IN, ring),
-                       out(UVERBS_ATTR_UHW_OUT), number(UVERBS_ATTR_WRITE_CMD, id)});
+                      {in(UVERBS_ATTR_CORE_IN, body), out(UVERBS_ATTR_CORE_OUT),
+                       in(UVERBS_ATTR_UHW_IN, ring), out(UVERBS_ATTR_UHW_OUT),
+                       number(UVERBS_ATTR_WRITE_CMD, id)});
     }
 
     template <class T> int64_t tell_cm(uint32_t id, const T& body) {
@@ -200,64 +209,89 @@ int64_t Caller::create(unsigned step) {
         return command(IB_USER_VERBS_CMD_ALLOC_PD, uint64_t{});
     case 3:
         return method(UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ_CREATE,
-                      {number(0, 0), in(UVERBS_ATTR_CREATE_CQ_CQE, 4U), number(UVERBS_ATTR_CREATE_CQ_USER_HANDLE, 1),
+                      {number(0, 0), in(UVERBS_ATTR_CREATE_CQ_CQE, 4U),
+                       number(UVERBS_ATTR_CREATE_CQ_USER_HANDLE, 1),
                        in(UVERBS_ATTR_CREATE_CQ_COMP_VECTOR, 0U),
-                       in(UVERBS_ATTR_UHW_IN, weft_create_cq_req{ring(0, std::countr_zero(sizeof(weft_cqe)))})});
+                       in(UVERBS_ATTR_UHW_IN,
+                          weft_create_cq_req{ring(0, std::countr_zero(sizeof(weft_cqe)))})});
     case 4:
-        return command(IB_USER_VERBS_CMD_REG_MR, ib_uverbs_reg_mr{0, pages, 0x8000, pages, pd, 0x1f});
+        return command(IB_USER_VERBS_CMD_REG_MR,
+                       ib_uverbs_reg_mr{0, pages, 0x8000, pages, pd, 0x1f});
     case 5:
         return method(UVERBS_OBJECT_SRQ, UVERBS_METHOD_SRQ_CREATE,
-                      {number(0, 0), number(UVERBS_ATTR_CREATE_SRQ_PD_HANDLE, pd), number(UVERBS_ATTR_CREATE_SRQ_TYPE, 0),
-                       number(UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE, xrcd), number(UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE, cq),
-                       number(UVERBS_ATTR_CREATE_SRQ_USER_HANDLE, 2), in(UVERBS_ATTR_CREATE_SRQ_MAX_WR, 4U),
+                      {number(0, 0), number(UVERBS_ATTR_CREATE_SRQ_PD_HANDLE, pd),
+                       number(UVERBS_ATTR_CREATE_SRQ_TYPE, 0),
+                       number(UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE, xrcd),
+                       number(UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE, cq),
+                       number(UVERBS_ATTR_CREATE_SRQ_USER_HANDLE, 2),
+                       in(UVERBS_ATTR_CREATE_SRQ_MAX_WR, 4U),
                        in(UVERBS_ATTR_CREATE_SRQ_MAX_SGE, 1U), in(UVERBS_ATTR_CREATE_SRQ_LIMIT, 0U),
                        in(UVERBS_ATTR_UHW_IN, weft_create_srq_req{ring(1, receives)})});
     case 6:
-        return method(UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE,
-                      {number(0, 0), number(UVERBS_ATTR_CREATE_QP_PD_HANDLE, pd), number(UVERBS_ATTR_CREATE_QP_XRCD_HANDLE, xrcd),
-                       number(UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, cq), number(UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, cq),
-                       number(UVERBS_ATTR_CREATE_QP_USER_HANDLE, 3), number(UVERBS_ATTR_CREATE_QP_TYPE, IB_UVERBS_QPT_RC),
-                       in(UVERBS_ATTR_CREATE_QP_CAP, ib_uverbs_qp_cap{4, 4, 1, 1}),
-                       in(UVERBS_ATTR_UHW_IN, weft_create_qp_req{ring(2, weft_send_log_stride(0, 1, 0)), ring(3, receives)})});
+        return method(
+            UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE,
+            {number(0, 0), number(UVERBS_ATTR_CREATE_QP_PD_HANDLE, pd),
+             number(UVERBS_ATTR_CREATE_QP_XRCD_HANDLE, xrcd),
+             number(UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE, cq),
+             number(UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE, cq),
+             number(UVERBS_ATTR_CREATE_QP_USER_HANDLE, 3),
+             number(UVERBS_ATTR_CREATE_QP_TYPE, IB_UVERBS_QPT_RC),
+             in(UVERBS_ATTR_CREATE_QP_CAP, ib_uverbs_qp_cap{4, 4, 1, 1}),
+             in(UVERBS_ATTR_UHW_IN,
+                weft_create_qp_req{ring(2, weft_send_log_stride(0, 1, 0)), ring(3, receives)})});
     case 7:
         return command(IB_USER_VERBS_CMD_OPEN_XRCD, ib_uverbs_open_xrcd{0, UINT32_MAX, O_CREAT});
     case 8:
         return command(IB_USER_VERBS_CMD_ALLOC_MW, ib_uverbs_alloc_mw{0, pd, 1});
     case 9:
         return method(UVERBS_OBJECT_DM, UVERBS_METHOD_DM_ALLOC,
-                      {number(0, 0), number(UVERBS_ATTR_ALLOC_DM_LENGTH, 64), in(UVERBS_ATTR_ALLOC_DM_ALIGNMENT, 0U)});
+                      {number(0, 0), number(UVERBS_ATTR_ALLOC_DM_LENGTH, 64),
+                       in(UVERBS_ATTR_ALLOC_DM_ALIGNMENT, 0U)});
     default:
         return command(IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, uint64_t{});
     }
 }
 
 int64_t Caller::change(unsigned step) {
-    const ib_uverbs_qp_dest path{.dlid = 1, .is_global = static_cast<uint8_t>(input_.below(2)), .port_num = 1};
-    constexpr std::array<uint32_t, 4> masks{1, 0x39, 0x129181, 0x12e01}; // to each state from RESET to RTS
+    const ib_uverbs_qp_dest path{
+        .dlid = 1, .is_global = static_cast<uint8_t>(input_.below(2)), .port_num = 1};
+    constexpr std::array<uint32_t, 4> masks{1, 0x39, 0x129181,
+                                            0x12e01}; // to each state from RESET to RTS
     const auto state = static_cast<uint8_t>(input_.below(masks.size()));
     switch (step) {
     case 0:
         return command(IB_USER_VERBS_CMD_MODIFY_QP,
-                       ib_uverbs_modify_qp{.dest = path, .qp_handle = qp, .attr_mask = masks.at(state), .dest_qp_num = 17,
-                                           .qp_state = state, .path_mtu = 1, .port_num = 1});
+                       ib_uverbs_modify_qp{.dest = path,
+                                           .qp_handle = qp,
+                                           .attr_mask = masks.at(state),
+                                           .dest_qp_num = 17,
+                                           .qp_state = state,
+                                           .path_mtu = 1,
+                                           .port_num = 1});
     case 1:
         return command(IB_USER_VERBS_CMD_RESIZE_CQ, ib_uverbs_resize_cq{0, cq, 8},
                        ring(4, std::countr_zero(sizeof(weft_cqe)), 3));
     case 2:
-        return command(IB_USER_VERBS_CMD_MODIFY_SRQ, ib_uverbs_modify_srq{srq, 1, 8}, ring(5, weft_recv_log_stride(1), 3));
+        return command(IB_USER_VERBS_CMD_MODIFY_SRQ, ib_uverbs_modify_srq{srq, 1, 8},
+                       ring(5, weft_recv_log_stride(1), 3));
     case 3:
-        return command(IB_USER_VERBS_CMD_REREG_MR, ib_uverbs_rereg_mr{0, mr, 7, pages + 8, 0x5000, 8, pd, 1});
+        return command(IB_USER_VERBS_CMD_REREG_MR,
+                       ib_uverbs_rereg_mr{0, mr, 7, pages + 8, 0x5000, 8, pd, 1});
     case 4:
-        return command(IB_USER_VERBS_CMD_CREATE_AH, ib_uverbs_create_ah{.pd_handle = pd, .attr = {.dlid = 1, .port_num = 1}});
+        return command(IB_USER_VERBS_CMD_CREATE_AH,
+                       ib_uverbs_create_ah{.pd_handle = pd, .attr = {.dlid = 1, .port_num = 1}});
     case 5:
-        return command(IB_USER_VERBS_CMD_ATTACH_MCAST + input_.below(2), ib_uverbs_attach_mcast{{0xff}, qp, 0xc000});
+        return command(IB_USER_VERBS_CMD_ATTACH_MCAST + input_.below(2),
+                       ib_uverbs_attach_mcast{{0xff}, qp, 0xc000});
     case 6: // whichever it is, its handles are among the first words
-        return command(input_.below(48) | (input_.below(2) << 7),
-                       std::array<uint32_t, 32>{input_.below(9), 0, input_.below(9), input_.below(9)});
+        return command(
+            input_.below(48) | (input_.below(2) << 7),
+            std::array<uint32_t, 32>{input_.below(9), 0, input_.below(9), input_.below(9)});
     default:
-        return method(input_.below(UVERBS_OBJECT_ASYNC_EVENT + 1), input_.below(8) | (input_.below(2) << 12),
-                      {number(0, input_.below(12)), number(1, input_.below(9)), number(2, input_.below(9)),
-                       out(input_.below(8)), in(input_.below(8), ib_uverbs_sge{pages, 8})});
+        return method(
+            input_.below(UVERBS_OBJECT_ASYNC_EVENT + 1), input_.below(8) | (input_.below(2) << 12),
+            {number(0, input_.below(12)), number(1, input_.below(9)), number(2, input_.below(9)),
+             out(input_.below(8)), in(input_.below(8), ib_uverbs_sge{pages, 8})});
     }
 }
 
@@ -273,7 +307,8 @@ int64_t Caller::connect(unsigned step) {
     switch (step) {
     case 0:
     case 1:
-        return tell_cm(RDMA_USER_CM_CMD_CREATE_ID, rdma_ucm_create_id{1, results, RDMA_PS_TCP, IB_UVERBS_QPT_RC});
+        return tell_cm(RDMA_USER_CM_CMD_CREATE_ID,
+                       rdma_ucm_create_id{1, results, RDMA_PS_TCP, IB_UVERBS_QPT_RC});
     case 2:
         return tell_cm(RDMA_USER_CM_CMD_BIND, rdma_ucm_bind{1, sizeof server, 0, address.dst_addr});
     case 3:
@@ -289,26 +324,34 @@ int64_t Caller::connect(unsigned step) {
     case 8:
         return tell_cm(RDMA_USER_CM_CMD_ACCEPT, rdma_ucm_accept{1, offer, 3});
     case 9:
-        return tell_cm(RDMA_USER_CM_CMD_JOIN_MCAST, rdma_ucm_join_mcast{results, 1, 2, sizeof server, 0, address.dst_addr});
+        return tell_cm(RDMA_USER_CM_CMD_JOIN_MCAST,
+                       rdma_ucm_join_mcast{results, 1, 2, sizeof server, 0, address.dst_addr});
     case 10: // most commands start with an ID, or with a response and then an ID
-        return tell_cm(input_.below(24), std::array<uint32_t, 80>{input_.below(5), input_.below(4)});
-    default:
         return tell_cm(input_.below(24),
-                       std::array<uint32_t, 80>{results, 0, input_.below(5), input_.ConsumeBool() ? input_.below(4) : files_[cm].get()});
+                       std::array<uint32_t, 80>{input_.below(5), input_.below(4)});
+    default:
+        return tell_cm(
+            input_.below(24),
+            std::array<uint32_t, 80>{results, 0, input_.below(5),
+                                     input_.ConsumeBool() ? input_.below(4) : files_[cm].get()});
     }
 }
 
 /// The MADs go to this host's own connection manager and SA client, as from a hostile peer.
 int64_t Caller::manage(unsigned step) {
     const auto kind = static_cast<wire::MadClass>(input_.ConsumeBool() ? 7 : input_.below(256));
-    wire::Mad mad = wire::Mad::of(kind, 2, static_cast<wire::Method>(input_.ConsumeBool() ? 3 : 0x81));
+    wire::Mad mad =
+        wire::Mad::of(kind, 2, static_cast<wire::Method>(input_.ConsumeBool() ? 3 : 0x81));
     as_writable_bytes(std::span{&mad, 1})[17] = static_cast<std::byte>(0x10 + input_.below(11));
     switch (step) {
     case 0:
-        return call(WEFT_CALL_IOCTL, umad, put(ib_user_mad_reg_req2{.qpn = 1, .mgmt_class = raw(kind), .mgmt_class_version = 2}),
-                    0, IB_USER_MAD_REGISTER_AGENT2);
+        return call(
+            WEFT_CALL_IOCTL, umad,
+            put(ib_user_mad_reg_req2{.qpn = 1, .mgmt_class = raw(kind), .mgmt_class_version = 2}),
+            0, IB_USER_MAD_REGISTER_AGENT2);
     case 1:
-        put(ib_user_mad_hdr{.qpn = htonl(1), .qkey = htonl(0x8001'0000), .lid = htons(raw(network_.lid("node1")))});
+        put(ib_user_mad_hdr{
+            .qpn = htonl(1), .qkey = htonl(0x8001'0000), .lid = htons(raw(network_.lid("node1")))});
         put(mad);
         return call(WEFT_CALL_WRITE, umad, arguments, cursor_ - arguments);
     case 2:
@@ -337,7 +380,8 @@ void Caller::disturb() {
         call(WEFT_CALL_MMAP, verbs, 0, 4096, some_pages());
         break;
     default:
-        call(kind, verbs, pages + some_pages(), some_pages(), input_.ConsumeBool() ? pages + some_pages() : 0);
+        call(kind, verbs, pages + some_pages(), some_pages(),
+             input_.ConsumeBool() ? pages + some_pages() : 0);
     }
 }
 
@@ -351,7 +395,8 @@ void fuzz(Input& input) {
         insist(caller.create(step) == 0, "a verb that is right has failed");
     }
     for (unsigned step = 0, last = input.below(8); step < last; ++step) {
-        insist(caller.connect(step) > 0 || !is_ethernet, "a command of the RDMA CM's that is right has failed");
+        insist(caller.connect(step) > 0 || !is_ethernet,
+               "a command of the RDMA CM's that is right has failed");
     }
     for (unsigned step = 0; step < 48 && input.has_more(); ++step) {
         caller.spoils = input.ConsumeBool();

@@ -117,7 +117,8 @@ TEST_F(VirtualFunctions, NewGuidsWaitForASweepToMissTheOldOnes) {
     };
     const auto change_guid = [&](uint64_t guid) {
         EXPECT_NE(read_switch_port(), link::PortState::down);
-        pf.command(WEFT_CMD_MODIFY_VF, 0, weft_vf{.port_guid = guid, .mask = WEFT_VF_SET_PORT_GUID});
+        pf.command(WEFT_CMD_MODIFY_VF, 0,
+                   weft_vf{.port_guid = guid, .mask = WEFT_VF_SET_PORT_GUID});
         net.run(std::chrono::seconds{1});
         EXPECT_EQ(vswitch.port(3).state(), link::PortState::down);
     };

@@ -11,7 +11,8 @@ namespace weft::cli {
 namespace {
 
 /// Each source and its place in the container, outer places first.
-std::vector<std::pair<Path, Path>> container_mounts(const lab::LabFolder& lab, const std::string& name) {
+std::vector<std::pair<Path, Path>> container_mounts(const lab::LabFolder& lab,
+                                                    const std::string& name) {
     const Path own = lab.path() / daemon::host_folder(name);
     return {{own, host::own_folder},
             {lab.path() / lab::unpacked_overlay, host::overlay_folder},
@@ -28,25 +29,30 @@ Json fresh_mount(const char* type, const char* place, const Arguments& options =
 }
 
 Json bound_mount(const Path& source, const Path& place, const char* access) {
-    return {{"destination", place}, {"type", "bind"}, {"source", source}, {"options", {"rbind", access}}};
+    return {{"destination", place},
+            {"type", "bind"},
+            {"source", source},
+            {"options", {"rbind", access}}};
 }
 
 /// It runs a shell in the bundle's folder "rootfs". Anyone but root is root in a user namespace.
 Json oci_config(const lab::LabFolder& lab, const std::string& name) {
-    const Arguments rights{"CAP_NET_ADMIN", "CAP_NET_RAW", "CAP_NET_BIND_SERVICE", "CAP_SETUID", "CAP_SETGID"};
-    Json config{{"ociVersion", "1.0.0"},
-                {"hostname", name},
-                {"root", {{"path", "rootfs"}}},
-                {"process",
-                 {{"args", {host::join_file, "sh"}},
-                  {"cwd", "/"},
-                  {"env", {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}},
-                  {"capabilities", {{"bounding", rights}, {"effective", rights}, {"permitted", rights}}}}},
-                {"mounts",
-                 {fresh_mount("proc", "/proc"), fresh_mount("tmpfs", "/dev", {"mode=755"}),
-                  fresh_mount("devpts", "/dev/pts", {"newinstance", "ptmxmode=0666"}),
-                  fresh_mount("tmpfs", "/dev/shm"), fresh_mount("tmpfs", "/run"),
-                  bound_mount("/dev/net/tun", "/dev/net/tun", "rw")}}};
+    const Arguments rights{"CAP_NET_ADMIN", "CAP_NET_RAW", "CAP_NET_BIND_SERVICE", "CAP_SETUID",
+                           "CAP_SETGID"};
+    Json config{
+        {"ociVersion", "1.0.0"},
+        {"hostname", name},
+        {"root", {{"path", "rootfs"}}},
+        {"process",
+         {{"args", {host::join_file, "sh"}},
+          {"cwd", "/"},
+          {"env", {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}},
+          {"capabilities", {{"bounding", rights}, {"effective", rights}, {"permitted", rights}}}}},
+        {"mounts",
+         {fresh_mount("proc", "/proc"), fresh_mount("tmpfs", "/dev", {"mode=755"}),
+          fresh_mount("devpts", "/dev/pts", {"newinstance", "ptmxmode=0666"}),
+          fresh_mount("tmpfs", "/dev/shm"), fresh_mount("tmpfs", "/run"),
+          bound_mount("/dev/net/tun", "/dev/net/tun", "rw")}}};
     for (const auto& [source, place] : container_mounts(lab, name)) {
         config["mounts"].push_back(bound_mount(source, place, "ro"));
     }
@@ -68,13 +74,15 @@ Json oci_config(const lab::LabFolder& lab, const std::string& name) {
 } // namespace
 
 Container describe_container(const lab::LabFolder& lab, const std::string& host) {
-    Arguments options{"--hostname=" + host,  "--network=none",
-                      "--cap-add=NET_ADMIN", "--device=/dev/net/tun",
-                      "--security-opt=label=disable", weft::format("--entrypoint={}", host::join_file)};
+    Arguments options{
+        "--hostname=" + host,           "--network=none",
+        "--cap-add=NET_ADMIN",          "--device=/dev/net/tun",
+        "--security-opt=label=disable", weft::format("--entrypoint={}", host::join_file)};
     for (const auto& [source, place] : container_mounts(lab, host)) {
         // The option is a line of CSV.
         options.push_back(weft::format(R"(--mount=type=bind,"source={}",target={},readonly)",
-                                       boost::replace_all_copy(source.string(), "\"", "\"\""), place.string()));
+                                       boost::replace_all_copy(source.string(), "\"", "\"\""),
+                                       place.string()));
     }
     return {options, oci_config(lab, host)};
 }

@@ -31,7 +31,9 @@ void add_doctor(CLI::App& app, Invocation& invocation) {
                                     [=, &invocation] { return examine(invocation, *options); });
     add_table_option(command, "accel", options->accel);
     add_table_option(command, "native", options->native);
-    command.get_option("--native")->description("Also check what native hosts need")->type_name("all");
+    command.get_option("--native")
+        ->description("Also check what native hosts need")
+        ->type_name("all");
     add_json_flag(command, invocation);
 }
 

@@ -177,8 +177,9 @@ void add_exec(CLI::App& app, Invocation& invocation) {
                 "The guests. Each finds its place among them in $WEFT_RANK, of $WEFT_SIZE");
     command.add_flag("--all", request->all, "Every guest that is running");
     add_list(command, "--env", request->env, "NAME=VALUE", "Set a variable for the command");
-    add_value(command, "--user", request->user, "NAME",
-              "Run it as this user, such as \"user\" (default: root; on a native host, the lab's owner)");
+    add_value(
+        command, "--user", request->user, "NAME",
+        "Run it as this user, such as \"user\" (default: root; on a native host, the lab's owner)");
     add_value(command, "--timeout", request->timeout, "T",
               "Kill the command, and all that it has started, after this long, and exit with 124");
 }

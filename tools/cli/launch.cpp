@@ -5,8 +5,8 @@
 #include "config/guest_settings.hpp"
 #include "config/host_checks.hpp"
 #include "config/manager_config.hpp"
-#include "config/own_opensm.hpp"
 #include "config/native_hosts.hpp"
+#include "config/own_opensm.hpp"
 
 #include <fcntl.h>
 #include <malloc.h>

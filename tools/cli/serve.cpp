@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cli/containers.hpp"
 #include "cli/launch.hpp"
 #include "machine/arguments.hpp"
-#include "cli/containers.hpp"
 
 #include <boost/property_tree/xml_parser.hpp>
 #include <iostream>
@@ -36,8 +36,8 @@ Json print_container(const Invocation& invocation, const std::string& name) {
     const auto [options, config] = describe_container(invocation.lab(), name);
     if (!invocation.json) {
         std::cout << weft::format(
-            "# {0}, for podman run or docker run:\n{1}\n\n# {0}, as config.json for crun:\n{2}\n\n", name,
-            shell_words(options), api::dump(config));
+            "# {0}, for podman run or docker run:\n{1}\n\n# {0}, as config.json for crun:\n{2}\n\n",
+            name, shell_words(options), api::dump(config));
     }
     return {{"name", name}, {"options", options}, {"oci", config}};
 }
@@ -74,21 +74,22 @@ void print_machines(const Invocation& invocation, const lab::Plan& plan) {
 
 void add_serve(CLI::App& app, Invocation& invocation) {
     const auto launch = std::make_shared<Launch>();
-    CLI::App& command = add_lab_command(
-        app, invocation, "serve",
-        "Run the fabric alone until interrupted, and print how to cable your own VMs or containers to it",
-        [=, &invocation] {
-            return launch->with_lab(invocation.lab(), [&] {
-                print_machines(invocation, launch->plan);
-                return launch->stand_by(invocation.lab());
-            });
-        });
+    CLI::App& command = add_lab_command(app, invocation, "serve",
+                                        "Run the fabric alone until interrupted, and print how to "
+                                        "cable your own VMs or containers to it",
+                                        [=, &invocation] {
+                                            return launch->with_lab(invocation.lab(), [&] {
+                                                print_machines(invocation, launch->plan);
+                                                return launch->stand_by(invocation.lab());
+                                            });
+                                        });
     launch->add_to(command, lab::Purpose::serving);
     command.get_option("--sm")
         ->description("Whether OpenSM runs on the host, as it does by default")
         ->type_name("native|none")
         ->check(CLI::IsMember({"native", "none"}).description(""));
-    command.get_option("--native")->description("A host that a container will be; --vm is then none by default");
+    command.get_option("--native")
+        ->description("A host that a container will be; --vm is then none by default");
     add_json_flag(command, invocation);
 }
 

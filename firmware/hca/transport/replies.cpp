@@ -83,8 +83,9 @@ void Replies::send_response(Response& response) {
         response.psn);
     if (response.is_atomic) {
         packet->atomic_ack.set(AtomicAckEth::original, response.original);
-    } else if (size != 0 && !gather(qp_.resources().keys, response.right, response.key,
-                                    response.address, size, packet->payload, {response.started ? size : 0, response.length - size})) {
+    } else if (size != 0 &&
+               !gather(qp_.resources().keys, response.right, response.key, response.address, size,
+                       packet->payload, {response.started ? size : 0, response.length - size})) {
         fail_response(response, size);
         return;
     }
@@ -92,7 +93,8 @@ void Replies::send_response(Response& response) {
         qp_.egress().couple(*packet, packets_for(response.length, qp_.mtu()) - 2,
                             [&](uint32_t more, Payload& payload) {
                                 return gather(qp_.resources().keys, response.right, response.key,
-                                              response.address + size, more, payload, {size, response.length - size - more});
+                                              response.address + size, more, payload,
+                                              {size, response.length - size - more});
                             });
     }
     const uint32_t count = packet->count();

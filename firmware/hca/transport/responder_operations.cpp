@@ -133,8 +133,9 @@ Responder::Verdict Responder::send(const link::Packet& packet) {
     if (starts_long_write && !can_reach(keys, writing, key, address, length)) {
         return judge_failed_access();
     }
-    if (size != 0 && !scatter(keys, writing, key, address + received_,
-                              {packet.payload, 0, size, traits(ends_message), !traits(ends_message)})) {
+    if (size != 0 &&
+        !scatter(keys, writing, key, address + received_,
+                 {packet.payload, 0, size, traits(ends_message), !traits(ends_message)})) {
         return judge_failed_access(length - received_ - size);
     }
     received_ += size;
@@ -197,7 +198,8 @@ Responder::Verdict Responder::apply(Atomic& operation, Key key, uint64_t address
     if (!allows(access) || address % sizeof(uint64_t) != 0) {
         return Verdict::invalid;
     }
-    const Atomic::Outcome outcome = operation.apply(qp_.resources().keys, right(access), key, address);
+    const Atomic::Outcome outcome =
+        operation.apply(qp_.resources().keys, right(access), key, address);
     if (outcome == Atomic::Outcome::failed) {
         return judge_failed_access();
     }
@@ -206,14 +208,17 @@ Responder::Verdict Responder::apply(Atomic& operation, Key key, uint64_t address
 
 Responder::Verdict Responder::atomic(const link::Packet& packet) {
     const AtomicEth& header = packet.atomic;
-    Atomic operation{packet.operation() == Operation::fetch_add ? Atomic::fetch_add : Atomic::compare_swap,
+    Atomic operation{packet.operation() == Operation::fetch_add ? Atomic::fetch_add
+                                                                : Atomic::compare_swap,
                      header.get(AtomicEth::swap_add), header.get(AtomicEth::compare)};
     const Verdict verdict = apply(operation, header.get(AtomicEth::key),
                                   header.get(AtomicEth::address), WEFT_ACCESS_REMOTE_ATOMIC);
     if (verdict == Verdict::done) {
         atomic_results_.push_front({packet.psn(), operation.original});
-        replies_.respond(
-            {.psn = packet.psn(), .msn = msn_ + 1, .is_atomic = true, .original = operation.original});
+        replies_.respond({.psn = packet.psn(),
+                          .msn = msn_ + 1,
+                          .is_atomic = true,
+                          .original = operation.original});
     }
     return verdict;
 }

@@ -18,10 +18,13 @@ struct Transition {
     uint32_t optional;
 };
 
-constexpr uint32_t place = WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PORT | WEFT_ATTR_ACCESS | WEFT_ATTR_QKEY;
+constexpr uint32_t place =
+    WEFT_ATTR_PKEY_INDEX | WEFT_ATTR_PORT | WEFT_ATTR_ACCESS | WEFT_ATTR_QKEY;
 constexpr uint32_t of_responder = WEFT_ATTR_RESPONDER_DEPTH | WEFT_ATTR_RNR_TIMER;
-constexpr uint32_t of_requester = WEFT_ATTR_READ_DEPTH | WEFT_ATTR_RETRY_COUNT | WEFT_ATTR_RNR_RETRY;
-constexpr uint32_t of_peer = WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN;
+constexpr uint32_t of_requester =
+    WEFT_ATTR_READ_DEPTH | WEFT_ATTR_RETRY_COUNT | WEFT_ATTR_RNR_RETRY;
+constexpr uint32_t of_peer =
+    WEFT_ATTR_PATH | WEFT_ATTR_MTU | WEFT_ATTR_REMOTE_QPN | WEFT_ATTR_RECV_PSN;
 constexpr uint32_t of_migration = WEFT_ATTR_ALTERNATE | WEFT_ATTR_MIGRATION;
 constexpr uint32_t while_running =
     current_state | WEFT_ATTR_ACCESS | WEFT_ATTR_QKEY | of_migration | WEFT_ATTR_RNR_TIMER;
@@ -29,8 +32,10 @@ constexpr uint32_t while_running =
 constexpr auto transitions = std::to_array<Transition>({
     {WEFT_QPS_RESET, WEFT_QPS_INIT, place, 0},
     {WEFT_QPS_INIT, WEFT_QPS_INIT, 0, place},
-    {WEFT_QPS_INIT, WEFT_QPS_RTR, of_peer | of_responder, (place & ~WEFT_ATTR_PORT) | WEFT_ATTR_ALTERNATE},
-    {WEFT_QPS_RTR, WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | of_requester, while_running},
+    {WEFT_QPS_INIT, WEFT_QPS_RTR, of_peer | of_responder,
+     (place & ~WEFT_ATTR_PORT) | WEFT_ATTR_ALTERNATE},
+    {WEFT_QPS_RTR, WEFT_QPS_RTS, WEFT_ATTR_SEND_PSN | WEFT_ATTR_TIMEOUT | of_requester,
+     while_running},
     {WEFT_QPS_RTS, WEFT_QPS_RTS, 0, while_running},
     {WEFT_QPS_RTS, WEFT_QPS_SQD, 0, WEFT_ATTR_NOTIFY_DRAINED},
     {WEFT_QPS_SQD, WEFT_QPS_RTS, 0, while_running},
@@ -152,7 +157,8 @@ void modify_qp(Context& context, const Request& request) {
     SharedQp& qp = *context.find<Qp>(given.qp_handle)->shared;
     const uint8_t type = qp.created.type;
     const uint32_t mask =
-        given.attr_mask & ~(type >= WEFT_QP_XRC_INITIATOR ? meaningless_to(type) & ~WEFT_ATTR_QKEY : 0);
+        given.attr_mask &
+        ~(type >= WEFT_QP_XRC_INITIATOR ? meaningless_to(type) & ~WEFT_ATTR_QKEY : 0);
     const uint8_t from = (mask & current_state) != 0 ? given.cur_qp_state : uint8_t{qp.state};
     const uint8_t to = (mask & WEFT_ATTR_STATE) != 0 ? given.qp_state : from;
     require(is_allowed(from, to, type, mask));

@@ -169,7 +169,8 @@ int64_t Context::mmap(Call& call) {
 }
 
 int Context::errno_for(uint64_t verb) const {
-    return verb < WEFT_VERBS && !is_dead_ ? device.adapter.errno_for(static_cast<weft_verb>(verb)) : 0;
+    return verb < WEFT_VERBS && !is_dead_ ? device.adapter.errno_for(static_cast<weft_verb>(verb))
+                                          : 0;
 }
 
 uint32_t Context::next_handle() {

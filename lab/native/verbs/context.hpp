@@ -28,7 +28,8 @@ class Context final : public File, private kernel::Client {
     /// Throws unless the handle is that of an object of this type.
     template <class T> [[nodiscard]] std::shared_ptr<T> find(uint64_t handle) const {
         const auto found = handles_.find(handle);
-        auto result = found != handles_.end() ? std::dynamic_pointer_cast<T>(found->second) : nullptr;
+        auto result =
+            found != handles_.end() ? std::dynamic_pointer_cast<T>(found->second) : nullptr;
         require(result != nullptr);
         return result;
     }

@@ -10,8 +10,9 @@ constexpr uint64_t device_capabilities =
     IB_UVERBS_DEVICE_BAD_PKEY_CNTR | IB_UVERBS_DEVICE_BAD_QKEY_CNTR |
     IB_UVERBS_DEVICE_AUTO_PATH_MIG | IB_UVERBS_DEVICE_CHANGE_PHY_PORT |
     IB_UVERBS_DEVICE_CURR_QP_STATE_MOD | IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT |
-    IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RC_RNR_NAK_GEN | IB_UVERBS_DEVICE_SRQ_RESIZE |
-    IB_UVERBS_DEVICE_MEM_WINDOW | IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_XRC |
+    IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RC_RNR_NAK_GEN |
+    IB_UVERBS_DEVICE_SRQ_RESIZE | IB_UVERBS_DEVICE_MEM_WINDOW |
+    IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_XRC |
     IB_UVERBS_DEVICE_MEM_MGT_EXTENSIONS | IB_UVERBS_DEVICE_FLUSH_GLOBAL |
     IB_UVERBS_DEVICE_ATOMIC_WRITE;
 
@@ -74,7 +75,9 @@ void query_context(Context& context, const Request& request) {
                 uint64_t{IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS});
 }
 
-void alloc_async_file(Context& context, const Request& request) { context.open_async_file(request); }
+void alloc_async_file(Context& context, const Request& request) {
+    context.open_async_file(request);
+}
 
 /// The older command's response is the start of the newer one's.
 void query_device(Context& context, const Request& request) {
@@ -93,9 +96,10 @@ void query_device(Context& context, const Request& request) {
         .cq_moderation_caps = {UINT16_MAX, UINT16_MAX},
         .max_dm_size = hca::limits::own_memory,
         .xrc_odp_caps = paged_everything});
-    request.out(UVERBS_ATTR_UHW_OUT,
-                weft_query_device_resp{static_cast<uint64_t>(context.device.scheduler.now().count()),
-                                       kernel::Device::null_key});
+    request.out(
+        UVERBS_ATTR_UHW_OUT,
+        weft_query_device_resp{static_cast<uint64_t>(context.device.scheduler.now().count()),
+                               kernel::Device::null_key});
 }
 
 void query_port(Context& context, const Request& request) {
@@ -126,7 +130,8 @@ void query_port(Context& context, const Request& request) {
         .port_cap_flags2 = info.capability_mask2,
         .active_speed_ex = info.speed};
     if (port.ethernet) {
-        result.legacy_resp.port_cap_flags = wire::is_connection_management_supported | ip_based_gids;
+        result.legacy_resp.port_cap_flags =
+            wire::is_connection_management_supported | ip_based_gids;
         result.legacy_resp.pkey_tbl_len = 1;
         result.legacy_resp.flags = IB_UVERBS_QPF_GRH_REQUIRED;
         result.port_cap_flags2 = 0;

@@ -39,7 +39,9 @@ class EventSource {
 
     void raise(uint32_t type = 0) { sent_ += file_ && file_->push(element_, type) ? 1 : 0; }
     /// Ends the events. Returns how many the program has read.
-    uint32_t close() { return sent_ == 0 ? 0 : sent_ - std::exchange(file_, {})->withdraw(element_); }
+    uint32_t close() {
+        return sent_ == 0 ? 0 : sent_ - std::exchange(file_, {})->withdraw(element_);
+    }
 
   private:
     std::shared_ptr<EventFile> file_;

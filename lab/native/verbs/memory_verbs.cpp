@@ -22,7 +22,8 @@ void check_access(uint32_t access, uint32_t also_allowed = 0) {
     constexpr uint32_t remote_changes = WEFT_ACCESS_REMOTE_WRITE | WEFT_ACCESS_REMOTE_ATOMIC;
     require((access & ~known) == 0 &&
             ((access & remote_changes) == 0 || (access & WEFT_ACCESS_LOCAL_WRITE) != 0));
-    require((access & (uint32_t{IB_UVERBS_ACCESS_ON_DEMAND} | WEFT_ACCESS_FLUSH_PERSISTENT) & ~also_allowed) == 0,
+    require((access & (uint32_t{IB_UVERBS_ACCESS_ON_DEMAND} | WEFT_ACCESS_FLUSH_PERSISTENT) &
+             ~also_allowed) == 0,
             EOPNOTSUPP);
 }
 
@@ -98,8 +99,9 @@ void reg_mr(Context& context, const Request& request) {
         command.length = all_addresses;
     }
     const auto pd = context.find<Pd>(command.pd_handle);
-    std::unique_ptr<Region> region = make_region(
-        context, request.call, {command.start, command.length}, command.hca_va, command.access_flags);
+    std::unique_ptr<Region> region =
+        make_region(context, request.call, {command.start, command.length}, command.hca_va,
+                    command.access_flags);
     const auto mr = std::make_shared<Mr>(context.device);
     mr->pd = pd;
     mr->access = command.access_flags;
@@ -164,8 +166,8 @@ void advise_mr(Context& context, const Request& request) {
         const auto found = context.paged_regions.find(sge.lkey >> WEFT_KEY_SHIFT);
         const auto mr = found != context.paged_regions.end() ? found->second.lock() : nullptr;
         require(mr && mr->key.id() == sge.lkey, ENOENT);
-        require(mr->pd == pd &&
-                    (advice != IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE || is_writable(mr->access)),
+        require(mr->pd == pd && (advice != IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE ||
+                                 is_writable(mr->access)),
                 EPERM);
         const uint64_t offset = sge.addr - mr->created.iova;
         require(offset <= mr->created.length && sge.length <= mr->created.length - offset, EFAULT);
@@ -213,7 +215,8 @@ void alloc_dm(Context& context, const Request& request) {
 
 void query_dm(Context& context, const Request& request) {
     const auto memory = context.find<DeviceMemory>(request.value(WEFT_ATTR_QUERY_DM_HANDLE));
-    request.out(WEFT_ATTR_QUERY_DM_RESP, weft_query_dm_resp{memory->block.offset(), memory->length});
+    request.out(WEFT_ATTR_QUERY_DM_RESP,
+                weft_query_dm_resp{memory->block.offset(), memory->length});
 }
 
 void reg_dm_mr(Context& context, const Request& request) {
@@ -228,9 +231,10 @@ void reg_dm_mr(Context& context, const Request& request) {
             length <= mr->device_memory->length - offset);
     const uint64_t start = mr->device_memory->address + offset;
     const auto within = static_cast<uint32_t>(start % hca::HostMemory::page_size);
-    mr->created = {.pages = {.root = start - within, .offset = within, .page_shift = WEFT_MIN_PAGE_SHIFT},
-                   .length = length,
-                   .type = WEFT_KEY_OWN};
+    mr->created = {
+        .pages = {.root = start - within, .offset = within, .page_shift = WEFT_MIN_PAGE_SHIFT},
+        .length = length,
+        .type = WEFT_KEY_OWN};
     create_key(*mr);
     request.out(UVERBS_ATTR_REG_DM_MR_RESP_LKEY, mr->key.id());
     request.out(UVERBS_ATTR_REG_DM_MR_RESP_RKEY, mr->key.id());

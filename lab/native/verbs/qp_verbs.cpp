@@ -13,10 +13,10 @@ void add_send_queue(const Context& context, const Request& request, SharedQp& qp
     const auto pd = context.find<Pd>(request.value(UVERBS_ATTR_CREATE_QP_PD_HANDLE));
     const auto cq = context.find<Cq>(request.value(UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE));
     qp.used = {pd, cq};
-    qp.sends = std::make_unique<Ring>(context.arena(), request.call, given, wanted.max_send_wr,
-                                      weft_send_log_stride(qp.created.type == WEFT_QP_UD ? 1 : 0,
-                                                           wanted.max_send_sge,
-                                                           wanted.max_inline_data));
+    qp.sends =
+        std::make_unique<Ring>(context.arena(), request.call, given, wanted.max_send_wr,
+                               weft_send_log_stride(qp.created.type == WEFT_QP_UD ? 1 : 0,
+                                                    wanted.max_send_sge, wanted.max_inline_data));
     qp.created.send_ring = qp.sends->layout();
     qp.created.context = context.number();
     qp.created.pd = pd->domain.id();
@@ -35,8 +35,8 @@ void add_receive_queue(const Context& context, const Request& request, SharedQp&
         qp.created.srq = srq->object.id();
         qp.created.flags |= WEFT_QP_USE_SRQ;
     } else {
-        qp.receives =
-            make_receive_ring(context, request.call, given, wanted.max_recv_wr, wanted.max_recv_sge);
+        qp.receives = make_receive_ring(context, request.call, given, wanted.max_recv_wr,
+                                        wanted.max_recv_sge);
         qp.created.recv_ring = qp.receives->layout();
     }
 }
@@ -103,7 +103,8 @@ void create_qp(Context& context, const Request& request) {
         IB_UVERBS_QP_CREATE_SQ_SIG_ALL | IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
     const weft_qp_type type = qp_type_of(request.value(UVERBS_ATTR_CREATE_QP_TYPE));
     const uint32_t flags = request.flags(UVERBS_ATTR_CREATE_QP_FLAGS);
-    require((flags & ~known_flags) == 0 && !request.has(UVERBS_ATTR_CREATE_QP_SOURCE_QPN), EOPNOTSUPP);
+    require((flags & ~known_flags) == 0 && !request.has(UVERBS_ATTR_CREATE_QP_SOURCE_QPN),
+            EOPNOTSUPP);
     const auto wanted = request.in<ib_uverbs_qp_cap>(UVERBS_ATTR_CREATE_QP_CAP);
     const auto handle = std::make_shared<Qp>(
         std::make_shared<SharedQp>(context.device),
@@ -116,7 +117,8 @@ void create_qp(Context& context, const Request& request) {
                             ? WEFT_QP_NO_MULTICAST_LOOPBACK
                             : 0;
     if (type == WEFT_QP_XRC_TARGET) {
-        const auto domain = context.find<XrcdHandle>(request.value(UVERBS_ATTR_CREATE_QP_XRCD_HANDLE));
+        const auto domain =
+            context.find<XrcdHandle>(request.value(UVERBS_ATTR_CREATE_QP_XRCD_HANDLE));
         handle->xrcd = domain;
         qp.xrcd = domain->xrcd;
         qp.xrcd->targets[qp.object.id()] = handle->shared;

@@ -10,7 +10,8 @@ Range range_of(const weft_user_ring& given, uint32_t depth, uint8_t log_stride) 
     require(given.log_depth == weft_log2(depth, 1) && given.log_stride == log_stride &&
             given.addr % page_size() == 0);
     require(given.addr != 0, EFAULT);
-    return Range{given.addr, (uint64_t{1} << (given.log_depth + log_stride)) + sizeof(weft_queue_record)}
+    return Range{given.addr,
+                 (uint64_t{1} << (given.log_depth + log_stride)) + sizeof(weft_queue_record)}
         .pages();
 }
 
@@ -23,7 +24,8 @@ std::unique_ptr<Ring> make_cq_ring(const Context& context, Call& call, const wef
 
 } // namespace
 
-Ring::Ring(Arena& arena, Call& call, const weft_user_ring& given, uint32_t depth, uint8_t log_stride)
+Ring::Ring(Arena& arena, Call& call, const weft_user_ring& given, uint32_t depth,
+           uint8_t log_stride)
     : layout_{.cookie = given.cookie, .log_depth = given.log_depth, .log_stride = log_stride},
       range_(range_of(given, depth, log_stride)), block_(arena, range_.size),
       pin_(call.process, range_, Pin::ring) {
@@ -42,7 +44,8 @@ void Ring::unshare(Call& call) const {
 }
 
 std::unique_ptr<Ring> make_receive_ring(const Context& context, Call& call,
-                                        const weft_user_ring& given, uint32_t depth, uint32_t sges) {
+                                        const weft_user_ring& given, uint32_t depth,
+                                        uint32_t sges) {
     require(depth <= 1U << context.device.info.max_log_wq_depth && sges <= WEFT_MAX_SGE);
     return std::make_unique<Ring>(context.arena(), call, given, depth, weft_recv_log_stride(sges));
 }
@@ -61,7 +64,8 @@ void create_comp_channel(Context& context, const Request& request) {
 void create_cq(Context& context, const Request& request) {
     const auto element = request.in<uint64_t>(UVERBS_ATTR_CREATE_CQ_USER_HANDLE);
     // Every completion has a timestamp, asked for or not.
-    require((request.flags(UVERBS_ATTR_CREATE_CQ_FLAGS) & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) == 0,
+    require((request.flags(UVERBS_ATTR_CREATE_CQ_FLAGS) &
+             ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) == 0,
             EOPNOTSUPP);
     require(request.in<uint32_t>(UVERBS_ATTR_CREATE_CQ_COMP_VECTOR) < completion_vectors);
     const auto cq = std::make_shared<Cq>(context.device);
@@ -72,14 +76,14 @@ void create_cq(Context& context, const Request& request) {
         require(channel->kind == EventFile::completions, EBADF);
         cq->completions = {channel, element};
     }
-    cq->ring = make_cq_ring(context, request.call,
-                            request.in<weft_create_cq_req>(UVERBS_ATTR_UHW_IN).ring,
-                            request.in<uint32_t>(UVERBS_ATTR_CREATE_CQ_CQE));
+    cq->ring =
+        make_cq_ring(context, request.call, request.in<weft_create_cq_req>(UVERBS_ATTR_UHW_IN).ring,
+                     request.in<uint32_t>(UVERBS_ATTR_CREATE_CQ_CQE));
     cq->object.on_event = [&own = *cq](weft_event_type event) {
         (event == WEFT_EVENT_CQ_COMPLETION ? own.completions : own.errors).raise();
     };
-    const weft_create_cq created =
-        cq->object.command(WEFT_CMD_CREATE_CQ, weft_create_cq{cq->ring->layout(), context.number()});
+    const weft_create_cq created = cq->object.command(
+        WEFT_CMD_CREATE_CQ, weft_create_cq{cq->ring->layout(), context.number()});
     request.out(UVERBS_ATTR_CREATE_CQ_RESP_CQE, cq->ring->depth());
     request.out(UVERBS_ATTR_UHW_OUT, weft_create_cq_resp{created.bell});
     context.add(request, cq);
@@ -95,8 +99,9 @@ void Cq::retire(const Request& request) {
 void resize_cq(Context& context, const Request& request) {
     const auto command = request.command<ib_uverbs_resize_cq>();
     const auto cq = context.find<Cq>(command.cq_handle);
-    std::unique_ptr<Ring> ring = make_cq_ring(
-        context, request.call, request.in<weft_resize_cq_req>(UVERBS_ATTR_UHW_IN).ring, command.cqe);
+    std::unique_ptr<Ring> ring =
+        make_cq_ring(context, request.call, request.in<weft_resize_cq_req>(UVERBS_ATTR_UHW_IN).ring,
+                     command.cqe);
     request.respond(ib_uverbs_resize_cq_resp{ring->depth()});
     cq->object.command(WEFT_CMD_RESIZE_CQ, weft_create_cq{ring->layout()});
     std::exchange(cq->ring, std::move(ring))->unshare(request.call);
@@ -124,11 +129,13 @@ void create_srq(Context& context, const Request& request) {
                                   request.in<uint32_t>(UVERBS_ATTR_CREATE_SRQ_MAX_SGE));
     weft_create_srq command{.ring = srq->ring->layout(), .pd = pd->domain.id()};
     if (type == IB_UVERBS_SRQT_XRC) {
-        const auto xrcd = context.find<XrcdHandle>(request.value(UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE));
+        const auto xrcd =
+            context.find<XrcdHandle>(request.value(UVERBS_ATTR_CREATE_SRQ_XRCD_HANDLE));
         const auto cq = context.find<Cq>(request.value(UVERBS_ATTR_CREATE_SRQ_CQ_HANDLE));
         srq->used = {pd, xrcd, cq};
         srq->is_xrc = true;
-        command = {command.ring, command.pd, WEFT_SRQ_XRC, xrcd->xrcd->domain.id(), cq->object.id()};
+        command = {command.ring, command.pd, WEFT_SRQ_XRC, xrcd->xrcd->domain.id(),
+                   cq->object.id()};
     }
     srq->events = {context.async_file(request, UVERBS_ATTR_CREATE_SRQ_EVENT_FD),
                    request.in<uint64_t>(UVERBS_ATTR_CREATE_SRQ_USER_HANDLE)};

@@ -53,9 +53,7 @@ std::vector<std::byte> Request::bytes(unsigned id) const {
     return result;
 }
 
-uint32_t Request::flags(unsigned id) const {
-    return has(id) ? in<uint32_t>(id) : 0;
-}
+uint32_t Request::flags(unsigned id) const { return has(id) ? in<uint32_t>(id) : 0; }
 
 void Request::out(unsigned id, std::span<const std::byte> result) const {
     if (const ib_uverbs_attr* attribute = find(id)) {
