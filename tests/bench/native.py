@@ -17,7 +17,7 @@ START = "weft up --native all (s)"
 
 
 def count_system_calls(lab: Lab) -> list[float]:
-    """The provider writes to its eventfd only when the doorbell page says that the fabric sleeps."""
+    """The provider writes to its eventfd only if the doorbell page says that the fabric sleeps."""
 
     def count(writes: int) -> tuple[int, int]:
         lab.pair(f"strace -y -o /tmp/trace ib_write_bw -s 8 -N -F -n {writes}")

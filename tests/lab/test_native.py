@@ -129,8 +129,8 @@ def test_it_is_a_machine_of_its_own(lab):
         ip -o link show ib0 | grep -o 'link/infiniband [^ ]*'"""
     first, second = (lab.sh(node, script).splitlines() for node in ("node1", "node2"))
     assert first[0] == "node1" and not set(first) & set(second)
-    for script in "ls /dev/infiniband", "ls /sys/class/net", "ibv_devinfo -l", "rdma link | cut -c -12":
-        assert lab.sh("node1", script) == lab.sh("node3", script)
+    script = "ls /dev/infiniband /sys/class/net; ibv_devinfo -l; rdma link | cut -c -12"
+    assert lab.sh("node1", script) == lab.sh("node3", script)
 
 
 def test_management_tools_and_counters(lab):
@@ -156,9 +156,9 @@ def test_a_capture_shows_the_connection_managers_mads(lab, tmp_path):
 
 def test_the_dashboards_api_shows_its_qps(lab):
     with serving(lab) as site, ping_pong(lab):
-        assert site.call("POST", "trace", timeout="1m", **{"from": "node1", "to": "node2"})["complete"]
+        trace = site.call("POST", "trace", timeout="1m", **{"from": "node1", "to": "node2"})
         pairs = site.call("GET", "node", name="node1")["queue_pairs"]
-    assert {"UD", "RC"} <= {pair["type"] for pair in pairs}
+    assert trace["complete"] and {"UD", "RC"} <= {pair["type"] for pair in pairs}
 
 
 @pytest.mark.parametrize("fault", ["loss node1 rate=1%", "delay node1 time=1ms rate=1%"])

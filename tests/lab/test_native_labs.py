@@ -12,7 +12,7 @@ import tempfile
 
 import pytest
 
-from labs import EXAMPLES, TIMEOUT, TOP, WEFT, layer_root, serving_all
+from labs import BUILT_TESTS, EXAMPLES, TIMEOUT, TOP, WEFT, layer_root, serving_all
 from workloads import gid_of, transfer, transfer_on_both_ports
 
 MIB = 2**20
@@ -32,7 +32,8 @@ def test_a_command_has_the_callers_files_folder_and_variables(own_lab, tmp_path)
     with own_lab.crossing() as crossed:
         assert "invalid data" not in "".join(own_lab.pair(PINGPONG))
     assert crossed["node1"] > 100 * 4096
-    assert own_lab.weft("exec", "node1", "--timeout", "0.2", "--", "sleep", "87654").returncode == 124
+    result = own_lab.weft("exec", "node1", "--timeout", "0.2", "--", "sleep", "87654")
+    assert result.returncode == 124
     own_lab.sh("node1", "ssh node2 'setsid sleep 87654 >/dev/null 2>&1 &'")
     own_lab.must("reset")
     assert not any("87654" in line for line in own_lab.processes().values())
@@ -40,7 +41,8 @@ def test_a_command_has_the_callers_files_folder_and_variables(own_lab, tmp_path)
 
 def test_a_libibverbs_that_cannot_be_served_says_why(own_lab, tmp_path):
     (tmp_path / "list.c").write_text(
-        "#include <infiniband/verbs.h>\nint main(void) { int n; ibv_get_device_list(&n); return n; }"
+        "#include <infiniband/verbs.h>\n"
+        "int main(void) { int n; ibv_get_device_list(&n); return n; }"
     )
     libraries = "-Wl,-Bstatic -libverbs -Wl,-Bdynamic -lnl-route-3 -lnl-3".split()
     subprocess.run(["cc", "-o", "static", "list.c", *libraries], cwd=tmp_path, check=True)
@@ -88,7 +90,8 @@ def test_partitions_keep_native_hosts_apart(own_lab, tmp_path):
     assert own_lab.sh("node2", "cat /sys/class/infiniband/weft0/ports/1/pkeys/0") == "0x7fff\n"
     own_lab.pair(PINGPONG)
     with own_lab.start("node3", PINGPONG, port=18515):
-        assert "retry counter exceeded" in own_lab.run("node2", f"{PINGPONG} node3", check=False).stderr
+        result = own_lab.run("node2", f"{PINGPONG} node3", check=False)
+    assert "retry counter exceeded" in result.stderr
 
 
 def test_switches_do_the_sums(own_lab):
@@ -110,8 +113,10 @@ def as_a_user(folder, script, tun_mode=0o666):
         image = f"/mnt/cache/{pathlib.Path(layer_root()).parents[1].name}"
         os.chown(folder, USER, USER)
         setup = f"""mount -t tmpfs tmpfs /mnt; mkdir -p /mnt/weft /mnt/cache
-            mount --bind {shlex.quote(str(TOP))} /mnt/weft; mount --bind {shlex.quote(str(cache))} /mnt/cache
-            cp -a {image}/outfits /mnt/; chown -R {USER} /mnt/outfits; mount --bind /mnt/outfits {image}/outfits
+            mount --bind {shlex.quote(str(TOP))} /mnt/weft
+            mount --bind {shlex.quote(str(cache))} /mnt/cache
+            cp -a {image}/outfits /mnt/; chown -R {USER} /mnt/outfits
+            mount --bind /mnt/outfits {image}/outfits
             mknod -m {tun_mode:o} /mnt/tun c 10 200; mount --bind /mnt/tun /dev/net/tun
             exec setpriv --reuid={USER} --regid={USER} --clear-groups env -i HOME="$PWD" \
                 WEFT_CACHE=/mnt/cache PATH=/mnt/weft/build/bin:/usr/bin sh -ec "$0" """
@@ -129,8 +134,8 @@ def folder():
 @pytest.mark.parametrize("hosts", [4, pytest.param(64, marks=pytest.mark.long)])
 def test_a_user_who_is_not_root_runs_mpi(folder, hosts):
     subprocess.run(["mpicc", "-o", folder / "sums", RANKS.with_name("sums.c")], check=True)
-    (folder / "job").write_text(f"""weft exec node1 -- mpirun --bind-to none \
-        --host {",".join(f"node{number + 1}" for number in range(hosts))} --mca mpi_yield_when_idle 1 \
+    names = ",".join(f"node{number + 1}" for number in range(hosts))
+    (folder / "job").write_text(f"""weft exec node1 -- mpirun --bind-to none --host {names} \
         --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
         -x UCX_TLS=rc,ud:aux,self ./sums
         weft exec --all -- cat /sys/class/infiniband/weft0/ports/1/counters/port_rcv_data""")
@@ -229,6 +234,6 @@ def test_each_libibverbs_finds_the_device_through_either_door(own_lab, tmp_path,
             assert "weft0" not in result.stdout and "weft" in result.stderr
             continue
         assert "weft0" in result.stdout and result.stderr == ""
-        library = f"LD_LIBRARY_PATH={prefix}/lib"
-        assert str(prefix) in own_lab.sh(node, f"{library} ldd {TOP}/build/tests/selftests/queues_test")
-        own_lab.sh(node, f"{library} {TOP}/build/tests/selftests/queues_test")
+        library, selftest = f"LD_LIBRARY_PATH={prefix}/lib", f"{BUILT_TESTS}/selftests/queues_test"
+        assert str(prefix) in own_lab.sh(node, f"{library} ldd {selftest}")
+        own_lab.sh(node, f"{library} {selftest}")

@@ -50,7 +50,8 @@ static bool holds_bytes(struct end *a, uint64_t seed)
 	if (perform(a, IBV_WR_RDMA_WRITE, SIZE) != IBV_WC_SUCCESS)
 		return false;
 	memset(a->buffer, 0, SIZE);
-	return perform(a, IBV_WR_RDMA_READ, SIZE) == IBV_WC_SUCCESS && !memcmp(a->buffer, expected, SIZE);
+	return perform(a, IBV_WR_RDMA_READ, SIZE) == IBV_WC_SUCCESS &&
+	       !memcmp(a->buffer, expected, SIZE);
 }
 
 static long mapped_pages(void)
@@ -105,7 +106,8 @@ PAIR_TEST(a_region_keeps_its_pages_when_others_take_their_place)
 		memset(memory, 0x5a, SIZE);
 		ways[way](memory);
 		ASSERT_EQ(IBV_WC_SUCCESS, perform(&self->a, IBV_WR_RDMA_READ, SIZE));
-		ASSERT_TRUE(self->a.buffer[0] == 0x5a && !memcmp(self->a.buffer, self->a.buffer + 1, SIZE - 1));
+		ASSERT_TRUE(self->a.buffer[0] == 0x5a &&
+			    !memcmp(self->a.buffer, self->a.buffer + 1, SIZE - 1));
 		ASSERT_TRUE(holds_bytes(&self->a, way + 1));
 		ASSERT_TRUE(is_zero(memory, SIZE)) TH_LOG("way %zu", way);
 		ASSERT_EQ(0, ibv_dereg_mr(mr));
@@ -214,7 +216,8 @@ PAIR_TEST(a_new_program_takes_none_of_the_old_ones_writes)
 	ends_connect(&self->a, &self->b);
 	ASSERT_EQ(0, pipe(up) | pipe(down));
 	if (!fork()) {
-		struct ibv_mr *mr = ibv_reg_mr(self->b.pd, map(FAR_ADDRESS, SIZE, MAP_PRIVATE), SIZE, ALL_ACCESS);
+		struct ibv_mr *mr = ibv_reg_mr(self->b.pd, map(FAR_ADDRESS, SIZE, MAP_PRIVATE),
+					       SIZE, ALL_ACCESS);
 
 		must(mr && write(up[1], &mr->rkey, sizeof(rkey)) == sizeof(rkey), "ibv_reg_mr");
 		dup2(down[0], STDIN_FILENO);

@@ -27,7 +27,7 @@ static int weft_fd_in(const void *addr, int shift)
 
 void *weft_mmap(void *addr, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	struct weft_call call = { .kind = WEFT_CALL_MMAP, .fd = fd, .size = size, .argument = offset };
+	struct weft_call call = { WEFT_CALL_MMAP, fd, .size = size, .argument = offset };
 	int given = -1;
 	long result;
 
@@ -48,7 +48,9 @@ void *weft_mmap(void *addr, size_t size, int protection, int flags, int fd, off_
 
 int weft_munmap(void *addr, size_t size)
 {
-	return weft_is_eventfd(addr) ? close(weft_fd_in(addr, WEFT_EVENTFD_SHIFT)) : munmap(addr, size);
+	if (weft_is_eventfd(addr))
+		return close(weft_fd_in(addr, WEFT_EVENTFD_SHIFT));
+	return munmap(addr, size);
 }
 
 /* Posting is no point of cancellation, as write() would be. */
@@ -70,5 +72,7 @@ __le32 weft_read_wake_page(const void *addr)
 		.argument = ((uint16_t)(uintptr_t)addr - WEFT_WAKE_VERBS) / sizeof(__le32),
 	};
 
-	return weft_is_eventfd(addr) ? htole32(weft_native_call(&call, NULL)) : mmio_read32_le(addr);
+	if (weft_is_eventfd(addr))
+		return htole32(weft_native_call(&call, NULL));
+	return mmio_read32_le(addr);
 }

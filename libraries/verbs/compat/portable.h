@@ -20,7 +20,8 @@
 /* The last version of rdma-core that changed anything here, up to the one that is loaded. */
 extern int weft_verbs_version;
 
-int weft_create_cq_59(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr, void *own,
+int weft_create_cq_59(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+		      void *own,
 		      struct verbs_cq *cq, struct ibv_create_cq_ex *cmd, size_t cmd_size,
 		      struct ib_uverbs_ex_create_cq_resp *resp, size_t resp_size,
 		      uint32_t flags) asm("ibv_cmd_create_cq_ex");
@@ -30,13 +31,17 @@ int weft_create_cq_59(struct ibv_context *context, const struct ibv_cq_init_attr
 
 /* An older library ignores a last argument that it does not know of. */
 int weft_create_qp_64(struct ibv_context *context, struct verbs_qp *qp,
-		      struct ibv_qp_init_attr_ex *attr, struct ibv_create_qp_ex *cmd, size_t cmd_size,
+		      struct ibv_qp_init_attr_ex *attr, struct ibv_create_qp_ex *cmd,
+		      size_t cmd_size,
 		      struct ib_uverbs_ex_create_qp_resp *resp, size_t resp_size,
 		      void *own) asm("ibv_cmd_create_qp_ex2");
 #define ibv_cmd_create_qp_ex2 weft_create_qp_64
 
-/* native.c. On a native host, a device cannot be mapped as a file is, and a wake page not at all. */
-long weft_native_call(struct weft_call *call, int *descriptor) __attribute__((weak, visibility("default")));
+/*
+ * native.c. On a native host, a device cannot be mapped as a file is, and a wake page not at all.
+ */
+long weft_native_call(struct weft_call *call, int *descriptor)
+	__attribute__((weak, visibility("default")));
 void *weft_mmap(void *addr, size_t size, int protection, int flags, int fd, off_t offset);
 int weft_munmap(void *addr, size_t size);
 void weft_write_wake_page(void *addr, __le32 value);

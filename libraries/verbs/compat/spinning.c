@@ -33,7 +33,9 @@ static int64_t weft_now(void)
 	return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-/* The number before the slash in "0.10 0.20 0.30 2/150 4242". Polling is no point of cancellation. */
+/*
+ * The number before the slash in "0.10 0.20 0.30 2/150 4242". Polling is no point of cancellation.
+ */
 static unsigned int weft_count_runnable(void)
 {
 	int fd = syscall(SYS_openat, AT_FDCWD, "/proc/loadavg", O_RDONLY | O_CLOEXEC);
@@ -94,7 +96,8 @@ static int weft_start_poll_gently(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr 
 	return err;
 }
 
-static struct ibv_cq_ex *weft_create_gentle_cq(struct ibv_context *ibctx, struct ibv_cq_init_attr_ex *attr)
+static struct ibv_cq_ex *weft_create_gentle_cq(struct ibv_context *ibctx,
+					       struct ibv_cq_init_attr_ex *attr)
 {
 	struct ibv_cq_ex *cq = weft_create_cq_ex(ibctx, attr);
 

@@ -68,13 +68,15 @@ static void *weft_theirs(void *ours)
 static void *weft_init_context(struct ibv_device *device, int cmd_fd, size_t size,
 			       struct verbs_context *offset, uint32_t driver)
 {
-	void *theirs = _verbs_init_and_alloc_context(device, cmd_fd, size + weft_growth(), offset, driver);
+	void *theirs = _verbs_init_and_alloc_context(device, cmd_fd, size + weft_growth(), offset,
+						     driver);
 
 	return theirs ? theirs + weft_growth() : NULL;
 }
 
 /* An old version lacks the last members of ibv_qp_ex, and so looks there for the flags after it. */
-static struct ibv_qp *weft_create_any_qp(struct ibv_context *ibctx, struct ibv_qp_init_attr_ex *attr)
+static struct ibv_qp *weft_create_any_qp(struct ibv_context *ibctx,
+					 struct ibv_qp_init_attr_ex *attr)
 {
 	struct ibv_qp *qp = weft_create_qp_ex(ibctx, attr);
 	uint64_t *flags;
@@ -108,17 +110,19 @@ int weft_get_context_57(struct verbs_context *context, struct ibv_get_context *c
 
 #define ibv_cmd_get_context(vctx, cmd, size, fds, ...) \
 	(weft_verbs_version < 57 ? ibv_cmd_get_context(vctx, cmd, size, __VA_ARGS__) : \
-				   weft_get_context_57(weft_theirs(vctx), cmd, size, fds, __VA_ARGS__))
+	 weft_get_context_57(weft_theirs(vctx), cmd, size, fds, __VA_ARGS__))
 #define _verbs_init_and_alloc_context weft_init_context
 #define verbs_set_ops(vctx, ops) weft_set_ops(vctx, *(ops))
 #define verbs_uninit_context(vctx) verbs_uninit_context(weft_theirs(vctx))
-#define free(object) free(_Generic(object, struct weft_context *: weft_theirs(object), default: object))
+#define weft_is_context(object) __builtin_types_compatible_p(typeof(object), struct weft_context *)
+#define free(object) free(weft_is_context(object) ? weft_theirs(object) : (object))
 #undef PROVIDER_DRIVER
 #define PROVIDER_DRIVER(name, ops) static struct verbs_device_ops weft_any_device_ops
 
 #include "weft.c"
 
-static struct verbs_context *weft_alloc_any_context(struct ibv_device *device, int cmd_fd, void *own)
+static struct verbs_context *weft_alloc_any_context(struct ibv_device *device, int cmd_fd,
+						    void *own)
 {
 	return weft_theirs(weft_alloc_context(device, cmd_fd, own));
 }
@@ -137,7 +141,8 @@ static bool weft_has_own_provider(void *function, int abi)
 	if (weft_native_call || !dladdr(function, &library) || !strrchr(library.dli_fname, '/'))
 		return false;
 	snprintf(path, sizeof(path), "%.*s/libibverbs/libweft-rdmav%d.so",
-		 (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname, abi);
+		 (int)(strrchr(library.dli_fname, '/') - library.dli_fname), library.dli_fname,
+		 abi);
 	return !access(path, F_OK);
 }
 

@@ -160,8 +160,8 @@ static long run_errand(const struct weft_errand *errand, struct weft_call *call,
 		return 0;
 	case WEFT_ERRAND_POPULATE:
 		call->has_populated = true;
-		return SYS(madvise, start, size,
-			   errand->argument ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) ? -EFAULT : 0;
+		number = errand->argument ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+		return SYS(madvise, start, size, number) ? -EFAULT : 0;
 	case WEFT_ERRAND_STORE_FD:
 		memcpy((void *)start, &number, size);
 		*descriptor = -1;
@@ -199,11 +199,13 @@ static void exchange_as_readable(const struct weft_call *call, struct weft_answe
 	if (answer->result != -WEFT_UNREADABLE)
 		return;
 	complain("weft: the fabric may not read this process's memory, so it has no HCA. ");
-	complain("It must be dumpable, and run as the lab's user. See \"weft doctor --native all\".\n");
+	complain("It must be dumpable, and run as the lab's user. ");
+	complain("See \"weft doctor --native all\".\n");
 	answer->result = -EACCES;
 }
 
-__attribute__((visibility("default"))) long weft_native_call(struct weft_call *call, int *descriptor)
+__attribute__((visibility("default"))) long weft_native_call(struct weft_call *call,
+							     int *descriptor)
 {
 	struct weft_call rest = { .kind = WEFT_CALL_SYNC };
 	long result = make_guard() ?: -WEFT_RESTART;

@@ -98,7 +98,7 @@ static long adopt(int fd, const char *path)
 }
 
 /* On both architectures, a variadic argument is passed just as a named one is. */
-static __attribute__((used)) int own_openat(int folder, const char *path, int flags, mode_t mode)
+static int own_openat(int folder, const char *path, int flags, mode_t mode)
 {
 	int fd = next()->openat(folder, path, flags, mode);
 	long err = fd < 0 ? 0 : adopt(fd, path);
@@ -113,7 +113,7 @@ EXPORT_AS(own_openat, openat64);
 EXPORT_AS(own_openat, __openat_2);
 EXPORT_AS(own_openat, __openat64_2);
 
-static __attribute__((used)) int own_open(const char *path, int flags, mode_t mode)
+static int own_open(const char *path, int flags, mode_t mode)
 {
 	return own_openat(AT_FDCWD, path, flags, mode);
 }
@@ -123,7 +123,7 @@ EXPORT_AS(own_open, open64);
 EXPORT_AS(own_open, __open_2);
 EXPORT_AS(own_open, __open64_2);
 
-static __attribute__((used)) FILE *own_fopen(const char *path, const char *mode)
+static FILE *own_fopen(const char *path, const char *mode)
 {
 	FILE *file = next()->fopen(path, mode);
 	long err = file ? adopt(fileno(file), path) : 0;
@@ -138,7 +138,7 @@ static __attribute__((used)) FILE *own_fopen(const char *path, const char *mode)
 EXPORT_AS(own_fopen, fopen);
 EXPORT_AS(own_fopen, fopen64);
 
-static __attribute__((used)) int own_fstat(int fd, struct stat *status)
+static int own_fstat(int fd, struct stat *status)
 {
 	long err = SYS(fstat, fd, status);
 
@@ -153,7 +153,7 @@ EXPORT_AS(own_fstat, fstat);
 EXPORT_AS(own_fstat, fstat64);
 
 /* What fstat() is in a program that was built for a C library before 2.33. */
-static __attribute__((used)) int own_fxstat(int version, int fd, struct stat *status)
+static int own_fxstat(int version, int fd, struct stat *status)
 {
 	return own_fstat(fd, status);
 }
@@ -162,7 +162,7 @@ EXPORT_AS(own_fxstat, __fxstat);
 EXPORT_AS(own_fxstat, __fxstat64);
 
 /* Reading the pipe blocks, restarts and is cancelled just as reading the device would be. */
-static __attribute__((used)) ssize_t own_read(int fd, uint8_t *bytes, size_t size)
+static ssize_t own_read(int fd, uint8_t *bytes, size_t size)
 {
 	for (;;) {
 		long result = next()->read(fd, bytes, size);
@@ -177,7 +177,7 @@ static __attribute__((used)) ssize_t own_read(int fd, uint8_t *bytes, size_t siz
 
 EXPORT_AS(own_read, read);
 
-static __attribute__((used)) ssize_t own_read_chk(int fd, void *bytes, size_t size, size_t room)
+static ssize_t own_read_chk(int fd, void *bytes, size_t size, size_t room)
 {
 	if (size > room)
 		abort();
@@ -187,7 +187,7 @@ static __attribute__((used)) ssize_t own_read_chk(int fd, void *bytes, size_t si
 EXPORT_AS(own_read_chk, __read_chk);
 
 /* A device is a pipe's read end, so it refuses the write itself. */
-static __attribute__((used)) ssize_t own_write(int fd, const void *bytes, size_t size)
+static ssize_t own_write(int fd, const void *bytes, size_t size)
 {
 	long result = next()->write(fd, bytes, size);
 	uint8_t token;
@@ -205,7 +205,7 @@ static __attribute__((used)) ssize_t own_write(int fd, const void *bytes, size_t
 
 EXPORT_AS(own_write, write);
 
-static __attribute__((used)) int own_ioctl(int fd, unsigned long request, void *argument)
+static int own_ioctl(int fd, unsigned long request, void *argument)
 {
 	if (_IOC_TYPE(request) != RDMA_IOCTL_MAGIC || minor_of(fd) < 0)
 		return next()->ioctl(fd, request, argument);
@@ -215,7 +215,7 @@ static __attribute__((used)) int own_ioctl(int fd, unsigned long request, void *
 EXPORT_AS(own_ioctl, ioctl);
 
 /* Once it returns, the HCA has stopped using the process's memory. */
-static __attribute__((used)) int own_close(int fd)
+static int own_close(int fd)
 {
 	bool is_device = has_opened_device && minor_of(fd) >= 0;
 	int result = next()->close(fd);

@@ -45,7 +45,8 @@ static long add_addresses(struct nlmsghdr *each, long size, size_t room)
 		char *end = (char *)each + each->nlmsg_len;
 
 		if (each->nlmsg_type != RTM_NEWLINK || link->ifi_type != ARPHRD_INFINIBAND ||
-		    size + sizeof(address) > room || !read_address(RTA_DATA(IFLA_RTA(link)), address.bytes))
+		    size + sizeof(address) > room ||
+		    !read_address(RTA_DATA(IFLA_RTA(link)), address.bytes))
 			continue;
 		memmove(end + sizeof(address), end, left - each->nlmsg_len);
 		memcpy(end, &address, sizeof(address));
@@ -56,12 +57,13 @@ static long add_addresses(struct nlmsghdr *each, long size, size_t room)
 	return size;
 }
 
-static __attribute__((used)) ssize_t own_recvmsg(int fd, struct msghdr *message, int flags)
+static ssize_t own_recvmsg(int fd, struct msghdr *message, int flags)
 {
 	ssize_t size = next()->recvmsg(fd, message, flags);
 	struct nlmsghdr *first;
 
-	if (size < (ssize_t)sizeof(*first) || message->msg_iovlen != 1 || size > message->msg_iov->iov_len ||
+	if (size < (ssize_t)sizeof(*first) || message->msg_iovlen != 1 ||
+	    size > message->msg_iov->iov_len ||
 	    message->msg_namelen != sizeof(struct sockaddr_nl))
 		return size;
 	first = message->msg_iov->iov_base;

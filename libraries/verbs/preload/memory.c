@@ -19,8 +19,8 @@
  * libfabric, which rewrite the code that dlsym() finds, rewrite the C library's and not ours.
  */
 #define EXPORT_UNLISTED(function, name) \
-	EXPORT_AS(function, unlisted_##name); \
-	asm(".symver unlisted_" #name ", " #name "@" FIRST_VERSION)
+	extern typeof(function) unlisted_##name __attribute__(( \
+		alias(#function), visibility("default"), symver(#name "@" FIRST_VERSION)))
 
 /* Of the flags in the word before a block from the C library's malloc(). */
 #define BLOCK_IS_MAPPED	2
@@ -107,8 +107,8 @@ static void end_remap(void *old, size_t size, void *result)
 	     (uintptr_t)(result == MAP_FAILED ? old : result));
 }
 
-static __attribute__((used)) void *own_mmap(void *address, size_t size, int protection, int flags,
-					    int fd, off_t offset)
+static void *own_mmap(void *address, size_t size, int protection, int flags,
+		      int fd, off_t offset)
 {
 	keep_if_replaced(address, size, flags);
 	return next()->mmap(address, size, protection, flags, fd, offset);
@@ -117,7 +117,7 @@ static __attribute__((used)) void *own_mmap(void *address, size_t size, int prot
 EXPORT_UNLISTED(own_mmap, mmap);
 EXPORT_UNLISTED(own_mmap, mmap64);
 
-static __attribute__((used)) int own_munmap(void *address, size_t size)
+static int own_munmap(void *address, size_t size)
 {
 	keep(address, size, true);
 	return next()->munmap(address, size);
@@ -125,8 +125,8 @@ static __attribute__((used)) int own_munmap(void *address, size_t size)
 
 EXPORT_UNLISTED(own_munmap, munmap);
 
-static __attribute__((used)) void *own_mremap(void *old, size_t old_size, size_t size, int flags,
-					      void *to)
+static void *own_mremap(void *old, size_t old_size, size_t size, int flags,
+			void *to)
 {
 	bool is_followed = begin_remap(old, old_size, size, flags, to);
 	void *result = next()->mremap(old, old_size, size, flags, to);
@@ -138,7 +138,7 @@ static __attribute__((used)) void *own_mremap(void *old, size_t old_size, size_t
 
 EXPORT_UNLISTED(own_mremap, mremap);
 
-static __attribute__((used)) int own_madvise(void *address, size_t size, int advice)
+static int own_madvise(void *address, size_t size, int advice)
 {
 	keep_if_dropped(address, size, advice);
 	return next()->madvise(address, size, advice);
@@ -146,7 +146,7 @@ static __attribute__((used)) int own_madvise(void *address, size_t size, int adv
 
 EXPORT_UNLISTED(own_madvise, madvise);
 
-static __attribute__((used)) void *own_shmat(int id, const void *address, int flags)
+static void *own_shmat(int id, const void *address, int flags)
 {
 	struct shmid_ds segment;
 
@@ -157,7 +157,7 @@ static __attribute__((used)) void *own_shmat(int id, const void *address, int fl
 
 EXPORT_UNLISTED(own_shmat, shmat);
 
-static __attribute__((used)) int own_shmdt(const void *address)
+static int own_shmdt(const void *address)
 {
 	keep_segment(address);
 	return next()->shmdt(address);
@@ -176,8 +176,8 @@ static __attribute__((noinline)) long remap_by_number(void *old, size_t old_size
 	return result;
 }
 
-static __attribute__((used)) long own_syscall(long number, void *a, long b, long c, long d, void *e,
-					      long f)
+static long own_syscall(long number, void *a, long b, long c, long d, void *e,
+			long f)
 {
 	if (number == SYS_mremap)
 		return remap_by_number(a, b, c, d, e);
@@ -209,7 +209,7 @@ static size_t watched_mapping_of(size_t *block, char **start)
 	return is_watched((uintptr_t)*start, size) ? size : 0;
 }
 
-static __attribute__((used)) void own_free(size_t *block)
+static void own_free(size_t *block)
 {
 	char *start;
 	size_t size = watched_mapping_of(block, &start);
@@ -225,7 +225,7 @@ static __attribute__((used)) void own_free(size_t *block)
 
 EXPORT_UNLISTED(own_free, free);
 
-static __attribute__((used)) void *own_realloc(void *block, size_t size)
+static void *own_realloc(void *block, size_t size)
 {
 	char *start;
 	void *copy;

@@ -13,7 +13,9 @@
 
 static bool has_socket;
 
-/* Only libibverbs asks for a verbs device. This gives it the provider, wherever it keeps its own. */
+/*
+ * Only libibverbs asks for a verbs device. This gives it the provider, wherever it keeps its own.
+ */
 static void load_provider(void)
 {
 	static bool has_tried;
@@ -25,13 +27,13 @@ static void load_provider(void)
 		complain("weft: a static or renamed libibverbs cannot load weft's provider, ");
 		complain("and so finds no HCA; the program must use libibverbs.so.1\n");
 	} else if (!dlopen(PROVIDER, RTLD_NOW)) {
-		complain("weft: this libibverbs is too old for weft's provider, and so finds no HCA: ");
+		complain("weft: this libibverbs is too old for weft, and so finds no HCA: ");
 		complain(dlerror());
 		complain("\n");
 	}
 }
 
-static __attribute__((used)) int own_socket(int family, int type, int protocol)
+static int own_socket(int family, int type, int protocol)
 {
 	if (family == AF_NETLINK && protocol == NETLINK_RDMA) {
 		has_socket = true;
@@ -47,7 +49,8 @@ static bool is_to_kernel(int fd, const struct sockaddr_nl *to, socklen_t to_size
 	socklen_t size = sizeof(int);
 	int protocol;
 
-	return has_socket && to && to_size == sizeof(*to) && to->nl_family == AF_NETLINK && !to->nl_pid &&
+	return has_socket && to && to_size == sizeof(*to) && to->nl_family == AF_NETLINK &&
+	       !to->nl_pid &&
 	       !SYS(getsockopt, fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size) &&
 	       protocol == NETLINK_USERSOCK;
 }
@@ -55,7 +58,9 @@ static bool is_to_kernel(int fd, const struct sockaddr_nl *to, socklen_t to_size
 static __attribute__((noinline)) long ask(int fd, const struct nlmsghdr *request, size_t size)
 {
 	struct nlmsghdr buffer[1024], *each = buffer;
-	struct weft_call call = { WEFT_CALL_NETLINK, -1, 0, (uintptr_t)buffer, sizeof(buffer), size };
+	struct weft_call call = {
+		WEFT_CALL_NETLINK, -1, 0, (uintptr_t)buffer, sizeof(buffer), size
+	};
 	struct sockaddr_nl own = { AF_NETLINK };
 	socklen_t own_size = sizeof(own);
 	long left;
@@ -78,8 +83,8 @@ static __attribute__((noinline)) long ask(int fd, const struct nlmsghdr *request
 	return size;
 }
 
-static __attribute__((used)) ssize_t own_sendto(int fd, const void *bytes, size_t size, int flags,
-						const void *to, socklen_t to_size)
+static ssize_t own_sendto(int fd, const void *bytes, size_t size, int flags,
+			  const void *to, socklen_t to_size)
 {
 	if (is_to_kernel(fd, to, to_size))
 		return with_errno(ask(fd, bytes, size));
@@ -88,9 +93,10 @@ static __attribute__((used)) ssize_t own_sendto(int fd, const void *bytes, size_
 
 EXPORT_AS(own_sendto, sendto);
 
-static __attribute__((used)) ssize_t own_sendmsg(int fd, const struct msghdr *message, int flags)
+static ssize_t own_sendmsg(int fd, const struct msghdr *message, int flags)
 {
-	if (has_socket && message->msg_iovlen == 1 && is_to_kernel(fd, message->msg_name, message->msg_namelen))
+	if (has_socket && message->msg_iovlen == 1 &&
+	    is_to_kernel(fd, message->msg_name, message->msg_namelen))
 		return with_errno(ask(fd, message->msg_iov->iov_base, message->msg_iov->iov_len));
 	return next()->sendmsg(fd, message, flags);
 }

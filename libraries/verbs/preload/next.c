@@ -51,7 +51,8 @@ const struct next_functions *next(void)
 	FIND(syscall);
 	FIND(realloc);
 	FIND(free);
-	functions.has_own_allocator = library_of(functions.free) != library_of(gnu_get_libc_version);
+	functions.has_own_allocator =
+		library_of(functions.free) != library_of(gnu_get_libc_version);
 	return &functions;
 }
 
@@ -61,7 +62,7 @@ static __attribute__((constructor)) void find_early(void)
 }
 
 /* AddressSanitizer would refuse to run behind another library. A program's own options win. */
-static __attribute__((used)) const char *sanitizer_options(void)
+static const char *sanitizer_options(void)
 {
 	return "verify_asan_link_order=0";
 }

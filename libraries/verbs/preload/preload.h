@@ -30,7 +30,8 @@
 
 /* Makes a function of ours the program's function of that name. */
 #define EXPORT_AS(function, name) \
-	asm(".globl " #name "\n.type " #name ", %function\n.set " #name ", " #function)
+	extern typeof(function) exported_##name asm(#name) \
+		__attribute__((alias(#function), visibility("default")))
 
 /* Returns the result, or a negative errno value. */
 static inline long system_call(long number, long a, long b, long c, long d, long e, long f)

@@ -4,8 +4,8 @@
  * copied out of one and into the other, in the best size of piece, and the microseconds of one call
  * that reads 8 bytes.
  */
-#include <err.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -18,7 +18,7 @@
 #define ROUNDS 500
 #define CALLS 100000
 
-static _Alignas(4096) char theirs[SIZE], ours[SIZE];
+static alignas(4096) char theirs[SIZE], ours[SIZE];
 
 static pid_t start_other(void)
 {
