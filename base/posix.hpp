@@ -8,6 +8,7 @@
 #include <string>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -88,6 +89,18 @@ ssize_t receive_with_fds(int socket, std::span<std::byte> bytes, std::vector<Fd>
 
 /// Blocks these signals, and returns a signalfd that becomes readable when one arrives.
 Fd catch_signals(std::initializer_list<int> signals);
+
+/// While it lasts, this process makes files that every user can read.
+class Umask {
+  public:
+    Umask() = default;
+    Umask(const Umask&) = delete;
+    Umask& operator=(const Umask&) = delete;
+    ~Umask() { umask(earlier_); }
+
+  private:
+    mode_t earlier_ = umask(022);
+};
 
 /// Those that this process may run on.
 unsigned count_cores();

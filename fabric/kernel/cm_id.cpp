@@ -22,6 +22,7 @@ SocketAddress from_header(const IpHeader& header, Gid host, uint16_t port) {
 
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): release() sends only what the state allows
 CmId::~CmId() {
     if (connection_) {
         connection_->release();

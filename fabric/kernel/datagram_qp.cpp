@@ -6,9 +6,9 @@
 namespace weft::kernel {
 namespace {
 
-std::optional<uint32_t> fixed_number(unsigned port, weft_qp_type type) {
+uint32_t fixed_number(unsigned port, weft_qp_type type) {
     if (type == WEFT_QP_UD) {
-        return std::nullopt;
+        return Device::interface_qpn(port);
     }
     return hca::special_qp_number(port, type == WEFT_QP_GSI ? Qpn::gsi : Qpn::smi);
 }

@@ -33,7 +33,7 @@ Device::Device(hca::Adapter& owner, std::span<weft_doorbell_page> doorbell_pages
     numbers_[Object::key] = {2, hca::limits::keys};
     numbers_[Object::cq] = {0, hca::limits::cqs};
     numbers_[Object::srq] = {0, hca::limits::srqs};
-    numbers_[Object::qp] = {WEFT_FIRST_QPN, hca::limits::qps};
+    numbers_[Object::qp] = {interface_qpn(adapter.port_count() + 1), hca::limits::qps};
     function.host.doorbell_pages = doorbell_pages;
     function.host.interrupt = [this](unsigned /*vector*/) { take_events(); };
     function.host.was_reset = [this] { note_reset(); };
@@ -53,7 +53,7 @@ void Device::start() {
     restart_.stop();
     function.enable();
     info = command<weft_device_info>(WEFT_CMD_QUERY_DEVICE, 0);
-    hosts::Queue& events = events_.emplace(10, 3);
+    const hosts::Queue& events = events_.emplace(10, 3);
     map(events.page().bytes());
     events.arm();
     execute(WEFT_CMD_CREATE_CONTEXT, WEFT_KERNEL_CONTEXT);

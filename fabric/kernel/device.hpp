@@ -40,6 +40,9 @@ class Device {
     static constexpr uint32_t null_key = 0xff;
     static constexpr uint32_t most_domains = 1 << 20;
 
+    /// A port's interface keeps its QP's number through a restart, since peers remember it.
+    static constexpr uint32_t interface_qpn(unsigned port) { return WEFT_FIRST_QPN + port - 1; }
+
     /// Only every `context_step`th doorbell page is used, so that no two share a page of the
     /// host's.
     Device(hca::Adapter& owner, std::span<weft_doorbell_page> doorbell_pages,
@@ -52,6 +55,9 @@ class Device {
     /// Makes the device present, unless its adapter has no power.
     void start();
     [[nodiscard]] bool is_present() const { return function.resources() != nullptr; }
+    [[nodiscard]] bool is_restarting() const {
+        return restart_.is_running() && adapter.has_power();
+    }
     /// Whether a fault keeps the HCA from executing commands.
     [[nodiscard]] bool is_hung() const;
 
@@ -114,12 +120,13 @@ class Object {
     /// What commands and work requests call it. For a key, that includes the low 8 bits.
     [[nodiscard]] uint32_t id() const { return id_; }
 
+    // NOLINTNEXTLINE(modernize-use-nodiscard): most commands have no results
     template <class Body> Body command(weft_cmd_opcode opcode, Body body = {}) const {
         return device.command(opcode, id_, body);
     }
 
     /// Returns EBUSY if another object uses it, and otherwise 0. The number stays taken.
-    int destroy() const;
+    int destroy() const; // NOLINT(modernize-use-nodiscard)
 
     Device& device;
     std::function<void(weft_event_type)> on_event;

@@ -20,7 +20,7 @@ struct SocketAddress {
     /// Throws unless the bytes are exactly a sockaddr_in, sockaddr_in6 or sockaddr_ib.
     static SocketAddress read(std::span<const std::byte> bytes);
     /// Returns the size, which is 0 for AF_UNSPEC. `out` is a sockaddr_storage.
-    uint16_t write(std::span<std::byte> out) const;
+    uint16_t write(std::span<std::byte> out) const; // NOLINT(modernize-use-nodiscard)
 
     [[nodiscard]] uint16_t port() const { return static_cast<uint16_t>(service_id & service_mask); }
     /// As in Linux, a loopback address names no port of an HCA either.

@@ -2,6 +2,7 @@
 // The numbers that name things in InfiniBand, each as a type of its own.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <type_traits>
 

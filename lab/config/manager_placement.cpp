@@ -39,6 +39,25 @@ void seat(ManagerPlan& manager, const Source& source, fabric::PortId place) {
     }
 }
 
+bool is_vf(const Topology& topology, uint32_t node) {
+    return topology.nodes()[node].physical_function.has_value();
+}
+
+/// For a native host, OpenSM runs beside it, as if on its port.
+void seat_at_host(ManagerPlan& manager, const Source& source, const fabric::Host& host,
+                  const std::vector<uint32_t>& adapters) {
+    const auto port = first_port(source.topology, adapters, false);
+    if (!port) {
+        refuse("{} has no InfiniBand port, so OpenSM cannot run there", host.name);
+    }
+    if (is_vf(source.topology, port->node)) {
+        refuse("{} is a virtual function, and has no QP0 for OpenSM", host.name);
+    }
+    manager.kind = host.is_native() ? ManagerPlan::native : ManagerPlan::in_guest;
+    manager.guest = host.is_native() ? "" : host.name;
+    seat(manager, source, *port);
+}
+
 /// By default the main OpenSM runs in the first guest that is on InfiniBand. A native one attaches
 /// to that guest's island, or else to the largest InfiniBand island.
 void place_main(Plan& plan, const Source& source, const std::string& wanted) {
@@ -50,26 +69,14 @@ void place_main(Plan& plan, const Source& source, const std::string& wanted) {
     });
     const auto largest = std::ranges::find_if_not(
         source.islands, std::bind_front(fabric::is_ethernet, std::cref(topology)));
-    const auto is_vf = [&](uint32_t node) {
-        return topology.nodes()[node].physical_function.has_value();
-    };
+
     const bool is_named = !wanted.empty() && wanted != "none" && wanted != "native";
     ManagerPlan& manager = plan.manager;
-    if (is_named ||
-        (wanted.empty() && first != plan.hosts.end() && has_guests &&
-         !is_vf(first->adapters.front()) && topology.nodes().size() <= most_nodes_for_a_guest)) {
+    if (is_named || (wanted.empty() && first != plan.hosts.end() && has_guests &&
+                     !is_vf(topology, first->adapters.front()) &&
+                     topology.nodes().size() <= most_nodes_for_a_guest)) {
         const fabric::Host& guest = is_named ? find_host(topology, plan.hosts, wanted) : *first;
-        const auto port =
-            first_port(topology, is_named ? topology.find(wanted) : guest.adapters, false);
-        if (!port) {
-            refuse("{} has no InfiniBand port, so OpenSM cannot run there", guest.name);
-        }
-        if (is_vf(port->node)) {
-            refuse("{} is a virtual function, and has no QP0 for OpenSM", guest.name);
-        }
-        manager.kind = guest.is_native() ? ManagerPlan::native : ManagerPlan::in_guest;
-        manager.guest = guest.is_native() ? "" : guest.name;
-        seat(manager, source, *port);
+        seat_at_host(manager, source, guest, is_named ? topology.find(wanted) : guest.adapters);
     } else if (largest == source.islands.end()) {
         seat(manager, source, source.islands.front().seat());
     } else {

@@ -117,6 +117,10 @@ std::map<Path, std::string> common_files(const LabFolder& lab, const Plan& plan)
                       host::settings_folder, ssh_users(plan, false))}};
     if (!plan.natives.have_guests_root) {
         files["passwd"] = users_file(plan.natives.user);
+        for (const std::string& line :
+             split(files["passwd"], "\n")) { // none is locked, or has a password
+            files["shadow"] += line.substr(0, line.find(':')) + ":*:::::::\n";
+        }
     }
     return files;
 }
@@ -155,6 +159,7 @@ void write_native_hosts(const LabFolder& lab, const Plan& plan, const fabric::To
     if (natives.empty()) {
         return;
     }
+    const posix::Umask for_all_users;
     unpack_overlay(lab, plan);
     std::map<Path, std::string> files = common_files(lab, plan);
     for (const fabric::Host& own : natives) {

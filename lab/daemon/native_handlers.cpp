@@ -31,6 +31,14 @@ NativeState get_native_state(Daemon& daemon, const GetNativeState& request) {
     return state;
 }
 
+bool are_hcas_started(Daemon& daemon, const AreHcasStarted& /*request*/) {
+    return std::ranges::none_of(daemon.natives.by_name, [](auto& each) {
+        return std::ranges::any_of(each.second.kernel().hcas, [](const kernel::Host::Hca& hca) {
+            return hca.device.is_restarting();
+        });
+    });
+}
+
 Done fail_hca(Daemon& daemon, const FailHca& request) {
     std::ranges::for_each(daemon.fabric.adapter(request.node).functions(), &hca::Function::fail);
     return {};
@@ -41,6 +49,7 @@ Done fail_hca(Daemon& daemon, const FailHca& request) {
 void add_native_handlers(Daemon& daemon) {
     daemon.add(take_host_files);
     daemon.add(get_native_state);
+    daemon.add(are_hcas_started);
     daemon.add(fail_hca);
 }
 

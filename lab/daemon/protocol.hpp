@@ -110,6 +110,11 @@ struct GetNativeState {
     uint16_t port = 0;
 };
 
+/// Whether every native host's HCA that has power has been started since its last reset.
+struct AreHcasStarted {
+    using Reply = bool;
+};
+
 /// Stops a native host's HCA, as a fatal error of its PCIe link does.
 struct FailHca {
     using Reply = Done;

@@ -79,6 +79,7 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
 void Server::add_natives(const FabricPlan& plan, const std::filesystem::path& folder) {
     for (const NativePlan& host : plan.natives) {
         std::vector<hca::Adapter*> adapters;
+        adapters.reserve(host.adapters.size());
         for (const uint32_t index : host.adapters) {
             adapters.push_back(&fabric_.adapter(index));
         }

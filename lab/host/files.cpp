@@ -114,13 +114,14 @@ void set_up_etc(const Plan& plan) {
         }
     }
     if (plan.roots.empty()) {
-        link_the_rest("/etc", {"shadow", "resolv.conf"});
+        link_the_rest("/etc", {"resolv.conf"});
     }
 }
 
 } // namespace
 
 void set_up_files(const Plan& plan, const Path& folder) {
+    const posix::Umask for_all_users;
     posix::check(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "mount");
     std::vector<std::pair<Path, Bind>> binds;
     binds.emplace_back(real_root, Bind{"/"});

@@ -129,6 +129,9 @@ void run(const Path& folder) {
     host::set_up_files(plan, folder);
     host::Network{plan}.join();
     pass_on_network_rights();
+    if (const char* home = std::getenv("HOME")) {
+        std::ignore = chdir(home);
+    }
     serve(listen_for_ssh());
 }
 

@@ -49,7 +49,8 @@ class Files {
     void open(Call& call, const std::shared_ptr<File>& file, std::optional<unsigned> minor = {});
 
     /// Throws EBADF unless the caller's descriptor leads to a file of that type.
-    template <class T = File> std::shared_ptr<T> find(const Call& call, int64_t number) const {
+    template <class T = File>
+    [[nodiscard]] std::shared_ptr<T> find(const Call& call, int64_t number) const {
         auto file = std::dynamic_pointer_cast<T>(find_any(call, number));
         require(file != nullptr, EBADF);
         return file;

@@ -91,6 +91,9 @@ int64_t Host::serve(Call& call) {
         call.process->end_move(Range{request.address, request.size}.pages(), request.argument,
                                request.kind == WEFT_CALL_END_HIDING);
         return 0;
+    case WEFT_CALL_LOSE:
+        return call.process->lose(Range{request.address, request.size}.pages(), request.argument),
+               0;
     case WEFT_CALL_JOIN:
         return join(call), 0;
     default:

@@ -254,7 +254,7 @@ Tree host_files(kernel::Host& host) { return Writer{host}.tree; }
 /// Whatever the subnet manager changes, it changes by a packet that is counted.
 size_t files_signature(kernel::Host& host) {
     size_t signature = 0;
-    for (kernel::Host::Hca& hca : host.hcas) {
+    for (const kernel::Host::Hca& hca : host.hcas) {
         boost::hash_combine(signature, hca.device.is_present());
         for (const kernel::Port& port : hca.ports) {
             const link::Port& cabled = hca.device.adapter.port(port.number);

@@ -59,8 +59,7 @@ void Netlink::ask(const nlmsghdr& request, const std::function<void(const nlmsgh
     alignas(nlmsghdr) std::array<std::byte, 32768> buffer; // NOLINT(*-member-init)
     send(socket_.get(), &request, request.nlmsg_len, MSG_DONTWAIT | MSG_NOSIGNAL);
     for (unsigned reads = 0; reads < most_reads; ++reads) {
-        int left =
-            static_cast<int>(recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT));
+        ssize_t left = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
         if (left <= 0) {
             return;
         }

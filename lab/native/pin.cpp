@@ -38,6 +38,7 @@ Pin::~Pin() {
 
 void Pin::watch(Range range) {
     watched_.push_back(range);
+    ++process_->watches_;
     process_->errands.push_back({WEFT_ERRAND_WATCH, range.start, range.size});
 }
 
@@ -99,6 +100,14 @@ std::optional<Range> Process::unmap(Range range) {
     }
     const std::vector<Range> parts = pinned_parts(range);
     return parts.empty() ? std::nullopt : std::optional{parts.front()};
+}
+
+void Process::lose(Range range, uint64_t watches) {
+    for (Pin& pin : pins_) {
+        if (pin.earlier_watches_ < watches) {
+            pin.for_each_within(range, [](Pin::Extent& extent) { extent.address = 0; });
+        }
+    }
 }
 
 void Process::begin_move(Range range, uint64_t to) {

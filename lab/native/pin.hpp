@@ -32,7 +32,8 @@ class Pin : public link::ListHook {
 
     /// Calls `copy(address, done, size)` for each part of the bytes at `offset`, until one fails.
     /// A part that is moving may be copied twice.
-    template <class Copy> bool for_each_part(uint64_t offset, uint64_t size, Copy copy) const {
+    template <class Copy>
+    [[nodiscard]] bool for_each_part(uint64_t offset, uint64_t size, Copy copy) const {
         const auto* extent = &*std::ranges::upper_bound(extents_, offset, {}, &Extent::end);
         for (uint64_t done = 0; done != size; ++extent) {
             const uint64_t within = offset + done - extent->offset;
@@ -78,6 +79,7 @@ class Pin : public link::ListHook {
 
     std::shared_ptr<Process> process_;
     Kind kind_;
+    uint64_t earlier_watches_ = process_->watches_;
     std::vector<Extent> extents_; ///< in order, with no gap
     std::vector<Range> watched_;
 };

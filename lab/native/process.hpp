@@ -65,6 +65,7 @@ class Process {
     std::optional<Range> unmap(Range range);
     void begin_move(Range range, uint64_t to);
     void end_move(Range range, uint64_t to, bool is_hidden);
+    void lose(Range range, uint64_t watches);
 
     /// They go with the next answer to the process.
     std::deque<weft_errand> errands;
@@ -80,6 +81,7 @@ class Process {
     uint64_t guard_;
     posix::Fd handle_;
     link::List<Pin> pins_;
+    uint64_t watches_ = 0; ///< how many errands of that kind it has been given
 };
 
 } // namespace weft::native

@@ -77,7 +77,8 @@ class Region final : public hca::IndirectMemory {
 
     [[nodiscard]] bool write_now(uint64_t offset, hca::Piece piece) const;
 
-    template <class Copy> bool for_each_part(uint64_t offset, uint64_t size, Copy copy) const {
+    template <class Copy>
+    [[nodiscard]] bool for_each_part(uint64_t offset, uint64_t size, Copy copy) const {
         return pin_ ? pin_->for_each_part(skipped_ + offset, size, copy)
                     : copy(range_.start + offset, 0, size);
     }

@@ -10,17 +10,21 @@
 namespace weft::lab {
 namespace {
 
-/// The client's variables, but for those that tell of its shell or its machine.
-Arguments inherited_variables(const api::Exec& request) {
-    Arguments variables;
+/// Adds the client's variables, but for those that tell of its shell or its machine. Returns a
+/// command that sets those that a shell cannot, such as bash's functions, and runs its arguments.
+Arguments inherit_variables(const api::Exec& request, Arguments& words) {
+    Arguments setter{"/usr/bin/env", "--"};
     for (const std::string& each : request.inherited.value_or(api::Texts{})) {
         const std::string name = each.substr(0, each.find('='));
-        if (api::is_variable(each) &&
-            std::ranges::count(std::array{"_", "HOSTNAME", "OLDPWD", "PWD"}, name) == 0) {
-            variables.push_back(name == "PATH" ? with_borrowed_programs(each) : each);
+        if (name != each &&
+            std::ranges::count(std::array{"", "_", "HOSTNAME", "OLDPWD", "PWD"}, name) == 0) {
+            (api::is_variable(each) ? words : setter)
+                .push_back(name == "PATH" ? with_borrowed_programs(each) : each);
         }
     }
-    return variables;
+    const bool can_follow =
+        !request.command.empty() && request.command.front().find('=') == std::string::npos;
+    return setter.size() > 2 && can_follow ? setter : Arguments{};
 }
 
 std::string script_for(const Plan& plan, const Machine& machine, const api::Exec& request,
@@ -38,15 +42,18 @@ std::string script_for(const Plan& plan, const Machine& machine, const api::Exec
     Arguments words{"set", "--", std::to_string(id),
                     has_real_root || plan.hardware.is_shared(folder) ? folder : "",
                     user != own_user ? user : ""};
-    append(words, has_real_root && user == own_user ? inherited_variables(request) : Arguments{});
+    const Arguments setter =
+        has_real_root && user == own_user ? inherit_variables(request, words) : Arguments{};
     append(words, request.env.value_or(api::Texts{}));
     words.emplace_back("--");
+    append(words, setter);
     append(words, request.command);
     std::string script = weft::format("{}; . {}/exec", shell_words(words), host::scripts_folder);
     if (script.size() > longest) {
-        refuse("the command takes {} bytes once quoted, and the limit is {}; pass long input by a "
-               "stream or a --share",
-               script.size(), longest);
+        refuse(
+            "the command{} takes {} bytes once quoted, and the limit is {}; pass long input by a "
+            "stream or a --share",
+            has_real_root ? ", with your variables," : "", script.size(), longest);
     }
     return script;
 }

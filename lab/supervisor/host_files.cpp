@@ -72,11 +72,10 @@ void update(const Path& top, const native::Tree& old, const native::Tree& now) {
 } // namespace
 
 Task<> HostFiles::refresh() {
-    if (!lab_.plan.has_natives()) {
-        co_return;
-    }
+
     static const native::Tree rest = links_to_the_rest();
     std::map<std::string, native::Tree> changed = co_await lab_.fabric.ask(daemon::TakeHostFiles{});
+    const posix::Umask for_all_users;
     for (auto& [host, files] : changed) {
         const Path top = lab_.folder.path() / daemon::host_folder(host);
         native::Tree& written = written_[host];
@@ -86,6 +85,14 @@ Task<> HostFiles::refresh() {
                 symlink(link.text.c_str(), (top / name).c_str()); // unless the host has its own
         }
         written = std::move(files);
+    }
+}
+
+Task<> HostFiles::catch_up() {
+    if (lab_.plan.has_natives()) {
+        co_await EventLoop::poll([this] { return lab_.fabric.ask(daemon::AreHcasStarted{}); },
+                                 std::chrono::seconds{10});
+        co_await refresh();
     }
 }
 

@@ -13,11 +13,14 @@ class HostFiles {
   public:
     explicit HostFiles(Supervisor& lab) : lab_(lab) {}
 
-    Task<> refresh();
-    /// Calls refresh() twice a second, for programs that do not load libweft-native.so.
+    /// Brings them up to date, once the HCAs that are restarting are back.
+    Task<> catch_up();
+    /// Does so twice a second, for programs that do not load libweft-native.so.
     Task<> keep_fresh();
 
   private:
+    Task<> refresh();
+
     Supervisor& lab_;
     std::map<std::string, native::Tree> written_; ///< by host
 };

@@ -174,6 +174,7 @@ Task<> wait_until_ready(Call& call, api::Wait request) {
             call.say(machine.name() + " answers");
         }
     }
+    co_await lab.host_files.catch_up();
     SubnetWatch subnet{lab, check};
     co_await subnet.look(true);
     if (request.active || lab.plan.is_managed) {
@@ -184,7 +185,7 @@ Task<> wait_until_ready(Call& call, api::Wait request) {
         co_await subnet.until([&] { return subnet.are_routes_set(!request.starting); });
         report_ports(call, subnet.state);
     }
-    co_await lab.host_files.refresh();
+    co_await lab.host_files.catch_up();
     if (!lab.baseline) {
         lab.baseline = {subnet.state.inactive_ports, subnet.state.sweep_steps};
     }

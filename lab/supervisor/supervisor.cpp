@@ -52,7 +52,7 @@ Task<> Supervisor::start(posix::Fd fabric_socket) {
 
     // QEMU gives up at once if its HCA's socket is not there yet.
     co_await loop.until([this] { return check(), has_fabric; });
-    co_await host_files.refresh();
+    co_await host_files.catch_up();
     loop.start(host_files.keep_fresh());
     for (Machine& machine : machines) {
         co_await machine.start();
@@ -161,7 +161,7 @@ Task<> Supervisor::settle() {
         throw Failure(Status::lab, "a guest or OpenSM has not acted on the change in {}; see {}",
                       step_timeout, folder.command("logs"));
     }
-    co_await host_files.refresh();
+    co_await host_files.catch_up();
 }
 
 Machine* Supervisor::machine_of(const std::string& host) {

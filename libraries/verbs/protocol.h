@@ -57,6 +57,11 @@ enum weft_call_kind {
 	WEFT_CALL_END_MOVE,
 	/* The same, for a place that only the fabric is to use from now on. */
 	WEFT_CALL_END_HIDING,
+	/*
+	 * The range's pages have gone already, for the regions that were there
+	 * when the process had run "argument" errands of WEFT_ERRAND_WATCH.
+	 */
+	WEFT_CALL_LOSE,
 	/* The host starts, and runs until the caller exits. See weft_join. */
 	WEFT_CALL_JOIN,
 };

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A process on a native host that makes whatever calls it likes: of uverbs, the RDMA CM, umad and
 // netlink, and about its memory. When it has closed its files, the fabric must have let go of all.
+#include "base/format.hpp"
 #include "input.hpp"
 #include "native/hosts.hpp"
 #include "support/network.hpp"
 
 #include <csignal>
+#include <fcntl.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -140,7 +143,7 @@ class Caller {
         return std::exchange(cursor_, cursor_ + ((bytes.size() + 7) & ~7));
     }
     template <class T> uint64_t put(const T& value) {
-        return put_bytes(as_bytes(std::span{&value, 1}));
+        return put_bytes({reinterpret_cast<const std::byte*>(&value), sizeof value});
     }
 
     template <class T> ib_uverbs_attr in(uint16_t id, const T& value) {
@@ -364,7 +367,7 @@ int64_t Caller::manage(unsigned step) {
 }
 
 void Caller::disturb() {
-    const auto kind = static_cast<weft_call_kind>(WEFT_CALL_UNMAP + input_.below(4));
+    const auto kind = static_cast<weft_call_kind>(WEFT_CALL_UNMAP + input_.below(5));
     const auto some_pages = [this] { return 4096ULL * input_.below(12); };
     switch (input_.below(8)) {
     case 0:

@@ -183,12 +183,16 @@ def test_a_verb_can_be_made_to_fail(lab):
     ],
 )
 def test_programs_hear_of_a_failure_and_the_host_recovers(lab, disturbance, event):
+    address = lab.sh("node1", "cat /sys/class/net/ib0/address")
     with lab.start("node1", "stdbuf -oL ibv_asyncwatch") as watcher:
         watcher.wait_for_output("async event FD")
         for command in disturbance.split(";"):
             lab.must(*command.split())
         watcher.wait_for_output(f"IBV_EVENT_{event}")
-    lab.sh("node1", "until ping -c 1 -W 1 node3-ib; do sleep 0.1; done")
+    lab.must("wait")
+    assert lab.port("node1")["state"] == "Active"
+    assert lab.sh("node1", "cat /sys/class/net/ib0/address") == address
+    lab.sh("node3", "until ping -c 1 -W 0.3 node1-ib; do :; done")
     transfer(lab, "small", ("node1", ""), ("node2", ""))
 
 
@@ -226,7 +230,8 @@ def test_a_stopped_or_killed_process_harms_no_other_and_leaves_nothing(lab):
                     assert "usage" in lab.sh(node, script)
                 lab.sh(node, f"kill -{signal.SIGKILL:d} $({victim})")
                 wait_for_traffic(lab, "node1")
-        assert all(each.is_running() for each in bystanders) and fabrics_holdings(lab) > before
+        assert all(each.is_running() for each in bystanders)
+        assert fabrics_holdings(lab)["queues"] > before["queues"]
     eventually(lambda: fabrics_holdings(lab) <= before, "the fabric to let go of everything")
 
 
@@ -238,9 +243,9 @@ def test_a_target_that_is_stopped_still_takes_writes(lab):
             wait_for_traffic(lab, "node1", 64 * MIB)
 
 
-def test_files_and_ports_reach_it(lab, tmp_path):
+def test_files_are_copied_to_its_home(lab, tmp_path):
     (tmp_path / "sent").write_bytes(os.urandom(MIB))
-    lab.copy(tmp_path / "sent", "node1:/tmp/copy")
-    lab.copy("node1:/tmp/copy", tmp_path / "back")
+    lab.copy(tmp_path / "sent", "node1:copy")
+    lab.copy(f"node1:{lab.sh('node1', 'cd; pwd').strip()}/copy", tmp_path / "back")
     assert (tmp_path / "back").read_bytes() == (tmp_path / "sent").read_bytes()
     assert "has no console" in lab.weft("console", "node1").stderr

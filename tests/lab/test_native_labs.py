@@ -28,6 +28,7 @@ def test_a_command_has_the_callers_files_folder_and_variables(own_lab, tmp_path)
     script = 'cat "a file"; echo "$MINE"; hostname; ssh node2 hostname; id -u'
     result = own_lab.weft("exec", "node1", "--", "sh", "-ec", script, **options)
     assert result.stdout == f"its text\na 'b' $c\nnode1\nnode2\n{os.getuid()}\n", result.stderr
+    assert "\nODD%%=1\n" in "\n" + own_lab.weft("exec", "node1", "--", "env", **options).stdout
     assert own_lab.qemus() == [] and all(each["native"] for each in own_lab.status()["guests"])
     with own_lab.crossing() as crossed:
         assert "invalid data" not in "".join(own_lab.pair(PINGPONG))
@@ -39,16 +40,31 @@ def test_a_command_has_the_callers_files_folder_and_variables(own_lab, tmp_path)
     assert not any("87654" in line for line in own_lab.processes().values())
 
 
-def test_a_libibverbs_that_cannot_be_served_says_why(own_lab, tmp_path):
+def test_a_program_finds_the_device_or_is_told_why_not(own_lab, tmp_path):
     (tmp_path / "list.c").write_text(
         "#include <infiniband/verbs.h>\n"
-        "int main(void) { int n; ibv_get_device_list(&n); return n; }"
+        "int main(void) { int n; ibv_free_device_list(ibv_get_device_list(&n)); return n; }"
     )
     libraries = "-Wl,-Bstatic -libverbs -Wl,-Bdynamic -lnl-route-3 -lnl-3".split()
     subprocess.run(["cc", "-o", "static", "list.c", *libraries], cwd=tmp_path, check=True)
     own_lab.up("--native", "node1")
     result = own_lab.run("node1", [tmp_path / "static"])
     assert "weft: a static or renamed libibverbs" in result.stderr
+    for sanitizer in "address", "thread":
+        build = ["cc", f"-fsanitize={sanitizer}", "-o", sanitizer, "list.c", "-libverbs"]
+        subprocess.run(build, cwd=tmp_path, check=True)
+        # ThreadSanitizer cannot run with the randomness of newer kernels' addresses.
+        result = own_lab.run("node1", ["setarch", "-R", tmp_path / sanitizer], check=False)
+        assert (result.status, result.stderr) == (1, "")
+    assert "exited with code 01" in own_lab.must(
+        "gdb", "node1", "--batch", "--ex", "continue", "--", "false"
+    )
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root has other users")
+def test_every_user_has_the_hca_whatever_the_umask(own_lab):
+    assert own_lab.weft("up", "--native", "node1", umask=0o077).returncode == 0
+    assert "weft0" in own_lab.sh("node1", "cd /; su nobody -s /bin/sh -c ibv_devinfo")
 
 
 @pytest.mark.parametrize(

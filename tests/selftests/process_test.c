@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -80,6 +81,18 @@ static void unmap_by_number(uint8_t *memory)
 	must(mmap(memory, SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == memory, "mmap");
 }
 
+static void map_over_with_no_descriptor(uint8_t *memory)
+{
+	struct rlimit usual;
+	int spare = dup(0);
+
+	getrlimit(RLIMIT_NOFILE, &usual);
+	close(spare);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ spare, usual.rlim_max });
+	map_over(memory);
+	setrlimit(RLIMIT_NOFILE, &usual);
+}
+
 static void drop(uint8_t *memory)
 {
 	madvise(memory, SIZE, MADV_DONTNEED);
@@ -92,7 +105,10 @@ static void move_over(uint8_t *memory)
 
 PAIR_TEST(a_region_keeps_its_pages_when_others_take_their_place)
 {
-	void (*ways[])(uint8_t *) = { unmap_and_map, map_over, unmap_by_number, drop, move_over };
+	void (*ways[])(uint8_t *) = {
+		unmap_and_map, map_over, unmap_by_number, map_over_with_no_descriptor, drop,
+		move_over
+	};
 
 	for (size_t way = 0; way < ARRAY_SIZE(ways); way++) {
 		uint8_t *memory = map(NULL, SIZE, MAP_PRIVATE);
@@ -127,6 +143,38 @@ PAIR_TEST(the_rest_of_a_region_stays_in_place)
 	ASSERT_EQ(0, memcmp(memory, self->a.buffer, PAGE));
 	ASSERT_TRUE(is_zero(memory + PAGE, PAGE));
 	ASSERT_EQ(0, memcmp(memory + 2 * PAGE, self->a.buffer + 2 * PAGE, SIZE - 2 * PAGE));
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
+}
+
+PAIR_TEST(a_call_that_fails_changes_nothing)
+{
+	uint8_t *memory = map(NULL, SIZE, MAP_PRIVATE);
+	struct ibv_mr *mr = offer(&self->a, &self->b, memory);
+
+	ASSERT_TRUE(holds_bytes(&self->a, 8));
+	ASSERT_EQ(MAP_FAILED, mmap(memory, SIZE, PROT_READ, MAP_SHARED | MAP_FIXED, 999, 0));
+	ASSERT_EQ(0, memcmp(memory, self->a.buffer, SIZE));
+	ASSERT_TRUE(holds_bytes(&self->a, 9));
+	ASSERT_EQ(0, memcmp(memory, self->a.buffer, SIZE));
+	ASSERT_EQ(0, ibv_dereg_mr(mr));
+}
+
+/* Linux lets the write succeed, and a native host need not. */
+PAIR_TEST(a_heap_that_shrinks_and_grows_takes_no_writes)
+{
+	uint8_t *memory;
+	struct ibv_mr *mr;
+
+	mallopt(M_MMAP_MAX, 0);
+	memory = malloc(4 * SIZE);
+	mr = offer(&self->a, &self->b, memory + 2 * SIZE);
+	free(memory);
+	malloc_trim(0);
+	ASSERT_LT((uintptr_t)sbrk(0), self->a.peer.addr);
+	memory = calloc(4, SIZE);
+	ASSERT_LT(self->a.peer.addr, (uintptr_t)sbrk(0));
+	ASSERT_NE(-1, perform(&self->a, IBV_WR_RDMA_WRITE, SIZE));
+	ASSERT_TRUE(is_zero(memory, 4 * SIZE));
 	ASSERT_EQ(0, ibv_dereg_mr(mr));
 }
 

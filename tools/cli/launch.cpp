@@ -22,7 +22,7 @@ std::string count_hosts(const Plan& plan) {
     const auto counted = [](size_t count, const char* kind) {
         return weft::format("{} {}{}", count, kind, count == 1 ? "" : "s");
     };
-    const std::string guests = counted(plan.guests.size(), "guest");
+    std::string guests = counted(plan.guests.size(), "guest");
     const std::string natives = counted(plan.native_hosts().size(), "native host");
     if (!plan.has_natives()) {
         return guests;

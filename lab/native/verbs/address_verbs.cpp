@@ -159,7 +159,8 @@ void modify_qp(Context& context, const Request& request) {
     const uint32_t mask =
         given.attr_mask &
         ~(type >= WEFT_QP_XRC_INITIATOR ? meaningless_to(type) & ~WEFT_ATTR_QKEY : 0);
-    const uint8_t from = (mask & current_state) != 0 ? given.cur_qp_state : uint8_t{qp.state};
+    const uint8_t from =
+        (mask & current_state) != 0 ? given.cur_qp_state : static_cast<uint8_t>(qp.state);
     const uint8_t to = (mask & WEFT_ATTR_STATE) != 0 ? given.qp_state : from;
     require(is_allowed(from, to, type, mask));
     weft_qp_attr change{.mask = mask & WEFT_ATTR_ALL,

@@ -63,8 +63,8 @@ Arena::Arena(kernel::Device& device, void* doorbell_page)
 }
 
 Arena::~Arena() {
-    (void)mmap(doorbell_page_, page_size(), PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    std::ignore = mmap(doorbell_page_, page_size(), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 } // namespace weft::native

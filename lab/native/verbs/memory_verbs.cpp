@@ -73,7 +73,7 @@ void open_xrcd(Context& context, const Request& request) {
     if (static_cast<int>(command.fd) == -1) {
         handle->xrcd = std::make_shared<Xrcd>(context.device);
     } else {
-        posix::Fd file = request.call.process->descriptor(command.fd);
+        const posix::Fd file = request.call.process->descriptor(command.fd);
         struct stat status{};
         posix::check(fstat(file.get(), &status), "fstat");
         std::erase_if(context.card.xrcds, [](const auto& each) { return each.second.expired(); });

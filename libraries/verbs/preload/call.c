@@ -14,6 +14,7 @@
 struct state {
 	uintptr_t guard;
 	int watches;
+	uint64_t watches_begun;
 	/* How many watched ranges touch each granule of addresses, and those that alias it. */
 	int granules[GRANULES];
 };
@@ -68,12 +69,23 @@ static void count_watch(uintptr_t start, size_t size, int change)
 {
 	for (size_t i = granules_of(start, size); i--;)
 		__atomic_fetch_add(granule(start, i), change, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&state->watches_begun, change > 0, __ATOMIC_RELAXED);
 	__atomic_fetch_add(&state->watches, change, __ATOMIC_RELEASE);
+}
+
+bool has_watches(void)
+{
+	return state && __atomic_load_n(&state->watches, __ATOMIC_ACQUIRE);
+}
+
+uint64_t watches_begun(void)
+{
+	return __atomic_load_n(&state->watches_begun, __ATOMIC_RELAXED);
 }
 
 bool is_watched(uintptr_t start, size_t size)
 {
-	if (!state || !size || !__atomic_load_n(&state->watches, __ATOMIC_ACQUIRE))
+	if (!size || !has_watches())
 		return false;
 	for (size_t i = granules_of(start, size); i--;)
 		if (__atomic_load_n(granule(start, i), __ATOMIC_RELAXED))
@@ -199,7 +211,7 @@ static void exchange_as_readable(const struct weft_call *call, struct weft_answe
 	if (answer->result != -WEFT_UNREADABLE)
 		return;
 	complain("weft: the fabric may not read this process's memory, so it has no HCA. ");
-	complain("It must be dumpable, and run as the lab's user. ");
+	complain("It must be dumpable, have its first thread, and run as the lab's user. ");
 	complain("See \"weft doctor --native all\".\n");
 	answer->result = -EACCES;
 }

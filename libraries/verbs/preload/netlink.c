@@ -11,26 +11,19 @@
 
 #define PROVIDER "/run/weft/overlay/usr/lib/weft/verbs/libweft.so"
 
-static bool has_socket;
+static bool has_socket, has_library;
 
-/*
- * Only libibverbs asks for a verbs device. This gives it the provider, wherever it keeps its own.
- */
+/* libibverbs starts by asking netlink. This gives it the provider, wherever it keeps its own. */
 static void load_provider(void)
 {
-	static bool has_tried;
-
-	if (has_tried)
+	if (has_library || !dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD))
 		return;
-	has_tried = true;
-	if (!dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
-		complain("weft: a static or renamed libibverbs cannot load weft's provider, ");
-		complain("and so finds no HCA; the program must use libibverbs.so.1\n");
-	} else if (!dlopen(PROVIDER, RTLD_NOW)) {
+	if (!dlopen(PROVIDER, RTLD_NOW)) {
 		complain("weft: this libibverbs is too old for weft, and so finds no HCA: ");
 		complain(dlerror());
 		complain("\n");
 	}
+	has_library = true;
 }
 
 static int own_socket(int family, int type, int protocol)
@@ -38,6 +31,7 @@ static int own_socket(int family, int type, int protocol)
 	if (family == AF_NETLINK && protocol == NETLINK_RDMA) {
 		has_socket = true;
 		protocol = NETLINK_USERSOCK;
+		load_provider();
 	}
 	return next()->socket(family, type, protocol);
 }
@@ -71,8 +65,11 @@ static __attribute__((noinline)) long ask(int fd, const struct nlmsghdr *request
 	left = weft_native_call(&call, NULL);
 	if (left < 0)
 		return left;
-	if (buffer->nlmsg_type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET_CHARDEV))
-		load_provider();
+	/* Only libibverbs asks for a verbs device. */
+	if (RDMA_NL_GET_OP(buffer->nlmsg_type) == RDMA_NLDEV_CMD_GET_CHARDEV && !has_library) {
+		complain("weft: a static or renamed libibverbs cannot load weft's provider, ");
+		complain("and so finds no HCA; the program must use libibverbs.so.1\n");
+	}
 	SYS(bind, fd, &own, sizeof(own));
 	SYS(getsockname, fd, &own, &own_size);
 	own.nl_groups = 0;

@@ -32,6 +32,7 @@ const struct next_functions *next(void)
 		return &functions;
 	are_found = true;
 	functions.free = free_nothing;
+	functions.has_own_allocator = true;
 	FIND(openat);
 	FIND(fopen);
 	FIND(read);
@@ -49,6 +50,8 @@ const struct next_functions *next(void)
 	FIND(shmat);
 	FIND(shmdt);
 	FIND(syscall);
+	FIND(sbrk);
+	FIND(malloc_trim);
 	FIND(realloc);
 	FIND(free);
 	functions.has_own_allocator =

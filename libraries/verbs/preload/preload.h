@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -32,6 +33,20 @@
 #define EXPORT_AS(function, name) \
 	extern typeof(function) exported_##name asm(#name) \
 		__attribute__((alias(#function), visibility("default")))
+
+#ifdef __aarch64__
+#define FIRST_VERSION "GLIBC_2.17"
+#else
+#define FIRST_VERSION "GLIBC_2.2.5"
+#endif
+
+/*
+ * Programs' calls reach such a function, but dlsym() does not find it. So UCX, Open MPI and
+ * libfabric, which rewrite the code that dlsym() finds, rewrite the C library's and not ours.
+ */
+#define EXPORT_UNLISTED(function, name) \
+	extern typeof(function) unlisted_##name __attribute__(( \
+		alias(#function), visibility("default"), symver(#name "@" FIRST_VERSION)))
 
 /* Returns the result, or a negative errno value. */
 static inline long system_call(long number, long a, long b, long c, long d, long e, long f)
@@ -89,6 +104,8 @@ struct next_functions {
 	typeof(shmat) *shmat;
 	typeof(shmdt) *shmdt;
 	typeof(syscall) *syscall;
+	typeof(sbrk) *sbrk;
+	typeof(malloc_trim) *malloc_trim;
 	typeof(realloc) *realloc;
 	typeof(free) *free;
 	bool has_own_allocator;	/* and not the C library's */
@@ -98,8 +115,28 @@ const struct next_functions *next(void);
 
 /* call.c */
 void complain(const char *text);
+bool has_watches(void);
+/* Only if it has. */
+uint64_t watches_begun(void);
 /* Whether any of the range may be registered, or be a queue. */
 bool is_watched(uintptr_t start, size_t size);
+
+/* keeping.c: the registered pages that have been moved aside, of a range that is about to go. */
+struct kept {
+	unsigned int count;
+	struct kept_piece {
+		uintptr_t start, place;
+		size_t size;
+	} pieces[16];
+};
+
+/* Shared pages are left unless "also_shared". "kept" is added to. */
+void keep(struct kept *kept, const void *address, size_t size, bool also_shared);
+/* For when the range has not gone after all. */
+void put_back(const struct kept *kept);
+/* The range's pages are out of the fabric's reach until end_move(). */
+void begin_move(const void *address, size_t size);
+void end_move(const void *address, size_t size, const void *to);
 
 /* mappings.c: a run of addresses that is one mapping, or in none. */
 struct mapping {
