@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """Labs of native hosts that run this machine's own programs, conda's, or a container's."""
 
+import functools
 import json
 import os
 import pathlib
@@ -205,14 +206,15 @@ def test_crun_runs_containers_as_hosts(own_lab, tmp_path):
     check_containers(own_lab, start)
 
 
+def podman_command(folder, container, script):
+    podman = ["podman", "--root", folder / "root", "--storage-driver", "vfs", "run", "--rm"]
+    root = [f"--volume={folder}:{folder}", "--rootfs", f"{layer_root()}:O"]
+    return [*podman, f"--timeout={TIMEOUT}", *container["options"], *root, "sh", "-ec", script]
+
+
 @pytest.mark.long
 def test_podman_runs_containers_as_hosts(own_lab, tmp_path, plain_podman):
-    def start(container, script):
-        podman = ["podman", "--root", tmp_path / "root", "--storage-driver", "vfs"]
-        root = ["--cgroups", "disabled", "--rootfs", f"{layer_root()}:O"]
-        return [*podman, "run", "--rm", *container["options"], *root, "sh", "-ec", script]
-
-    check_containers(own_lab, start)
+    check_containers(own_lab, functools.partial(podman_command, tmp_path))
 
 
 def conda_environment(folder, *packages):
@@ -223,12 +225,35 @@ def conda_environment(folder, *packages):
     return folder
 
 
+def build_with_mpich(folder):
+    prefix = conda_environment(folder / "environment", "mpich", "ucx")
+    build = [prefix / "bin/mpicc", "-cc=cc", f"-Wl,-rpath,{prefix}/lib", "-o", prefix / "ranks"]
+    subprocess.run([*build, RANKS], check=True)
+    return prefix
+
+
+@pytest.mark.long
+def test_condas_mpich_crosses_the_fabric_between_containers(own_lab, tmp_path, plain_podman):
+    """They have no sshd, so mpiexec prints each host's command, and the test's folder takes it."""
+    prefix = build_with_mpich(tmp_path)
+    launch = f"{prefix}/bin/mpiexec -launcher manual -hosts node1,node2 {prefix}/ranks >said &"
+    follow = """until grep -qs HYDRA_LAUNCH_END said; do sleep 0.1; done
+        $(sed -n 's/^HYDRA_LAUNCH: //p' said | sed -n {}p); wait"""
+    with serving_all(own_lab, "--native", "all") as served, own_lab.crossing() as crossed:
+        scripts = [f"{launch} {follow.format(1)}", follow.format(2)]
+        containers = [
+            subprocess.Popen(podman_command(tmp_path, container, f"cd {tmp_path}; {script}"))
+            for container, script in zip(served["containers"], scripts)
+        ]
+        assert [each.wait() for each in containers] == [0, 0]
+    assert "all-reduce is right on 2 ranks" in (tmp_path / "said").read_text()
+    assert min(crossed.values()) > 3 * MIB
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("hosts", ["--native all", "--memory 2G"])
 def test_condas_mpich_crosses_the_fabric_with_no_variable_set(own_lab, tmp_path, hosts):
-    prefix = conda_environment(tmp_path / "environment", "mpich", "ucx")
-    build = [prefix / "bin/mpicc", "-cc=cc", f"-Wl,-rpath,{prefix}/lib", "-o", prefix / "ranks"]
-    subprocess.run([*build, RANKS], check=True)
+    prefix = build_with_mpich(tmp_path)
     own_lab.up("--share", prefix, *hosts.split())
     with own_lab.crossing() as crossed:
         output = own_lab.sh("node1", f"{prefix}/bin/mpiexec -hosts node1,node2 {prefix}/ranks")
