@@ -42,11 +42,12 @@ pid_t start_process() {
                 MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == at(guard),
            "no room for the process's memory");
     const auto id = static_cast<pid_t>(syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0));
-    while (id == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (id != 0) {
+        return id;
+    }
+    for (prctl(PR_SET_PDEATHSIG, SIGKILL);;) {
         pause();
     }
-    return id;
 }
 
 /// Every address is this host's own, or else on its one interface.

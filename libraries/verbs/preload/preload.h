@@ -87,27 +87,27 @@ static inline int hex_digit(char digit)
 
 /* next.c: the functions that ours stand in front of. */
 struct next_functions {
-	typeof(openat) *openat;
-	typeof(fopen) *fopen;
-	typeof(read) *read;
-	typeof(write) *write;
-	typeof(ioctl) *ioctl;
-	typeof(close) *close;
-	typeof(socket) *socket;
-	typeof(sendto) *sendto;
-	typeof(sendmsg) *sendmsg;
-	typeof(recvmsg) *recvmsg;
-	typeof(mmap) *mmap;
-	typeof(munmap) *munmap;
-	typeof(mremap) *mremap;
-	typeof(madvise) *madvise;
-	typeof(shmat) *shmat;
-	typeof(shmdt) *shmdt;
-	typeof(syscall) *syscall;
-	typeof(sbrk) *sbrk;
-	typeof(malloc_trim) *malloc_trim;
-	typeof(realloc) *realloc;
-	typeof(free) *free;
+	typeof(&openat) openat;
+	typeof(&fopen) fopen;
+	typeof(&read) read;
+	typeof(&write) write;
+	typeof(&ioctl) ioctl;
+	typeof(&close) close;
+	typeof(&socket) socket;
+	typeof(&sendto) sendto;
+	typeof(&sendmsg) sendmsg;
+	typeof(&recvmsg) recvmsg;
+	typeof(&mmap) mmap;
+	typeof(&munmap) munmap;
+	typeof(&mremap) mremap;
+	typeof(&madvise) madvise;
+	typeof(&shmat) shmat;
+	typeof(&shmdt) shmdt;
+	typeof(&syscall) syscall;
+	typeof(&sbrk) sbrk;
+	typeof(&malloc_trim) malloc_trim;
+	typeof(&realloc) realloc;
+	typeof(&free) free;
 	bool has_own_allocator;	/* and not the C library's */
 };
 
