@@ -181,13 +181,13 @@ class Lab(PlainLab):
         assert counts["dropped"] == 0
 
     @contextlib.contextmanager
-    def crossing(self) -> Iterator[dict[str, int]]:
+    def crossing(self, hosts: int = 2) -> Iterator[dict[str, int]]:
         """Fills in how many bytes the switch sent to each of its first hosts meanwhile."""
-        hosts = range(1, 4 if len(self.guests()) == 3 else 3)
 
         def read() -> dict[str, int]:
             return {
-                f"node{host}": self.counters("switch1", host)["transmit_bytes"] for host in hosts
+                f"node{host}": self.counters("switch1", host)["transmit_bytes"]
+                for host in range(1, hosts + 1)
             }
 
         before = read()

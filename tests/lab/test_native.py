@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from labs import SHARED, TIMEOUT, TOP, decode, eventually
+from labs import BUILT_TESTS, SHARED, TIMEOUT, TOP, decode, eventually
 from websites import serving
 from workloads import (
     TRANSFER, check_pyverbs, last_words, ping_pong, run_selftest, transfer, wait_for_traffic,
@@ -40,7 +40,7 @@ def test_random_bytes_up_to_64_mib_arrive_intact(lab):
 @on_each_pair
 def test_perftest(lab, nodes):
     for test in "write_bw", "read_bw", "send_bw -c UC", "send_bw -c UD", "send_lat -e":
-        with lab.crossing() as crossed:
+        with lab.crossing(3) as crossed:
             lab.pair(f"ib_{test} -s 2048 -n 200 -F", nodes=nodes)
         assert crossed[nodes[test == "read_bw"]] >= 200 * 2048
 
@@ -59,7 +59,7 @@ def test_perftest(lab, nodes):
     ids=["rping", "rping6", "udaddy", "iperf3", "fi_pingpong"],
 )
 def test_by_ip_address(lab, nodes, server, client, port):
-    with lab.crossing() as crossed, lab.start(nodes[0], server, port=port) as process:
+    with lab.crossing(3) as crossed, lab.start(nodes[0], server, port=port) as process:
         output = lab.sh(nodes[1], client.format(nodes[0]) + " 2>&1")
         output += last_words(process)
     assert process.wait().status == 0 and not re.search("mismatch|corrupt", output), output
@@ -75,7 +75,7 @@ def test_a_refused_connection_is_rejected_as_by_linux(lab):
 @on_each_pair
 def test_multicast(lab, nodes):
     command = f"timeout {TIMEOUT} stdbuf -oL mckey -m 239.1.2.3 -C 50 -S 1000"
-    with lab.crossing() as crossed, lab.start(nodes[0], f"{command} -b {nodes[0]}-ib") as receiver:
+    with lab.crossing(3) as crossed, lab.start(nodes[0], f"{command} -b {nodes[0]}-ib") as receiver:
         receiver.wait_for_output("receiving data")
         assert "return status 0" in lab.sh(nodes[1], f"{command} -b {nodes[1]}-ib -s")
         assert receiver.wait().status == 0
@@ -85,7 +85,7 @@ def test_multicast(lab, nodes):
 @on_each_pair
 def test_ping_and_ssh_over_ipoib(lab, nodes):
     digest = lab.sh(nodes[0], "head -c 1M /dev/urandom >/tmp/original; sha256sum </tmp/original")
-    with lab.crossing() as crossed:
+    with lab.crossing(3) as crossed:
         for name in f"{nodes[0]}-ib", f"{nodes[0]}-ib6":
             lab.sh(nodes[1], f"ping -c 1 -w {TIMEOUT} -s 5000 {name}")
         assert lab.sh(nodes[1], f"ssh {name} cat /tmp/original | sha256sum") == digest
@@ -98,7 +98,7 @@ def test_open_mpi_and_ucx(lab, first):
     program = SHARED / "ranks"
     lab.sh("node1", f"mpicc -o '{program}' '{TOP}/examples/recipes/ranks.c'")
     ucx = "--mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
-    with lab.crossing() as crossed:
+    with lab.crossing(3) as crossed:
         output = lab.sh(first, f"""{MPIRUN} --host node1,node2,node3 {ucx} \
             -x UCX_TLS=rc,ud:aux,self -x UCX_NET_DEVICES=weft0:1 '{program}'""")
     assert output.count("is right on 3 ranks") == 3 and min(crossed.values()) > 3 * MIB
@@ -107,11 +107,15 @@ def test_open_mpi_and_ucx(lab, first):
 @pytest.mark.parametrize("peer", ["node2", pytest.param("node3", marks=pytest.mark.long)])
 def test_ucx_perftest(lab, peer):
     for hosts, transport in itertools.product([("node1", peer), (peer, "node1")], ["rc", "ud"]):
-        with lab.crossing() as crossed:
+        with lab.crossing(3) as crossed:
             lab.sh("node1", f"""{MPIRUN} --host {','.join(hosts)} --mca pml ob1 --mca btl tcp,self \
                 --mca btl_tcp_if_include eth0 -x UCX_TLS={transport}_verbs,ud_verbs:aux \
                 ucx_perftest -t tag_bw -s 65536 -n 50 -w 10""")
         assert max(crossed.values()) > 50 * 65536
+
+
+def test_the_heap_stays_whole_under_ucxs_hooks(lab):
+    assert lab.run("node1", f"{BUILT_TESTS}/lab/programs/heap", check=False).status == 0
 
 
 def test_pyverbs_skips_only_what_the_manual_lists(lab):

@@ -13,7 +13,7 @@ static void *own_sbrk(intptr_t change)
 	struct kept kept = {};
 
 	if (change < 0 && has_watches()) {
-		uintptr_t end = (uintptr_t)next()->sbrk(0);
+		uintptr_t end = *next()->heap_end;
 		uintptr_t start = roundup(end + change, getpagesize());
 
 		keep(&kept, (void *)start, MAX(end, start) - start, true);
@@ -35,7 +35,7 @@ static struct heap look_at_heap(void)
 
 	if (has_watches()) {
 		heap.watches = watches_begun();
-		heap.end = roundup((uintptr_t)next()->sbrk(0), getpagesize());
+		heap.end = roundup(*next()->heap_end, getpagesize());
 	}
 	return heap;
 }

@@ -52,6 +52,7 @@ const struct next_functions *next(void)
 	FIND(syscall);
 	FIND(sbrk);
 	FIND(malloc_trim);
+	functions.heap_end = dlsym(RTLD_DEFAULT, "__curbrk");
 	FIND(realloc);
 	FIND(free);
 	functions.has_own_allocator =

@@ -86,28 +86,32 @@ static inline int hex_digit(char digit)
 }
 
 /* next.c: the functions that ours stand in front of. */
+#define POINTER_TO(name) typeof((void)0, name) name
+
 struct next_functions {
-	typeof(&openat) openat;
-	typeof(&fopen) fopen;
-	typeof(&read) read;
-	typeof(&write) write;
-	typeof(&ioctl) ioctl;
-	typeof(&close) close;
-	typeof(&socket) socket;
-	typeof(&sendto) sendto;
-	typeof(&sendmsg) sendmsg;
-	typeof(&recvmsg) recvmsg;
-	typeof(&mmap) mmap;
-	typeof(&munmap) munmap;
-	typeof(&mremap) mremap;
-	typeof(&madvise) madvise;
-	typeof(&shmat) shmat;
-	typeof(&shmdt) shmdt;
-	typeof(&syscall) syscall;
-	typeof(&sbrk) sbrk;
-	typeof(&malloc_trim) malloc_trim;
-	typeof(&realloc) realloc;
-	typeof(&free) free;
+	POINTER_TO(openat);
+	POINTER_TO(fopen);
+	POINTER_TO(read);
+	POINTER_TO(write);
+	POINTER_TO(ioctl);
+	POINTER_TO(close);
+	POINTER_TO(socket);
+	POINTER_TO(sendto);
+	POINTER_TO(sendmsg);
+	POINTER_TO(recvmsg);
+	POINTER_TO(mmap);
+	POINTER_TO(munmap);
+	POINTER_TO(mremap);
+	POINTER_TO(madvise);
+	POINTER_TO(shmat);
+	POINTER_TO(shmdt);
+	POINTER_TO(syscall);
+	POINTER_TO(sbrk);
+	POINTER_TO(malloc_trim);
+	POINTER_TO(realloc);
+	POINTER_TO(free);
+	/* Not sbrk(0): UCX makes that set the end again, which undoes another thread's change. */
+	const uintptr_t *heap_end;
 	bool has_own_allocator;	/* and not the C library's */
 };
 
