@@ -2,6 +2,7 @@
 // What a connection does for its own program. connection_messages.cpp has what it does for the
 // peer.
 #include "kernel/connection_manager.hpp"
+#include "wire/codes.hpp"
 
 namespace weft::kernel {
 namespace {
@@ -22,7 +23,7 @@ Connection::Connection(ConnectionManager& manager, uint32_t id, const Route& rou
                .recv_psn = manager.random() & mask24,
                .mtu = raw(route.path.get(wire::PathRecord::mtu)),
                .timeout = static_cast<uint8_t>(lifetime + 1)};
-    response_time_ = (2 * time_of(lifetime)) + time_of(response_time_code);
+    response_time_ = (2 * wire::timeout_of(lifetime)) + wire::timeout_of(response_time_code);
 }
 
 weft_qp_attr Connection::attributes(weft_qp_state state) const {
@@ -83,7 +84,7 @@ void Connection::time_out() {
 
 void Connection::enter_timewait() {
     state_ = State::timewait;
-    manager_.scheduler.start(timer_, time_of(agreed_.timeout));
+    manager_.scheduler.start(timer_, wire::timeout_of(agreed_.timeout));
 }
 
 void Connection::connect(uint64_t service_id, const Offer& offer) {
@@ -146,13 +147,7 @@ void Connection::accept(const Offer& offer) {
         send(make<Rtu>());
         state_ = State::established;
     } else if (type_ == WEFT_QP_UD) {
-        auto reply = make<SidrRep>(offer.private_data);
-        reply.set(SidrRep::local_id, remote_id_);
-        reply.set(SidrRep::remote_id, 0);
-        reply.set(SidrRep::qpn, offer.qp);
-        reply.set(SidrRep::service_id, service_id_);
-        reply.set(SidrRep::qkey, offer.qkey);
-        send(reply);
+        send_sidr_rep(SidrRep::success, offer);
         state_ = State::idle;
     } else {
         send_rep(offer);
@@ -181,16 +176,22 @@ void Connection::send_rep(const Offer& offer) {
     send_until_answered(rep, State::rep_sent);
 }
 
+void Connection::send_sidr_rep(SidrRep::Status status, const Offer& offer) {
+    auto rep = make<SidrRep>(offer.private_data);
+    rep.set(SidrRep::local_id, remote_id_);
+    rep.set(SidrRep::remote_id, 0);
+    rep.set(SidrRep::status, status);
+    rep.set(SidrRep::qpn, offer.qp);
+    rep.set(SidrRep::service_id, service_id_);
+    rep.set(SidrRep::qkey, offer.qkey);
+    send(rep);
+}
+
 void Connection::reject(Rej::Reason reason, std::span<const std::byte> private_data) {
     if (type_ == WEFT_QP_UD) {
         require(state_ == State::req_received);
-        auto reply = make<SidrRep>(private_data);
-        reply.set(SidrRep::local_id, remote_id_);
-        reply.set(SidrRep::remote_id, 0);
-        reply.set(SidrRep::status,
-                  reason == Rej::invalid_service_id ? SidrRep::unsupported : SidrRep::rejected);
-        reply.set(SidrRep::service_id, service_id_);
-        send(reply);
+        send_sidr_rep(reason == Rej::invalid_service_id ? SidrRep::unsupported : SidrRep::rejected,
+                      {.private_data = private_data});
     } else {
         require(state_ != State::idle && state_ < State::established);
         auto rej = make<Rej>(private_data);

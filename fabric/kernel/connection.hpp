@@ -94,6 +94,7 @@ class Connection {
     void enter_timewait();
     void send_req(uint64_t service_id, const Offer& offer);
     void send_rep(const Offer& offer);
+    void send_sidr_rep(wire::cm::SidrRep::Status status, const Offer& offer);
 
     // In connection_messages.cpp.
     Offer take(const wire::cm::Req& req);
@@ -125,9 +126,6 @@ class Connection {
     unsigned retries_left_ = 0;
     link::Timer timer_{[this] { time_out(); }};
 };
-
-/// Timeouts are sent as powers of two, of 4.096 µs.
-constexpr link::Time time_of(unsigned code) { return link::Time{int64_t{4096} << code}; }
 
 /// The code for a round trip and the responder's delay together, rounded up.
 constexpr uint8_t ack_timeout(unsigned ack_delay, unsigned packet_lifetime) {

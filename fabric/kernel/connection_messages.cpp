@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What a connection does with each message from its peer. Any of them may be lost, and so repeated.
 #include "kernel/connection_manager.hpp"
+#include "wire/codes.hpp"
 
 namespace weft::kernel {
 
 using namespace wire::cm;
 
 Connection::Offer Connection::take(const Req& req) {
-    remote_ca_ = req.get(Req::ca_guid);
     has_parameters_ = true;
     agreed_.remote_qpn = raw(req.get(Req::qpn));
     agreed_.send_psn = raw(req.get(Req::starting_psn));
@@ -15,7 +15,8 @@ Connection::Offer Connection::take(const Req& req) {
     agreed_.responder_depth = req.get(Req::initiator_depth);
     agreed_.retry_count = req.get(Req::retry_count);
     agreed_.rnr_retry = req.get(Req::rnr_retry_count);
-    response_time_ = time_of(std::clamp<uint8_t>(req.get(Req::local_response_time), 12, 24));
+    response_time_ =
+        wire::timeout_of(std::clamp<uint8_t>(req.get(Req::local_response_time), 12, 24));
     return {.qp = req.get(Req::qpn),
             .responder_resources = agreed_.responder_depth,
             .initiator_depth = agreed_.read_depth,
@@ -85,8 +86,8 @@ void Connection::receive(const Mra& mra) {
     const Subject subject = mra.get(Mra::subject);
     if ((state_ == State::req_sent && subject == Subject::req) ||
         (state_ == State::rep_sent && subject == Subject::rep)) {
-        manager_.scheduler.start(timer_,
-                                 time_of(mra.get(Mra::service_time)) + time_of(agreed_.timeout));
+        manager_.scheduler.start(timer_, wire::timeout_of(mra.get(Mra::service_time)) +
+                                             wire::timeout_of(agreed_.timeout));
     }
 }
 

@@ -18,12 +18,6 @@ weft_sge sge_of(std::span<const std::byte> bytes) {
             Device::own_key};
 }
 
-weft_multicast multicast_of(Gid group) {
-    weft_multicast body{};
-    hca::store_gid(body.gid, group);
-    return body;
-}
-
 } // namespace
 
 DatagramQp::DatagramQp(Device& device, unsigned port, weft_qp_type type, uint32_t longest,
@@ -76,13 +70,13 @@ void DatagramQp::modify(weft_qp_state state, uint32_t mask, QKey qkey) {
 
 void DatagramQp::attach(Gid group) {
     if (groups_.insert(group).second) {
-        device_.execute(WEFT_CMD_ATTACH_MULTICAST, qp_.id(), multicast_of(group));
+        qp_.change_group(WEFT_CMD_ATTACH_MULTICAST, group);
     }
 }
 
 void DatagramQp::detach(Gid group) {
     if (groups_.erase(group) != 0) {
-        device_.execute(WEFT_CMD_DETACH_MULTICAST, qp_.id(), multicast_of(group));
+        qp_.change_group(WEFT_CMD_DETACH_MULTICAST, group);
     }
 }
 

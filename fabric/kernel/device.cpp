@@ -149,6 +149,12 @@ Object::~Object() {
     device.numbers_[kind_].objects.erase(kind_ == key ? id_ >> WEFT_KEY_SHIFT : id_);
 }
 
+int Object::change_group(weft_cmd_opcode opcode, Gid group) const {
+    weft_multicast body{};
+    hca::store_gid(body.gid, group);
+    return device.execute(opcode, id_, body);
+}
+
 int Object::destroy() const {
     constexpr std::array opcodes{WEFT_CMD_DESTROY_CONTEXT, weft_cmd_opcode{},
                                  WEFT_CMD_DESTROY_KEY,     WEFT_CMD_DESTROY_CQ,

@@ -125,6 +125,8 @@ class Object {
         return device.command(opcode, id_, body);
     }
 
+    /// Attaches a QP to a multicast group, or detaches it. Returns 0 or an errno value.
+    int change_group(weft_cmd_opcode opcode, Gid group) const; // NOLINT(modernize-use-nodiscard)
     /// Returns EBUSY if another object uses it, and otherwise 0. The number stays taken.
     int destroy() const; // NOLINT(modernize-use-nodiscard)
 

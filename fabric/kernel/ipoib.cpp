@@ -23,13 +23,17 @@ LinkAddress Ipoib::link_address() const {
     return address;
 }
 
+void Ipoib::forget_link() {
+    leave([](Gid, const Group&) { return true; });
+    peers_.clear();
+    backoff_ = {};
+    refusals_ = 0;
+}
+
 void Ipoib::update() {
     if (!port.device.is_present() || !settings().is_up || !port.is_active()) {
-        leave([](Gid, const Group&) { return true; });
-        peers_.clear();
+        forget_link();
         retry_.stop();
-        backoff_ = {};
-        refusals_ = 0;
     } else if (broadcast_group() != nullptr) {
         follow_hosts_groups();
     } else if (!groups_.contains(mgid_of(ipv4_broadcast))) {
@@ -51,10 +55,7 @@ void Ipoib::device_removed() {
 /// Any of the events can make a group, a path or the P_Key stale, so the link starts afresh.
 void Ipoib::port_changed(unsigned number, weft_event_type /*event*/) {
     if (number == port.number) {
-        leave([](Gid, const Group&) { return true; });
-        peers_.clear();
-        backoff_ = {};
-        refusals_ = 0;
+        forget_link();
         update();
     }
 }

@@ -54,6 +54,7 @@ class Ipoib final : public Interface {
         std::optional<SaClient::Membership> membership;
     };
 
+    void forget_link();
     void update() override;
     void solicit(const Discovery& request) override;
     void receive(const DatagramQp::Arrival& arrival);

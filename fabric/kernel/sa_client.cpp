@@ -2,25 +2,10 @@
 #include "kernel/sa_client.hpp"
 
 namespace weft::kernel {
-namespace {
-
-constexpr unsigned sa_version = 2;
-
-template <class Record>
-wire::Mad sa_request(wire::Method method, wire::SaAttribute attribute, const Record& record,
-                     uint64_t components) {
-    wire::Mad mad = wire::Mad::of(wire::MadClass::administration, sa_version, method);
-    mad.set(wire::Mad::sa_attribute, attribute);
-    mad.set(wire::Mad::components, components);
-    mad.set_attribute(record, wire::Mad::record_offset);
-    return mad;
-}
-
-} // namespace
 
 SaClient::SaClient(Device& device, unsigned port, hosts::MadLayer& layer)
     : device_(device), port_(port),
-      agent_(layer, {wire::MadClass::administration, sa_version},
+      agent_(layer, {wire::MadClass::administration, wire::Mad::sa_version},
              [this](const hosts::Delivery& delivery) { receive(delivery); }) {
     device.add(*this);
 }
@@ -29,9 +14,9 @@ wire::Mad SaClient::path_request(wire::PathRecord wanted, uint64_t more) {
     using wire::PathRecord;
     wanted.set(PathRecord::reversible, true);
     wanted.set(PathRecord::paths, 1);
-    return sa_request(wire::Method::get, wire::SaAttribute::path_record, wanted,
-                      PathRecord::by_dgid | PathRecord::by_sgid | PathRecord::by_pkey |
-                          PathRecord::by_reversible | PathRecord::by_paths | more);
+    return wire::Mad::sa_request(wire::Method::get, wire::SaAttribute::path_record, wanted,
+                                 PathRecord::by_dgid | PathRecord::by_sgid | PathRecord::by_pkey |
+                                     PathRecord::by_reversible | PathRecord::by_paths | more);
 }
 
 bool SaClient::send(wire::Mad request, uint32_t id, hosts::RetryPolicy policy) {
@@ -77,17 +62,18 @@ SaClient::Membership::Membership(SaClient& client, wire::MemberRecord wanted, ui
     using wire::MemberRecord;
     record_.set(MemberRecord::port_gid, client.device_.adapter.end_port(client.port_).gid(0));
     client.memberships_.push_back(*this);
-    query_.emplace(
-        client,
-        sa_request(wire::Method::set, wire::SaAttribute::member_record, record_, components),
-        timeout, [this](int error, const wire::Mad& reply) {
-            if (error == 0) {
-                const MemberRecord::JoinState own = record_.get(MemberRecord::join_state);
-                record_ = reply.attribute<MemberRecord>(wire::Mad::record_offset);
-                record_.set(MemberRecord::join_state, own);
-            }
-            finish(error);
-        });
+    query_.emplace(client,
+                   wire::Mad::sa_request(wire::Method::set, wire::SaAttribute::member_record,
+                                         record_, components),
+                   timeout, [this](int error, const wire::Mad& reply) {
+                       if (error == 0) {
+                           const MemberRecord::JoinState own =
+                               record_.get(MemberRecord::join_state);
+                           record_ = reply.attribute<MemberRecord>(wire::Mad::record_offset);
+                           record_.set(MemberRecord::join_state, own);
+                       }
+                       finish(error);
+                   });
 }
 
 void SaClient::Membership::finish(int error) {
@@ -106,8 +92,8 @@ SaClient::Membership::~Membership() {
                other.record_.get(MemberRecord::join_state) == record_.get(MemberRecord::join_state);
     };
     if (is_known_ && std::ranges::none_of(client_.memberships_, is_alike)) {
-        client_.send(sa_request(wire::Method::remove, wire::SaAttribute::member_record, record_,
-                                MemberRecord::to_leave),
+        client_.send(wire::Mad::sa_request(wire::Method::remove, wire::SaAttribute::member_record,
+                                           record_, MemberRecord::to_leave),
                      ++client_.last_query_, {});
     }
 }

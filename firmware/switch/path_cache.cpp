@@ -50,11 +50,9 @@ void PathCache::ask(uint32_t transaction, Question& question) {
     record.set(PathRecord::dgid, question.gid);
     record.set(PathRecord::sgid, end.gid(0));
     record.set(PathRecord::paths, 1);
-    Mad mad = Mad::of(MadClass::administration, 2, Method::get);
+    Mad mad = Mad::sa_request(Method::get, SaAttribute::path_record, record,
+                              PathRecord::by_dgid | PathRecord::by_sgid | PathRecord::by_paths);
     mad.set(Mad::transaction, uint64_t{routers_agent} << 32 | transaction);
-    mad.set(Mad::sa_attribute, SaAttribute::path_record);
-    mad.set(Mad::components, PathRecord::by_dgid | PathRecord::by_sgid | PathRecord::by_paths);
-    mad.set_attribute(record, Mad::record_offset);
     management::send(router_, port_, mad,
                      {.lid = end.sm_lid,
                       .qp = Qpn::gsi,

@@ -81,8 +81,6 @@ struct Rej : Message<Rej, CmAttribute::rej, 84> {
     enum Reason : uint16_t {
         timeout = 4,
         invalid_service_id = 8,
-        stale_connection = 10,
-        invalid_gid = 12,
         consumer = 28,
         vendor_option = 35,
     };

@@ -150,6 +150,19 @@ struct Mad : Layout<Mad, 256> {
         return mad;
     }
 
+    static constexpr unsigned sa_version = 2;
+
+    /// `matching` says which of the record's fields count.
+    template <class Record>
+    static Mad sa_request(Method its_method, SaAttribute its_attribute, const Record& record,
+                          uint64_t matching) {
+        Mad mad = of(MadClass::administration, sa_version, its_method);
+        mad.set(sa_attribute, its_attribute);
+        mad.set(components, matching);
+        mad.set_attribute(record, record_offset);
+        return mad;
+    }
+
     [[nodiscard]] bool is_response() const {
         return get(responds) || get(method) == Method::trap_repress;
     }

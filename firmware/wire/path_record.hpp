@@ -39,7 +39,6 @@ struct PathRecord : Layout<PathRecord, 64> {
         by_sgid = 1 << 3,
         by_dlid = 1 << 4,
         by_slid = 1 << 5,
-        by_traffic_class = 1 << 10,
         by_reversible = 1 << 11,
         by_paths = 1 << 12,
         by_pkey = 1 << 13,

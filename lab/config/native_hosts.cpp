@@ -143,10 +143,9 @@ std::string with_borrowed_programs(const std::string& path) {
 Arguments native_environment(const Plan& plan) {
     const Plan::User& user = plan.natives.user;
     const char* own_path = std::getenv("PATH");
-    return {"PATH=" + with_borrowed_programs(
-                          plan.natives.have_guests_root || own_path == nullptr
-                              ? "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-                              : own_path),
+    return {"PATH=" + with_borrowed_programs(plan.natives.have_guests_root || own_path == nullptr
+                                                 ? host::usual_path
+                                                 : own_path),
             "HOME=" + user.home,
             "USER=" + user.name,
             "LOGNAME=" + user.name,

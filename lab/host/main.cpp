@@ -84,8 +84,8 @@ void pass_on_network_rights() {
 }
 
 posix::Fd listen_for_ssh() {
-    const bool has_ipv6 = std::filesystem::exists("/proc/net/if_inet6");
-    const sockaddr_in6 any{.sin6_family = static_cast<sa_family_t>(has_ipv6 ? AF_INET6 : AF_INET),
+    const sockaddr_in6 any{.sin6_family =
+                               static_cast<sa_family_t>(host::has_ipv6() ? AF_INET6 : AF_INET),
                            .sin6_port = htons(22)};
     posix::Fd listener{socket(any.sin6_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
     posix::check(bind(listener.get(), reinterpret_cast<const sockaddr*>(&any), sizeof any), "bind");

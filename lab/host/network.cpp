@@ -38,8 +38,6 @@ template <class Request> void control(int family, unsigned long number, Request&
     }
 }
 
-bool has_ipv6() { return std::filesystem::exists("/proc/net/if_inet6"); }
-
 sockaddr ipv4_address(uint32_t bits) {
     return std::bit_cast<sockaddr>(sockaddr_in{.sin_family = AF_INET, .sin_addr = {bits}});
 }
@@ -140,6 +138,8 @@ posix::Fd open_netlink(uint32_t groups) {
 }
 
 } // namespace
+
+bool has_ipv6() { return std::filesystem::exists("/proc/net/if_inet6"); }
 
 void configure_interfaces(const Plan& plan) {
     bring_up("lo");

@@ -22,6 +22,7 @@ class Network {
     std::vector<posix::Fd> ports_;
 };
 
+bool has_ipv6();
 /// Brings the interfaces up with their addresses and routes, unless they have them.
 void configure_interfaces(const Plan& plan);
 

@@ -19,6 +19,9 @@ constexpr const char* join_file = "/run/weft/join"; ///< the same program, in a 
 constexpr const char* scripts_folder = "/run/weft/scripts";
 constexpr const char* busybox_file = "/run/weft/busybox";
 
+/// For a host that does not have the real machine's programs.
+constexpr const char* usual_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 struct Address {
     std::string ip;
     unsigned prefix_length = 0;

@@ -41,8 +41,8 @@ struct Card {
     /// Each context's page is replaced by one that its process shares.
     std::unique_ptr<weft_doorbell_page, Unmap> doorbell_pages;
     kernel::Host::Hca* hca = nullptr;
-    std::map<std::pair<dev_t, ino_t>, std::weak_ptr<Xrcd>> xrcds; ///< by their files
-    std::map<uint64_t, uint64_t> device_memory; ///< the start and the end of each piece in use
+    std::map<FileId, std::weak_ptr<Xrcd>> xrcds; ///< by their files
+    std::map<uint64_t, uint64_t> device_memory;  ///< the start and the end of each piece in use
 };
 
 } // namespace weft::native

@@ -17,12 +17,6 @@ constexpr unsigned most_files_of_a_process = 4096;
 /// So that no process can leave the fabric without descriptors of its own.
 constexpr rlim_t spare_descriptors = 256;
 
-std::pair<dev_t, ino_t> identity_of(const posix::Fd& fd) {
-    struct stat status{};
-    posix::check(fstat(fd.get(), &status), "fstat");
-    return {status.st_dev, status.st_ino};
-}
-
 size_t unread_bytes(int pipe) {
     int count = 0;
     ioctl(pipe, FIONREAD, &count);
@@ -30,6 +24,12 @@ size_t unread_bytes(int pipe) {
 }
 
 } // namespace
+
+FileId identity_of(const posix::Fd& fd) {
+    struct stat status{};
+    posix::check(fstat(fd.get(), &status), "fstat");
+    return {status.st_dev, status.st_ino};
+}
 
 void File::set_readable(bool is_readable) {
     static constexpr std::byte token{WEFT_READY_TOKEN};

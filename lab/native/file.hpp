@@ -10,6 +10,9 @@
 
 namespace weft::native {
 
+using FileId = std::pair<dev_t, ino_t>;
+FileId identity_of(const posix::Fd& fd);
+
 class File {
   public:
     File() = default;
@@ -69,8 +72,8 @@ class Files {
     [[nodiscard]] std::shared_ptr<File> find_any(const Call& call, int64_t number) const;
 
     posix::Reactor& reactor_;
-    std::map<std::pair<dev_t, ino_t>, Entry> files_;
-    std::vector<std::pair<dev_t, ino_t>> closed_;
+    std::map<FileId, Entry> files_;
+    std::vector<FileId> closed_;
 };
 
 } // namespace weft::native

@@ -10,7 +10,6 @@
 #include <charconv>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 namespace weft::native {
 namespace {
@@ -44,7 +43,6 @@ Host::Host(Hosts& all, std::span<hca::Adapter* const> adapters, const std::files
     : all_(all), kernel_(adapters.front()->scheduler()),
       socket_(all.commons.reactor, posix::receive_datagrams_at(socket),
               [this] { all_.answer(*this, socket_.fd()); }) {
-    chmod(socket.c_str(), 0666); // for every user of the host's. The lab's folder keeps others out
     for (hca::Adapter* adapter : adapters) {
         Card& card = cards_.emplace_back();
         card.hca = &kernel_.hcas.emplace_back(

@@ -42,6 +42,7 @@ class Host {
     std::optional<Network> network_;
     std::optional<posix::Reactor::Watch> starter_;
     bool has_ended_ = false;
+    /// Every user of the host's may call it. The lab's folder keeps others out.
     posix::Reactor::Watch socket_;
 };
 

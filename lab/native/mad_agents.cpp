@@ -35,8 +35,7 @@ ib_user_mad_hdr header_of(uint32_t id, const hosts::Delivery& delivery) {
     if (peer.gid) {
         header.grh_present = 1;
         header.hop_limit = 255;
-        boost::endian::store_big_u64(&header.gid[0], peer.gid->prefix);
-        boost::endian::store_big_u64(&header.gid[8], peer.gid->id);
+        hca::store_gid(header.gid, *peer.gid);
     }
     return header;
 }

@@ -124,16 +124,15 @@ unsigned Netlink::index_of(const posix::Fd& device) const {
     return request.ifr_ifindex;
 }
 
-std::string Netlink::name_of(unsigned index) const {
+ifreq Netlink::request_for(unsigned index) const {
     ifreq request{};
     request.ifr_ifindex = static_cast<int>(index);
     ioctl(socket_.get(), SIOCGIFNAME, &request);
-    return request.ifr_name;
+    return request;
 }
 
 kernel::NetDevice::Settings Netlink::settings_of(unsigned index) const {
-    ifreq flags{};
-    name_of(index).copy(flags.ifr_name, IFNAMSIZ - 1);
+    ifreq flags = request_for(index);
     ifreq mtu = flags;
     ioctl(socket_.get(), SIOCGIFFLAGS, &flags);
     ioctl(socket_.get(), SIOCGIFMTU, &mtu);
@@ -142,8 +141,7 @@ kernel::NetDevice::Settings Netlink::settings_of(unsigned index) const {
 }
 
 void Netlink::set_mtu(unsigned index, unsigned mtu) const {
-    ifreq request{};
-    name_of(index).copy(request.ifr_name, IFNAMSIZ - 1);
+    ifreq request = request_for(index);
     request.ifr_mtu = static_cast<int>(mtu);
     ioctl(socket_.get(), SIOCSIFMTU, &request);
 }

@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 
+struct ifreq;
 struct nlmsghdr;
 
 namespace weft::native {
@@ -28,11 +29,12 @@ class Netlink final : public kernel::IpStack {
 
     /// The index of a TUN or TAP device. Throws if the descriptor is neither.
     [[nodiscard]] unsigned index_of(const posix::Fd& device) const;
-    [[nodiscard]] std::string name_of(unsigned index) const;
     [[nodiscard]] kernel::NetDevice::Settings settings_of(unsigned index) const;
     void set_mtu(unsigned index, unsigned mtu) const;
 
   private:
+    /// It has the interface's name.
+    [[nodiscard]] ifreq request_for(unsigned index) const;
     void ask(const nlmsghdr& request, const std::function<void(const nlmsghdr&)>& take) const;
     [[nodiscard]] std::optional<Route> look_up(Gid destination, unsigned interface) const;
     [[nodiscard]] std::vector<Gid> addresses_of(unsigned index) const;

@@ -38,12 +38,11 @@ std::span<const std::byte> SaClient::ask(const Query& query, std::chrono::millis
     wanted.set(PathRecord::slid, query.source);
     wanted.set(PathRecord::dlid, query.destination.value_or(Lid::none));
     wanted.set(PathRecord::pkey, query.pkey ? as_full(*query.pkey) : PKey{});
-    Mad mad;
-    mad.set(Mad::method, query.destination ? wire::Method::get : wire::Method::get_table);
-    mad.set(Mad::sa_attribute, wire::SaAttribute::path_record);
-    mad.set(Mad::components, PathRecord::by_slid | (query.destination ? PathRecord::by_dlid : 0) |
-                                 (query.pkey ? PathRecord::by_pkey : 0));
-    mad.set_attribute(wanted, Mad::record_offset);
+    const Mad mad =
+        Mad::sa_request(query.destination ? wire::Method::get : wire::Method::get_table,
+                        wire::SaAttribute::path_record, wanted,
+                        PathRecord::by_slid | (query.destination ? PathRecord::by_dlid : 0) |
+                            (query.pkey ? PathRecord::by_pkey : 0));
     return port_.exchange(mad, manager_lid_, timeout);
 }
 

@@ -87,14 +87,12 @@ Task<posix::Fd> Vm::open_template() {
 /// emulated CPU that is often preempted spends a third of its time on timer interrupts.
 Task<> Vm::wait_for_a_cpu() {
 
+    const unsigned cores = posix::count_cores();
     const auto is_starting = [](const Vm& each) {
         return each.has_been_on_ && each.boots_ == 0 && each.state() == api::GuestState::booting;
     };
     co_await lab_.loop.until(
-        [&] {
-            return is_stopped_ ||
-                   std::ranges::count_if(lab_.vms, is_starting) < posix::count_cores();
-        },
+        [&] { return is_stopped_ || std::ranges::count_if(lab_.vms, is_starting) < cores; },
         has_been_on_ ? 0s : 1min);
 }
 
@@ -250,8 +248,8 @@ void Vm::raise_pcie_error(uint32_t adapter, bool is_fatal) {
     for (const fabric::Host::Vf& vf : host.vfs) {
         adapter = vf.node == adapter && !vf.is_lent ? vf.hca : adapter;
     }
-    if (is_on_ && slot_of(adapter) != 0) {
-        qemu::inject_pcie_error(qmp_, qemu::root_port_id(slot_of(adapter)), is_fatal);
+    if (const unsigned slot = slot_of(adapter); is_on_ && slot != 0) {
+        qemu::inject_pcie_error(qmp_, qemu::root_port_id(slot), is_fatal);
     }
 }
 
@@ -266,7 +264,7 @@ Task<> Vm::run_pending_commands() {
         co_await lab_.loop.until([this] { return is_busy(); });
         const Child command = run(pending_commands_.front());
         co_await lab_.loop.until([&] { return !command.is_running(); }, 1min);
-        // A command that lost its connection runs again, unless start() has dropped it.
+        // A command that lost its connection runs again, unless live() has dropped it.
         if (command.status() != Session::lost && !pending_commands_.empty()) {
             pending_commands_.pop_front();
         }

@@ -46,7 +46,7 @@ Json oci_config(const lab::LabFolder& lab, const std::string& name) {
         {"process",
          {{"args", {host::join_file, "sh"}},
           {"cwd", "/"},
-          {"env", {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}},
+          {"env", {weft::format("PATH={}", host::usual_path)}},
           {"capabilities", {{"bounding", rights}, {"effective", rights}, {"permitted", rights}}}}},
         {"mounts",
          {fresh_mount("proc", "/proc"), fresh_mount("tmpfs", "/dev", {"mode=755"}),

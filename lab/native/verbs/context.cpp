@@ -199,8 +199,13 @@ std::shared_ptr<EventFile> Context::async_file(const Request& request,
     if (!attribute || !request.has(*attribute)) {
         return async_files_.empty() ? nullptr : async_files_.front().lock();
     }
-    auto file = commons.files.find<EventFile>(request.call, request.value(*attribute));
-    require(file->kind == EventFile::asynchronous, EBADF);
+    return event_file(request, *attribute, EventFile::asynchronous);
+}
+
+std::shared_ptr<EventFile> Context::event_file(const Request& request, unsigned attribute,
+                                               EventFile::Kind kind) const {
+    auto file = commons.files.find<EventFile>(request.call, request.value(attribute));
+    require(file->kind == kind, EBADF);
     return file;
 }
 

@@ -48,6 +48,9 @@ class Context final : public File, private kernel::Client {
     }
 
     void open_async_file(const Request& request);
+    /// Throws EBADF unless the attribute names a file of that kind.
+    [[nodiscard]] std::shared_ptr<EventFile> event_file(const Request& request, unsigned attribute,
+                                                        EventFile::Kind kind) const;
     /// The file that the attribute names, or else the context's first.
     [[nodiscard]] std::shared_ptr<EventFile> async_file(const Request& request,
                                                         std::optional<unsigned> attribute) const;

@@ -4,7 +4,6 @@
 #include "native/verbs/verbs.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 namespace weft::native {
 namespace {
@@ -74,11 +73,9 @@ void open_xrcd(Context& context, const Request& request) {
         handle->xrcd = std::make_shared<Xrcd>(context.device);
     } else {
         const posix::Fd file = request.call.process->descriptor(command.fd);
-        struct stat status{};
-        posix::check(fstat(file.get(), &status), "fstat");
         std::erase_if(context.card.xrcds, [](const auto& each) { return each.second.expired(); });
         require(context.card.xrcds.size() < 128, ENOMEM); // each holds a descriptor
-        std::weak_ptr<Xrcd>& known = context.card.xrcds[{status.st_dev, status.st_ino}];
+        std::weak_ptr<Xrcd>& known = context.card.xrcds[identity_of(file)];
         handle->xrcd = known.lock();
         require(handle->xrcd || (command.oflags & O_CREAT) != 0, EAGAIN);
         require(!handle->xrcd || (command.oflags & O_EXCL) == 0);

@@ -41,12 +41,6 @@ void add_receive_queue(const Context& context, const Request& request, SharedQp&
     }
 }
 
-int change_group(const SharedQp& qp, weft_cmd_opcode opcode, Gid group) {
-    weft_multicast command{};
-    hca::store_gid(command.gid, group);
-    return qp.object.device.execute(opcode, qp.object.id(), command);
-}
-
 } // namespace
 
 weft_qp_type qp_type_of(uint64_t type) {
@@ -76,7 +70,7 @@ SharedQp::SharedQp(kernel::Device& device) : object(device, Object::qp) {
 
 SharedQp::~SharedQp() {
     for (const Gid group : groups) {
-        change_group(*this, WEFT_CMD_DETACH_MULTICAST, group);
+        object.change_group(WEFT_CMD_DETACH_MULTICAST, group);
     }
     if (xrcd) {
         xrcd->targets.erase(object.id());
@@ -169,7 +163,7 @@ void attach_mcast(Context& context, const Request& request) {
     require((has_ethernet && kernel::is_ip_multicast(group)) ||
             (group.prefix >> 56 == 0xff && is_multicast(Lid{command.mlid})));
     if (!qp.groups.contains(group)) {
-        const int error = change_group(qp, WEFT_CMD_ATTACH_MULTICAST, group);
+        const int error = qp.object.change_group(WEFT_CMD_ATTACH_MULTICAST, group);
         require(error == 0, error);
         qp.groups.insert(group);
     }
@@ -179,7 +173,7 @@ void detach_mcast(Context& context, const Request& request) {
     const auto command = request.command<ib_uverbs_detach_mcast>();
     SharedQp& qp = *context.find<Qp>(command.qp_handle)->shared;
     require(qp.groups.erase(hca::load_gid(command.gid)) != 0);
-    change_group(qp, WEFT_CMD_DETACH_MULTICAST, hca::load_gid(command.gid));
+    qp.object.change_group(WEFT_CMD_DETACH_MULTICAST, hca::load_gid(command.gid));
 }
 
 } // namespace weft::native

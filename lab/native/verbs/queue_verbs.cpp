@@ -71,10 +71,9 @@ void create_cq(Context& context, const Request& request) {
     const auto cq = std::make_shared<Cq>(context.device);
     cq->errors = {context.async_file(request, UVERBS_ATTR_CREATE_CQ_EVENT_FD), element};
     if (request.has(UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL)) {
-        const auto channel = context.commons.files.find<EventFile>(
-            request.call, request.value(UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL));
-        require(channel->kind == EventFile::completions, EBADF);
-        cq->completions = {channel, element};
+        cq->completions = {
+            context.event_file(request, UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL, EventFile::completions),
+            element};
     }
     cq->ring =
         make_cq_ring(context, request.call, request.in<weft_create_cq_req>(UVERBS_ATTR_UHW_IN).ring,
