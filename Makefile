@@ -29,7 +29,7 @@ ifndef side_by_side
 endif
 .PHONY: all host root labs programs lab-layer guest-files stable-layer wheel demo demo-ai test test-unit \
 	test-programs test-lab test-long test-long-lab test-debug-kernel test-upstream test-arm64 arm64 \
-	unit-program container install deb upstream ranks simulate fuzz debug-kernel bench plots lint format \
+	unit-program container install deb upstream ranks simulate test-threads fuzz debug-kernel bench plots lint format \
 	docs clean
 
 all: labs build/share/man/man1/weft.1
@@ -89,7 +89,7 @@ container:
 # With the host's own MPI, whichever that is.
 MPICXX = mpicxx
 ranks: all build/bin/weft-rank
-build/bin/weft-rank: $(wildcard tools/rank/*pp) lab/daemon/rank_message.hpp | root
+build/bin/weft-rank: $(wildcard tools/rank/*pp) lab/daemon/rank_message.hpp lab/daemon/rank_rings.hpp | root
 	@mkdir -p $(@D)
 	$(MPICXX) -std=c++20 -O2 -DOMPI_SKIP_MPICXX -Ilab -o $@ $(filter %.cpp,$^)
 
@@ -145,7 +145,7 @@ test-programs: all
 test-lab: test-programs
 	@$(pytest) tests/lab -m 'not long' $(PYTEST_FLAGS)
 
-test-long: test-arm64 simulate test-debug-kernel test-long-lab test-upstream fuzz
+test-long: test-arm64 simulate test-threads test-debug-kernel test-long-lab test-upstream fuzz
 
 test-long-lab: test-programs deb upstream
 	@qemu/guest/install-host-tools git=git podman=podman runc=runc qemu-user-static=qemu-aarch64-static \
@@ -157,9 +157,19 @@ test-debug-kernel: test-programs debug-kernel
 
 SEED = 1
 SEEDS = 100000
+SHARDS = 1 2
 simulate: root build/release/build.ninja
 	@$(in_build) $(ninja) build/release simulation
-	@$(in_build) build/release/tests/model/simulation $(SEED) $(SEEDS)
+	@for shards in $(SHARDS); do \
+		$(in_build) build/release/tests/model/simulation $(SEED) $(SEEDS) $$shards || exit; done
+
+# The fabric's threads, under ThreadSanitizer.
+test-threads: root
+	@$(call in,check) sh -ec 'cmake -S . -B build/threads -G Ninja --log-level=WARNING -DWEFT_UNIT_TESTS=ON \
+		-DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_BUILD_TYPE=Debug \
+		-DCMAKE_CXX_FLAGS_DEBUG="-g1 -O1 -fsanitize=thread"; $(ninja) build/threads simulation unit-tests; \
+		export TSAN_OPTIONS=halt_on_error=1; build/threads/tests/model/simulation $(SEED) 500 2; \
+		build/threads/tests/unit/unit-tests --gtest_brief=1 --gtest_filter="*Divided*:*Shards*:Team.*"'
 
 FUZZ_SECONDS = 900
 fuzz: all

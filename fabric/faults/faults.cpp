@@ -2,8 +2,19 @@
 #include "faults/faults.hpp"
 
 #include "base/refusal.hpp"
+#include "network/lockstep.hpp"
+
+#include <ranges>
 
 namespace weft::faults {
+
+Faults::Faults(fabric::Fabric& fabric,
+               std::function<void(const Injection&, Injection::State)> changed)
+    : site_{fabric, true},
+      changes_(fabric.shards().listen<Injection::Changed>(
+          [this, changed = std::move(changed)](const Injection::Changed& news) {
+              changed(find(news.number), news.state);
+          })) {}
 
 std::vector<unsigned> Faults::add(const std::vector<Fault>& faults, std::optional<uint64_t> seed) {
     if (injections_.size() + faults.size() > most_faults) {
@@ -15,6 +26,7 @@ std::vector<unsigned> Faults::add(const std::vector<Fault>& faults, std::optiona
         numbers.push_back(++last_number_);
         injections_.try_emplace(last_number_, site_, fault, last_number_, seeds());
     }
+    site_.fabric.shards().synchronize();
     return numbers;
 }
 
@@ -25,18 +37,32 @@ const Injection& Faults::find(unsigned number) const {
     return injections_.at(number);
 }
 
-void Faults::clear(unsigned number) {
-    if (const auto found = injections_.find(number); found != injections_.end()) {
-        found->second.end();
-        injections_.erase(found);
+std::vector<unsigned> Faults::numbers() const {
+    const auto all = std::views::keys(injections_);
+    return {all.begin(), all.end()};
+}
+
+std::vector<Faults::Status> Faults::status_of(const std::vector<unsigned>& numbers) const {
+    return at_each(
+        site_.fabric, numbers, [this](unsigned number) { return find(number).node(); },
+        [this](unsigned number) { return Status{find(number).state(), find(number).hits()}; });
+}
+
+void Faults::clear(const std::vector<unsigned>& numbers) {
+    for (const unsigned number : numbers) {
+        injections_.at(number).end();
+    }
+    site_.fabric.shards().synchronize(); // while listeners can still find them
+    for (const unsigned number : numbers) {
+        injections_.erase(number);
     }
 }
 
 void Faults::check_unused(const fabric::Topology::Cable& cable) const {
     for (const auto& [number, injection] : injections_) {
         const auto& ports = injection.fault.ports;
-        if (injection.state() != Injection::State::over &&
-            std::ranges::count(ports, cable.a) + std::ranges::count(ports, cable.b) != 0) {
+        if (std::ranges::count(ports, cable.a) + std::ranges::count(ports, cable.b) != 0 &&
+            status_of({number}).front().state != Injection::State::over) {
             refuse("fault {} is on the cable at {}; clear that first", number,
                    site_.fabric.topology().name_of(cable.a));
         }
@@ -45,7 +71,8 @@ void Faults::check_unused(const fabric::Topology::Cable& cable) const {
 
 void Faults::check_may_have_power(uint32_t node) const {
     const auto cut = site_.power_cuts.find(node);
-    if (cut != site_.power_cuts.end() && !cut->second.expired()) {
+    if (at(site_.fabric, node,
+           [&] { return cut != site_.power_cuts.end() && !cut->second.expired(); })) {
         refuse("a fault has cut the power of {}; clear that first",
                site_.fabric.topology().name_of(node));
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The faults injected into a fabric, by number. Call every method between scheduler turns.
+// The faults injected into a fabric, by number. Call every method between turns, in lockstep.
 #pragma once
 
 #include "faults/injection.hpp"
@@ -8,9 +8,14 @@ namespace weft::faults {
 
 class Faults {
   public:
-    explicit Faults(fabric::Fabric& fabric) : Faults(fabric, [](const Injection&) {}) {}
-    Faults(fabric::Fabric& fabric, std::function<void(const Injection&)> changed)
-        : site_{fabric, std::move(changed)} {}
+    struct Status {
+        Injection::State state{};
+        uint64_t hits = 0;
+    };
+
+    explicit Faults(fabric::Fabric& fabric) : site_{fabric} {}
+    /// `changed` is called between turns, when a fault has become active or has ended.
+    Faults(fabric::Fabric& fabric, std::function<void(const Injection&, Injection::State)> changed);
 
     /// Adds faults, whose times count from now, and returns their numbers. Over most_faults, it
     /// throws and adds none. The same `seed` makes the same choices among the same packets.
@@ -19,8 +24,11 @@ class Faults {
     /// Throws std::invalid_argument if no fault has that number.
     [[nodiscard]] const Injection& find(unsigned number) const;
     [[nodiscard]] const std::map<unsigned, Injection>& all() const { return injections_; }
-    /// Ends the fault and removes it from the list.
-    void clear(unsigned number);
+    [[nodiscard]] std::vector<unsigned> numbers() const;
+    /// Throws as find() does.
+    [[nodiscard]] std::vector<Status> status_of(const std::vector<unsigned>& numbers) const;
+    /// Ends the faults and removes them from the list.
+    void clear(const std::vector<unsigned>& numbers);
 
     /// Throws std::invalid_argument if a fault that is not over needs the cable.
     void check_unused(const fabric::Topology::Cable& cable) const;
@@ -31,6 +39,7 @@ class Faults {
     Injection::Site site_;
     std::map<unsigned, Injection> injections_;
     unsigned last_number_ = 0;
+    fabric::Subscription changes_;
 };
 
 } // namespace weft::faults

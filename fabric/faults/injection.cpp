@@ -5,10 +5,22 @@ namespace weft::faults {
 
 Injection::Injection(Site& where, Fault what, unsigned id, uint64_t seed)
     : site(where), fault(std::move(what)), number(id), random(fault.seed.value_or(seed)) {
+    if (!site.fabric.is_here(node())) {
+        return;
+    }
+    for (const uint32_t each : fault.nodes) { // now, since shards may not change the map
+        site.power_cuts.try_emplace(each);
+    }
     if (fault.at == link::Time{}) {
         arm();
     } else {
-        site.fabric.scheduler().start(timer_, fault.at);
+        scheduler().start(timer_, fault.at);
+    }
+}
+
+void Injection::announce() const {
+    if (site.announces_changes) {
+        site.fabric.announce(node(), Changed{number, state_});
     }
 }
 
@@ -39,13 +51,13 @@ void Injection::start() {
     seen_ = 0;
     triggers_.clear();
     if (fault.duration) {
-        site.fabric.scheduler().start(timer_, *fault.duration);
+        scheduler().start(timer_, *fault.duration);
     }
     if (!is_of_packets(fault.kind)) {
         at_lines_.clear();
         others_ = make_node_effects(*this);
     }
-    site.changed(*this);
+    announce();
     if (at_lines_.empty() && others_.empty()) {
         end();
     }
@@ -60,7 +72,7 @@ void Injection::end() {
     others_.clear();
     triggers_.clear();
     if (was_active) {
-        site.changed(*this);
+        announce();
     }
 }
 

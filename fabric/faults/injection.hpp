@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The life cycle of one injected fault: it waits for its start time, then for any trigger packets,
-// becomes active, and ends.
+// becomes active, and ends. It runs in its target's shard, and does nothing on any other rank.
 #pragma once
 
 #include "faults/fault.hpp"
@@ -27,17 +27,24 @@ class Injection {
   public:
     enum class State : uint8_t { waiting, active, over };
 
+    /// The news that a fault has become active, or has ended.
+    struct Changed {
+        unsigned number = 0;
+        State state{};
+    };
+
     /// What a fabric's faults share.
     struct Site {
         fabric::Fabric& fabric;
-        /// Called when a fault becomes active, and when it ends.
-        std::function<void(const Injection&)> changed;
+        bool announces_changes = false;
         /// Shared by node, so that a node with two faults regains power only when both are over.
         std::map<uint32_t, std::weak_ptr<Effect>> power_cuts;
     };
 
     Injection(Site& where, Fault what, unsigned id, uint64_t seed);
 
+    [[nodiscard]] uint32_t node() const { return fault.nodes.front(); }
+    // Both are right only on the rank that has that node.
     [[nodiscard]] State state() const { return state_; }
     [[nodiscard]] uint64_t hits() const { return hits_; }
     /// Call between scheduler turns.
@@ -45,6 +52,7 @@ class Injection {
 
     // The rest is for the fault's effects to call.
 
+    [[nodiscard]] link::Scheduler& scheduler() const { return site.fabric.node(node()).scheduler(); }
     /// Counts a matching packet. Returns whether the fault may hit it.
     bool notice_packet();
     /// Counts a send request or a call that has passed while the fault was waiting.
@@ -56,7 +64,7 @@ class Injection {
     /// After the last of `fault.count` hits, the fault ends once `aftermath` has passed.
     void count_hit(link::Time aftermath = {});
     /// Ends the fault after `delay`, unless its duration runs out sooner.
-    void end_after(link::Time delay) { site.fabric.scheduler().start(last_timer_, delay); }
+    void end_after(link::Time delay) { scheduler().start(last_timer_, delay); }
 
     Site& site;
     const Fault fault;
@@ -67,7 +75,8 @@ class Injection {
     void arm();
     void start();
     void take_step();
-    void step_soon() { site.fabric.scheduler().at_end_of_turn(stepper_); }
+    void announce() const;
+    void step_soon() { scheduler().at_end_of_turn(stepper_); }
 
     State state_ = State::waiting;
     bool is_armed_ = false;

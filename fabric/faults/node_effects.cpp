@@ -46,7 +46,7 @@ class Flapping final : public PoorLinks {
             injection_.count_hit(fault.time);
         }
         if (injection_.may_hit()) {
-            injection_.site.fabric.scheduler().start(timer_, is_down_ ? fault.time : fault.up_time);
+            injection_.scheduler().start(timer_, is_down_ ? fault.time : fault.up_time);
         }
     }
 
@@ -58,7 +58,8 @@ class Flapping final : public PoorLinks {
 
     Injection& injection_;
     bool is_down_ = true;
-    link::Timer timer_{[this] { change(); }};
+    link::Task changer_{[this] { change(); }};
+    link::Timer timer_{[this] { injection_.scheduler().at_end_of_turn(changer_); }};
 };
 
 /// Powers a node off while it exists. A node that was already off stays off afterwards.
@@ -123,9 +124,9 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     case Kind::dead_manager: // the supervisor kills OpenSM when it is told of the fault
         return std::make_shared<Effect>();
     default:
-        std::shared_ptr<Effect> cut = injection.site.power_cuts[node].lock();
+        std::shared_ptr<Effect> cut = injection.site.power_cuts.at(node).lock();
         if (!cut) {
-            injection.site.power_cuts[node] = cut = std::make_shared<PowerCut>(fabric.node(node));
+            injection.site.power_cuts.at(node) = cut = std::make_shared<PowerCut>(fabric.node(node));
         }
         return cut;
     }

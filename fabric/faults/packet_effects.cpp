@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What faults do to packets. Each effect acts at the receiving end of a link, so the sender has
-// already counted the packet and spent credit on it.
+// What faults do to packets. Each effect acts at a port of the fault's target, as packets leave or
+// arrive. Either way the sender has already counted the packet and spent credit on it.
+#include "faults/gate.hpp"
 #include "faults/injection.hpp"
 #include "wire/frame.hpp"
+
+#include <deque>
 
 namespace weft::faults {
 namespace {
@@ -10,26 +13,19 @@ namespace {
 using link::PacketPtr;
 using link::Time;
 
-/// One direction of a cable that a fault's target is plugged into.
+/// One direction of a port of a fault's target.
 struct Way {
-    link::Port& sender;
-    link::Port& receiver;
-    const hca::Adapter* target; ///< null unless the target is an HCA
-    bool is_outward;
+    link::Port& port;
+    link::Taps::Direction direction;
+    const hca::Adapter* hca; ///< null unless the target is one
 };
 
-/// Base class that finds the matching packets. Subclasses act on them in hit().
-class Lookout : public Effect, public link::LinkFaultHook {
+/// Base class that counts the matching packets. Subclasses act on them in hit().
+class PacketEffect : public Effect, public Gate::Lookout {
   public:
-    Lookout(Injection& owner, Way where) : injection(owner), way(where), line(way.sender.line()) {
-        line.fault_hooks.push_back(*this);
-    }
-
-    void meet(PacketPtr& packet) final {
-        if (matches(*packet) && injection.notice_packet()) {
-            hit(packet);
-        }
-    }
+    PacketEffect(Injection& owner, Way way)
+        : Gate::Lookout(owner.fault.match, way.port, way.direction, way.hca), injection(owner),
+          port(way.port) {}
 
   protected:
     virtual void hit(PacketPtr& /*packet*/) {}
@@ -39,72 +35,30 @@ class Lookout : public Effect, public link::LinkFaultHook {
     }
 
     Injection& injection;
-    Way way;
-    link::Line& line;
+    link::Port& port;
 
   private:
-    [[nodiscard]] bool matches(const link::Packet& packet) {
-        const Match& match = injection.fault.match;
-        if (packet.framing() == wire::Framing::opaque &&
-            (match.qp || match.is_of_users || !match.opcodes.all())) {
-            return false;
+    void meet(PacketPtr& packet) final {
+        if (injection.notice_packet()) {
+            hit(packet);
         }
-        return match.opcodes[raw(packet.opcode())] &&
-               (match.vls >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&
-               (!match.qp || is_of_qp(packet, *match.qp)) &&
-               (!match.is_of_users || is_of_a_user(packet));
     }
-
-    /// Only a datagram carries its source QPN. For other outgoing packets, ask the sender's QP.
-    [[nodiscard]] bool is_of_qp(const link::Packet& packet, uint32_t number) const {
-        if (way.target == nullptr || !way.is_outward) {
-            return packet.bth.get(wire::Bth::destination) == Qpn{number};
-        }
-        if (packet.traits()(wire::has_deth)) {
-            return packet.deth.get(wire::Deth::source) == Qpn{number};
-        }
-        const hca::QueuePair* qp = way.target->find_qp(number);
-        return qp != nullptr && qp->has_sent(packet);
-    }
-
-    [[nodiscard]] bool is_of_a_user(const link::Packet& packet) {
-        const auto is_users = [&](uint32_t number) {
-            const hca::QueuePair* qp = way.target->find_qp(number);
-            return qp != nullptr && !qp->is_kernels() && is_of_qp(packet, number);
-        };
-        const uint32_t destination = raw(packet.bth.get(wire::Bth::destination));
-        if (!way.is_outward || packet.traits()(wire::has_deth)) {
-            return is_users(way.is_outward ? raw(packet.deth.get(wire::Deth::source))
-                                           : destination);
-        }
-        uint32_t& sender = senders_[destination];
-        for (const hca::Resources* each : way.target->resources()) {
-            for (uint32_t number = 0; !is_of_qp(packet, sender) && number < each->qps.bound();
-                 ++number) {
-                sender = number;
-            }
-        }
-        return is_users(sender);
-    }
-
-    std::map<uint32_t, uint32_t> senders_; ///< the QP that last sent to each QP number
 };
 
 /// A lossless fabric loses only damaged packets, so the receiver counts the packet as damaged.
-class Loss final : public Lookout {
-    using Lookout::Lookout;
+class Loss final : public PacketEffect {
+    using PacketEffect::PacketEffect;
 
     void hit(PacketPtr& packet) override {
         if (is_unlucky()) {
-            packet.reset();
-            way.receiver.note_damage(0);
+            packet->damage = 1;
             injection.count_hit();
         }
     }
 };
 
-class BlackHole final : public Lookout {
-    using Lookout::Lookout;
+class BlackHole final : public PacketEffect {
+    using PacketEffect::PacketEffect;
 
     void hit(PacketPtr& packet) override {
         packet.reset();
@@ -112,21 +66,21 @@ class BlackHole final : public Lookout {
     }
 };
 
-/// The copy is delivered first and bypasses other faults, so copies cannot multiply or pile up.
-class Duplication final : public Lookout {
-    using Lookout::Lookout;
+/// The copy goes first and bypasses its port's other faults, so copies cannot multiply or pile up.
+class Duplication final : public PacketEffect {
+    using PacketEffect::PacketEffect;
 
     void hit(PacketPtr& packet) override {
         if (is_unlucky()) {
             injection.count_hit();
-            line.deliver(packet->pool->clone(*packet));
+            bypass(packet->pool->clone(*packet));
         }
     }
 };
 
 /// Flips random bits. Only a packet that is hit is serialized, so that its CRCs can be checked.
-class Noise final : public Lookout {
-    using Lookout::Lookout;
+class Noise final : public PacketEffect {
+    using PacketEffect::PacketEffect;
 
     void hit(PacketPtr& packet) override {
         const uint64_t bits = uint64_t{packet->size_on_wire()} * 8;
@@ -138,8 +92,7 @@ class Noise final : public Lookout {
                 ++errors;
             }
             if (!frame.passes_crcs()) {
-                packet.reset();
-                way.receiver.note_damage(errors);
+                packet->damage = std::min(1 + errors, unsigned{UINT16_MAX});
             }
             injection.count_hit();
         }
@@ -152,24 +105,28 @@ class Noise final : public Lookout {
 
 /// Holds packets in order: for a time (delay), to a rate (slow), or until the fault ends (stall).
 /// Held packets keep their credit, so the sender runs out and waits, as for a full buffer.
-class Hold final : public Lookout {
+class Hold final : public PacketEffect {
   public:
-    using Lookout::Lookout;
+    using PacketEffect::PacketEffect;
 
     ~Hold() override {
         while (!kept_.empty()) {
-            line.resume(*this, kept_.pop());
+            release_first();
         }
-    }
-
-    void cut() override {
-        while (!kept_.empty()) {
-            kept_.pop();
-        }
-        busy_until_ = {};
     }
 
   private:
+    struct Kept {
+        PacketPtr packet;
+        Time since;
+        Time until;
+    };
+
+    void cut() override {
+        kept_.clear();
+        busy_until_ = {};
+    }
+
     void hit(PacketPtr& packet) override {
         constexpr uint32_t most_without_credit = 1024;
         const Fault& fault = injection.fault;
@@ -179,7 +136,7 @@ class Hold final : public Lookout {
         injection.count_hit(fault.time);
         if (packet->lrh.get(wire::Lrh::vl) == management_vl &&
             kept_.size() >= most_without_credit) {
-            ++way.receiver.counters.vl15_dropped;
+            ++port.counters.vl15_dropped;
             packet.reset();
             return;
         }
@@ -188,26 +145,34 @@ class Hold final : public Lookout {
             busy_until_ = std::max(busy_until_, now) + Time{uint64_t{packet->size_on_wire()} * 8 *
                                                             std::nano::den / fault.bits_per_second};
         }
-        packet->stamp = std::max(now + fault.time, busy_until_);
+        const Time until = std::max(now + fault.time, busy_until_);
         if (kept_.empty() && fault.kind != Kind::stall) {
-            scheduler().start(timer_, packet->stamp - now);
+            scheduler().start(timer_, until - now);
         }
-        kept_.push(std::move(packet));
+        kept_.push_back({std::move(packet), now, until});
     }
 
     void release_due() {
         while (!kept_.empty()) {
-            if (const Time wait = kept_.front().stamp - scheduler().running_time(); wait > Time{}) {
+            if (const Time wait = kept_.front().until - scheduler().running_time(); wait > Time{}) {
                 scheduler().start(timer_, wait);
                 return;
             }
-            line.resume(*this, kept_.pop());
+            release_first();
         }
     }
 
-    [[nodiscard]] link::Scheduler& scheduler() const { return injection.site.fabric.scheduler(); }
+    /// A packet that is on its way out will arrive later by as long as it was held.
+    void release_first() {
+        Kept first = std::move(kept_.front());
+        kept_.pop_front();
+        first.packet->stamp += scheduler().running_time() - first.since;
+        let_go(std::move(first.packet));
+    }
 
-    link::PacketQueue kept_;
+    [[nodiscard]] link::Scheduler& scheduler() const { return injection.scheduler(); }
+
+    std::deque<Kept> kept_;
     Time busy_until_{};
     link::Timer timer_{[this] { release_due(); }};
 };
@@ -227,7 +192,7 @@ std::shared_ptr<Effect> make_effect(Injection& injection, Way way) {
     case Kind::slow:
         return std::make_shared<Hold>(injection, way);
     default:
-        return std::make_shared<Lookout>(injection, way);
+        return std::make_shared<PacketEffect>(injection, way);
     }
 }
 
@@ -238,14 +203,13 @@ Effects make_packet_effects(Injection& injection) {
     const Direction direction = injection.fault.match.direction;
     Effects effects;
     for (const fabric::PortId end : injection.fault.ports) {
-        link::Port& near = fabric.port(end);
-        link::Port& far = fabric.port(fabric.cable_at(end).other(end));
-        const auto* target = fabric.node_as<hca::Adapter>(end.node);
+        link::Port& port = fabric.port(end);
+        const auto* hca = fabric.node_as<hca::Adapter>(end.node);
         if ((direction & inward) != 0) {
-            effects.push_back(make_effect(injection, {far, near, target, false}));
+            effects.push_back(make_effect(injection, {port, link::Taps::inward, hca}));
         }
         if ((direction & outward) != 0) {
-            effects.push_back(make_effect(injection, {near, far, target, true}));
+            effects.push_back(make_effect(injection, {port, link::Taps::outward, hca}));
         }
     }
     return effects;

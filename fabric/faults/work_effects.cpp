@@ -3,48 +3,113 @@
 #include "faults/injection.hpp"
 
 #include <set>
+#include <unordered_map>
 
 namespace weft::faults {
 namespace {
 
-/// Unless a fault names a QP, it skips kernel QPs, or IPoIB and MAD traffic would be hit first.
-bool is_chosen(const Fault& fault, const hca::QueuePair& qp) {
-    return fault.match.qp ? qp.number() == *fault.match.qp : !qp.is_kernels();
-}
+/// What an effect must be asked about.
+enum Concern : uint8_t { sends, receives, completions, requests, device, concerns };
 
-/// An effect that the HCA consults through its fault hooks.
-class HcaEffect : public Effect, public hca::HcaFaultHook {
+/// An effect that the HCA consults, through its HcaEffects.
+class HcaEffect : public Effect, public hca::HcaFaultHook, public link::ListHook {
   public:
-    HcaEffect(Injection& injection, hca::Adapter& adapter)
-        : injection_(injection), adapter_(adapter) {
-        adapter.fault_hooks.push_back(*this);
-    }
+    HcaEffect(Injection& injection, hca::Adapter& adapter, Concern concern);
 
   protected:
     Injection& injection_;
     hca::Adapter& adapter_;
+
+  private:
+    std::shared_ptr<hca::HcaFaultHook> all_;
 };
+
+/// An HCA's fault hook. It asks each effect only about the QPs that it concerns.
+class HcaEffects final : public hca::HcaFaultHook, public std::enable_shared_from_this<HcaEffects> {
+  public:
+    explicit HcaEffects(hca::Adapter& adapter) : adapter_(adapter) { adapter.fault_hook = this; }
+    HcaEffects(const HcaEffects&) = delete;
+    HcaEffects& operator=(const HcaEffects&) = delete;
+    ~HcaEffects() override { adapter_.fault_hook = nullptr; }
+
+    void add(HcaEffect& effect, Concern concern, std::optional<uint32_t> qp) {
+        (qp ? by_qp_[concern][*qp] : of_many_[concern]).push_back(effect);
+    }
+
+    bool holds(const hca::QueuePair& qp, const hca::Verb& verb, bool is_idle) override {
+        return any(requests, qp, [&](HcaEffect& each) { return each.holds(qp, verb, is_idle); });
+    }
+    void note_send(const hca::QueuePair& qp, const hca::Verb& verb) override {
+        any(requests, qp, [&](HcaEffect& each) { return each.note_send(qp, verb), false; });
+    }
+    weft_wc_status status_for(const hca::QueuePair& qp, hca::WorkQueue queue) override {
+        weft_wc_status status = WEFT_WC_SUCCESS;
+        any(queue == hca::WorkQueue::send ? sends : receives, qp, [&](HcaEffect& each) {
+            return (status = each.status_for(qp, queue)) != WEFT_WC_SUCCESS;
+        });
+        return status;
+    }
+    bool overruns(const hca::QueuePair& qp) override {
+        return any(completions, qp, [&](HcaEffect& each) { return each.overruns(qp); });
+    }
+
+    [[nodiscard]] bool holds_commands() const override {
+        return std::ranges::any_of(of_many_[device], &HcaFaultHook::holds_commands);
+    }
+    void note_reset() override { std::ranges::for_each(of_many_[device], &HcaFaultHook::note_reset); }
+    [[nodiscard]] uint32_t failing_verbs() const override {
+        uint32_t verbs = 0;
+        for (const HcaEffect& each : of_many_[device]) {
+            verbs |= each.failing_verbs();
+        }
+        return verbs;
+    }
+    /// Every effect sees the call, even after one has failed it, so that each counts all calls.
+    int errno_for(weft_verb verb) override {
+        int error = 0;
+        for (HcaEffect& each : of_many_[device]) {
+            error = std::max(error, each.errno_for(verb));
+        }
+        return error;
+    }
+
+  private:
+    /// Unless a fault names a QP, it skips kernel QPs, or IPoIB and MAD traffic would be hit first.
+    bool any(Concern concern, const hca::QueuePair& qp, const std::predicate<HcaEffect&> auto& ask) {
+        const auto named = by_qp_[concern].find(qp.number());
+        return (named != by_qp_[concern].end() && std::ranges::any_of(named->second, ask)) ||
+               (!qp.is_kernels() && std::ranges::any_of(of_many_[concern], ask));
+    }
+
+    hca::Adapter& adapter_;
+    std::array<link::List<HcaEffect>, concerns> of_many_;
+    std::array<std::unordered_map<uint32_t, link::List<HcaEffect>>, concerns> by_qp_;
+};
+
+HcaEffect::HcaEffect(Injection& injection, hca::Adapter& adapter, Concern concern)
+    : injection_(injection), adapter_(adapter) {
+    auto* known = dynamic_cast<HcaEffects*>(adapter.fault_hook);
+    const auto all =
+        known != nullptr ? known->shared_from_this() : std::make_shared<HcaEffects>(adapter);
+    all->add(*this, concern, concern == device ? std::nullopt : injection.fault.match.qp);
+    all_ = all;
+}
 
 class WorkErrors final : public HcaEffect {
   public:
     using HcaEffect::HcaEffect;
 
-    weft_wc_status status_for(const hca::QueuePair& qp, hca::WorkQueue queue) override {
-        const Fault& fault = injection_.fault;
-        return fault.kind == Kind::completion_error &&
-                       fault.is_of_receives == (queue == hca::WorkQueue::receive) && hits(qp)
-                   ? fault.status
-                   : WEFT_WC_SUCCESS;
+    weft_wc_status status_for(const hca::QueuePair& /*qp*/, hca::WorkQueue /*queue*/) override {
+        return hits() ? injection_.fault.status : WEFT_WC_SUCCESS;
     }
 
     bool overruns(const hca::QueuePair& qp) override {
-        return injection_.fault.kind == Kind::cq_overrun && qp.state() != WEFT_QPS_ERROR &&
-               hits(qp);
+        return qp.state() != WEFT_QPS_ERROR && hits();
     }
 
   private:
-    bool hits(const hca::QueuePair& qp) {
-        const bool is_hit = injection_.may_hit() && is_chosen(injection_.fault, qp);
+    bool hits() {
+        const bool is_hit = injection_.may_hit();
         if (is_hit) {
             injection_.count_hit();
         }
@@ -75,7 +140,7 @@ class Hang final : public HcaEffect {
 
 class VerbErrors final : public HcaEffect {
   public:
-    VerbErrors(Injection& injection, hca::Adapter& adapter) : HcaEffect(injection, adapter) {
+    VerbErrors(Injection& injection, hca::Adapter& adapter) : HcaEffect(injection, adapter, device) {
         adapter.announce_failing_verbs();
     }
     ~VerbErrors() override {
@@ -103,7 +168,7 @@ class VerbErrors final : public HcaEffect {
 class SendTrigger final : public HcaEffect {
   public:
     SendTrigger(Injection& injection, uint32_t host)
-        : HcaEffect(injection, injection.site.fabric.adapter(host)), node_(host) {}
+        : HcaEffect(injection, injection.site.fabric.adapter(host), requests), node_(host) {}
     ~SendTrigger() override {
         for (const uint32_t number : held_) {
             if (hca::QueuePair* qp = adapter_.find_qp(number)) {
@@ -133,7 +198,7 @@ class SendTrigger final : public HcaEffect {
     [[nodiscard]] bool counts(const hca::QueuePair& qp, const hca::Verb& verb) const {
         const Fault& fault = injection_.fault;
         const fabric::PortId port{node_, qp.egress().port().number()};
-        return is_chosen(fault, qp) && verb.kind != hca::Verb::local &&
+        return verb.kind != hca::Verb::local &&
                fault.match.opcodes[raw(opcode(qp.service(), verb.operation(true, true)))] &&
                std::ranges::count(fault.ports, port) != 0;
     }
@@ -155,11 +220,14 @@ Effects make_send_triggers(Injection& injection) {
 std::shared_ptr<Effect> make_work_effect(Injection& injection, hca::Adapter& adapter) {
     switch (injection.fault.kind) {
     case Kind::hang:
-        return std::make_shared<Hang>(injection, adapter);
+        return std::make_shared<Hang>(injection, adapter, device);
     case Kind::verb_error:
         return std::make_shared<VerbErrors>(injection, adapter);
+    case Kind::cq_overrun:
+        return std::make_shared<WorkErrors>(injection, adapter, completions);
     default:
-        return std::make_shared<WorkErrors>(injection, adapter);
+        return std::make_shared<WorkErrors>(injection, adapter,
+                                            injection.fault.is_of_receives ? receives : sends);
     }
 }
 

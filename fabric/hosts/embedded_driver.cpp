@@ -5,24 +5,6 @@
 
 namespace weft::hosts {
 
-weft_address address_of(hca::Adapter& adapter, unsigned port, uint8_t sl) {
-    weft_address address{.dlid = raw(adapter.end_port(port).lid), .sl = sl};
-    if (adapter.port(port).is_ethernet()) {
-        address.flags = WEFT_ADDRESS_GRH;
-        address.traffic_class = sl % link::data_vls << 5;
-        address.hop_limit = UINT8_MAX;
-        hca::store_gid(address.dgid, adapter.end_port(port).gid(0));
-        hca::store_mac(address.dmac, adapter.port(port).mac());
-    }
-    return address;
-}
-
-bool are_in_one_network(hca::Adapter& one, unsigned port, hca::Adapter& other,
-                        unsigned other_port) {
-    return one.port(port).is_ethernet() == other.port(other_port).is_ethernet() &&
-           one.end_port(port).gid_prefix == other.end_port(other_port).gid_prefix;
-}
-
 template <class Body> Body EmbeddedDriver::command(uint8_t opcode, uint32_t object, Body body) {
     weft_cmd entry{.opcode = opcode, .object = object};
     std::memcpy(entry.body, &body, sizeof body);
@@ -43,6 +25,7 @@ EmbeddedDriver::EmbeddedDriver(hca::Adapter& adapter) : function_(adapter) {
     function_.enable();
     command(WEFT_CMD_CREATE_CONTEXT, 0);
     command(WEFT_CMD_CREATE_EQ, 0, weft_create_eq{events_.layout()});
+    command(WEFT_CMD_CREATE_CQ, 0, weft_create_cq{idle_.layout()});
     constexpr uint32_t access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE;
     command(WEFT_CMD_CREATE_KEY, key, weft_create_key{.access = access, .type = WEFT_KEY_PHYSICAL});
     command(WEFT_CMD_CREATE_KEY, blank_key,
@@ -80,14 +63,30 @@ EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> 
         map(queue.page());
         return queue.layout();
     };
-    command(WEFT_CMD_CREATE_CQ, number, weft_create_cq{layout_of(queues.completions)});
+    // QPs that complete nothing share CQ 0.
+    const uint32_t cq = queues.completions != nullptr ? number : 0;
+    if (cq != 0) {
+        command(WEFT_CMD_CREATE_CQ, cq, weft_create_cq{layout_of(queues.completions)});
+    }
     const weft_create_qp request{.send_ring = layout_of(queues.sends),
                                  .recv_ring = layout_of(queues.receives),
-                                 .send_cq = number,
-                                 .recv_cq = number,
+                                 .send_cq = cq,
+                                 .recv_cq = cq,
                                  .flags = WEFT_QP_SIGNAL_ALL,
                                  .type = static_cast<uint8_t>(type)};
     return {number, command(WEFT_CMD_CREATE_QP, number, request).bell};
+}
+
+uint32_t EmbeddedDriver::expose(Qp qp, hca::IndirectMemory& memory) {
+    static_assert(WEFT_FIRST_QPN > blank_key >> WEFT_KEY_SHIFT);
+    function_.host.memory.set_indirect(0, &memory);
+    command(WEFT_CMD_CREATE_KEY, key_of(qp),
+            weft_create_key{.pages = {.page_shift = WEFT_MIN_PAGE_SHIFT},
+                            .length = UINT64_MAX,
+                            .access = WEFT_ACCESS_LOCAL_WRITE | WEFT_ACCESS_REMOTE_WRITE,
+                            .type = WEFT_KEY_REGION});
+    function_.host.memory.set_indirect(0, nullptr);
+    return key_of(qp);
 }
 
 /// Moves the QP through INIT and RTR to RTS. A nonzero Q_Key selects the attributes of a UD QP.
@@ -110,11 +109,13 @@ weft_qp_attr EmbeddedDriver::query(Qp qp) {
 }
 
 void EmbeddedDriver::destroy(Qp qp) noexcept {
-    for (const uint8_t opcode : {WEFT_CMD_DESTROY_QP, WEFT_CMD_DESTROY_CQ}) {
-        weft_cmd entry{.opcode = opcode, .object = qp.number};
+    const Queues queues = std::exchange(qps_[qp.number - WEFT_FIRST_QPN], {}).queues;
+    // Those that it does not have are refused.
+    for (weft_cmd entry : {weft_cmd{.opcode = WEFT_CMD_DESTROY_QP, .object = qp.number},
+                           weft_cmd{.opcode = WEFT_CMD_DESTROY_CQ, .object = qp.number},
+                           weft_cmd{.opcode = WEFT_CMD_DESTROY_KEY, .object = key_of(qp)}}) {
         function_.execute(entry);
     }
-    const Queues queues = std::exchange(qps_[qp.number - WEFT_FIRST_QPN], {}).queues;
     for (const Queue* queue : {queues.sends, queues.receives, queues.completions}) {
         if (queue != nullptr) {
             unmap(queue->page());

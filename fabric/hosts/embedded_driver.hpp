@@ -10,12 +10,6 @@
 
 namespace weft::hosts {
 
-/// The address vector for a port of an embedded driver's HCA, as seen from the same network. On
-/// Ethernet, `sl` is the priority.
-weft_address address_of(hca::Adapter& adapter, unsigned port, uint8_t sl);
-/// Whether two ports share a link layer and a subnet prefix. An embedded driver uses no routers.
-bool are_in_one_network(hca::Adapter& one, unsigned port, hca::Adapter& other, unsigned other_port);
-
 class EmbeddedDriver {
   public:
     /// A memory key for all mapped buffers, with local access and remote write access.
@@ -49,6 +43,8 @@ class EmbeddedDriver {
     Qp make_target() {
         return make_qp({}, [] {});
     }
+    /// Gives the QP's peer a key to write to `memory` by, from address 0, until the QP is destroyed.
+    uint32_t expose(Qp qp, hca::IndirectMemory& memory);
     void connect(Qp qp, weft_qp_attr attributes);
     [[nodiscard]] weft_qp_attr query(Qp qp);
     void destroy(Qp qp) noexcept;
@@ -62,6 +58,7 @@ class EmbeddedDriver {
 
     template <class Body = uint8_t> Body command(uint8_t opcode, uint32_t object, Body body = {});
     void take_events();
+    static uint32_t key_of(Qp qp) { return qp.number << WEFT_KEY_SHIFT; }
 
     Buffer doorbell_page_{sizeof(weft_doorbell_page)};
     Queue events_{8, 3};

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A stream of RDMA writes over one RC connection between two HCAs that have no host. When a write
-// completes, what it left at the receiver is compared with what was sent.
+// A stream of RDMA writes over one RC connection between two HCAs that have no host. Its bytes are
+// a pattern that both ends know. The receiver compares each with that as it is written, and stores
+// none, so the ends need share nothing but the fabric.
 #pragma once
 
 #include "hosts/embedded_driver.hpp"
@@ -13,55 +14,88 @@ struct FlowSettings {
 
     uint64_t bytes = UINT64_MAX; ///< in all
     uint32_t message_size = 64 << 10;
-    uint32_t outstanding = 4; ///< messages; the receiver has a buffer for each
-    Mtu mtu = Mtu::b4096;
+    uint32_t outstanding = 4; ///< messages
 };
 
-class Flow {
+/// Random bytes that repeat with a prime period, so that no two packets of a stream look alike.
+class Pattern {
   public:
-    struct End {
-        EmbeddedDriver& driver;
-        unsigned port;
-        uint16_t pkey_index;
-        uint8_t sl = 0; ///< SL of the path from this end to the other
-    };
-    enum class State : uint8_t { running, done, stopped, unreachable, refused, corrupt };
+    Pattern();
 
-    /// Random bytes that all flows send parts of.
-    static Buffer make_pattern();
-
-    /// `first_psn` should differ from earlier flows', whose packets may still be in flight.
-    Flow(End from, End to, const FlowSettings& settings, const Buffer& pattern, Psn first_psn);
-    ~Flow();
-
-    [[nodiscard]] State state() const { return state_; }
-    /// The bytes that have arrived and been verified.
-    [[nodiscard]] uint64_t bytes() const {
-        return std::min(completed_ * settings_.message_size, settings_.bytes);
+    [[nodiscard]] const Buffer& buffer() const { return buffer_; }
+    /// The size is at most that of the longest message.
+    [[nodiscard]] std::span<const std::byte> at(uint64_t offset, size_t size) const {
+        return buffer_.bytes().subspan(offset % period, size);
     }
-    [[nodiscard]] link::Time duration() const;
 
   private:
-    [[nodiscard]] std::span<const std::byte> source(uint64_t message) const;
-    [[nodiscard]] std::span<const std::byte> sink(uint64_t message) const;
+    static constexpr uint64_t period = 262'139;
+
+    Buffer buffer_{period + FlowSettings::longest_message};
+};
+
+/// The receiving end. It refuses a write that is out of place or has a wrong byte.
+class FlowSink final : hca::IndirectMemory {
+  public:
+    FlowSink(std::shared_ptr<EmbeddedDriver> own, const Pattern& pattern)
+        : driver(std::move(own)), pattern_(pattern) {}
+    ~FlowSink() override { driver->destroy(qp); }
+
+    const std::shared_ptr<EmbeddedDriver> driver;
+    const EmbeddedDriver::Qp qp = driver->make_target();
+    const uint32_t key = driver->expose(qp, *this);
+    uint64_t verified = 0; ///< bytes
+
+  private:
+    bool read(uint64_t /*offset*/, uint32_t /*size*/, hca::Run /*run*/,
+              wire::Payload& /*payload*/) override {
+        return false;
+    }
+    bool write(uint64_t offset, hca::Piece piece) override;
+
+    const Pattern& pattern_;
+};
+
+/// The sending end.
+class Flow {
+  public:
+    enum class State : uint8_t { running, done, stopped, unreachable, refused, corrupt };
+
+    struct Progress {
+        State state = State::running;
+        uint64_t bytes = 0; ///< that have been acknowledged
+        link::Time duration{};
+    };
+
+    /// `ended` is called during a turn.
+    Flow(std::shared_ptr<EmbeddedDriver> own, const FlowSettings& settings, const Pattern& pattern,
+         std::function<void(const Progress&)> ended);
+    ~Flow() { driver->destroy(qp); }
+
+    /// Call it once both QPs are connected. `key` is the FlowSink's.
+    void start(uint32_t key);
+    [[nodiscard]] Progress progress() const;
+
+    const std::shared_ptr<EmbeddedDriver> driver;
+
+  private:
     void post();
     void complete();
-    void end(State state);
 
-    EmbeddedDriver& from_;
-    EmbeddedDriver& to_;
     FlowSettings settings_;
-    const Buffer& pattern_;
+    const Pattern& pattern_;
+    std::function<void(const Progress&)> ended_;
     Queue sends_{5, 6};
     Queue completions_{5, 6};
-    Buffer sink_;
-    EmbeddedDriver::Qp requester_;
-    EmbeddedDriver::Qp responder_;
+    uint32_t key_ = 0;
     uint64_t posted_ = 0;
     uint64_t completed_ = 0;
     State state_ = State::running;
-    link::Time started_;
-    link::Time ended_{};
+    link::Time started_{};
+
+  public:
+    const EmbeddedDriver::Qp qp =
+        driver->make_qp({.sends = &sends_, .completions = &completions_}, [this] { complete(); });
 };
 
 } // namespace weft::hosts

@@ -81,7 +81,7 @@ void Device::note_reset() {
 }
 
 bool Device::is_hung() const {
-    return std::ranges::any_of(adapter.fault_hooks, &hca::HcaFaultHook::holds_commands);
+    return adapter.holds_commands();
 }
 
 int Device::execute(weft_cmd_opcode opcode, uint32_t object, std::span<std::byte> body) {

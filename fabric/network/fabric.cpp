@@ -30,13 +30,20 @@ std::vector<Side> sides_of(const Topology& topology, const Tiers& tiers, uint32_
 
 } // namespace
 
-Fabric::Fabric(Topology topology) : topology_(std::move(topology)) {
+Fabric::Fabric(Topology topology, Division division)
+    : topology_(std::move(topology)), shards_(division),
+      address_news_(shards_.listen<NewAddress>([this](const NewAddress& news) {
+          for (Shard& shard : shards_) {
+              shard.ethernet_routes.learn(news.mac, news.place);
+          }
+      })) {
     catch_up();
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
         if (const std::optional<uint32_t> hca = topology_.nodes()[index].physical_function) {
             join_to_card(index, adapter(*hca));
         }
     }
+    shards_.synchronize();
 }
 
 /// A card's switch comes before its VFs.
@@ -64,32 +71,51 @@ bool Fabric::leads_to_unused_vf(const Topology::Cable& cable) const {
     });
 }
 
-Fabric::~Fabric() { scheduler_.packets().forgive_credit(); }
+Fabric::~Fabric() {
+    for (Shard& shard : shards_) {
+        shard.scheduler.packets().forgive_credit();
+    }
+}
 
 std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
     using namespace switching;
     const Topology::Node& node = topology_.nodes()[index];
+    const bool is_ethernet_switch = node.is_switch() && node.link.kind == LinkLayer::ethernet;
+    if (is_ethernet_switch) {
+        for (Shard& shard : shards_) {
+            ethernet_switches_[index] = shard.ethernet_routes.add(node.ports);
+        }
+    }
     if (node.far_rank) {
-        return std::make_unique<FarNode>(scheduler_, node, outbox_);
+        return nullptr;
     }
+    link::Scheduler& scheduler = shards_[node.shard].scheduler;
     if (node.is_router()) {
-        return std::make_unique<Router>(scheduler_, node.identity, node.ports, node.rates);
+        return std::make_unique<Router>(scheduler, node.identity, node.ports, node.rates);
     }
-    if (node.is_switch() && node.link.kind == LinkLayer::ethernet) {
-        return std::make_unique<EthernetSwitch>(scheduler_, node.identity, node.ports, node.rates,
-                                                EthernetSettings{node.link.pfc, node.link.ecn},
-                                                ethernet_routes_);
+    if (is_ethernet_switch) {
+        const uint32_t number = ethernet_switches_[index];
+        auto made = std::make_unique<EthernetSwitch>(
+            scheduler, node.identity, node.ports, node.rates,
+            EthernetSettings{node.link.pfc, node.link.ecn}, shards_[node.shard].ethernet_routes,
+            number);
+        made->on_new_address = [=, this](Mac mac, unsigned port) {
+            announce(index, NewAddress{mac, {number, port}});
+        };
+        return made;
     }
     if (node.is_switch()) {
-        auto made = std::make_unique<Switch>(scheduler_, node.identity, node.ports, node.rates);
-        made->aggregator().on_join = std::bind_front(&ReductionManager::join, &reductions_, index);
+        auto made = std::make_unique<Switch>(scheduler, node.identity, node.ports, node.rates);
+        made->aggregator().on_join = [=, this](Neighbor member, const wire::reduction::Join& join) {
+            announce(index, ReductionManager::Request{index, member, join});
+        };
         return made;
     }
     std::unique_ptr<management::Node> made;
     if (node.link.is_plain_nic) {
-        made = std::make_unique<PlainNic>(scheduler_, node.identity, node.rates);
+        made = std::make_unique<PlainNic>(scheduler, node.identity, node.rates);
     } else {
-        made = std::make_unique<hca::Adapter>(scheduler_, node.type, node.identity, node.ports,
+        made = std::make_unique<hca::Adapter>(scheduler, node.type, node.identity, node.ports,
                                               node.rates);
     }
     for (unsigned number = 1; number <= node.ports; ++number) {
@@ -102,18 +128,70 @@ std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
 
 void Fabric::lay(const Topology::Cable& cable) {
     note_pace(cable);
-    const auto is_far = [this](PortId end) {
-        return topology_.nodes()[end.node].far_rank.has_value();
-    };
-    if (is_far(cable.a) && is_far(cable.b)) {
-        return;
-    }
-    for (const PortId end : {cable.a, cable.b}) {
-        if (is_far(end)) {
-            node_as<FarNode>(end.node)->expect_cable(end.port, cable.other(end));
+    const auto& nodes = topology_.nodes();
+    if (rank_of(cable.a.node) != rank_of(cable.b.node) ||
+        nodes[cable.a.node].shard != nodes[cable.b.node].shard) {
+        for (const PortId end : {cable.a, cable.b}) {
+            const Topology::Node& far = nodes[cable.other(end).node];
+            const uint32_t far_number = shards_.crossings.size() ^ 1;
+            std::unique_ptr<Crossing>& made = shards_.crossings.emplace_back();
+            if (is_here(end.node)) {
+                Shard& shard = shards_[nodes[end.node].shard];
+                made = std::make_unique<Crossing>(
+                    shard.scheduler, port(end), far.rates, far_number,
+                    far.far_rank ? shard.to_ranks[*far.far_rank] : shard.to_shards[far.shard]);
+                crossings_[topology_.index_of(end)] = made.get();
+            }
         }
     }
-    port(cable.a).connect(port(cable.b), cable);
+    set_plugged(cable.a, true);
+}
+
+void Fabric::note_port(const PortChanged& change) {
+    if (change.port.port != 0) {
+        states_[topology_.index_of(change.port)] = change.state;
+    }
+    if (const Topology::Cable* cable = topology_.cable_at(change.port);
+        cable != nullptr && topology_.is_ethernet(change.port)) {
+        route_ethernet(cable->a);
+        route_ethernet(cable->b);
+    }
+}
+
+/// A host's own address is known as soon as its link is up, as if it had announced itself.
+void Fabric::route_ethernet(PortId end) {
+    const auto own = ethernet_switches_.find(end.node);
+    if (own == ethernet_switches_.end()) {
+        return;
+    }
+    const PortId far = cable_at(end).other(end);
+    const auto other = ethernet_switches_.find(far.node);
+    for (Shard& shard : shards_) {
+        switching::EthernetRoutes& routes = shard.ethernet_routes;
+        const switching::EthernetRoutes::Place place{own->second, end.port};
+        if (state_of(end) != link::PortState::active || state_of(far) != link::PortState::active) {
+            routes.disconnect(place);
+        } else if (other != ethernet_switches_.end()) {
+            routes.connect(place, {other->second, far.port});
+        } else {
+            routes.attach(place, mac_of(topology_.nodes()[far.node].address(far.port).guid));
+        }
+    }
+}
+
+void Fabric::forget_history() {
+    shards_.synchronize();
+    for (Shard& shard : shards_) {
+        shard.news.bytes.clear();
+    }
+    for (const Topology::Cable& cable : topology_.cables()) {
+        for (const PortId end : {cable.a, cable.b}) {
+            if (is_here(end.node)) {
+                port(end).counters = {};
+                announce(end.node, PortChanged{end, port(end).state(), port(end).active(), true});
+            }
+        }
+    }
 }
 
 void Fabric::tell_routers() {
@@ -131,16 +209,23 @@ void Fabric::tell_routers() {
 
 /// Raises the slow-motion factor to suit the cable. It never falls, since queues must still drain.
 void Fabric::note_pace(const Topology::Cable& cable) {
-    uint64_t& factor = scheduler_.slow_motion().factor;
-    factor = std::max(factor, cable.slowdown(topology_.rate_of(cable)));
+    for (Shard& shard : shards_) {
+        uint64_t& factor = shard.scheduler.slow_motion().factor;
+        factor = std::max(factor, cable.slowdown(topology_.rate_of(cable)));
+    }
 }
 
 void Fabric::catch_up() {
-    while (nodes_.size() < topology_.nodes().size()) {
-        nodes_.push_back(make_node(nodes_.size()));
-        nodes_.back()->observer = observer_;
-        nodes_.back()->index = nodes_.size() - 1;
-        nodes_.back()->manager_stops_at_hdr = managers_stop_at_hdr_;
+    states_.resize(topology_.port_count(), link::PortState::down);
+    if (is_divided()) {
+        crossings_.resize(states_.size());
+    }
+    for (uint32_t index = nodes_.size(); index < topology_.nodes().size(); ++index) {
+        if (management::Node* made = nodes_.emplace_back(make_node(index)).get()) {
+            made->observer = &shards_[topology_.nodes()[index].shard];
+            made->index = index;
+            made->manager_stops_at_hdr = managers_stop_at_hdr_;
+        }
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
         lay(topology_.cables()[cables_laid_]);
@@ -156,46 +241,31 @@ NodeInfo Fabric::info(uint32_t index) const {
             planned.link.is_plain_nic ? NodeKind::nic : kinds.at(raw(planned.type) - 1),
             node(index).identity().guid,
             node(index).identity().description,
-            planned.is_aggregation_node(),
-            planned.far_rank};
+            planned.is_aggregation_node()};
 }
 
-void Fabric::check_is_here(size_t index) const {
-    if (const std::optional<uint32_t> rank = topology_.nodes()[index].far_rank) {
-        refuse("{} is in the part of the lab that rank {} runs", topology_.name_of(index), *rank);
+management::Node& Fabric::node(size_t index) const {
+    if (!is_here(index)) {
+        refuse("{} is in the part of the lab that rank {} runs", topology_.name_of(index),
+               rank_of(index));
     }
+    return *nodes_[index];
 }
 
 hca::Adapter& Fabric::adapter(size_t index) const {
-    check_is_here(index);
-    auto* found = node_as<hca::Adapter>(index);
+    auto* found = dynamic_cast<hca::Adapter*>(&node(index));
     if (found == nullptr) {
         refuse("{} is not an HCA", topology_.name_of(index));
     }
     return *found;
 }
 
-void Fabric::hear(std::span<const std::byte> messages) const {
-    while (!messages.empty()) {
-        FarNode::Message message{};
-        std::memcpy(&message, messages.data(), sizeof message);
-        node_as<FarNode>(message.to.node)
-            ->hear(message, messages.subspan(sizeof message, message.rest()));
-        messages = messages.subspan(sizeof message + message.rest());
-    }
-}
-
-void Fabric::set_observer(management::NodeObserver* observer) {
-    observer_ = observer;
-    for (const auto& each : nodes_) {
-        each->observer = observer;
-    }
-}
-
 void Fabric::expect_managers_that_stop_at_hdr() {
     managers_stop_at_hdr_ = true;
     for (const auto& each : nodes_) {
-        each->manager_stops_at_hdr = true;
+        if (each) {
+            each->manager_stops_at_hdr = true;
+        }
     }
 }
 
@@ -219,6 +289,9 @@ void Fabric::grow(const std::function<void(Topology&)>& add) {
     if (std::ranges::any_of(grown.nodes(), &Topology::Node::is_router)) {
         (void)Subnets::of(grown, find_islands(grown)); // throws if there are too many subnets
     }
+    for (uint32_t node = nodes_.size(); node < grown.nodes().size(); ++node) {
+        grown.place(node, shards_.division.rank == 0 ? std::nullopt : std::optional{0U}, 0);
+    }
     topology_ = std::move(grown);
     catch_up();
 }
@@ -232,12 +305,17 @@ const Topology::Cable& Fabric::cable_at(PortId end) const {
 }
 
 void Fabric::set_plugged(PortId end, bool plugged) const {
-    check_is_here(end.node);
     const Topology::Cable& cable = cable_at(end);
-    if (!plugged) {
-        port(end).disconnect();
-    } else if (port(end).peer() == nullptr) {
-        port(cable.a).connect(port(cable.b), cable);
+    for (const PortId each : {cable.a, cable.b}) {
+        if (!is_here(each.node)) {
+            continue;
+        }
+        if (!plugged) {
+            port(each).disconnect();
+        } else if (Crossing* crossing = crossing_at(each); port(each).peer() == nullptr) {
+            port(each).connect(crossing != nullptr ? crossing->stand_in : port(cable.other(each)),
+                               cable);
+        }
     }
 }
 
@@ -245,13 +323,30 @@ void Fabric::change_cable(PortId end, const link::Cable& properties) {
     const Topology::Cable& cable = cable_at(end);
     topology_.change_cable(cable.a, properties);
     note_pace(cable);
-    if (port(end).peer() != nullptr) {
-        port(end).change_cable(properties);
+    for (const PortId each : {end, cable.other(end)}) {
+        if (is_here(each.node) && port(each).peer() != nullptr) {
+            port(each).change_cable(properties);
+        }
+    }
+}
+
+void Fabric::set_timing(PortId end, link::Time delay, uint64_t cuts_through_from) const {
+    if (is_here(end.node)) {
+        port(end).set_timing(delay, cuts_through_from);
+    }
+    if (Crossing* crossing = crossing_at(cable_at(end).other(end))) {
+        crossing->stand_in.set_timing(delay, cuts_through_from);
     }
 }
 
 void Fabric::remove_cable(PortId end) {
     set_plugged(end, false);
+    shards_.synchronize(); // while listeners can still find the cable
+    for (const PortId each : {end, cable_at(end).other(end)}) {
+        if (crossing_at(each) != nullptr) { // it lives on, since credit may be on its way
+            crossings_[topology_.index_of(each)] = nullptr;
+        }
+    }
     topology_.remove_cable(end);
     --cables_laid_;
     tell_routers();

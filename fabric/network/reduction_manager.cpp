@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "network/fabric.hpp"
+#include "network/lockstep.hpp"
 
 #include <ranges>
 #include <set>
@@ -18,23 +18,39 @@ constexpr link::Time longest_pause = std::chrono::milliseconds{400};
 
 } // namespace
 
-void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request) {
-    const PortId host = fabric_.cable_at({leaf, member.port}).other({leaf, member.port});
-    if (fabric_.node_as<hca::Adapter>(host.node) == nullptr) {
+ReductionManager::ReductionManager(Fabric& fabric)
+    : fabric_(fabric),
+      requests_(fabric.shards().listen<Request>(std::bind_front(&ReductionManager::join, this))) {}
+
+void ReductionManager::answer(uint32_t leaf, const Neighbor& member, Tag tag) const {
+    if (fabric_.is_here(leaf)) {
+        fabric_.switch_at(leaf).aggregator().send(member, tag);
+    }
+}
+
+Lid ReductionManager::lid_of(PortId end) const {
+    return at(fabric_, end.node, [&] { return fabric_.node(end.node).end_port(end.port).lid; });
+}
+
+void ReductionManager::join(const Request& news) {
+    auto [leaf, member, request] = news;
+    const Topology::Cable* cable = fabric_.topology().cable_at({leaf, member.port});
+    const PortId host = cable != nullptr ? cable->other({leaf, member.port}) : PortId{leaf};
+    if (fabric_.topology().nodes()[host.node].type != wire::NodeType::channel_adapter) {
         return;
     }
-    member.lid = fabric_.node(host.node).end_port(host.port).lid;
-    const auto answer = [&](Tag tag) { fabric_.switch_at(leaf).aggregator().send(member, tag); };
+    forget_the_silent();
+    member.lid = lid_of(host);
     const uint32_t size = request.get(Join::members);
     const uint32_t rank = request.get(Join::rank);
     // Limited members may not talk to each other, by way of a switch or otherwise.
     if (!may_talk(member.pkey, member.pkey)) {
         member.pkey = as_full(member.pkey); // or the limited member would drop the reply
-        answer(Tag::of(Failure::not_a_full_member));
+        answer(leaf, member, Tag::of(Failure::not_a_full_member));
         return;
     }
     if (rank >= size || size > most_members) {
-        answer(Tag::of(Failure::disagreement));
+        answer(leaf, member, Tag::of(Failure::disagreement));
         return;
     }
     const std::pair key{member.pkey, request.get(Join::job)};
@@ -44,10 +60,11 @@ void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request)
     if (!place) {
         places_[host] = place = std::make_shared<bool>();
     }
-    const bool fits =
-        place.use_count() + fabric_.switch_at(leaf).aggregator().edges_at(member.port) <=
-        most_members_at_a_port;
-    const link::Time now = fabric_.scheduler().running_time();
+    const size_t edges = at(fabric_, leaf, [&] {
+        return fabric_.switch_at(news.leaf).aggregator().edges_at(news.member.port);
+    });
+    const bool fits = place.use_count() + edges <= most_members_at_a_port;
+    const link::Time now = fabric_.shards().time_of_news();
     job.members[rank] = {leaf, member, now, std::move(place)};
     if (job.members.size() == size) {
         std::erase_if(job.members,
@@ -58,10 +75,7 @@ void ReductionManager::join(uint32_t leaf, Neighbor member, const Join& request)
     } else if (job.members.size() == size) {
         build(key.second, job);
     } else {
-        answer(Tag::of(Kind::waiting));
-        if (!timer_.is_running()) {
-            fabric_.scheduler().start(timer_, longest_silence);
-        }
+        answer(leaf, member, Tag::of(Kind::waiting));
         return;
     }
     jobs_.erase(key);
@@ -77,9 +91,9 @@ std::vector<ReductionManager::Step> ReductionManager::walk_from(uint32_t start) 
             const Topology::Cable* cable = topology.cable_at(end);
             const PortId far = cable != nullptr ? cable->other(end) : end;
             if (steps[far.node].distance == UINT_MAX &&
-                fabric_.node_as<switching::Switch>(far.node) != nullptr &&
-                fabric_.port(end).state() == wire::PortState::active &&
-                fabric_.port(far).state() == wire::PortState::active) {
+                topology.nodes()[far.node].is_infiniband_switch() &&
+                fabric_.state_of(end) == wire::PortState::active &&
+                fabric_.state_of(far) == wire::PortState::active) {
                 steps[far.node] = {steps[end.node].distance + 1, far.port};
                 found.push_back(far.node);
             }
@@ -137,7 +151,7 @@ std::optional<std::map<uint32_t, BranchPlan>> ReductionManager::plan(const Job& 
             const Qpn qp = next_qp();
             const auto across = [&](PortId from, PortId to) {
                 return Neighbor{from.port,
-                                fabric_.node(to.node).end_port(0).lid,
+                                lid_of({to.node, 0}),
                                 qp,
                                 qp,
                                 member.neighbor.pkey,
@@ -165,40 +179,47 @@ void ReductionManager::build(uint64_t number, const Job& job) {
         turn_away(job, Failure::switch_gone);
         return;
     }
-    Mtu chunk = Mtu::b4096;
+    std::vector<PortId> ends;
     for (const auto& [node, branch] : *branches) {
-        if (!has_room(node, branch)) {
+        if (!at(fabric_, node, std::bind_front(&ReductionManager::has_room, this, node, branch))) {
             turn_away(job, Failure::no_room);
             return;
         }
         for (const Neighbor& child : branch.children) {
-            const link::Port& port = fabric_.port({node, child.port});
-            const link::Port& far = port.peer() != nullptr ? *port.peer() : port;
-            chunk = std::min({chunk, port.settings.neighbor_mtu, far.settings.neighbor_mtu});
+            const PortId own{node, child.port};
+            const Topology::Cable* cable = fabric_.topology().cable_at(own);
+            ends.insert(ends.end(), {own, cable != nullptr ? cable->other(own) : own});
         }
     }
+    const Mtu chunk = std::ranges::min(at_each(fabric_, ends, &PortId::node, [this](PortId end) {
+        return fabric_.port(end).settings.neighbor_mtu;
+    }));
     for (auto& [node, branch] : *branches) {
         branch.job = number;
         branch.chunk = chunk;
-        fabric_.switch_at(node).aggregator().plant(branch);
+        if (fabric_.is_here(node)) {
+            fabric_.switch_at(node).aggregator().plant(branch);
+        }
     }
 }
 
 void ReductionManager::turn_away(const Job& job, Failure why) const {
     for (const Member& member : std::views::values(job.members)) {
-        fabric_.switch_at(member.leaf).aggregator().send(member.neighbor, Tag::of(why));
+        answer(member.leaf, member.neighbor, Tag::of(why));
     }
 }
 
 void ReductionManager::forget_the_silent() {
-    const link::Time since = fabric_.scheduler().running_time() - longest_silence;
+    const link::Time now = fabric_.shards().time_of_news();
+    if (now < next_forgetting_) {
+        return;
+    }
+    next_forgetting_ = now + longest_pause;
+    const link::Time since = now - longest_silence;
     for (Job& job : std::views::values(jobs_)) {
         std::erase_if(job.members, [=](const auto& each) { return each.second.heard < since; });
     }
     std::erase_if(jobs_, [](const auto& each) { return each.second.members.empty(); });
-    if (!jobs_.empty()) {
-        fabric_.scheduler().start(timer_, longest_silence);
-    }
 }
 
 /// A QPN is reused only after about 16 million tree edges.

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Gathers the members of a reduction job and builds their tree, from the switch that is nearest to
 // them all down the shortest Active paths. A job is identified by its partition and its number.
+// It works from the news, so each rank has the same jobs.
 #pragma once
 
+#include "network/news.hpp"
 #include "switch/aggregation/branch.hpp"
-#include "topology/topology.hpp"
 
 #include <map>
 
@@ -18,10 +19,14 @@ class ReductionManager {
     static constexpr size_t most_members_at_a_port = 64;
     static constexpr size_t most_trees_on_a_cable = 256;
 
-    explicit ReductionManager(Fabric& fabric) : fabric_(fabric) {}
+    /// The news of a member's request.
+    struct Request {
+        uint32_t leaf = 0; ///< the switch that it has come to
+        switching::Neighbor member;
+        wire::reduction::Join join;
+    };
 
-    /// `leaf` is the switch that the request has come to.
-    void join(uint32_t leaf, switching::Neighbor member, const wire::reduction::Join& request);
+    explicit ReductionManager(Fabric& fabric);
 
   private:
     using Failure = wire::reduction::Failure;
@@ -42,6 +47,9 @@ class ReductionManager {
         unsigned port = 0;
     };
 
+    void join(const Request& news);
+    void answer(uint32_t leaf, const switching::Neighbor& member, wire::reduction::Tag tag) const;
+    [[nodiscard]] Lid lid_of(PortId end) const;
     [[nodiscard]] std::vector<Step> walk_from(uint32_t start) const;
     [[nodiscard]] static unsigned turn_of(const Job& job);
     [[nodiscard]] std::optional<uint32_t> choose_root(const Job& job) const;
@@ -56,7 +64,8 @@ class ReductionManager {
     std::map<std::pair<PKey, uint64_t>, Job> jobs_; ///< jobs still waiting for members
     std::map<PortId, std::weak_ptr<void>> places_;
     uint32_t edges_made_ = 0;
-    link::Timer timer_{[this] { forget_the_silent(); }};
+    link::Time next_forgetting_{};
+    Subscription requests_;
 };
 
 } // namespace weft::fabric

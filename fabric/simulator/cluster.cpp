@@ -2,8 +2,14 @@
 #include "simulator/cluster.hpp"
 
 #include "base/refusal.hpp"
+#include "network/lockstep.hpp"
 
 namespace weft::simulator {
+
+Cluster::Inbox::Inbox(Cluster& cluster, Reader reader)
+    : cluster_(cluster), number_(cluster.inboxes_made_++) {
+    cluster.inboxes_[number_] = std::move(reader);
+}
 
 Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKey pkey,
                  hosts::PathSls sls)
@@ -11,25 +17,32 @@ Cluster::Cluster(fabric::Fabric& fabric, const std::vector<uint32_t>& nodes, PKe
       is_lossy_(
           std::ranges::any_of(fabric.topology().nodes(),
                               [](const fabric::Topology::Node& node) { return !node.link.pfc; })),
-      clock_(fabric.scheduler().now()), origin_(clock_) {
-    for (const uint32_t node : nodes) {
+      reports_(fabric.shards().listen<Report>([this](const Report& report) {
+          if (const auto found = inboxes_.find(report.inbox); found != inboxes_.end()) {
+              found->second(report.kind, report.value);
+          }
+      })) {
+    const auto endpoint_of = [&](uint32_t node) {
         const unsigned port = fabric.node(node).first_active_port();
         if (port == 0) {
             refuse("{} has no Active port", fabric.topology().name_of(node));
         }
-        const auto partition = fabric.node(node).end_port(port).index_of(pkey);
-        if (!partition) {
-            refuse("{} is not in the partition {:#06x}", fabric.topology().name_of(node),
-                   partition_of(pkey));
-        }
-        hosts_.emplace_back(fabric, fabric::PortId{node, port}, *partition);
-        if (const fabric::PortId first = hosts_.front().end; !hosts::are_in_one_network(
-                fabric.adapter(first.node), first.port, fabric.adapter(node), port)) {
+        return hosts::Endpoint::of(fabric, {node, port}, pkey);
+    };
+    for (const hosts::Endpoint& endpoint : at_each(fabric, nodes, std::identity{}, endpoint_of)) {
+        Host& host = hosts_.emplace_back(endpoint);
+        if (!host.is_in_network_of(hosts_.front())) {
             refuse("{} and {} are not in one subnet, or on one Ethernet; name the hosts that take "
                    "part",
-                   fabric.topology().name_of(first.node), fabric.topology().name_of(node));
+                   fabric.topology().name_of(hosts_.front().end.node),
+                   fabric.topology().name_of(host.end.node));
+        }
+        if (fabric.is_here(host.end.node)) {
+            host.driver = std::make_unique<hosts::EmbeddedDriver>(fabric.adapter(host.end.node));
         }
     }
+    fabric.shards().start_virtual_time();
+    origin_ = clock_ = fabric.shards().now();
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
         mtu_ = std::min(mtu_, cable.mtu);
     }
@@ -57,15 +70,20 @@ Time Cluster::use_scale_up(uint32_t from, uint32_t to, Time time) {
 }
 
 bool Cluster::step(Time limit) {
-    link::Scheduler& scheduler = fabric_.scheduler();
-    if (!scheduler.has_work() && software_.empty()) {
-        const Time due = next_due();
-        if (due == Time::max() || due - origin_ > limit) {
+    if (!std::exchange(is_stirred_, false) && fabric_due_ > clock_) {
+        if (!software_.empty() || next_appointment() <= clock_) {
+            run_software();
+        } else if (const Time due = next_due(); due != Time::max() && due - origin_ <= limit) {
+            clock_ = due;
+        } else {
             return false;
         }
-        clock_ = std::max(clock_, due);
     }
-    scheduler.run_turn(clock_);
+    fabric_due_ = fabric_.shards().run_turn(clock_).value_or(Time::max());
+    return true;
+}
+
+void Cluster::run_software() {
     for (;;) {
         if (!software_.empty()) {
             const link::Task& task = software_.front();
@@ -80,7 +98,6 @@ bool Cluster::step(Time limit) {
             break;
         }
     }
-    return true;
 }
 
 } // namespace weft::simulator

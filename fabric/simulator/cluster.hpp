@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The HCAs of a simulation, and its clock. Host software runs between scheduler turns.
+// The HCAs of a simulation, and its clock. The hosts' software runs whenever the fabric has nothing
+// more to do in the present nanosecond: on one thread, and on every rank in lockstep. Only what
+// polls a CQ runs in an HCA's own shard, and it tells the rest through an Inbox.
 #pragma once
 
 #include "hosts/embedded_driver.hpp"
+#include "hosts/endpoint.hpp"
 #include "hosts/path_sls.hpp"
-#include "network/fabric.hpp"
 
 #include <deque>
+#include <unordered_map>
 
 namespace weft::simulator {
 
@@ -17,25 +20,10 @@ inline weft_sge blank_data(uint32_t bytes) { return {0, bytes, hosts::EmbeddedDr
 
 class Cluster {
   public:
-    struct Host {
-        Host(fabric::Fabric& fabric, fabric::PortId at, uint16_t partition)
-            : end(at), pkey_index(partition), driver(fabric.adapter(at.node)) {}
+    struct Host : hosts::Endpoint {
+        explicit Host(const Endpoint& own) : Endpoint(own) {}
 
-        [[nodiscard]] weft_address way_to(Lid to, uint8_t sl) const {
-            return from_here({.dlid = raw(to), .sl = sl});
-        }
-        [[nodiscard]] weft_address way_to(const Host& to, uint8_t sl) const {
-            return from_here(hosts::address_of(to.driver.adapter(), to.end.port, sl));
-        }
-        [[nodiscard]] weft_address from_here(weft_address address) const {
-            address.port = end.port;
-            address.pkey_index = pkey_index;
-            return address;
-        }
-
-        fabric::PortId end;
-        uint16_t pkey_index;
-        hosts::EmbeddedDriver driver;
+        std::unique_ptr<hosts::EmbeddedDriver> driver; ///< null if another rank runs the HCA
 
         static constexpr size_t most_connections = 1 << 16;
         size_t connections = 0;
@@ -43,6 +31,25 @@ class Cluster {
         // When its accelerator's scale-up link is free.
         Time sends_until{};
         Time receives_until{};
+    };
+
+    /// Carries small reports from an HCA's shard to the software, for as long as it exists.
+    class Inbox {
+      public:
+        using Reader = std::function<void(uint32_t kind, uint32_t value)>;
+
+        Inbox(Cluster& cluster, Reader reader);
+        Inbox(const Inbox&) = delete;
+        Inbox& operator=(const Inbox&) = delete;
+        ~Inbox() { cluster_.inboxes_.erase(number_); }
+
+        void report(const Host& from, uint32_t kind, uint32_t value) const {
+            cluster_.fabric_.announce(from.end.node, Report{number_, kind, value});
+        }
+
+      private:
+        Cluster& cluster_;
+        uint64_t number_;
     };
 
     /// Each of `nodes` is an HCA, and uses its first Active port. Throws std::invalid_argument if
@@ -81,13 +88,20 @@ class Cluster {
     /// Takes so much time of both accelerators' scale-up links. Returns how long until it is over.
     Time use_scale_up(uint32_t from, uint32_t to, Time time);
 
-    /// Advances to the next event and runs a turn. Returns false if none is due by `limit`.
+    /// Call it after changing the fabric, other than from a task or an appointment.
+    void stir() { is_stirred_ = true; }
+    /// Runs a turn or the software, at the time of the next event. Returns false if none is due by `limit`.
     bool step(Time limit);
     [[nodiscard]] bool has_more_to_do() const { return next_due() != Time::max(); }
     /// Moves the clock on, to before the next event.
-    void stop_at(Time time) { fabric_.scheduler().advance_clock(clock_ = origin_ + time); }
+    void stop_at(Time time) { fabric_.shards().advance_clock(clock_ = origin_ + time); }
 
   private:
+    struct Report {
+        uint64_t inbox = 0;
+        uint32_t kind = 0;
+        uint32_t value = 0;
+    };
     struct Appointment {
         Time due;
         uint64_t order;
@@ -98,10 +112,12 @@ class Cluster {
         }
     };
 
-    [[nodiscard]] Time next_due() const {
-        return std::min(fabric_.scheduler().next_due(),
-                        agenda_.empty() ? Time::max() : agenda_.front().due);
+    [[nodiscard]] Time next_appointment() const {
+        return agenda_.empty() ? Time::max() : agenda_.front().due;
     }
+    [[nodiscard]] Time next_due() const { return std::min(fabric_due_, next_appointment()); }
+
+    void run_software();
 
     fabric::Fabric& fabric_;
     hosts::PathSls sls_;
@@ -109,11 +125,16 @@ class Cluster {
     Mtu mtu_ = Mtu::b4096;
     bool is_lossy_;
     Psn first_psn_{};
-    Time clock_;
-    Time origin_;
+    Time clock_{};
+    Time origin_{};
     link::List<link::Task> software_;
     std::vector<Appointment> agenda_; ///< a heap
     uint64_t appointments_ = 0;
+    bool is_stirred_ = true; ///< the fabric may have work that it has not told of
+    Time fabric_due_{};
+    std::unordered_map<uint64_t, Inbox::Reader> inboxes_;
+    uint64_t inboxes_made_ = 0;
+    fabric::Subscription reports_;
 };
 
 } // namespace weft::simulator

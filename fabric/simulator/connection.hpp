@@ -36,16 +36,32 @@ class Connection {
         uint64_t bytes;
         Outcome outcome;
     };
-    struct Queues {
-        hosts::Queue sends{4, 6};
-        hosts::Queue sent{5, 6};
-        hosts::Queue receives{5, 5};
-        hosts::Queue received{5, 6};
+    /// One of the two QPs, which polls its CQ in its HCA's shard.
+    class End {
+      public:
+        End(Connection& connection, Cluster::Host& host, bool is_sender);
+        ~End() { host_.driver->destroy(qp); }
+
+        void post_send(uint32_t size);
+
+      private:
+        void post_receive();
+        void poll();
+
+        const Cluster::Inbox& inbox_;
+        Cluster::Host& host_;
+        bool is_sender_;
+        hosts::Queue work_;
+        hosts::Queue completions_{5, 6};
+
+      public:
+        const hosts::EmbeddedDriver::Qp qp;
     };
+    enum Report : uint8_t { received, sent }; ///< with its size, or its status
 
     void open();
     void post_sends();
-    void post_receive();
+    void take_report(uint32_t kind, uint32_t value);
     void note_arrival(uint32_t size);
     void poll();
 
@@ -54,9 +70,12 @@ class Connection {
     Cluster::Host& sender_;
     Cluster::Host& receiver_;
     link::Task poller_{[this] { poll(); }};
-    std::unique_ptr<Queues> queues_; ///< null until it is open
-    hosts::EmbeddedDriver::Qp requester_;
-    hosts::EmbeddedDriver::Qp responder_;
+    Cluster::Inbox inbox_{cluster_, std::bind_front(&Connection::take_report, this)};
+    bool is_open_ = false;
+    // Each is null if its HCA is on another rank.
+    std::unique_ptr<End> requester_;
+    std::unique_ptr<End> responder_;
+    std::vector<uint32_t> arrivals_; ///< the sizes of the requests that software has yet to see
     Psn next_psn_{}; ///< of the first request that has not arrived
 
     std::deque<Message> messages_; ///< that have not arrived

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "simulator/fast_forward.hpp"
 
+#include "network/lockstep.hpp"
+
 #include <cmath>
 #include <ranges>
 #include <set>
@@ -59,7 +61,8 @@ void even_out_times(std::vector<std::vector<Time>>& ends) {
 FastForward::FastForward(Cluster& cluster, const Paths& paths, Time refill, bool may_coast)
     : cluster_(cluster), paths_(paths), refill_(refill), may_coast_(may_coast),
       bytes_a_nanosecond_(
-          static_cast<double>(cluster.fabric().port(cluster[0].end).bits_per_second()) / 8e9),
+          at(cluster.fabric(), cluster[0].end.node, [&] {
+return static_cast<double>(cluster.fabric().port(cluster[0].end).bits_per_second()) / 8e9; })),
       first_window_(std::llround(bytes_in_first_window / bytes_a_nanosecond_)),
       claims_(paths.size()) {}
 
@@ -506,10 +509,12 @@ void FastForward::wake(Episode& episode) {
 }
 
 FastForward::Load FastForward::load_of(uint32_t link) const {
-    const link::Counters& counters = cluster_.fabric().port(paths_.end_of(link)).current_counters();
-    return {static_cast<double>(counters.transmit_words),
-            static_cast<double>(counters.transmit_packets),
-            static_cast<double>(counters.transmit_wait)};
+    return at(cluster_.fabric(), paths_.end_of(link).node, [&] {
+        const link::Counters& counters = cluster_.fabric().port(paths_.end_of(link)).current_counters();
+        return Load{static_cast<double>(counters.transmit_words),
+                    static_cast<double>(counters.transmit_packets),
+                    static_cast<double>(counters.transmit_wait)};
+    });
 }
 
 FastForward::Load FastForward::growth_of(uint32_t link, Load before) const {
@@ -519,6 +524,9 @@ FastForward::Load FastForward::growth_of(uint32_t link, Load before) const {
 
 void FastForward::add_loads(const Loads& loads, double times) const {
     for (const auto& [link, load] : loads) {
+        if (!cluster_.fabric().is_here(paths_.end_of(link).node)) {
+            continue;
+        }
         link::Counters& counters = cluster_.fabric().port(paths_.end_of(link)).counters;
         counters.transmit_words += std::llround(times * load.words);
         counters.transmit_packets += std::llround(times * load.packets);

@@ -2,23 +2,25 @@
 // A histogram of packet latencies, from sender to receiving host, with an error under 0.4%.
 #pragma once
 
-#include "link/line.hpp"
+#include "link/scheduler.hpp"
+#include "link/taps.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace weft::simulator {
 
 class Latencies {
   public:
-    /// A hook on a host's incoming link that records latencies and changes no packet.
-    class Probe final : public link::LinkFaultHook {
+    /// Records the latencies of what arrives at a host's port.
+    class Probe final : public link::Monitor {
       public:
         Probe(Latencies& latencies, const link::Scheduler& scheduler)
             : latencies_(latencies), scheduler_(scheduler) {}
 
-        void meet(link::PacketPtr& packet) override {
-            if (packet->payload.is_blank() && packet->traits().defined()) { // the workload's data
-                latencies_.add(scheduler_.now() - packet->born);
+        void observe(link::Packet& packet) override {
+            if (packet.payload.is_blank() && packet.traits().defined() && packet.damage == 0) { // the workload's data
+                latencies_.add(scheduler_.now() - packet.born);
             }
         }
 
@@ -30,16 +32,20 @@ class Latencies {
     void add(link::Time latency) {
         const auto value = static_cast<uint64_t>(latency.count());
         const unsigned shift = std::bit_width(value >> (precision + 1));
-        ++counts_[(shift << precision) + (value >> shift)];
-        ++total_;
+        ++counts[(shift << precision) + (value >> shift)];
+    }
+
+    void add(const std::vector<uint64_t>& others) {
+        std::ranges::transform(counts, others, counts.begin(), std::plus{});
     }
 
     /// The latency within which that share of the packets arrived; nullopt if there were none.
     [[nodiscard]] std::optional<link::Time> quantile(double share) const {
+        const uint64_t total = std::reduce(counts.begin(), counts.end());
         uint64_t seen = 0;
-        for (uint64_t bucket = 0; bucket < counts_.size(); ++bucket) {
-            seen += counts_[bucket];
-            if (seen != 0 && static_cast<double>(seen) >= share * static_cast<double>(total_)) {
+        for (uint64_t bucket = 0; bucket < counts.size(); ++bucket) {
+            seen += counts[bucket];
+            if (seen != 0 && static_cast<double>(seen) >= share * static_cast<double>(total)) {
                 const unsigned shift = std::max<unsigned>(bucket >> precision, 1) - 1;
                 return link::Time{(bucket - (shift << precision)) << shift};
             }
@@ -47,11 +53,9 @@ class Latencies {
         return std::nullopt;
     }
 
-  private:
     static constexpr unsigned precision = 8; ///< mantissa bits kept after the leading 1
 
-    std::vector<uint64_t> counts_ = std::vector<uint64_t>(64 << precision);
-    uint64_t total_ = 0;
+    std::vector<uint64_t> counts = std::vector<uint64_t>(64 << precision);
 };
 
 } // namespace weft::simulator

@@ -46,6 +46,7 @@ std::set<Outage> states_at(link::Time moment, const Causes& causes) {
 
 Outages::Outages(fabric::Fabric& fabric, const std::vector<Fault>& faults) : fabric_(fabric) {
     const fabric::Topology& topology = fabric.topology();
+    fabric.shards().synchronize();
     Causes causes;
     std::set<link::Time> moments;
     for (const Fault& fault : faults) {
@@ -84,7 +85,7 @@ void Outages::foresee(const Outage& outage) {
 }
 
 bool Outages::is_up(uint32_t cable) const {
-    return fabric_.port(fabric_.topology().cables()[cable].a).state() != link::PortState::down;
+    return fabric_.state_of(fabric_.topology().cables()[cable].a) != link::PortState::down;
 }
 
 void Outages::show(size_t index) {
@@ -93,6 +94,7 @@ void Outages::show(size_t index) {
         fabric_.set_plugged(fabric_.topology().cables()[cable].a,
                             !std::ranges::binary_search(shown_, cable));
     }
+    fabric_.shards().synchronize();
 }
 
 void Outages::keep_routes() {

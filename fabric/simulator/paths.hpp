@@ -37,8 +37,6 @@ class Paths {
 
     Cluster& cluster_;
     std::vector<fabric::PortId> ends_;
-    std::vector<uint32_t> first_;              ///< by node: the link of its port 1
-    std::vector<switching::Switch*> switches_; ///< by node; null for any other
 };
 
 } // namespace weft::simulator

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "simulator/simulator.hpp"
 
+#include "network/lockstep.hpp"
+
 namespace weft::simulator {
 
 Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     : fabric_(fabric), settings_(std::move(settings)),
       cluster_(fabric, settings_.hcas, settings_.pkey, std::move(settings_.sls)),
-      transfers_(cluster_, settings_.adding_delay) {
+      latencies_(fabric.shards().division.shards), transfers_(cluster_, settings_.adding_delay) {
     // Let pending real-time timers expire first, so that a run repeats exactly.
     constexpr Time long_enough = std::chrono::minutes{1};
     stand_in_for_manager();
@@ -21,7 +23,9 @@ Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
         });
     faults_.add({settings_.faults.begin(), later.begin()});
     for (size_t index = 0; index < fabric.topology().nodes().size(); ++index) {
-        fabric.node(index).traps().forget_all();
+        if (fabric.is_here(index)) {
+            fabric.node(index).traps().forget_all();
+        }
     }
     while (cluster_.step(long_enough)) {
     }
@@ -30,72 +34,87 @@ Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     for (const workload::Job& job : settings_.jobs) {
         runs_.emplace_back(cluster_, transfers_, job);
     }
+    cluster_.stir();
     while (!transfers_.are_trees_settled() && cluster_.step(2 * long_enough)) {
     }
     start_measuring();
     if (settings_.is_quick) {
         become_quick();
     }
-    fabric.set_observer(this);
+    link_news_ = fabric.shards().listen<fabric::PortChanged>(
+        [this](const fabric::PortChanged& /*change*/) { cluster_.after_turn(reactor_); });
     faults_.add({later.begin(), later.end()}, settings_.fault_seed);
     for (JobRun& run : runs_) {
         run.start();
     }
+    cluster_.stir();
 }
 
 /// The subnet manager has gone, so links and switches that come back restore their own settings, as
 /// the manager would have done.
 void Simulator::stand_in_for_manager() const {
-    for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
-        for (const fabric::PortId end : {cable.a, cable.b}) {
-            if (fabric_.port(end).state() == link::PortState::active) {
-                fabric_.port(end).activate_by_itself();
-            }
-            if (auto* each = fabric_.node_as<switching::Switch>(end.node)) {
-                each->keep_settings();
-            }
+    for (const fabric::PortId end : fabric_.topology().cabled_ports()) {
+        if (fabric_.is_here(end.node) && fabric_.port(end).state() == link::PortState::active) {
+            fabric_.port(end).activate_by_itself();
+        }
+        if (auto* each = fabric_.node_as<switching::Switch>(end.node)) {
+            each->keep_settings();
         }
     }
 }
 
 /// A packet passes two ports of a switch, and each takes half of its delay.
 void Simulator::give_times() const {
-    const std::vector<fabric::Topology::Cable> cables = fabric_.topology().cables();
-    std::vector<uint64_t> fastest(fabric_.topology().nodes().size());
-    for (fabric::Topology::Cable cable : cables) {
+    const fabric::Topology& topology = fabric_.topology();
+    for (fabric::Topology::Cable cable : topology.cables()) {
         cable.pace = cable.pace == link::Cable::unpaced ? link::Cable::line_rate : cable.pace;
         fabric_.change_cable(cable.a, cable);
-        for (const fabric::PortId end : {cable.a, cable.b}) {
-            if (fabric_.port(end).state() == link::PortState::active) {
-                fastest[end.node] =
-                    std::max(fastest[end.node], fabric_.port(end).bits_per_second());
-            }
-        }
     }
-    for (const fabric::Topology::Cable& cable : cables) {
-        for (const fabric::PortId end : {cable.a, cable.b}) {
-            const bool is_switch = fabric_.node(end.node).is_switch();
-            fabric_.port(end).set_timing(is_switch ? settings_.switch_delay / 2
-                                                   : settings_.adapter_delay,
-                                         is_switch ? fastest[end.node] : UINT64_MAX);
-            if (auto* each = fabric_.node_as<switching::Switch>(end.node)) {
-                each->aggregator().adding_delay = settings_.adding_delay;
-            }
+    const std::vector<fabric::PortId> ends = topology.cabled_ports();
+    const auto rates = at_each(fabric_, ends, &fabric::PortId::node, [this](fabric::PortId end) {
+        const link::Port& port = fabric_.port(end);
+        return port.state() == link::PortState::active ? port.bits_per_second() : 0;
+    });
+    std::vector<uint64_t> fastest(topology.nodes().size());
+    for (size_t index = 0; index < ends.size(); ++index) {
+        fastest[ends[index].node] = std::max(fastest[ends[index].node], rates[index]);
+    }
+    for (const fabric::PortId end : ends) {
+        const bool is_switch = topology.nodes()[end.node].is_switch();
+        fabric_.set_timing(end, is_switch ? settings_.switch_delay / 2 : settings_.adapter_delay,
+                           is_switch ? fastest[end.node] : UINT64_MAX);
+        if (auto* each = fabric_.node_as<switching::Switch>(end.node)) {
+            each->aggregator().adding_delay = settings_.adding_delay;
         }
     }
 }
 
 void Simulator::start_measuring() {
-    for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
-        fabric_.port(cable.a).current_counters() = fabric_.port(cable.b).current_counters() = {};
+    for (const fabric::PortId end : fabric_.topology().cabled_ports()) {
+        if (fabric_.is_here(end.node)) {
+            fabric_.port(end).current_counters() = {};
+        }
     }
     for (uint32_t rank = 0; rank < cluster_.size(); ++rank) {
-        fabric_.port(cluster_[rank].end)
-            .peer()
-            ->line()
-            .fault_hooks.push_back(probes_.emplace_back(latencies_, fabric_.scheduler()));
+        if (const fabric::PortId end = cluster_[rank].end; fabric_.is_here(end.node)) {
+            fabric_.port(end).taps(link::Taps::inward).monitors.push_back(
+                probes_.emplace_back(latencies_[fabric_.topology().nodes()[end.node].shard],
+                                     fabric_.node(end.node).scheduler()));
+        }
     }
     cluster_.reset_clock();
+}
+
+Latencies Simulator::latencies() const {
+    Latencies own;
+    for (const Latencies& each : latencies_) {
+        own.add(each.counts);
+    }
+    Latencies all;
+    for (const std::vector<uint64_t>& counts : on_each_rank(fabric_, [&] { return own.counts; })) {
+        all.add(counts);
+    }
+    return all;
 }
 
 void Simulator::become_quick() {
@@ -106,14 +125,17 @@ void Simulator::become_quick() {
                })) {
         reason_to_be_exact_ = "a fault hits packets, or counts them";
     } else {
-        bool controls_congestion = false;
-        for (size_t node = 0; node < fabric_.topology().nodes().size(); ++node) {
-            auto* each = fabric_.node_as<switching::Switch>(node);
-            controls_congestion |= each != nullptr && each->end_port(0).congestion;
-        }
+        const std::vector<bool> controlled = on_each_rank(fabric_, [this] {
+            bool any = false;
+            for (size_t node = 0; node < fabric_.topology().nodes().size(); ++node) {
+                auto* each = fabric_.node_as<switching::Switch>(node);
+                any |= each != nullptr && each->end_port(0).congestion;
+            }
+            return any;
+        });
         transfers_.fast_forward.emplace(cluster_, transfers_.paths,
                                         2 * (settings_.adapter_delay + settings_.switch_delay),
-                                        !controls_congestion);
+                                        std::ranges::count(controlled, true) == 0);
         for (const faults::Fault& fault : settings_.faults) {
             const Time end = fault.duration ? fault.at + *fault.duration : Time::max();
             const bool flaps = fault.kind == faults::Kind::flap;
@@ -124,10 +146,6 @@ void Simulator::become_quick() {
             }
         }
     }
-}
-
-void Simulator::port_state_changed(const management::Node& /*node*/, unsigned /*port*/) {
-    cluster_.after_turn(reactor_);
 }
 
 void Simulator::react_to_links() {

@@ -10,7 +10,7 @@
 
 namespace weft::simulator {
 
-class Simulator final : management::NodeObserver {
+class Simulator {
   public:
     struct Settings {
         std::vector<uint32_t> hcas; ///< those that the jobs' places count
@@ -28,9 +28,8 @@ class Simulator final : management::NodeObserver {
         bool is_quick = false;
     };
 
-    /// Nothing else may run the fabric's scheduler afterwards. Throws std::invalid_argument.
+    /// Nothing else may run the fabric afterwards. All of this runs in lockstep. Throws std::invalid_argument.
     Simulator(fabric::Fabric& fabric, Settings settings);
-    ~Simulator() override { fabric_.set_observer(nullptr); }
 
     /// Returns false when the jobs are over, can go no further, or have run out of time.
     bool advance(unsigned steps);
@@ -39,7 +38,7 @@ class Simulator final : management::NodeObserver {
     [[nodiscard]] Time now() const { return cluster_.now(); }
     [[nodiscard]] const std::deque<JobRun>& runs() const { return runs_; }
     [[nodiscard]] const Paths& paths() const { return transfers_.paths; }
-    [[nodiscard]] const Latencies& latencies() const { return latencies_; }
+    [[nodiscard]] Latencies latencies() const;
     [[nodiscard]] Cluster& cluster() { return cluster_; }
     [[nodiscard]] bool is_quick() const { return transfers_.fast_forward.has_value(); }
     /// Why every packet is sent although the quick mode was asked for; empty otherwise.
@@ -57,15 +56,10 @@ class Simulator final : management::NodeObserver {
     void reroute(Time time, const Outage& seen);
     void start_afresh();
 
-    void port_state_changed(const management::Node& node, unsigned port) override;
-    void trap_raised(const management::Node& /*node*/, const wire::Notice& /*notice*/) override {}
-    void configured() override {}
-    void swept() override {}
-
     fabric::Fabric& fabric_;
     Settings settings_;
     Cluster cluster_;
-    Latencies latencies_;
+    std::vector<Latencies> latencies_; ///< by shard
     std::deque<Latencies::Probe> probes_;
     Transfers transfers_;
     std::deque<JobRun> runs_;
@@ -74,6 +68,7 @@ class Simulator final : management::NodeObserver {
     const Outages::Tables* loaded_ = nullptr;
     std::string_view reason_to_be_exact_;
     link::Task reactor_{[this] { react_to_links(); }};
+    fabric::Subscription link_news_;
     faults::Faults faults_{fabric_};
 };
 

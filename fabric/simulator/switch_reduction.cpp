@@ -2,6 +2,8 @@
 #include "simulator/switch_reduction.hpp"
 
 #include "hosts/reduction_member.hpp"
+#include "network/lockstep.hpp"
+
 #include <ranges>
 
 namespace weft::simulator {
@@ -10,17 +12,17 @@ namespace reduction = wire::reduction;
 using hosts::EmbeddedDriver;
 using hosts::ReductionMember;
 
-class ReductionTree::Participant final : public ReductionMember::Transport {
+/// A member's QPs and retransmissions, which run in its HCA's shard.
+class ReductionTree::Member final : public ReductionMember::Transport {
   public:
-    /// `changed` is called between scheduler turns, when the member's state has changed.
-    Participant(Cluster& cluster, uint32_t hca, const reduction::Join& request, Time first_wait,
-                std::function<void()> changed)
-        : member(*this, request.get(reduction::Join::rank), first_wait), cluster_(cluster),
-          host_(cluster[hca]),
+    /// Reports each new state to `inbox`, with the size of a chunk.
+    Member(Cluster& cluster, uint32_t hca, const reduction::Join& request, Time first_wait,
+           const Cluster::Inbox& inbox)
+        : member(*this, request.get(reduction::Join::rank), first_wait), host_(cluster[hca]),
           sl_(cluster.sl_of(hca, hca)), // its packets go no further than its own switch
-          changed_(std::move(changed)) {
-        host_.driver.map(join_);
-        host_.driver.connect(qp_,
+          inbox_(inbox) {
+        host_.driver->map(join_);
+        host_.driver->connect(qp_,
                              {.path = host_.way_to(Lid::none, sl_), .qkey = raw(reduction::qkey)});
         for (unsigned count = 0; count < depth; ++count) {
             post_receive();
@@ -31,10 +33,10 @@ class ReductionTree::Participant final : public ReductionMember::Transport {
         wait();
     }
 
-    ~Participant() override {
-        host_.driver.destroy(qp_);
-        host_.driver.destroy(pulse_);
-        host_.driver.unmap(join_);
+    ~Member() override {
+        host_.driver->destroy(qp_);
+        host_.driver->destroy(pulse_);
+        host_.driver->unmap(join_);
     }
 
     void start(const ReductionMember::Operation& operation) {
@@ -49,7 +51,7 @@ class ReductionTree::Participant final : public ReductionMember::Transport {
 
     void connect(ReductionMember::Address tree) override {
         tree_ = tree;
-        host_.driver.connect(pulse_, {.path = host_.way_to(tree.lid, sl_),
+        host_.driver->connect(pulse_, {.path = host_.way_to(tree.lid, sl_),
                                       .access = WEFT_ACCESS_REMOTE_WRITE,
                                       .remote_qpn = raw(tree.qp),
                                       .mtu = raw(Mtu::b256)});
@@ -65,7 +67,7 @@ class ReductionTree::Participant final : public ReductionMember::Transport {
     static constexpr uint8_t log_depth = 7;
     static constexpr unsigned depth = 1 << log_depth;
 
-    [[nodiscard]] Time now() const { return cluster_.fabric().scheduler().running_time(); }
+    [[nodiscard]] Time now() const { return scheduler_.running_time(); }
 
     void post(ReductionMember::Address to, reduction::Tag tag, weft_sge data) {
         if (outstanding_ < depth) {
@@ -77,7 +79,7 @@ class ReductionTree::Participant final : public ReductionMember::Transport {
                               .qkey = raw(reduction::qkey),
                               .remote_qpn = raw(to.qp)},
                 host_.way_to(to.lid, sl_), data);
-            host_.driver.ring(qp_);
+            host_.driver->ring(qp_);
         }
     }
 
@@ -103,31 +105,55 @@ class ReductionTree::Participant final : public ReductionMember::Transport {
         }
         wait();
         if (member.state() != before) {
-            changed_();
+            inbox_.report(host_, raw(member.state()), member.chunk());
         }
     }
 
     void wait() {
         completions_.arm();
-        member.is_waiting() ? cluster_.fabric().scheduler().start(timer_, member.deadline() - now())
+        member.is_waiting() ? scheduler_.start(timer_, member.deadline() - now())
                             : timer_.stop();
     }
 
-    Cluster& cluster_;
     Cluster::Host& host_;
+    link::Scheduler& scheduler_ = host_.driver->adapter().scheduler();
     uint8_t sl_;
-    std::function<void()> changed_;
+    const Cluster::Inbox& inbox_;
     hosts::Buffer join_{reduction::Join::size};
     hosts::Queue sends_{log_depth, 7};
     hosts::Queue receives_{log_depth, 5};
     hosts::Queue completions_{log_depth + 1, 6};
     link::Task poller_{[this] { poll(); }};
-    link::Timer timer_{[this] { cluster_.after_turn(poller_); }};
-    EmbeddedDriver::Qp qp_ = host_.driver.make_qp(
-        {&sends_, &receives_, &completions_}, [this] { cluster_.after_turn(poller_); }, WEFT_QP_UD);
-    EmbeddedDriver::Qp pulse_ = host_.driver.make_target();
+    link::Timer timer_{[this] { scheduler_.at_end_of_turn(poller_); }};
+    EmbeddedDriver::Qp qp_ = host_.driver->make_qp(
+        {&sends_, &receives_, &completions_}, [this] { scheduler_.at_end_of_turn(poller_); }, WEFT_QP_UD);
+    EmbeddedDriver::Qp pulse_ = host_.driver->make_target();
     ReductionMember::Address tree_{};
     unsigned outstanding_ = 0;
+};
+
+/// A member, as the software knows it.
+struct ReductionTree::Participant {
+    /// `changed` is called between turns, when the member's state has changed.
+    Participant(Cluster& cluster, uint32_t hca, const reduction::Join& request, Time first_wait,
+                std::function<void()> changed)
+        : node(cluster[hca].end.node), teller(std::move(changed)),
+          inbox(cluster, [this, &cluster](uint32_t new_state, uint32_t chunk_size) {
+              state = ReductionMember::State(new_state);
+              chunk = chunk_size;
+              cluster.after_turn(teller);
+          }) {
+        if (cluster[hca].driver) {
+            own = std::make_unique<Member>(cluster, hca, request, first_wait, inbox);
+        }
+    }
+
+    uint32_t node;
+    ReductionMember::State state = ReductionMember::State::joining;
+    uint32_t chunk = 0;
+    link::Task teller;
+    Cluster::Inbox inbox;
+    std::unique_ptr<Member> own; ///< null if its HCA is on another rank
 };
 
 /// To halt, the members agree to end their operation early. They go on with another for the rest.
@@ -147,14 +173,15 @@ class ReductionTree::Reduction final : public Transfer {
     }
 
     void halt() override {
-        uint64_t sent = 0;
-        for (const auto& each : tree_.participants_) {
-            sent = std::max(sent, each->member.bytes_sent());
-        }
+        const uint64_t sent = std::ranges::max(
+            at_each(cluster_.fabric(), tree_.participants_, &Participant::node,
+                    [](const auto& each) { return each->own->member.bytes_sent(); }));
         if (const uint64_t end = sent + chunk(); is_sending_ && start_ + end < total_) {
             unanswered_ = start_ + end - lane(0).done;
             for (const auto& each : tree_.participants_) {
-                each->member.shorten(end);
+                if (each->own) {
+                    each->own->member.shorten(end);
+                }
             }
             start_ += end;
             is_sending_ = false;
@@ -164,8 +191,10 @@ class ReductionTree::Reduction final : public Transfer {
 
     [[nodiscard]] uint32_t lanes() const override { return 1; }
     [[nodiscard]] Lane lane(uint32_t /*index*/) const override {
+        const Participant& first = *tree_.participants_[0];
+        const auto count_answered = [&] { return first.own->member.bytes_answered(); };
         const uint64_t done =
-            start_ + (is_sending_ ? tree_.participants_[0]->member.bytes_answered() : 0);
+            start_ + (is_sending_ ? at(cluster_.fabric(), first.node, count_answered) : 0);
         return {.done = done, .ahead = total_ - done};
     }
     [[nodiscard]] uint64_t total(uint32_t /*lane*/) const override { return total_; }
@@ -175,7 +204,7 @@ class ReductionTree::Reduction final : public Transfer {
     }
 
     void note_change(uint32_t member) {
-        const ReductionMember::State state = tree_.participants_[member]->member.state();
+        const ReductionMember::State state = tree_.participants_[member]->state;
         if (state == ReductionMember::State::failed) {
             after({}, [this, member] { fail(member); });
         } else if (is_sending_) {
@@ -186,17 +215,17 @@ class ReductionTree::Reduction final : public Transfer {
     }
 
   private:
-    [[nodiscard]] uint64_t chunk() const { return tree_.participants_[0]->member.chunk(); }
+    [[nodiscard]] uint64_t chunk() const { return tree_.participants_[0]->chunk; }
 
     void start_if_idle() {
         if (!is_wanted_ || is_sending_) {
             return;
         }
         for (uint32_t member = 0; const auto& each : tree_.participants_) {
-            if (each->member.state() == ReductionMember::State::busy) {
+            if (each->state == ReductionMember::State::busy) {
                 return;
             }
-            if (each->member.state() != ReductionMember::State::idle) {
+            if (each->state != ReductionMember::State::idle) {
                 after({}, [this, member] { fail(member); });
                 return;
             }
@@ -204,7 +233,11 @@ class ReductionTree::Reduction final : public Transfer {
         }
         is_sending_ = true;
         for (uint32_t member = 0; const auto& each : tree_.participants_) {
-            each->start(operation_of(member++));
+            each->state = ReductionMember::State::busy;
+            if (each->own) {
+                each->own->start(operation_of(member));
+            }
+            ++member;
         }
     }
 
@@ -259,7 +292,7 @@ ReductionTree::~ReductionTree() = default;
 
 bool ReductionTree::is_settled() const {
     return std::ranges::none_of(participants_ | std::views::reverse,
-                                [](const auto& each) { return each->member.is_waiting(); });
+                                [](const auto& each) { return each->state == ReductionMember::State::joining; });
 }
 
 std::unique_ptr<Transfer> ReductionTree::make_transfer(Shape shape, Transfer::Handlers handlers) {
@@ -271,10 +304,12 @@ Time longest_round_trip(const fabric::Fabric& fabric, Time adding_delay) {
     constexpr int hops = 16;
     Time longest{};
     for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-        const Time sending{bits * std::nano::den / fabric.port(cable.a).bits_per_second()};
-        longest = std::max(longest, sending + (hops * cable.delay()));
+        if (fabric.is_here(cable.a.node)) {
+            const Time sending{bits * std::nano::den / fabric.port(cable.a).bits_per_second()};
+            longest = std::max(longest, sending + (hops * cable.delay()));
+        }
     }
-    return longest + (hops * adding_delay) + std::chrono::microseconds{100};
+    return std::ranges::max(on_each_rank(fabric, [&] { return longest; })) + (hops * adding_delay) + std::chrono::microseconds{100};
 }
 
 } // namespace weft::simulator

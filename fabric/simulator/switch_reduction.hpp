@@ -19,7 +19,8 @@ class ReductionTree {
     std::unique_ptr<Transfer> make_transfer(Shape shape, Transfer::Handlers handlers);
 
   private:
-    class Participant;
+    class Member;
+    struct Participant;
     class Reduction;
 
     Cluster& cluster_;

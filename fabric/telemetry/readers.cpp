@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "telemetry/readers.hpp"
 
+#include "network/lockstep.hpp"
+
+#include <ranges>
+
 namespace weft::telemetry {
 namespace {
 
@@ -34,9 +38,46 @@ PortReading read_port(fabric::Fabric& fabric, PortId end, PortId peer) {
         reading.blocks_in_use += port.blocks_in_use(vl);
         reading.starved_vls |= port.queued(vl) != 0 ? 1U << vl & ~port.arbiter.served() : 0;
     }
-    reading.packets_arrived = fabric.port(peer).counters.receive_packets;
-    reading.words_arrived = fabric.port(peer).counters.receive_words;
+    const fabric::Crossing* crossing = fabric.crossing_at(end);
+    const link::Port& next = crossing != nullptr ? crossing->stand_in : fabric.port(peer);
+    reading.packets_arrived = next.counters.receive_packets;
+    reading.words_arrived = next.counters.receive_words;
     return reading;
+}
+
+/// The two ends of a cable between shards or ranks are not read at one moment. So what has arrived
+/// is what reached the near stand-in, less what is missing between the far one and its port.
+void follow_crossings(fabric::Fabric& fabric, std::vector<PortReading>& ports) {
+    struct Missing {
+        uint64_t packets = 0;
+        uint64_t words = 0;
+        uint32_t blocks_in_use = 0;
+    };
+    const std::vector<Missing> all = at_each(
+        fabric, ports, [](const PortReading& port) { return port.peer.node; },
+        [&](const PortReading& port) {
+            Missing missing;
+            if (const fabric::Crossing* crossing = fabric.crossing_at(port.peer)) {
+                const link::Counters& sent = crossing->stand_in.counters;
+                const link::Counters& received = fabric.port(port.peer).counters;
+                missing = {sent.transmit_packets - received.receive_packets,
+                           sent.transmit_words - received.receive_words};
+                for (unsigned vl = 0; vl < link::data_vls; ++vl) {
+                    missing.blocks_in_use += crossing->stand_in.blocks_in_use(vl);
+                }
+            }
+            return missing;
+        });
+    for (size_t index = 0; index < ports.size(); ++index) {
+        ports[index].packets_arrived -= all[index].packets;
+        ports[index].words_arrived -= all[index].words;
+        ports[index].blocks_in_use = std::max(ports[index].blocks_in_use, all[index].blocks_in_use);
+    }
+}
+
+auto nodes_within(const Fabric& fabric, uint32_t first, uint32_t end) {
+    const auto count = static_cast<uint32_t>(fabric.topology().nodes().size());
+    return std::views::iota(std::min(first, count), std::min(end, count));
 }
 
 link::SlToVl usable_vls(const link::Port& port, unsigned input) {
@@ -56,23 +97,6 @@ std::vector<PKey> partitions_of(const management::EndPort& end) {
     std::erase_if(pkeys, [](PKey key) { return partition_of(key) == 0; });
     std::ranges::sort(pkeys);
     return pkeys;
-}
-
-} // namespace
-
-Reading read_ports(Fabric& fabric, uint32_t first, uint32_t end) {
-    const fabric::Topology& topology = fabric.topology();
-    Reading reading;
-    for (PortId at{first}; at.node < std::min<size_t>(end, topology.nodes().size()); ++at.node) {
-        reading.nodes.push_back(fabric.info(at.node));
-        for (at.port = 1; at.port <= topology.nodes()[at.node].ports; ++at.port) {
-            if (const fabric::Topology::Cable* cable = topology.cable_at(at);
-                cable != nullptr && !fabric.leads_to_unused_vf(*cable)) {
-                reading.ports.push_back(read_port(fabric, at, cable->other(at)));
-            }
-        }
-    }
-    return reading;
 }
 
 Routes::Node read_routes_of(Fabric& fabric, uint32_t node) {
@@ -108,10 +132,42 @@ Routes::Node read_routes_of(Fabric& fabric, uint32_t node) {
     return result;
 }
 
+} // namespace
+
+Reading read_ports(Fabric& fabric, uint32_t first, uint32_t end) {
+    const fabric::Topology& topology = fabric.topology();
+    const auto read_node = [&](uint32_t node) {
+        std::pair<fabric::NodeInfo, std::vector<PortReading>> own{fabric.info(node), {}};
+        for (PortId at{node, 1}; at.port <= topology.nodes()[node].ports; ++at.port) {
+            if (const fabric::Topology::Cable* cable = topology.cable_at(at);
+                cable != nullptr && !fabric.leads_to_unused_vf(*cable)) {
+                own.second.push_back(read_port(fabric, at, cable->other(at)));
+            }
+        }
+        return own;
+    };
+    Reading reading;
+    for (auto& [node, ports] :
+         at_each(fabric, nodes_within(fabric, first, end), std::identity{}, read_node)) {
+        reading.nodes.push_back(std::move(node));
+        reading.ports.insert(reading.ports.end(), ports.begin(), ports.end());
+    }
+    if (fabric.is_divided()) {
+        follow_crossings(fabric, reading.ports);
+    }
+    return reading;
+}
+
+std::vector<Routes::Node> read_routes(Fabric& fabric, uint32_t first, uint32_t end) {
+    return at_each(fabric, nodes_within(fabric, first, end), std::identity{},
+                   [&](uint32_t node) { return read_routes_of(fabric, node); });
+}
+
 Routes read_routes_along(Fabric& fabric, PortId from, PortId to) {
+    const auto read = [&](uint32_t node) { return read_routes(fabric, node, node + 1).front(); };
     Routes routes{std::vector<Routes::Node>(fabric.topology().nodes().size())};
-    routes.nodes[to.node] = read_routes_of(fabric, to.node);
-    routes.nodes[from.node] = read_routes_of(fabric, from.node);
+    routes.nodes[to.node] = read(to.node);
+    routes.nodes[from.node] = read(from.node);
     for (Routes::Path path;;) {
         routes.trace(from, to, routes.port(to).address.lid, path);
         const uint32_t reached =
@@ -119,7 +175,7 @@ Routes read_routes_along(Fabric& fabric, PortId from, PortId to) {
         if (!routes.nodes[reached].ports.empty()) {
             return routes;
         }
-        routes.nodes[reached] = read_routes_of(fabric, reached);
+        routes.nodes[reached] = read(reached);
     }
 }
 

@@ -36,37 +36,41 @@ std::string meaning_of(const wire::Notice& notice) {
 
 } // namespace
 
-void Timeline::trap_raised(const management::Node& node, const wire::Notice& notice) {
-    report_(
-        {now(), "trap", fabric_.topology().name_of(node.index),
-         weft::format("trap {}: {}", raw(notice.get(wire::Notice::number)), meaning_of(notice))});
+Timeline::Timeline(fabric::Fabric& fabric, std::function<void(const Event&)> report)
+    : fabric_(fabric), report_(std::move(report)),
+      news_{fabric.shards().listen<fabric::TrapRaised>(std::bind_front(&Timeline::trap_raised, this)),
+            fabric.shards().listen<fabric::PortChanged>(std::bind_front(&Timeline::port_changed, this)),
+            fabric.shards().listen<fabric::NodeConfigured>([this](auto) { configured(); }),
+            fabric.shards().listen<fabric::SweepStep>([this](auto) {
+                ++sweep_steps_;
+                swept_at_ = now();
+            })} {}
+
+void Timeline::trap_raised(const fabric::TrapRaised& trap) {
+    report_({now(), "trap", fabric_.topology().name_of(trap.node),
+             weft::format("trap {}: {}", raw(trap.notice.get(wire::Notice::number)),
+                          meaning_of(trap.notice))});
 }
 
 /// Reports links that go down or come back, but not a first link-up: a large fabric has too many.
-void Timeline::port_state_changed(const management::Node& node, unsigned port) {
-    const link::Port& own = node.port(port);
-    const bool is_down = own.state() == link::PortState::down;
-    const link::Port* peer = own.peer();
-    // Both ends go through each state. Report only when the second one does.
-    if (peer == nullptr || peer->state() != own.state()) {
-        return;
-    }
-    const bool is_back = own.state() == link::PortState::active &&
-                         own.counters.link_downs + peer->counters.link_downs != 0;
-    if (!is_down && !is_back) {
-        return;
-    }
+void Timeline::port_changed(const fabric::PortChanged& change) {
+    using enum link::PortState;
     const fabric::Topology& topology = fabric_.topology();
-    const fabric::Topology::Cable& cable = fabric_.cable_at({node.index, port});
-    const auto [near, far] = std::minmax(cable.a, cable.b);
+    const fabric::Topology::Cable* cable = topology.cable_at(change.port);
+    if (cable == nullptr || change.is_initial) {
+        return;
+    }
+    const auto [near, far] = std::minmax(cable->a, cable->b);
+    const bool is_down = change.port == near && change.state == down;
+    if (is_down) {
+        down_.insert(near);
+    } else if (fabric_.state_of(near) != active || fabric_.state_of(far) != active ||
+               down_.erase(near) == 0) {
+        return;
+    }
     report_({now(), "link", topology.name_of(near),
              weft::format("the link to {} is {}", topology.name_of(far),
-                          is_down ? "down" : "Active at " + fabric::to_string(own.active()))});
-}
-
-void Timeline::swept() {
-    ++sweep_steps_;
-    swept_at_ = now();
+                          is_down ? "down" : "Active at " + fabric::to_string(change.active))});
 }
 
 void Timeline::configured() {

@@ -4,9 +4,11 @@
 
 #include "network/fabric.hpp"
 
+#include <set>
+
 namespace weft::telemetry {
 
-class Timeline final : private management::NodeObserver {
+class Timeline {
   public:
     struct Event {
         link::Time time;
@@ -15,13 +17,7 @@ class Timeline final : private management::NodeObserver {
         std::string text;
     };
 
-    Timeline(fabric::Fabric& fabric, std::function<void(const Event&)> report)
-        : fabric_(fabric), report_(std::move(report)) {
-        fabric.set_observer(this);
-    }
-    Timeline(const Timeline&) = delete;
-    Timeline& operator=(const Timeline&) = delete;
-    ~Timeline() override { fabric_.set_observer(nullptr); }
+    Timeline(fabric::Fabric& fabric, std::function<void(const Event&)> report);
 
     /// How many steps of heavy sweeps the subnet managers have taken, and how long ago the last
     /// was.
@@ -36,10 +32,9 @@ class Timeline final : private management::NodeObserver {
         uint64_t attributes = 0;
     };
 
-    void trap_raised(const management::Node& node, const wire::Notice& notice) override;
-    void port_state_changed(const management::Node& node, unsigned port) override;
-    void configured() override;
-    void swept() override;
+    void trap_raised(const fabric::TrapRaised& trap);
+    void port_changed(const fabric::PortChanged& change);
+    void configured();
     void close_sweep();
     [[nodiscard]] link::Time now() const { return fabric_.scheduler().now(); }
 
@@ -49,6 +44,8 @@ class Timeline final : private management::NodeObserver {
     link::Timer sweep_timer_{[this] { close_sweep(); }};
     uint64_t sweep_steps_ = 0;
     link::Time swept_at_{};
+    std::set<fabric::PortId> down_; ///< the lower end of each link that has been reported as down
+    std::array<fabric::Subscription, 4> news_;
 };
 
 } // namespace weft::telemetry

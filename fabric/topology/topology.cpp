@@ -39,7 +39,7 @@ bool Topology::Node::is_aggregation_node() const {
 }
 
 const Topology::Cable* Topology::cable_at(PortId end) const {
-    const uint32_t index = cable_of_port_[slot(end)];
+    const uint32_t index = cable_of_port_[index_of(end)];
     return index == no_cable ? nullptr : &cables_[index];
 }
 
@@ -55,6 +55,14 @@ unsigned Topology::first_cabled_port(uint32_t node) const {
 bool Topology::has_ethernet() const {
     return std::ranges::any_of(
         nodes_, [](const Node& node) { return node.link.kind != LinkLayer::infiniband; });
+}
+
+std::vector<PortId> Topology::cabled_ports() const {
+    std::vector<PortId> ends;
+    for (const Cable& cable : cables_) {
+        ends.insert(ends.end(), {cable.a, cable.b});
+    }
+    return ends;
 }
 
 bool Topology::is_split() const {
@@ -200,21 +208,21 @@ void Topology::add_cable(PortId a, PortId b, const link::Cable& properties) {
                name_of(is_ethernet(a) ? a : b), name_of(is_ethernet(a) ? b : a));
     }
     check_rates({properties, a, b});
-    cable_of_port_[slot(a)] = cable_of_port_[slot(b)] = cables_.size();
+    cable_of_port_[index_of(a)] = cable_of_port_[index_of(b)] = cables_.size();
     cables_.push_back({properties, a, b});
 }
 
 void Topology::change_cable(PortId end, const link::Cable& properties) {
-    Cable& cable = cables_[cable_of_port_[slot(end)]];
+    Cable& cable = cables_[cable_of_port_[index_of(end)]];
     check_rates({properties, cable.a, cable.b});
     static_cast<link::Cable&>(cable) = properties;
 }
 
 void Topology::remove_cable(PortId end) {
-    const uint32_t index = cable_of_port_[slot(end)];
+    const uint32_t index = cable_of_port_[index_of(end)];
     std::swap(cables_[index], cables_.back());
-    cable_of_port_[slot(cables_[index].a)] = cable_of_port_[slot(cables_[index].b)] = index;
-    cable_of_port_[slot(cables_.back().a)] = cable_of_port_[slot(cables_.back().b)] = no_cable;
+    cable_of_port_[index_of(cables_[index].a)] = cable_of_port_[index_of(cables_[index].b)] = index;
+    cable_of_port_[index_of(cables_.back().a)] = cable_of_port_[index_of(cables_.back().b)] = no_cable;
     cables_.pop_back();
 }
 

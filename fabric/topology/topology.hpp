@@ -56,11 +56,15 @@ class Topology {
         LinkLayer link;
         /// In a lab that is split over MPI ranks: the rank that runs the node, if not this one.
         std::optional<uint32_t> far_rank;
+        uint32_t shard = 0; ///< within its rank
         /// For a virtual function, and for the switch that joins them: the HCA that they are in.
         std::optional<uint32_t> physical_function;
 
         [[nodiscard]] bool is_switch() const { return type == wire::NodeType::switch_node; }
 
+        [[nodiscard]] bool is_infiniband_switch() const {
+            return is_switch() && link.kind != LinkLayer::ethernet;
+        }
         [[nodiscard]] bool is_router() const { return type == wire::NodeType::router; }
         /// A switch that has SHARP shows that part of itself as a channel adapter on a port of its
         /// own. It is in no host, and sends no host's traffic.
@@ -96,6 +100,11 @@ class Topology {
     }
     [[nodiscard]] bool has_ethernet() const;
     [[nodiscard]] bool is_split() const;
+    /// Numbers all the nodes' ports from 0, but for switches' port 0.
+    [[nodiscard]] size_t index_of(PortId end) const { return first_port_[end.node] + end.port - 1; }
+    [[nodiscard]] size_t port_count() const { return cable_of_port_.size(); }
+    /// Both ends of each cable.
+    [[nodiscard]] std::vector<PortId> cabled_ports() const;
 
     uint32_t add_node(Node node);
     /// Adds a switch with a GUID from make_guid().
@@ -109,7 +118,10 @@ class Topology {
     void change_cable(PortId end, const link::Cable& properties);
     void remove_cable(PortId end);
     void make_part_of(uint32_t node, uint32_t hca) { nodes_[node].physical_function = hca; }
-    void send_away(uint32_t node, uint32_t rank) { nodes_[node].far_rank = rank; }
+    void place(uint32_t node, std::optional<uint32_t> far_rank, uint32_t shard) {
+        nodes_[node].far_rank = far_rank;
+        nodes_[node].shard = shard;
+    }
 
     /// The default cable: 10 m of optical fibre between switches, and short copper otherwise.
     [[nodiscard]] link::Cable usual_cable(PortId a, PortId b) const;
@@ -137,7 +149,6 @@ class Topology {
 
     [[nodiscard]] std::vector<uint32_t> named(const std::string& name) const;
     [[nodiscard]] std::vector<uint32_t> look_up(std::string_view text) const;
-    [[nodiscard]] size_t slot(PortId end) const { return first_port_[end.node] + end.port - 1; }
     void check_room(size_t nodes, unsigned ports_of_each) const;
     void check_new_name(const std::string& name) const;
     void check_port(PortId end) const;

@@ -24,11 +24,7 @@ void Adapter::update_power(unsigned number) {
 }
 
 uint32_t Adapter::failing_verbs() const {
-    uint32_t verbs = 0;
-    for (const HcaFaultHook& hook : fault_hooks) {
-        verbs |= hook.failing_verbs();
-    }
-    return verbs;
+    return fault_hook != nullptr ? fault_hook->failing_verbs() : 0;
 }
 
 void Adapter::announce_failing_verbs() const {
@@ -39,13 +35,8 @@ void Adapter::announce_failing_verbs() const {
     }
 }
 
-/// Every hook sees the call, even after one has failed it, so that each hook counts all calls.
-int Adapter::errno_for(weft_verb verb) {
-    int error = 0;
-    for (HcaFaultHook& hook : fault_hooks) {
-        error = std::max(error, hook.errno_for(verb));
-    }
-    return error;
+int Adapter::errno_for(weft_verb verb) const {
+    return fault_hook != nullptr ? fault_hook->errno_for(verb) : 0;
 }
 
 /// Most adapters of a large fabric never have a function, so egresses exist only while needed.

@@ -45,12 +45,15 @@ class Adapter final : public management::Node {
     /// down.
     [[nodiscard]] bool is_unused_vf() const;
 
-    link::List<HcaFaultHook> fault_hooks;
-    /// Tells each context which verbs the fault hooks intercept. Call it when that set changes.
+    HcaFaultHook* fault_hook = nullptr;
+    [[nodiscard]] bool holds_commands() const {
+        return fault_hook != nullptr && fault_hook->holds_commands();
+    }
+    /// Tells each context which verbs the fault hook intercepts. Call it when that set changes.
     void announce_failing_verbs() const;
     [[nodiscard]] uint32_t failing_verbs() const;
     /// For a call of a verb that a context has reported: the errno value to fail it with, or 0.
-    int errno_for(weft_verb verb);
+    [[nodiscard]] int errno_for(weft_verb verb) const;
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
     void drained(link::Port& port) override;

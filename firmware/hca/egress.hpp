@@ -75,7 +75,8 @@ class Egress {
     }
 
     /// Starts a packet with the headers that its address asks for, and `bth` with its P_Key.
-    link::PacketPtr make_packet(const weft_address& to, uint16_t pkey_index, wire::Bth bth);
+    link::PacketPtr make_packet(uint32_t qp, const weft_address& to, uint16_t pkey_index,
+                                wire::Bth bth);
     void send(link::PacketPtr packet);
     void drained();
     [[nodiscard]] std::vector<wire::Headers> owed_replies(unsigned vl) const;

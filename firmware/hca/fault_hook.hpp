@@ -15,7 +15,8 @@ struct Verb;
 
 enum class WorkQueue : uint8_t { send, receive };
 
-class HcaFaultHook : public link::ListHook {
+/// As it stands, it fails nothing.
+class HcaFaultHook {
   public:
     virtual ~HcaFaultHook() = default;
     /// Whether the QP must leave its next send request in the queue, until QueuePair::ring().

@@ -22,7 +22,9 @@ void Function::reset() {
     command_queue_ = 0;
     commands_done_ = 0;
     fatal_ = false;
-    std::ranges::for_each(adapter.fault_hooks, &HcaFaultHook::note_reset);
+    if (adapter.fault_hook != nullptr) {
+        adapter.fault_hook->note_reset();
+    }
     adapter.functions_changed();
     if (host.was_reset) {
         host.was_reset();
@@ -110,7 +112,7 @@ bool Function::run_commands() {
         fail();
         return true;
     }
-    if (std::ranges::any_of(adapter.fault_hooks, &HcaFaultHook::holds_commands)) {
+    if (adapter.holds_commands()) {
         return false;
     }
     for (uint32_t count = 0; count < depth; ++count, ++commands_done_) {

@@ -36,13 +36,6 @@ bool came_by(const weft_address& path, const Egress& port, const link::Packet& p
     return (raw(packet.lrh.get(Lrh::slid)) ^ path.dlid) >> port.end_port().lmc == 0;
 }
 
-bool QueuePair::has_sent(const link::Packet& packet) const {
-    const weft_address& path = attributes_.path;
-    return packet.bth.get(Bth::destination) == Qpn{attributes_.remote_qpn} &&
-           (egress_->roce() != nullptr ? packet.ethernet.destination() == load_mac(path.dmac)
-                                       : packet.lrh.get(Lrh::dlid) == Lid{path.dlid});
-}
-
 QueuePair::QueuePair(Resources& resources, uint32_t number, const weft_create_qp& request,
                      Links links)
     : resources_(resources), number_(number), service_(service_of(request)), created_(request),
@@ -120,10 +113,8 @@ void QueuePair::resume_after_fault() {
 }
 
 void QueuePair::complete(CompletionQueue* cq, const weft_cqe& completion, bool solicited) {
-    for (HcaFaultHook& hook : resources_.node.fault_hooks) {
-        if (hook.overruns(*this)) {
-            cq->overrun();
-        }
+    if (HcaFaultHook* hook = resources_.node.fault_hook; hook != nullptr && hook->overruns(*this)) {
+        cq->overrun();
     }
     if (!cq->push(completion, number_, solicited)) {
         fail_with_event(WEFT_EVENT_QP_FATAL);
@@ -136,7 +127,7 @@ link::PacketPtr QueuePair::make_packet(Operation operation, Psn psn) const {
     bth.set(Bth::migrated, attributes_.migration == WEFT_MIGRATED);
     bth.set(Bth::destination, Qpn{attributes_.remote_qpn});
     bth.set(Bth::psn, psn);
-    return egress_->make_packet(attributes_.path, attributes_.path.pkey_index, bth);
+    return egress_->make_packet(number_, attributes_.path, attributes_.path.pkey_index, bth);
 }
 
 /// Automatic path migration. Both ends clear the BTH's migration bit once they have an alternate

@@ -76,8 +76,6 @@ class QueuePair {
     /// Takes a raw Ethernet frame, on a QP of type WEFT_QP_FRAMES.
     void receive_frame(const link::Packet& frame);
 
-    /// Whether a packet that has left the HCA is to the other end of this QP's connection.
-    [[nodiscard]] bool has_sent(const link::Packet& packet) const;
     /// Starts a packet to the other end of a connection.
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation, Psn psn) const;
 

@@ -4,8 +4,8 @@
 // room comes back when the packet leaves that buffer: forwarded, consumed or discarded.
 #pragma once
 
-#include <cstdint>
-#include <functional>
+#include "link/calendar.hpp"
+
 #include <utility>
 
 namespace weft::link {
@@ -17,15 +17,13 @@ class Credits {
     /// Each VL's receive buffer: 128 KiB, the most that the 12-bit credit field can offer.
     static constexpr uint32_t buffer_blocks = 2048;
 
-    /// Brings credit back over a cable that takes time.
-    class WayBack {
-      public:
-        virtual ~WayBack() = default;
-        virtual void carry(Credits& credits, uint32_t blocks) = 0;
-        /// Adds the credit that has arrived by now. Until a VL waits for it, nothing else does.
-        virtual void catch_up() = 0;
-        /// From now on a VL waits for the credit that is on its way.
-        virtual void await() = 0;
+    /// The way of credit back to its port, over a cable that takes time. A VL sends at most one
+    /// buffer's worth in each round trip, which is why InfiniBand over kilometres is slower than its
+    /// link rate.
+    struct WayBack {
+        Calendar* calendar = nullptr; ///< with none, credit returns at once
+        uint32_t port = 0;
+        uint32_t nanoseconds = 0;
     };
 
     Credits() = default;
@@ -33,12 +31,7 @@ class Credits {
 
     [[nodiscard]] uint32_t available() const { return available_; }
 
-    [[nodiscard]] bool has(uint32_t blocks) const {
-        if (blocks > available_ && way_back_ != nullptr) [[unlikely]] {
-            way_back_->catch_up();
-        }
-        return blocks <= available_;
-    }
+    [[nodiscard]] bool has(uint32_t blocks) const { return blocks <= available_; }
 
     /// As has(). If not, `resume` is called when some credit returns.
     [[nodiscard]] bool cover(uint32_t blocks, const std::function<void()>& resume) {
@@ -46,29 +39,35 @@ class Credits {
             return true;
         }
         waiter_ = &resume;
-        if (way_back_ != nullptr) {
-            way_back_->await();
-        }
         return false;
     }
-    [[nodiscard]] bool is_awaited() const { return waiter_ != nullptr; }
 
-    /// Sets what delays returning credit. With null, credit returns at once.
-    void return_by(WayBack* way) { way_back_ = way; }
-
-    void add(uint32_t blocks) {
+    /// The buffer has room for so many blocks again.
+    void send_back(uint32_t blocks) {
+        if (Calendar* calendar = way_back.calendar) {
+            calendar->enter_credit(calendar->now + Time{way_back.nanoseconds}, way_back.port, *this,
+                                   blocks);
+            return;
+        }
         available_ += blocks;
         if (const auto* waiter = std::exchange(waiter_, nullptr)) {
             (*waiter)();
         }
     }
 
+    /// Takes credit that has come back. Returns whether a VL waits, which the caller must resume.
+    [[nodiscard]] bool add_quietly(uint32_t blocks) {
+        available_ += blocks;
+        return std::exchange(waiter_, nullptr) != nullptr;
+    }
+
+    WayBack way_back;
+
   private:
     friend class CreditLoan;
 
     uint32_t available_ = buffer_blocks;
     const std::function<void()>* waiter_ = nullptr;
-    WayBack* way_back_ = nullptr;
 };
 
 /// The buffer space that one packet occupies. The packet carries it, so credit cannot leak.
@@ -85,6 +84,9 @@ class CreditLoan {
     /// The buffer that the packet is in, if any.
     [[nodiscard]] const Credits* buffer() const { return from_; }
 
+    /// Ends the loan without repaying it. Returns its blocks, which the caller must send back.
+    uint32_t take_over() { return std::exchange(from_, nullptr) != nullptr ? blocks_ : 0; }
+
     /// Splits off part of the loan, for a packet that leaves a train.
     CreditLoan split(uint32_t blocks) {
         CreditLoan part = *this;
@@ -95,11 +97,7 @@ class CreditLoan {
 
     void repay() {
         if (Credits* credits = std::exchange(from_, nullptr)) {
-            if (credits->way_back_ != nullptr) [[unlikely]] {
-                credits->way_back_->carry(*credits, blocks_);
-            } else {
-                credits->add(blocks_);
-            }
+            credits->send_back(blocks_);
         }
     }
 

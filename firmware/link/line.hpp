@@ -1,82 +1,88 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One direction of a cable that is paced, monitored or has a fault hook. Other cables have no Line:
-// their packets arrive as soon as they are sent.
+// The timing of one direction of a cable. On a line that is not timed, packets arrive as soon as they
+// are sent.
 #pragma once
 
-#include "link/cable.hpp"
-#include "link/scheduler.hpp"
+#include "link/time.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
 
 namespace weft::link {
 
-/// Sees each packet as it goes onto a line.
-class Monitor : public ListHook {
-  public:
-    virtual ~Monitor() = default;
-    virtual void observe(const Packet& packet) = 0;
-};
-
-/// Intercepts packets at the far end of a line, before they reach the port there.
-class LinkFaultHook : public ListHook {
-  public:
-    virtual ~LinkFaultHook() = default;
-    /// May discard the packet, or hold it for Line::resume(). A held packet keeps its credit.
-    virtual void meet(PacketPtr& packet) = 0;
-    /// The link has gone down, so any packets that the hook holds are lost.
-    virtual void cut() {}
-};
-
 class Line {
   public:
-    Line(Scheduler& scheduler, Task& transmitter, std::function<void(PacketPtr)> deliver)
-        : scheduler_(scheduler), deliver_(std::move(deliver)),
-          freed_([&scheduler, &transmitter] { scheduler.soon(transmitter); }) {}
-
     /// With 0 bits a second, packets take no time. If `is_cut_through`, a packet is delivered
     /// when its head arrives, and otherwise when its tail does.
-    void set_timing(uint64_t bits_per_second, Time delay, bool is_cut_through);
-    [[nodiscard]] bool is_paced() const { return bits_per_second_ != 0; }
+    void set_timing(uint64_t bits_per_second, Time delay, bool is_cut_through) {
+        is_timed_ |= bits_per_second != 0;
+        is_cut_through_ = is_cut_through && bits_per_second != 0;
+        bits_per_second_ = bits_per_second;
+        delay_ = bits_per_second != 0 ? delay : Time{};
+        free_at_ = cut_at_ + Time{1};
+        remainder_ = 0;
+        is_backlogged_ = false;
+    }
 
-    [[nodiscard]] bool is_busy() const { return free_at_ > scheduler_.running_time(); }
-    /// Schedules the transmitter for when the line is free.
-    void await();
-    [[nodiscard]] bool is_awaited() const { return freed_.is_running(); }
-    void carry(PacketPtr packet);
+    [[nodiscard]] bool is_timed() const { return is_timed_; }
+    /// A line that is no longer paced stays timed until its last packet has arrived.
+    void settle(Time now) { is_timed_ = bits_per_second_ != 0 || last_arrival_ >= now; }
+
+    [[nodiscard]] bool is_busy(Time now) const { return free_at_ > now; }
+    [[nodiscard]] Time free_at() const { return free_at_; }
+    /// Notes that packets wait for the line. Returns false if that is known already.
+    bool await() {
+        is_backlogged_ = true;
+        return std::exchange(awaited_until_, free_at_) != free_at_;
+    }
+    [[nodiscard]] bool is_awaited(Time now) const {
+        return is_busy(now) && awaited_until_ == free_at_;
+    }
     /// Nothing is waiting for the line.
-    void idle() { backlogged_ = false; }
-    [[nodiscard]] const PacketQueue& in_flight() const { return in_flight_; }
-    /// Drops the packets in flight.
-    void cut();
+    void idle() { is_backlogged_ = false; }
 
-    /// Passes a packet that the fault hook `after` held to the remaining hooks and the far port.
-    void resume(LinkFaultHook& after, PacketPtr packet) {
-        pass(std::next(fault_hooks.iterator_to(after)), std::move(packet));
-    }
-    /// Delivers a packet straight to the far port, skipping the fault hooks.
-    void deliver(PacketPtr packet) { deliver_(std::move(packet)); }
-
-    [[nodiscard]] bool is_needed() const {
-        return is_paced() || !in_flight_.empty() || !monitors.empty() || !fault_hooks.empty();
+    /// Returns when a packet of that size arrives, which is never before the last one.
+    Time carry(uint64_t bytes, Time now) {
+        if (bits_per_second_ != 0) {
+            occupy(bytes, now);
+        }
+        const Time arrival = (is_cut_through_ ? now : free_at_) + delay_;
+        return last_arrival_ = std::max({arrival, last_arrival_, now + Time{1}});
     }
 
-    List<Monitor> monitors;
-    List<LinkFaultHook> fault_hooks;
+    /// The link has gone down. All that has been sent by now is lost, in both directions.
+    void cut(Time now) {
+        cut_at_ = now;
+        last_arrival_ = {};
+    }
+    [[nodiscard]] bool has_lost(Time sent_at) const { return sent_at <= cut_at_; }
 
   private:
-    [[nodiscard]] Time occupy(uint64_t bytes);
-    void deliver_due();
-    void pass(List<LinkFaultHook>::iterator hook, PacketPtr packet);
+    /// A live fabric wakes late, so a backlogged line makes up for lost time, but by at most 64 KiB:
+    /// a VL's whole buffer would empty the VLs that share the line.
+    void occupy(uint64_t bytes, Time now) {
+        constexpr uint64_t longest_catch_up = 64 << 10;
+        constexpr uint64_t scale = 8 * std::nano::den;
+        if (free_at_ < now) {
+            const Time slack{is_backlogged_ ? longest_catch_up * scale / bits_per_second_ : 0};
+            free_at_ = std::max(free_at_, now - slack);
+        }
+        remainder_ += bytes * scale;
+        free_at_ += Time{remainder_ / bits_per_second_};
+        remainder_ %= bits_per_second_;
+    }
 
-    Scheduler& scheduler_;
-    std::function<void(PacketPtr)> deliver_;
     uint64_t bits_per_second_ = 0;
+    uint64_t remainder_ = 0; ///< free_at_'s fraction of a nanosecond, times bits_per_second_
     Time delay_{};
     Time free_at_{};
-    uint64_t remainder_ = 0; ///< free_at_'s fraction of a nanosecond, times bits_per_second_
-    bool backlogged_ = false;
+    Time awaited_until_{};
+    Time last_arrival_{};
+    Time cut_at_{-1};
+    bool is_timed_ = false;
+    bool is_backlogged_ = false;
     bool is_cut_through_ = false;
-    PacketQueue in_flight_;
-    Timer freed_;
-    Timer arrival_{[this] { deliver_due(); }};
 };
 
 } // namespace weft::link

@@ -15,6 +15,7 @@ namespace weft::link {
     copy->size = original.size;
     copy->sealed_size = original.sealed_size;
     copy->born = original.born;
+    copy->stamp = original.stamp;
     copy->hops_at_once = original.hops_at_once;
     copy->payload.borrow_all(original.payload);
     copy->payload.own();
@@ -27,6 +28,8 @@ namespace weft::link {
     first->blocks = train.blocks;
     first->size = train.size;
     first->sealed_size = train.sealed_size;
+    first->born = train.born;
+    first->sender = train.sender;
     first->credit = train.credit.split(train.blocks);
     // Not a reference to it: it may be the train's own copy, which the train will use again.
     std::swap(first->payload, train.payload);

@@ -28,18 +28,32 @@ struct Packet;
 struct Transit {
     Packet* next = nullptr; ///< in a queue or among the pool's spares
     CreditLoan credit;
-    Time stamp{};              ///< in a VL, when it was queued; on a line, when it will arrive
+    /// In a VL, when it was queued. At its sender's taps, when it will arrive. On a cable, when it
+    /// was sent.
+    Time stamp{};
     uint16_t blocks = 0;       ///< its size for flow control
     uint16_t sealed_size = 0;  ///< its payload's size, or 0 if no MTU applies
-    uint16_t hops_at_once = 0; ///< cut-through hops since it last waited in a VL
-    uint16_t followers = 0;
-    uint16_t size = 0; ///< bytes on the wire
+    uint16_t size = 0;         ///< bytes on the wire
+    uint16_t damage = 0;       ///< if it will fail its CRCs: 1, plus its wrong symbols
+    uint8_t hops_at_once = 0;  ///< cut-through hops since it last waited in a VL
+    uint8_t followers = 0;
+    bool is_traced = false; ///< each port that sends it tells its node
+};
+
+/// What a message trace has marked a packet with.
+struct TraceMark {
+    uint32_t trace = 0;
+    uint8_t journey = 0;
+    uint8_t attempt = 0;
+    uint8_t hops = 0; ///< so far
 };
 
 struct alignas(64) Packet : Transit, wire::Headers {
     PacketPool* pool = nullptr;
     const void* lender = nullptr; ///< whose memory the payload refers to
     Time born{};                  ///< when its sender made it
+    uint32_t sender = 0;          ///< the number of the QP that made it, within its HCA
+    TraceMark mark;               ///< if it is traced
     bool is_listed = false;       ///< whether it is in the pool's borrowers_
     bool is_spare = false;        ///< marks it for freeing in PacketPool::shrink()
     wire::Payload payload;
@@ -51,6 +65,10 @@ struct alignas(64) Packet : Transit, wire::Headers {
     [[nodiscard]] bool is_multicast() const {
         return framing() == wire::Framing::infiniband ? weft::is_multicast(lrh.get(wire::Lrh::dlid))
                                                       : weft::is_multicast(ethernet.destination());
+    }
+
+    [[nodiscard]] bool is_pause() const {
+        return framing() != wire::Framing::infiniband && ethernet.destination() == Mac::flow_control;
     }
 
     /// Completes the headers of a packet that is otherwise ready to send.
@@ -82,6 +100,7 @@ class PacketPool {
     PacketPtr make_cleared() {
         PacketPtr packet = make();
         static_cast<wire::Headers&>(*packet) = {};
+        packet->sender = 0;
         return packet;
     }
 
@@ -123,7 +142,8 @@ inline void Recycle::operator()(Packet* packet) const {
     packet->credit.repay();
     packet->payload.clear();
     packet->lender = nullptr;
-    packet->hops_at_once = packet->followers = 0;
+    packet->damage = packet->hops_at_once = packet->followers = 0;
+    packet->is_traced = false;
     packet->next = std::exchange(packet->pool->spares_, packet);
 }
 

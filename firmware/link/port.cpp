@@ -8,6 +8,11 @@ Port::Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates suppor
     : scheduler_(scheduler), owner_(owner), number_(number), settings{.enabled = supported},
       supported_(supported) {}
 
+Port::Port(Scheduler& scheduler, FarEnd& owner, Rates supported)
+    : Port(scheduler, owner, 1, supported) {
+    far_end_ = &owner;
+}
+
 PhysicalState Port::physical_state() const {
     if (!is_willing()) {
         return PhysicalState::disabled;
@@ -34,6 +39,8 @@ void Port::connect(Port& other, const Cable& cable) {
     other.disconnect();
     peer_ = &other;
     other.peer_ = this;
+    peer_in_calendar_ = other.in_calendar_;
+    other.peer_in_calendar_ = in_calendar_;
     cable_ = other.cable_ = cable;
     settings.neighbor_mtu = other.settings.neighbor_mtu = cable.mtu;
     tell_peer();
@@ -122,7 +129,8 @@ void Port::train() {
         end->best_ = (supported_ & peer_->supported_ & cable_.rates).best();
         end->settings.neighbor_mtu = cable_.mtu;
         end->time_line();
-        end->set_state(activates_itself_ ? PortState::active : PortState::init);
+        end->set_state(activates_itself_ || peer_->activates_itself_ ? PortState::active
+                                                                     : PortState::init);
     }
 }
 
@@ -139,8 +147,11 @@ void Port::drop_link() {
         if (end->vls_) {
             count.discard(&Counters::inactive_discards, end->vls_->discard_all());
         }
-        if (end->line_) {
-            end->line_->cut();
+        end->line_.cut(scheduler_.running_time());
+        for (const Taps::Direction direction : {Taps::outward, Taps::inward}) {
+            if (end->taps_ && end->taps(direction).fault_hook != nullptr) {
+                end->taps(direction).fault_hook->cut();
+            }
         }
         if (end->pauses_) {
             end->pauses_->forget();
@@ -177,6 +188,9 @@ void Port::note_damage(unsigned symbols) {
         symbols_since_recovery_ = 0;
         ++counters.link_recoveries;
         ++peer_->counters.link_recoveries;
+        if (peer_->far_end_ != nullptr) {
+            peer_->far_end_->link_recovered();
+        }
     }
 }
 
@@ -214,31 +228,28 @@ void Port::set_timing(Time delay, uint64_t cuts_through_from) {
 }
 
 void Port::time_line() {
-    if (line_ || cable_.pace != Cable::unpaced) {
-        const Time in_nodes = peer_ != nullptr ? delay_ + peer_->delay_ : Time{};
-        const bool is_cut_through = peer_ != nullptr && peer_->cuts_through_from_ != 0 &&
-                                    bits_per_second() >= peer_->cuts_through_from_;
-        line().set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + in_nodes,
-                          is_cut_through);
-        time_credit();
-        scheduler_.soon(transmitter_);
+    if (peer_ == nullptr || far_end_ != nullptr || (!line_.is_timed() && !is_paced())) {
+        return;
     }
+    line_.set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + delay_ + peer_->delay_,
+                     peer_->has_exact_timing() && bits_per_second() >= peer_->cuts_through_from_);
+    exact_peer_ = has_exact_timing() ? peer_->far_end_ : nullptr;
+    if (const Time delay = credit_delay(); delay != Time{} || vls_) {
+        vls().return_credit_by({delay != Time{} ? &scheduler_.calendar() : nullptr, in_calendar_,
+                                static_cast<uint32_t>(delay.count())});
+    }
+    scheduler_.soon(transmitter_);
 }
 
-void Port::time_credit() {
-    const uint64_t bytes_in_cable =
-        cable_.delay().count() * (bits_per_second() / 8) / std::nano::den;
-    if (is_paced() && !is_ethernet() &&
-        (cuts_through_from_ != 0 || bytes_in_cable >= CreditReturn::least_bytes)) {
-        if (!credit_return_) {
-            credit_return_ = std::make_unique<CreditReturn>(scheduler_);
-        }
-        credit_return_->delay = cable_.delay();
-        vls().return_credit_by(credit_return_.get());
-    } else if (credit_return_) {
-        credit_return_->await(); // nothing else would bring in what is on its way
-        vls().return_credit_by(nullptr);
+/// If a cable holds less than 8 KiB in flight, its VLs have credit to spare, so in a lab credit
+/// returns at once. On Ethernet, credits stand for nothing that travels.
+Time Port::credit_delay() const {
+    constexpr uint64_t least_bytes = Credits::buffer_blocks * block_size / 16;
+    const Time delay = is_paced() && !is_ethernet() ? cable_.delay() : Time{};
+    if (has_exact_timing()) {
+        return std::max(delay, Time{1});
     }
+    return delay.count() * (bits_per_second() / 8) / std::nano::den >= least_bytes ? delay : Time{};
 }
 
 void Port::set_sl_to_vl(unsigned input, SlToVl table) {

@@ -4,10 +4,11 @@
 // InfiniBand and on Ethernet.
 #pragma once
 
-#include "link/credit_return.hpp"
+#include "link/cable.hpp"
 #include "link/lifetimes.hpp"
 #include "link/line.hpp"
 #include "link/pauses.hpp"
+#include "link/taps.hpp"
 #include "wire/attributes.hpp"
 
 namespace weft::link {
@@ -31,11 +32,22 @@ class PortOwner {
     virtual void integrity_lost(Port& /*port*/) {}
     /// The link is retraining because the peer port or the cable has changed.
     virtual void peer_changed(Port& /*port*/) {}
+    /// The port is sending a packet that a message trace has marked.
+    virtual void sent_traced(Port& /*port*/, Packet& /*packet*/) {}
     /// The headers of the responses that the node will send when that VL has room.
     [[nodiscard]] virtual std::vector<wire::Headers> owed_replies(const Port& /*port*/,
                                                                   unsigned /*vl*/) {
         return {};
     }
+};
+
+/// The owner of a port that stands in for one that another thread or process runs.
+class FarEnd : public PortOwner {
+  public:
+    /// Takes a packet as it is sent, on a line whose timing is exact.
+    virtual void carry(PacketPtr packet, Time arrival) = 0;
+    /// The near port has counted a link error recovery.
+    virtual void link_recovered() = 0;
 };
 
 /// The widths and speeds that a failing cable or transceiver still allows, which may be none.
@@ -64,6 +76,8 @@ class Port {
     };
 
     Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates supported);
+    /// Makes a stand-in. It passes all that it receives to its owner, and takes no time to send.
+    Port(Scheduler& scheduler, FarEnd& owner, Rates supported);
 
     [[nodiscard]] unsigned number() const { return number_; }
     [[nodiscard]] const PortOwner& owner() const { return owner_; }
@@ -101,6 +115,10 @@ class Port {
     /// fast as `cuts_through_from`; from a slower one, its output would run dry. Credit then always
     /// takes the cable's time to return.
     void set_timing(Time delay, uint64_t cuts_through_from);
+    /// Whether set_timing() has been called.
+    [[nodiscard]] bool has_exact_timing() const { return cuts_through_from_ != 0; }
+    /// How long credit takes to come back to this port.
+    [[nodiscard]] Time credit_delay() const;
     /// An HCA's port is powered off until its driver starts it.
     void set_powered(bool powered);
     void set_disabled(bool disabled);
@@ -142,20 +160,28 @@ class Port {
     void cut_through(PacketPtr&& packet, unsigned input = 0);
     [[nodiscard]] bool has_data() const { return vls_ && vls_->has_data(); }
     /// Whether a train is likely to get through whole.
-    [[nodiscard]] bool is_clear() const { return !line_ && !has_data(); }
-    /// The port's outgoing Line, made on demand. It lasts while it has a monitor or a fault hook.
-    Line& line();
-    /// Counts a packet that has failed its CRCs, with this many wrong symbols in it.
-    void note_damage(unsigned symbols);
+    [[nodiscard]] bool is_clear() const { return !line_.is_timed() && !has_data(); }
+    /// Sends a pause frame immediately, ahead of every VL's queue.
+    void send_at_once(PacketPtr packet);
+
+    Taps& taps(Taps::Direction direction);
+    /// Lets a packet go on that a fault hook has held or made.
+    void resume(Taps::Direction direction, PacketPtr packet);
+
+    // For the owner of the stand-in at the other end of the cable.
+    void expect_packet(PacketPtr packet, Time arrival) {
+        scheduler_.calendar().enter_arrival(arrival, in_calendar_, packet.release());
+    }
+    void expect_credit(unsigned vl, uint32_t blocks, Time arrival) {
+        scheduler_.calendar().enter_credit(arrival, in_calendar_, vls().far_buffer(vl), blocks);
+    }
+    void take_credit(unsigned vl, uint32_t blocks) { vls().far_buffer(vl).send_back(blocks); }
 
     [[nodiscard]] uint32_t queued(unsigned vl) const { return vls_ ? vls_->queued(vl) : 0; }
     [[nodiscard]] uint32_t queued_bytes(unsigned vl) const {
         return vls_ ? vls_->queued_blocks(vl) * block_size : 0;
     }
     [[nodiscard]] uint32_t credits(unsigned vl) const {
-        if (credit_return_) {
-            credit_return_->catch_up();
-        }
         return vls_ ? vls_->credits(vl) : all_credits();
     }
 
@@ -168,10 +194,10 @@ class Port {
     void count_received(const Packet& packet);
 
   private:
+    friend Calendar;
     friend Pauses;
     friend SlowMotion;
-    /// Sends a pause frame immediately, ahead of every VL's queue.
-    void send_at_once(PacketPtr packet);
+
     void pause(unsigned priorities);
 
     /// A VL's credits when it is idle. On Ethernet, credits only limit the data in the cable.
@@ -190,7 +216,8 @@ class Port {
     void drop_link();
     void set_state(PortState next);
     void time_line();
-    void time_credit();
+    /// Counts a packet that has failed its CRCs, with this many wrong symbols in it.
+    void note_damage(unsigned symbols);
 
     Vls& vls();
     [[nodiscard]] Counter refusal_of(const Packet& packet, unsigned vl) const;
@@ -201,7 +228,13 @@ class Port {
     void transmit();
     [[nodiscard]] bool transmit_on_line();
     void note_backlog(bool out_of_credit);
+    void await_line();
+    void leave(PacketPtr&& packet);
+    void pass_taps(Taps::Direction direction, PacketPtr&& packet);
+    void cross(PacketPtr&& packet);
+    void arrive_in_time(PacketPtr&& packet);
     void arrive(PacketPtr&& packet);
+    void accept(PacketPtr&& packet);
 
     // What every packet touches comes first, since a large fabric's ports are never in the cache.
     Scheduler& scheduler_;
@@ -209,9 +242,14 @@ class Port {
     Port* peer_ = nullptr;
     // These are made on first use: most ports of a large fabric carry only management.
     std::unique_ptr<Vls> vls_;
-    std::unique_ptr<Line> line_;
+    std::unique_ptr<std::array<Taps, 2>> taps_;
     std::unique_ptr<Reaper> reaper_;
     std::unique_ptr<Pauses> pauses_; ///< on Ethernet, made by make_ethernet()
+    FarEnd* far_end_ = nullptr;      ///< the owner, if this is a stand-in
+    FarEnd* exact_peer_ = nullptr;   ///< the peer's, if it takes packets as they are sent
+    uint32_t in_calendar_ = scheduler_.calendar().add(*this);
+    uint32_t peer_in_calendar_ = 0;
+    Line line_;
     uint8_t number_;
     PortState state_ = PortState::down;
     bool is_waiting_ = false; ///< for credit, since waiting_since_
@@ -229,7 +267,6 @@ class Port {
   private:
     Time delay_{};
     uint64_t cuts_through_from_ = 0;              ///< 0 until set_timing()
-    std::unique_ptr<CreditReturn> credit_return_; ///< made when credit first takes time
     SlowMotion::Listing listing_{*this};
     Mac mac_{};
     List<Restriction> restrictions_;

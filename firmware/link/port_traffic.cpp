@@ -14,13 +14,11 @@ Vls& Port::vls() {
     return *vls_;
 }
 
-Line& Port::line() {
-    if (!line_) {
-        line_ = std::make_unique<Line>(scheduler_, transmitter_, [this](PacketPtr packet) {
-            peer_->arrive(std::move(packet));
-        });
+Taps& Port::taps(Taps::Direction direction) {
+    if (!taps_) {
+        taps_ = std::make_unique<std::array<Taps, 2>>();
     }
-    return *line_;
+    return (*taps_)[direction];
 }
 
 [[gnu::noinline]] void Port::send(PacketPtr packet, unsigned input) {
@@ -36,17 +34,17 @@ Line& Port::line() {
     packet->lrh.set(Lrh::vl, vl);
     packet->hops_at_once = 0;
     vls().push(vl, std::move(packet), scheduler_.running_time());
-    if (!line_ || !line_->is_awaited()) {
+    if (!line_.is_awaited(scheduler_.running_time())) {
         scheduler_.soon(transmitter_);
     }
 }
 
 bool Port::may_skip_vl(const Packet& packet) const {
     constexpr unsigned deepest = 16; // each hop nests a call, and a forwarding loop never ends
-    if (!line_) {
+    if (!line_.is_timed()) {
         return packet.hops_at_once != deepest;
     }
-    return line_->is_paced() && !line_->is_busy() && packet.followers == 0 && management_.empty();
+    return !line_.is_busy(scheduler_.running_time()) && packet.followers == 0 && management_.empty();
 }
 
 void Port::cut_through(PacketPtr&& packet, unsigned input) {
@@ -65,20 +63,13 @@ void Port::cut_through(PacketPtr&& packet, unsigned input) {
     if (vl != old_vl) {
         passing.lrh.set(Lrh::vl, vl);
     }
-    count_sent(passing);
-    if (line_) {
-        passing.hops_at_once = 0;
-        line_->carry(std::move(packet));
-    } else {
-        ++passing.hops_at_once;
-        peer_->arrive(std::move(packet));
-    }
+    ++passing.hops_at_once;
+    leave(std::move(packet));
 }
 
 void Port::send_at_once(PacketPtr packet) {
     if (state_ == PortState::active) {
-        count_sent(*packet);
-        line_ ? line_->carry(std::move(packet)) : peer_->arrive(std::move(packet));
+        leave(std::move(packet));
     }
 }
 
@@ -125,16 +116,15 @@ PacketPtr Port::next_to_send() {
 }
 
 [[gnu::flatten]] void Port::transmit() {
-    if (line_ && !line_->is_needed()) {
-        line_.reset();
+    if (line_.is_timed()) {
+        line_.settle(scheduler_.running_time());
     }
     bool out_of_credit = true;
-    if (line_) {
+    if (line_.is_timed()) {
         out_of_credit = transmit_on_line();
     } else {
         while (PacketPtr packet = next_to_send()) {
-            count_sent(*packet);
-            peer_->arrive(std::move(packet));
+            leave(std::move(packet));
         }
     }
     if (is_waiting_ || has_data()) {
@@ -146,23 +136,29 @@ PacketPtr Port::next_to_send() {
 /// One packet at a time, so that the VLs are refilled before the arbiter chooses again. Returns
 /// whether the line was free and no VL could use it.
 bool Port::transmit_on_line() {
-    if (!line_->is_busy()) {
+    const Time now = scheduler_.running_time();
+    if (!line_.is_busy(now)) {
         PacketPtr packet = next_to_send();
         if (!packet) {
-            line_->idle();
+            line_.idle();
             return true;
         }
-        count_sent(*packet);
-        line_->carry(std::move(packet));
+        leave(std::move(packet));
     }
-    if (!line_->is_busy()) {
+    if (!line_.is_busy(now)) {
         scheduler_.soon(transmitter_);
     } else if (has_any()) {
-        line_->await();
+        await_line();
     } else {
-        line_->idle();
+        line_.idle();
     }
     return false;
+}
+
+void Port::await_line() {
+    if (line_.await()) {
+        scheduler_.calendar().enter_wake(line_.free_at(), in_calendar_);
+    }
 }
 
 void Port::note_backlog(bool out_of_credit) {
@@ -178,7 +174,88 @@ void Port::note_backlog(bool out_of_credit) {
     reaper_->watch();
 }
 
+void Port::leave(PacketPtr&& packet) {
+    count_sent(*packet);
+    if (line_.is_timed()) {
+        const uint32_t gap = packet->framing() == wire::Framing::infiniband ? 0 : wire::frame_gap;
+        packet->stamp = line_.carry(packet->size_on_wire() + gap, scheduler_.running_time());
+    }
+    if (taps_ || packet->is_traced) [[unlikely]] {
+        pass_taps(Taps::outward, std::move(packet));
+    } else {
+        cross(std::move(packet));
+    }
+}
+
+/// A train stays whole unless something here must see its packets.
+[[gnu::noinline]] void Port::pass_taps(Taps::Direction direction, PacketPtr&& packet) {
+    Taps& own = taps(direction);
+    const bool meets_hook = own.fault_hook != nullptr && own.fault_hook->cares_for(*packet);
+    const bool is_split = meets_hook || !own.monitors.empty();
+    while (packet) {
+        PacketPtr first = is_split && packet->followers != 0
+                              ? scheduler_.packets().uncouple(*packet)
+                              : std::exchange(packet, nullptr);
+        for (Monitor& monitor : own.monitors) {
+            monitor.observe(*first);
+        }
+        if (first->is_traced && direction == Taps::outward) {
+            owner_.sent_traced(*this, *first);
+        }
+        if (meets_hook && first->damage == 0) {
+            own.fault_hook->meet(first);
+        }
+        if (first) {
+            resume(direction, std::move(first));
+        }
+    }
+}
+
+void Port::resume(Taps::Direction direction, PacketPtr packet) {
+    if (direction == Taps::inward) {
+        accept(std::move(packet));
+    } else if (state_ != PortState::down) {
+        packet->stamp = std::max(packet->stamp, scheduler_.running_time() + Time{1});
+        cross(std::move(packet));
+    }
+}
+
+void Port::cross(PacketPtr&& packet) {
+    if (!line_.is_timed()) {
+        peer_->arrive(std::move(packet));
+        return;
+    }
+    const Time arrival = std::exchange(packet->stamp, scheduler_.running_time());
+    packet->hops_at_once = 0;
+    if (exact_peer_ != nullptr) [[unlikely]] {
+        exact_peer_->carry(std::move(packet), arrival);
+    } else {
+        scheduler_.calendar().enter_arrival(arrival, peer_in_calendar_, packet.release());
+    }
+}
+
+void Port::arrive_in_time(PacketPtr&& packet) {
+    if (!line_.has_lost(packet->stamp)) {
+        arrive(std::move(packet));
+    }
+}
+
 void Port::arrive(PacketPtr&& packet) {
+    if (far_end_ != nullptr) [[unlikely]] {
+        count_received(*packet);
+        owner_.receive(*this, packet);
+    } else if (taps_) [[unlikely]] {
+        pass_taps(Taps::inward, std::move(packet));
+    } else {
+        accept(std::move(packet));
+    }
+}
+
+void Port::accept(PacketPtr&& packet) {
+    if (packet->damage != 0) [[unlikely]] {
+        note_damage(std::exchange(packet, nullptr)->damage - 1);
+        return;
+    }
     count_received(*packet);
     const unsigned vl = packet->lrh.get(Lrh::vl);
     // An armed port already listens, so that its peer can go active first and lose nothing.
@@ -194,7 +271,7 @@ void Port::arrive(PacketPtr&& packet) {
         packet.reset();
         return;
     }
-    if (pauses_ && packet->ethernet.destination() == Mac::flow_control) {
+    if (packet->is_pause()) {
         pauses_->obey(*packet);
         packet.reset();
         return;

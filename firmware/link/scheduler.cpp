@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "link/scheduler.hpp"
 
+#include <climits>
+
 namespace weft::link {
 namespace {
 
@@ -20,7 +22,8 @@ constexpr Time longest_turn = std::chrono::milliseconds{1};
 
 std::optional<Time> Scheduler::run_turn(Time now) {
     advance_clock(now);
-    allowance_ = packets_per_turn;
+    granted_ = allowance_ = has_limits_ ? packets_per_turn : UINT_MAX;
+    calendar_.fire();
     for (unsigned count = 0; count < senders_per_turn && !next_turn_.empty(); ++count) {
         ready_.splice(ready_.end(), next_turn_, next_turn_.begin());
     }
@@ -32,19 +35,25 @@ std::optional<Time> Scheduler::run_turn(Time now) {
     run_all(closing_);
     land_writes();
 
-    if (has_work()) {
-        return due_ = now;
-    }
     return next_due() == Time::max() ? std::nullopt : std::optional{due_};
 }
 
 Time Scheduler::next_due() {
-    const Time next = timers_.next();
+    if (has_work()) {
+        return due_ = now_;
+    }
+    const Time next = std::min(calendar_.next(), timers_.next());
     return due_ = next == Time::max() ? next : std::max(now_, next + stalled_);
 }
 
-void Scheduler::run_all(List<Task>& tasks) {
-    for (unsigned count = 0; count < tasks_per_turn && !tasks.empty(); ++count) {
+void Scheduler::lift_limits(Time now) {
+    has_limits_ = false;
+    stalled_ = {};
+    advance_clock(now);
+}
+
+void Scheduler::run_all(List<Task>& tasks) const {
+    for (unsigned count = 0; !tasks.empty() && (count < tasks_per_turn || !has_limits_); ++count) {
         const Task& task = tasks.front();
         tasks.pop_front();
         task();
@@ -54,11 +63,12 @@ void Scheduler::run_all(List<Task>& tasks) {
 /// Time that passes while a turn is due and waits for the host's CPU is not the fabric's fault, so
 /// timers do not see it. Otherwise a stalled host would look like a lossy link.
 void Scheduler::advance_clock(Time now) {
-    if (now > due_ && now - due_ > longest_turn) {
+    if (has_limits_ && now > due_ && now - due_ > longest_turn) {
         stalled_ += now - due_ - longest_turn;
         due_ = now - longest_turn;
     }
     now_ = now;
+    calendar_.now = now - stalled_;
 }
 
 } // namespace weft::link

@@ -2,7 +2,7 @@
 // Runs the firmware, in turns. The firmware owns no thread and no clock: the caller says what time
 // it is, and learns when to come back.
 //
-// A turn lets senders inject a bounded number of packets, moves them until they have arrived or are
+// A turn delivers what is due from the cables that take time. It then lets senders inject a bounded number of packets, moves them until they have arrived or are
 // stuck, and fires the timers that are due. Whatever is still in flight then gets its own copy of
 // its payload, so no reference to a host's memory outlives a turn. That is why everything that
 // takes memory away (deregistration, unmapping, reset) is safe between turns with no further care.
@@ -34,16 +34,22 @@ class Scheduler {
     /// Runs one turn. Returns when the next is due, which is `now` if work is left over.
     std::optional<Time> run_turn(Time now);
 
-    /// When the first timer is due, even one started since the last turn; Time::max() if none is.
+    /// When the next turn is due, even for what was begun since the last; Time::max() if none is.
     Time next_due();
+    /// For a scheduler that takes its turns with others: the time at which the first of them is due.
+    void expect_turn_at(Time due) { due_ = due; }
+    /// For virtual time, which starts at `now`. A turn then does all that is due, however much that
+    /// is, so that what one node does never depends on how busy the others are.
+    void lift_limits(Time now);
 
     /// For work that is done between turns, such as commands.
     void advance_clock(Time now);
 
     [[nodiscard]] Time now() const { return now_; }
     /// The clock that timers use: now(), minus the time for which the host has stalled the process.
-    [[nodiscard]] Time running_time() const { return now_ - stalled_; }
+    [[nodiscard]] Time running_time() const { return calendar_.now; }
     [[nodiscard]] PacketPool& packets() { return packets_; }
+    [[nodiscard]] Calendar& calendar() { return calendar_; }
 
     /// As on PCIe, a write to a host's memory may be posted, and land later. `landing` then runs
     /// before any CQE is written, and by the end of the turn.
@@ -66,6 +72,8 @@ class Scheduler {
 
     void start(Timer& timer, Time delay) { timers_.start(timer, running_time() + delay); }
 
+    /// How many packets senders have made since the start of the last turn.
+    [[nodiscard]] unsigned injected() const { return granted_ - allowance_; }
     [[nodiscard]] bool has_allowance() const { return allowance_ != 0; }
     /// Takes one packet's worth of this turn's allowance, if any is left.
     [[nodiscard]] bool may_inject() {
@@ -89,7 +97,7 @@ class Scheduler {
             list.push_back(task);
         }
     }
-    static void run_all(List<Task>& tasks);
+    void run_all(List<Task>& tasks) const;
 
     PacketPool packets_;
     Task* posted_write_ = nullptr;
@@ -99,9 +107,12 @@ class Scheduler {
     Time now_{};
     Time stalled_{};         ///< hidden from timers; see advance_clock()
     Time due_ = Time::max(); ///< what the last turn returned
-    unsigned allowance_ = 0;
+    unsigned granted_ = 0;
+    unsigned allowance_ = 0; ///< what is left of that
+    bool has_limits_ = true;
+    Calendar calendar_;
     TimerWheel timers_;
-    SlowMotion slow_motion_;
+    SlowMotion slow_motion_{calendar_};
 };
 
 } // namespace weft::link

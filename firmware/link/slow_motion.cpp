@@ -20,7 +20,7 @@ SlowMotion::Way SlowMotion::way_of(const wire::Headers& packet) {
 /// The buffer at the far end that must drain before the VL can send; null if it has room.
 const Credits* SlowMotion::awaited_by(Vl vl) {
     const auto [port, number] = vl;
-    const Vls& vls = *port->vls_;
+    Vls& vls = *port->vls_;
     if (vls.is_paused(number) && port->peer_ != nullptr && port->peer_->pauses_) {
         return &port->peer_->pauses_->buffer_of(number);
     }
@@ -30,7 +30,7 @@ const Credits* SlowMotion::awaited_by(Vl vl) {
 /// It works backwards from the packets that wait only for a cable. Each of those will leave a
 /// buffer, and so let the VL that fills that buffer move.
 void SlowMotion::survey(Time now, Time max_age) {
-    if (surveyed_at_ >= now - max_age) {
+    if (!sees_all || surveyed_at_ >= now - max_age) {
         return;
     }
     surveyed_at_ = now;
@@ -55,11 +55,7 @@ void SlowMotion::survey(Time now, Time max_age) {
             vls_.push_back(behind.mapped());
         }
     };
-    for (const Listing& each : ports) {
-        if (each.port.line_) {
-            each.port.line_->in_flight().for_each(note_moving);
-        }
-    }
+    calendar_.for_each_packet(note_moving);
     for (size_t done = 0; done < vls_.size();) { // vls_ grows during the loop
         const auto [port, vl] = vls_[done++];
         port->vls_->queue(vl).for_each(note_moving);
@@ -71,13 +67,13 @@ void SlowMotion::survey(Time now, Time max_age) {
 }
 
 bool SlowMotion::is_moving(const Port& port, unsigned vl) const {
-    return std::ranges::binary_search(vls_, Vl{&port, vl});
+    return !sees_all || std::ranges::binary_search(vls_, Vl{&port, vl});
 }
 
 bool SlowMotion::is_moving(const wire::Headers& request, Qpn requester) const {
     const Way out = way_of(request);
     const Way back{std::get<1>(out), std::get<0>(out), requester, true};
-    return std::ranges::binary_search(ways_, out) || std::ranges::binary_search(ways_, back);
+    return !sees_all || std::ranges::binary_search(ways_, out) || std::ranges::binary_search(ways_, back);
 }
 
 } // namespace weft::link

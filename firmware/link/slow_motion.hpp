@@ -4,7 +4,8 @@
 // transport timeouts that they never reach at full speed. So those timers are extended, by up to
 // the slowdown factor, while the packet is *moving*: on a cable, or in a VL that has credit or will
 // get some from another moving VL. The timer expires as usual if the packet is lost, deadlocked or
-// stuck behind a stalled receiver.
+// stuck behind a stalled receiver. One shard of a fabric cannot see into the others, so there every
+// packet counts as moving.
 #pragma once
 
 #include "link/list.hpp"
@@ -24,6 +25,9 @@ class SlowMotion {
         const Port& port;
     };
 
+    explicit SlowMotion(const Calendar& calendar) : calendar_(calendar) {}
+
+    bool sees_all = true;
     /// How many times slower than its link the slowest cable has been.
     uint64_t factor = 1;
     List<Listing> ports;
@@ -44,6 +48,7 @@ class SlowMotion {
     static Way way_of(const wire::Headers& packet);
     [[nodiscard]] static const Credits* awaited_by(Vl vl);
 
+    const Calendar& calendar_;
     // Both are sorted.
     std::vector<Vl> vls_;
     std::vector<Way> ways_;

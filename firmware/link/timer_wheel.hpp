@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Timers, in the order of their times. A simulated fabric starts two for each packet on each cable,
-// all within microseconds, so those go on a wheel with a slot for each nanosecond. The rest go in a
-// tree.
+// Timers, in the order of their deadlines, and then of their starts. Those that pace packets are due
+// within microseconds, and go on a wheel. The rest go in a tree.
 #pragma once
 
 #include "link/list.hpp"
-#include "link/time.hpp"
+#include "link/wheel.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <boost/intrusive/set.hpp>
 #include <functional>
-#include <optional>
 #include <vector>
 
 namespace weft::link {
@@ -24,9 +20,9 @@ class Timer : public ListHook {
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
 
-    [[nodiscard]] bool is_running() const { return deadline_ != never; }
+    [[nodiscard]] bool is_running() const { return due_.time != never; }
     /// As cheap as starting: the timer stays queued and is skipped when its turn comes.
-    void stop() { deadline_ = never; }
+    void stop() { due_.time = never; }
     friend bool operator<(const Timer& a, const Timer& b) { return a.queued_for_ < b.queued_for_; }
 
   private:
@@ -34,8 +30,15 @@ class Timer : public ListHook {
     using TreeHook = boost::intrusive::set_member_hook<AutoUnlink>;
     static constexpr Time never = Time::max();
 
-    Time deadline_ = never;
-    Time queued_for_ = never; ///< at most deadline_: restarting a timer does not requeue it
+    struct Due {
+        Time time = never;
+        uint64_t order = 0;
+
+        friend auto operator<=>(const Due&, const Due&) = default;
+    };
+
+    Due due_;
+    Due queued_for_; ///< at most due_: restarting a timer does not requeue it
     std::function<void()> work_;
     TreeHook in_tree_;
 };
@@ -43,8 +46,8 @@ class Timer : public ListHook {
 class TimerWheel {
   public:
     void start(Timer& timer, Time deadline) {
-        timer.deadline_ = deadline;
-        if (deadline < timer.queued_for_) {
+        timer.due_ = {deadline, ++starts_};
+        if (deadline < timer.queued_for_.time) {
             requeue(timer);
         }
     }
@@ -55,20 +58,17 @@ class TimerWheel {
     [[nodiscard]] Time next();
 
   private:
-    static constexpr unsigned slots = 64 * 64;
-
     void requeue(Timer& timer);
     [[nodiscard]] Timer* first();
     [[nodiscard]] Timer* first_on_wheel();
 
-    Time start_{};                          ///< the wheel covers 4096 ns from this time
-    uint64_t used_words_ = 0;               ///< a bit for each word of used_slots_
-    std::array<uint64_t, 64> used_slots_{}; ///< a bit for each slot that may have timers
+    Wheel wheel_;
+    uint64_t starts_ = 0;
     boost::intrusive::multiset<
         Timer, boost::intrusive::member_hook<Timer, Timer::TreeHook, &Timer::in_tree_>,
         boost::intrusive::constant_time_size<false>>
         tree_;
-    std::vector<List<Timer>> wheel_{slots};
+    std::vector<List<Timer>> slots_{Wheel::slots};
 };
 
 } // namespace weft::link

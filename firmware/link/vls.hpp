@@ -21,9 +21,9 @@ class Vls {
         }
     }
 
-    void return_credit_by(Credits::WayBack* way) {
+    void return_credit_by(Credits::WayBack way) {
         for (Vl& vl : data_) {
-            vl.credits.return_by(way);
+            vl.credits.way_back = way;
         }
     }
 
@@ -35,7 +35,7 @@ class Vls {
     [[nodiscard]] uint32_t queued_blocks(unsigned vl) const { return data_[vl].blocks; }
     [[nodiscard]] uint32_t credits(unsigned vl) const { return data_[vl].credits.available(); }
 
-    [[nodiscard]] const Credits& far_buffer(unsigned vl) const { return data_[vl].credits; }
+    [[nodiscard]] Credits& far_buffer(unsigned vl) { return data_[vl].credits; }
     [[nodiscard]] bool is_paused(unsigned vl) const { return (paused_ >> vl & 1) != 0; }
     [[nodiscard]] const PacketQueue& queue(unsigned vl) const { return data_[vl].queue; }
 

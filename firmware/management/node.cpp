@@ -63,6 +63,13 @@ void Node::state_changed(link::Port& port, link::PortState previous) {
     port_changed(port, previous);
 }
 
+void Node::sent_traced(link::Port& port, link::Packet& packet) {
+    if (observer != nullptr) {
+        observer->sent_traced(*this, port.number(), packet);
+    }
+    packet.is_traced = ++packet.mark.hops != UINT8_MAX; // it may be in a forwarding loop
+}
+
 void Node::originate(unsigned port, link::PacketPtr packet) {
     if (end_port(port).owns(packet->lrh.get(wire::Lrh::dlid))) {
         loop_back(port, std::move(packet));

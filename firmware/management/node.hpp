@@ -85,6 +85,7 @@ class Node : public link::PortOwner {
     virtual void originate(unsigned port, link::PacketPtr packet);
     void state_changed(link::Port& port, link::PortState previous) final;
     void integrity_lost(link::Port& port) override { traps_.link_integrity_lost(port.number()); }
+    void sent_traced(link::Port& port, link::Packet& packet) final;
     virtual void changed(unsigned /*port*/, Change /*what*/) {}
     /// A Get of the port's PortInfo has been answered. A manager discovers nothing by a Set.
     virtual void port_was_read(unsigned /*port*/) {}

@@ -8,8 +8,7 @@ namespace {
 unsigned load_of(const link::Port& port, unsigned vl) {
     constexpr unsigned blocks_of_a_packet = wire::Payload::capacity / link::block_size;
     return vl >= link::data_vls ? UINT_MAX - 1
-                                : (port.queued(vl) * blocks_of_a_packet) +
-                                      link::Credits::buffer_blocks - port.credits(vl);
+                                : (port.queued(vl) * blocks_of_a_packet) + port.blocks_in_use(vl);
 }
 
 } // namespace

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The routing state that a fabric's Ethernet switches share, as in an EVPN fabric: the switch that
 // each MAC address is at, the shortest routes to that switch, and a spanning tree for flooding. The
-// protocols by which real switches learn this are not emulated, so it is never out of date.
+// protocols by which real switches learn this are not emulated, so it is brought up to date between
+// turns.
 #pragma once
 
 #include "management/node.hpp"
@@ -21,9 +22,14 @@ class EthernetRoutes {
     };
 
     /// Adds a switch, and returns its number.
-    uint32_t add(management::Node& added);
-    void link_changed(Place place);
+    uint32_t add(unsigned ports);
+    // Each says what a port's link now leads to.
+    void connect(Place place, Place neighbor) { change(place, {true, neighbor}); }
+    void attach(Place place, Mac host);
+    void disconnect(Place place) { change(place, {}); }
 
+    /// Whether learn() would change anything.
+    [[nodiscard]] bool would_learn(Mac source, Place place) const;
     /// Learns the source address of a frame that has arrived at `place`.
     void learn(Mac source, Place place);
     /// The equal-cost ports from switch `from` to the address; none if the address is unknown.
@@ -38,18 +44,23 @@ class EthernetRoutes {
         uint8_t port;
     };
 
-    [[nodiscard]] link::Port& port(Place place) const;
-    /// The switch's port at the other end of a link that is up, if a switch is there.
-    [[nodiscard]] std::optional<Place> neighbor(Place place) const;
+    struct Link {
+        bool is_up = false;
+        std::optional<Place> neighbor; ///< if a switch is at the other end
+        std::vector<Mac> learned;
+    };
+
+    void change(Place place, Link link);
+    [[nodiscard]] std::optional<Place> neighbor(Place place) const {
+        return links_[place.at][place.port].neighbor;
+    }
     /// Searches breadth-first from `root`. Calls `visit` with the far end of each link that leads
     /// one hop further from `root`; `is_first` is true for the first link found to each switch.
     void spread(uint32_t root, std::vector<int>& distances,
                 const std::function<void(Place, bool is_first)>& visit) const;
 
-    std::vector<management::Node*> switches_;
-    std::unordered_map<const link::Port*, Place> places_;
+    std::vector<std::vector<Link>> links_; ///< by switch, and then by port
     std::unordered_map<Mac, Address> addresses_;
-    std::unordered_map<const link::Port*, std::vector<Mac>> learned_at_;
     // These are worked out when they are needed, and forgotten when a link changes.
     std::unordered_map<uint32_t, PortsOfEach> next_hops_; ///< by destination switch
     PortsOfEach flooded_;

@@ -9,12 +9,12 @@ namespace weft::switching {
 
 EthernetSwitch::EthernetSwitch(link::Scheduler& scheduler, management::Identity identity,
                                unsigned ports, link::Rates rates, EthernetSettings settings,
-                               EthernetRoutes& routes)
+                               EthernetRoutes& routes, uint32_t number)
     : Node(scheduler, wire::NodeType::switch_node, std::move(identity), ports, rates),
-      settings_(settings), routes_(routes), number_(routes.add(*this)), random_(number_ + 1) {
-    for (unsigned number = 1; number <= ports; ++number) {
-        port(number).make_ethernet(mac_of(Guid{raw(this->identity().guid) | 0x8000U | number}));
-        port(number).pauses().is_lossless = settings.pfc;
+      settings_(settings), routes_(routes), number_(number), random_(number_ + 1) {
+    for (unsigned each = 1; each <= ports; ++each) {
+        port(each).make_ethernet(mac_of(Guid{raw(this->identity().guid) | 0x8000U | each}));
+        port(each).pauses().is_lossless = settings.pfc;
     }
 }
 
@@ -26,12 +26,10 @@ void EthernetSwitch::power_changed(bool on) {
     }
 }
 
-void EthernetSwitch::port_changed(link::Port& port, link::PortState /*previous*/) {
-    routes_.link_changed({number_, port.number()});
-}
-
 void EthernetSwitch::receive(link::Port& input, link::PacketPtr& packet) {
-    routes_.learn(packet->ethernet.source(), {number_, input.number()});
+    if (routes_.would_learn(packet->ethernet.source(), {number_, input.number()})) {
+        on_new_address(packet->ethernet.source(), input.number());
+    }
     const std::span<const uint8_t> next_hops =
         routes_.ways_to(packet->ethernet.destination(), number_);
     if (next_hops.empty()) {

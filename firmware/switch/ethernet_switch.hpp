@@ -20,14 +20,19 @@ struct EthernetSettings {
 
 class EthernetSwitch final : public management::Node {
   public:
+    /// `number` is the one that `routes` knows it by.
     EthernetSwitch(link::Scheduler& scheduler, management::Identity identity, unsigned ports,
-                   link::Rates rates, EthernetSettings settings, EthernetRoutes& routes);
+                   link::Rates rates, EthernetSettings settings, EthernetRoutes& routes,
+                   uint32_t number);
+
+    /// Called with a source address that the routes must learn.
+    std::function<void(Mac source, unsigned port)> on_new_address;
 
     void receive(link::Port& input, link::PacketPtr& packet) override;
 
   private:
     void power_changed(bool on) override;
-    void port_changed(link::Port& port, link::PortState previous) override;
+    void port_changed(link::Port& /*port*/, link::PortState /*previous*/) override {}
 
     [[nodiscard]] uint64_t hash_of(const link::Packet& packet) const;
     void flood(link::Port& input, const link::Packet& packet);

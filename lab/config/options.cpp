@@ -39,6 +39,12 @@ std::string checked_host(const std::string& value, const Path& /*folder*/,
     return value;
 }
 
+std::string checked_shards(const std::string& value, const Path& /*folder*/,
+                         const fabric::Topology& /*topology*/) {
+    parse_count(value, "shards", most_shards);
+    return value;
+}
+
 std::string checked_cpus(const std::string& value, const Path& /*folder*/,
                          const fabric::Topology& /*topology*/) {
     parse_count(value, "cpus", most_cpus);

@@ -150,6 +150,18 @@ void cable_guests(Plan& plan) {
     }
 }
 
+/// Threads meet in every simulated nanosecond, which pays only where much happens in each. A slowed
+/// cable's timeouts depend on the division; see link/slow_motion.hpp.
+uint32_t shards_for_simulating(const Topology& topology) {
+    constexpr size_t nodes_for_a_shard = 1000;
+    const bool is_slowed = std::ranges::any_of(topology.cables(), [&](const Topology::Cable& cable) {
+        return cable.slowdown(topology.rate_of(cable)) > 1;
+    });
+    return is_slowed ? 1
+                     : std::clamp<size_t>(topology.nodes().size() / nodes_for_a_shard, 1,
+                                          std::min(posix::count_cores(), most_shards));
+}
+
 } // namespace
 
 Plan Plan::from(const std::string& argument, const Source& source, LabOptions options,
@@ -168,6 +180,10 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
     cable_guests(plan);
     plan.hardware = choose_hardware(options);
     place_managers(plan, source, options);
+    plan.has_own_manager = plan.manager.kind != ManagerPlan::none;
+    if (!options.shards.values.empty()) {
+        plan.shards = parse_count(options.shards.text(), "--shards", most_shards);
+    }
     plan.gateway = place_gateway(source.topology, plan.hosts, options.gateway.text());
     plan.adaptive_sls = fabric::parse_adaptive_sls(
         boost::join(options.adaptive_routing.values, ","), source.topology);
@@ -184,22 +200,34 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
 }
 
 void Plan::split(Topology& whole, uint32_t own_rank, uint32_t all_ranks) {
-    if (std::ranges::any_of(whole.nodes(), [](const Topology::Node& node) {
+    if (all_ranks > 1 && std::ranges::any_of(whole.nodes(), [](const Topology::Node& node) {
             return node.physical_function.has_value();
         })) {
         refuse("a lab that is split over ranks cannot have --vfs");
     }
-    std::set<std::string> names;
-    for (const fabric::Host& host : hosts) {
-        names.insert(host.name);
-    }
-    const std::vector<uint32_t> rank_of = fabric::assign_ranks(whole, names, all_ranks);
     rank = own_rank;
     ranks = all_ranks;
-    for (uint32_t node = 0; node < rank_of.size(); ++node) {
-        if (rank_of[node] != rank) {
-            whole.send_away(node, rank_of[node]);
+    if (!shards) {
+        shards = purpose == Purpose::simulation && ranks == 1 ? shards_for_simulating(whole) : 1;
+    }
+    if (ranks * *shards == 1) {
+        return;
+    }
+    fabric::SplitTerms terms{ranks, *shards};
+    for (const fabric::Host& host : hosts) {
+        terms.heavy.insert(host.name);
+        if (host.is_native()) { // they share their buffers
+            terms.in_first_shard.insert(host.name);
         }
+    }
+    for (const fabric::PortId port : manager_ports) {
+        if (purpose == Purpose::simulation) { // rank 0 must stop them
+            terms.on_first_rank.insert(port.node);
+        }
+    }
+    fabric::split(whole, terms, rank);
+    for (const Topology::Node& node : whole.nodes()) {
+        rank_of.push_back(node.far_rank.value_or(rank));
     }
     for (fabric::Host& host : hosts) {
         host.rank = rank_of[host.adapters.front()];
@@ -247,6 +275,9 @@ std::vector<const ManagerPlan*> Plan::managers() const {
 daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
     daemon::FabricPlan part{.nodes = whole.nodes(),
                             .cables = whole.cables(),
+                            .shards = shards.value_or(1),
+                            .rank = rank,
+                            .ranks = ranks,
                             .adaptive_sls = adaptive_sls,
                             .manager_ports = manager_ports,
                             .managers_stop_at_hdr = manager.program.empty(),
@@ -258,9 +289,7 @@ daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
         part.guests_on_lan.push_back(guest.host.name);
     }
     for (const fabric::Host& host : hosts) {
-        if (host.rank == rank) {
-            part.driven.insert(part.driven.end(), host.adapters.begin(), host.adapters.end());
-        }
+        part.driven.insert(part.driven.end(), host.adapters.begin(), host.adapters.end());
         for (const fabric::Host::Vf& vf : host.vfs) {
             (vf.is_lent ? part.lent_vfs : part.vfs_beside_pfs).push_back(vf.node);
             if (!vf.is_lent) {
@@ -268,7 +297,7 @@ daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
             }
         }
     }
-    if (manager.kind != ManagerPlan::none) {
+    if (has_own_manager) {
         part.manager_node = manager.node;
     }
     return part;

@@ -63,16 +63,19 @@ struct Plan {
     std::vector<ManagerPlan> other_managers;   ///< a native one for each further subnet
     std::vector<fabric::PortId> manager_ports; ///< of every manager, whichever rank runs it
     bool is_managed = false;
+    bool has_own_manager = false; ///< whichever rank runs it
     uint16_t adaptive_sls = 0; ///< a mask
 
+    std::optional<uint32_t> shards; ///< on each rank; split() fills in the default
     uint32_t rank = 0;
     uint32_t ranks = 1;
+    std::vector<uint32_t> rank_of; ///< by node, if the fabric is divided
 
     /// `options` override those in `source`. Throws if an option is invalid.
     static Plan from(const std::string& argument, const Source& source, LabOptions options,
                      Purpose purpose = Purpose::guests);
 
-    /// Drops the guests and managers that other ranks run, and marks their nodes in the topology.
+    /// Places each node in a shard of a rank, and drops the guests and managers of other ranks.
     void split(fabric::Topology& whole, uint32_t own_rank, uint32_t all_ranks);
 
     /// Those that this rank has, containers too.

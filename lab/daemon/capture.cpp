@@ -49,15 +49,14 @@ template <class T> std::span<const std::byte> bytes_of(const T& value) {
 
 } // namespace
 
-Capture::Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric,
-                 fabric::PortId end, Limits limits)
-    : scheduler_(fabric.scheduler()), limits_(limits),
+Capture::Capture(std::unique_ptr<Reader> reader, management::Node& node, unsigned port, Limits limits)
+    : scheduler_(node.scheduler()), limits_(limits),
       epoch_(std::chrono::system_clock::now().time_since_epoch() - scheduler_.now()),
-      is_ethernet_(fabric.port(end).is_ethernet()), last_read_(scheduler_.now()) {
-    fabric.port(fabric.cable_at(end).other(end)).line().monitors.push_back(received_);
-    fabric.port(end).line().monitors.push_back(sent_);
-    posix::Connection& stream = reader_.emplace(reactor, std::move(reader), [] {});
-    stream.write(
+      is_ethernet_(node.port(port).is_ethernet()), reader_(std::move(reader)),
+      last_read_(scheduler_.now()) {
+    node.port(port).taps(link::Taps::inward).monitors.push_back(received_);
+    node.port(port).taps(link::Taps::outward).monitors.push_back(sent_);
+    reader_->write(
         bytes_of(PcapHeading{.link_type = is_ethernet_ ? ethernet_link_type : erf_link_type}));
 }
 
@@ -100,13 +99,13 @@ bool Capture::flush(link::Time now) {
         if (std::exchange(backlog_, reader_->backlog()) > reader_->backlog() || backlog_ == 0) {
             last_read_ = now;
         }
-        if (reader_->is_closed() || (captured_ == limits_.packets && !reader_->has_output())) {
-            reader_.reset();
+        if (reader_->has_gone() || (captured_ == limits_.packets && backlog_ == 0)) {
+            std::exchange(reader_, nullptr)->end();
             sent_.unlink();
             received_.unlink();
         }
     }
-    return reader_.has_value();
+    return reader_ != nullptr;
 }
 
 /// A reader that pauses costs the fabric 20 ms at first. Before any packet is dropped, it gets long

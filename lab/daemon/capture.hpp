@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A capture: both directions of one cable, as a pcap stream. Each packet is an ERF record, as
+// A capture: all that one port sends and receives, as a pcap stream. Each packet is an ERF record, as
 // ibdump writes them, whose interface is 0 for what the port sent and 1 for what it received.
 // On Ethernet each is a plain frame, with no FCS.
 #pragma once
 
-#include "base/connection.hpp"
-#include "network/fabric.hpp"
+#include "management/node.hpp"
 
 namespace weft::daemon {
 
@@ -16,8 +15,19 @@ class Capture {
         uint64_t packets;
     };
 
-    Capture(posix::Reactor& reactor, posix::Fd reader, fabric::Fabric& fabric, fabric::PortId end,
-            Limits limits);
+    /// Where the stream goes. Only write() is called during a turn.
+    class Reader {
+      public:
+        virtual ~Reader() = default;
+        virtual void write(std::span<const std::byte> bytes) = 0;
+        virtual void flush() = 0;
+        virtual void end() {}
+        /// The bytes that it has yet to take.
+        [[nodiscard]] virtual size_t backlog() const = 0;
+        [[nodiscard]] virtual bool has_gone() const = 0;
+    };
+
+    Capture(std::unique_ptr<Reader> reader, management::Node& node, unsigned port, Limits limits);
 
     /// Stops capturing. Packets already captured still go to the reader, and then the stream ends.
     void stop();
@@ -33,7 +43,7 @@ class Capture {
   private:
     struct Direction final : link::Monitor {
         Direction(Capture& owner, uint8_t number) : capture(owner), interface(number) {}
-        void observe(const link::Packet& packet) override { capture.record(packet, interface); }
+        void observe(link::Packet& packet) override { capture.record(packet, interface); }
 
         Capture& capture;
         uint8_t interface;
@@ -45,7 +55,7 @@ class Capture {
     Limits limits_;
     link::Time epoch_; ///< the wall-clock time at the fabric's time zero
     bool is_ethernet_;
-    std::optional<posix::Connection> reader_;
+    std::unique_ptr<Reader> reader_;
     Direction sent_{*this, 0};
     Direction received_{*this, 1};
     uint64_t captured_ = 0;

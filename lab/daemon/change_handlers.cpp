@@ -2,6 +2,7 @@
 // Changing cables and nodes.
 #include "daemon/daemon.hpp"
 #include "daemon/status.hpp"
+#include "network/lockstep.hpp"
 #include "topology/additions.hpp"
 
 namespace weft::daemon {
@@ -12,7 +13,6 @@ std::vector<PortId> cabled_ports(const fabric::Fabric& fabric, const api::Texts&
     std::vector<PortId> ends;
     for (const std::string& name : names) {
         ends.push_back(fabric.topology().find_port(name));
-        fabric.check_is_here(ends.back().node);
         (void)fabric.cable_at(ends.back());
     }
     return ends;
@@ -23,26 +23,35 @@ api::Texts joined(api::Texts first, const std::optional<api::Texts>& rest) {
     return first;
 }
 
-/// Plugs the cable in, and enables either port if it was disabled, so that the link comes up.
-void plug_in(fabric::Fabric& fabric, PortId end, api::Texts& enabled) {
-    fabric.set_plugged(end, true);
-    for (const PortId each : {end, fabric.cable_at(end).other(end)}) {
-        if (fabric.port(each).is_disabled()) {
-            fabric.port(each).set_disabled(false);
-            enabled.push_back(fabric.topology().name_of(each));
-        }
+/// Plugs the cables in, and enables any of their ports that is disabled, so that the links come up.
+/// Returns the names of those.
+api::Texts plug_in(fabric::Fabric& fabric, const std::vector<PortId>& cables) {
+    std::vector<PortId> ends;
+    for (const PortId end : cables) {
+        fabric.set_plugged(end, true);
+        ends.insert(ends.end(), {end, fabric.cable_at(end).other(end)});
     }
+    api::Texts enabled = at_each(fabric, ends, &PortId::node, [&](PortId end) {
+        if (!fabric.port(end).is_disabled()) {
+            return std::string{};
+        }
+        fabric.port(end).set_disabled(false);
+        return fabric.topology().name_of(end);
+    });
+    std::erase(enabled, "");
+    return enabled;
+}
+
+api::Links describe_links(fabric::Fabric& fabric, const std::vector<PortId>& ends) {
+    fabric.shards().synchronize();
+    return {describe_ports(fabric, ends)};
 }
 
 api::Links change_cables(fabric::Fabric& fabric, const api::Texts& names,
                          const std::function<void(PortId)>& change) {
     const std::vector<PortId> ends = cabled_ports(fabric, names);
     std::ranges::for_each(ends, change);
-    api::Links links;
-    for (const PortId end : ends) {
-        links.ports.push_back(describe_port(fabric, end));
-    }
-    return links;
+    return describe_links(fabric, ends);
 }
 
 api::Links pull_cables(Daemon& daemon, const api::PullCables& request) {
@@ -51,14 +60,12 @@ api::Links pull_cables(Daemon& daemon, const api::PullCables& request) {
 }
 
 api::Links plug_cables(Daemon& daemon, const api::PlugCables& request) {
-    api::Texts enabled;
-    api::Links links = change_cables(daemon.fabric, request.ports,
-                                     [&](PortId end) { plug_in(daemon.fabric, end, enabled); });
-    return {std::move(links.ports), enabled};
+    const std::vector<PortId> ends = cabled_ports(daemon.fabric, request.ports);
+    const api::Texts enabled = plug_in(daemon.fabric, ends);
+    return {describe_links(daemon.fabric, ends).ports, enabled};
 }
 
 api::Links set_cables(Daemon& daemon, const api::SetCables& request) {
-    daemon.check_is_whole();
     return change_cables(daemon.fabric, request.ports, [&](PortId end) {
         daemon.fabric.change_cable(
             end, fabric::read_cable(request.settings, daemon.fabric.cable_at(end)));
@@ -66,15 +73,13 @@ api::Links set_cables(Daemon& daemon, const api::SetCables& request) {
 }
 
 api::Links lay_cable(Daemon& daemon, const api::AddCable& request) {
-    daemon.check_is_whole();
     daemon.fabric.grow([&](fabric::Topology& topology) {
         fabric::add_cable(topology, joined(request.ports, request.settings));
     });
-    return {{describe_port(daemon.fabric, daemon.topology().cables().back().a)}};
+    return describe_links(daemon.fabric, {daemon.topology().cables().back().a});
 }
 
 api::Links remove_cables(Daemon& daemon, const api::RemoveCables& request) {
-    daemon.check_is_whole();
     const std::vector<PortId> ends = cabled_ports(daemon.fabric, request.ports);
     for (const PortId end : ends) {
         daemon.faults.check_unused(daemon.fabric.cable_at(end));
@@ -88,7 +93,6 @@ api::Links remove_cables(Daemon& daemon, const api::RemoveCables& request) {
 }
 
 api::Outcome add_node(Daemon& daemon, const api::AddNode& request) {
-    daemon.check_is_whole();
     const api::Texts words = joined({request.name}, request.settings);
     daemon.fabric.grow([&](fabric::Topology& topology) {
         const uint32_t node = request.switch_ ? fabric::add_switch(topology, words)
@@ -101,50 +105,48 @@ api::Outcome add_node(Daemon& daemon, const api::AddNode& request) {
 }
 
 Done set_power(Daemon& daemon, const SetPower& request) {
+    fabric::Fabric& fabric = daemon.fabric;
     for (const uint32_t index : request.nodes) {
-        daemon.fabric.check_is_here(index);
         if (!request.ignores_faults) {
             daemon.faults.check_may_have_power(index);
         }
     }
     for (const uint32_t index : request.nodes) {
-        if (management::Node& node = daemon.fabric.node(index); node.has_power() != request.on) {
-            daemon.traffic.stop_using(node);
-            node.set_power(request.on);
+        if (!request.on) {
+            daemon.traffic.stop_using(index);
+        }
+        if (fabric.is_here(index) && fabric.node(index).has_power() != request.on) {
+            fabric.node(index).set_power(request.on);
         }
     }
+    fabric.shards().synchronize();
     return {};
 }
 
 Done restore(Daemon& daemon, const Restore& /*request*/) {
-    while (!daemon.faults.all().empty()) {
-        daemon.faults.clear(daemon.faults.all().begin()->first);
-    }
+    daemon.faults.clear(daemon.faults.numbers());
     daemon.traffic.stop({});
-    const auto& nodes = daemon.topology().nodes();
-    for (uint32_t index = 0; index < nodes.size(); ++index) {
-        if (!nodes[index].far_rank) {
-            set_power(daemon, {{index}, true});
-        }
+    SetPower power{.on = true, .ignores_faults = true};
+    for (uint32_t index = 0; index < daemon.topology().nodes().size(); ++index) {
+        power.nodes.push_back(index);
+    }
+    set_power(daemon, power);
+    for (const uint32_t index : power.nodes) {
         if (const auto* adapter = daemon.fabric.node_as<hca::Adapter>(index);
             adapter != nullptr && adapter->sriov) {
             adapter->sriov->forget_settings();
         }
     }
-    api::Texts enabled;
-    for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
-        if (const PortId end = nodes[cable.a.node].far_rank ? cable.b : cable.a;
-            !nodes[end.node].far_rank) {
-            plug_in(daemon.fabric, end, enabled);
-        }
-    }
+    plug_in(daemon.fabric, daemon.topology().cabled_ports());
+    daemon.fabric.shards().synchronize();
     return {};
 }
 
 Done clear_counters(Daemon& daemon, const ClearCounters& /*request*/) {
-    for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
-        daemon.fabric.port(cable.a).current_counters() =
-            daemon.fabric.port(cable.b).current_counters() = {};
+    for (const PortId end : daemon.topology().cabled_ports()) {
+        if (daemon.fabric.is_here(end.node)) {
+            daemon.fabric.port(end).current_counters() = {};
+        }
     }
     for (const uint32_t index : daemon.plan.driven) {
         const auto* adapter = daemon.fabric.node_as<hca::Adapter>(index);
@@ -160,10 +162,11 @@ Done clear_counters(Daemon& daemon, const ClearCounters& /*request*/) {
 }
 
 api::Outcome join_ranks(Daemon& daemon, const api::JoinRanks& /*request*/) {
-    if (!daemon.is_split) {
-        refuse("this lab is not split over ranks");
+    if (daemon.plan.ranks == 1 || daemon.ranks) {
+        refuse("this lab is not split over ranks, or has joined them already");
     }
-    daemon.ranks.emplace(daemon.reactor, daemon.take_socket(), daemon.fabric);
+    daemon.captures.join(
+        daemon.ranks.emplace(daemon.reactor, daemon.take_socket(), daemon.fabric.shards()));
     return {};
 }
 
@@ -176,7 +179,7 @@ void add_change_handlers(Daemon& daemon) {
     daemon.publish(lay_cable);
     daemon.publish(remove_cables);
     daemon.publish(add_node);
-    daemon.publish(join_ranks);
+    daemon.publish(join_ranks, Daemon::own_rank);
     daemon.add(set_power);
     daemon.add(restore);
     daemon.add(clear_counters);

@@ -8,6 +8,8 @@ namespace weft::daemon {
 Daemon::Daemon(posix::Reactor& loop, fabric::Fabric& whole, native::Hosts& hosts, FabricPlan given,
                std::function<void(const Message&)> send)
     : reactor(loop), fabric(whole), natives(hosts), plan(std::move(given)), send_(std::move(send)),
+      requests_(fabric.shards().listen<std::string>(
+          [this](const std::string& text) { forwarded_.push_back(unpack<Forwarded>(text)); })),
       timeline(std::in_place, fabric,
                [this](const telemetry::Timeline::Event& event) { report(event); }) {
     for (const auto add_handlers :
@@ -16,20 +18,54 @@ Daemon::Daemon(posix::Reactor& loop, fabric::Fabric& whole, native::Hosts& hosts
           add_traffic_handlers}) {
         add_handlers(*this);
     }
+    fabric.shards().after_news = [this] { run_forwarded(); };
     push(Hello{std::exchange(openapi_, {})->text()});
 }
 
 void Daemon::answer(Message request, posix::Fd attached) {
+    struct stat status{};
+    const bool is_socket = fstat(attached.get(), &status) == 0 && S_ISSOCK(status.st_mode);
+    Forwarded forwarded{plan.rank, std::move(request), is_socket};
+    if (plan.ranks == 1 || handlers_.at(forwarded.request.name).scope == own_rank) {
+        run(std::move(forwarded), std::move(attached));
+        return;
+    }
+    awaited_[forwarded.request.id] = std::move(attached);
+    fabric.announce(0, pack(forwarded));
+}
+
+void Daemon::run_forwarded() {
+    while (!forwarded_.empty()) {
+        Forwarded next = std::move(forwarded_.front());
+        forwarded_.pop_front();
+        auto own = next.origin == plan.rank ? awaited_.extract(next.request.id)
+                                            : decltype(awaited_)::node_type{};
+        run(std::move(next), own ? std::move(own.mapped()) : posix::Fd{});
+    }
+}
+
+void Daemon::give_up_on_ranks() {
+    for (const auto& [id, attached] : std::exchange(awaited_, {})) {
+        send_({id, {}, RankLink::Gone{}.what(), Status::lab});
+    }
+}
+
+void Daemon::run(Forwarded forwarded, posix::Fd attached) {
+    origin_ = forwarded.origin;
     attachment_ = std::move(attached);
+    has_socket_ = forwarded.has_socket;
+    Message& request = forwarded.request;
     Message reply{request.id};
     try {
-        reply.body = handlers_.at(request.name)(std::move(request.body));
+        reply.body = handlers_.at(request.name).run(std::move(request.body));
     } catch (const std::exception& error) {
         reply.body = error.what();
         reply.failure = failure_of(error).status();
     }
     attachment_ = {};
-    send_(reply);
+    if (origin_ == plan.rank) {
+        send_(reply);
+    }
 }
 
 void Daemon::report(const telemetry::Timeline::Event& event) {
@@ -40,14 +76,13 @@ void Daemon::report(const telemetry::Timeline::Event& event) {
                             event.place.empty() ? api::Text{} : event.place, event.text});
 }
 
-void Daemon::report(const faults::Injection& injection) {
+void Daemon::report(const faults::Injection& injection, faults::Injection::State state) {
     const faults::Fault& fault = injection.fault;
-    report({fabric.scheduler().now(), "fault",
-            fault.nodes.empty() ? "" : topology().name_of(fault.nodes.front()),
-            weft::format("fault {} is {}: {}", injection.number, api::name_of(injection.state()),
+    report({fabric.scheduler().now(), "fault", topology().name_of(injection.node()),
+            weft::format("fault {} is {}: {}", injection.number, api::name_of(state),
                          fault.text)});
     push(FaultChanged{fault.kind, fault.nodes,
-                      injection.state() == faults::Injection::State::active});
+                      state == faults::Injection::State::active});
 }
 
 void Daemon::report_unshared_memory(uint32_t adapter) {
@@ -58,15 +93,8 @@ void Daemon::report_unshared_memory(uint32_t adapter) {
                    "<memoryBacking> with <access mode='shared'/>"});
 }
 
-void Daemon::check_is_whole() const {
-    if (is_split) {
-        refuse("that needs the whole fabric in one process, and this lab is split over ranks");
-    }
-}
-
 posix::Fd Daemon::take_socket() {
-    struct stat status{};
-    if (fstat(attachment_.get(), &status) != 0 || !S_ISSOCK(status.st_mode)) {
+    if (!has_socket_) {
         refuse("a socket must be attached to this request, as SCM_RIGHTS on the lab's api.sock");
     }
     return std::move(attachment_);
@@ -80,21 +108,6 @@ std::optional<uint32_t> Daemon::end_of_page(uint32_t first) const {
         ports += nodes[index].ports;
     }
     return index < nodes.size() ? std::optional{index} : std::nullopt;
-}
-
-bool Daemon::flush_captures(link::Time now) {
-    bool hold = false;
-    for (auto next = captures.begin(); next != captures.end();) {
-        auto& [id, capture] = *next;
-        if (capture.flush(now)) {
-            hold |= capture.holds_up(now);
-            ++next;
-        } else {
-            capture_counts[id] = {id, capture.captured(), capture.dropped()};
-            next = captures.erase(next);
-        }
-    }
-    return hold;
 }
 
 } // namespace weft::daemon

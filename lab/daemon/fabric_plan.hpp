@@ -17,9 +17,13 @@ inline std::string host_folder(const std::string& name) { return "hosts/" + name
 struct FabricPlan {
     std::vector<fabric::Topology::Node> nodes;
     std::vector<fabric::Topology::Cable> cables;
-    std::vector<uint32_t> driven; ///< the HCAs and NICs that QEMUs or native hosts drive
+    uint32_t shards = 1;
+    uint32_t rank = 0;
+    uint32_t ranks = 1;
+    /// The HCAs and NICs that QEMUs or native hosts drive, on any rank.
+    std::vector<uint32_t> driven;
     uint16_t adaptive_sls = 0;
-    std::optional<uint32_t> manager_node;      ///< the main OpenSM's node, if this rank runs it
+    std::optional<uint32_t> manager_node;      ///< the main OpenSM's node, on any rank
     std::vector<fabric::PortId> manager_ports; ///< of all the lab's OpenSMs, on any rank
     bool managers_stop_at_hdr = false;
     bool runs_hosts = false; ///< whether those QEMUs and native hosts are the lab's own

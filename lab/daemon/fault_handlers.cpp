@@ -2,32 +2,26 @@
 // Adding, listing and clearing faults.
 #include "daemon/daemon.hpp"
 
-#include <ranges>
-
 namespace weft::daemon {
 namespace {
 
 /// Describes the faults with these IDs, or all faults if `ids` is nullopt.
 api::Faults describe_faults(const faults::Faults& faults,
                             const std::optional<std::vector<unsigned>>& ids) {
-    const auto all = std::views::keys(faults.all());
+    const std::vector<unsigned> numbers = ids ? *ids : faults.numbers();
     api::Faults list;
-    for (const unsigned id : ids ? *ids : std::vector(all.begin(), all.end())) {
-        const faults::Injection& each = faults.find(id);
-        list.faults.push_back({id, std::string{name_of(each.fault.kind)}, each.fault.text,
-                               api::FaultState{raw(each.state())}, each.hits()});
+    for (const auto [state, hits] : faults.status_of(numbers)) {
+        const faults::Injection& each = faults.find(numbers[list.faults.size()]);
+        list.faults.push_back({each.number, std::string{name_of(each.fault.kind)}, each.fault.text,
+                               api::FaultState{raw(state)}, hits});
     }
     return list;
 }
 
 faults::Fault read_one_fault(const Daemon& daemon, const api::Texts& words) {
-    faults::Fault fault =
+    return
         read_fault(words, faults::Setting{daemon.topology(), daemon.plan.driven,
                                           daemon.plan.manager_node, daemon.plan.runs_hosts});
-    for (const uint32_t node : fault.nodes) {
-        daemon.fabric.check_is_here(node);
-    }
-    return fault;
 }
 
 api::Faults add_faults(Daemon& daemon, const api::AddFaults& request) {
@@ -48,8 +42,8 @@ api::Faults get_faults(Daemon& daemon, const api::GetFaults& request) {
 
 api::Faults clear_faults(Daemon& daemon, const api::ClearFaults& request) {
     api::Faults cleared = describe_faults(daemon.faults, request.id);
+    daemon.faults.clear(request.id ? *request.id : daemon.faults.numbers());
     for (api::FaultStatus& each : cleared.faults) {
-        daemon.faults.clear(each.id);
         each.state = api::FaultState::over;
     }
     return cleared;

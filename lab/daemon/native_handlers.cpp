@@ -47,10 +47,10 @@ Done fail_hca(Daemon& daemon, const FailHca& request) {
 } // namespace
 
 void add_native_handlers(Daemon& daemon) {
-    daemon.add(take_host_files);
-    daemon.add(get_native_state);
-    daemon.add(are_hcas_started);
-    daemon.add(fail_hca);
+    daemon.add(take_host_files, Daemon::own_rank);
+    daemon.add(get_native_state, Daemon::own_rank);
+    daemon.add(are_hcas_started, Daemon::own_rank);
+    daemon.add(fail_hca, Daemon::own_rank);
 }
 
 } // namespace weft::daemon

@@ -3,6 +3,7 @@
 #include "daemon/daemon.hpp"
 #include "daemon/status.hpp"
 #include "native/node_files.hpp"
+#include "network/lockstep.hpp"
 #include "telemetry/counter_names.hpp"
 #include "telemetry/readers.hpp"
 #include "topology/tiers.hpp"
@@ -11,21 +12,19 @@ namespace weft::daemon {
 namespace {
 
 api::Nodes get_nodes(Daemon& daemon, const api::GetNodes& request) {
-    api::Nodes page;
+    std::vector<uint32_t> indexes;
     if (request.name) {
         for (const std::string& name : *request.name) {
-            for (const uint32_t index : daemon.topology().find(name)) {
-                page.nodes.push_back(describe_node(daemon.fabric, index));
-            }
+            std::ranges::copy(daemon.topology().find(name), std::back_inserter(indexes));
         }
-        return page;
+        return {describe_nodes(daemon.fabric, indexes)};
     }
-    page.next = daemon.end_of_page(request.first.value_or(0));
+    const std::optional<uint32_t> next = daemon.end_of_page(request.first.value_or(0));
     for (uint32_t index = request.first.value_or(0);
-         index < page.next.value_or(daemon.topology().nodes().size()); ++index) {
-        page.nodes.push_back(describe_node(daemon.fabric, index));
+         index < next.value_or(daemon.topology().nodes().size()); ++index) {
+        indexes.push_back(index);
     }
-    return page;
+    return {describe_nodes(daemon.fabric, indexes), next};
 }
 
 api::QpStatus describe_qp(const hca::QueuePair& qp, management::Node& node) {
@@ -46,11 +45,10 @@ api::QpStatus describe_qp(const hca::QueuePair& qp, management::Node& node) {
     return status;
 }
 
-api::NodeDetails get_node(Daemon& daemon, const api::GetNode& request) {
+api::NodeDetails list_qps(const fabric::Fabric& fabric, uint32_t index) {
     constexpr size_t most_listed = 1000;
-    const uint32_t index = daemon.topology().find(request.name).front();
-    api::NodeDetails details{describe_node(daemon.fabric, index)};
-    if (auto* adapter = daemon.fabric.node_as<hca::Adapter>(index)) {
+    api::NodeDetails details;
+    if (auto* adapter = fabric.node_as<hca::Adapter>(index)) {
         for (const hca::Resources* each : adapter->resources()) {
             for (uint32_t number = 0; number < each->qps.bound(); ++number) {
                 if (const hca::QueuePair* qp = each->qps.find(number);
@@ -63,34 +61,40 @@ api::NodeDetails get_node(Daemon& daemon, const api::GetNode& request) {
     return details;
 }
 
+api::NodeDetails get_node(Daemon& daemon, const api::GetNode& request) {
+    const uint32_t index = daemon.topology().find(request.name).front();
+    api::NodeDetails details =
+        at(daemon.fabric, index, [&] { return list_qps(daemon.fabric, index); });
+    details.base = describe_nodes(daemon.fabric, {index}).front();
+    return details;
+}
+
 api::PortDetails get_port(Daemon& daemon, const api::GetPort& request) {
     const PortId end = daemon.topology().find_port(request.name);
-    daemon.fabric.check_is_here(end.node);
-    link::Port& port = daemon.fabric.port(end);
-    api::PortDetails details{describe_port(daemon.fabric, end), end.node,
-                             daemon.fabric.node(end.node).end_port(end.port).guids[0]};
-    for (unsigned vl = 0; vl < port.settings.operational_vls; ++vl) {
-        details.lanes.push_back({vl, port.credits(vl), port.queued(vl)});
-    }
-    for (const telemetry::PortCounter& each : telemetry::port_counters) {
-        details.perfquery[std::string{each.name}] = port.current_counters().*each.counter;
-    }
-    return details;
+    const api::PortStatus status = describe_ports(daemon.fabric, {end}).front();
+    return at(daemon.fabric, end.node, [&] {
+        link::Port& port = daemon.fabric.port(end);
+        api::PortDetails details{status, end.node,
+                                 daemon.fabric.node(end.node).end_port(end.port).guids[0]};
+        for (unsigned vl = 0; vl < port.settings.operational_vls; ++vl) {
+            details.lanes.push_back({vl, port.credits(vl), port.queued(vl)});
+        }
+        for (const telemetry::PortCounter& each : telemetry::port_counters) {
+            details.perfquery[std::string{each.name}] = port.current_counters().*each.counter;
+        }
+        return details;
+    });
 }
 
 Found find_node(Daemon& daemon, const FindNode& request) {
     const fabric::Topology& topology = daemon.topology();
     const std::vector<uint32_t> found =
         request.must_be_host ? topology.find_host(request.name) : topology.find(request.name);
-    if (!request.must_be_host) {
-        daemon.fabric.check_is_here(found.front());
-    }
     return {topology.nodes()[found.front()].name, topology.nodes()[found.front()].is_switch(),
             found};
 }
 
 Page<telemetry::Reading> read_ports(Daemon& daemon, const ReadPorts& request) {
-    daemon.check_is_whole();
     const std::optional<uint32_t> end = daemon.end_of_page(request.first);
     return {telemetry::read_ports(daemon.fabric, request.first, end.value_or(UINT32_MAX)), end};
 }
@@ -112,10 +116,10 @@ void add_node_handlers(Daemon& daemon) {
     daemon.publish(get_nodes);
     daemon.publish(get_node);
     daemon.add(get_port);
-    daemon.add(find_node);
+    daemon.add(find_node, Daemon::own_rank);
     daemon.add(read_ports);
-    daemon.add(read_tiers);
-    daemon.add(read_sysfs);
+    daemon.add(read_tiers, Daemon::own_rank);
+    daemon.add(read_sysfs, Daemon::own_rank);
 }
 
 } // namespace weft::daemon

@@ -63,7 +63,6 @@ struct Found {
     std::vector<uint32_t> indexes;
 };
 
-/// In a split lab, the node must be on this rank unless `must_be_host` is set.
 struct FindNode {
     using Reply = Found;
     std::string name;
@@ -147,7 +146,7 @@ struct SubnetState {
 
     // These need a scan of every port, so they are left unset while a port is unready.
     bool has_manager = true;
-    std::vector<PortId> asking_ports; ///< a port to query the SA from, for each master SM
+    std::vector<PortId> asking_ports; ///< of this rank, to query each master SM from
     uint64_t inactive_ports = 0;
     std::optional<api::PortStatus> first_inactive;
 };
@@ -160,7 +159,7 @@ struct GetSubnetState {
 /// A subnet that has a master SM.
 struct Subnet {
     PortId asking_port;
-    std::vector<PortId> members; ///< the hosts' ports
+    std::vector<PortId> members; ///< the hosts' ports, and port 0 of each switch
 };
 
 struct GetSubnets {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A message on the sockets to weft-rank, which carries it to another rank by MPI: a Heading, then
+// A message on the socket from "weft part" to weft-rank, which carries it to another rank by MPI: a Heading, then
 // the bytes. weft-rank is built with the host's own compiler, so keep this header simple.
 #pragma once
 
@@ -18,7 +18,7 @@ struct RankMessage {
 
     /// The descriptors that "weft part" is started with.
     static constexpr int talk_fd = 3;
-    static constexpr int cables_fd = 4;
+    static constexpr int cables_fd = 4; ///< for the fabric; see rank_rings.hpp
 
     uint32_t rank;
     std::span<const std::byte> bytes;

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Handlers that show the paths packets take: routes, traced messages and reduction trees.
 #include "daemon/daemon.hpp"
+#include "network/lockstep.hpp"
 #include "telemetry/decode.hpp"
 #include "telemetry/readers.hpp"
 #include "topology/tiers.hpp"
+
+#include <ranges>
 
 namespace weft::daemon {
 namespace {
@@ -16,7 +19,7 @@ PortId host_port(fabric::Fabric& fabric, const std::string& name) {
         end = topology.find_port(name);
     } else {
         end.node = topology.find(name).front();
-        end.port = fabric.node(end.node).first_active_port();
+        end.port = at(fabric, end.node, [&] { return fabric.node(end.node).first_active_port(); });
         end.port = end.port != 0 ? end.port : std::max(topology.first_cabled_port(end.node), 1U);
     }
     if (topology.nodes()[end.node].is_switch()) {
@@ -32,13 +35,20 @@ PortId host_port(fabric::Fabric& fabric, const std::string& name) {
 
 PKey pkey_for_sending(const fabric::Fabric& fabric, PortId from, PortId to) {
     for (const PortId end : {from, to}) {
-        if (fabric.node(end.node).first_active_port() != end.port) {
+        if (at(fabric, end.node, [&] { return fabric.node(end.node).first_active_port(); }) != end.port) {
             refuse("a message can be sent only between HCAs' first Active ports, and not at {}",
                    fabric.topology().name_of(end));
         }
     }
-    for (const PKey pkey : fabric.node(from.node).end_port(from.port).pkeys) {
-        if (fabric.node(to.node).end_port(to.port).find_partition(pkey)) {
+    const auto pkeys_of = [&](PortId end) {
+        return at(fabric, end.node, [&] {
+            const auto& table = fabric.node(end.node).end_port(end.port).pkeys;
+            return std::vector(table.begin(), table.end());
+        });
+    };
+    const std::vector<PKey> theirs = pkeys_of(to);
+    for (const PKey pkey : pkeys_of(from)) {
+        if (std::ranges::any_of(theirs, std::bind_front(may_talk, pkey))) {
             return pkey;
         }
     }
@@ -48,12 +58,11 @@ PKey pkey_for_sending(const fabric::Fabric& fabric, PortId from, PortId to) {
 
 /// The source and destination ports of a route. Throws if they are in different subnets.
 std::pair<PortId, PortId> ends_of(Daemon& daemon, const std::string& from, const std::string& to) {
-    daemon.check_is_whole();
     const std::pair ends{host_port(daemon.fabric, from), host_port(daemon.fabric, to)};
     const auto prefix_of = [&](PortId end) {
-        return daemon.fabric.node(end.node).end_port(end.port).gid_prefix;
+        return at(daemon.fabric, end.node, [&] { return daemon.fabric.node(end.node).end_port(end.port).gid_prefix; });
     };
-    if (prefix_of(ends.first) != prefix_of(ends.second)) {
+    if (const uint64_t prefix = prefix_of(ends.first); prefix != prefix_of(ends.second)) {
         refuse("{} and {} are in different subnets; follow each to their router",
                daemon.topology().name_of(ends.first), daemon.topology().name_of(ends.second));
     }
@@ -81,13 +90,8 @@ api::Way get_route(Daemon& daemon, const api::GetRoute& request) {
 }
 
 ReadRoutes::Reply read_routes(Daemon& daemon, const ReadRoutes& request) {
-    daemon.check_is_whole();
-    ReadRoutes::Reply page{{}, daemon.end_of_page(request.first)};
-    for (uint32_t index = request.first;
-         index < page.next.value_or(daemon.topology().nodes().size()); ++index) {
-        page.content.push_back(telemetry::read_routes_of(daemon.fabric, index));
-    }
-    return page;
+    const std::optional<uint32_t> end = daemon.end_of_page(request.first);
+    return {telemetry::read_routes(daemon.fabric, request.first, end.value_or(UINT32_MAX)), end};
 }
 
 api::AdaptiveRouting set_adaptive_routing(Daemon& daemon, const api::SetAdaptiveRouting& request) {
@@ -115,7 +119,8 @@ TraceStarted start_trace(Daemon& daemon, const StartTrace& request) {
     if (daemon.traces.size() == most_kept) {
         refuse("{} messages are being followed already", most_kept);
     }
-    daemon.traces.try_emplace(++daemon.last_trace, daemon.fabric, from, to,
+    ++daemon.last_trace;
+    daemon.traces.try_emplace(daemon.last_trace, daemon.fabric, daemon.last_trace, from, to,
                               parse_time(request.wanted.timeout, "timeout"));
     return {daemon.last_trace, topology.name_of(from.node), topology.name_of(to.node), pkey};
 }
@@ -125,15 +130,25 @@ std::optional<api::TracedMessage> report_trace(Daemon& daemon, const ReportTrace
     if (!trace.is_over() && !request.now) {
         return std::nullopt;
     }
+    daemon.fabric.shards().synchronize(); // for other ranks' last hops
+    const std::vector<link::Time> epochs = on_each_rank(daemon.fabric, []() -> link::Time {
+        return std::chrono::system_clock::now().time_since_epoch() -
+               std::chrono::steady_clock::now().time_since_epoch();
+    });
+    const auto time_of = [&](const fabric::TracedHop& hop) {
+        return hop.time + epochs[daemon.fabric.rank_of(hop.port.node)];
+    };
     api::TracedMessage message{trace.is_complete(), trace.packets()};
-    for (const auto& [payload_size, hops] : trace.journeys()) {
+    const std::vector<telemetry::MessageTrace::Journey> journeys = trace.journeys();
+    for (const auto& [payload_size, hops] : journeys) {
         api::TracedPacket& packet = message.packets.emplace_back(
             telemetry::name_of(hops[0].headers.opcode()), payload_size);
-        for (const auto& [port, time, headers] : hops) {
+        link::Time time{}; // which never falls, even if the ranks' clocks disagree
+        for (const fabric::TracedHop& each : hops) {
+            time = std::max(time, time_of(each) - time_of(journeys[0].hops[0]));
             api::TracedHop& hop =
-                packet.hops.emplace_back(hop_from(daemon.topology(), port),
-                                         (time - trace.journeys()[0].hops[0].time).count());
-            for (const auto& [name, fields] : telemetry::decode(headers)) {
+                packet.hops.emplace_back(hop_from(daemon.topology(), each.port), time.count());
+            for (const auto& [name, fields] : telemetry::decode(each.headers)) {
                 hop.headers.push_back({std::string{name}, {fields.begin(), fields.end()}});
             }
         }
@@ -142,26 +157,31 @@ std::optional<api::TracedMessage> report_trace(Daemon& daemon, const ReportTrace
     return message;
 }
 
+/// Empty if the node is no switch, or has never reduced.
+api::Reductions describe_reductions(const fabric::Fabric& fabric, uint32_t index) {
+    api::Reductions own;
+    auto* each = fabric.node_as<switching::Switch>(index);
+    if (each == nullptr || each->aggregator().counters.trees == 0) {
+        return own;
+    }
+    const auto& counters = each->aggregator().counters;
+    own.switches.push_back({fabric.topology().name_of(index), {}, counters.trees,
+                            counters.contributions, counters.bytes, counters.reductions,
+                            counters.repeats});
+    for (const switching::Branch& branch : each->aggregator().branches()) {
+        own.switches.back().trees.emplace_back(
+            weft::format("{:#x}", branch.job()), partition_of(branch.neighbors().front().pkey),
+            branch.children(), branch.neighbors().size() == branch.children());
+    }
+    return own;
+}
+
 api::Reductions get_reductions(Daemon& daemon, const api::GetReductions& /*request*/) {
     api::Reductions all;
-    for (uint32_t index = 0; index < daemon.topology().nodes().size(); ++index) {
-        auto* each = daemon.fabric.node_as<switching::Switch>(index);
-        if (each == nullptr || each->aggregator().counters.trees == 0) {
-            continue;
-        }
-        const auto& counters = each->aggregator().counters;
-        all.switches.push_back({daemon.topology().name_of(index),
-                                {},
-                                counters.trees,
-                                counters.contributions,
-                                counters.bytes,
-                                counters.reductions,
-                                counters.repeats});
-        for (const switching::Branch& branch : each->aggregator().branches()) {
-            all.switches.back().trees.emplace_back(
-                weft::format("{:#x}", branch.job()), partition_of(branch.neighbors().front().pkey),
-                branch.children(), branch.neighbors().size() == branch.children());
-        }
+    for (const api::Reductions& part :
+         at_each(daemon.fabric, std::views::iota(size_t{}, daemon.topology().nodes().size()),
+                 std::identity{}, std::bind_front(describe_reductions, std::cref(daemon.fabric)))) {
+        all.switches.insert(all.switches.end(), part.switches.begin(), part.switches.end());
     }
     return all;
 }

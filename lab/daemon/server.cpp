@@ -44,7 +44,7 @@ Server::Slot::Slot(Server& server, uint32_t node, hca::Seat place,
 
 Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd supervisor,
                PollPolicy policy)
-    : fabric_(take_topology(plan)), policy_(std::move(policy)),
+    : fabric_(take_topology(plan), {plan.shards, plan.rank, plan.ranks}), policy_(std::move(policy)),
       umad_(reactor_, folder / umad::socket_name, fabric_, mad_layers_),
       supervisor_(
           reactor_, std::move(supervisor), [this] { read_requests(); }, posix::Connection::full) {
@@ -55,6 +55,9 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
     add_natives(plan, folder);
     for (const uint32_t index : plan.driven) {
         const std::filesystem::path socket = folder / qemu::adapter_socket(index);
+        if (!fabric_.is_here(index)) {
+            continue;
+        }
         if (auto* nic = fabric_.node_as<fabric::PlainNic>(index)) {
             nics_.emplace_back(reactor_, *nic, socket);
         } else if (!fabric_.adapter(index).awaits_driver()) {
@@ -68,9 +71,7 @@ Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd s
                             folder / qemu::adapter_socket(index, true));
     }
     // The driven ports just went down to wait for their VMs. That must not count as a link down.
-    for (const fabric::Topology::Cable& cable : fabric_.topology().cables()) {
-        fabric_.port(cable.a).counters = fabric_.port(cable.b).counters = {};
-    }
+    fabric_.forget_history();
     supervisor_.read_more_at_once();
     daemon_ = std::make_unique<Daemon>(reactor_, fabric_, natives_, std::move(plan),
                                        [this](const Message& message) { send(message); });
@@ -162,22 +163,31 @@ bool Server::send_replies() {
     }
     std::ranges::for_each(nics_, &device::NicSocket::flush);
     natives_.lan.flush();
-    if (daemon_->ranks && daemon_->ranks->is_closed()) {
-        daemon_->ranks.reset();
-    }
     return gone;
 }
 
+/// Returns whether another rank has sent anything.
+bool Server::hear_ranks() {
+    if (!daemon_->ranks) {
+        return false;
+    }
+    const bool has_heard = daemon_->ranks->pump();
+    if (daemon_->ranks->is_closed()) {
+        daemon_->give_up_on_ranks();
+    }
+    return has_heard;
+}
+
 void Server::work(link::Time now, bool dispatched) {
-    link::Scheduler& scheduler = fabric_.scheduler();
+    fabric::Shards& shards = fabric_.shards();
     const bool rung = any_function([now](hca::Function& function) { return function.poll(now); });
-    if (rung || dispatched || now >= deadline_ || scheduler.has_work()) {
+    if (rung || dispatched || now >= deadline_ || shards.has_work()) {
         // Only a guest gains from being polled for, and work that a program on the host brought is
         // no sign of more from a guest.
         const bool has_hosts = !slots_.empty() || !natives_.by_name.empty();
         const bool for_a_guest =
-            rung || (scheduler.has_work() && (dispatched ? blocked_vcpus() != 0 : has_hosts));
-        deadline_ = scheduler.run_turn(now).value_or(link::Time::max());
+            rung || (shards.has_work() && (dispatched ? blocked_vcpus() != 0 : has_hosts));
+        deadline_ = shards.run_turn(now).value_or(link::Time::max());
         if (for_a_guest) {
             policy_.note_work(now);
         }
@@ -191,8 +201,7 @@ void Server::work(link::Time now, bool dispatched) {
 /// Returns to the OS the memory that traffic, guests' objects and large replies have left unused.
 [[gnu::noinline]] void Server::release_memory() {
     release_at_ = link::Time::max();
-    daemon_->traffic.collect();
-    fabric_.scheduler().packets().shrink();
+    fabric_.shards().shrink();
     malloc_trim(0);
 }
 
@@ -207,13 +216,25 @@ std::optional<link::Time> Server::time_to_sleep(link::Time now) {
 }
 
 void Server::run() {
-    run_in_real_time();
-    while (!supervisor_.is_closed()) { // a simulation advances only on request
-        umad_.flush(true);
-        reactor_.wait(std::nullopt);
-        reactor_.dispatch();
+    while (!supervisor_.is_closed()) {
+        try {
+            daemon_->simulator ? await_request() : run_in_real_time();
+        } catch (const RankLink::Gone&) { // weft-rank is ending this part too
+            continue;
+        }
     }
     answer_last_requests();
+}
+
+/// A simulation advances only on request.
+void Server::await_request() {
+    umad_.flush(true);
+    hear_ranks();
+    if (daemon_->ranks) {
+        fabric_.shards().spread_news();
+    }
+    reactor_.wait(may_sleep() ? std::nullopt : std::optional{link::Time{}});
+    reactor_.dispatch();
 }
 
 /// Answers pending requests before exit. QEMU would wait out its timeout for a reply even on a
@@ -234,16 +255,20 @@ void Server::answer_last_requests() {
 
 /// Whether traffic must wait for the reader of a capture.
 bool Server::is_held(link::Time now) {
-    return !daemon_->captures.empty() && daemon_->flush_captures(now);
+    return !daemon_->captures.are_idle() && daemon_->captures.flush(now);
 }
 
 void Server::run_in_real_time() {
-    link::Scheduler& scheduler = fabric_.scheduler();
+    fabric::Shards& shards = fabric_.shards();
     link::Time next_socket_check{};
     bool dispatched = false;
 
     while (!supervisor_.is_closed() && !daemon_->simulator) {
         const link::Time now = read_clock();
+        if (daemon_->ranks) {
+            shards.advance_clock(now);
+            deadline_ = hear_ranks() ? now : deadline_;
+        }
         bool held = is_held(now);
         if (held) {
             deadline_ = now;
@@ -252,7 +277,7 @@ void Server::run_in_real_time() {
             held = is_held(now);
         }
         // Work before replying: a vCPU that is blocked on its reply leaves its core to us.
-        const bool awake = !held && (scheduler.has_work() ||
+        const bool awake = !held && (shards.has_work() ||
                                      policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||
                                      any_function([](hca::Function& function) {
                                          return function.doorbells() != nullptr &&
@@ -267,11 +292,11 @@ void Server::run_in_real_time() {
         }
         next_socket_check = now + socket_interval;
         std::optional<link::Time> timeout = held ? std::chrono::milliseconds{1} : link::Time{};
-        if (!awake && !held) {
+        if (!awake && !held && !daemon_->simulator && may_sleep()) {
             timeout = time_to_sleep(now);
         }
         if (reactor_.wait(timeout)) {
-            scheduler.advance_clock(read_clock());
+            shards.advance_clock(read_clock());
             reactor_.dispatch();
             dispatched = true;
         }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The live fabric: one thread that runs the firmware by the real clock, and serves HCAs to QEMUs
-// and to native hosts.
+// The live fabric: the thread that runs the firmware's turns by the real clock, and serves HCAs to
+// QEMUs and to native hosts.
 #pragma once
 
 #include "daemon/daemon.hpp"
@@ -35,6 +35,9 @@ class Server {
     void add_natives(const FabricPlan& plan, const std::filesystem::path& folder);
     bool is_held(link::Time now);
     void run_in_real_time();
+    void await_request();
+    bool hear_ranks();
+    [[nodiscard]] bool may_sleep() const { return !daemon_->ranks || daemon_->ranks->may_sleep(); }
     void read_requests();
     void send(const Message& message);
     void answer_last_requests();

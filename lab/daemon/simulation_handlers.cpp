@@ -2,11 +2,13 @@
 // Handlers for a simulation, which advances a little at a time so that progress can be shown.
 #include "daemon/daemon.hpp"
 #include "daemon/job_results.hpp"
+#include "network/lockstep.hpp"
 #include "simulator/answers.hpp"
 #include "simulator/timeline_file.hpp"
 
 #include <cmath>
 #include <fstream>
+#include <numeric>
 
 namespace weft::daemon {
 namespace {
@@ -56,12 +58,10 @@ void describe_tasks(Simulator& simulator, api::SimulationResult& report) {
 }
 
 uint64_t count_packet_hops(const fabric::Fabric& fabric) {
-    uint64_t hops = 0;
-    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-        hops += fabric.port(cable.a).counters.receive_packets +
-                fabric.port(cable.b).counters.receive_packets;
-    }
-    return hops;
+    const std::vector<uint64_t> hops =
+        at_each(fabric, fabric.topology().cabled_ports(), &PortId::node,
+                [&](PortId end) { return fabric.port(end).counters.receive_packets; });
+    return std::reduce(hops.begin(), hops.end());
 }
 
 /// Returns the share of the time for which each port sent.
@@ -71,14 +71,15 @@ std::map<PortId, double> describe_links(fabric::Fabric& fabric, link::Time time,
     std::vector<double> uses;
     std::map<PortId, double> loads;
     link::Time paused{};
-    for (const fabric::Topology::Cable& cable : fabric.topology().cables()) {
-        for (const PortId end : {cable.a, cable.b}) {
-            link::Port& port = fabric.port(end);
-            const link::Counters& count = port.current_counters();
-            const uint64_t uncounted = port.is_ethernet() ? wire::frame_gap + 2 : wire::vcrc_size;
+    const std::vector<PortId> ends = fabric.topology().cabled_ports();
+    for (const auto& [count, bits_per_second] : at_each(fabric, ends, &PortId::node, [&](PortId end) {
+             return std::pair{fabric.port(end).current_counters(), fabric.port(end).bits_per_second()};
+         })) {
+            const PortId end = ends[uses.size()];
+            const uint64_t uncounted = fabric.topology().is_ethernet(end) ? wire::frame_gap + 2 : wire::vcrc_size;
             const uint64_t bits =
                 8 * ((4 * count.transmit_words) + (uncounted * count.transmit_packets));
-            const auto rate = static_cast<double>(port.bits_per_second());
+            const auto rate = static_cast<double>(bits_per_second);
             uses.push_back(std::min(static_cast<double>(bits) / rate / seconds, 1.0));
             paused += link::Time{count.paused_time};
             report.ecn_marks += count.ecn_marks;
@@ -86,11 +87,10 @@ std::map<PortId, double> describe_links(fabric::Fabric& fabric, link::Time time,
                                       count.relay_errors + count.transmit_constraint_errors +
                                       count.receive_constraint_errors;
             report.links.push_back({fabric.topology().name_of(end),
-                                    fabric.topology().name_of(cable.other(end)), rate / 1e9,
+                                    fabric.topology().name_of(fabric.cable_at(end).other(end)), rate / 1e9,
                                     count.transmit_packets, uses.back(),
                                     static_cast<double>(count.transmit_wait) / 1e9 / seconds});
             loads[end] = uses.back();
-        }
     }
     report.link_use = percentiles_of(std::move(uses));
     report.paused_us = microseconds_of(paused);
@@ -121,6 +121,7 @@ std::string start_simulation(Daemon& daemon, const StartSimulation& request) {
     if (daemon.simulator) {
         refuse("this lab has run its simulation");
     }
+    daemon.fabric.shards().synchronize();
     daemon.timeline.reset(); // or its timer would become an event in the simulation
     const Simulator& started = daemon.simulator.emplace(
         daemon.fabric,
@@ -149,7 +150,7 @@ SimulationProgress advance_simulation(Daemon& daemon, const AdvanceSimulation& /
     Simulator& simulator = simulator_of(daemon);
     const Clock::time_point end = Clock::now() + std::chrono::milliseconds{100};
     bool goes_on = true;
-    while (goes_on && Clock::now() < end) {
+    while (goes_on && at(daemon.fabric, 0, [&] { return Clock::now() < end; })) {
         goes_on = simulator.advance(100);
     }
     SimulationProgress progress{goes_on, microseconds_of(simulator.now())};
@@ -179,8 +180,9 @@ api::SimulationResult report_simulation(Daemon& daemon, const ReportSimulation& 
     for (const JobRun& run : simulator.runs()) {
         report.jobs.push_back(describe_job(simulator, run, loads));
     }
+    const simulator::Latencies latencies = simulator.latencies();
     report.packet_latency_us = percentiles_by([&](double share) {
-        const std::optional<link::Time> time = simulator.latencies().quantile(share);
+        const std::optional<link::Time> time = latencies.quantile(share);
         return time ? std::optional{microseconds_of(*time)} : std::nullopt;
     });
     return report;
@@ -192,7 +194,7 @@ void add_simulation_handlers(Daemon& daemon) {
     daemon.add(foresee_outages);
     daemon.add(show_outage);
     daemon.add(start_simulation);
-    daemon.add(write_timeline_file);
+    daemon.add(write_timeline_file, Daemon::own_rank);
     daemon.add(advance_simulation);
     daemon.add(report_simulation);
 }

@@ -2,6 +2,7 @@
 #include "daemon/status.hpp"
 
 #include "base/format.hpp"
+#include "network/lockstep.hpp"
 #include "telemetry/counter_names.hpp"
 
 namespace weft::daemon {
@@ -26,8 +27,6 @@ void add_hw_counters(std::optional<api::Counters>& sums, const auto& names, cons
     }
 }
 
-} // namespace
-
 api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end) {
     const fabric::Topology& topology = fabric.topology();
     const fabric::Topology::Cable& cable = fabric.cable_at(end);
@@ -44,7 +43,7 @@ api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end) {
                            .cable = {port.peer() != nullptr, cable.medium,
                                      cable.centimetres / 100.0, bytes(cable.mtu)},
                            .peer = {topology.nodes()[far.node].name,
-                                    fabric.node(far.node).identity().guid, far.port,
+                                    (fabric.is_here(far.node) ? fabric.node(far.node).identity() : topology.nodes()[far.node].identity).guid, far.port,
                                     topology.name_of(far)},
                            .counters = describe(counters)};
     if (port.state() != link::PortState::down) {
@@ -71,7 +70,7 @@ api::NodeStatus describe_node(fabric::Fabric& fabric, uint32_t index) {
     api::NodeStatus status{fabric.info(index)};
     const fabric::Topology::Node& planned = fabric.topology().nodes()[index];
     status.base.name = planned.name;
-    for (fabric::PortId end{index, 1}; end.port <= planned.ports && !planned.far_rank; ++end.port) {
+    for (fabric::PortId end{index, 1}; end.port <= planned.ports; ++end.port) {
         if (fabric.topology().cable_at(end) != nullptr) {
             status.ports.push_back(describe_port(fabric, end));
         }
@@ -83,6 +82,24 @@ api::NodeStatus describe_node(fabric::Fabric& fabric, uint32_t index) {
         }
     }
     return status;
+}
+
+} // namespace
+
+std::vector<api::PortStatus> describe_ports(fabric::Fabric& fabric,
+                                            const std::vector<fabric::PortId>& ends) {
+    return at_each(fabric, ends, &fabric::PortId::node,
+                   [&](fabric::PortId end) { return describe_port(fabric, end); });
+}
+
+std::vector<api::NodeStatus> describe_nodes(fabric::Fabric& fabric,
+                                            const std::vector<uint32_t>& indexes) {
+    std::vector<api::NodeStatus> all = at_each(
+        fabric, indexes, std::identity{}, [&](uint32_t index) { return describe_node(fabric, index); });
+    for (size_t place = 0; place < all.size(); ++place) {
+        all[place].base.other_rank = fabric.topology().nodes()[indexes[place]].far_rank;
+    }
+    return all;
 }
 
 } // namespace weft::daemon

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A fabric's nodes and ports, as the API shows them.
+// Nodes and ports as the API shows them, wherever they are. Both run in lockstep.
 #pragma once
 
 #include "api/nodes.hpp"
@@ -7,8 +7,10 @@
 
 namespace weft::daemon {
 
-api::NodeStatus describe_node(fabric::Fabric& fabric, uint32_t index);
-/// The port must have a cable.
-api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end);
+/// Throws if one of the ports has no cable.
+std::vector<api::PortStatus> describe_ports(fabric::Fabric& fabric,
+                                            const std::vector<fabric::PortId>& ends);
+std::vector<api::NodeStatus> describe_nodes(fabric::Fabric& fabric,
+                                            const std::vector<uint32_t>& indexes);
 
 } // namespace weft::daemon

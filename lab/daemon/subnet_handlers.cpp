@@ -3,6 +3,7 @@
 #include "daemon/daemon.hpp"
 #include "daemon/status.hpp"
 #include "native/node_files.hpp"
+#include "network/lockstep.hpp"
 #include "topology/islands.hpp"
 
 namespace weft::daemon {
@@ -13,33 +14,65 @@ namespace {
 void for_each_end_port(const fabric::Fabric& fabric,
                        const std::function<void(PortId, const management::EndPort&)>& visit) {
     for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
+        if (!fabric.is_here(index)) {
+            continue;
+        }
         management::Node& node = fabric.node(index);
         for (const unsigned port : native::umad_ports(node)) {
-            if (!fabric.topology().nodes()[index].far_rank && node.has_power() &&
-                (port == 0 || node.port(port).state() != link::PortState::down)) {
+            if (node.has_power() && (port == 0 || node.port(port).state() != link::PortState::down)) {
                 visit({index, port}, node.end_port(port));
             }
         }
     }
 }
 
+struct Manager {
+    PortId end;
+    bool is_master = false;
+    Lid lid{};
+    uint64_t prefix = 0;
+};
+
+std::vector<Manager> find_managers(const fabric::Fabric& fabric) {
+    const auto find_own = [&] {
+        std::vector<Manager> own;
+        for_each_end_port(fabric, [&](PortId end, const management::EndPort& port) {
+            if ((port.capabilities & wire::is_sm) != 0) {
+                own.push_back({end, port.lid != Lid::none && port.lid == port.sm_lid, port.lid,
+                               port.gid_prefix});
+            }
+        });
+        return own;
+    };
+    std::vector<Manager> all;
+    for (const std::vector<Manager>& part : on_each_rank(fabric, find_own)) {
+        all.insert(all.end(), part.begin(), part.end());
+    }
+    return all;
+}
+
 /// For each subnet, a port from which to query the SA: the master SM's own, so that the queries
-/// cross no cable, or any port if another rank runs the master.
-std::vector<PortId> find_asking_ports(const fabric::Fabric& fabric) {
-    std::vector<PortId> masters;
-    std::vector<PortId> any;
-    bool manager_is_here = false;
-    for_each_end_port(fabric, [&](PortId end, const management::EndPort& port) {
-        const bool is_managers = port.lid != Lid::none && port.lid == port.sm_lid;
-        manager_is_here |= is_managers;
-        if (is_managers && (port.capabilities & wire::is_sm) != 0) {
-            masters.push_back(end);
+/// cross no cable, or any of this rank's if another rank runs the master.
+std::vector<PortId> find_asking_ports(const fabric::Fabric& fabric,
+                                      const std::vector<Manager>& managers) {
+    std::vector<PortId> ports;
+    for (const Manager& manager : managers) {
+        std::optional<PortId> asking;
+        if (manager.is_master && fabric.is_here(manager.end.node)) {
+            asking = manager.end;
+        } else if (manager.is_master) {
+            for_each_end_port(fabric, [&](PortId end, const management::EndPort& port) {
+                if (!asking && port.sm_lid == manager.lid && port.gid_prefix == manager.prefix &&
+                    (end.port == 0 || fabric.state_of(end) == link::PortState::active)) {
+                    asking = end;
+                }
+            });
         }
-        if (port.sm_lid != Lid::none && any.empty()) {
-            any.push_back(end);
+        if (asking) {
+            ports.push_back(*asking);
         }
-    });
-    return !manager_is_here && fabric.topology().is_split() ? any : masters;
+    }
+    return ports;
 }
 
 void explore_links_that_are_up(const fabric::Fabric& fabric, PortId start,
@@ -47,40 +80,49 @@ void explore_links_that_are_up(const fabric::Fabric& fabric, PortId start,
                                const std::function<void(PortId)>& visit_member) {
     const auto is_passable = [&](PortId end) {
         visit_cabled_port(end);
-        return fabric.port(end).state() != link::PortState::down ||
-               fabric.topology().nodes()[end.node].far_rank;
+        return fabric.state_of(end) != link::PortState::down;
     };
     fabric::explore(fabric.topology(), start, is_passable, visit_member);
 }
 
-/// A port is unready if up but not Active; a switch's port 0, until an SM sweeps its link changes.
+/// A port is unready if it is up but not Active.
 bool is_unready(const fabric::Fabric& fabric, PortId end) {
-    if (end.port == 0) {
-        const auto* each = fabric.node_as<switching::Switch>(end.node);
-        return each != nullptr && each->has_power() && each->awaits_sweep();
-    }
-    const link::PortState state = fabric.port(end).state();
+    const link::PortState state = fabric.state_of(end);
     return state != link::PortState::down && state != link::PortState::active;
 }
 
-/// Finds an unready port that the lab's SMs can reach: a link if there is one, and else a switch.
+/// Finds an unready port that the lab's SMs can reach. If there is none, it finds port 0 of a switch
+/// whose links have changed since an SM swept it.
 std::optional<PortId> find_unready(const Daemon& daemon) {
+    const fabric::Fabric& fabric = daemon.fabric;
     std::optional<PortId> port;
-    std::optional<PortId> unswept;
+    std::vector<PortId> switches;
     for (const PortId from : daemon.plan.manager_ports) {
         explore_links_that_are_up(
-            daemon.fabric, from,
-            [&](PortId end) { port = is_unready(daemon.fabric, end) ? end : port; },
+            fabric, from, [&](PortId end) { port = is_unready(fabric, end) ? end : port; },
             [&](PortId end) {
-                unswept = end.port == 0 && is_unready(daemon.fabric, end) ? end : unswept;
+                if (end.port == 0) {
+                    switches.push_back(end);
+                }
             });
     }
-    return port ? port : unswept;
+    if (port) {
+        return port;
+    }
+    const std::vector<bool> unswept = at_each(fabric, switches, &PortId::node, [&](PortId end) {
+        const auto* each = fabric.node_as<switching::Switch>(end.node);
+        return each != nullptr && each->has_power() && each->awaits_sweep();
+    });
+    for (size_t index = 0; index < switches.size(); ++index) {
+        port = unswept[index] ? switches[index] : port;
+    }
+    return port;
 }
 
 /// The supervisor polls this while an SM works, so the last unready port is checked first.
 SubnetState get_subnet_state(Daemon& daemon, const GetSubnetState& request) {
     fabric::Fabric& fabric = daemon.fabric;
+    fabric.shards().synchronize();
     std::optional<PortId>& unready = daemon.last_unready;
     if (request.in_full || !unready || unready->port == 0 || !is_unready(fabric, *unready) ||
         daemon.topology().cable_at(*unready) == nullptr) {
@@ -92,24 +134,21 @@ SubnetState get_subnet_state(Daemon& daemon, const GetSubnetState& request) {
         state.quiet = daemon.timeline->since_sweeping();
     }
     if (unready && unready->port != 0) {
-        state.unready = describe_port(fabric, *unready);
+        state.unready = describe_ports(fabric, {*unready}).front();
     } else if (unready) {
         state.unswept = daemon.topology().name_of(unready->node);
     }
     if (state.unready && !request.in_full) {
         return state;
     }
-    state.has_manager = daemon.is_split;
-    for_each_end_port(fabric, [&](PortId /*end*/, const management::EndPort& port) {
-        state.has_manager |= (port.capabilities & wire::is_sm) != 0;
-    });
-    state.asking_ports = find_asking_ports(fabric);
+    const std::vector<Manager> managers = find_managers(fabric);
+    state.has_manager = !managers.empty();
+    state.asking_ports = find_asking_ports(fabric, managers);
     for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
         for (const PortId end : {cable.a, cable.b}) {
-            if (!daemon.topology().nodes()[end.node].far_rank &&
-                fabric.port(end).state() != link::PortState::active &&
+            if (fabric.state_of(end) != link::PortState::active &&
                 !fabric.leads_to_unused_vf(cable) && state.inactive_ports++ == 0) {
-                state.first_inactive = describe_port(fabric, end);
+                state.first_inactive = describe_ports(fabric, {end}).front();
             }
         }
     }
@@ -118,15 +157,12 @@ SubnetState get_subnet_state(Daemon& daemon, const GetSubnetState& request) {
 
 std::vector<Subnet> get_subnets(Daemon& daemon, const GetSubnets& /*request*/) {
     std::vector<Subnet> all;
-    for (const PortId asking : find_asking_ports(daemon.fabric)) {
+    daemon.fabric.shards().synchronize();
+    for (const PortId asking : find_asking_ports(daemon.fabric, find_managers(daemon.fabric))) {
         std::vector<PortId>& members = all.emplace_back(asking).members;
         explore_links_that_are_up(
             daemon.fabric, asking, [](PortId) {},
-            [&](PortId end) {
-                if (end.port != 0) {
-                    members.push_back(end);
-                }
-            });
+[&](PortId end) { members.push_back(end); });
     }
     return all;
 }

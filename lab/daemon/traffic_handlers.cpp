@@ -2,6 +2,7 @@
 // Traffic among hosts that have no VM.
 #include "daemon/daemon.hpp"
 #include "hosts/patterns.hpp"
+#include "network/lockstep.hpp"
 #include "topology/hostlist.hpp"
 
 namespace weft::daemon {
@@ -9,11 +10,19 @@ namespace {
 
 using hosts::Traffic;
 
-/// Uses the HCA's first Active port, or port 1 if none is Active.
-Traffic::Host host_at(fabric::Fabric& fabric, uint32_t index, uint32_t place) {
-    hca::Adapter& adapter = fabric.adapter(index);
-    return {&adapter, std::max(adapter.first_active_port(), 1U), fabric.topology().name_of(index),
-            place};
+/// The node's first Active port, or port 0 if it has none.
+PortId first_active_port(const fabric::Fabric& fabric, uint32_t index) {
+    for (PortId end{index, 1}; end.port <= fabric.topology().nodes()[index].ports; ++end.port) {
+        if (fabric.state_of(end) == link::PortState::active) {
+            return end;
+        }
+    }
+    return {index, 0};
+}
+
+/// The HCA's first Active port, or port 1 if none is Active.
+PortId port_for_traffic(const fabric::Fabric& fabric, uint32_t index) {
+    return {index, std::max(first_active_port(fabric, index).port, 1U)};
 }
 
 /// A host name means its first HCA, or all its Active HCAs if the pattern uses every HCA.
@@ -22,24 +31,25 @@ std::vector<uint32_t> hcas_named(const fabric::Fabric& fabric, const std::string
     const std::vector<uint32_t> all = fabric.topology().find_host(name);
     std::vector<uint32_t> active;
     std::ranges::copy_if(all, std::back_inserter(active), [&](uint32_t index) {
-        return fabric.node(index).first_active_port() != 0;
+        return first_active_port(fabric, index).port != 0;
     });
     return hosts::uses_every_hca(pattern) && !active.empty() ? active : std::vector{all.front()};
 }
 
-void add_every_idle_hca(const fabric::Fabric& fabric, std::vector<uint32_t>& chosen) {
-    const std::set<uint32_t> named{chosen.begin(), chosen.end()};
-    for (uint32_t index = 0; index < fabric.topology().nodes().size(); ++index) {
-        const auto* adapter = fabric.node_as<hca::Adapter>(index);
-        if (adapter != nullptr && fabric.topology().nodes()[index].is_of_host() &&
-            !named.contains(index) && !adapter->awaits_driver() &&
-            adapter->first_active_port() != 0) {
+void add_every_idle_hca(const Daemon& daemon, std::vector<uint32_t>& chosen) {
+    std::set<uint32_t> taken{chosen.begin(), chosen.end()};
+    taken.insert(daemon.plan.driven.begin(), daemon.plan.driven.end());
+    taken.insert(daemon.plan.lent_vfs.begin(), daemon.plan.lent_vfs.end());
+    for (uint32_t index = 0; index < daemon.topology().nodes().size(); ++index) {
+        if (daemon.topology().nodes()[index].is_adapter() && !taken.contains(index) &&
+            first_active_port(daemon.fabric, index).port != 0) {
             chosen.push_back(index);
         }
     }
 }
 
 std::vector<ChosenHca> choose_hcas(Daemon& daemon, const ChooseHcas& request) {
+    daemon.fabric.shards().synchronize();
     std::vector<uint32_t> indexes;
     const api::Texts names = expand_hosts(daemon.topology(), request.names);
     for (const std::string& name : names) {
@@ -47,16 +57,13 @@ std::vector<ChosenHca> choose_hcas(Daemon& daemon, const ChooseHcas& request) {
                           std::back_inserter(indexes));
     }
     if (names.size() < request.least_named) {
-        add_every_idle_hca(daemon.fabric, indexes);
+        add_every_idle_hca(daemon, indexes);
     }
-    std::vector<ChosenHca> chosen;
-    for (const uint32_t index : indexes) {
-        const Traffic::Host host = host_at(daemon.fabric, index, 0);
-        const PortId port{index, host.port};
-        chosen.push_back({host.name, port, daemon.topology().is_ethernet(port),
-                          host.adapter->end_port(host.port).lid});
-    }
-    return chosen;
+    return at_each(daemon.fabric, indexes, std::identity{}, [&](uint32_t index) {
+        const PortId port = port_for_traffic(daemon.fabric, index);
+        return ChosenHca{daemon.topology().name_of(index), port, daemon.topology().is_ethernet(port),
+                         daemon.fabric.adapter(index).end_port(port.port).lid};
+    });
 }
 
 api::Job start_flows(Daemon& daemon, const StartFlows& request) {
@@ -68,10 +75,9 @@ api::Job start_flows(Daemon& daemon, const StartFlows& request) {
     if (wanted.message_size) {
         job.message_size = parse_size(*wanted.message_size, "the message size", 1 << 20);
     }
-    for (const auto& [from, to] :
-         hosts::make_pairs(wanted.pattern, request.hcas.size(), wanted.seed)) {
-        job.pairs.emplace_back(host_at(daemon.fabric, request.hcas[from], from),
-                               host_at(daemon.fabric, request.hcas[to], to));
+    job.pairs = hosts::make_pairs(wanted.pattern, request.hcas.size(), wanted.seed);
+    for (const uint32_t index : request.hcas) {
+        job.hosts.push_back(port_for_traffic(daemon.fabric, index));
     }
     // Use the smallest MTU of any cable, so that a packet fits on every route.
     for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
@@ -80,21 +86,21 @@ api::Job start_flows(Daemon& daemon, const StartFlows& request) {
     return {daemon.traffic.start(job), job.pairs.size()};
 }
 
-api::Flows describe_flows(const std::vector<Traffic::Result>& results) {
+api::Flows describe_flows(const Daemon& daemon, const std::vector<Traffic::Result>& results) {
     api::Flows all;
     for (const Traffic::Result& flow : results) {
-        all.flows.push_back({flow.job, flow.from, flow.to, flow.sl, api::FlowState{raw(flow.state)},
+        all.flows.push_back({flow.job, daemon.topology().name_of(flow.from), daemon.topology().name_of(flow.to), flow.sl, api::FlowState{raw(flow.state)},
                              flow.bytes, telemetry::Seconds{flow.duration}.count()});
     }
     return all;
 }
 
 api::Flows get_traffic(Daemon& daemon, const api::GetTraffic& request) {
-    return describe_flows(daemon.traffic.results(request.job));
+    return describe_flows(daemon, daemon.traffic.results(request.job));
 }
 
 api::Flows stop_traffic(Daemon& daemon, const api::StopTraffic& request) {
-    return describe_flows(daemon.traffic.stop(request.job));
+    return describe_flows(daemon, daemon.traffic.stop(request.job));
 }
 
 uint64_t count_running_flows(Daemon& daemon, const CountRunningFlows& request) {

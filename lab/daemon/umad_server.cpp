@@ -30,6 +30,7 @@ UmadServer::UmadServer(posix::Reactor& reactor, const std::filesystem::path& soc
       }) {}
 
 bool UmadServer::flush_clients() {
+    has_output_ = false;
     return clients_.remove_if([](Client& client) {
         client.connection.flush();
         return client.connection.is_closed();
@@ -80,7 +81,7 @@ std::string UmadServer::Client::serve(const umad::Header& header, std::span<cons
             open(load_from<umad::Device>(body), request == umad::Request::open_issm));
     case umad::Request::describe:
         if (const uint32_t node = load_from<umad::Device>(body).node;
-            node < server_.fabric_.topology().nodes().size()) {
+            server_.has_node(node)) {
             std::string answer = errno_answer(0);
             for (const auto& [path, text] : native::sysfs_files(server_.fabric_.node(node))) {
                 ((answer += path) += '\0') += text + '\0';
@@ -101,7 +102,7 @@ std::string UmadServer::Client::serve(const umad::Header& header, std::span<cons
 }
 
 int UmadServer::Client::open(umad::Device device, bool as_manager) {
-    if (layer_ != nullptr || device.node >= server_.fabric_.topology().nodes().size()) {
+    if (layer_ != nullptr || !server_.has_node(device.node)) {
         return ENODEV;
     }
     management::Node& node = server_.fabric_.node(device.node);

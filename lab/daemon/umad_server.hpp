@@ -19,7 +19,7 @@ class UmadServer {
     /// Sends delivered MADs to the clients, and drops clients that have disconnected. Cheap if
     /// there is nothing to do. Returns whether a client has disconnected.
     bool flush(bool dispatched) {
-        return (std::exchange(has_output_, false) || dispatched) && flush_clients();
+        return (has_output_ || dispatched) && flush_clients();
     }
 
   private:
@@ -45,12 +45,15 @@ class UmadServer {
     };
 
     bool flush_clients();
+    [[nodiscard]] bool has_node(uint32_t node) const {
+        return node < fabric_.topology().nodes().size() && fabric_.is_here(node);
+    }
 
     posix::Reactor& reactor_;
     fabric::Fabric& fabric_;
     hosts::MadLayers& layers_;
     std::list<Client> clients_;
-    bool has_output_ = false;
+    std::atomic<bool> has_output_ = false; ///< any shard may set it
     posix::Reactor::Watch listener_;
 };
 

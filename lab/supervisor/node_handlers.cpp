@@ -79,6 +79,7 @@ template <class Request, auto change> Task<api::Outcome> change_nodes(Call& call
     for (const std::string& name : request.nodes) {
         daemon::FindNode wanted{name};
         const daemon::Found found = co_await call.lab.fabric.ask(std::move(wanted));
+        call.lab.check_is_here(found.name);
         targets.push_back({found, call.lab.machine_of(found.name)});
     }
     for (const Target& target : targets) {

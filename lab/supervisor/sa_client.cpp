@@ -83,10 +83,14 @@ SaClients::SaClients(const LabFolder& lab, const std::vector<daemon::Subnet>& su
 }
 
 telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port) {
+    return ask_manager(lab, port, MadPort{lab, port.node, port.port, wire::MadClass::subnet}.read_lid("lid"), port);
+}
+
+telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port, Lid lid,
+ fabric::PortId from) {
     using telemetry::SubnetManager;
     using wire::SmInfo;
-    MadPort own{lab, port.node, port.port, wire::MadClass::subnet};
-    const Lid lid = own.read_lid("lid");
+    MadPort own{lab, from.node, from.port, wire::MadClass::subnet};
     if (lid == Lid::none) {
         return {port, SubnetManager::discovering};
     }

@@ -50,5 +50,8 @@ class SaClients {
 
 /// Queries an SM's SMInfo from the SM's own port, which works even if the routes are broken.
 telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port);
+/// Likewise from another port, to the manager's LID.
+telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port, Lid lid,
+                                     fabric::PortId from);
 
 } // namespace weft::lab

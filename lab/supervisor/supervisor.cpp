@@ -187,9 +187,17 @@ Task<Machine*> Supervisor::find_machine(std::string node) {
     if (host->runtime == fabric::Host::Runtime::users_vm) {
         refuse("{}'s VM is your own, so weft has no way into it", node);
     }
-    refuse("{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's machine in "
-           "the lab that \"weft list\" shows",
-           node, host->rank);
+    check_is_here(node);
+    throw std::logic_error(node + " has no machine");
+}
+
+void Supervisor::check_is_here(const std::string& name) const {
+    const auto host = std::ranges::find(plan.hosts, name, &fabric::Host::name);
+    if (host != plan.hosts.end() && host->rank != plan.rank) {
+        refuse("{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's machine in "
+               "the lab that \"weft list\" shows",
+               name, host->rank);
+    }
 }
 
 Child Supervisor::spawn(const Arguments& command, Process::Options streams) {
@@ -218,7 +226,7 @@ void Supervisor::add_event(api::TimelineEvent event) {
 
 /// The part of a fault that the fabric cannot bring about alone.
 void Supervisor::do_host_fault(const daemon::FaultChanged& fault) {
-    if (fault.kind == faults::Kind::dead_manager) {
+    if (fault.kind == faults::Kind::dead_manager && plan.manager.kind != ManagerPlan::none) {
         managers.front().count_fault(fault.is_active);
     }
     for (Machine& machine : machines) {

@@ -47,6 +47,8 @@ class Supervisor {
     Machine* machine_of(const std::string& host);
     /// Finds a guest by any name of its host. Throws if the host has no guest here.
     Task<Machine*> find_machine(std::string node);
+    /// Throws if another rank runs the VM or the programs of the host with that name.
+    void check_is_here(const std::string& name) const;
 
     /// Output streams that are not given go to the lab's log.
     Child spawn(const Arguments& command, Process::Options streams);

@@ -71,8 +71,24 @@ Task<std::string> get_routes(Call& call, api::GetRoutes request) {
     co_return co_await call.lab.loop.offload(std::move(write));
 }
 
-Task<telemetry::SubnetManager> examine_manager(Supervisor& lab, fabric::PortId port) {
-    auto ask = [folder = lab.folder, port] { return ask_manager(folder, port); };
+/// The port to ask a manager from: its own, or if another rank has that, one of this rank's in the
+/// same subnet. There may be none.
+Task<std::optional<fabric::PortId>> find_asking_port(Supervisor& lab, fabric::PortId manager) {
+    if (manager.node >= lab.plan.rank_of.size() ||
+        lab.plan.rank_of[manager.node] == lab.plan.rank) {
+        co_return manager;
+    }
+    for (const daemon::Subnet& subnet : co_await lab.fabric.ask(daemon::GetSubnets{})) {
+        if (std::ranges::count(subnet.members, manager) != 0) {
+            co_return subnet.asking_port;
+        }
+    }
+    co_return std::nullopt;
+}
+
+Task<telemetry::SubnetManager> examine_manager(Supervisor& lab, fabric::PortId port, Lid lid,
+                                               fabric::PortId from) {
+    auto ask = [folder = lab.folder, port, lid, from] { return ask_manager(folder, port, lid, from); };
     telemetry::SubnetManager manager = co_await lab.loop.offload(std::move(ask));
     for (const OpenSm& own : lab.managers) {
         if (manager.state == telemetry::SubnetManager::master &&
@@ -106,7 +122,11 @@ Task<api::Diagnosis> get_diagnosis(Call& call, api::GetDiagnosis request) {
     }
     input = co_await add_routes(lab, std::move(input));
     for (const fabric::PortId port : manager_ports(input.after)) {
-        input.managers.push_back(co_await examine_manager(lab, port));
+        const telemetry::PortReading* own = input.after.find(port);
+        const Lid lid = (own != nullptr ? *own : input.after.ports_of(port.node).front()).lid;
+        if (const std::optional<fabric::PortId> from = co_await find_asking_port(lab, port)) {
+            input.managers.push_back(co_await examine_manager(lab, port, lid, *from));
+        }
     }
     auto judge = [input = std::move(input)] { return diagnosis_of(input); };
     co_return co_await lab.loop.offload(std::move(judge));

@@ -134,7 +134,7 @@ void PciFunction::write_word(uint32_t region, uint64_t offset, uint32_t value) {
         // A driver rings for its first command only once it has written it. If we see none, then
         // QEMU has given us no file for the guest's memory, or a file that it maps privately.
         if (offset == WEFT_REG_CMDQ_DOORBELL && was_enabled && config_.is_bus_master() &&
-            !function_.has_run_commands() && function_.adapter.fault_hooks.empty() &&
+            !function_.has_run_commands() && function_.adapter.fault_hook == nullptr &&
             on_unshared_memory) {
             std::exchange(on_unshared_memory, {})();
         }

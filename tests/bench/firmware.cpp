@@ -38,7 +38,7 @@ class Writer {
         }
         from_.ring(qp_);
         while (count != 0) {
-            net_.fabric.scheduler().run_turn({});
+            net_.fabric.shards().run_turn({});
             for (; const auto completion = completions_.poll<weft_cqe>(); --count) {
                 if (completion->status != WEFT_WC_SUCCESS) {
                     std::abort();

@@ -36,7 +36,7 @@ void fuzz(Input& input) {
     const std::vector<unsigned> numbers = faults.add(timeline, scenario.seed);
     network.run(10s, 30);
     for (const unsigned number : numbers) {
-        faults.clear(number);
+        faults.clear({number});
     }
     network.run(10s, 10);
     insist(network.traffic.results({}).front().state != hosts::Flow::State::corrupt,

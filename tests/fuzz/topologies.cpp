@@ -47,11 +47,7 @@ void check_topology(const Topology& topology) {
 void check_routes(const std::string& text) {
     static const fabric::Routes present = [] {
         test::Network network{"spine-leaf:2,leaves=2,spines=1,links=1"};
-        fabric::Routes routes;
-        for (uint32_t node = 0; node < network.fabric.topology().nodes().size(); ++node) {
-            routes.nodes.push_back(telemetry::read_routes_of(network.fabric, node));
-        }
-        return routes;
+        return fabric::Routes{telemetry::read_routes(network.fabric)};
     }();
     std::istringstream in{text};
     const fabric::Routes routes = fabric::read_routes("input", in, [] { return present; });

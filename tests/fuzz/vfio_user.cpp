@@ -75,7 +75,7 @@ void fuzz(Input& input) {
             }
         }
         fabric.adapter(0).functions().front()->poll({});
-        fabric.scheduler().run_turn({});
+        fabric.shards().run_turn({});
         session.connection().flush();
         std::array<std::byte, 2 * max_data> replies{};
         recv(ours.get(), replies.data(), replies.size(), MSG_DONTWAIT);

@@ -22,11 +22,12 @@ void say_last_words(int signal) {
 } // namespace
 
 int main(int argc, char** argv) try {
-    if (argc != 3) {
-        throw std::invalid_argument("usage: simulation FIRST-SEED COUNT");
+    if (argc != 4) {
+        throw std::invalid_argument("usage: simulation FIRST-SEED COUNT SHARDS");
     }
     const uint64_t first = std::stoull(argv[1]);
     const uint64_t count = std::stoull(argv[2]);
+    const uint32_t shards = std::stoul(argv[3]);
     for (const int signal : {SIGSEGV, SIGABRT, SIGALRM}) {
         (void)std::signal(signal, say_last_words);
     }
@@ -37,14 +38,14 @@ int main(int argc, char** argv) try {
     std::ostream silence{nullptr};
     for (uint64_t seed = first; seed != first + count; ++seed) {
         last_words = weft::format(
-            "seed {0} has failed; to replay it: make simulate SEED={0} SEEDS=1\n", seed);
+            "seed {0} has failed; to replay it: make simulate SEED={0} SEEDS=1 SHARDS={1}\n", seed, shards);
         alarm(120);
-        if (const auto violation = weft::sim::simulate(seed, count == 1 ? std::cout : silence)) {
+        if (const auto violation = weft::sim::simulate(seed, shards, count == 1 ? std::cout : silence)) {
             std::cout << *violation << '\n' << last_words;
             return 1;
         }
     }
-    std::cout << weft::format("{} seeds from {} have passed\n", count, first);
+    std::cout << weft::format("{} seeds from {} have passed on {} shards\n", count, first, shards);
     return 0;
 } catch (const std::exception& error) {
     std::cout << error.what() << '\n' << last_words;

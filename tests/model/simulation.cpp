@@ -20,8 +20,8 @@ enum class Weather : uint8_t {
 
 class Simulation {
   public:
-    Simulation(uint64_t seed, std::ostream& story)
-        : dice_(seed), story_(story), network_(choose_topology()) {}
+    Simulation(uint64_t seed, uint32_t shards, std::ostream& story)
+        : dice_(seed), story_(story), network_(choose_topology(), shards) {}
 
     void run() {
         add_hosts();
@@ -35,9 +35,7 @@ class Simulation {
         talk(dice_.between(20, 120));
 
         story_ << "healing\n";
-        while (!faults_.all().empty()) {
-            faults_.clear(faults_.all().begin()->first);
-        }
+        faults_.clear(faults_.numbers());
         sweep();
         finish();
 
@@ -224,7 +222,7 @@ class Simulation {
         pass(2s);
         collect_all();
         pass(1ms);
-        require(!network_.fabric.scheduler().run_turn(network_.now),
+        require(!network_.fabric.shards().run_turn(network_.now),
                 "the fabric does not come to rest");
         std::ranges::for_each(conversations_, &Conversation::check_end);
         conversations_.clear();
@@ -259,8 +257,8 @@ class Simulation {
 
 } // namespace
 
-std::optional<std::string> simulate(uint64_t seed, std::ostream& story) try {
-    Simulation{seed, story}.run();
+std::optional<std::string> simulate(uint64_t seed, uint32_t shards, std::ostream& story) try {
+    Simulation{seed, shards, story}.run();
     return std::nullopt;
 } catch (const Violation& violation) {
     return violation.what();

@@ -10,6 +10,6 @@
 namespace weft::sim {
 
 /// Returns what went wrong, if anything did. The topology and the faults are told to `story`.
-std::optional<std::string> simulate(uint64_t seed, std::ostream& story);
+std::optional<std::string> simulate(uint64_t seed, uint32_t shards, std::ostream& story);
 
 } // namespace weft::sim

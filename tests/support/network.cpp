@@ -3,17 +3,32 @@
 
 #include "base/format.hpp"
 #include "topology/additions.hpp"
+#include "topology/split.hpp"
 
 namespace weft::test {
 
 using namespace wire;
 
-Network::Network(fabric::Topology topology) : fabric(std::move(topology)) {
+namespace {
+
+fabric::Topology divided(fabric::Topology topology, uint32_t shards) {
+    if (shards > 1) {
+        split(topology, {.shards = shards});
+    }
+    return topology;
+}
+
+} // namespace
+
+Network::Network(fabric::Topology topology, uint32_t shards)
+    : fabric(divided(std::move(topology), shards), {.shards = shards, .least_load = 0}) {
     sweep();
     set_lifetimes({});
+    fabric.shards().synchronize();
 }
 
 void Network::sweep() const {
+    fabric.shards().synchronize();
     const auto& nodes = fabric.topology().nodes();
     for (uint32_t at = 0; at < nodes.size(); ++at) {
         if (nodes[at].link.is_ethernet(1)) {
@@ -112,8 +127,8 @@ uint64_t Network::total(link::Counter counter) const {
 unsigned Network::send(const std::vector<std::pair<std::string, std::string>>& pairs,
                        hosts::Traffic::Request request) {
     for (const auto& [from, to] : pairs) {
-        request.pairs.push_back(
-            {{&fabric.adapter(index(from)), 1, from}, {&fabric.adapter(index(to)), 1, to}});
+        request.pairs.emplace_back(request.hosts.size(), request.hosts.size() + 1);
+        request.hosts.insert(request.hosts.end(), {{index(from), 1}, {index(to), 1}});
     }
     return traffic.start(request);
 }
@@ -125,9 +140,9 @@ void Network::run(link::Time duration, unsigned turns) {
         for (Driver& driver : drivers) {
             driver.function.poll(now);
         }
-        next = fabric.scheduler().run_turn(now);
+        next = fabric.shards().run_turn(now);
     }
-    fabric.scheduler().advance_clock(now = until);
+    fabric.shards().advance_clock(now = until);
 }
 
 void route_clockwise(const Network& ring) {

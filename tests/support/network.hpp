@@ -19,8 +19,10 @@ class Network {
   public:
     using PortId = fabric::PortId;
 
-    explicit Network(const std::string& generator) : Network(fabric::generate(generator)) {}
-    explicit Network(fabric::Topology topology);
+    /// Shards get their threads in every turn, however little they have to do.
+    explicit Network(const std::string& generator, uint32_t shards = 1)
+        : Network(fabric::generate(generator), shards) {}
+    explicit Network(fabric::Topology topology, uint32_t shards = 1);
 
     [[nodiscard]] uint32_t index(const std::string& name) const {
         return fabric.topology().find(name).front();
@@ -58,7 +60,7 @@ class Network {
     void run(link::Time duration, unsigned turns = UINT_MAX);
 
     fabric::Fabric fabric;
-    hosts::Traffic traffic;
+    hosts::Traffic traffic{fabric};
     std::list<Driver> drivers;
     link::Time now{};
 

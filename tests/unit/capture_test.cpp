@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Captures of real exchanges, as tshark sees them.
 #include "base/format.hpp"
-#include "daemon/capture.hpp"
+#include "daemon/captures.hpp"
 #include "subnet.hpp"
 
 #include <fcntl.h>
@@ -19,8 +19,7 @@ class Captured : public Pair {
     Captured() {
         auto [ours, theirs] = posix::socket_pair();
         stream = std::move(ours);
-        capture.emplace(reactor, std::move(theirs), fabric,
-                        fabric.topology().find_port("switch1:2"),
+        capture.emplace(std::make_unique<daemon::SocketReader>(reactor, std::move(theirs)), hub(), 2,
                         daemon::Capture::Limits{65535, UINT64_MAX});
         // tshark guesses what a payload is from its first bytes, and would complain of a wrong
         // guess.

@@ -50,9 +50,7 @@ class Diagnosis : public testing::TestWithParam<unsigned> {
                                         .managers = managers};
         net.run(watch);
         input.after = telemetry::read_ports(net.fabric);
-        for (uint32_t node = 0; node < input.after.nodes.size(); ++node) {
-            input.routes.nodes.push_back(telemetry::read_routes_of(net.fabric, node));
-        }
+        input.routes.nodes = telemetry::read_routes(net.fabric);
         input.credit_loop = assess(input.routes).credit_loop;
         std::vector<std::string> found;
         for (const telemetry::Finding& finding : telemetry::diagnose(input)) {
@@ -104,7 +102,7 @@ TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilTrafficClearsIt) {
     const auto named = ElementsAre("bit-errors at " + host + ":1");
     EXPECT_THAT(diagnose(2s), named);
     net.traffic.stop({});
-    faults.clear(1);
+    faults.clear({1});
     EXPECT_THAT(diagnose(), named);
     load();
     EXPECT_THAT(diagnose(500ms), IsEmpty());
@@ -179,7 +177,7 @@ TEST_P(Diagnosis, NamesABlackHoleEvenWhenItsSendersHaveGivenUp) {
     EXPECT_THAT(diagnose(2s), named);
     net.traffic.stop({});
     EXPECT_THAT(diagnose(), named);
-    faults.clear(1);
+    faults.clear({1});
     load();
     EXPECT_THAT(diagnose(), IsEmpty());
 }

@@ -256,7 +256,7 @@ TEST_F(FaultyUser, AFaultOfUsersPacketsSparesTheKernels) {
         EXPECT_EQ(copies.hits(), 0);
         post_many(1, request(WEFT_OP_WRITE, 8));
         EXPECT_EQ(copies.hits(), 1);
-        faults.clear(copies.number);
+        faults.clear({copies.number});
     }
 }
 
@@ -320,7 +320,7 @@ TEST_F(FaultyHca, AHungHcaMovesDataAndAnswersNoCommand) {
 }
 
 TEST_F(FaultyHca, AHangEndsWhenItIsClearedOrTheHcaIsReset) {
-    faults.clear(add("hang node1").number);
+    faults.clear({add("hang node1").number});
     EXPECT_EQ(a.status_of(WEFT_CMD_QUERY_DEVICE, 0), WEFT_CMD_OK);
 
     const Injection& hang = add("hang node1");
@@ -349,7 +349,7 @@ TEST_F(FaultyHca, AHostCannotMakeOneTurnFlushWithoutEnd) {
     }
     post(request(WEFT_OP_WRITE, 8));
     a.function.poll(now);
-    EXPECT_EQ(fabric.scheduler().run_turn(now), now); // there is more to flush
+    EXPECT_EQ(fabric.shards().run_turn(now), now); // there is more to flush
     EXPECT_THAT(statuses(Driver::poll(from.cq)), succeeded());
 }
 

@@ -249,7 +249,7 @@ TEST_F(Reduction, ATreeWhoseMembersHaveAllDiedGoes) {
     std::ranges::for_each(job, &Reducer::die);
     net.run(6s);
     EXPECT_EQ(branches(), 0);
-    EXPECT_FALSE(net.fabric.scheduler().run_turn(net.now));
+    EXPECT_FALSE(net.fabric.shards().run_turn(net.now));
 }
 
 struct DeadSwitch : Reduction, testing::WithParamInterface<const char*> {};

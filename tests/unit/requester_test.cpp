@@ -295,8 +295,8 @@ TEST_F(Requester, LoopbackOnOneVlStarvesNoOther) {
     a.post(self.qp, long_write);
     post(request(WEFT_OP_WRITE, 8));
     a.function.doorbells()->poll(now);
-    fabric.scheduler().run_turn(now);
-    fabric.scheduler().run_turn(now);
+    fabric.shards().run_turn(now);
+    fabric.shards().run_turn(now);
     EXPECT_TRUE(regions_agree(8));
     EXPECT_THAT(Driver::poll(self.cq), IsEmpty());
     run();

@@ -67,7 +67,7 @@ TEST_F(Responder, StopsReadingWhenItsOwnerFailsIt) {
     connect();
     post(request(WEFT_OP_READ, region_size));
     a.function.doorbells()->poll(now);
-    fabric.scheduler().run_turn(now);
+    fabric.shards().run_turn(now);
     b.set_state(to.qp, WEFT_QPS_ERROR);
     run(1s);
     EXPECT_THAT(statuses(Driver::poll(from.cq)), ElementsAre(WEFT_WC_RETRY_EXCEEDED));
@@ -104,7 +104,7 @@ TEST_F(Responder, TouchesNoMemoryOnceItsRegionOrQpIsDestroyed) {
         connect();
         post(request(WEFT_OP_WRITE, region_size));
         a.function.doorbells()->poll(now);
-        fabric.scheduler().run_turn(now); // a quarter of it
+        fabric.shards().run_turn(now); // a quarter of it
         b.command(region ? WEFT_CMD_DESTROY_KEY : WEFT_CMD_DESTROY_QP,
                   region ? to.region.key : to.qp.number);
         std::memset(to.region.bytes.data(), 0, region_size);

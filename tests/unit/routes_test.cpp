@@ -19,11 +19,7 @@ using testing::IsEmpty;
 using testing::ThrowsMessage;
 
 Routes routes_of(Network& net) {
-    Routes routes;
-    for (uint32_t index = 0; index < net.fabric.topology().nodes().size(); ++index) {
-        routes.nodes.push_back(telemetry::read_routes_of(net.fabric, index));
-    }
-    return routes;
+    return {telemetry::read_routes(net.fabric)};
 }
 
 Routes reread(const std::string& text, const Routes& present = {}) {

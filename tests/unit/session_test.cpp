@@ -43,7 +43,7 @@ class Client : public testing::Test {
         client->flush();
         while (!session->connection().is_closed() && reactor.wait(0s)) {
             reactor.dispatch();
-            fabric.scheduler().run_turn({});
+            fabric.shards().run_turn({});
             session->connection().flush();
         }
     }
@@ -137,7 +137,7 @@ TEST_F(Client, RunsCommandsAndGetsAnInterrupt) {
     EXPECT_EQ(command.status, WEFT_CMD_OK);
 
     fabric.adapter(1).changed(1, management::Change::lid);
-    fabric.scheduler().run_turn({});
+    fabric.shards().run_turn({});
     eventfd_t count = 0;
     eventfd_read(vector.get(), &count);
     EXPECT_EQ(count, 1);

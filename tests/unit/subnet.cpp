@@ -84,10 +84,10 @@ void Subnet::run(link::Time duration) {
                 doorbells->poll(now);
             }
         }
-        next = fabric.scheduler().run_turn(now);
+        next = fabric.shards().run_turn(now);
     }
     now = end;
-    fabric.scheduler().advance_clock(now);
+    fabric.shards().advance_clock(now);
 }
 
 Pair::Pair() {

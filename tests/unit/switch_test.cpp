@@ -188,7 +188,7 @@ TEST(Switch, AMulticastPacketThatCirclesDoesNotHoldUpTheTurn) {
     packet->lrh.set(Lrh::dlid, Lid::first_multicast);
     packet->seal();
     net.port("node1:1").send(std::move(packet));
-    EXPECT_EQ(net.fabric.scheduler().run_turn({}), link::Time{});
+    EXPECT_EQ(net.fabric.shards().run_turn({}), link::Time{});
     EXPECT_GT(net.port("node3:1").counters.multicast_receive_packets, 100);
 }
 
@@ -257,17 +257,17 @@ TEST_F(Partitions, ASwitchSendsAHostNothingFromOtherPartitions) {
 
 TEST(Traffic, AChangedByteIsNoticed) {
     struct Vandal : link::Monitor {
-        void observe(const link::Packet& packet) override {
+        void observe(link::Packet& packet) override {
             if (++seen == 20) {
                 const std::vector<std::byte> zeros(packet.payload.size());
-                const_cast<link::Packet&>(packet).payload.assign(zeros);
+                packet.payload.assign(zeros);
             }
         }
         int seen = 0;
     };
     Network net{"star:2"};
     Vandal vandal;
-    net.port("switch1:2").line().monitors.push_back(vandal);
+    net.port("switch1:2").taps(link::Taps::outward).monitors.push_back(vandal);
     const unsigned job = net.send({{"node1", "node2"}}, {.bytes = 1 << 20});
     net.run(1ms);
     EXPECT_THAT(net.traffic.results(job), flows_are(State::corrupt));
@@ -278,7 +278,7 @@ TEST(Traffic, EndsWithAHostsPowerAndLeavesTheOthers) {
     Network net{"star:3,rate=line"};
     const unsigned job = net.send({{"node1", "node2"}, {"node1", "node3"}}, {.bytes = 4 << 20});
     net.run(50us);
-    net.traffic.stop_using(net.node("node2"));
+    net.traffic.stop_using(net.index("node2"));
     net.node("node2").set_power(false);
     net.run(1s);
     EXPECT_EQ(net.traffic.results(job).at(0).state, State::stopped);

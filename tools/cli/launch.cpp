@@ -99,8 +99,8 @@ Source Launch::prepare() {
     vet(source.topology);
     if (ranks) {
         ranks->agree_on(source.topology, plan);
-        plan.split(source.topology, ranks->own(), ranks->count());
     }
+    plan.split(source.topology, ranks ? ranks->own() : 0, ranks ? ranks->count() : 1);
     const ManagerConfig config{plan.manager};
     limit.start(); // to refuse a bad --timeout early
     std::ranges::for_each(source.warnings, warn);

@@ -29,13 +29,13 @@ void Ranks::agree_on(const fabric::Topology& topology, const lab::Plan& plan) {
     for (const fabric::Host& host : plan.hosts) {
         description << host.name << '\n';
     }
-    description << plan.manager.node;
+    description << plan.manager.node << ' ' << plan.shards.value_or(1);
     const std::vector<std::string> digests =
         exchange(std::to_string(std::hash<std::string_view>{}(description.view())));
     for (uint32_t rank = 1; rank < count(); ++rank) {
         if (digests[rank] != digests.front()) {
             refuse("ranks 0 and {} have read different topologies, or been given different "
-                   "VMs or managers",
+                   "VMs, managers or shards",
                    rank);
         }
     }

@@ -29,6 +29,7 @@ struct SimOptions {
     std::string picture;
     std::string timeline;
     bool only_checks = false;
+    std::optional<std::pair<uint32_t, uint32_t>> place; ///< the rank, and how many there are
 };
 
 struct Prepared {
@@ -159,7 +160,21 @@ Json simulate(const LabFolder& lab, const SimOptions& options, Prepared& prepare
     return result;
 }
 
+/// Every rank but the first only runs its part of the fabric, until weft-rank ends it.
+int stand_by(Launch& launch, const LabFolder& lab) {
+    return launch.with_lab(lab, [&] { return launch.stand_by(lab); });
+}
+
 int run_simulation(SimOptions& options, const Invocation& invocation) {
+    // weft-fabric inherits this. Without huge pages, its ports and packets overflow the TLB.
+    setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
+    const LabFolder lab{weft::format("sim-{}", getpid())};
+    if (const auto [rank, ranks] = options.place.value_or(std::pair{0, 1}); options.place) {
+        options.launch.ranks.emplace(rank, ranks);
+        if (rank != 0) {
+            return options.only_checks ? (options.launch.prepare(), 0) : stand_by(options.launch, lab);
+        }
+    }
     if (!options.picture.empty()) {
         check_picture(options.picture);
     }
@@ -175,9 +190,6 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
         options.launch.prepare();
         return 0;
     }
-    // weft-fabric inherits this. Without huge pages, its ports and packets overflow the TLB.
-    setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
-    const LabFolder lab{weft::format("sim-{}", getpid())};
     options.launch.with_lab(lab, [&] { return result = simulate(lab, options, prepared), 0; });
     stop_lab(lab);
     lab.remove();
@@ -249,6 +261,7 @@ void add_sim(CLI::App& app, Invocation& invocation) {
               "Also draw the result, as SVG, PNG or PDF");
     add_value(command, "--timeline", options->timeline, "FILE",
               "Also write each rank's operations, for Perfetto");
+    command.add_option("--rank", options->place)->delimiter('/')->group("");
     add_json_flag(command, invocation);
     options->launch.limit.add_to(command, "In real time");
 }

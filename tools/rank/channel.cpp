@@ -13,29 +13,22 @@ using daemon::RankMessage;
 
 void Sends::start(int rank, int tag, std::span<const std::byte> bytes) {
     Send& send = sends_.emplace_back(Send{{bytes.begin(), bytes.end()}});
-    bytes_ += bytes.size();
     MPI_Isend(send.bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, rank, tag,
               MPI_COMM_WORLD, &send.request);
 }
 
 bool Sends::advance() {
-    sends_.remove_if([this](Send& send) {
+    sends_.remove_if([](Send& send) {
         int is_done = 0;
         MPI_Test(&send.request, &is_done, MPI_STATUS_IGNORE);
-        bytes_ -= is_done != 0 ? send.bytes.size() : 0;
         return is_done != 0;
     });
     return !sends_.empty();
 }
 
 bool Channel::advance() {
-    const bool has_read = may_read() && read();
+    const bool has_read = socket_ >= 0 && read();
     return (written_ != output_.size() && write()) || has_read;
-}
-
-bool Channel::may_read() const {
-    constexpr size_t most_under_way = 64 << 20;
-    return socket_ >= 0 && sends_.bytes() < most_under_way;
 }
 
 bool Channel::read() {
@@ -93,13 +86,6 @@ void Channel::close() {
     }
     output_.clear();
     written_ = 0;
-}
-
-pollfd Channel::wish() const {
-    return {.fd = socket_,
-            .events = static_cast<short>((may_read() ? POLLIN : 0) |
-                                         (written_ != output_.size() ? POLLOUT : 0)),
-            .revents = 0};
 }
 
 } // namespace weft::rank

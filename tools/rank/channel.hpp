@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Relays messages between MPI and one socket of this rank's part of the lab ("weft part").
+// Relays messages between MPI and the socket of this rank's part of the lab ("weft part").
 #pragma once
 
 #include "daemon/rank_message.hpp"
 
 #include <list>
 #include <mpi.h>
-#include <poll.h>
 #include <vector>
 
 namespace weft::rank {
@@ -17,7 +16,6 @@ class Sends {
     void start(int rank, int tag, std::span<const std::byte> bytes);
     /// Frees the completed sends. Returns whether any is still outstanding.
     bool advance();
-    [[nodiscard]] size_t bytes() const { return bytes_; }
 
   private:
     struct Send {
@@ -26,7 +24,6 @@ class Sends {
     };
 
     std::list<Send> sends_;
-    size_t bytes_ = 0;
 };
 
 class Channel {
@@ -44,10 +41,8 @@ class Channel {
     void take(const MPI_Status& found);
     /// Closes the socket. Messages that arrive later are dropped.
     void close();
-    [[nodiscard]] pollfd wish() const;
 
   private:
-    [[nodiscard]] bool may_read() const;
     bool read();
     bool write();
 

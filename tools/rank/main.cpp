@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // weft-rank: the program that mpirun or srun starts on each machine of a split lab. It runs "weft
-// part", using the weft binary in its own folder, and relays the parts' messages over MPI. It is
+// part" or "weft sim", using the weft binary in its own folder, and relays the parts' messages over MPI. It is
 // the only program built with the host's MPI, so nothing else in weft needs one.
+#include "cables.hpp"
 #include "liveness.hpp"
 
 #include <algorithm>
@@ -34,13 +35,9 @@ int status_of(int ended) { return WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : W
 
 /// Returns a socket pair: this process's end, then the end for "weft part".
 std::array<int, 2> make_sockets() {
-    constexpr int buffer = 4 << 20;
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw std::system_error(errno, std::generic_category(), "socketpair");
-    }
-    for (const int end : ends) {
-        setsockopt(end, SOL_SOCKET, SO_SNDBUF, &buffer, sizeof buffer);
     }
     return ends;
 }
@@ -48,11 +45,12 @@ std::array<int, 2> make_sockets() {
 /// Starts "weft part" in its own session, so it can clean up after the launcher's SIGKILL.
 pid_t start_part(const RankLiveness& liveness, std::span<char*> arguments, int talk, int cables) {
     std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "weft";
-    std::string part = "part";
+    const bool simulates = !arguments.empty() && std::string_view{arguments.front()} == "sim";
+    std::string part = simulates ? "sim" : "part";
     std::string place =
         "--rank=" + std::to_string(liveness.own()) + "/" + std::to_string(liveness.size());
     std::vector<char*> line{program.data(), part.data(), place.data()};
-    line.insert(line.end(), arguments.begin(), arguments.end());
+    line.insert(line.end(), arguments.begin() + (simulates ? 1 : 0), arguments.end());
     line.push_back(nullptr);
     const pid_t child = fork();
     if (child == 0) {
@@ -89,7 +87,7 @@ class Relay {
             step();
         }
         leave({RankLiveness::Word::stopped, 0});
-        while (loss_.empty() && (!liveness_.have_all_left() || sends_.advance())) {
+        while (loss_.empty() && (!liveness_.have_all_left() || sends_.advance() || cables_.is_sending())) {
             step();
         }
         const std::optional<RankLiveness::Failure> failure =
@@ -124,35 +122,39 @@ class Relay {
     /// MPI has no descriptor to poll. So this spins while there is traffic, and otherwise sleeps
     /// for a quarter of the idle time so far, from 20 us to 2 ms.
     void step() {
-        bool is_busy = cables_.advance();
-        is_busy |= talk_.advance();
-        is_busy |= receive();
-        const bool is_sending = sends_.advance();
+        const bool is_busy = cables_.advance();
+        const bool is_sending = sends_.advance() || cables_.is_sending();
         const Clock::time_point now = Clock::now();
         last_work_ = is_busy ? now : last_work_;
         if (now >= next_look_) {
-            next_look_ = now + 10ms;
+            next_look_ = now + 1ms;
+            while (talk_.advance() || receive()) {
+            }
             look_around(now);
         }
-        if (!is_busy) {
+        if (!is_busy && cables_.may_sleep()) {
             const auto nap = std::clamp<std::chrono::nanoseconds>((now - last_work_) / 4, 20us,
                                                                   is_sending ? 100us : 2ms);
-            std::array wishes{talk_.wish(), cables_.wish()};
+            pollfd wish = cables_.wish();
             const timespec limit{0, nap.count()};
-            ppoll(wishes.data(), wishes.size(), &limit, nullptr);
+            ppoll(&wish, 1, &limit, nullptr);
+            if (wish.revents != 0) {
+                cables_.read_socket();
+            }
         }
     }
 
+    /// Returns whether the part has had a message.
     bool receive() {
         int is_there = 0;
         MPI_Status found;
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &is_there, &found);
-        if (is_there != 0 && found.MPI_TAG == liveness_tag) {
-            liveness_.take(found);
-            return false;
-        }
+        MPI_Iprobe(MPI_ANY_SOURCE, liveness_tag, MPI_COMM_WORLD, &is_there, &found);
         if (is_there != 0) {
-            (found.MPI_TAG == talk_tag ? talk_ : cables_).take(found);
+            liveness_.take(found);
+        }
+        MPI_Iprobe(MPI_ANY_SOURCE, talk_tag, MPI_COMM_WORLD, &is_there, &found);
+        if (is_there != 0) {
+            talk_.take(found);
         }
         return is_there != 0;
     }
@@ -178,7 +180,7 @@ class Relay {
     std::array<int, 2> talk_ends_ = make_sockets();
     std::array<int, 2> cables_ends_ = make_sockets();
     Channel talk_{talk_ends_[0], talk_tag, sends_};
-    Channel cables_{cables_ends_[0], cables_tag, sends_};
+    Cables cables_{cables_ends_[0], cables_tag};
     pid_t part_ = 0;
     std::optional<int> status_; ///< the part's exit status, if it has ended by itself
     std::string loss_;

@@ -66,7 +66,7 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
     bth.set(Bth::opcode, opcode(Service::ud, operation));
     bth.set(Bth::destination, Qpn{wqe.remote_qpn});
     bth.set(Bth::psn, psn);
-    link::PacketPtr packet = qp.egress().make_packet(
+    link::PacketPtr packet = qp.egress().make_packet(qp.number(),
         request.address,
         qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index, bth);
     if (qp.type() == WEFT_QP_SMI) {

@@ -91,17 +91,13 @@ bool Requester::load() {
                                             : qp_.egress().sl_of(request_.address);
         }
     }
-    if (auto& hooks = qp_.resources().node.fault_hooks;
-        status == WEFT_WC_SUCCESS && !hooks.empty()) {
-        waiting_ = std::ranges::any_of(hooks, [this](HcaFaultHook& hook) {
-            return hook.holds(qp_, *request_.verb, is_idle());
-        });
+    if (HcaFaultHook* hook = qp_.resources().node.fault_hook;
+        status == WEFT_WC_SUCCESS && hook != nullptr) {
+        waiting_ = hook->holds(qp_, *request_.verb, is_idle());
         if (waiting_) {
             return false;
         }
-        for (HcaFaultHook& hook : hooks) {
-            hook.note_send(qp_, *request_.verb);
-        }
+        hook->note_send(qp_, *request_.verb);
         status = qp_.resources().injected_status(qp_, WorkQueue::send);
     }
     loaded_ = status == WEFT_WC_SUCCESS;

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "link/port.hpp"
+
+#include <numeric>
+
+namespace weft::link {
+
+[[gnu::noinline]] void Calendar::enter_slowly(Time due, Event event) {
+    if (!wheel_.reaches(due)) {
+        later_.push({due, ++laters_entered_, event});
+        return;
+    }
+    Events& slot = slots_[Wheel::slot_of(due)];
+    if (slot.empty()) {
+        wheel_.use(Wheel::slot_of(due));
+        if (!spares_.empty()) {
+            slot = std::move(spares_.back());
+            spares_.pop_back();
+        }
+    }
+    slot.push_back(event);
+}
+
+void Calendar::fire() {
+    for (Time time = next(); time <= now; time = next()) {
+        take_events_of(time);
+        wheel_.start = time;
+        sort_batch();
+        run_batch();
+    }
+    wheel_.start = std::max(wheel_.start, now);
+}
+
+void Calendar::take_events_of(Time time) {
+    batch_.clear();
+    if (!later_.empty() && later_.top().due == time) [[unlikely]] {
+        for (scratch_.clear(); !later_.empty() && later_.top().due == time; later_.pop()) {
+            scratch_.push_back(later_.top().event);
+        }
+        take(scratch_);
+    }
+    if (Events& slot = slots_[Wheel::slot_of(time)]; wheel_.reaches(time) && !slot.empty()) {
+        take(slot);
+        slot.clear();
+        spares_.push_back(std::exchange(slot, {}));
+        wheel_.free(Wheel::slot_of(time));
+    }
+}
+
+/// Credit can be added in any order, and is an event for its port only if a VL waits for it.
+void Calendar::take(const Events& events) {
+    for (const Event& event : events) {
+        if (event.blocks == 0 || static_cast<Credits*>(event.object)->add_quietly(event.blocks)) {
+            batch_.push_back(event);
+        }
+    }
+}
+
+/// A stable sort, since packets can leave for one port in the same nanosecond: by insertion if the
+/// events are few, and else by radix.
+void Calendar::sort_batch() {
+    constexpr size_t few = 40;
+    if (batch_.size() <= few) {
+        for (size_t sorted = 1; sorted < batch_.size(); ++sorted) {
+            const Event event = batch_[sorted];
+            size_t place = sorted;
+            for (; place != 0 && batch_[place - 1].key > event.key; --place) {
+                batch_[place] = batch_[place - 1];
+            }
+            batch_[place] = event;
+        }
+        return;
+    }
+    constexpr unsigned digit_bits = 6;
+    scratch_.resize(batch_.size());
+    for (unsigned shift = 0; key_of(ports_.size(), arrival) >> shift != 0; shift += digit_bits) {
+        std::array<uint32_t, 1 << digit_bits> places{};
+        for (const Event& event : batch_) {
+            ++places[(event.key >> shift) % places.size()];
+        }
+        std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+        for (const Event& event : batch_) {
+            scratch_[places[(event.key >> shift) % places.size()]++] = event;
+        }
+        batch_.swap(scratch_);
+    }
+}
+
+[[gnu::flatten]] void Calendar::run_batch() {
+    for (const Event& event : batch_) {
+        Port& port = *ports_[event.key / 2];
+        if (event.kind() == arrival) {
+            port.arrive_in_time(PacketPtr{static_cast<Packet*>(event.object)});
+        } else {
+            port.transmit();
+        }
+    }
+}
+
+void Calendar::for_each_packet(const std::function<void(const Packet&)>& visit) const {
+    const auto look_at = [&](const Event& event) {
+        if (event.kind() == arrival) {
+            visit(*static_cast<const Packet*>(event.object));
+        }
+    };
+    for (const Events& slot : slots_) {
+        std::ranges::for_each(slot, look_at);
+    }
+    std::ranges::for_each(later_.c, look_at, &Later::event);
+}
+
+} // namespace weft::link
