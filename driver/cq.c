@@ -158,6 +158,8 @@ static void weft_read_receive(const struct weft_cqe *cqe, struct ib_wc *wc)
 {
 	if (cqe->flags & WEFT_WC_WITH_GRH)
 		wc->wc_flags |= IB_WC_GRH;
+	if (cqe->flags & WEFT_WC_IP_CSUM_OK)
+		wc->wc_flags |= IB_WC_IP_CSUM_OK;
 	if (cqe->network != WEFT_NETWORK_INFINIBAND)
 		weft_read_network(cqe, wc);
 	if (cqe->flags & WEFT_WC_WITH_IMM) {

@@ -49,6 +49,10 @@ static void weft_query_features(u64 caps, struct ib_device_attr *attr)
 		attr->device_cap_flags |= IB_DEVICE_XRC;
 	if (caps & WEFT_CAP_MIGRATION)
 		attr->device_cap_flags |= IB_DEVICE_AUTO_PATH_MIG;
+	if (caps & WEFT_CAP_IP_OFFLOADS) {
+		attr->device_cap_flags |= IB_DEVICE_UD_IP_CSUM;
+		attr->kernel_cap_flags |= IBK_UD_TSO;
+	}
 }
 
 static u32 weft_firmware_version(struct weft_dev *dev, u32 *minor)

@@ -93,6 +93,12 @@ static int weft_qp_add(struct weft_dev *dev, struct weft_qp *qp, u8 type, u32 po
 	return err;
 }
 
+static bool weft_has_ip_offloads(const struct ib_qp *ibqp)
+{
+	return ibqp->qp_type == IB_QPT_UD &&
+	       ibqp->device->attrs.device_cap_flags & IB_DEVICE_UD_IP_CSUM;
+}
+
 static void weft_qp_describe(const struct weft_qp *qp, const struct ib_qp_init_attr *attr,
 			     struct ib_udata *udata, struct weft_create_qp *cmd)
 {
@@ -119,6 +125,8 @@ static void weft_qp_describe(const struct weft_qp *qp, const struct ib_qp_init_a
 		flags |= WEFT_QP_SIGNAL_ALL;
 	if (attr->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
 		flags |= WEFT_QP_NO_MULTICAST_LOOPBACK;
+	if (weft_has_ip_offloads(ibqp))
+		flags |= WEFT_QP_CHECK_IP_CSUM;
 	cmd->flags = cpu_to_le32(flags);
 }
 
@@ -145,10 +153,13 @@ int weft_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr, struct ib_u
 	struct weft_dev *dev = to_weft_dev(ibqp->device);
 	int type = weft_qp_type(attr->qp_type, udata);
 	struct weft_create_qp cmd = { .type = type };
+	u32 flags = IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	struct weft_qp *qp = to_weft_qp(ibqp);
 	int err;
 
-	if (type < 0 || attr->create_flags & ~IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
+	if (!udata && weft_has_ip_offloads(ibqp))
+		flags |= IB_QP_CREATE_IPOIB_UD_LSO;
+	if (type < 0 || attr->create_flags & ~flags)
 		return -EOPNOTSUPP;
 	if ((weft_has_sq(ibqp) && !attr->send_cq) || (weft_has_recv_cq(ibqp) && !attr->recv_cq))
 		return -EINVAL;

@@ -5,7 +5,12 @@
 
 WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IB_WR_SEND_WITH_INV);
 WEFT_ASSERT_SAME(WEFT_OP_REGISTER, IB_WR_REG_MR);
+WEFT_ASSERT_SAME(WEFT_OP_LSO, IB_WR_LSO);
 WEFT_ASSERT_SAME(WEFT_SEND_INLINE, IB_SEND_INLINE);
+
+/* The longest entry has room for a large send's headers, however many SGEs it has. */
+static_assert(sizeof(struct weft_send_wqe) + sizeof(struct weft_address) +
+	      WEFT_MAX_SGE * sizeof(struct weft_sge) + WEFT_LSO_HEADERS <= BIT(WEFT_MAX_LOG_STRIDE));
 
 int weft_sq_init(struct weft_dev *dev, struct weft_sq *sq, const struct ib_qp_init_attr *attr,
 		 const struct weft_user_ring *user)
@@ -20,6 +25,8 @@ int weft_sq_init(struct weft_dev *dev, struct weft_sq *sq, const struct ib_qp_in
 		return -EINVAL;
 
 	log_stride = weft_send_log_stride(datagram, cap->max_send_sge, cap->max_inline_data);
+	if (attr->create_flags & IB_QP_CREATE_IPOIB_UD_LSO)
+		log_stride = WEFT_MAX_LOG_STRIDE;
 	err = weft_queue_init(dev, &sq->queue, cap->max_send_wr, log_stride, user);
 	if (err)
 		return err;
@@ -128,14 +135,29 @@ static int weft_set_data(struct weft_sq *sq, struct weft_send_wqe *wqe, void *da
 	return 0;
 }
 
+static int weft_set_lso(struct weft_qp *qp, struct weft_send_wqe *wqe, const struct ib_ud_wr *wr)
+{
+	if (!(qp->create_flags & IB_QP_CREATE_IPOIB_UD_LSO) || (u32)wr->hlen > WEFT_LSO_HEADERS ||
+	    (u32)wr->mss > U16_MAX)
+		return -EINVAL;
+
+	wqe->inline_length = cpu_to_le16(wr->hlen);
+	wqe->mss = cpu_to_le16(wr->mss);
+	memcpy((void *)wqe + BIT(WEFT_MAX_LOG_STRIDE) - WEFT_LSO_HEADERS, wr->header, wr->hlen);
+	return 0;
+}
+
 static int weft_build_datagram(struct weft_qp *qp, struct weft_send_wqe *wqe,
 			       const struct ib_send_wr *wr)
 {
 	struct weft_address *address = (void *)(wqe + 1);
 	void *data;
 
-	if (wr->opcode != IB_WR_SEND && wr->opcode != IB_WR_SEND_WITH_IMM)
+	if (wr->opcode == IB_WR_LSO ? weft_set_lso(qp, wqe, ud_wr(wr)) :
+	    wr->opcode != IB_WR_SEND && wr->opcode != IB_WR_SEND_WITH_IMM)
 		return -EINVAL;
+	if (wr->send_flags & IB_SEND_IP_CSUM)
+		wqe->flags |= WEFT_SEND_IP_CSUM;
 
 	/* An Ethernet frame carries its own destination, so the WQE's address is unused. */
 	if (qp->ibqp.qp_type == IB_QPT_RAW_PACKET) {

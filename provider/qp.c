@@ -60,6 +60,7 @@ static int weft_sq_init(struct weft_sq *sq, const struct ibv_qp_init_attr_ex *at
 	sq->max_sge = weft_sge_room(log_stride, sq->header_size);
 	sq->max_inline = weft_inline_room(log_stride, sq->header_size);
 	sq->opcodes = weft_opcodes_of(attr->qp_type);
+	sq->flags = WEFT_SEND_ALL | (datagram ? WEFT_SEND_IP_CSUM : 0);
 	weft_lock_init(&sq->lock, attr->pd);
 	sq->wr_ids = calloc(sq->queue.mask + 1, sizeof(*sq->wr_ids));
 	return sq->wr_ids ? 0 : ENOMEM;

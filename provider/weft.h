@@ -86,6 +86,7 @@ struct weft_sq {
 	uint32_t max_inline;
 	uint32_t header_size;
 	uint32_t opcodes; /* those that the QP's type allows, as a mask */
+	uint32_t flags; /* likewise */
 
 	/* The batch being built between ibv_wr_start() and ibv_wr_complete(). */
 	uint32_t building;

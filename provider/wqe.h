@@ -8,6 +8,7 @@
 WEFT_ASSERT_SAME(WEFT_OP_SEND_INV, IBV_WR_SEND_WITH_INV);
 WEFT_ASSERT_SAME(WEFT_OP_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
 WEFT_ASSERT_SAME(WEFT_SEND_INLINE, IBV_SEND_INLINE);
+WEFT_ASSERT_SAME(WEFT_SEND_IP_CSUM, IBV_SEND_IP_CSUM);
 
 /* Starts the WQE at index. The device does not see it until weft_queue_publish(). */
 static inline int weft_wqe_begin(struct weft_qp *qp, uint32_t index, uint64_t wr_id,
@@ -17,7 +18,7 @@ static inline int weft_wqe_begin(struct weft_qp *qp, uint32_t index, uint64_t wr
 	struct weft_sq *sq = &qp->sq;
 	uint32_t tail = atomic_load_explicit(&sq->tail, memory_order_acquire);
 
-	if (unlikely(opcode >= 32 || !(sq->opcodes >> opcode & 1) || flags & ~WEFT_SEND_ALL ||
+	if (unlikely(opcode >= 32 || !(sq->opcodes >> opcode & 1) || flags & ~sq->flags ||
 		     qp->vqp.qp.state < IBV_QPS_RTS))
 		return EINVAL;
 	if (unlikely(index - tail > sq->queue.mask))

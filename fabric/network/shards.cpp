@@ -7,6 +7,14 @@ namespace weft::fabric {
 
 using link::Time;
 
+namespace {
+
+std::optional<Time> as_optional(Time due) {
+    return due == Time::max() ? std::nullopt : std::optional{due};
+}
+
+} // namespace
+
 Shards::Shards(Division how) : division(how), shards_(how.shards) {
     for (Shard& shard : shards_) {
         shard.to_shards.resize(how.shards);
@@ -124,15 +132,19 @@ void Shards::run_shards(Time now) {
 }
 
 std::optional<Time> Shards::run_turn(Time now) {
+    if (Shard& only = shards_.front(); !team_ && division.ranks == 1 && only.news.bytes.empty()) {
+        const std::optional<Time> due = only.scheduler.run_turn(now);
+        if (only.news.bytes.empty()) {
+            return due;
+        }
+        tell_news();
+        return as_optional(next_due());
+    }
     advance_clock(now);
     if (ranks_ == nullptr) {
         spread_news();
     }
-    if (team_) {
-        run_shards(now);
-    } else {
-        shards_.front().scheduler.run_turn(now);
-    }
+    run_shards(now);
     if (is_virtual_ && ranks_ != nullptr) {
         send_bulletins();
         take_bulletins();
@@ -140,8 +152,7 @@ std::optional<Time> Shards::run_turn(Time now) {
         send_mail();
         spread_news();
     }
-    const Time due = next_due();
-    return due == Time::max() ? std::nullopt : std::optional{due};
+    return as_optional(next_due());
 }
 
 void Shards::settle() {

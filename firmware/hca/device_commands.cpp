@@ -17,7 +17,7 @@ weft_cmd_status query_device(Command<weft_device_info> command) {
         .node_guid = raw(identity.guid),
         .system_guid = raw(identity.system_guid),
         .capabilities = WEFT_CAP_ATOMICS | WEFT_CAP_FLUSH | WEFT_CAP_WINDOWS | WEFT_CAP_XRC |
-                        WEFT_CAP_MIGRATION | WEFT_CAP_PAGING,
+                        WEFT_CAP_MIGRATION | WEFT_CAP_PAGING | WEFT_CAP_IP_OFFLOADS,
         .vendor_id =
             management::own_vendor_id, // even in a twin, or software would expect that vendor's HCA
         .doorbell_stride = sizeof(weft_doorbell_page),

@@ -21,6 +21,7 @@ void Arbiter::program(Priority priority, const Entries& entries) {
             table.vls |= static_cast<uint16_t>(1U << entry.vl);
         }
     }
+    served_ = tables_[low].vls | tables_[high].vls;
 }
 
 unsigned Arbiter::pick(unsigned ready) {

@@ -30,7 +30,7 @@ class Arbiter {
     uint8_t high_limit = 0;
 
     /// The VLs that appear in a table, as a mask. No other VL ever sends.
-    [[nodiscard]] unsigned served() const { return tables_[low].vls | tables_[high].vls; }
+    [[nodiscard]] unsigned served() const { return served_; }
 
     /// `ready` is a non-empty mask of served VLs. Follow with charge().
     unsigned pick(unsigned ready);
@@ -46,6 +46,7 @@ class Arbiter {
         unsigned pick(unsigned ready);
     };
 
+    uint16_t served_ = 0;
     std::array<Table, 2> tables_;
     Priority picked_ = low;
     uint32_t high_blocks_ = 0; ///< blocks sent since the low table was last picked

@@ -6,6 +6,7 @@
 namespace weft::link {
 
 [[gnu::noinline]] void Calendar::enter_slowly(Time due, Event event) {
+    next_ = std::min(next_, due);
     if (!wheel_.reaches(due)) {
         later_.push({due, ++laters_entered_, event});
         return;
@@ -21,14 +22,12 @@ namespace weft::link {
     slot.push_back(event);
 }
 
-void Calendar::fire() {
-    for (Time time = next(); time <= now; time = next()) {
-        take_events_of(time);
-        wheel_.start = time;
-        sort_batch();
-        run_batch();
-    }
-    wheel_.start = std::max(wheel_.start, now);
+void Calendar::fire_next() {
+    take_events_of(next_);
+    wheel_.start = next_;
+    next_ = std::min(wheel_.first(), later_.empty() ? Time::max() : later_.top().due);
+    sort_batch();
+    run_batch();
 }
 
 void Calendar::take_events_of(Time time) {
@@ -49,7 +48,11 @@ void Calendar::take_events_of(Time time) {
 
 /// Credit can be added in any order, and is an event for its port only if a VL waits for it.
 void Calendar::take(const Events& events) {
+    constexpr size_t ahead = 24;
     for (const Event& event : events) {
+        if (const size_t later = &event - events.data() + ahead; later < events.size()) {
+            __builtin_prefetch(events[later].object);
+        }
         if (event.blocks == 0 || static_cast<Credits*>(event.object)->add_quietly(event.blocks)) {
             batch_.push_back(event);
         }
@@ -86,8 +89,39 @@ void Calendar::sort_batch() {
     }
 }
 
+/// In a large fabric, nothing that an event touches is in the cache. So each of the next events
+/// takes one more step along its pointers, and the loads overlap.
+[[gnu::noinline]] void Calendar::prefetch(size_t index) const {
+    constexpr unsigned steps = 7;
+    constexpr size_t stride = 3;
+    for (unsigned step = 0; step < steps; ++step) {
+        const size_t later = index + ((steps - step) * stride);
+        if (later >= batch_.size()) {
+            continue;
+        }
+        const Event& event = batch_[later];
+        const Port& port = *ports_[event.key / 2];
+        const auto* packet = static_cast<const Packet*>(event.object);
+        if (step == 0) {
+            port.prefetch(0);
+            __builtin_prefetch(packet);
+        } else if (event.kind() == arrival) {
+            if (step == 1) {
+                __builtin_prefetch(packet->credit.buffer());
+            }
+            port.owner_.prefetch(*packet, step - 1);
+        } else {
+            port.prefetch_sending(step - 1);
+        }
+    }
+}
+
 [[gnu::flatten]] void Calendar::run_batch() {
+    constexpr size_t many = 64;
     for (const Event& event : batch_) {
+        if (batch_.size() >= many) {
+            prefetch(&event - batch_.data());
+        }
         Port& port = *ports_[event.key / 2];
         if (event.kind() == arrival) {
             port.arrive_in_time(PacketPtr{static_cast<Packet*>(event.object)});

@@ -40,13 +40,16 @@ class Calendar {
     void enter_wake(Time due, uint32_t port) { enter(due, {key_of(port, wake), 0, nullptr}); }
 
     /// The time of the first event; Time::max() if there is none.
-    [[nodiscard]] Time next() const {
-        return std::min(wheel_.first(), later_.empty() ? Time::max() : later_.top().due);
-    }
+    [[nodiscard]] Time next() const { return next_; }
     /// How many events there are at that time, unless it is far ahead.
     [[nodiscard]] size_t count_at(Time time) const { return slots_[Wheel::slot_of(time)].size(); }
     /// Brings about the events that are due by `now`.
-    void fire();
+    void fire() {
+        while (next_ <= now) {
+            fire_next();
+        }
+        wheel_.start = std::max(wheel_.start, now);
+    }
     void for_each_packet(const std::function<void(const Packet&)>& visit) const;
 
     Time now{};
@@ -87,11 +90,14 @@ class Calendar {
         }
     }
     void enter_slowly(Time due, Event event);
+    void fire_next();
     void take_events_of(Time time);
     void take(const Events& events);
     void sort_batch();
+    void prefetch(size_t index) const;
     void run_batch();
 
+    Time next_ = Time::max();
     Wheel wheel_;
     std::vector<Events> slots_{Wheel::slots}; ///< one that is not in use has no capacity
     std::vector<Events> spares_;              ///< the latest is likeliest to be in the cache

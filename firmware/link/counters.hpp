@@ -17,9 +17,9 @@ struct Counters {
     uint64_t receive_packets = 0;
     uint64_t unicast_transmit_packets = 0;
     uint64_t unicast_receive_packets = 0;
+    uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
     uint64_t multicast_transmit_packets = 0;
     uint64_t multicast_receive_packets = 0;
-    uint64_t transmit_wait = 0; ///< nanoseconds with data queued and no credit to send it
 
     uint64_t transmit_discards = 0; ///< a total; the next five count some of its causes
     uint64_t vl_discards = 0;

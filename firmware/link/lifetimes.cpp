@@ -18,7 +18,8 @@ void Reaper::reap() {
     for (unsigned vl = 0; vl < data_vls; ++vl) {
         next = std::min(next, reap_vl(vl));
     }
-    if (next != Time::max()) {
+    port_.is_reaped_ = next != Time::max();
+    if (port_.is_reaped_) {
         scheduler_.start(timer_, next - scheduler_.running_time());
     }
 }
@@ -43,6 +44,7 @@ Time Reaper::reap_vl(unsigned vl) {
             state.last_death = now;
             if (state.deaths_in_a_row == lifetimes.stall_count) {
                 state.deaths_in_a_row = 0;
+                port_.has_stalled_ = true;
                 state.stalled_until = now + (8 * wire::timeout_of(lifetimes.at_head));
             }
             discard(vl, &Counters::head_of_queue_discards);

@@ -30,12 +30,6 @@ class Reaper {
     Reaper(Scheduler& scheduler, Port& port, Vls& vls, Task& transmitter)
         : scheduler_(scheduler), port_(port), vls_(vls), transmitter_(transmitter) {}
 
-    /// Starts checking the port's queues. Cheap if the timer is already running.
-    void watch() {
-        if (!timer_.is_running()) {
-            reap();
-        }
-    }
     /// Discards the packets that have expired, and sets a timer for the next expiry.
     void reap();
     [[nodiscard]] bool is_stalled(unsigned vl) const {

@@ -15,19 +15,20 @@ class Line {
   public:
     /// With 0 bits a second, packets take no time. If `is_cut_through`, a packet is delivered
     /// when its head arrives, and otherwise when its tail does.
-    void set_timing(uint64_t bits_per_second, Time delay, bool is_cut_through) {
-        is_timed_ |= bits_per_second != 0;
+    /// It is busy until `ready`.
+    void set_timing(uint64_t bits_per_second, Time delay, bool is_cut_through, Time ready) {
         is_cut_through_ = is_cut_through && bits_per_second != 0;
         bits_per_second_ = bits_per_second;
         delay_ = bits_per_second != 0 ? delay : Time{};
-        free_at_ = cut_at_ + Time{1};
+        free_at_ = ready;
         remainder_ = 0;
         is_backlogged_ = false;
     }
 
-    [[nodiscard]] bool is_timed() const { return is_timed_; }
     /// A line that is no longer paced stays timed until its last packet has arrived.
-    void settle(Time now) { is_timed_ = bits_per_second_ != 0 || last_arrival_ >= now; }
+    [[nodiscard]] bool is_timed(Time now) const {
+        return bits_per_second_ != 0 || last_arrival_ >= now;
+    }
 
     [[nodiscard]] bool is_busy(Time now) const { return free_at_ > now; }
     [[nodiscard]] Time free_at() const { return free_at_; }
@@ -51,12 +52,8 @@ class Line {
         return last_arrival_ = std::max({arrival, last_arrival_, now + Time{1}});
     }
 
-    /// The link has gone down. All that has been sent by now is lost, in both directions.
-    void cut(Time now) {
-        cut_at_ = now;
-        last_arrival_ = {};
-    }
-    [[nodiscard]] bool has_lost(Time sent_at) const { return sent_at <= cut_at_; }
+    /// The link has gone down.
+    void cut() { last_arrival_ = {}; }
 
   private:
     /// A live fabric wakes late, so a backlogged line makes up for lost time, but by at most 64 KiB:
@@ -79,8 +76,6 @@ class Line {
     Time free_at_{};
     Time awaited_until_{};
     Time last_arrival_{};
-    Time cut_at_{-1};
-    bool is_timed_ = false;
     bool is_backlogged_ = false;
     bool is_cut_through_ = false;
 };

@@ -49,15 +49,16 @@ struct TraceMark {
 };
 
 struct alignas(64) Packet : Transit, wire::Headers {
-    PacketPool* pool = nullptr;
+    wire::Payload followers_payload{longest_train - 1};
+    // The rest of what its first and last hops need is in one line too.
+    alignas(64) PacketPool* pool = nullptr;
     const void* lender = nullptr; ///< whose memory the payload refers to
     Time born{};                  ///< when its sender made it
     uint32_t sender = 0;          ///< the number of the QP that made it, within its HCA
-    TraceMark mark;               ///< if it is traced
     bool is_listed = false;       ///< whether it is in the pool's borrowers_
     bool is_spare = false;        ///< marks it for freeing in PacketPool::shrink()
     wire::Payload payload;
-    wire::Payload followers_payload{longest_train - 1};
+    TraceMark mark; ///< if it is traced
 
     [[nodiscard]] uint32_t count() const { return 1 + followers; }
 

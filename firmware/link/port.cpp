@@ -10,7 +10,7 @@ Port::Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates suppor
 
 Port::Port(Scheduler& scheduler, FarEnd& owner, Rates supported)
     : Port(scheduler, owner, 1, supported) {
-    far_end_ = &owner;
+    is_stand_in_ = true;
 }
 
 PhysicalState Port::physical_state() const {
@@ -30,6 +30,7 @@ uint64_t Port::bits_per_second() const {
 
 void Port::make_ethernet(Mac mac) {
     activate_by_itself();
+    is_ethernet_ = true;
     mac_ = mac;
     pauses_ = std::make_unique<Pauses>(scheduler_, *this);
 }
@@ -92,7 +93,7 @@ void Port::reset() {
     counters = {};
     lifetimes_ = {};
     sl_to_vl_ = {};
-    reaper_.reset();
+    stop_reaping();
     disabled_ = false;
 }
 
@@ -146,8 +147,9 @@ void Port::drop_link() {
         }
         if (end->vls_) {
             count.discard(&Counters::inactive_discards, end->vls_->discard_all());
+            end->vls_->line.cut();
         }
-        end->line_.cut(scheduler_.running_time());
+        end->cut_at_ = scheduler_.running_time();
         for (const Taps::Direction direction : {Taps::outward, Taps::inward}) {
             if (end->taps_ && end->taps(direction).fault_hook != nullptr) {
                 end->taps(direction).fault_hook->cut();
@@ -156,7 +158,7 @@ void Port::drop_link() {
         if (end->pauses_) {
             end->pauses_->forget();
         }
-        end->reaper_.reset();
+        end->stop_reaping();
         end->is_waiting_ = false;
         end->set_state(PortState::down);
         end->owner_.drained(*end);
@@ -188,8 +190,8 @@ void Port::note_damage(unsigned symbols) {
         symbols_since_recovery_ = 0;
         ++counters.link_recoveries;
         ++peer_->counters.link_recoveries;
-        if (peer_->far_end_ != nullptr) {
-            peer_->far_end_->link_recovered();
+        if (peer_->is_stand_in_) {
+            peer_->far_end().link_recovered();
         }
     }
 }
@@ -228,16 +230,16 @@ void Port::set_timing(Time delay, uint64_t cuts_through_from) {
 }
 
 void Port::time_line() {
-    if (peer_ == nullptr || far_end_ != nullptr || (!line_.is_timed() && !is_paced())) {
+    if (peer_ == nullptr || is_stand_in_ || (!is_timed_ && !is_paced())) {
         return;
     }
-    line_.set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + delay_ + peer_->delay_,
-                     peer_->has_exact_timing() && bits_per_second() >= peer_->cuts_through_from_);
-    exact_peer_ = has_exact_timing() ? peer_->far_end_ : nullptr;
-    if (const Time delay = credit_delay(); delay != Time{} || vls_) {
-        vls().return_credit_by({delay != Time{} ? &scheduler_.calendar() : nullptr, in_calendar_,
-                                static_cast<uint32_t>(delay.count())});
-    }
+    is_timed_ = true;
+    vls().line.set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + delay_ + peer_->delay_,
+                     peer_->has_exact_timing() && bits_per_second() >= peer_->cuts_through_from_, cut_at_ + Time{1});
+    has_exact_peer_ = has_exact_timing() && peer_->is_stand_in_;
+    const Time delay = credit_delay();
+    vls_->return_credit_by({delay != Time{} ? &scheduler_.calendar() : nullptr, in_calendar_,
+                            static_cast<uint32_t>(delay.count())});
     scheduler_.soon(transmitter_);
 }
 
@@ -259,9 +261,14 @@ void Port::set_sl_to_vl(unsigned input, SlToVl table) {
     sl_to_vl_[input] = table;
 }
 
+void Port::stop_reaping() {
+    reaper_.reset();
+    is_reaped_ = has_stalled_ = false;
+}
+
 void Port::set_lifetimes(Lifetimes lifetimes) {
     if (std::exchange(lifetimes_, lifetimes) != lifetimes) {
-        reaper_.reset();
+        stop_reaping();
         if (has_data()) {
             scheduler_.soon(transmitter_);
         }

@@ -34,6 +34,11 @@ class PortOwner {
     virtual void peer_changed(Port& /*port*/) {}
     /// The port is sending a packet that a message trace has marked.
     virtual void sent_traced(Port& /*port*/, Packet& /*packet*/) {}
+    /// The packet will soon arrive, so the node may load what it will need into the cache. It is told
+    /// several times, with `step` from 0, so that it can follow pointers without waiting for any.
+    virtual void prefetch(const Packet& /*packet*/, unsigned /*step*/) const {}
+    /// Likewise, before the port is told that it has drained.
+    virtual void prefetch_sender(unsigned /*port*/, unsigned /*step*/) const {}
     /// The headers of the responses that the node will send when that VL has room.
     [[nodiscard]] virtual std::vector<wire::Headers> owed_replies(const Port& /*port*/,
                                                                   unsigned /*vl*/) {
@@ -60,7 +65,7 @@ enum class SlToVl : uint64_t {};
 
 constexpr unsigned vl_of(SlToVl table, unsigned sl) { return raw(table) >> (60 - (4 * sl)) & 15; }
 
-class Port {
+class alignas(64) Port {
   public:
     /// What the subnet manager sets.
     struct Settings {
@@ -100,7 +105,7 @@ class Port {
     /// Makes this an Ethernet port, whose link becomes Active without a subnet manager. Call it
     /// before the port is cabled; it cannot be undone.
     void make_ethernet(Mac mac);
-    [[nodiscard]] bool is_ethernet() const { return pauses_ != nullptr; }
+    [[nodiscard]] bool is_ethernet() const { return is_ethernet_; }
     // Only for an Ethernet port.
     [[nodiscard]] Mac mac() const { return mac_; }
     [[nodiscard]] Pauses& pauses() const { return *pauses_; }
@@ -160,7 +165,7 @@ class Port {
     void cut_through(PacketPtr&& packet, unsigned input = 0);
     [[nodiscard]] bool has_data() const { return vls_ && vls_->has_data(); }
     /// Whether a train is likely to get through whole.
-    [[nodiscard]] bool is_clear() const { return !line_.is_timed() && !has_data(); }
+    [[nodiscard]] bool is_clear() const { return !is_timed_ && !has_data(); }
     /// Sends a pause frame immediately, ahead of every VL's queue.
     void send_at_once(PacketPtr packet);
 
@@ -188,6 +193,17 @@ class Port {
     /// The blocks of the peer's buffer that the VL's packets occupy, including those in flight.
     [[nodiscard]] uint32_t blocks_in_use(unsigned vl) const { return all_credits() - credits(vl); }
 
+    /// Step 0 loads the port into the cache, and step 1 its VLs.
+    void prefetch(unsigned step) const {
+        if (step == 0) {
+            __builtin_prefetch(this);
+            __builtin_prefetch(&settings);
+            __builtin_prefetch(&counters);
+        } else if (vls_) {
+            vls_->prefetch();
+        }
+    }
+
     /// The counters, with the wait that is still going on added in.
     [[nodiscard]] Counters& current_counters();
     void count_sent(const Packet& packet);
@@ -196,6 +212,7 @@ class Port {
   private:
     friend Calendar;
     friend Pauses;
+    friend Reaper;
     friend SlowMotion;
 
     void pause(unsigned priorities);
@@ -211,6 +228,8 @@ class Port {
     [[nodiscard]] bool is_willing() const { return powered_ && !disabled_; }
     /// The widest width and the fastest speed that both ends and the cable allow.
     [[nodiscard]] Rates negotiate() const { return (offer() & peer_->offer()).best(); }
+    /// Of a stand-in.
+    [[nodiscard]] FarEnd& far_end() const { return static_cast<FarEnd&>(owner_); }
     void tell_peer();
     void train();
     void drop_link();
@@ -228,7 +247,16 @@ class Port {
     void transmit();
     [[nodiscard]] bool transmit_on_line();
     void note_backlog(bool out_of_credit);
-    void await_line();
+    void stop_reaping();
+    void count_wait();
+    void prefetch_sending(unsigned step) const {
+        if (step == 0) {
+            prefetch(1);
+        } else if (const Packet* next = step <= 2 && vls_ ? vls_->likely_next() : nullptr) {
+            __builtin_prefetch(step == 1 ? static_cast<const void*>(next) : next->credit.buffer());
+        }
+        owner_.prefetch_sender(number_, step);
+    }
     void leave(PacketPtr&& packet);
     void pass_taps(Taps::Direction direction, PacketPtr&& packet);
     void cross(PacketPtr&& packet);
@@ -236,35 +264,45 @@ class Port {
     void arrive(PacketPtr&& packet);
     void accept(PacketPtr&& packet);
 
-    // What every packet touches comes first, since a large fabric's ports are never in the cache.
+    // What every packet touches fills the first three cache lines, since a large fabric's ports are
+    // never in the cache.
     Scheduler& scheduler_;
     PortOwner& owner_;
-    Port* peer_ = nullptr;
-    // These are made on first use: most ports of a large fabric carry only management.
-    std::unique_ptr<Vls> vls_;
-    std::unique_ptr<std::array<Taps, 2>> taps_;
-    std::unique_ptr<Reaper> reaper_;
-    std::unique_ptr<Pauses> pauses_; ///< on Ethernet, made by make_ethernet()
-    FarEnd* far_end_ = nullptr;      ///< the owner, if this is a stand-in
-    FarEnd* exact_peer_ = nullptr;   ///< the peer's, if it takes packets as they are sent
+    std::unique_ptr<Vls> vls_; ///< made on first use: most ports of a large fabric carry only management
+    Time cut_at_{-1};          ///< what was on the cable when the link last went down is lost
+    Time waiting_since_{};
     uint32_t in_calendar_ = scheduler_.calendar().add(*this);
     uint32_t peer_in_calendar_ = 0;
-    Line line_;
     uint8_t number_;
     PortState state_ = PortState::down;
-    bool is_waiting_ = false; ///< for credit, since waiting_since_
     Lifetimes lifetimes_;
-    Time waiting_since_{};
-    std::vector<SlToVl> sl_to_vl_;
+    bool is_waiting_ = false; ///< for credit, since waiting_since_
+    bool is_timed_ = false;   ///< as its Line last said
+    bool is_ethernet_ = false;
+    bool is_stand_in_ = false;
+    bool has_exact_peer_ = false; ///< a stand-in whose owner takes packets as they are sent
+    bool has_taps_ = false;
+    bool is_reaped_ = false;   ///< the Reaper will look again by itself
+    bool has_stalled_ = false; ///< a VL has been stalled, and may be still
+
     PacketQueue management_; ///< VL15
-    Task transmitter_{[this] { transmit(); }};
+    std::vector<SlToVl> sl_to_vl_;
 
   public:
     Settings settings;
     Arbiter arbiter;
-    Counters counters;
 
   private:
+    Port* peer_ = nullptr;
+
+  public:
+    alignas(64) Counters counters;
+
+  private:
+    Task transmitter_{[this] { transmit(); }};
+    std::unique_ptr<std::array<Taps, 2>> taps_;
+    std::unique_ptr<Reaper> reaper_;
+    std::unique_ptr<Pauses> pauses_; ///< on Ethernet, made by make_ethernet()
     Time delay_{};
     uint64_t cuts_through_from_ = 0;              ///< 0 until set_timing()
     SlowMotion::Listing listing_{*this};

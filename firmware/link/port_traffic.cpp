@@ -15,7 +15,7 @@ Vls& Port::vls() {
 }
 
 Taps& Port::taps(Taps::Direction direction) {
-    if (!taps_) {
+    if (!std::exchange(has_taps_, true)) {
         taps_ = std::make_unique<std::array<Taps, 2>>();
     }
     return (*taps_)[direction];
@@ -34,17 +34,17 @@ Taps& Port::taps(Taps::Direction direction) {
     packet->lrh.set(Lrh::vl, vl);
     packet->hops_at_once = 0;
     vls().push(vl, std::move(packet), scheduler_.running_time());
-    if (!line_.is_awaited(scheduler_.running_time())) {
+    if (!is_timed_ || !vls_->line.is_awaited(scheduler_.running_time())) {
         scheduler_.soon(transmitter_);
     }
 }
 
 bool Port::may_skip_vl(const Packet& packet) const {
     constexpr unsigned deepest = 16; // each hop nests a call, and a forwarding loop never ends
-    if (!line_.is_timed()) {
+    if (!is_timed_) {
         return packet.hops_at_once != deepest;
     }
-    return !line_.is_busy(scheduler_.running_time()) && packet.followers == 0 && management_.empty();
+    return !vls_->line.is_busy(scheduler_.running_time()) && packet.followers == 0 && management_.empty();
 }
 
 void Port::cut_through(PacketPtr&& packet, unsigned input) {
@@ -104,7 +104,7 @@ Counter Port::refusal_of(const Packet& packet, unsigned vl) const {
     if (vl >= settings.operational_vls) { // mapping to VL15 is how an SL is forbidden
         return &Counters::vl_discards;
     }
-    return reaper_ && reaper_->is_stalled(vl) ? &Counters::head_of_queue_discards : nullptr;
+    return has_stalled_ && reaper_->is_stalled(vl) ? &Counters::head_of_queue_discards : nullptr;
 }
 
 /// VL15 goes before all data.
@@ -116,11 +116,9 @@ PacketPtr Port::next_to_send() {
 }
 
 [[gnu::flatten]] void Port::transmit() {
-    if (line_.is_timed()) {
-        line_.settle(scheduler_.running_time());
-    }
+    is_timed_ = is_timed_ && vls_->line.is_timed(scheduler_.running_time());
     bool out_of_credit = true;
-    if (line_.is_timed()) {
+    if (is_timed_) {
         out_of_credit = transmit_on_line();
     } else {
         while (PacketPtr packet = next_to_send()) {
@@ -137,50 +135,44 @@ PacketPtr Port::next_to_send() {
 /// whether the line was free and no VL could use it.
 bool Port::transmit_on_line() {
     const Time now = scheduler_.running_time();
-    if (!line_.is_busy(now)) {
+    Line& line = vls_->line;
+    if (!line.is_busy(now)) {
         PacketPtr packet = next_to_send();
         if (!packet) {
-            line_.idle();
+            line.idle();
             return true;
         }
         leave(std::move(packet));
     }
-    if (!line_.is_busy(now)) {
+    if (!line.is_busy(now)) {
         scheduler_.soon(transmitter_);
-    } else if (has_any()) {
-        await_line();
-    } else {
-        line_.idle();
+    } else if (!has_any()) {
+        line.idle();
+    } else if (line.await()) {
+        scheduler_.calendar().enter_wake(line.free_at(), in_calendar_);
     }
     return false;
 }
 
-void Port::await_line() {
-    if (line_.await()) {
-        scheduler_.calendar().enter_wake(line_.free_at(), in_calendar_);
-    }
-}
-
 void Port::note_backlog(bool out_of_credit) {
-    (void)current_counters();
+    count_wait();
     is_waiting_ = out_of_credit;
-    waiting_since_ = scheduler_.running_time();
-    if (lifetimes_.are_endless()) {
+    if (is_reaped_ || lifetimes_.are_endless()) {
         return;
     }
     if (!reaper_) {
         reaper_ = std::make_unique<Reaper>(scheduler_, *this, *vls_, transmitter_);
     }
-    reaper_->watch();
+    reaper_->reap();
 }
 
 void Port::leave(PacketPtr&& packet) {
     count_sent(*packet);
-    if (line_.is_timed()) {
+    if (is_timed_) {
         const uint32_t gap = packet->framing() == wire::Framing::infiniband ? 0 : wire::frame_gap;
-        packet->stamp = line_.carry(packet->size_on_wire() + gap, scheduler_.running_time());
+        packet->stamp = vls_->line.carry(packet->size_on_wire() + gap, scheduler_.running_time());
     }
-    if (taps_ || packet->is_traced) [[unlikely]] {
+    if (has_taps_ || packet->is_traced) [[unlikely]] {
         pass_taps(Taps::outward, std::move(packet));
     } else {
         cross(std::move(packet));
@@ -221,30 +213,30 @@ void Port::resume(Taps::Direction direction, PacketPtr packet) {
 }
 
 void Port::cross(PacketPtr&& packet) {
-    if (!line_.is_timed()) {
+    if (!is_timed_) {
         peer_->arrive(std::move(packet));
         return;
     }
     const Time arrival = std::exchange(packet->stamp, scheduler_.running_time());
     packet->hops_at_once = 0;
-    if (exact_peer_ != nullptr) [[unlikely]] {
-        exact_peer_->carry(std::move(packet), arrival);
+    if (has_exact_peer_) [[unlikely]] {
+        peer_->far_end().carry(std::move(packet), arrival);
     } else {
         scheduler_.calendar().enter_arrival(arrival, peer_in_calendar_, packet.release());
     }
 }
 
 void Port::arrive_in_time(PacketPtr&& packet) {
-    if (!line_.has_lost(packet->stamp)) {
+    if (packet->stamp > cut_at_) {
         arrive(std::move(packet));
     }
 }
 
 void Port::arrive(PacketPtr&& packet) {
-    if (far_end_ != nullptr) [[unlikely]] {
+    if (is_stand_in_) [[unlikely]] {
         count_received(*packet);
         owner_.receive(*this, packet);
-    } else if (taps_) [[unlikely]] {
+    } else if (has_taps_) [[unlikely]] {
         pass_taps(Taps::inward, std::move(packet));
     } else {
         accept(std::move(packet));
@@ -283,11 +275,14 @@ void Port::accept(PacketPtr&& packet) {
     }
 }
 
+void Port::count_wait() {
+    const Time now = scheduler_.running_time();
+    counters.transmit_wait += is_waiting_ ? (now - waiting_since_).count() : 0;
+    waiting_since_ = now;
+}
+
 Counters& Port::current_counters() {
-    if (is_waiting_) {
-        counters.transmit_wait += (scheduler_.running_time() - waiting_since_).count();
-        waiting_since_ = scheduler_.running_time();
-    }
+    count_wait();
     if (pauses_) {
         pauses_->count_time();
     }

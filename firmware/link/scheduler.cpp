@@ -42,7 +42,8 @@ Time Scheduler::next_due() {
     if (has_work()) {
         return due_ = now_;
     }
-    const Time next = std::min(calendar_.next(), timers_.next());
+    Time next = calendar_.next();
+    next = timers_.earliest() < next ? std::min(next, timers_.next()) : next;
     return due_ = next == Time::max() ? next : std::max(now_, next + stalled_);
 }
 

@@ -13,6 +13,7 @@ void TimerWheel::requeue(Timer& timer) {
     if (!timer.is_running()) {
         return;
     }
+    earliest_ = std::min(earliest_, timer.due_.time);
     if (!wheel_.reaches(timer.due_.time)) {
         tree_.insert(timer);
         return;
@@ -41,7 +42,7 @@ Timer* TimerWheel::first() {
     return tree_.empty() || (near != nullptr && *near < *tree_.begin()) ? near : &*tree_.begin();
 }
 
-[[gnu::flatten]] void TimerWheel::fire(Time now) {
+[[gnu::flatten]] void TimerWheel::fire_due(Time now) {
     for (Timer* timer = first(); timer != nullptr && timer->queued_for_.time <= now;
          timer = first()) {
         const bool is_due = timer->due_ == timer->queued_for_;
@@ -53,17 +54,17 @@ Timer* TimerWheel::first() {
             timer->work_();
         }
     }
-    wheel_.start = std::max(wheel_.start, now);
+    (void)next();
 }
 
 Time TimerWheel::next() {
     for (Timer* timer = first(); timer != nullptr; timer = first()) {
         if (timer->is_running()) {
-            return timer->queued_for_.time;
+            return earliest_ = timer->queued_for_.time;
         }
         requeue(*timer);
     }
-    return Time::max();
+    return earliest_ = Time::max();
 }
 
 } // namespace weft::link

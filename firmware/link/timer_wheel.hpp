@@ -53,16 +53,25 @@ class TimerWheel {
     }
 
     /// Fires the timers that are due by `now`, earliest first.
-    void fire(Time now);
+    void fire(Time now) {
+        if (now >= earliest_) {
+            fire_due(now);
+        }
+        wheel_.start = std::max(wheel_.start, now);
+    }
     /// The earliest time at which a timer may be due; Time::max() if none is running.
     [[nodiscard]] Time next();
+    /// No timer is due before this.
+    [[nodiscard]] Time earliest() const { return earliest_; }
 
   private:
+    void fire_due(Time now);
     void requeue(Timer& timer);
     [[nodiscard]] Timer* first();
     [[nodiscard]] Timer* first_on_wheel();
 
     Wheel wheel_;
+    Time earliest_ = Time::max();
     uint64_t starts_ = 0;
     boost::intrusive::multiset<
         Timer, boost::intrusive::member_hook<Timer, Timer::TreeHook, &Timer::in_tree_>,

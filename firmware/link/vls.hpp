@@ -4,6 +4,7 @@
 #pragma once
 
 #include "link/arbiter.hpp"
+#include "link/line.hpp"
 #include "link/scheduler.hpp"
 
 #include <bit>
@@ -27,6 +28,14 @@ class Vls {
         }
     }
 
+    /// Loads into the cache what sending from the first VL will need.
+    void prefetch() const {
+        __builtin_prefetch(this);
+        __builtin_prefetch(data_.data());
+    }
+    /// Null if the first VL is empty.
+    [[nodiscard]] const Packet* likely_next() const { return data_[0].queue.empty() ? nullptr : &head(0); }
+
     /// The VLs in this mask do not send.
     void pause(unsigned vls) { paused_ = vls; }
 
@@ -42,7 +51,7 @@ class Vls {
     /// The VL's first packet, whose `stamp` is when it was queued.
     [[nodiscard]] const Packet& head(unsigned vl) const { return data_[vl].queue.front(); }
     [[nodiscard]] Time head_since(unsigned vl) const {
-        return std::max({head(vl).stamp, data_[vl].last_sent, data_[vl].last_discard});
+        return std::max({head(vl).stamp, data_[vl].last_sent, last_discards_[vl]});
     }
     [[nodiscard]] Time last_sent(unsigned vl) const { return data_[vl].last_sent; }
 
@@ -85,7 +94,7 @@ class Vls {
 
     void discard_head(unsigned vl, Time now) {
         take(vl);
-        data_[vl].last_discard = now;
+        last_discards_[vl] = now;
     }
 
     /// Returns how many packets were queued.
@@ -98,12 +107,11 @@ class Vls {
     }
 
   private:
-    struct Vl {
-        PacketQueue queue;
+    struct alignas(64) Vl {
+        [[no_unique_address]] PacketQueue queue; // so that `blocks` fills its padding
         uint32_t blocks = 0; ///< in the queue
         Credits credits;
         Time last_sent{};
-        Time last_discard{};
     };
 
     unsigned ready_vls(unsigned among) {
@@ -126,10 +134,16 @@ class Vls {
         return packet;
     }
 
-    unsigned occupied_ = 0; ///< the data VLs that have packets queued, as a mask
-    unsigned paused_ = 0;
-    std::function<void()> resume_;
+    uint16_t occupied_ = 0; ///< the data VLs that have packets queued, as a mask
+    uint16_t paused_ = 0;
+
+  public:
+    Line line; ///< that they share
+
+  private:
     std::array<Vl, data_vls> data_;
+    std::function<void()> resume_;
+    std::array<Time, data_vls> last_discards_{};
 };
 
 } // namespace weft::link

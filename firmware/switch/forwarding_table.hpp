@@ -19,6 +19,12 @@ class LinearTable {
         return lid <= top && raw(lid) < ports_.size() ? ports_[raw(lid)] : no_route;
     }
 
+    void prefetch(Lid lid) const {
+        if (raw(lid) < ports_.size()) {
+            __builtin_prefetch(&ports_[raw(lid)]);
+        }
+    }
+
     /// The output ports by LID, up to `top` or the last entry written, whichever is lower.
     [[nodiscard]] std::span<const uint8_t> entries() const {
         return std::span{ports_}.first(std::min<size_t>(ports_.size(), raw(top) + 1));

@@ -73,6 +73,15 @@ std::vector<unsigned> Switch::outputs_for(Lid lid, unsigned sl) const {
     }
 }
 
+void Switch::prefetch(const link::Packet& packet, unsigned step) const {
+    const Lid destination = packet.lrh.get(Lrh::dlid);
+    if (step == 0) {
+        linear_.prefetch(destination);
+    } else if (const unsigned output = linear_.port_for(destination); step <= 2 && has_port(output)) {
+        port(output).prefetch(step - 1);
+    }
+}
+
 bool Switch::admits(link::Port& input, const link::Packet& packet) {
     if (!input.settings.checks_inbound || packet.lrh.get(Lrh::vl) == management_vl ||
         filters_[input.number()].lets_in(packet.bth.get(Bth::pkey))) {

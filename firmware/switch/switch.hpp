@@ -45,6 +45,7 @@ class Switch final : public management::Node {
         }
     }
     void receive(link::Port& input, link::PacketPtr& packet) override;
+    void prefetch(const link::Packet& packet, unsigned step) const override;
     void originate(unsigned port, link::PacketPtr packet) override;
     void changed(unsigned port, management::Change what) override;
     wire::MadStatus own_attribute(management::Request request) override;

@@ -89,6 +89,7 @@ struct Ipv4 : Layout<Ipv4, 20> {
     static constexpr Field<unsigned, 4, 4> words{};
     static constexpr Field<unsigned, 8, 8> traffic_class{};
     static constexpr Field<unsigned, 16, 16> length{};
+    static constexpr Field<unsigned, 32, 16> identification{};
     static constexpr Field<bool, 49, 1> keep_whole{};
     static constexpr Field<unsigned, 50, 14> fragment{}; ///< the MF flag and the offset
     static constexpr Field<unsigned, 64, 8> hop_limit{};

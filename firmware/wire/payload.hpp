@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
 #include <span>
-#include <vector>
 
 namespace weft::wire {
 
@@ -32,10 +32,11 @@ class Payload {
 
     /// Appends a reference. Returns false if the payload is full.
     bool borrow(std::span<const std::byte> bytes) {
-        if (count_ == fragments_.size() || bytes.size() > limit_ - size_) {
+        if (count_ == most_fragments || bytes.size() > limit_ - size_) {
             return false;
         }
-        fragments_[count_++] = bytes;
+        (count_ == 0 ? first_ : room_for_more()[count_ - 1]) = bytes;
+        ++count_;
         size_ += static_cast<uint32_t>(bytes.size());
         return true;
     }
@@ -44,7 +45,7 @@ class Payload {
         return size <= zeros.size() && borrow(std::span{zeros}.first(size));
     }
     [[nodiscard]] bool is_blank() const {
-        return count_ == 1 && fragments_[0].data() == zeros.data();
+        return count_ == 1 && first_.data() == zeros.data();
     }
 
     /// Replaces the references with a copy of what they refer to.
@@ -56,13 +57,14 @@ class Payload {
 
     /// Returns the payload's own copy of its bytes, made if needed, for changing in place.
     std::span<std::byte> edit() {
-        if (storage_.size() < size_) {
-            storage_.resize(size_ <= capacity ? capacity : largest_frame);
+        if (stored_ < size_) {
+            stored_ = size_ <= capacity ? capacity : largest_frame;
+            storage_ = std::make_unique_for_overwrite<std::byte[]>(stored_); // NOLINT(*-c-arrays)
         }
-        const auto copy = std::span{storage_}.first(size_);
-        if (count_ != 0 && fragments_[0].data() != copy.data()) {
+        const std::span copy{storage_.get(), size_};
+        if (count_ != 0 && first_.data() != copy.data()) {
             read(0, copy);
-            fragments_[0] = copy;
+            first_ = copy;
             count_ = 1;
         }
         return copy;
@@ -79,7 +81,10 @@ class Payload {
 
     /// Refers to the bytes of `other`, for as long as they last.
     void borrow_all(const Payload& other) {
-        std::copy_n(other.fragments_.begin(), other.count_, fragments_.begin());
+        first_ = other.first_;
+        if (other.count_ > 1) {
+            std::copy_n(other.more_->begin(), other.count_ - 1, room_for_more().begin());
+        }
         count_ = other.count_;
         size_ = other.size_;
     }
@@ -87,28 +92,28 @@ class Payload {
     /// Moves the first `size` bytes to `to`, replacing what `to` held.
     void move_front(uint32_t size, Payload& to) {
         to.clear();
-        auto* first = fragments_.begin();
         while (to.size_ != size) {
-            const size_t part = std::min<size_t>(first->size(), size - to.size_);
-            to.borrow(first->first(part));
-            *first = first->subspan(part);
-            first += first->empty() ? 1 : 0;
+            const size_t part = std::min<size_t>(first_.size(), size - to.size_);
+            to.borrow(first_.first(part));
+            first_ = first_.subspan(part);
+            if (first_.empty() && --count_ != 0) {
+                first_ = more_->front();
+                std::shift_left(more_->begin(), more_->begin() + count_, 1);
+            }
         }
-        std::shift_left(fragments_.begin(), fragments_.begin() + count_,
-                        first - fragments_.begin());
-        count_ -= first - fragments_.begin();
         size_ -= size;
     }
 
     /// Points to `size` bytes at `offset`; null unless they all lie in the first fragment.
     [[nodiscard]] const std::byte* contiguous(size_t offset, size_t size) const {
-        return offset + size <= fragments_[0].size() ? fragments_[0].data() + offset : nullptr;
+        return offset + size <= first_.size() ? first_.data() + offset : nullptr;
     }
 
     /// Calls `visit` with each contiguous part of `size` bytes at `offset`. The caller keeps within
     /// size().
     template <class Visit> void for_each_part(size_t offset, size_t size, Visit visit) const {
-        for (const auto* fragment = fragments_.data(); size != 0; ++fragment) {
+        for (const Fragment* fragment = &first_; size != 0;
+             fragment = fragment == &first_ ? more() : fragment + 1) {
             if (offset >= fragment->size()) {
                 offset -= fragment->size();
                 continue;
@@ -134,11 +139,26 @@ class Payload {
   private:
     static constexpr std::array<std::byte, capacity> zeros{};
 
+    using Fragment = std::span<const std::byte>;
+    using More = std::array<Fragment, most_fragments - 1>;
+
+    [[nodiscard]] const Fragment* more() const { return more_ ? more_->data() : nullptr; }
+    More& room_for_more() {
+        if (!more_) [[unlikely]] {
+            more_ = std::make_unique<More>();
+        }
+        return *more_;
+    }
+
     uint32_t size_ = 0;
     uint32_t count_ = 0;
     uint32_t limit_ = largest_frame;
-    std::array<std::span<const std::byte>, most_fragments> fragments_;
-    std::vector<std::byte> storage_; ///< allocated on first use; kept when the packet is recycled
+    uint32_t stored_ = 0; ///< the size of storage_
+    Fragment first_;
+    // A large fabric has a million packets in flight, so these are allocated on first use. They are
+    // kept when the packet is recycled.
+    std::unique_ptr<More> more_;
+    std::unique_ptr<std::byte[]> storage_; // NOLINT(*-c-arrays)
 };
 
 } // namespace weft::wire

@@ -142,6 +142,7 @@ enum weft_capabilities {
 	WEFT_CAP_MIGRATION		= 1 << 4,
 	WEFT_CAP_PAGING			= 1 << 5,
 	WEFT_CAP_SMI			= 1 << 6,	/* it has QP0, which a VF has not */
+	WEFT_CAP_IP_OFFLOADS		= 1 << 7,	/* IPoIB's checksums and segmentation */
 };
 
 /* The result of WEFT_CMD_QUERY_DEVICE. */
@@ -489,7 +490,8 @@ enum weft_qp_flags {
 	WEFT_QP_USE_SRQ		= 1 << 1,	/* @srq replaces @recv_ring */
 	WEFT_QP_PRIVILEGED	= 1 << 2,	/* may post WEFT_OP_REGISTER */
 	WEFT_QP_NO_MULTICAST_LOOPBACK = 1 << 3,
-	WEFT_QP_ALL_FLAGS	= 0xf,
+	WEFT_QP_CHECK_IP_CSUM	= 1 << 4,	/* UD: report WEFT_WC_IP_CSUM_OK */
+	WEFT_QP_ALL_FLAGS	= 0x1f,
 };
 
 /* The device returns the QP's doorbell index in @bell. */

@@ -78,6 +78,7 @@ enum weft_opcode {
 	WEFT_OP_LOCAL_INV	= 7,
 	WEFT_OP_BIND		= 8,
 	WEFT_OP_SEND_INV	= 9,
+	WEFT_OP_LSO		= 10,
 	WEFT_OP_FLUSH		= 14,
 	WEFT_OP_ATOMIC_WRITE	= 15,
 	WEFT_OP_REGISTER	= 32,
@@ -88,8 +89,12 @@ enum weft_send_flags {
 	WEFT_SEND_SIGNALED	= 1 << 1,
 	WEFT_SEND_SOLICITED	= 1 << 2,
 	WEFT_SEND_INLINE	= 1 << 3,
-	WEFT_SEND_ALL		= 0xf,
+	WEFT_SEND_ALL		= 0xf,		/* that any QP takes */
+	WEFT_SEND_IP_CSUM	= 1 << 4,	/* on UD */
 };
+
+/* WEFT_OP_LSO keeps its headers in this many bytes at the end of its entry. */
+#define WEFT_LSO_HEADERS	128
 
 /**
  * struct weft_send_wqe - the first segment of a send queue entry
@@ -97,8 +102,9 @@ enum weft_send_flags {
  * @opcode: enum weft_opcode
  * @flags: enum weft_send_flags
  * @num_sge: how many struct weft_sge follow
- * @inline_length: with WEFT_SEND_INLINE, how many bytes follow instead
- * @reserved: zero
+ * @inline_length: with WEFT_SEND_INLINE, how many bytes follow instead; for
+ *	WEFT_OP_LSO, the length of its headers
+ * @mss: WEFT_OP_LSO: the most bytes of data in a segment
  * @imm: immediate data
  * @invalidate_key: the key of WEFT_OP_SEND_INV and WEFT_OP_LOCAL_INV
  * @srqn: XRC: the remote shared receive queue
@@ -116,7 +122,7 @@ struct weft_send_wqe {
 	__u8 flags;
 	__u8 num_sge;
 	__le16 inline_length;
-	__le16 reserved;
+	__le16 mss;
 	union {
 		__be32 imm;
 		__le32 invalidate_key;
@@ -311,6 +317,7 @@ enum weft_wc_opcode {
 enum weft_wc_flags {
 	WEFT_WC_WITH_GRH		= 1 << 0,
 	WEFT_WC_WITH_IMM		= 1 << 1,
+	WEFT_WC_IP_CSUM_OK		= 1 << 2,
 	WEFT_WC_WITH_INV		= 1 << 3,
 };
 

@@ -180,7 +180,6 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
     cable_guests(plan);
     plan.hardware = choose_hardware(options);
     place_managers(plan, source, options);
-    plan.has_own_manager = plan.manager.kind != ManagerPlan::none;
     if (!options.shards.values.empty()) {
         plan.shards = parse_count(options.shards.text(), "--shards", most_shards);
     }
@@ -297,7 +296,7 @@ daemon::FabricPlan Plan::for_fabric(const Topology& whole) const {
             }
         }
     }
-    if (has_own_manager) {
+    if (is_managed) {
         part.manager_node = manager.node;
     }
     return part;

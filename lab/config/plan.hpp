@@ -63,7 +63,6 @@ struct Plan {
     std::vector<ManagerPlan> other_managers;   ///< a native one for each further subnet
     std::vector<fabric::PortId> manager_ports; ///< of every manager, whichever rank runs it
     bool is_managed = false;
-    bool has_own_manager = false; ///< whichever rank runs it
     uint16_t adaptive_sls = 0; ///< a mask
 
     std::optional<uint32_t> shards; ///< on each rank; split() fills in the default

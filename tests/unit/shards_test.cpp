@@ -96,7 +96,7 @@ TEST(Shards, ASimulationGivesTheSameResultInAnyNumberOfThem) {
              {tree, "incast", {}, Case::controlled},
              {tree + ",link=ethernet", "incast"},
              {tree, "permutation", {"link-down switch4:1 at=3us for=4us"}, Case::adaptive},
-             {tree, "permutation", {"flap switch4:2 down=1us up=2us at=2us count=2", "degrade switch4:3 width=1x at=5us"}},
+             {tree, "permutation", {"flap switch4:2 down=1ms up=1ms at=2us count=2", "degrade switch4:3 width=1x at=5us"}},
              {tree, "all-to-all", {"loss switch4 rate=1%", "duplicate switch1 rate=2%", "delay switch2 time=1us rate=5%", "bit-errors node6 rate=1e-7"}}}) {
         SCOPED_TRACE(each.topology + ' ' + each.workload + ' ' + testing::PrintToString(each.faults));
         const auto whole = simulate_in_shards(each, 1);
@@ -145,7 +145,7 @@ TEST_F(DividedFabric, ALinkChangesAtBothEndsAndGoesDownOnlyOnce) {
 
 /// However wide the window has opened, a stalled receiver stops the sender, and nothing is lost.
 TEST_F(DividedFabric, BackPressureCrossesAndAllCreditComesBack) {
-    const unsigned job = net.send({{"node1", "node3"}}, {.bytes = 64 << 20, .message_size = 1 << 20});
+    const unsigned job = net.send({4, {"node1", "node3"}}, {.bytes = 16 << 20, .message_size = 1 << 20});
     net.run(1us, 20);
     const unsigned stall = faults.add(read_faults(net, {"stall node3 direction=in"})).front();
     net.run(100ms);
@@ -169,9 +169,10 @@ TEST_F(DividedFabric, AReadingShowsWhatVanishesOnACrossingAndNothingThatIsOnItsW
         net.run(1us, 1);
         EXPECT_EQ(missing(), 0);
     }
-    faults.add(read_faults(net, {"black-hole switch2:3 direction=in count=7"}));
+    faults.add(read_faults(net, {"black-hole switch2:3 direction=in"}));
     net.run(1us, 8);
-    EXPECT_EQ(missing(), 7);
+    EXPECT_EQ(missing(), faults.find(1).hits());
+    EXPECT_GT(missing(), 0);
 }
 
 TEST(Shards, AnEthernetIncastIsPausedAcrossThemAndLosesNothing) {

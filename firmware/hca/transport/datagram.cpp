@@ -2,6 +2,7 @@
 #include "hca/transport/datagram.hpp"
 
 #include "hca/resources.hpp"
+#include "wire/ip_offloads.hpp"
 #include "wire/roce.hpp"
 
 namespace weft::hca {
@@ -47,11 +48,40 @@ Grh global_header_of(const link::Packet& packet) {
     return room;
 }
 
+/// Each of the segments must fit the MTU, and there may be no more data than one IP packet holds.
+weft_wc_status check_large_send(const WorkRequest& request, uint32_t mtu) {
+    const weft_send_wqe& wqe = request.wqe;
+    if (request.has_flag(WEFT_SEND_INLINE) || wqe.mss == 0 || wqe.inline_length > WEFT_LSO_HEADERS) {
+        return WEFT_WC_LOCAL_QP_OPERATION;
+    }
+    return wqe.inline_length + std::min<uint32_t>(wqe.mss, request.length) <= mtu &&
+                   request.length <= UINT16_MAX
+               ? WEFT_WC_SUCCESS
+               : WEFT_WC_LOCAL_LENGTH;
+}
+
+bool passes_ip_checksums(const Payload& payload) {
+    std::array<std::byte, Payload::capacity> copy;
+    if (payload.size() == 0 || payload.size() > copy.size()) {
+        return false;
+    }
+    const std::byte* whole = payload.contiguous(0, payload.size());
+    if (whole == nullptr) {
+        payload.read(0, std::span{copy}.first(payload.size()));
+    }
+    return has_right_ip_checksums({whole != nullptr ? whole : copy.data(), payload.size()});
+}
+
 } // namespace
 
 weft_wc_status check_datagram(const QueuePair& qp, const WorkRequest& request) {
-    if (!qp.egress().is_valid(request.address)) {
+    const bool is_large = request.wqe.opcode == WEFT_OP_LSO;
+    if (!qp.egress().is_valid(request.address) ||
+        (qp.type() != WEFT_QP_UD && (is_large || request.has_flag(WEFT_SEND_IP_CSUM)))) {
         return WEFT_WC_LOCAL_QP_OPERATION;
+    }
+    if (is_large) {
+        return check_large_send(request, bytes(qp.egress().active_mtu()));
     }
     const uint32_t longest =
         qp.type() == WEFT_QP_FRAMES ? largest_frame : bytes(qp.egress().active_mtu());
@@ -108,9 +138,10 @@ bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
         }
         return status.has_value();
     }
+    const bool is_checked = qp.has_flag(WEFT_QP_CHECK_IP_CSUM) && passes_ip_checksums(packet.payload);
     receiver.complete(packet,
                       {.opcode = WEFT_WC_OP_RECV,
-                       .flags = static_cast<uint8_t>(packet.has_grh() ? WEFT_WC_WITH_GRH : 0),
+                       .flags = static_cast<uint8_t>((packet.has_grh() ? WEFT_WC_WITH_GRH : 0) | (is_checked ? WEFT_WC_IP_CSUM_OK : 0)),
                        .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
                        .src_qpn = raw(packet.deth.get(Deth::source)),
                        .pkey_index = *partition,

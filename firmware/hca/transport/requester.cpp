@@ -2,6 +2,7 @@
 #include "hca/resources.hpp"
 #include "hca/transport/datagram.hpp"
 #include "hca/transport/frames.hpp"
+#include "wire/ip_offloads.hpp"
 
 namespace weft::hca {
 namespace {
@@ -55,7 +56,8 @@ void Requester::resume() {
             begin(request_.verb->kind == Verb::local ? execute_locally() : WEFT_WC_SUCCESS);
         }
         if (next_ != begun_ && loaded_) {
-            transmit(message(next_));
+            request_.wqe.opcode == WEFT_OP_LSO ? transmit_segment(message(next_))
+                                               : transmit(message(next_));
         }
     }
 }
@@ -156,6 +158,9 @@ void Requester::begin(weft_wc_status status) {
     uint32_t packets = 0;
     if (status == WEFT_WC_SUCCESS && verb.kind != Verb::local) {
         packets = qp_.is_datagram() ? 1 : packets_for(request_.length, qp_.mtu());
+        if (request_.wqe.opcode == WEFT_OP_LSO && request_.length != 0) {
+            packets = ((request_.length - 1) / request_.wqe.mss) + 1;
+        }
         responses_awaited_ += verb.kind == Verb::awaits_response ? 1 : 0;
         if (verb.needs_receive && ++receives_needed_ > receives_reported_) {
             probe_end_ = unassigned_ + (verb.completion == WEFT_WC_OP_SEND ? 1 : packets);
@@ -217,6 +222,9 @@ void Requester::transmit(Message& message) {
         fail_access(message);
         return;
     }
+    if (request_.has_flag(WEFT_SEND_IP_CSUM)) [[unlikely]] {
+        set_ip_checksums(packet->payload.edit());
+    }
     packet->bth.set(Bth::solicited,
                     last && verb.needs_receive && request_.has_flag(WEFT_SEND_SOLICITED));
 
@@ -243,6 +251,38 @@ void Requester::transmit(Message& message) {
     if (qp_.type() != WEFT_QP_FRAMES || become_frame(qp_, *packet)) {
         qp_.egress().send(std::move(packet));
     }
+}
+
+/// Sends the next part of a large send's data, behind a copy of its headers.
+[[gnu::noinline]] void Requester::transmit_segment(Message& message) {
+    const weft_send_wqe& wqe = request_.wqe;
+    const uint32_t position = sending_ - message.first;
+    const Cut cut{position, position * wqe.mss, position + 1 == message.packets};
+    std::array<std::byte, WEFT_LSO_HEADERS> room{};
+    if (const std::byte* entry = ring_.entry(next_); entry != nullptr && ring_.stride() > room.size()) {
+        snapshot(room.data(), entry + ring_.stride() - room.size(), room.size());
+    }
+    const auto headers = std::span{room}.first(wqe.inline_length);
+    if (!are_tcp_headers(headers)) {
+        abandon(message, WEFT_WC_LOCAL_QP_OPERATION);
+        return;
+    }
+    link::PacketPtr packet = make_packet(Operation::send_only);
+    packet->payload.borrow(headers);
+    if (!add_payload(packet->payload, cut.offset,
+                     std::min<uint32_t>(wqe.mss, message.length - cut.offset))) {
+        fail_access(message);
+        return;
+    }
+    finish_segment(packet->payload.edit(), cut);
+    packet->bth.set(Bth::solicited, cut.is_last && request_.has_flag(WEFT_SEND_SOLICITED));
+    sent_ = sending_ = sending_ + 1;
+    qp_.finish_later();
+    if (cut.is_last) {
+        ++next_;
+        loaded_ = false;
+    }
+    qp_.egress().send(std::move(packet));
 }
 
 /// Checks the local buffer's ODP pages, so that a hole fails a long message before any data moves.

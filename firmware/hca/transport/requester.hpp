@@ -64,6 +64,7 @@ class Requester final : public Sender {
     void begin(weft_wc_status status);
     weft_wc_status execute_locally();
     void transmit(Message& message);
+    void transmit_segment(Message& message);
     [[nodiscard]] bool has_own_pages() const;
     void fail_access(Message& message);
     [[nodiscard]] link::PacketPtr make_packet(wire::Operation operation) const;

@@ -47,6 +47,8 @@ constexpr auto verbs = [] {
     table[WEFT_OP_SEND] = send(any_service, send_last, send_only);
     table[WEFT_OP_SEND_IMM] = send(any_service, send_last_immediate, send_only_immediate);
     table[WEFT_OP_SEND_INV] = send(reliable, send_last_invalidate, send_only_invalidate);
+    table[WEFT_OP_LSO] = send(bit(Service::ud), send_only, send_only);
+    table[WEFT_OP_LSO].operations.fill(send_only); // each segment is a datagram
     table[WEFT_OP_WRITE] = write(false, write_last, write_only);
     table[WEFT_OP_WRITE_IMM] = write(true, write_last_immediate, write_only_immediate);
     table[WEFT_OP_READ] = request(read_request, WEFT_WC_OP_READ);
@@ -82,7 +84,8 @@ const Verb& verb_of(uint8_t opcode) { return verbs[opcode]; }
 weft_wc_status WorkRequest::load(const std::byte* entry, uint32_t stride, Service service) {
     snapshot(&wqe, entry, sizeof wqe);
     verb = &verbs[wqe.opcode];
-    if ((verb->services & bit(service)) == 0 || (wqe.flags & ~WEFT_SEND_ALL) != 0) {
+    const unsigned flags = WEFT_SEND_ALL | (service == Service::ud ? WEFT_SEND_IP_CSUM : 0);
+    if ((verb->services & bit(service)) == 0 || (wqe.flags & ~flags) != 0) {
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
     const size_t segment_size = service == Service::ud ? sizeof address : verb->segment_size;
