@@ -23,7 +23,8 @@ Gate::Lookout::Lookout(const Match& match, link::Port& port, link::Taps::Directi
                        const hca::Adapter* hca)
     : match_(match) {
     auto* gate = dynamic_cast<Gate*>(port.taps(direction).fault_hook);
-    gate_ = gate != nullptr ? gate->shared_from_this() : std::make_shared<Gate>(port, direction, hca);
+    gate_ =
+        gate != nullptr ? gate->shared_from_this() : std::make_shared<Gate>(port, direction, hca);
     gate_->lookouts_.push_back(*this);
     gate_->index(match);
 }
@@ -88,7 +89,8 @@ void Gate::cut() {
 bool Gate::matches(const Match& match, const link::Packet& packet) const {
     return has_opcode(match, opcode_index(packet)) &&
            (match.vls >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&
-           (!match.qp || qp_of(packet) == *match.qp) && (!match.is_of_users || is_of_a_user(packet));
+           (!match.qp || qp_of(packet) == *match.qp) &&
+           (!match.is_of_users || is_of_a_user(packet));
 }
 
 /// At an HCA, its own QP. At a switch, the destination.

@@ -52,7 +52,9 @@ class Injection {
 
     // The rest is for the fault's effects to call.
 
-    [[nodiscard]] link::Scheduler& scheduler() const { return site.fabric.node(node()).scheduler(); }
+    [[nodiscard]] link::Scheduler& scheduler() const {
+        return site.fabric.node(node()).scheduler();
+    }
     /// Counts a matching packet. Returns whether the fault may hit it.
     bool notice_packet();
     /// Counts a send request or a call that has passed while the fault was waiting.

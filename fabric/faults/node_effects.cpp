@@ -126,7 +126,8 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     default:
         std::shared_ptr<Effect> cut = injection.site.power_cuts.at(node).lock();
         if (!cut) {
-            injection.site.power_cuts.at(node) = cut = std::make_shared<PowerCut>(fabric.node(node));
+            injection.site.power_cuts.at(node) = cut =
+                std::make_shared<PowerCut>(fabric.node(node));
         }
         return cut;
     }

@@ -56,7 +56,9 @@ class HcaEffects final : public hca::HcaFaultHook, public std::enable_shared_fro
     [[nodiscard]] bool holds_commands() const override {
         return std::ranges::any_of(of_many_[device], &HcaFaultHook::holds_commands);
     }
-    void note_reset() override { std::ranges::for_each(of_many_[device], &HcaFaultHook::note_reset); }
+    void note_reset() override {
+        std::ranges::for_each(of_many_[device], &HcaFaultHook::note_reset);
+    }
     [[nodiscard]] uint32_t failing_verbs() const override {
         uint32_t verbs = 0;
         for (const HcaEffect& each : of_many_[device]) {
@@ -75,7 +77,8 @@ class HcaEffects final : public hca::HcaFaultHook, public std::enable_shared_fro
 
   private:
     /// Unless a fault names a QP, it skips kernel QPs, or IPoIB and MAD traffic would be hit first.
-    bool any(Concern concern, const hca::QueuePair& qp, const std::predicate<HcaEffect&> auto& ask) {
+    bool any(Concern concern, const hca::QueuePair& qp,
+             const std::predicate<HcaEffect&> auto& ask) {
         const auto named = by_qp_[concern].find(qp.number());
         return (named != by_qp_[concern].end() && std::ranges::any_of(named->second, ask)) ||
                (!qp.is_kernels() && std::ranges::any_of(of_many_[concern], ask));
@@ -140,7 +143,8 @@ class Hang final : public HcaEffect {
 
 class VerbErrors final : public HcaEffect {
   public:
-    VerbErrors(Injection& injection, hca::Adapter& adapter) : HcaEffect(injection, adapter, device) {
+    VerbErrors(Injection& injection, hca::Adapter& adapter)
+        : HcaEffect(injection, adapter, device) {
         adapter.announce_failing_verbs();
     }
     ~VerbErrors() override {

@@ -43,7 +43,8 @@ class EmbeddedDriver {
     Qp make_target() {
         return make_qp({}, [] {});
     }
-    /// Gives the QP's peer a key to write to `memory` by, from address 0, until the QP is destroyed.
+    /// Gives the QP's peer a key to write to `memory` by, from address 0, until the QP is
+    /// destroyed.
     uint32_t expose(Qp qp, hca::IndirectMemory& memory);
     void connect(Qp qp, weft_qp_attr attributes);
     [[nodiscard]] weft_qp_attr query(Qp qp);

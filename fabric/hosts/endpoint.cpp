@@ -12,7 +12,8 @@ Endpoint Endpoint::of(const fabric::Fabric& fabric, fabric::PortId end, PKey pke
         refuse("{} is not in the partition {:#06x}", fabric.topology().name_of(end.node),
                partition_of(pkey));
     }
-    return {end, *index, own.lid, own.gid(0), fabric.port(end).is_ethernet(), fabric.port(end).mac()};
+    return {
+        end, *index, own.lid, own.gid(0), fabric.port(end).is_ethernet(), fabric.port(end).mac()};
 }
 
 weft_address Endpoint::way_to(const Endpoint& to, uint8_t sl) const {

@@ -9,22 +9,24 @@ Pattern::Pattern() {
     const std::span<std::byte> bytes = buffer_.bytes();
     std::minstd_rand random;
     for (size_t index = 0; index < bytes.size(); ++index) {
-        bytes[index] = index < period ? static_cast<std::byte>(random() >> 8) : bytes[index - period];
+        bytes[index] =
+            index < period ? static_cast<std::byte>(random() >> 8) : bytes[index - period];
     }
 }
 
 bool FlowSink::write(uint64_t offset, hca::Piece piece) {
     bool is_right = offset == verified;
     piece.payload.for_each_part(piece.offset, piece.size, [&](std::span<const std::byte> part) {
-        is_right &= std::memcmp(part.data(), pattern_.at(offset, part.size()).data(), part.size()) == 0;
+        is_right &=
+            std::memcmp(part.data(), pattern_.at(offset, part.size()).data(), part.size()) == 0;
         offset += part.size();
     });
     verified = is_right ? offset : verified;
     return is_right;
 }
 
-Flow::Flow(std::shared_ptr<EmbeddedDriver> own, const FlowSettings& settings, const Pattern& pattern,
-           std::function<void(const Progress&)> ended)
+Flow::Flow(std::shared_ptr<EmbeddedDriver> own, const FlowSettings& settings,
+           const Pattern& pattern, std::function<void(const Progress&)> ended)
     : driver(std::move(own)), settings_(settings), pattern_(pattern), ended_(std::move(ended)) {
     driver->map(pattern.buffer(), false);
 }
@@ -45,10 +47,11 @@ void Flow::post() {
            posted_ * settings_.message_size < settings_.bytes;
          ++posted_) {
         const uint64_t offset = posted_ * settings_.message_size;
-        const std::span<const std::byte> message =
-            pattern_.at(offset, std::min<uint64_t>(settings_.message_size, settings_.bytes - offset));
+        const std::span<const std::byte> message = pattern_.at(
+            offset, std::min<uint64_t>(settings_.message_size, settings_.bytes - offset));
         sends_.post(
-            weft_send_wqe{.opcode = WEFT_OP_WRITE, .num_sge = 1, .remote_addr = offset, .rkey = key_},
+            weft_send_wqe{
+                .opcode = WEFT_OP_WRITE, .num_sge = 1, .remote_addr = offset, .rkey = key_},
             weft_sge{reinterpret_cast<uintptr_t>(message.data()),
                      static_cast<uint32_t>(message.size()), EmbeddedDriver::key});
     }

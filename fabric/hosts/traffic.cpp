@@ -39,7 +39,9 @@ FlowSettings Traffic::settings_for(const Request& request) const {
 }
 
 std::vector<Endpoint> Traffic::endpoints_of(const Request& request) const {
-    const auto name_of = [this](fabric::PortId end) { return fabric_.topology().name_of(end.node); };
+    const auto name_of = [this](fabric::PortId end) {
+        return fabric_.topology().name_of(end.node);
+    };
     std::vector<Endpoint> ends =
         at_each(fabric_, request.hosts, &fabric::PortId::node, [&](fabric::PortId end) {
             if (fabric_.adapter(end.node).awaits_driver()) {
@@ -68,7 +70,8 @@ unsigned Traffic::start(const Request& request) {
     Entries added;
     for (const auto& [from, to] : request.pairs) {
         added.push_back(&add_entry(
-            {last_job_, ends[from].end.node, ends[to].end.node, request.sls.of(from, to)}, settings));
+            {last_job_, ends[from].end.node, ends[to].end.node, request.sls.of(from, to)},
+            settings));
     }
     connect(request, ends, added);
     return last_job_;
@@ -206,7 +209,8 @@ std::vector<Traffic::Result> Traffic::stop(std::optional<unsigned> job) {
     halt(chosen);
     std::vector<Result> all(chosen.size());
     std::ranges::transform(chosen, all.begin(), &Entry::result);
-    std::erase_if(entries_, [=](const auto& each) { return !job || each.second.result.job == job; });
+    std::erase_if(entries_,
+                  [=](const auto& each) { return !job || each.second.result.job == job; });
     return all;
 }
 

@@ -80,9 +80,7 @@ void Device::note_reset() {
     scheduler.start(restart_, restart_delay);
 }
 
-bool Device::is_hung() const {
-    return adapter.holds_commands();
-}
+bool Device::is_hung() const { return adapter.holds_commands(); }
 
 int Device::execute(weft_cmd_opcode opcode, uint32_t object, std::span<std::byte> body) {
     if (!is_present()) {

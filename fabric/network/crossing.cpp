@@ -82,7 +82,8 @@ void Crossing::send_away(const link::Packet& packet, Message message) {
                             .payload_size = static_cast<uint16_t>(packet.payload.size()),
                             .damage = packet.damage,
                             .followers = packet.followers,
-                            .obeyed_pauses = near_.is_ethernet() ? near_.pauses().obeyed() : uint8_t{},
+                            .obeyed_pauses =
+                                near_.is_ethernet() ? near_.pauses().obeyed() : uint8_t{},
                             .is_traced = packet.is_traced,
                             .is_blank = packet.payload.is_blank() && packet.followers == 0};
     const uint32_t each = envelope.is_blank ? 0 : envelope.payload_size;

@@ -95,10 +95,10 @@ std::unique_ptr<management::Node> Fabric::make_node(uint32_t index) {
     }
     if (is_ethernet_switch) {
         const uint32_t number = ethernet_switches_[index];
-        auto made = std::make_unique<EthernetSwitch>(
-            scheduler, node.identity, node.ports, node.rates,
-            EthernetSettings{node.link.pfc, node.link.ecn}, shards_[node.shard].ethernet_routes,
-            number);
+        auto made =
+            std::make_unique<EthernetSwitch>(scheduler, node.identity, node.ports, node.rates,
+                                             EthernetSettings{node.link.pfc, node.link.ecn},
+                                             shards_[node.shard].ethernet_routes, number);
         made->on_new_address = [=, this](Mac mac, unsigned port) {
             announce(index, NewAddress{mac, {number, port}});
         };
@@ -137,9 +137,9 @@ void Fabric::lay(const Topology::Cable& cable) {
             std::unique_ptr<Crossing>& made = shards_.crossings.emplace_back();
             if (is_here(end.node)) {
                 Shard& shard = shards_[nodes[end.node].shard];
-                made = std::make_unique<Crossing>(
-                    shard.scheduler, port(end), far.rates, far_number,
-                    far.far_rank ? shard.to_ranks[*far.far_rank] : shard.to_shards[far.shard]);
+                made = std::make_unique<Crossing>(shard.scheduler, port(end), far.rates, far_number,
+                                                  far.far_rank ? shard.to_ranks[*far.far_rank]
+                                                               : shard.to_shards[far.shard]);
                 crossings_[topology_.index_of(end)] = made.get();
             }
         }
@@ -239,8 +239,7 @@ NodeInfo Fabric::info(uint32_t index) const {
     constexpr std::array kinds{NodeKind::hca, NodeKind::switch_, NodeKind::router};
     return {topology_.name_of(index),
             planned.link.is_plain_nic ? NodeKind::nic : kinds.at(raw(planned.type) - 1),
-            node(index).identity().guid,
-            node(index).identity().description,
+            node(index).identity().guid, node(index).identity().description,
             planned.is_aggregation_node()};
 }
 

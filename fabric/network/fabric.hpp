@@ -25,7 +25,8 @@ class Fabric {
         shards_[topology_.nodes()[node].shard].news.add(node, item);
     }
 
-    // For a fabric that is split over ranks. Code that needs another rank's nodes uses lockstep.hpp.
+    // For a fabric that is split over ranks. Code that needs another rank's nodes uses
+    // lockstep.hpp.
     [[nodiscard]] Ranks* ranks() const { return shards_.ranks(); }
     [[nodiscard]] bool is_here(uint32_t node) const { return nodes_[node] != nullptr; }
     [[nodiscard]] uint32_t rank_of(uint32_t node) const {
@@ -107,7 +108,8 @@ class Fabric {
     std::vector<link::PortState> states_;                  ///< by Topology::index_of()
     std::vector<Crossing*> crossings_;                     ///< likewise, if the fabric is divided
     std::map<uint32_t, uint32_t> ethernet_switches_;       ///< each one's number, by its index
-    Subscription port_news_ = shards_.listen<PortChanged>(std::bind_front(&Fabric::note_port, this));
+    Subscription port_news_ =
+        shards_.listen<PortChanged>(std::bind_front(&Fabric::note_port, this));
     Subscription address_news_;
     bool managers_stop_at_hdr_ = false;
     Subnets::Seats seats_;

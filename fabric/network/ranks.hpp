@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The processes among which a fabric is split, as one of them sees the others.
 //
-// Each rank has all of the topology, and runs its own nodes. Whatever concerns the whole fabric runs
-// on every rank in *lockstep*: the same code, with the same data, in the same order. Such code must
-// learn of nodes only through lockstep.hpp, so that it takes the same branches everywhere.
+// Each rank has all of the topology, and runs its own nodes. Whatever concerns the whole fabric
+// runs on every rank in *lockstep*: the same code, with the same data, in the same order. Such code
+// must learn of nodes only through lockstep.hpp, so that it takes the same branches everywhere.
 #pragma once
 
 #include <cstdint>

@@ -150,12 +150,8 @@ std::optional<std::map<uint32_t, BranchPlan>> ReductionManager::plan(const Job& 
             const PortId above = fabric_.cable_at(up).other(up);
             const Qpn qp = next_qp();
             const auto across = [&](PortId from, PortId to) {
-                return Neighbor{from.port,
-                                lid_of({to.node, 0}),
-                                qp,
-                                qp,
-                                member.neighbor.pkey,
-                                member.neighbor.sl};
+                return Neighbor{from.port, lid_of({to.node, 0}), qp,
+                                qp,        member.neighbor.pkey, member.neighbor.sl};
             };
             branch.parent = across(up, above);
             child = across(above, up);

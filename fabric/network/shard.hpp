@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A shard is a part of a fabric that one thread can run by itself for a turn. It has a scheduler and
-// a pool of packets of its own, and reaches the rest of the fabric only by mail and by news.
+// A shard is a part of a fabric that one thread can run by itself for a turn. It has a scheduler
+// and a pool of packets of its own, and reaches the rest of the fabric only by mail and by news.
 #pragma once
 
 #include "management/observer.hpp"
@@ -15,13 +15,15 @@ struct alignas(128) Shard final : management::NodeObserver {
         news.add(node.index, TrapRaised{node.index, notice});
     }
     void port_state_changed(const management::Node& node, unsigned port) override {
-        news.add(node.index,
-                 PortChanged{{node.index, port}, node.port(port).state(), node.port(port).active()});
+        news.add(
+            node.index,
+            PortChanged{{node.index, port}, node.port(port).state(), node.port(port).active()});
     }
     void sent_traced(const management::Node& node, unsigned port,
                      const link::Packet& packet) override {
-        news.add(node.index, TracedHop{{node.index, port}, scheduler.now(), packet.mark,
-                                       packet.sealed_size, packet});
+        news.add(node.index,
+                 TracedHop{
+                     {node.index, port}, scheduler.now(), packet.mark, packet.sealed_size, packet});
     }
     void configured() override { news.add(0, NodeConfigured{}); }
     void swept() override { news.add(0, SweepStep{}); }

@@ -91,8 +91,8 @@ void Shards::take_mail(Shard& shard) {
     }
 }
 
-/// A thread that is busy and has nothing to tell takes a few more turns, so that it meets the others
-/// less often.
+/// A thread that is busy and has nothing to tell takes a few more turns, so that it meets the
+/// others less often.
 void Shards::run_shard(Shard& shard, bool may_go_on) {
     constexpr unsigned most_packets = 2048;
     constexpr unsigned least_for_a_turn = 16;
@@ -114,7 +114,8 @@ void Shards::run_shards(Time now) {
     hand_over_mail();
     const auto is_loaded = [&](Shard& shard) {
         link::Scheduler& scheduler = shard.scheduler;
-        size_t load = is_virtual_            ? scheduler.calendar().count_at(now)
+        constexpr size_t weight_of_an_event = 16; // a packet in real time is mostly in a train
+        size_t load = is_virtual_ ? weight_of_an_event * scheduler.calendar().count_at(now)
                       : scheduler.has_work() ? scheduler.injected()
                                              : 0;
         for (const Mailbag& bag : shard.from_shards) {

@@ -76,12 +76,14 @@ void Connection::open() {
                             .retry_count = 7};
     };
     if (requester_) {
-        sender_.driver->connect(requester, path(sender_, receiver_,
-                                                cluster_.sl_of(terms_.from, terms_.to, terms_.sl), responder));
+        sender_.driver->connect(
+            requester,
+            path(sender_, receiver_, cluster_.sl_of(terms_.from, terms_.to, terms_.sl), responder));
     }
     if (responder_) {
-        receiver_.driver->connect(responder, path(receiver_, sender_,
-                                                  cluster_.sl_of(terms_.to, terms_.from, terms_.sl), requester));
+        receiver_.driver->connect(
+            responder,
+            path(receiver_, sender_, cluster_.sl_of(terms_.to, terms_.from, terms_.sl), requester));
     }
 }
 

@@ -76,7 +76,7 @@ class Connection {
     std::unique_ptr<End> requester_;
     std::unique_ptr<End> responder_;
     std::vector<uint32_t> arrivals_; ///< the sizes of the requests that software has yet to see
-    Psn next_psn_{}; ///< of the first request that has not arrived
+    Psn next_psn_{};                 ///< of the first request that has not arrived
 
     std::deque<Message> messages_; ///< that have not arrived
     uint64_t first_number_ = 0;

@@ -60,9 +60,12 @@ void even_out_times(std::vector<std::vector<Time>>& ends) {
 
 FastForward::FastForward(Cluster& cluster, const Paths& paths, Time refill, bool may_coast)
     : cluster_(cluster), paths_(paths), refill_(refill), may_coast_(may_coast),
-      bytes_a_nanosecond_(
-          at(cluster.fabric(), cluster[0].end.node, [&] {
-return static_cast<double>(cluster.fabric().port(cluster[0].end).bits_per_second()) / 8e9; })),
+      bytes_a_nanosecond_(at(
+          cluster.fabric(), cluster[0].end.node,
+          [&] {
+              return static_cast<double>(cluster.fabric().port(cluster[0].end).bits_per_second()) /
+                     8e9;
+          })),
       first_window_(std::llround(bytes_in_first_window / bytes_a_nanosecond_)),
       claims_(paths.size()) {}
 
@@ -510,7 +513,8 @@ void FastForward::wake(Episode& episode) {
 
 FastForward::Load FastForward::load_of(uint32_t link) const {
     return at(cluster_.fabric(), paths_.end_of(link).node, [&] {
-        const link::Counters& counters = cluster_.fabric().port(paths_.end_of(link)).current_counters();
+        const link::Counters& counters =
+            cluster_.fabric().port(paths_.end_of(link)).current_counters();
         return Load{static_cast<double>(counters.transmit_words),
                     static_cast<double>(counters.transmit_packets),
                     static_cast<double>(counters.transmit_wait)};

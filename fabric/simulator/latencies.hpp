@@ -19,7 +19,8 @@ class Latencies {
             : latencies_(latencies), scheduler_(scheduler) {}
 
         void observe(link::Packet& packet) override {
-            if (packet.payload.is_blank() && packet.traits().defined() && packet.damage == 0) { // the workload's data
+            if (packet.payload.is_blank() && packet.traits().defined() &&
+                packet.damage == 0) { // the workload's data
                 latencies_.add(scheduler_.now() - packet.born);
             }
         }

@@ -15,7 +15,8 @@ using Outage = std::vector<uint32_t>;
 
 class Outages {
   public:
-    using Tables = std::vector<std::pair<uint32_t, switching::LinearTable>>; ///< of this rank's switches
+    using Tables =
+        std::vector<std::pair<uint32_t, switching::LinearTable>>; ///< of this rank's switches
 
     static constexpr size_t most = 256;
 

@@ -32,7 +32,8 @@ std::vector<uint32_t> Paths::links_of(const Shape& shape) const {
 }
 
 void Paths::add(Walk& walk, fabric::PortId end) const {
-    if (const uint32_t link = cluster_.fabric().topology().index_of(end); walk.seen.insert(link).second) {
+    if (const uint32_t link = cluster_.fabric().topology().index_of(end);
+        walk.seen.insert(link).second) {
         walk.links.push_back(link);
     }
 }
@@ -73,7 +74,8 @@ void Paths::follow_tree(Walk& walk, uint32_t tree) const {
                 continue;
             }
             for (const switching::Branch& branch : each->aggregator().branches()) {
-                for (size_t index = 0; branch.job() == tree && index < branch.neighbors().size(); ++index) {
+                for (size_t index = 0; branch.job() == tree && index < branch.neighbors().size();
+                     ++index) {
                     edges.push_back({node, branch.neighbors()[index].port});
                 }
             }

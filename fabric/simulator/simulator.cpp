@@ -97,9 +97,11 @@ void Simulator::start_measuring() {
     }
     for (uint32_t rank = 0; rank < cluster_.size(); ++rank) {
         if (const fabric::PortId end = cluster_[rank].end; fabric_.is_here(end.node)) {
-            fabric_.port(end).taps(link::Taps::inward).monitors.push_back(
-                probes_.emplace_back(latencies_[fabric_.topology().nodes()[end.node].shard],
-                                     fabric_.node(end.node).scheduler()));
+            fabric_.port(end)
+                .taps(link::Taps::inward)
+                .monitors.push_back(
+                    probes_.emplace_back(latencies_[fabric_.topology().nodes()[end.node].shard],
+                                         fabric_.node(end.node).scheduler()));
         }
     }
     cluster_.reset_clock();

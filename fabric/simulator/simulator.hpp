@@ -28,7 +28,8 @@ class Simulator {
         bool is_quick = false;
     };
 
-    /// Nothing else may run the fabric afterwards. All of this runs in lockstep. Throws std::invalid_argument.
+    /// Nothing else may run the fabric afterwards. All of this runs in lockstep. Throws
+    /// std::invalid_argument.
     Simulator(fabric::Fabric& fabric, Settings settings);
 
     /// Returns false when the jobs are over, can go no further, or have run out of time.

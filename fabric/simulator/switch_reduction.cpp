@@ -23,7 +23,7 @@ class ReductionTree::Member final : public ReductionMember::Transport {
           inbox_(inbox) {
         host_.driver->map(join_);
         host_.driver->connect(qp_,
-                             {.path = host_.way_to(Lid::none, sl_), .qkey = raw(reduction::qkey)});
+                              {.path = host_.way_to(Lid::none, sl_), .qkey = raw(reduction::qkey)});
         for (unsigned count = 0; count < depth; ++count) {
             post_receive();
         }
@@ -52,9 +52,9 @@ class ReductionTree::Member final : public ReductionMember::Transport {
     void connect(ReductionMember::Address tree) override {
         tree_ = tree;
         host_.driver->connect(pulse_, {.path = host_.way_to(tree.lid, sl_),
-                                      .access = WEFT_ACCESS_REMOTE_WRITE,
-                                      .remote_qpn = raw(tree.qp),
-                                      .mtu = raw(Mtu::b256)});
+                                       .access = WEFT_ACCESS_REMOTE_WRITE,
+                                       .remote_qpn = raw(tree.qp),
+                                       .mtu = raw(Mtu::b256)});
     }
 
     void send(reduction::Tag tag, ReductionMember::Part input) override {
@@ -111,8 +111,7 @@ class ReductionTree::Member final : public ReductionMember::Transport {
 
     void wait() {
         completions_.arm();
-        member.is_waiting() ? scheduler_.start(timer_, member.deadline() - now())
-                            : timer_.stop();
+        member.is_waiting() ? scheduler_.start(timer_, member.deadline() - now()) : timer_.stop();
     }
 
     Cluster::Host& host_;
@@ -126,7 +125,8 @@ class ReductionTree::Member final : public ReductionMember::Transport {
     link::Task poller_{[this] { poll(); }};
     link::Timer timer_{[this] { scheduler_.at_end_of_turn(poller_); }};
     EmbeddedDriver::Qp qp_ = host_.driver->make_qp(
-        {&sends_, &receives_, &completions_}, [this] { scheduler_.at_end_of_turn(poller_); }, WEFT_QP_UD);
+        {&sends_, &receives_, &completions_}, [this] { scheduler_.at_end_of_turn(poller_); },
+        WEFT_QP_UD);
     EmbeddedDriver::Qp pulse_ = host_.driver->make_target();
     ReductionMember::Address tree_{};
     unsigned outstanding_ = 0;
@@ -291,8 +291,9 @@ ReductionTree::ReductionTree(Cluster& cluster, const std::vector<uint32_t>& hcas
 ReductionTree::~ReductionTree() = default;
 
 bool ReductionTree::is_settled() const {
-    return std::ranges::none_of(participants_ | std::views::reverse,
-                                [](const auto& each) { return each->state == ReductionMember::State::joining; });
+    return std::ranges::none_of(participants_ | std::views::reverse, [](const auto& each) {
+        return each->state == ReductionMember::State::joining;
+    });
 }
 
 std::unique_ptr<Transfer> ReductionTree::make_transfer(Shape shape, Transfer::Handlers handlers) {
@@ -309,7 +310,8 @@ Time longest_round_trip(const fabric::Fabric& fabric, Time adding_delay) {
             longest = std::max(longest, sending + (hops * cable.delay()));
         }
     }
-    return std::ranges::max(on_each_rank(fabric, [&] { return longest; })) + (hops * adding_delay) + std::chrono::microseconds{100};
+    return std::ranges::max(on_each_rank(fabric, [&] { return longest; })) + (hops * adding_delay) +
+           std::chrono::microseconds{100};
 }
 
 } // namespace weft::simulator

@@ -19,7 +19,8 @@ class MessageTrace {
     };
 
     /// The trace gives up after `timeout`. No other that exists may have the same `number`.
-    MessageTrace(fabric::Fabric& fabric, uint32_t number, PortId from, PortId to, link::Time timeout);
+    MessageTrace(fabric::Fabric& fabric, uint32_t number, PortId from, PortId to,
+                 link::Time timeout);
     ~MessageTrace();
 
     /// Whether the message has reached its destination, and so has its response if it gets one.

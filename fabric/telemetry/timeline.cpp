@@ -38,13 +38,15 @@ std::string meaning_of(const wire::Notice& notice) {
 
 Timeline::Timeline(fabric::Fabric& fabric, std::function<void(const Event&)> report)
     : fabric_(fabric), report_(std::move(report)),
-      news_{fabric.shards().listen<fabric::TrapRaised>(std::bind_front(&Timeline::trap_raised, this)),
-            fabric.shards().listen<fabric::PortChanged>(std::bind_front(&Timeline::port_changed, this)),
-            fabric.shards().listen<fabric::NodeConfigured>([this](auto) { configured(); }),
-            fabric.shards().listen<fabric::SweepStep>([this](auto) {
-                ++sweep_steps_;
-                swept_at_ = now();
-            })} {}
+      news_{
+          fabric.shards().listen<fabric::TrapRaised>(std::bind_front(&Timeline::trap_raised, this)),
+          fabric.shards().listen<fabric::PortChanged>(
+              std::bind_front(&Timeline::port_changed, this)),
+          fabric.shards().listen<fabric::NodeConfigured>([this](auto) { configured(); }),
+          fabric.shards().listen<fabric::SweepStep>([this](auto) {
+              ++sweep_steps_;
+              swept_at_ = now();
+          })} {}
 
 void Timeline::trap_raised(const fabric::TrapRaised& trap) {
     report_({now(), "trap", fabric_.topology().name_of(trap.node),

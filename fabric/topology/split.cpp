@@ -42,7 +42,8 @@ std::vector<Lot> make_lots(const Topology& topology, const std::vector<std::stri
 
 /// Sets the part of each of the hosts' HCAs.
 void deal_hosts(const Topology& topology, const std::vector<std::string>& hosts,
-                const std::set<std::string>& heavy, uint32_t parts, std::vector<uint32_t>& part_of) {
+                const std::set<std::string>& heavy, uint32_t parts,
+                std::vector<uint32_t>& part_of) {
     std::vector<Lot> lots = make_lots(topology, hosts, heavy, true);
     if (lots.size() < parts) {
         lots = make_lots(topology, hosts, heavy, false);
@@ -136,7 +137,8 @@ void split(Topology& topology, const SplitTerms& terms, uint32_t own_rank) {
         }
     }
     for (const uint32_t node : nodes) {
-        topology.place(node, rank_of[node] != own_rank ? std::optional{rank_of[node]} : std::nullopt,
+        topology.place(node,
+                       rank_of[node] != own_rank ? std::optional{rank_of[node]} : std::nullopt,
                        shard_of[card_of(topology, node)]);
     }
 }

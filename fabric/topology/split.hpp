@@ -16,9 +16,9 @@ struct SplitTerms {
     std::set<uint32_t> on_first_rank;     ///< nodes
 };
 
-/// Sets each node's place, as `own_rank` sees it. Each part gets consecutive hosts, and whole leaves
-/// if there are enough. A leaf goes with its first host. Any other switch goes with the switches
-/// below it if those are all in one part, and is otherwise dealt out in turn. Throws
+/// Sets each node's place, as `own_rank` sees it. Each part gets consecutive hosts, and whole
+/// leaves if there are enough. A leaf goes with its first host. Any other switch goes with the
+/// switches below it if those are all in one part, and is otherwise dealt out in turn. Throws
 /// std::invalid_argument if there are more ranks than hosts.
 void split(Topology& topology, const SplitTerms& terms, uint32_t own_rank = 0);
 

@@ -222,7 +222,8 @@ void Topology::remove_cable(PortId end) {
     const uint32_t index = cable_of_port_[index_of(end)];
     std::swap(cables_[index], cables_.back());
     cable_of_port_[index_of(cables_[index].a)] = cable_of_port_[index_of(cables_[index].b)] = index;
-    cable_of_port_[index_of(cables_.back().a)] = cable_of_port_[index_of(cables_.back().b)] = no_cable;
+    cable_of_port_[index_of(cables_.back().a)] = cable_of_port_[index_of(cables_.back().b)] =
+        no_cable;
     cables_.pop_back();
 }
 

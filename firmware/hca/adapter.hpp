@@ -56,6 +56,8 @@ class Adapter final : public management::Node {
     [[nodiscard]] int errno_for(weft_verb verb) const;
 
     void receive(link::Port& port, link::PacketPtr& packet) override;
+    void prefetch(const link::Packet& packet, unsigned step) const override;
+    void prefetch_sender(unsigned port, unsigned step) const override;
     void drained(link::Port& port) override;
     std::vector<wire::Headers> owed_replies(const link::Port& port, unsigned vl) override;
     void changed(unsigned port, management::Change what) override;

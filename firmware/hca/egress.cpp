@@ -16,7 +16,8 @@ bool Egress::is_valid(const weft_address& address) const {
            (address.flags & ~WEFT_ADDRESS_GRH) == 0;
 }
 
-link::PacketPtr Egress::make_packet(uint32_t qp, const weft_address& to, uint16_t pkey_index, Bth bth) {
+link::PacketPtr Egress::make_packet(uint32_t qp, const weft_address& to, uint16_t pkey_index,
+                                    Bth bth) {
     bth.set(Bth::pkey, end_.pkeys[pkey_index]);
     link::PacketPtr packet = scheduler_.packets().make_borrower(&node_);
     packet->bth = bth;
@@ -150,7 +151,8 @@ bool Egress::notify(const link::Packet& marked, Qpn sender, uint16_t pkey_index)
     bth.set(Bth::opcode, notification_opcode());
     bth.set(Bth::becn, true);
     bth.set(Bth::destination, sender);
-    link::PacketPtr packet = make_packet(raw(marked.bth.get(Bth::destination)), back, pkey_index, bth);
+    link::PacketPtr packet =
+        make_packet(raw(marked.bth.get(Bth::destination)), back, pkey_index, bth);
     packet->payload.borrow_blank(reserved_bytes);
     packet->seal();
     port_.send(std::move(packet));

@@ -79,6 +79,10 @@ class Egress {
                                 wire::Bth bth);
     void send(link::PacketPtr packet);
     void drained();
+    /// The sender that is next on the first VL, or null.
+    [[nodiscard]] const Sender* likely_next() const {
+        return waiting_[0].empty() ? nullptr : &waiting_[0].front();
+    }
     [[nodiscard]] std::vector<wire::Headers> owed_replies(unsigned vl) const;
 
     /// Null if that SL has no congestion control.

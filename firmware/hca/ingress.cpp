@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // An adapter's steering: checks where a packet is addressed, and finds who it is for.
 #include "hca/function.hpp"
+#include "link/prefetch.hpp"
 #include "management/agents.hpp"
 #include "wire/roce.hpp"
 
@@ -117,6 +118,41 @@ void Adapter::deliver_multicast(Egress& port, link::Packet& packet) const {
 std::vector<wire::Headers> Adapter::owed_replies(const link::Port& port, unsigned vl) {
     const Egress* way_out = egress(port.number());
     return way_out != nullptr ? way_out->owed_replies(vl) : std::vector<wire::Headers>{};
+}
+
+void Adapter::prefetch(const link::Packet& packet, unsigned step) const {
+    const uint32_t number = raw(packet.bth.get(Bth::destination));
+    if (step == 0) {
+        link::prefetch(this);
+        link::prefetch(&packet);
+    } else if (enabled_.empty()) {
+        return;
+    } else if (step == 1) {
+        link::prefetch(enabled_.data());
+        link::prefetch(egresses_.data());
+    } else if (step == 2) {
+        link::prefetch(enabled_.front());
+        link::prefetch(egresses_.front().get(), 64);
+    } else if (step == 3) {
+        enabled_.front()->qps.prefetch(number);
+    } else {
+        link::prefetch(find_qp(number));
+    }
+}
+
+void Adapter::prefetch_sender(unsigned port, unsigned step) const {
+    if (step == 0) {
+        link::prefetch(this);
+    } else if (step == 1) {
+        link::prefetch(egresses_.data());
+    } else if (const Egress* way_out = egress(port); step == 2) {
+        link::prefetch(way_out);
+    } else if (way_out != nullptr && step == 3) {
+        link::prefetch(way_out->likely_next());
+        link::prefetch(enabled_.front());
+    } else if (way_out != nullptr && way_out->likely_next() != nullptr) {
+        way_out->likely_next()->prefetch();
+    }
 }
 
 void Adapter::drained(link::Port& port) {

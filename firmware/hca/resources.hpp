@@ -54,7 +54,8 @@ struct Resources {
 
     /// Success, unless a fault hook fails the request that the QP has just taken.
     [[nodiscard]] weft_wc_status injected_status(const QueuePair& qp, WorkQueue queue) const {
-        return node.fault_hook != nullptr ? node.fault_hook->status_for(qp, queue) : WEFT_WC_SUCCESS;
+        return node.fault_hook != nullptr ? node.fault_hook->status_for(qp, queue)
+                                          : WEFT_WC_SUCCESS;
     }
 
     [[nodiscard]] Egress& egress(unsigned port) const { return *node.egress(port); }

@@ -15,6 +15,8 @@ class Sender : public link::ListHook {
     virtual ~Sender() = default;
     /// Sends packets for as long as there are any and Egress::admit() agrees.
     virtual void send() = 0;
+    /// Loads into the cache what send() will need.
+    virtual void prefetch() const {}
     /// The headers of a response that this sender has yet to send, if any.
     [[nodiscard]] virtual std::optional<wire::Headers> owed_reply() const { return std::nullopt; }
 };

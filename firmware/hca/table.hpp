@@ -14,6 +14,10 @@ template <class T, uint32_t Limit> class Table {
         return number < objects_.size() ? objects_[number].get() : nullptr;
     }
 
+    void prefetch(uint32_t number) const {
+        __builtin_prefetch(number < objects_.size() ? &objects_[number] : nullptr);
+    }
+
     /// All objects have numbers below this.
     [[nodiscard]] uint32_t bound() const { return objects_.size(); }
 

@@ -55,6 +55,9 @@ void Calendar::take(const Events& events) {
         }
         if (event.blocks == 0 || static_cast<Credits*>(event.object)->add_quietly(event.blocks)) {
             batch_.push_back(event);
+            if (event.kind() == wake) {
+                ports_[event.key / 2]->prefetch(0);
+            }
         }
     }
 }
@@ -89,44 +92,42 @@ void Calendar::sort_batch() {
     }
 }
 
-/// In a large fabric, nothing that an event touches is in the cache. So each of the next events
-/// takes one more step along its pointers, and the loads overlap.
-[[gnu::noinline]] void Calendar::prefetch(size_t index) const {
-    constexpr unsigned steps = 7;
-    constexpr size_t stride = 3;
+/// Most of a hop's time would go in waiting for memory. So before some events are run, all of them
+/// follow their pointers a step at a time, and the loads of each step overlap. Only a large
+/// fabric's nodes are worth that; in a small one, they are in the cache.
+[[gnu::noinline]] void Calendar::prefetch(std::span<const Event> events) const {
+    constexpr size_t ports_that_fit = 4096;
+    const unsigned steps = ports_.size() > ports_that_fit ? 6 : 0;
     for (unsigned step = 0; step < steps; ++step) {
-        const size_t later = index + ((steps - step) * stride);
-        if (later >= batch_.size()) {
-            continue;
-        }
-        const Event& event = batch_[later];
-        const Port& port = *ports_[event.key / 2];
-        const auto* packet = static_cast<const Packet*>(event.object);
-        if (step == 0) {
-            port.prefetch(0);
-            __builtin_prefetch(packet);
-        } else if (event.kind() == arrival) {
-            if (step == 1) {
-                __builtin_prefetch(packet->credit.buffer());
-            }
-            port.owner_.prefetch(*packet, step - 1);
-        } else {
-            port.prefetch_sending(step - 1);
+        for (const Event& event : events) {
+            const Port& port = *ports_[event.key / 2];
+            event.kind() == arrival
+                ? port.prefetch_arrival(*static_cast<const Packet*>(event.object), step)
+                : port.prefetch_sending(step);
         }
     }
 }
 
 [[gnu::flatten]] void Calendar::run_batch() {
-    constexpr size_t many = 64;
-    for (const Event& event : batch_) {
-        if (batch_.size() >= many) {
-            prefetch(&event - batch_.data());
+    constexpr size_t at_once = 32;
+    for (std::span<const Event> left = batch_; !left.empty();) {
+        const std::span<const Event> events = left.first(std::min(left.size(), at_once));
+        left = left.subspan(events.size());
+        const std::span<const Event> next = left.empty() ? slots_[Wheel::slot_of(next_)] : left;
+        for (const Event& event : next.first(std::min(next.size(), at_once))) {
+            __builtin_prefetch(event.object);
+            if (event.blocks == 0 || !left.empty()) {
+                ports_[event.key / 2]->prefetch(0);
+            }
         }
-        Port& port = *ports_[event.key / 2];
-        if (event.kind() == arrival) {
-            port.arrive_in_time(PacketPtr{static_cast<Packet*>(event.object)});
-        } else {
-            port.transmit();
+        prefetch(events);
+        for (const Event& event : events) {
+            Port& port = *ports_[event.key / 2];
+            if (event.kind() == arrival) {
+                port.arrive_in_time(PacketPtr{static_cast<Packet*>(event.object)});
+            } else {
+                port.transmit();
+            }
         }
     }
 }

@@ -11,6 +11,7 @@
 
 #include <functional>
 #include <queue>
+#include <span>
 #include <vector>
 
 namespace weft::link {
@@ -94,7 +95,7 @@ class Calendar {
     void take_events_of(Time time);
     void take(const Events& events);
     void sort_batch();
-    void prefetch(size_t index) const;
+    void prefetch(std::span<const Event> events) const;
     void run_batch();
 
     Time next_ = Time::max();

@@ -18,8 +18,8 @@ class Credits {
     static constexpr uint32_t buffer_blocks = 2048;
 
     /// The way of credit back to its port, over a cable that takes time. A VL sends at most one
-    /// buffer's worth in each round trip, which is why InfiniBand over kilometres is slower than its
-    /// link rate.
+    /// buffer's worth in each round trip, which is why InfiniBand over kilometres is slower than
+    /// its link rate.
     struct WayBack {
         Calendar* calendar = nullptr; ///< with none, credit returns at once
         uint32_t port = 0;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The timing of one direction of a cable. On a line that is not timed, packets arrive as soon as they
-// are sent.
+// The timing of one direction of a cable. On a line that is not timed, packets arrive as soon as
+// they are sent.
 #pragma once
 
 #include "link/time.hpp"
@@ -56,8 +56,8 @@ class Line {
     void cut() { last_arrival_ = {}; }
 
   private:
-    /// A live fabric wakes late, so a backlogged line makes up for lost time, but by at most 64 KiB:
-    /// a VL's whole buffer would empty the VLs that share the line.
+    /// A live fabric wakes late, so a backlogged line makes up for lost time, but by at most 64
+    /// KiB: a VL's whole buffer would empty the VLs that share the line.
     void occupy(uint64_t bytes, Time now) {
         constexpr uint64_t longest_catch_up = 64 << 10;
         constexpr uint64_t scale = 8 * std::nano::den;

@@ -31,11 +31,11 @@ struct Transit {
     /// In a VL, when it was queued. At its sender's taps, when it will arrive. On a cable, when it
     /// was sent.
     Time stamp{};
-    uint16_t blocks = 0;       ///< its size for flow control
-    uint16_t sealed_size = 0;  ///< its payload's size, or 0 if no MTU applies
-    uint16_t size = 0;         ///< bytes on the wire
-    uint16_t damage = 0;       ///< if it will fail its CRCs: 1, plus its wrong symbols
-    uint8_t hops_at_once = 0;  ///< cut-through hops since it last waited in a VL
+    uint16_t blocks = 0;      ///< its size for flow control
+    uint16_t sealed_size = 0; ///< its payload's size, or 0 if no MTU applies
+    uint16_t size = 0;        ///< bytes on the wire
+    uint16_t damage = 0;      ///< if it will fail its CRCs: 1, plus its wrong symbols
+    uint8_t hops_at_once = 0; ///< cut-through hops since it last waited in a VL
     uint8_t followers = 0;
     bool is_traced = false; ///< each port that sends it tells its node
 };
@@ -69,7 +69,8 @@ struct alignas(64) Packet : Transit, wire::Headers {
     }
 
     [[nodiscard]] bool is_pause() const {
-        return framing() != wire::Framing::infiniband && ethernet.destination() == Mac::flow_control;
+        return framing() != wire::Framing::infiniband &&
+               ethernet.destination() == Mac::flow_control;
     }
 
     /// Completes the headers of a packet that is otherwise ready to send.

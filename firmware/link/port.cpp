@@ -234,8 +234,10 @@ void Port::time_line() {
         return;
     }
     is_timed_ = true;
-    vls().line.set_timing(is_paced() ? bits_per_second() : 0, cable_.delay() + delay_ + peer_->delay_,
-                     peer_->has_exact_timing() && bits_per_second() >= peer_->cuts_through_from_, cut_at_ + Time{1});
+    vls().line.set_timing(
+        is_paced() ? bits_per_second() : 0, cable_.delay() + delay_ + peer_->delay_,
+        peer_->has_exact_timing() && bits_per_second() >= peer_->cuts_through_from_,
+        cut_at_ + Time{1});
     has_exact_peer_ = has_exact_timing() && peer_->is_stand_in_;
     const Time delay = credit_delay();
     vls_->return_credit_by({delay != Time{} ? &scheduler_.calendar() : nullptr, in_calendar_,

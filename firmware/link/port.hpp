@@ -34,8 +34,9 @@ class PortOwner {
     virtual void peer_changed(Port& /*port*/) {}
     /// The port is sending a packet that a message trace has marked.
     virtual void sent_traced(Port& /*port*/, Packet& /*packet*/) {}
-    /// The packet will soon arrive, so the node may load what it will need into the cache. It is told
-    /// several times, with `step` from 0, so that it can follow pointers without waiting for any.
+    /// The packet will soon arrive, so the node may load what it will need into the cache. It is
+    /// told several times, with `step` from 0, so that it can follow pointers without waiting for
+    /// any.
     virtual void prefetch(const Packet& /*packet*/, unsigned /*step*/) const {}
     /// Likewise, before the port is told that it has drained.
     virtual void prefetch_sender(unsigned /*port*/, unsigned /*step*/) const {}
@@ -249,14 +250,8 @@ class alignas(64) Port {
     void note_backlog(bool out_of_credit);
     void stop_reaping();
     void count_wait();
-    void prefetch_sending(unsigned step) const {
-        if (step == 0) {
-            prefetch(1);
-        } else if (const Packet* next = step <= 2 && vls_ ? vls_->likely_next() : nullptr) {
-            __builtin_prefetch(step == 1 ? static_cast<const void*>(next) : next->credit.buffer());
-        }
-        owner_.prefetch_sender(number_, step);
-    }
+    void prefetch_arrival(const Packet& packet, unsigned step) const;
+    void prefetch_sending(unsigned step) const;
     void leave(PacketPtr&& packet);
     void pass_taps(Taps::Direction direction, PacketPtr&& packet);
     void cross(PacketPtr&& packet);
@@ -268,8 +263,9 @@ class alignas(64) Port {
     // never in the cache.
     Scheduler& scheduler_;
     PortOwner& owner_;
-    std::unique_ptr<Vls> vls_; ///< made on first use: most ports of a large fabric carry only management
-    Time cut_at_{-1};          ///< what was on the cable when the link last went down is lost
+    std::unique_ptr<Vls>
+        vls_;         ///< made on first use: most ports of a large fabric carry only management
+    Time cut_at_{-1}; ///< what was on the cable when the link last went down is lost
     Time waiting_since_{};
     uint32_t in_calendar_ = scheduler_.calendar().add(*this);
     uint32_t peer_in_calendar_ = 0;
@@ -304,7 +300,7 @@ class alignas(64) Port {
     std::unique_ptr<Reaper> reaper_;
     std::unique_ptr<Pauses> pauses_; ///< on Ethernet, made by make_ethernet()
     Time delay_{};
-    uint64_t cuts_through_from_ = 0;              ///< 0 until set_timing()
+    uint64_t cuts_through_from_ = 0; ///< 0 until set_timing()
     SlowMotion::Listing listing_{*this};
     Mac mac_{};
     List<Restriction> restrictions_;

@@ -44,7 +44,8 @@ bool Port::may_skip_vl(const Packet& packet) const {
     if (!is_timed_) {
         return packet.hops_at_once != deepest;
     }
-    return !vls_->line.is_busy(scheduler_.running_time()) && packet.followers == 0 && management_.empty();
+    return !vls_->line.is_busy(scheduler_.running_time()) && packet.followers == 0 &&
+           management_.empty();
 }
 
 void Port::cut_through(PacketPtr&& packet, unsigned input) {
@@ -273,6 +274,28 @@ void Port::accept(PacketPtr&& packet) {
         scheduler_.packets().uncouple(*packet);
         owner_.receive(*this, packet);
     }
+}
+
+void Port::prefetch_arrival(const Packet& packet, unsigned step) const {
+    if (step == 0) {
+        __builtin_prefetch(packet.credit.buffer());
+        __builtin_prefetch(&owner_);
+        __builtin_prefetch(has_taps_ ? &taps_ : nullptr);
+    } else {
+        owner_.prefetch(packet, step - 1);
+    }
+}
+
+void Port::prefetch_sending(unsigned step) const {
+    if (step == 0) {
+        prefetch(1);
+        __builtin_prefetch(&owner_);
+        return;
+    }
+    if (const Packet* next = step <= 2 && vls_ ? vls_->likely_next() : nullptr) {
+        __builtin_prefetch(step == 1 ? static_cast<const void*>(next) : next->credit.buffer());
+    }
+    owner_.prefetch_sender(number_, step - 1);
 }
 
 void Port::count_wait() {

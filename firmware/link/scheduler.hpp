@@ -2,10 +2,11 @@
 // Runs the firmware, in turns. The firmware owns no thread and no clock: the caller says what time
 // it is, and learns when to come back.
 //
-// A turn delivers what is due from the cables that take time. It then lets senders inject a bounded number of packets, moves them until they have arrived or are
-// stuck, and fires the timers that are due. Whatever is still in flight then gets its own copy of
-// its payload, so no reference to a host's memory outlives a turn. That is why everything that
-// takes memory away (deregistration, unmapping, reset) is safe between turns with no further care.
+// A turn delivers what is due from the cables that take time. It then lets senders inject a bounded
+// number of packets, moves them until they have arrived or are stuck, and fires the timers that are
+// due. Whatever is still in flight then gets its own copy of its payload, so no reference to a
+// host's memory outlives a turn. That is why everything that takes memory away (deregistration,
+// unmapping, reset) is safe between turns with no further care.
 #pragma once
 
 #include "link/slow_motion.hpp"
@@ -36,7 +37,8 @@ class Scheduler {
 
     /// When the next turn is due, even for what was begun since the last; Time::max() if none is.
     Time next_due();
-    /// For a scheduler that takes its turns with others: the time at which the first of them is due.
+    /// For a scheduler that takes its turns with others: the time at which the first of them is
+    /// due.
     void expect_turn_at(Time due) { due_ = due; }
     /// For virtual time, which starts at `now`. A turn then does all that is due, however much that
     /// is, so that what one node does never depends on how busy the others are.

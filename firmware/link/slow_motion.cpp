@@ -73,7 +73,8 @@ bool SlowMotion::is_moving(const Port& port, unsigned vl) const {
 bool SlowMotion::is_moving(const wire::Headers& request, Qpn requester) const {
     const Way out = way_of(request);
     const Way back{std::get<1>(out), std::get<0>(out), requester, true};
-    return !sees_all || std::ranges::binary_search(ways_, out) || std::ranges::binary_search(ways_, back);
+    return !sees_all || std::ranges::binary_search(ways_, out) ||
+           std::ranges::binary_search(ways_, back);
 }
 
 } // namespace weft::link

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Timers, in the order of their deadlines, and then of their starts. Those that pace packets are due
-// within microseconds, and go on a wheel. The rest go in a tree.
+// Timers, in the order of their deadlines, and then of their starts. Those that pace packets are
+// due within microseconds, and go on a wheel. The rest go in a tree.
 #pragma once
 
 #include "link/list.hpp"

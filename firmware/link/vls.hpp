@@ -34,7 +34,9 @@ class Vls {
         __builtin_prefetch(data_.data());
     }
     /// Null if the first VL is empty.
-    [[nodiscard]] const Packet* likely_next() const { return data_[0].queue.empty() ? nullptr : &head(0); }
+    [[nodiscard]] const Packet* likely_next() const {
+        return data_[0].queue.empty() ? nullptr : &head(0);
+    }
 
     /// The VLs in this mask do not send.
     void pause(unsigned vls) { paused_ = vls; }
@@ -109,7 +111,7 @@ class Vls {
   private:
     struct alignas(64) Vl {
         [[no_unique_address]] PacketQueue queue; // so that `blocks` fills its padding
-        uint32_t blocks = 0; ///< in the queue
+        uint32_t blocks = 0;                     ///< in the queue
         Credits credits;
         Time last_sent{};
     };

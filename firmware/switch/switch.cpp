@@ -77,7 +77,8 @@ void Switch::prefetch(const link::Packet& packet, unsigned step) const {
     const Lid destination = packet.lrh.get(Lrh::dlid);
     if (step == 0) {
         linear_.prefetch(destination);
-    } else if (const unsigned output = linear_.port_for(destination); step <= 2 && has_port(output)) {
+    } else if (const unsigned output = linear_.port_for(destination);
+               step <= 2 && has_port(output)) {
         port(output).prefetch(step - 1);
     }
 }

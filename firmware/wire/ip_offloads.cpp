@@ -120,7 +120,8 @@ bool are_tcp_headers(std::span<const std::byte> headers) {
     const std::optional<IpPacket> packet = IpPacket::in(headers);
     return packet && packet->is_tcp() && headers.size() >= packet->transport + Tcp::size &&
            headers.size() ==
-               packet->transport + (4 * Tcp::read(headers.subspan(packet->transport)).get(Tcp::words));
+               packet->transport +
+                   (4 * Tcp::read(headers.subspan(packet->transport)).get(Tcp::words));
 }
 
 void finish_segment(std::span<std::byte> datagram, Cut cut) {

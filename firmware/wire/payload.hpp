@@ -44,9 +44,7 @@ class Payload {
     bool borrow_blank(uint32_t size) {
         return size <= zeros.size() && borrow(std::span{zeros}.first(size));
     }
-    [[nodiscard]] bool is_blank() const {
-        return count_ == 1 && first_.data() == zeros.data();
-    }
+    [[nodiscard]] bool is_blank() const { return count_ == 1 && first_.data() == zeros.data(); }
 
     /// Replaces the references with a copy of what they refer to.
     void own() {

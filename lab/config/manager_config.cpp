@@ -80,6 +80,7 @@ Path staged_manager_config(const LabFolder& lab, const std::string& suffix) {
 
 ManagerConfig::ManagerConfig(const ManagerPlan& plan)
     : folder_(plan.config), suffix_(plan.suffix), prefix_routes_(plan.prefix_routes),
+      has_full_mtu_(plan.has_full_mtu),
       options_{{"lmc", std::to_string(plan.lmc)},
                // The user's own OpenSM may have other default paths for these files.
                {"partition_config_file", "/etc/opensm/partitions.conf"},
@@ -182,6 +183,9 @@ void ManagerConfig::stage(const LabFolder& lab) const {
     std::map<std::string, std::string> texts;
     for (const auto& [name, path] : files_) {
         texts[name] = read_users_file(path, longest_config_file);
+    }
+    if (folder_.empty() && has_full_mtu_) { // OpenSM's default, but for IPoIB's MTU of 2 KiB
+        texts["partitions.conf"] = "Default=0x7fff, ipoib, mtu=5 : ALL=full;\n";
     }
     if (!prefix_routes_.empty()) { // OpenSM uses the first match, so the user's lines come first
         texts[prefix_routes_file] += '\n' + prefix_routes_;

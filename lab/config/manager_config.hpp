@@ -37,6 +37,7 @@ class ManagerConfig {
     Path folder_;
     std::string suffix_;
     std::string prefix_routes_;
+    bool has_full_mtu_;
     std::map<std::string, Path> files_; ///< by name
     std::map<std::string, std::string> options_;
     Arguments notes_;

@@ -98,6 +98,8 @@ void place_managers(Plan& plan, const Source& source, const LabOptions& options)
             usual.lmc,
             std::ranges::max(node.identity.addresses, {}, &management::Address::lmc).lmc);
     }
+    usual.has_full_mtu = std::ranges::all_of(
+        source.topology.cables(), [](const auto& cable) { return cable.mtu == Mtu::b4096; });
     if (!options.sm_config.text().empty()) {
         usual.config = std::filesystem::absolute(options.sm_config.text());
     }

@@ -40,7 +40,7 @@ std::string checked_host(const std::string& value, const Path& /*folder*/,
 }
 
 std::string checked_shards(const std::string& value, const Path& /*folder*/,
-                         const fabric::Topology& /*topology*/) {
+                           const fabric::Topology& /*topology*/) {
     parse_count(value, "shards", most_shards);
     return value;
 }

@@ -44,7 +44,7 @@ std::string checked_sls(const std::string& value, const Path& folder,
 std::string checked_host(const std::string& value, const Path& folder,
                          const fabric::Topology& topology);
 std::string checked_shards(const std::string& value, const Path& folder,
-                         const fabric::Topology& topology);
+                           const fabric::Topology& topology);
 std::string checked_cpus(const std::string& value, const Path& folder,
                          const fabric::Topology& topology);
 
@@ -65,10 +65,11 @@ struct LabOptions {
     Option vfs{list, "NODE=COUNT",
                "Give that host's HCAs up to 7 virtual functions each, from NODE-vf0 on",
                simulation};
-    Option shards{one, "N",
-                  "Divide the fabric among that many threads (default: 1; for a simulation, one for "
-                  "each 1,000 nodes, up to the cores)",
-                  simulation, checked_shards};
+    Option shards{
+        one, "N",
+        "Divide the fabric among that many threads (default: 1; for a simulation, one for "
+        "each 1,000 nodes, up to the cores)",
+        simulation, checked_shards};
     Option vm{list, "NODE|none",
               "A host that gets a VM (default: all if there are at most four, else the first two)",
               serving};

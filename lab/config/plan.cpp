@@ -154,9 +154,10 @@ void cable_guests(Plan& plan) {
 /// cable's timeouts depend on the division; see link/slow_motion.hpp.
 uint32_t shards_for_simulating(const Topology& topology) {
     constexpr size_t nodes_for_a_shard = 1000;
-    const bool is_slowed = std::ranges::any_of(topology.cables(), [&](const Topology::Cable& cable) {
-        return cable.slowdown(topology.rate_of(cable)) > 1;
-    });
+    const bool is_slowed =
+        std::ranges::any_of(topology.cables(), [&](const Topology::Cable& cable) {
+            return cable.slowdown(topology.rate_of(cable)) > 1;
+        });
     return is_slowed ? 1
                      : std::clamp<size_t>(topology.nodes().size() / nodes_for_a_shard, 1,
                                           std::min(posix::count_cores(), most_shards));

@@ -19,9 +19,10 @@ struct ManagerPlan {
     unsigned port = 0;
     std::string node_name;
     uint64_t port_guid = 0;
-    unsigned lmc = 0; ///< the highest LMC among the topology's ports
-    Path config;      ///< the user's folder, if any
-    Path program;     ///< the user's own OpenSM, if any
+    unsigned lmc = 0;          ///< the highest LMC among the topology's ports
+    bool has_full_mtu = false; ///< every cable carries 4 KiB
+    Path config;               ///< the user's folder, if any
+    Path program;              ///< the user's own OpenSM, if any
 
     // Set only if routers join this subnet to others.
     uint64_t prefix = 0;

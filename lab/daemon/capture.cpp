@@ -49,7 +49,8 @@ template <class T> std::span<const std::byte> bytes_of(const T& value) {
 
 } // namespace
 
-Capture::Capture(std::unique_ptr<Reader> reader, management::Node& node, unsigned port, Limits limits)
+Capture::Capture(std::unique_ptr<Reader> reader, management::Node& node, unsigned port,
+                 Limits limits)
     : scheduler_(node.scheduler()), limits_(limits),
       epoch_(std::chrono::system_clock::now().time_since_epoch() - scheduler_.now()),
       is_ethernet_(node.port(port).is_ethernet()), reader_(std::move(reader)),

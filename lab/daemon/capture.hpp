@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A capture: all that one port sends and receives, as a pcap stream. Each packet is an ERF record, as
-// ibdump writes them, whose interface is 0 for what the port sent and 1 for what it received.
-// On Ethernet each is a plain frame, with no FCS.
+// A capture: all that one port sends and receives, as a pcap stream. Each packet is an ERF record,
+// as ibdump writes them, whose interface is 0 for what the port sent and 1 for what it received. On
+// Ethernet each is a plain frame, with no FCS.
 #pragma once
 
 #include "management/node.hpp"

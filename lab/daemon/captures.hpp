@@ -29,7 +29,8 @@ class SocketReader final : public Capture::Reader {
 
 class Captures {
   public:
-    Captures(posix::Reactor& reactor, fabric::Fabric& fabric) : reactor_(reactor), fabric_(fabric) {}
+    Captures(posix::Reactor& reactor, fabric::Fabric& fabric)
+        : reactor_(reactor), fabric_(fabric) {}
 
     void join(RankLink& ranks);
 

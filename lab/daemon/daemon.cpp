@@ -79,10 +79,8 @@ void Daemon::report(const telemetry::Timeline::Event& event) {
 void Daemon::report(const faults::Injection& injection, faults::Injection::State state) {
     const faults::Fault& fault = injection.fault;
     report({fabric.scheduler().now(), "fault", topology().name_of(injection.node()),
-            weft::format("fault {} is {}: {}", injection.number, api::name_of(state),
-                         fault.text)});
-    push(FaultChanged{fault.kind, fault.nodes,
-                      state == faults::Injection::State::active});
+            weft::format("fault {} is {}: {}", injection.number, api::name_of(state), fault.text)});
+    push(FaultChanged{fault.kind, fault.nodes, state == faults::Injection::State::active});
 }
 
 void Daemon::report_unshared_memory(uint32_t adapter) {

@@ -31,17 +31,20 @@ class Daemon {
     enum Scope : uint8_t { all_ranks, own_rank };
 
     /// Registers a handler for a request that the supervisor itself makes.
-    template <class Request, class Reply> void add(Reply (*handler)(Daemon&, const Request&), Scope scope = all_ranks) {
+    template <class Request, class Reply>
+    void add(Reply (*handler)(Daemon&, const Request&), Scope scope = all_ranks) {
         handlers_[name_of_type<Request>()] = {scope, [this, handler](std::string body) {
-            return pack<typename Request::Reply>(handler(*this, unpack<Request>(std::move(body))));
-        }};
+                                                  return pack<typename Request::Reply>(handler(
+                                                      *this, unpack<Request>(std::move(body))));
+                                              }};
     }
 
     /// Registers a handler for an API operation that the supervisor forwards unchanged.
-    template <class Request, class Reply> void publish(Reply (*handler)(Daemon&, const Request&), Scope scope = all_ranks) {
+    template <class Request, class Reply>
+    void publish(Reply (*handler)(Daemon&, const Request&), Scope scope = all_ranks) {
         openapi_->add_operation<Request>();
-        handlers_[weft::format("{} {}", Request::route.method, Request::route.path)] = {scope,
-            [this, handler](std::string body) {
+        handlers_[weft::format("{} {}", Request::route.method, Request::route.path)] = {
+            scope, [this, handler](std::string body) {
                 const auto request = api::decode<Request>(unpack<api::Parameters>(std::move(body)));
                 return api::to_body<typename Request::Reply>(handler(*this, request));
             }};
@@ -98,7 +101,8 @@ class Daemon {
     std::map<unsigned, telemetry::MessageTrace> traces;
     unsigned last_trace = 0;
     hosts::Traffic traffic{fabric};
-    faults::Faults faults{fabric, [this](const faults::Injection& each, auto state) { report(each, state); }};
+    faults::Faults faults{
+        fabric, [this](const faults::Injection& each, auto state) { report(each, state); }};
     std::optional<simulator::Outages> outages;
     /// Once a simulation has started, the fabric never runs in real time again.
     std::optional<simulator::Simulator> simulator;

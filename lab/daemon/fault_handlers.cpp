@@ -19,9 +19,8 @@ api::Faults describe_faults(const faults::Faults& faults,
 }
 
 faults::Fault read_one_fault(const Daemon& daemon, const api::Texts& words) {
-    return
-        read_fault(words, faults::Setting{daemon.topology(), daemon.plan.driven,
-                                          daemon.plan.manager_node, daemon.plan.runs_hosts});
+    return read_fault(words, faults::Setting{daemon.topology(), daemon.plan.driven,
+                                             daemon.plan.manager_node, daemon.plan.runs_hosts});
 }
 
 api::Faults add_faults(Daemon& daemon, const api::AddFaults& request) {

@@ -7,6 +7,7 @@
 // come recently and the host has a core to spare.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 
@@ -32,10 +33,11 @@ class PollPolicy {
             return false;
         }
         if (now >= next_count_) {
-            has_core_ = runnable_() + blocked <= cores_;
-            next_count_ = now + counting_interval;
+            const bool has_core = runnable_() + blocked <= cores_;
+            crowded_counts_ = has_core ? 0 : std::min(crowded_counts_ + 1, counts_to_stop);
+            next_count_ = now + (has_core ? counting_interval : recounting_interval);
         }
-        return has_core_;
+        return crowded_counts_ < counts_to_stop;
     }
 
   private:
@@ -43,12 +45,16 @@ class PollPolicy {
     static constexpr Time timeout = std::chrono::microseconds{200};
     /// Counting runnable threads takes a system call, during which no doorbell is answered.
     static constexpr Time counting_interval = std::chrono::microseconds{500};
+    /// A kernel thread that runs for a moment is no reason to stop: each doorbell until the next
+    /// count would be a trap. So the host must be crowded several times running.
+    static constexpr Time recounting_interval = std::chrono::microseconds{100};
+    static constexpr unsigned counts_to_stop = 4;
 
     unsigned cores_;
     std::function<unsigned()> runnable_;
     Time polls_until_{};
     Time next_count_{};
-    bool has_core_ = false;
+    unsigned crowded_counts_ = counts_to_stop;
 };
 
 } // namespace weft::daemon

@@ -93,7 +93,8 @@ bool RankLink::pump() {
             }
             break;
         }
-        hear(record->rank, Kind(record->bytes.back()), record->bytes.first(record->bytes.size() - 1));
+        hear(record->rank, Kind(record->bytes.back()),
+             record->bytes.first(record->bytes.size() - 1));
         rings_.inward.release(position = record->end);
         rings_.relay.wake(socket_.get(), RankRings::Sleeper::records_or_room);
     }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A message on the socket from "weft part" to weft-rank, which carries it to another rank by MPI: a Heading, then
-// the bytes. weft-rank is built with the host's own compiler, so keep this header simple.
+// A message on the socket from "weft part" to weft-rank, which carries it to another rank by MPI: a
+// Heading, then the bytes. weft-rank is built with the host's own compiler, so keep this header
+// simple.
 #pragma once
 
 #include <cstdint>

@@ -35,7 +35,8 @@ PortId host_port(fabric::Fabric& fabric, const std::string& name) {
 
 PKey pkey_for_sending(const fabric::Fabric& fabric, PortId from, PortId to) {
     for (const PortId end : {from, to}) {
-        if (at(fabric, end.node, [&] { return fabric.node(end.node).first_active_port(); }) != end.port) {
+        if (at(fabric, end.node, [&] { return fabric.node(end.node).first_active_port(); }) !=
+            end.port) {
             refuse("a message can be sent only between HCAs' first Active ports, and not at {}",
                    fabric.topology().name_of(end));
         }
@@ -60,7 +61,8 @@ PKey pkey_for_sending(const fabric::Fabric& fabric, PortId from, PortId to) {
 std::pair<PortId, PortId> ends_of(Daemon& daemon, const std::string& from, const std::string& to) {
     const std::pair ends{host_port(daemon.fabric, from), host_port(daemon.fabric, to)};
     const auto prefix_of = [&](PortId end) {
-        return at(daemon.fabric, end.node, [&] { return daemon.fabric.node(end.node).end_port(end.port).gid_prefix; });
+        return at(daemon.fabric, end.node,
+                  [&] { return daemon.fabric.node(end.node).end_port(end.port).gid_prefix; });
     };
     if (const uint64_t prefix = prefix_of(ends.first); prefix != prefix_of(ends.second)) {
         refuse("{} and {} are in different subnets; follow each to their router",
@@ -165,8 +167,12 @@ api::Reductions describe_reductions(const fabric::Fabric& fabric, uint32_t index
         return own;
     }
     const auto& counters = each->aggregator().counters;
-    own.switches.push_back({fabric.topology().name_of(index), {}, counters.trees,
-                            counters.contributions, counters.bytes, counters.reductions,
+    own.switches.push_back({fabric.topology().name_of(index),
+                            {},
+                            counters.trees,
+                            counters.contributions,
+                            counters.bytes,
+                            counters.reductions,
                             counters.repeats});
     for (const switching::Branch& branch : each->aggregator().branches()) {
         own.switches.back().trees.emplace_back(

@@ -44,8 +44,8 @@ Server::Slot::Slot(Server& server, uint32_t node, hca::Seat place,
 
 Server::Server(FabricPlan plan, const std::filesystem::path& folder, posix::Fd supervisor,
                PollPolicy policy)
-    : fabric_(take_topology(plan), {plan.shards, plan.rank, plan.ranks}), policy_(std::move(policy)),
-      umad_(reactor_, folder / umad::socket_name, fabric_, mad_layers_),
+    : fabric_(take_topology(plan), {plan.shards, plan.rank, plan.ranks}),
+      policy_(std::move(policy)), umad_(reactor_, folder / umad::socket_name, fabric_, mad_layers_),
       supervisor_(
           reactor_, std::move(supervisor), [this] { read_requests(); }, posix::Connection::full) {
     fabric_.route_adaptively(plan.adaptive_sls);

@@ -72,25 +72,28 @@ std::map<PortId, double> describe_links(fabric::Fabric& fabric, link::Time time,
     std::map<PortId, double> loads;
     link::Time paused{};
     const std::vector<PortId> ends = fabric.topology().cabled_ports();
-    for (const auto& [count, bits_per_second] : at_each(fabric, ends, &PortId::node, [&](PortId end) {
-             return std::pair{fabric.port(end).current_counters(), fabric.port(end).bits_per_second()};
+    for (const auto& [count, bits_per_second] :
+         at_each(fabric, ends, &PortId::node, [&](PortId end) {
+             return std::pair{fabric.port(end).current_counters(),
+                              fabric.port(end).bits_per_second()};
          })) {
-            const PortId end = ends[uses.size()];
-            const uint64_t uncounted = fabric.topology().is_ethernet(end) ? wire::frame_gap + 2 : wire::vcrc_size;
-            const uint64_t bits =
-                8 * ((4 * count.transmit_words) + (uncounted * count.transmit_packets));
-            const auto rate = static_cast<double>(bits_per_second);
-            uses.push_back(std::min(static_cast<double>(bits) / rate / seconds, 1.0));
-            paused += link::Time{count.paused_time};
-            report.ecn_marks += count.ecn_marks;
-            report.dropped_packets += count.transmit_discards + count.receive_errors +
-                                      count.relay_errors + count.transmit_constraint_errors +
-                                      count.receive_constraint_errors;
-            report.links.push_back({fabric.topology().name_of(end),
-                                    fabric.topology().name_of(fabric.cable_at(end).other(end)), rate / 1e9,
-                                    count.transmit_packets, uses.back(),
-                                    static_cast<double>(count.transmit_wait) / 1e9 / seconds});
-            loads[end] = uses.back();
+        const PortId end = ends[uses.size()];
+        const uint64_t uncounted =
+            fabric.topology().is_ethernet(end) ? wire::frame_gap + 2 : wire::vcrc_size;
+        const uint64_t bits =
+            8 * ((4 * count.transmit_words) + (uncounted * count.transmit_packets));
+        const auto rate = static_cast<double>(bits_per_second);
+        uses.push_back(std::min(static_cast<double>(bits) / rate / seconds, 1.0));
+        paused += link::Time{count.paused_time};
+        report.ecn_marks += count.ecn_marks;
+        report.dropped_packets += count.transmit_discards + count.receive_errors +
+                                  count.relay_errors + count.transmit_constraint_errors +
+                                  count.receive_constraint_errors;
+        report.links.push_back({fabric.topology().name_of(end),
+                                fabric.topology().name_of(fabric.cable_at(end).other(end)),
+                                rate / 1e9, count.transmit_packets, uses.back(),
+                                static_cast<double>(count.transmit_wait) / 1e9 / seconds});
+        loads[end] = uses.back();
     }
     report.link_use = percentiles_of(std::move(uses));
     report.paused_us = microseconds_of(paused);

@@ -43,8 +43,10 @@ api::PortStatus describe_port(fabric::Fabric& fabric, fabric::PortId end) {
                            .cable = {port.peer() != nullptr, cable.medium,
                                      cable.centimetres / 100.0, bytes(cable.mtu)},
                            .peer = {topology.nodes()[far.node].name,
-                                    (fabric.is_here(far.node) ? fabric.node(far.node).identity() : topology.nodes()[far.node].identity).guid, far.port,
-                                    topology.name_of(far)},
+                                    (fabric.is_here(far.node) ? fabric.node(far.node).identity()
+                                                              : topology.nodes()[far.node].identity)
+                                        .guid,
+                                    far.port, topology.name_of(far)},
                            .counters = describe(counters)};
     if (port.state() != link::PortState::down) {
         status.width = port.active().widest().name;
@@ -94,8 +96,9 @@ std::vector<api::PortStatus> describe_ports(fabric::Fabric& fabric,
 
 std::vector<api::NodeStatus> describe_nodes(fabric::Fabric& fabric,
                                             const std::vector<uint32_t>& indexes) {
-    std::vector<api::NodeStatus> all = at_each(
-        fabric, indexes, std::identity{}, [&](uint32_t index) { return describe_node(fabric, index); });
+    std::vector<api::NodeStatus> all =
+        at_each(fabric, indexes, std::identity{},
+                [&](uint32_t index) { return describe_node(fabric, index); });
     for (size_t place = 0; place < all.size(); ++place) {
         all[place].base.other_rank = fabric.topology().nodes()[indexes[place]].far_rank;
     }

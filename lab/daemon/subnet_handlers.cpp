@@ -19,7 +19,8 @@ void for_each_end_port(const fabric::Fabric& fabric,
         }
         management::Node& node = fabric.node(index);
         for (const unsigned port : native::umad_ports(node)) {
-            if (node.has_power() && (port == 0 || node.port(port).state() != link::PortState::down)) {
+            if (node.has_power() &&
+                (port == 0 || node.port(port).state() != link::PortState::down)) {
                 visit({index, port}, node.end_port(port));
             }
         }
@@ -91,8 +92,8 @@ bool is_unready(const fabric::Fabric& fabric, PortId end) {
     return state != link::PortState::down && state != link::PortState::active;
 }
 
-/// Finds an unready port that the lab's SMs can reach. If there is none, it finds port 0 of a switch
-/// whose links have changed since an SM swept it.
+/// Finds an unready port that the lab's SMs can reach. If there is none, it finds port 0 of a
+/// switch whose links have changed since an SM swept it.
 std::optional<PortId> find_unready(const Daemon& daemon) {
     const fabric::Fabric& fabric = daemon.fabric;
     std::optional<PortId> port;
@@ -161,8 +162,7 @@ std::vector<Subnet> get_subnets(Daemon& daemon, const GetSubnets& /*request*/) {
     for (const PortId asking : find_asking_ports(daemon.fabric, find_managers(daemon.fabric))) {
         std::vector<PortId>& members = all.emplace_back(asking).members;
         explore_links_that_are_up(
-            daemon.fabric, asking, [](PortId) {},
-[&](PortId end) { members.push_back(end); });
+            daemon.fabric, asking, [](PortId) {}, [&](PortId end) { members.push_back(end); });
     }
     return all;
 }

@@ -61,7 +61,8 @@ std::vector<ChosenHca> choose_hcas(Daemon& daemon, const ChooseHcas& request) {
     }
     return at_each(daemon.fabric, indexes, std::identity{}, [&](uint32_t index) {
         const PortId port = port_for_traffic(daemon.fabric, index);
-        return ChosenHca{daemon.topology().name_of(index), port, daemon.topology().is_ethernet(port),
+        return ChosenHca{daemon.topology().name_of(index), port,
+                         daemon.topology().is_ethernet(port),
                          daemon.fabric.adapter(index).end_port(port.port).lid};
     });
 }
@@ -89,8 +90,10 @@ api::Job start_flows(Daemon& daemon, const StartFlows& request) {
 api::Flows describe_flows(const Daemon& daemon, const std::vector<Traffic::Result>& results) {
     api::Flows all;
     for (const Traffic::Result& flow : results) {
-        all.flows.push_back({flow.job, daemon.topology().name_of(flow.from), daemon.topology().name_of(flow.to), flow.sl, api::FlowState{raw(flow.state)},
-                             flow.bytes, telemetry::Seconds{flow.duration}.count()});
+        all.flows.push_back({flow.job, daemon.topology().name_of(flow.from),
+                             daemon.topology().name_of(flow.to), flow.sl,
+                             api::FlowState{raw(flow.state)}, flow.bytes,
+                             telemetry::Seconds{flow.duration}.count()});
     }
     return all;
 }

@@ -80,8 +80,7 @@ std::string UmadServer::Client::serve(const umad::Header& header, std::span<cons
         return errno_answer(
             open(load_from<umad::Device>(body), request == umad::Request::open_issm));
     case umad::Request::describe:
-        if (const uint32_t node = load_from<umad::Device>(body).node;
-            server_.has_node(node)) {
+        if (const uint32_t node = load_from<umad::Device>(body).node; server_.has_node(node)) {
             std::string answer = errno_answer(0);
             for (const auto& [path, text] : native::sysfs_files(server_.fabric_.node(node))) {
                 ((answer += path) += '\0') += text + '\0';

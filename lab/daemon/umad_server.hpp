@@ -18,9 +18,7 @@ class UmadServer {
 
     /// Sends delivered MADs to the clients, and drops clients that have disconnected. Cheap if
     /// there is nothing to do. Returns whether a client has disconnected.
-    bool flush(bool dispatched) {
-        return (has_output_ || dispatched) && flush_clients();
-    }
+    bool flush(bool dispatched) { return (has_output_ || dispatched) && flush_clients(); }
 
   private:
     class Client {

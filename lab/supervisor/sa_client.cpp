@@ -83,11 +83,13 @@ SaClients::SaClients(const LabFolder& lab, const std::vector<daemon::Subnet>& su
 }
 
 telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port) {
-    return ask_manager(lab, port, MadPort{lab, port.node, port.port, wire::MadClass::subnet}.read_lid("lid"), port);
+    return ask_manager(lab, port,
+                       MadPort{lab, port.node, port.port, wire::MadClass::subnet}.read_lid("lid"),
+                       port);
 }
 
 telemetry::SubnetManager ask_manager(const LabFolder& lab, fabric::PortId port, Lid lid,
- fabric::PortId from) {
+                                     fabric::PortId from) {
     using telemetry::SubnetManager;
     using wire::SmInfo;
     MadPort own{lab, from.node, from.port, wire::MadClass::subnet};

@@ -194,9 +194,10 @@ Task<Machine*> Supervisor::find_machine(std::string node) {
 void Supervisor::check_is_here(const std::string& name) const {
     const auto host = std::ranges::find(plan.hosts, name, &fabric::Host::name);
     if (host != plan.hosts.end() && host->rank != plan.rank) {
-        refuse("{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's machine in "
-               "the lab that \"weft list\" shows",
-               name, host->rank);
+        refuse(
+            "{0} is rank {1}'s; reach it by ssh from another guest, or on that rank's machine in "
+            "the lab that \"weft list\" shows",
+            name, host->rank);
     }
 }
 

@@ -88,7 +88,9 @@ Task<std::optional<fabric::PortId>> find_asking_port(Supervisor& lab, fabric::Po
 
 Task<telemetry::SubnetManager> examine_manager(Supervisor& lab, fabric::PortId port, Lid lid,
                                                fabric::PortId from) {
-    auto ask = [folder = lab.folder, port, lid, from] { return ask_manager(folder, port, lid, from); };
+    auto ask = [folder = lab.folder, port, lid, from] {
+        return ask_manager(folder, port, lid, from);
+    };
     telemetry::SubnetManager manager = co_await lab.loop.offload(std::move(ask));
     for (const OpenSm& own : lab.managers) {
         if (manager.state == telemetry::SubnetManager::master &&

@@ -28,10 +28,8 @@ def test_opensm_sees_one_fabric_and_follows_a_cable_that_crosses(own_lab):
     with split(lab, 3, SHAPE, "--vm", "none"):
         assert records_of(re.sub(r"lid \d+", "", lab.mad("ibnetdiscover"))) == records_of(whole)
         last = part_of(lab, 2)
-        assert set(last.ports()) == {"node5:1", "node6:1", *(f"switch3:{n}" for n in range(1, 7))}
-        assert "rank 2" in lab.weft("link", "down", "switch3:3").stderr
-        assert "split over ranks" in lab.weft("diagnose").stderr
-        last.must("link", "down", "switch3:3")
+        assert last.ports().keys() == lab.ports().keys()
+        lab.must("link", "down", "switch3:3")
         eventually(lambda: lab.port("switch4", 5)["state"] == "Down", "the far end to go down")
         last.must("link", "up", "switch3:3")
         eventually(lambda: last.port("switch3", 3)["state"] == "Active", "OpenSM")
@@ -81,11 +79,20 @@ def test_the_commands_status_is_the_jobs(own_lab):
         assert result.returncode == status and "lost" not in result.stderr, result.stderr
 
 
+def test_a_scenario_and_captures_reach_another_rank(own_lab, tmp_path):
+    (tmp_path / "faults.toml").write_text('version = 1\nfaults = ["link-down node6"]\n')
+    options = ["--scenario", tmp_path / "faults.toml", "--capture", "node5:1", "--keep", tmp_path]
+    script = "weft traffic run pairs node1 node5 --bytes 1M; weft status node6; exit 3"
+    result = run(2, SHAPE, "--vm", "none", *options, "--", "sh", "-c", script, lab=own_lab)
+    assert result.returncode == 3 and re.search("node6:1.*Down", result.stdout), result.stderr
+    assert (tmp_path / "node5-1.pcap").stat().st_size > 256 * 512
+
+
 @pytest.mark.parametrize(
     "arguments, words",
     [
         (["star:1"], "2 ranks and only 1 hosts"),
-        (["star:2,link=ethernet"], "cannot be split"),
+        (["star:2", "--vfs", "node1=2"], "cannot have --vfs"),
     ],
 )
 def test_what_cannot_be_split_is_refused(arguments, words):

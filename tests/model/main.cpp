@@ -38,9 +38,11 @@ int main(int argc, char** argv) try {
     std::ostream silence{nullptr};
     for (uint64_t seed = first; seed != first + count; ++seed) {
         last_words = weft::format(
-            "seed {0} has failed; to replay it: make simulate SEED={0} SEEDS=1 SHARDS={1}\n", seed, shards);
+            "seed {0} has failed; to replay it: make simulate SEED={0} SEEDS=1 SHARDS={1}\n", seed,
+            shards);
         alarm(120);
-        if (const auto violation = weft::sim::simulate(seed, shards, count == 1 ? std::cout : silence)) {
+        if (const auto violation =
+                weft::sim::simulate(seed, shards, count == 1 ? std::cout : silence)) {
             std::cout << *violation << '\n' << last_words;
             return 1;
         }

@@ -19,8 +19,8 @@ class Captured : public Pair {
     Captured() {
         auto [ours, theirs] = posix::socket_pair();
         stream = std::move(ours);
-        capture.emplace(std::make_unique<daemon::SocketReader>(reactor, std::move(theirs)), hub(), 2,
-                        daemon::Capture::Limits{65535, UINT64_MAX});
+        capture.emplace(std::make_unique<daemon::SocketReader>(reactor, std::move(theirs)), hub(),
+                        2, daemon::Capture::Limits{65535, UINT64_MAX});
         // tshark guesses what a payload is from its first bytes, and would complain of a wrong
         // guess.
         std::ranges::fill(from.region.bytes, std::byte{'w'});

@@ -18,9 +18,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::ThrowsMessage;
 
-Routes routes_of(Network& net) {
-    return {telemetry::read_routes(net.fabric)};
-}
+Routes routes_of(Network& net) { return {telemetry::read_routes(net.fabric)}; }
 
 Routes reread(const std::string& text, const Routes& present = {}) {
     std::istringstream in{text};

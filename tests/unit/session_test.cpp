@@ -231,8 +231,16 @@ TEST(PollPolicy, StopsWhenTheHostBecomesBusy) {
     policy.note_work(1s);
     EXPECT_TRUE(policy.should_poll(1s, 0));
     runnable = 3;
-    policy.note_work(1001ms);
-    EXPECT_FALSE(policy.should_poll(1001ms, 0));
+    const auto polls_at = [&](PollPolicy::Time now) {
+        policy.note_work(now);
+        return policy.should_poll(now, 0);
+    };
+    EXPECT_TRUE(polls_at(1001000us)); // it may pass
+    EXPECT_TRUE(polls_at(1001100us));
+    EXPECT_TRUE(polls_at(1001200us));
+    EXPECT_FALSE(polls_at(1001300us));
+    runnable = 2;
+    EXPECT_TRUE(polls_at(1001400us));
 }
 
 } // namespace

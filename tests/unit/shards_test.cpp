@@ -96,9 +96,16 @@ TEST(Shards, ASimulationGivesTheSameResultInAnyNumberOfThem) {
              {tree, "incast", {}, Case::controlled},
              {tree + ",link=ethernet", "incast"},
              {tree, "permutation", {"link-down switch4:1 at=3us for=4us"}, Case::adaptive},
-             {tree, "permutation", {"flap switch4:2 down=1ms up=1ms at=2us count=2", "degrade switch4:3 width=1x at=5us"}},
-             {tree, "all-to-all", {"loss switch4 rate=1%", "duplicate switch1 rate=2%", "delay switch2 time=1us rate=5%", "bit-errors node6 rate=1e-7"}}}) {
-        SCOPED_TRACE(each.topology + ' ' + each.workload + ' ' + testing::PrintToString(each.faults));
+             {tree,
+              "permutation",
+              {"flap switch4:2 down=1ms up=1ms at=2us count=2",
+               "degrade switch4:3 width=1x at=5us"}},
+             {tree,
+              "all-to-all",
+              {"loss switch4 rate=1%", "duplicate switch1 rate=2%",
+               "delay switch2 time=1us rate=5%", "bit-errors node6 rate=1e-7"}}}) {
+        SCOPED_TRACE(each.topology + ' ' + each.workload + ' ' +
+                     testing::PrintToString(each.faults));
         const auto whole = simulate_in_shards(each, 1);
         EXPECT_TRUE(simulate_in_shards(each, 2) == whole);
         EXPECT_TRUE(simulate_in_shards(each, 3) == whole);
@@ -135,7 +142,8 @@ TEST_F(DividedFabric, ALinkChangesAtBothEndsAndGoesDownOnlyOnce) {
     EXPECT_EQ(states(), std::pair(PortState::down, PortState::down));
     net.port("switch2:3").set_disabled(false);
     EXPECT_EQ(states(), std::pair(PortState::init, PortState::init));
-    net.fabric.change_cable(net.end("switch3:2"), {.rates = link::Rates::up_to(link::x1, link::edr)});
+    net.fabric.change_cable(net.end("switch3:2"),
+                            {.rates = link::Rates::up_to(link::x1, link::edr)});
     EXPECT_EQ(states(), std::pair(PortState::init, PortState::init));
     for (const char* name : {"switch2:3", "switch3:2"}) {
         EXPECT_EQ(net.port(name).active().widths, link::x1);
@@ -145,7 +153,8 @@ TEST_F(DividedFabric, ALinkChangesAtBothEndsAndGoesDownOnlyOnce) {
 
 /// However wide the window has opened, a stalled receiver stops the sender, and nothing is lost.
 TEST_F(DividedFabric, BackPressureCrossesAndAllCreditComesBack) {
-    const unsigned job = net.send({4, {"node1", "node3"}}, {.bytes = 16 << 20, .message_size = 1 << 20});
+    const unsigned job =
+        net.send({4, {"node1", "node3"}}, {.bytes = 16 << 20, .message_size = 1 << 20});
     net.run(1us, 20);
     const unsigned stall = faults.add(read_faults(net, {"stall node3 direction=in"})).front();
     net.run(100ms);

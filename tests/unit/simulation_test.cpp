@@ -10,7 +10,8 @@ namespace {
 TEST(Simulation, FindsNothingWrongInItsFirstSeeds) {
     for (uint64_t seed = 1; seed <= 100; ++seed) {
         std::ostringstream story;
-        ASSERT_EQ(simulate(seed, seed % 4 == 0 ? 2 : 1, story), std::nullopt) << "seed " << seed << ": " << story.str();
+        ASSERT_EQ(simulate(seed, seed % 4 == 0 ? 2 : 1, story), std::nullopt)
+            << "seed " << seed << ": " << story.str();
     }
 }
 

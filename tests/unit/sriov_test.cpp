@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Virtual functions: what their PF sets, what they may not do, and how the PCI bus shows them.
-#include "management/agents.hpp"
 #include "device/config_space.hpp"
+#include "management/agents.hpp"
 #include "support/network.hpp"
 #include "telemetry/timeline.hpp"
 #include "topology/tiers.hpp"

@@ -56,7 +56,8 @@ TEST_P(Telemetry, AMessageIsFollowedThereAndItsAnswerBackAmongOtherTraffic) {
 
 TEST_P(Telemetry, AMessageThatIsLostIsFollowedAsFarAsItGets) {
     net.route("switch3", "node3", switching::LinearTable::no_route);
-    const telemetry::MessageTrace trace{net.fabric, 1, net.end("node1:1"), net.end("node3:1"), 10ms};
+    const telemetry::MessageTrace trace{net.fabric, 1, net.end("node1:1"), net.end("node3:1"),
+                                        10ms};
     net.send({{"node1", "node3"}}, {.bytes = 8, .message_size = 8});
     net.run(5ms);
     EXPECT_FALSE(trace.is_over());

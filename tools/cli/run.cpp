@@ -38,6 +38,14 @@ int supervise(Process& command, const Launch& launch, const LabFolder& lab,
 }
 
 struct RunOptions {
+    void add_to(CLI::App& command) {
+        launch.add_to(command);
+        add_value(command, "--scenario", scenario_file, "FILE",
+                  "Faults, whose times count from the command's start");
+        artifacts.add_to(command);
+        launch.limit.add_to(command, "For the start and the command together");
+    }
+
     Launch launch;
     std::optional<std::string> scenario_file;
     FailureArtifacts artifacts;
@@ -94,11 +102,7 @@ void add_run(CLI::App& app, Invocation& invocation) {
                             return run(*options, invocation.lab(), arguments);
                         });
     command.usage("Usage: weft run [OPTIONS] [topology] -- COMMAND...");
-    options->launch.add_to(command);
-    add_value(command, "--scenario", options->scenario_file, "FILE",
-              "Faults, whose times count from the command's start");
-    options->artifacts.add_to(command);
-    options->launch.limit.add_to(command, "For the start and the command together");
+    options->add_to(command);
 }
 
 void add_part(CLI::App& app, Invocation& invocation) {
@@ -110,14 +114,16 @@ void add_part(CLI::App& app, Invocation& invocation) {
         [=, &invocation] {
             const auto [rank, ranks] = *place;
             options->launch.ranks.emplace(rank, ranks);
-            return rank == 0 ? run(*options, invocation.lab(), invocation.trailing)
-                             : run(*options,
-                                   LabFolder{weft::format("{}.{}", invocation.lab_name, rank)}, {});
+            if (rank == 0) {
+                return run(*options, invocation.lab(), invocation.trailing);
+            }
+            options->scenario_file.reset(); // rank 0 applies these to the whole lab
+            options->artifacts = {};
+            return run(*options, LabFolder{weft::format("{}.{}", invocation.lab_name, rank)}, {});
         });
     command.group("")->usage("Usage: mpirun -n N weft-rank [OPTIONS] [topology] [-- COMMAND...]");
     command.add_option("--rank", *place)->delimiter('/')->required()->group("");
-    options->launch.add_to(command);
-    options->launch.limit.add_to(command, "For the start and the command together");
+    options->add_to(command);
 }
 
 } // namespace weft::cli

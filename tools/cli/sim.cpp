@@ -172,7 +172,8 @@ int run_simulation(SimOptions& options, const Invocation& invocation) {
     if (const auto [rank, ranks] = options.place.value_or(std::pair{0, 1}); options.place) {
         options.launch.ranks.emplace(rank, ranks);
         if (rank != 0) {
-            return options.only_checks ? (options.launch.prepare(), 0) : stand_by(options.launch, lab);
+            return options.only_checks ? (options.launch.prepare(), 0)
+                                       : stand_by(options.launch, lab);
         }
     }
     if (!options.picture.empty()) {

@@ -35,9 +35,10 @@ void send_file(int socket, int file) {
 
 RankRings& share_rings(int socket) {
     const int file = memfd_create("weft-rings", MFD_CLOEXEC);
-    void* start = file >= 0 && ftruncate(file, sizeof(RankRings)) == 0
-                      ? mmap(nullptr, sizeof(RankRings), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                      : MAP_FAILED;
+    void* start =
+        file >= 0 && ftruncate(file, sizeof(RankRings)) == 0
+            ? mmap(nullptr, sizeof(RankRings), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+            : MAP_FAILED;
     if (start == MAP_FAILED) {
         throw std::system_error(errno, std::generic_category(), "making the rings");
     }

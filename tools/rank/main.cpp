@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // weft-rank: the program that mpirun or srun starts on each machine of a split lab. It runs "weft
-// part" or "weft sim", using the weft binary in its own folder, and relays the parts' messages over MPI. It is
-// the only program built with the host's MPI, so nothing else in weft needs one.
+// part" or "weft sim", using the weft binary in its own folder, and relays the parts' messages over
+// MPI. It is the only program built with the host's MPI, so nothing else in weft needs one.
 #include "cables.hpp"
 #include "liveness.hpp"
 
@@ -87,7 +87,8 @@ class Relay {
             step();
         }
         leave({RankLiveness::Word::stopped, 0});
-        while (loss_.empty() && (!liveness_.have_all_left() || sends_.advance() || cables_.is_sending())) {
+        while (loss_.empty() &&
+               (!liveness_.have_all_left() || sends_.advance() || cables_.is_sending())) {
             step();
         }
         const std::optional<RankLiveness::Failure> failure =

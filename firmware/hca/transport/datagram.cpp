@@ -51,7 +51,8 @@ Grh global_header_of(const link::Packet& packet) {
 /// Each of the segments must fit the MTU, and there may be no more data than one IP packet holds.
 weft_wc_status check_large_send(const WorkRequest& request, uint32_t mtu) {
     const weft_send_wqe& wqe = request.wqe;
-    if (request.has_flag(WEFT_SEND_INLINE) || wqe.mss == 0 || wqe.inline_length > WEFT_LSO_HEADERS) {
+    if (request.has_flag(WEFT_SEND_INLINE) || wqe.mss == 0 ||
+        wqe.inline_length > WEFT_LSO_HEADERS) {
         return WEFT_WC_LOCAL_QP_OPERATION;
     }
     return wqe.inline_length + std::min<uint32_t>(wqe.mss, request.length) <= mtu &&
@@ -96,8 +97,8 @@ link::PacketPtr make_datagram(const QueuePair& qp, const WorkRequest& request, O
     bth.set(Bth::opcode, opcode(Service::ud, operation));
     bth.set(Bth::destination, Qpn{wqe.remote_qpn});
     bth.set(Bth::psn, psn);
-    link::PacketPtr packet = qp.egress().make_packet(qp.number(),
-        request.address,
+    link::PacketPtr packet = qp.egress().make_packet(
+        qp.number(), request.address,
         qp.type() == WEFT_QP_GSI ? request.address.pkey_index : attributes.path.pkey_index, bth);
     if (qp.type() == WEFT_QP_SMI) {
         packet->lrh.set(Lrh::vl, management_vl);
@@ -138,10 +139,12 @@ bool receive_datagram(QueuePair& qp, Receiver& receiver, const link::Packet& pac
         }
         return status.has_value();
     }
-    const bool is_checked = qp.has_flag(WEFT_QP_CHECK_IP_CSUM) && passes_ip_checksums(packet.payload);
+    const bool is_checked =
+        qp.has_flag(WEFT_QP_CHECK_IP_CSUM) && passes_ip_checksums(packet.payload);
     receiver.complete(packet,
                       {.opcode = WEFT_WC_OP_RECV,
-                       .flags = static_cast<uint8_t>((packet.has_grh() ? WEFT_WC_WITH_GRH : 0) | (is_checked ? WEFT_WC_IP_CSUM_OK : 0)),
+                       .flags = static_cast<uint8_t>((packet.has_grh() ? WEFT_WC_WITH_GRH : 0) |
+                                                     (is_checked ? WEFT_WC_IP_CSUM_OK : 0)),
                        .byte_len = static_cast<uint32_t>(Grh::size + packet.payload.size()),
                        .src_qpn = raw(packet.deth.get(Deth::source)),
                        .pkey_index = *partition,

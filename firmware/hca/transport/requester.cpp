@@ -2,6 +2,7 @@
 #include "hca/resources.hpp"
 #include "hca/transport/datagram.hpp"
 #include "hca/transport/frames.hpp"
+#include "link/prefetch.hpp"
 #include "wire/ip_offloads.hpp"
 
 namespace weft::hca {
@@ -60,6 +61,12 @@ void Requester::resume() {
                                                : transmit(message(next_));
         }
     }
+}
+
+void Requester::prefetch() const {
+    link::prefetch(&qp_, 3 * 64);
+    link::prefetch(this, 8 * 64);
+    link::prefetch(messages_.data());
 }
 
 /// Reads entry `next_` into `request_`, if there is one that can be sent.
@@ -259,7 +266,8 @@ void Requester::transmit(Message& message) {
     const uint32_t position = sending_ - message.first;
     const Cut cut{position, position * wqe.mss, position + 1 == message.packets};
     std::array<std::byte, WEFT_LSO_HEADERS> room{};
-    if (const std::byte* entry = ring_.entry(next_); entry != nullptr && ring_.stride() > room.size()) {
+    if (const std::byte* entry = ring_.entry(next_);
+        entry != nullptr && ring_.stride() > room.size()) {
         snapshot(room.data(), entry + ring_.stride() - room.size(), room.size());
     }
     const auto headers = std::span{room}.first(wqe.inline_length);

@@ -29,6 +29,7 @@ class Requester final : public Sender {
     /// A page fault has been resolved.
     void resume();
     void send() override;
+    void prefetch() const override;
     void receive(link::Packet& packet);
     /// Completes unreliable messages, and flushes the queue if the QP has failed.
     void finish_turn();
