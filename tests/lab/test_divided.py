@@ -40,7 +40,7 @@ def same_answer(lab, ask, *options, divisions=DIVISIONS):
 
 def moved(lab, *arguments):
     flows = lab.json("traffic", "run", *arguments)["flows"]
-    return [(flow["source"], flow["destination"], flow["state"], flow["bytes"]) for flow in flows]
+    return [(flow["from"], flow["to"], flow["state"], flow["bytes"]) for flow in flows]
 
 
 def test_routes_and_the_dashboard(own_lab, tmp_path):
