@@ -49,29 +49,50 @@ void EmbeddedDriver::unmap(const Buffer& buffer) {
     function_.host.memory.unmap(buffer.address(), buffer.address() + buffer.bytes().size() - 1);
 }
 
-EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> completed,
-                                           weft_qp_type type) {
+uint32_t EmbeddedDriver::take_number(Owned owned) {
     if (free_numbers_.empty()) {
         free_numbers_.push_back(WEFT_FIRST_QPN + qps_.size());
         qps_.emplace_back();
     }
     const uint32_t number = free_numbers_.back();
     free_numbers_.pop_back();
-    qps_[number - WEFT_FIRST_QPN] = {queues, std::move(completed)};
-    const auto layout_of = [this](const Queue* wanted) {
-        const Queue& queue = wanted != nullptr ? *wanted : idle_;
-        map(queue.page());
-        return queue.layout();
-    };
-    // QPs that complete nothing share CQ 0.
-    const uint32_t cq = queues.completions != nullptr ? number : 0;
-    if (cq != 0) {
-        command(WEFT_CMD_CREATE_CQ, cq, weft_create_cq{layout_of(queues.completions)});
+    qps_[number - WEFT_FIRST_QPN] = std::move(owned);
+    return number;
+}
+
+weft_ring EmbeddedDriver::layout_of(const Queue* queue) {
+    const Queue& used = queue != nullptr ? *queue : idle_;
+    map(used.page());
+    return used.layout();
+}
+
+EmbeddedDriver::Cq EmbeddedDriver::make_cq(const Queue& completions,
+                                           std::function<void()> completed) {
+    const uint32_t number = take_number({{.completions = &completions}, std::move(completed)});
+    command(WEFT_CMD_CREATE_CQ, number, weft_create_cq{layout_of(&completions)});
+    return {number};
+}
+
+EmbeddedDriver::Qp EmbeddedDriver::make_sender(const Queue& sends, Cq cq) {
+    return create_qp(take_number({{.sends = &sends}}), cq, WEFT_QP_RC);
+}
+
+EmbeddedDriver::Qp EmbeddedDriver::make_qp(Queues queues, std::function<void()> completed,
+                                           weft_qp_type type) {
+    const uint32_t number = take_number({queues, std::move(completed)});
+    if (queues.completions == nullptr) { // QPs that complete nothing share CQ 0
+        return create_qp(number, {0}, type);
     }
+    command(WEFT_CMD_CREATE_CQ, number, weft_create_cq{layout_of(queues.completions)});
+    return create_qp(number, {number}, type);
+}
+
+EmbeddedDriver::Qp EmbeddedDriver::create_qp(uint32_t number, Cq cq, weft_qp_type type) {
+    const Queues& queues = qps_[number - WEFT_FIRST_QPN].queues;
     const weft_create_qp request{.send_ring = layout_of(queues.sends),
                                  .recv_ring = layout_of(queues.receives),
-                                 .send_cq = cq,
-                                 .recv_cq = cq,
+                                 .send_cq = cq.number,
+                                 .recv_cq = cq.number,
                                  .flags = WEFT_QP_SIGNAL_ALL,
                                  .type = static_cast<uint8_t>(type)};
     return {number, command(WEFT_CMD_CREATE_QP, number, request).bell};
@@ -108,12 +129,12 @@ weft_qp_attr EmbeddedDriver::query(Qp qp) {
     return command<weft_qp_attr>(WEFT_CMD_QUERY_QP, qp.number);
 }
 
-void EmbeddedDriver::destroy(Qp qp) noexcept {
-    const Queues queues = std::exchange(qps_[qp.number - WEFT_FIRST_QPN], {}).queues;
+void EmbeddedDriver::release(uint32_t number) noexcept {
+    const Queues queues = std::exchange(qps_[number - WEFT_FIRST_QPN], {}).queues;
     // Those that it does not have are refused.
-    for (weft_cmd entry : {weft_cmd{.opcode = WEFT_CMD_DESTROY_QP, .object = qp.number},
-                           weft_cmd{.opcode = WEFT_CMD_DESTROY_CQ, .object = qp.number},
-                           weft_cmd{.opcode = WEFT_CMD_DESTROY_KEY, .object = key_of(qp)}}) {
+    for (weft_cmd entry : {weft_cmd{.opcode = WEFT_CMD_DESTROY_QP, .object = number},
+                           weft_cmd{.opcode = WEFT_CMD_DESTROY_CQ, .object = number},
+                           weft_cmd{.opcode = WEFT_CMD_DESTROY_KEY, .object = key_of({number})}}) {
         function_.execute(entry);
     }
     for (const Queue* queue : {queues.sends, queues.receives, queues.completions}) {
@@ -121,7 +142,7 @@ void EmbeddedDriver::destroy(Qp qp) noexcept {
             unmap(queue->page());
         }
     }
-    free_numbers_.push_back(qp.number);
+    free_numbers_.push_back(number);
 }
 
 void EmbeddedDriver::ring(Qp qp) {

@@ -39,6 +39,13 @@ class EmbeddedDriver {
     };
     /// Creates a QP and its CQ. `completed` is called when the armed CQ gets an entry.
     Qp make_qp(Queues queues, std::function<void()> completed, weft_qp_type type = WEFT_QP_RC);
+    /// A CQ that several QPs can share. It must outlive them.
+    struct Cq {
+        uint32_t number = 0;
+    };
+    Cq make_cq(const Queue& completions, std::function<void()> completed);
+    /// Creates a QP that only sends.
+    Qp make_sender(const Queue& sends, Cq cq);
     /// Creates a QP that only receives RDMA writes.
     Qp make_target() {
         return make_qp({}, [] {});
@@ -48,7 +55,8 @@ class EmbeddedDriver {
     uint32_t expose(Qp qp, hca::IndirectMemory& memory);
     void connect(Qp qp, weft_qp_attr attributes);
     [[nodiscard]] weft_qp_attr query(Qp qp);
-    void destroy(Qp qp) noexcept;
+    void destroy(Qp qp) noexcept { release(qp.number); }
+    void destroy(Cq cq) noexcept { release(cq.number); }
     void ring(Qp qp);
 
   private:
@@ -58,6 +66,11 @@ class EmbeddedDriver {
     };
 
     template <class Body = uint8_t> Body command(uint8_t opcode, uint32_t object, Body body = {});
+    /// A QP, its own CQ and its key have one number.
+    uint32_t take_number(Owned owned);
+    void release(uint32_t number) noexcept;
+    weft_ring layout_of(const Queue* queue);
+    Qp create_qp(uint32_t number, Cq cq, weft_qp_type type);
     void take_events();
     static uint32_t key_of(Qp qp) { return qp.number << WEFT_KEY_SHIFT; }
 

@@ -25,10 +25,29 @@ bool FlowSink::write(uint64_t offset, hca::Piece piece) {
     return is_right;
 }
 
-Flow::Flow(std::shared_ptr<EmbeddedDriver> own, const FlowSettings& settings,
-           const Pattern& pattern, std::function<void(const Progress&)> ended)
-    : driver(std::move(own)), settings_(settings), pattern_(pattern), ended_(std::move(ended)) {
+/// A flow that has gone may have left entries. No other flow here has its QP's number.
+void FlowCq::poll() {
+    while (const auto completion = queue_.poll<weft_cqe>()) {
+        for (Flow* flow : flows_) {
+            if (flow->qp.number == completion->qpn && flow->state_ == Flow::State::running) {
+                flow->complete(*completion);
+            }
+        }
+    }
+    queue_.arm();
+}
+
+Flow::Flow(std::shared_ptr<FlowCq> cq, const FlowSettings& settings, const Pattern& pattern,
+           std::function<void(const Progress&)> ended)
+    : driver(cq->driver), cq_(std::move(cq)), settings_(settings), pattern_(pattern),
+      ended_(std::move(ended)) {
     driver->map(pattern.buffer(), false);
+    cq_->flows_.push_back(this);
+}
+
+Flow::~Flow() {
+    driver->destroy(qp);
+    std::erase(cq_->flows_, this);
 }
 
 void Flow::start(uint32_t key) {
@@ -55,20 +74,16 @@ void Flow::post() {
             weft_sge{reinterpret_cast<uintptr_t>(message.data()),
                      static_cast<uint32_t>(message.size()), EmbeddedDriver::key});
     }
-    completions_.arm();
     driver->ring(qp);
 }
 
-void Flow::complete() {
-    while (const auto completion =
-               state_ == State::running ? completions_.poll<weft_cqe>() : std::nullopt) {
-        if (completion->status == WEFT_WC_RETRY_EXCEEDED) {
-            state_ = State::unreachable;
-        } else if (completion->status != WEFT_WC_SUCCESS) {
-            state_ = completion->status == WEFT_WC_REMOTE_ACCESS ? State::corrupt : State::refused;
-        } else if (++completed_ * settings_.message_size >= settings_.bytes) {
-            state_ = State::done;
-        }
+void Flow::complete(const weft_cqe& completion) {
+    if (completion.status == WEFT_WC_RETRY_EXCEEDED) {
+        state_ = State::unreachable;
+    } else if (completion.status != WEFT_WC_SUCCESS) {
+        state_ = completion.status == WEFT_WC_REMOTE_ACCESS ? State::corrupt : State::refused;
+    } else if (++completed_ * settings_.message_size >= settings_.bytes) {
+        state_ = State::done;
     }
     state_ == State::running ? post() : ended_(progress());
 }

@@ -56,6 +56,31 @@ class FlowSink final : hca::IndirectMemory {
     const Pattern& pattern_;
 };
 
+class Flow;
+
+/// A CQ takes a page, so the flows of one job and one HCA share as few as have room for them.
+class FlowCq {
+  public:
+    explicit FlowCq(std::shared_ptr<EmbeddedDriver> own) : driver(std::move(own)) { queue_.arm(); }
+    FlowCq(const FlowCq&) = delete;
+    FlowCq& operator=(const FlowCq&) = delete;
+    ~FlowCq() { driver->destroy(cq_); }
+
+    [[nodiscard]] bool has_room(const FlowSettings& settings) const {
+        return (flows_.size() + 1) * settings.outstanding <= FlowSettings::most_outstanding;
+    }
+
+    const std::shared_ptr<EmbeddedDriver> driver;
+
+  private:
+    friend Flow;
+    void poll();
+
+    Queue queue_{5, 6};
+    std::vector<Flow*> flows_;
+    const EmbeddedDriver::Cq cq_ = driver->make_cq(queue_, [this] { poll(); });
+};
+
 /// The sending end.
 class Flow {
   public:
@@ -68,9 +93,9 @@ class Flow {
     };
 
     /// `ended` is called during a turn.
-    Flow(std::shared_ptr<EmbeddedDriver> own, const FlowSettings& settings, const Pattern& pattern,
+    Flow(std::shared_ptr<FlowCq> cq, const FlowSettings& settings, const Pattern& pattern,
          std::function<void(const Progress&)> ended);
-    ~Flow() { driver->destroy(qp); }
+    ~Flow();
 
     /// Call it once both QPs are connected. `key` is the FlowSink's.
     void start(uint32_t key);
@@ -79,14 +104,15 @@ class Flow {
     const std::shared_ptr<EmbeddedDriver> driver;
 
   private:
+    friend FlowCq;
     void post();
-    void complete();
+    void complete(const weft_cqe& completion);
 
+    std::shared_ptr<FlowCq> cq_;
     FlowSettings settings_;
     const Pattern& pattern_;
     std::function<void(const Progress&)> ended_;
     Queue sends_{5, 6};
-    Queue completions_{5, 6};
     uint32_t key_ = 0;
     uint64_t posted_ = 0;
     uint64_t completed_ = 0;
@@ -94,8 +120,7 @@ class Flow {
     link::Time started_{};
 
   public:
-    const EmbeddedDriver::Qp qp =
-        driver->make_qp({.sends = &sends_, .completions = &completions_}, [this] { complete(); });
+    const EmbeddedDriver::Qp qp = driver->make_sender(sends_, cq_->cq_);
 };
 
 } // namespace weft::hosts

@@ -68,22 +68,27 @@ unsigned Traffic::start(const Request& request) {
     const std::vector<Endpoint> ends = endpoints_of(request);
     ++last_job_;
     Entries added;
+    std::vector<std::shared_ptr<FlowCq>> cqs(ends.size());
     for (const auto& [from, to] : request.pairs) {
         added.push_back(&add_entry(
-            {last_job_, ends[from].end.node, ends[to].end.node, request.sls.of(from, to)},
-            settings));
+            {last_job_, ends[from].end.node, ends[to].end.node, request.sls.of(from, to)}, settings,
+            cqs[from]));
     }
     connect(request, ends, added);
     return last_job_;
 }
 
-Traffic::Entry& Traffic::add_entry(Result result, const FlowSettings& settings) {
+Traffic::Entry& Traffic::add_entry(Result result, const FlowSettings& settings,
+                                   std::shared_ptr<FlowCq>& cq) {
     const Pattern& pattern = pattern_ ? *pattern_ : pattern_.emplace();
     Entry& entry = entries_[++last_flow_] = {result};
     ++running_;
     if (fabric_.is_here(result.from)) {
+        if (!cq || !cq->has_room(settings)) {
+            cq = std::make_shared<FlowCq>(driver_for(result.from));
+        }
         entry.flow = std::make_unique<Flow>(
-            driver_for(result.from), settings, pattern,
+            cq, settings, pattern,
             [this, node = result.from, number = last_flow_](const Flow::Progress& progress) {
                 fabric_.announce(node, Ended{number, progress});
             });

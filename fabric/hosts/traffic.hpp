@@ -65,7 +65,8 @@ class Traffic {
 
     [[nodiscard]] FlowSettings settings_for(const Request& request) const;
     [[nodiscard]] std::vector<Endpoint> endpoints_of(const Request& request) const;
-    Entry& add_entry(Result result, const FlowSettings& settings);
+    /// `cq` is the last that the job has made at the sender, if any.
+    Entry& add_entry(Result result, const FlowSettings& settings, std::shared_ptr<FlowCq>& cq);
     void connect(const Request& request, const std::vector<Endpoint>& ends, const Entries& added);
     std::shared_ptr<EmbeddedDriver> driver_for(uint32_t node);
     [[nodiscard]] Entries entries_of(std::optional<unsigned> job);

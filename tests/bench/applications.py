@@ -41,7 +41,12 @@ def iperf_gigabits(lab: Lab, server: str) -> float:
 
 
 def measure_ip(report: Report, lab: Lab) -> None:
-    report.measure("weft: iperf3, datagram mode (Gb/s)", lambda: iperf_gigabits(lab, "node1-ib"))
+    datagram, beside = "weft: iperf3, datagram mode (Gb/s)", "Ethernet: iperf3, in turn (Gb/s)"
+    report.measure_in_turn({
+        datagram: lambda: iperf_gigabits(lab, "node1-ib"),
+        beside: lambda: iperf_gigabits(lab, "node1"),
+    })
+    report.want(datagram, ">=", 1.5, beside)
     for node in NODES:
         lab.sh(node, "ip link set ib0 down; echo connected >/sys/class/net/ib0/mode; "
                      "ip link set ib0 mtu 65520 up")

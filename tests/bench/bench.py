@@ -19,6 +19,7 @@ import rerouting
 import scale
 import simulation
 import starting
+import traffic
 import training
 import verbs
 from figures import Report
@@ -35,6 +36,7 @@ PARTS = {
     "idleness": idleness.measure,
     "dashboard": dashboard.measure,
     "rerouting": rerouting.measure,
+    "traffic": traffic.measure,
     "ranks": ranks.measure,
     "scale": scale.measure,
     "simulation": simulation.measure,

@@ -37,8 +37,8 @@ class Device:
         command = f"ib_{operation}_bw -s {MIB} {length} -t 8 -N"
         return self.perftest(lab, command)[AVERAGE_MIB_PER_S]
 
-    def read_latency(self, lab: Lab) -> float:
-        return self.perftest(lab, f"ib_read_lat -s 8 -n {1000 * self.speed}")[TYPICAL_US]
+    def read_latency(self, lab: Lab, column: int = TYPICAL_US) -> float:
+        return self.perftest(lab, f"ib_read_lat -s 8 -n {1000 * self.speed}")[column]
 
     def write_rate(self, lab: Lab) -> float:
         command = f"ib_write_bw -s 8 -l 64 -Q 64 -t 512 -n {25600 * self.speed} -N"

@@ -20,7 +20,7 @@ def measure(report: Report) -> None:
 
     lab = Lab("bench")
     far = part_of(lab, 1)
-    command = "ib_write_bw -s 1048576 -n 1000 -u 20"
+    command = "ib_write_bw -s 1048576 -n 3000 -u 20"
 
     def write() -> float:
         with far.start("node4", command):
@@ -30,3 +30,4 @@ def measure(report: Report) -> None:
     with split(lab, 2, "spine-leaf:4", "--vm", "node1", "--vm", "node4", "--sm", "native"):
         lab.sh("node1", "until ping -c 1 -W 1 node4; do sleep 0.2; done")
         report.measure(ACROSS, write)
+    report.want(ACROSS, ">=", 0.3, MPI)

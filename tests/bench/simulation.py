@@ -4,40 +4,64 @@
 from __future__ import annotations
 
 import contextlib
+import operator
+import os
 import re
 import subprocess
+import tempfile
 import time
+from dataclasses import dataclass
+from pathlib import Path
 
-from figures import Report
+import htsim
+from figures import Report, progress
 from labs import WEFT, processes_of, program_among
 from scale import peak_mib
 
 
-def simulate(hosts: int, size: str, *options: str) -> tuple[float, float]:
+@dataclass(frozen=True)
+class Run:
+    speed: float  # millions of packet-hops a second
+    memory: float  # the most MiB that the fabric was seen to have had
+    result: bytes
+
+
+def simulate(hosts: int, size: str, *options: str) -> Run:
     return watch(f"fat-tree:{hosts},levels=3,speed=NDR", "permutation", "--bytes", size, *options)
 
 
-def watch(*arguments: str) -> tuple[float, float]:
-    """Millions of packet-hops a second, and the most MiB that the fabric was seen to have had."""
-    command = [str(WEFT), "sim", *arguments]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
-        fabric, memory = 0, 0.0
-        while run.poll() is None:
-            with contextlib.suppress(OSError, IndexError, StopIteration):
-                fabric = fabric or program_among(processes_of(f"sim-{run.pid}."), "weft-fabric")
-                memory = max(memory, peak_mib([fabric]))
-            time.sleep(0.02)
-        said = run.communicate()[1].decode()
-    found = re.search(r"(\d+) packet-hops in ([\d.]+) s", said)
-    assert run.returncode == 0 and found and memory, said
-    return int(found[1]) / float(found[2]) / 1e6, memory
+def watch(*arguments: str) -> Run:
+    command = [str(WEFT), "sim", *arguments, "--json"]
+    with tempfile.TemporaryFile() as output:
+        with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as run:
+            fabric, memory = 0, 0.0
+            while run.poll() is None:
+                with contextlib.suppress(OSError, IndexError, StopIteration):
+                    fabric = fabric or program_among(processes_of(f"sim-{run.pid}."), "weft-fabric")
+                    memory = max(memory, peak_mib([fabric]))
+                time.sleep(0.1)
+            said = run.communicate()[1].decode()
+        found = re.search(r"(\d+) packet-hops in ([\d.]+) s", said)
+        assert run.returncode == 0 and found and memory, said
+        output.seek(0)
+        return Run(int(found[1]) / float(found[2]) / 1e6, memory, output.read())
+
+
+def compare_with_htsim(report: Report, program: Path) -> None:
+    ours, theirs = (f"{name}, the same permutation (M packet-hops/s)" for name in ("weft", "htsim"))
+    with htsim.connection_matrix() as matrix:
+        report.measure_in_turn({
+            ours: lambda: watch(htsim.TOPOLOGY, str(matrix)).speed,
+            theirs: lambda: operator.truediv(*htsim.simulate(program, matrix)),
+        }, 3)
+    report.want(ours, ">=", 10, theirs)
 
 
 def measure_a_training_step(report: Report) -> None:
     name = "weft sim --quick, a step of 70B on 1,024 GPUs"
     start = time.monotonic()
-    _, memory = watch("rail:128,hcas=8,speed=NDR,oversubscription=1",
-                      "training:llama2-70b,tp=8,pp=8,dp=16", "--quick")
+    memory = watch("rail:128,hcas=8,speed=NDR,oversubscription=1",
+                   "training:llama2-70b,tp=8,pp=8,dp=16", "--quick").memory
     report.add(f"{name} (s)", [time.monotonic() - start])
     report.add(f"{name} (MiB)", [memory])
     report.want(f"{name} (s)", "<=", 120)
@@ -46,6 +70,10 @@ def measure_a_training_step(report: Report) -> None:
 
 def measure(report: Report) -> None:
     measure_a_training_step(report)
+    if program := os.environ.get("HTSIM"):
+        compare_with_htsim(report, Path(program).resolve())
+    else:
+        progress("to compare with htsim, give the path of its htsim_roce as HTSIM=")
 
     def name(what: str) -> str:
         return f"weft sim, {what} (M packet-hops/s)"
@@ -53,15 +81,17 @@ def measure(report: Report) -> None:
     small, longer = name("128 hosts, 16 MiB each"), name("128 hosts, 160 MiB each")
     middle, large = name("1,024 hosts, 4 MiB each"), name("10,000 hosts, 4 MiB each")
     report.measure_in_turn({
-        small: lambda: simulate(128, "16M")[0],
-        longer: lambda: simulate(128, "160M")[0],
-        name("128 hosts, adaptive"): lambda: simulate(128, "16M", "--adaptive-routing", "0")[0],
-        middle: lambda: simulate(1024, "4M")[0],
+        small: lambda: simulate(128, "16M").speed,
+        longer: lambda: simulate(128, "160M").speed,
+        name("128 hosts, adaptive"): lambda: simulate(128, "16M", "--adaptive-routing", "0").speed,
+        middle: lambda: simulate(1024, "4M").speed,
     }, 3)
-    speed, memory = simulate(10_000, "4M")
-    report.add(large, [speed])
-    report.add("weft sim, 10,000 hosts (MiB)", [memory])
-    report.want(small, ">=", 10)
+    one, two = (simulate(10_000, "4M", "--shards", shards) for shards in "12")
+    assert one.result == two.result
+    report.add(large, [one.speed])
+    report.add(name("10,000 hosts on two cores"), [two.speed])
+    report.add("weft sim, 10,000 hosts (MiB)", [max(one.memory, two.memory)])
     report.want(longer, ">=", 0.8, small)
-    report.want(large, ">=", 0.8, middle)
+    report.want(large, ">=", 0.5, small)
+    report.want(name("10,000 hosts on two cores"), ">=", 1.6, large)
     report.want("weft sim, 10,000 hosts (MiB)", "<=", 4096)

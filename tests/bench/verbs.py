@@ -22,6 +22,7 @@ from labs import TOP, Lab, eventually
 MEMCPY = "memcpy, 1 MiB (MiB/s)"
 POLLED = "polled echo (µs)"
 TRAPPED = "trapped echo, both guests spinning (µs)"
+TRAPPED_TAIL = "trapped echo, 99th percentile (µs)"
 ECHO_FOLDER = "$(dirname $(grep -l 0x10f6 /sys/bus/pci/devices/*/device))"
 
 
@@ -66,7 +67,7 @@ def measure_latencies(report: Report, lab: Lab, device: Device) -> None:
         f"{device.name}: {operation}, 8 B{what} (µs)"
         for operation in ("send", "write") for what in ("", ", 99th percentile")
     ]
-    names += [TRAPPED, "trapped echo, 99th percentile (µs)"]
+    names += [TRAPPED, TRAPPED_TAIL]
     report.measure_together(names, one_round, 7 if device is WEFT else REPEATS)
 
 
@@ -76,6 +77,9 @@ def measure_device(report: Report, lab: Lab, device: Device) -> None:
         f"{name}: write, 1 MiB (MiB/s)": lambda: device.bandwidth(lab, "write"),
         f"{name}: read, 1 MiB (MiB/s)": lambda: device.bandwidth(lab, "read"),
         f"{name}: read, 8 B (µs)": lambda: device.read_latency(lab),
+        f"{name}: read, 8 B, 99th percentile (µs)": lambda: device.read_latency(
+            lab, PERCENTILE_99_US
+        ),
     }
     if device is WEFT:
         limits = {MEMCPY: memcpy_rate, POLLED: lambda: echo(lab, "polled")[0]}
@@ -93,17 +97,19 @@ def compare_devices(report: Report) -> None:
         report.want(f"weft: {what}", bound, multiple, reference or f"Soft-RoCE: {what}")
 
     for operation in "write", "read":
-        want(f"{operation}, 1 MiB (MiB/s)", ">=", 0.6, MEMCPY)
+        want(f"{operation}, 1 MiB (MiB/s)", ">=", 0.85, MEMCPY)
         want(f"{operation}, 1 MiB (MiB/s)", ">=", 30)
-    want("read, 8 B (µs)", "<=", 7, POLLED)
+    want("read, 8 B (µs)", "<=", 6, POLLED)
+    want("read, 8 B, 99th percentile (µs)", "<=", 5, "weft: read, 8 B (µs)")
     want("read, 8 B (µs)", "<=", 1 / 50)
     for operation in "send", "write":
         want(f"{operation}, 8 B (µs)", "<=", 1.5, TRAPPED)
         want(f"{operation}, 8 B (µs)", "<=", 1 / 5)
         want(f"{operation}, 8 B, 99th percentile (µs)", "<=", 1)
+        want(f"{operation}, 8 B, 99th percentile (µs)", "<=", 3, TRAPPED_TAIL)
     report.want("weft: writes, 8 B (M/s)", ">=", 2)
     want("writes, 8 B (M/s)", ">=", 50)
-    want("a connected QP (µs)", "<=", 1)
+    want("a connected QP (µs)", "<=", 0.5)
     want("registering 1 GiB (ms)", "<=", 1)
 
 
@@ -132,9 +138,26 @@ def measure_busy_qps(report: Report, lab: Lab) -> None:
         report.want(shares, ">=", 0.9)
 
 
+def measure_beside_a_busy_process(report: Report, lab: Lab) -> None:
+    name = "weft beside a busy process"
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
+        try:
+            report.measure_in_turn({
+                f"{name}: write, 1 MiB (MiB/s)": lambda: WEFT.bandwidth(lab, "write"),
+                f"{name}: read, 1 MiB (MiB/s)": lambda: WEFT.bandwidth(lab, "read"),
+                f"{name}: read, 8 B (µs)": lambda: WEFT.perftest(
+                    lab, "ib_read_lat -s 8 -n 10000"
+                )[TYPICAL_US],
+                f"{name}: writes, 8 B (M/s)": lambda: WEFT.write_rate(lab),
+            }, REPEATS)
+        finally:
+            busy.kill()
+
+
 def measure(report: Report) -> None:
     with guests_with_echo() as lab:
         measure_device(report, lab, WEFT)
+        measure_beside_a_busy_process(report, lab)
         measure_long_path(report, lab)
         measure_busy_qps(report, lab)
         start_soft_roce(lab)
