@@ -2,8 +2,7 @@
 """htsim's RoCE simulator beside weft sim, on one permutation in one file.
 
 Both count a hop each time that a packet crosses a cable, acknowledgements included. htsim prints
-only how many data packets it has sent. It acknowledges each of them, and its fat tree gives the
-length of each path.
+no such count. But it acknowledges each packet, and its fat tree gives the length of each path.
 """
 
 from __future__ import annotations
@@ -60,8 +59,8 @@ def simulate(program: Path, matrix: Path) -> tuple[float, float]:
             elif " finished at " in line:
                 times["end"] = time.monotonic()
     text = "".join(said)
-    counts = re.search(r"New: (\d+) Rtx: (\d+)", text)
+    counts = re.search(r"Rtx: (\d+)", text)
     assert run.returncode == 0 and counts and text.count(" finished at ") == HOSTS, text[-2000:]
-    packets_of_a_flow = (int(counts[1]) + int(counts[2])) / HOSTS
+    packets_of_a_flow = BYTES / MTU + int(counts[1]) / HOSTS
     hops = 2 * packets_of_a_flow * sum(cables_between(*pair) for pair in permutation())
     return hops / 1e6, times["end"] - times["start"]
