@@ -7,7 +7,6 @@
 // come recently and the host has a core to spare.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <functional>
 
@@ -30,31 +29,33 @@ class PollPolicy {
     /// it.
     bool should_poll(Time now, unsigned blocked) {
         if (now >= polls_until_) {
+            has_core_until_ = {};
             return false;
         }
         if (now >= next_count_) {
             const bool has_core = runnable_() + blocked <= cores_;
-            crowded_counts_ = has_core ? 0 : std::min(crowded_counts_ + 1, counts_to_stop);
-            next_count_ = now + (has_core ? counting_interval : recounting_interval);
+            has_core_until_ = has_core ? now + patience : has_core_until_;
+            next_count_ = now + (now < has_core_until_ ? counting_interval : recounting_interval);
         }
-        return crowded_counts_ < counts_to_stop;
+        return now < has_core_until_;
     }
 
   private:
-    /// Several times the cost of a wake-up. With less, each brief pause would cost a wake-up.
-    static constexpr Time timeout = std::chrono::microseconds{200};
+    /// Several times the cost of a wake-up, and more than a guest's timer interrupt takes.
+    static constexpr Time timeout = std::chrono::microseconds{500};
     /// Counting runnable threads takes a system call, during which no doorbell is answered.
     static constexpr Time counting_interval = std::chrono::microseconds{500};
-    /// A kernel thread that runs for a moment is no reason to stop: each doorbell until the next
-    /// count would be a trap. So the host must be crowded several times running.
+    /// When it does not poll, each doorbell takes several system calls anyway.
     static constexpr Time recounting_interval = std::chrono::microseconds{100};
-    static constexpr unsigned counts_to_stop = 4;
+    /// Linux may count a thread that has gone to sleep for the rest of a time slice. So once
+    /// polling has begun, a crowd stops it only by lasting this long, or by holding up the work.
+    static constexpr Time patience = std::chrono::milliseconds{4};
 
     unsigned cores_;
     std::function<unsigned()> runnable_;
     Time polls_until_{};
     Time next_count_{};
-    unsigned crowded_counts_ = counts_to_stop;
+    Time has_core_until_{};
 };
 
 } // namespace weft::daemon

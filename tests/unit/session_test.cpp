@@ -235,12 +235,13 @@ TEST(PollPolicy, StopsWhenTheHostBecomesBusy) {
         policy.note_work(now);
         return policy.should_poll(now, 0);
     };
-    EXPECT_TRUE(polls_at(1001000us)); // it may pass
-    EXPECT_TRUE(polls_at(1001100us));
-    EXPECT_TRUE(polls_at(1001200us));
-    EXPECT_FALSE(polls_at(1001300us));
+    EXPECT_TRUE(polls_at(1001ms)); // it may pass
+    EXPECT_FALSE(polls_at(1004ms));
     runnable = 2;
-    EXPECT_TRUE(polls_at(1001400us));
+    EXPECT_TRUE(polls_at(1005ms));
+    runnable = 3;
+    EXPECT_FALSE(policy.should_poll(1006ms, 0)); // the work has dried up
+    EXPECT_FALSE(polls_at(1007ms));
 }
 
 } // namespace
