@@ -143,6 +143,12 @@ class Reader {
         return std::ranges::count(setting_.driven, node) != 0;
     }
 
+    void check_is_hca(uint32_t node) const {
+        if (topology_.nodes()[node].link.is_plain_nic) {
+            refuse("{} is not an HCA", topology_.name_of(node));
+        }
+    }
+
     void check_target(uint32_t node, bool names_a_port) const {
         if (info_.target != Target::port_or_node &&
             names_a_port != (info_.target == Target::port)) {
@@ -154,6 +160,10 @@ class Reader {
         if (info_.target == Target::driven_hca && !is_driven(node)) {
             refuse_because(topology_.name_of(node) +
                            " is not a host that has a VM, nor a native one");
+        }
+        if (info_.target == Target::driven_hca && !is_of_pcie(fault_.kind) &&
+            fault_.kind != Kind::removal) {
+            check_is_hca(node);
         }
     }
 
@@ -291,6 +301,9 @@ class Reader {
             refuse(
                 "send= and qp=user are about a host's programs, and {} has no VM and is not native",
                 topology_.name_of(fault_.nodes[0]));
+        }
+        if (fault_.nth != 0 || fault_.match.is_of_users) {
+            check_is_hca(fault_.nodes[0]);
         }
         if (is_of_pcie(fault_.kind) && !setting_.runs_hosts) {
             refuse("only a VM's own QEMU can raise a PCIe error; give its monitor the command "

@@ -66,10 +66,24 @@ std::span<std::byte> Crossing::tell(Message message) {
     return room.subspan(sizeof message);
 }
 
-void Crossing::peer_changed(link::Port& port) {
-    tell({.kind = Message::offer,
-          .rates = port.peer() != nullptr ? near_.offer() : link::Rates{0, 0},
-          .count = ++trainings_});
+link::Rates Crossing::near_offer() const {
+    return stand_in.peer() != nullptr ? near_.offer() : link::Rates{0, 0};
+}
+
+void Crossing::peer_changed(link::Port& /*port*/) {
+    tell({.kind = Message::offer, .rates = last_offer_ = near_offer(), .count = ++trainings_});
+}
+
+void Crossing::offer_may_differ() {
+    if (near_offer() != last_offer_) {
+        tell({.kind = Message::offer, .rates = last_offer_ = near_offer(), .count = trainings_});
+    }
+}
+
+bool Crossing::drains(unsigned vl) const {
+    const link::SlowMotion& survey = scheduler_.slow_motion();
+    return survey.is_moving(stand_in, vl) || survey.drains(lenders_[vl]) ||
+           (near_.is_ethernet() && survey.drains(near_.pauses().buffer_of(vl)));
 }
 
 void Crossing::link_recovered() { tell({.kind = Message::recovery}); }
@@ -191,6 +205,7 @@ void Crossing::hear_offer(const Message& message) {
     } else {
         stand_in.renegotiate();
     }
+    offer_may_differ();
 }
 
 void Crossing::hear_packet(const Message& message, std::span<const std::byte> rest) {

@@ -27,6 +27,15 @@ class Crossing final : public link::FarEnd {
     static void deliver(std::span<const std::byte> mail,
                         std::span<const std::unique_ptr<Crossing>> crossings);
 
+    [[nodiscard]] uint32_t far_number() const { return far_number_; }
+    /// The cable is changing at both ends, so the link must wait for the far port's next offer.
+    void forget_far_offer() { far_offer_.rates = {0, 0}; }
+
+    // During a survey of slow motion.
+    /// Whether what the far port sends on that VL moves on from here.
+    [[nodiscard]] bool drains(unsigned vl) const;
+    void far_side_drains(unsigned vl) { scheduler_.slow_motion().unblock(near_, vl); }
+
     link::Port stand_in;
 
   private:
@@ -59,8 +68,10 @@ class Crossing final : public link::FarEnd {
     void drained(link::Port& port) override;
     void peer_changed(link::Port& port) override;
     void link_recovered() override;
+    void offer_may_differ() override;
 
     std::span<std::byte> tell(Message message);
+    [[nodiscard]] link::Rates near_offer() const;
     void send_away(const link::Packet& packet, Message message);
     void release_credit(unsigned vl);
     void report_credit();
@@ -74,6 +85,7 @@ class Crossing final : public link::FarEnd {
     uint32_t far_number_;
     Mailbag& mailbag_;
     link::Restriction far_offer_;
+    link::Rates last_offer_{0, 0};
     uint32_t trainings_ = 0;
     std::array<Account, link::data_vls> accounts_;
     /// In virtual time, these lend arriving packets their credit, which can then be sent back.

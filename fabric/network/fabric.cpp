@@ -2,6 +2,7 @@
 #include "network/fabric.hpp"
 
 #include "base/refusal.hpp"
+#include "network/lockstep.hpp"
 #include "network/plain_nic.hpp"
 #include "switch/ethernet_switch.hpp"
 #include "switch/router.hpp"
@@ -293,6 +294,7 @@ void Fabric::grow(const std::function<void(Topology&)>& add) {
     }
     topology_ = std::move(grown);
     catch_up();
+    on_each_rank(*this, [] { return true; }); // no mail may leave before all have the new cables
 }
 
 const Topology::Cable& Fabric::cable_at(PortId end) const {
@@ -320,10 +322,14 @@ void Fabric::set_plugged(PortId end, bool plugged) const {
 
 void Fabric::change_cable(PortId end, const link::Cable& properties) {
     const Topology::Cable& cable = cable_at(end);
+    const bool has_new_rates = cable.rates != properties.rates;
     topology_.change_cable(cable.a, properties);
     note_pace(cable);
     for (const PortId each : {end, cable.other(end)}) {
         if (is_here(each.node) && port(each).peer() != nullptr) {
+            if (Crossing* crossing = crossing_at(each); crossing != nullptr && has_new_rates) {
+                crossing->forget_far_offer();
+            }
             port(each).change_cable(properties);
         }
     }

@@ -2,12 +2,17 @@
 #include "network/shards.hpp"
 
 #include "base/archive.hpp"
+#include "network/survey.hpp"
 
 namespace weft::fabric {
 
 using link::Time;
 
 namespace {
+
+struct SurveyWanted {
+    uint64_t after = 0; ///< that many
+};
 
 std::optional<Time> as_optional(Time due) {
     return due == Time::max() ? std::nullopt : std::optional{due};
@@ -20,8 +25,18 @@ Shards::Shards(Division how) : division(how), shards_(how.shards) {
         shard.to_shards.resize(how.shards);
         shard.from_shards.resize(how.shards);
         shard.to_ranks.resize(how.ranks);
-        shard.scheduler.slow_motion().sees_all = how.shards == 1 && how.ranks == 1;
+        if (how.shards * how.ranks > 1) {
+            shard.scheduler.slow_motion().ask_for_survey = [this, &shard] {
+                shard.news.add(0, SurveyWanted{surveys_});
+            };
+        }
     }
+    survey_requests_ = listen<SurveyWanted>([this](SurveyWanted request) {
+        if (request.after == surveys_) {
+            ++surveys_;
+            survey_all(*this);
+        }
+    });
     if (how.shards > 1) {
         team_.emplace(how.shards, [this](unsigned index) { run_shard(shards_[index], true); });
     }

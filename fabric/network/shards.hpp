@@ -86,6 +86,8 @@ class Shards {
     std::vector<Shard> shards_;
     Ranks* ranks_ = nullptr;
     link::List<News::Listener> listeners_;
+    uint64_t surveys_ = 0;
+    Subscription survey_requests_;
     News gathered_;
     link::Time time_of_news_{};
     link::Time agreed_due_{}; ///< of all the ranks' next turn, in virtual time

@@ -68,12 +68,11 @@ bool Reaper::is_only_slow(unsigned vl) const {
     if (scheduler_.running_time() >= end) {
         return false;
     }
-    if (vls_.last_sent(vl) > std::max(queued_at, states_[vl].reprieved_at)) {
-        return true;
-    }
-    slow_motion.survey(scheduler_.running_time(),
-                       wire::timeout_of(std::min(lifetimes.in_switch, lifetimes.at_head)) / 4);
-    return slow_motion.is_moving(port_, vl);
+    const Time since = std::max(queued_at, states_[vl].reprieved_at);
+    const Time max_age = wire::timeout_of(std::min(lifetimes.in_switch, lifetimes.at_head)) / 4;
+    return vls_.last_sent(vl) > since ||
+           !slow_motion.survey(scheduler_.running_time(), max_age, since) ||
+           slow_motion.is_moving(port_, vl);
 }
 
 void Reaper::discard(unsigned vl, Counter cause) {

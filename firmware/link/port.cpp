@@ -100,6 +100,8 @@ void Port::reset() {
 void Port::renegotiate() {
     if (state_ == PortState::down || negotiate() != active_) {
         retrain();
+    } else if (peer_->is_stand_in_) {
+        peer_->far_end().offer_may_differ();
     }
 }
 

@@ -54,6 +54,8 @@ class FarEnd : public PortOwner {
     virtual void carry(PacketPtr packet, Time arrival) = 0;
     /// The near port has counted a link error recovery.
     virtual void link_recovered() = 0;
+    /// The near port may offer other rates now, though it does not train again.
+    virtual void offer_may_differ() = 0;
 };
 
 /// The widths and speeds that a failing cable or transceiver still allows, which may be none.

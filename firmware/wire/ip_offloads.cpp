@@ -45,8 +45,7 @@ struct IpPacket {
     size_t end = 0;       ///< as the header has it
 
     static std::optional<IpPacket> in(std::span<const std::byte> datagram) {
-        if (datagram.size() < IpoibHeader::size + Ipv4::size ||
-            IpoibHeader::read(datagram).get(IpoibHeader::type) != EtherType::ipv4) {
+        if (datagram.size() < IpoibHeader::size + Ipv4::size || !carries_ipv4(datagram)) {
             return std::nullopt;
         }
         const auto header = Ipv4::read(datagram.subspan(IpoibHeader::size));
@@ -85,6 +84,10 @@ template <class Header> Header& header_at(std::span<std::byte> datagram, size_t 
 }
 
 } // namespace
+
+bool carries_ipv4(std::span<const std::byte> datagram) {
+    return IpoibHeader::read(datagram).get(IpoibHeader::type) == EtherType::ipv4;
+}
 
 void set_ip_checksums(std::span<std::byte> datagram) {
     const std::optional<IpPacket> packet = IpPacket::in(datagram);

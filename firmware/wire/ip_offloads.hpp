@@ -9,6 +9,9 @@
 
 namespace weft::wire {
 
+/// It needs only the first four bytes.
+bool carries_ipv4(std::span<const std::byte> datagram);
+
 /// Fills in the IPv4 header's checksum, and that of TCP or UDP. Leaves anything else as it is.
 void set_ip_checksums(std::span<std::byte> datagram);
 

@@ -107,6 +107,7 @@ class Daemon {
     /// Once a simulation has started, the fabric never runs in real time again.
     std::optional<simulator::Simulator> simulator;
     std::optional<PortId> last_unready;
+    GetFallbacks::Reply fallbacks;
     std::optional<RankLink> ranks;
     Captures captures{reactor, fabric};
 };

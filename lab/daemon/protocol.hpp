@@ -129,6 +129,18 @@ struct SetPower {
     bool ignores_faults = false; ///< otherwise it is refused if a fault has taken a node's power
 };
 
+/// Whether the OpenSM at that port has given up on its routing engine. Only its own supervisor can
+/// tell, so the fabric keeps that for every rank.
+struct NoteFallback {
+    using Reply = Done;
+    PortId manager;
+    std::optional<std::string> warning;
+};
+
+struct GetFallbacks {
+    using Reply = std::map<PortId, std::string>;
+};
+
 /// Clears faults and traffic, plugs in every cable, enables every port and powers every node.
 struct Restore {
     using Reply = Done;

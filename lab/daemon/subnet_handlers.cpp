@@ -31,7 +31,6 @@ struct Manager {
     PortId end;
     bool is_master = false;
     Lid lid{};
-    uint64_t prefix = 0;
 };
 
 std::vector<Manager> find_managers(const fabric::Fabric& fabric) {
@@ -39,8 +38,7 @@ std::vector<Manager> find_managers(const fabric::Fabric& fabric) {
         std::vector<Manager> own;
         for_each_end_port(fabric, [&](PortId end, const management::EndPort& port) {
             if ((port.capabilities & wire::is_sm) != 0) {
-                own.push_back({end, port.lid != Lid::none && port.lid == port.sm_lid, port.lid,
-                               port.gid_prefix});
+                own.push_back({end, port.lid != Lid::none && port.lid == port.sm_lid, port.lid});
             }
         });
         return own;
@@ -52,30 +50,6 @@ std::vector<Manager> find_managers(const fabric::Fabric& fabric) {
     return all;
 }
 
-/// For each subnet, a port from which to query the SA: the master SM's own, so that the queries
-/// cross no cable, or any of this rank's if another rank runs the master.
-std::vector<PortId> find_asking_ports(const fabric::Fabric& fabric,
-                                      const std::vector<Manager>& managers) {
-    std::vector<PortId> ports;
-    for (const Manager& manager : managers) {
-        std::optional<PortId> asking;
-        if (manager.is_master && fabric.is_here(manager.end.node)) {
-            asking = manager.end;
-        } else if (manager.is_master) {
-            for_each_end_port(fabric, [&](PortId end, const management::EndPort& port) {
-                if (!asking && port.sm_lid == manager.lid && port.gid_prefix == manager.prefix &&
-                    (end.port == 0 || fabric.state_of(end) == link::PortState::active)) {
-                    asking = end;
-                }
-            });
-        }
-        if (asking) {
-            ports.push_back(*asking);
-        }
-    }
-    return ports;
-}
-
 void explore_links_that_are_up(const fabric::Fabric& fabric, PortId start,
                                const std::function<void(PortId)>& visit_cabled_port,
                                const std::function<void(PortId)>& visit_member) {
@@ -84,6 +58,41 @@ void explore_links_that_are_up(const fabric::Fabric& fabric, PortId start,
         return fabric.state_of(end) != link::PortState::down;
     };
     fabric::explore(fabric.topology(), start, is_passable, visit_member);
+}
+
+/// A port of this rank's that can reach another rank's master: a switch's, if there is one.
+std::optional<PortId> find_port_under(const fabric::Fabric& fabric, const Manager& master) {
+    std::set<PortId> reached;
+    explore_links_that_are_up(
+        fabric, master.end, [](PortId) {}, [&](PortId end) { reached.insert(end); });
+    std::optional<PortId> found;
+    for_each_end_port(fabric, [&](PortId end, const management::EndPort& port) {
+        const bool is_better = end.port == 0
+                                   ? !found || found->port != 0
+                                   : !found && fabric.state_of(end) == link::PortState::active;
+        if (is_better && port.sm_lid == master.lid && reached.contains(end)) {
+            found = end;
+        }
+    });
+    return found;
+}
+
+/// For each subnet, a port from which to query the SA: the master SM's own, so that the queries
+/// cross no cable, or one of this rank's if another rank runs the master.
+std::vector<PortId> find_asking_ports(const fabric::Fabric& fabric,
+                                      const std::vector<Manager>& managers) {
+    std::vector<PortId> ports;
+    for (const Manager& manager : managers) {
+        if (!manager.is_master) {
+            continue;
+        }
+        if (fabric.is_here(manager.end.node)) {
+            ports.push_back(manager.end);
+        } else if (const std::optional<PortId> own = find_port_under(fabric, manager)) {
+            ports.push_back(*own);
+        }
+    }
+    return ports;
 }
 
 /// A port is unready if it is up but not Active.
@@ -167,11 +176,25 @@ std::vector<Subnet> get_subnets(Daemon& daemon, const GetSubnets& /*request*/) {
     return all;
 }
 
+Done note_fallback(Daemon& daemon, const NoteFallback& request) {
+    daemon.fallbacks.erase(request.manager);
+    if (request.warning) {
+        daemon.fallbacks[request.manager] = *request.warning;
+    }
+    return {};
+}
+
+GetFallbacks::Reply get_fallbacks(Daemon& daemon, const GetFallbacks& /*request*/) {
+    return daemon.fallbacks;
+}
+
 } // namespace
 
 void add_subnet_handlers(Daemon& daemon) {
     daemon.add(get_subnet_state);
     daemon.add(get_subnets);
+    daemon.add(note_fallback);
+    daemon.add(get_fallbacks);
 }
 
 } // namespace weft::daemon

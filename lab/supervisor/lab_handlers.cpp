@@ -75,8 +75,12 @@ Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
         co_await manager.catch_up();
         if (request.starting) {
             std::ranges::for_each(manager.complaints.all(), std::bind_front(&Call::warn, &call));
-        } else if (const auto& fallback = manager.complaints.fallback()) {
-            call.warn(*fallback);
+        }
+    }
+    if (!request.starting) {
+        for (const auto& [manager, warning] :
+             co_await call.lab.fabric.ask(daemon::GetFallbacks{})) {
+            call.warn(warning);
         }
     }
     co_return call.outcome();

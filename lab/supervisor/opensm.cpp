@@ -10,12 +10,23 @@ namespace weft::lab {
 
 OpenSm::OpenSm(Supervisor& lab, const ManagerPlan& own, Machine* machine)
     : plan(own), lab_(lab), machine_(machine), log_(lab.folder, "opensm" + own.suffix, own.guest) {
-    log_.on_line = [this](const std::string& line) { complaints.read(line); };
+    log_.on_line = [this](const std::string& line) {
+        complaints.read(line);
+        share_fallback();
+    };
+}
+
+void OpenSm::share_fallback() {
+    if (shared_fallback_ != complaints.fallback()) {
+        shared_fallback_ = complaints.fallback();
+        lab_.fabric.tell(daemon::NoteFallback{{plan.node, plan.port}, shared_fallback_});
+    }
 }
 
 bool OpenSm::configure(const ManagerConfig& config) {
     config.stage(lab_.folder);
     complaints.start_afresh(config);
+    share_fallback();
     return std::exchange(read_only_at_start_, config.read_only_at_start()) !=
            config.read_only_at_start();
 }

@@ -42,6 +42,7 @@ class OpenSm {
   private:
     [[nodiscard]] bool should_run() const { return is_wanted_ && faults_ == 0; }
     [[nodiscard]] bool can_start() const;
+    void share_fallback();
     Task<Child> start_natively(posix::Fd output);
     Task<> signal(std::string action, int number);
 
@@ -50,6 +51,7 @@ class OpenSm {
     Log log_;
     Child process_;
     std::string read_only_at_start_;
+    std::optional<std::string> shared_fallback_;
     unsigned faults_ = 0;
     bool is_wanted_ = true;
     bool awaits_guests_ = true;

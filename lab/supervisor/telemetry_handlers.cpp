@@ -58,10 +58,8 @@ Task<api::Top> get_top(Call& call, api::GetTop request) {
 
 Task<std::string> get_routes(Call& call, api::GetRoutes request) {
     telemetry::DiagnosisInput input = co_await add_routes(call.lab, telemetry::DiagnosisInput{});
-    for (const OpenSm& manager : call.lab.managers) {
-        if (const auto& fallback = manager.complaints.fallback()) {
-            call.warn(*fallback);
-        }
+    for (const auto& [manager, warning] : co_await call.lab.fabric.ask(daemon::GetFallbacks{})) {
+        call.warn(warning);
     }
     auto write = [routes = std::move(input.routes), request] {
         std::ostringstream text;
@@ -92,11 +90,9 @@ Task<telemetry::SubnetManager> examine_manager(Supervisor& lab, fabric::PortId p
         return ask_manager(folder, port, lid, from);
     };
     telemetry::SubnetManager manager = co_await lab.loop.offload(std::move(ask));
-    for (const OpenSm& own : lab.managers) {
-        if (manager.state == telemetry::SubnetManager::master &&
-            fabric::PortId{own.plan.node, own.plan.port} == port) {
-            manager.fallback = own.complaints.fallback().value_or("");
-        }
+    if (manager.state == telemetry::SubnetManager::master) {
+        auto fallbacks = co_await lab.fabric.ask(daemon::GetFallbacks{});
+        manager.fallback = fallbacks[port];
     }
     co_return manager;
 }

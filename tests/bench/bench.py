@@ -64,6 +64,8 @@ def main() -> None:
     print()
     for goal in report.goals:
         print(f"{'met' if goal.met else 'MISSED':8}{goal}")
+    for what in report.unmeasured:
+        print(f"not measured: {what}")
     print("\nThese are also in build/bench.json and build/bench.png.")
     sys.exit(0 if all(goal.met for goal in report.goals) else 1)
 

@@ -48,6 +48,7 @@ class Goal:
 class Report:
     figures: dict[str, Figure] = field(default_factory=dict)
     goals: list[Goal] = field(default_factory=list)
+    unmeasured: list[str] = field(default_factory=list)
 
     def add(self, name: str, values: Iterable[float]) -> None:
         measured = list(values)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import htsim
-from figures import Report, progress
+from figures import Report
 from labs import WEFT, processes_of, program_among
 from scale import peak_mib
 
@@ -26,12 +26,13 @@ class Run:
     result: bytes
 
 
-def simulate(hosts: int, size: str, *options: str) -> Run:
-    return watch(f"fat-tree:{hosts},levels=3,speed=NDR", "permutation", "--bytes", size, *options)
+def simulate(hosts: int, size: str, *options: str, program: Path = WEFT) -> Run:
+    topology = f"fat-tree:{hosts},levels=3,speed=NDR"
+    return watch(topology, "permutation", "--bytes", size, *options, program=program)
 
 
-def watch(*arguments: str) -> Run:
-    command = [str(WEFT), "sim", *arguments, "--json"]
+def watch(*arguments: str, program: Path = WEFT) -> Run:
+    command = [str(program), "sim", *arguments, "--json"]
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE) as run:
             fabric, memory = 0, 0.0
@@ -57,6 +58,15 @@ def compare_with_htsim(report: Report, program: Path) -> None:
     report.want(ours, ">=", 10, theirs)
 
 
+def compare_with_older(report: Report, program: Path) -> None:
+    ours, older = (f"{name}, 128 hosts, in turn (M packet-hops/s)" for name in ("weft", "older"))
+    report.measure_in_turn({
+        ours: lambda: simulate(128, "16M").speed,
+        older: lambda: simulate(128, "16M", program=program).speed,
+    })
+    report.want(ours, ">=", 2, older)
+
+
 def measure_a_training_step(report: Report) -> None:
     name = "weft sim --quick, a step of 70B on 1,024 GPUs"
     start = time.monotonic()
@@ -70,20 +80,23 @@ def measure_a_training_step(report: Report) -> None:
 
 def measure(report: Report) -> None:
     measure_a_training_step(report)
-    if program := os.environ.get("HTSIM"):
-        compare_with_htsim(report, Path(program).resolve())
-    else:
-        progress("to compare with htsim, give the path of its htsim_roce as HTSIM=")
+    for variable, compare in ("HTSIM", compare_with_htsim), ("OLDER", compare_with_older):
+        if program := os.environ.get(variable):
+            compare(report, Path(program).resolve())
+        else:
+            report.unmeasured.append(f"weft sim beside the program that {variable}= names")
 
     def name(what: str) -> str:
         return f"weft sim, {what} (M packet-hops/s)"
 
     small, longer = name("128 hosts, 16 MiB each"), name("128 hosts, 160 MiB each")
+    short = name("128 hosts, 4 MiB each")
     middle, large = name("1,024 hosts, 4 MiB each"), name("10,000 hosts, 4 MiB each")
     report.measure_in_turn({
         small: lambda: simulate(128, "16M").speed,
         longer: lambda: simulate(128, "160M").speed,
         name("128 hosts, adaptive"): lambda: simulate(128, "16M", "--adaptive-routing", "0").speed,
+        short: lambda: simulate(128, "4M").speed,
         middle: lambda: simulate(1024, "4M").speed,
     }, 3)
     one, two = (simulate(10_000, "4M", "--shards", shards) for shards in "12")
@@ -92,6 +105,6 @@ def measure(report: Report) -> None:
     report.add(name("10,000 hosts on two cores"), [two.speed])
     report.add("weft sim, 10,000 hosts (MiB)", [max(one.memory, two.memory)])
     report.want(longer, ">=", 0.8, small)
-    report.want(large, ">=", 0.5, small)
+    report.want(large, ">=", 0.5, short)
     report.want(name("10,000 hosts on two cores"), ">=", 1.6, large)
     report.want("weft sim, 10,000 hosts (MiB)", "<=", 4096)

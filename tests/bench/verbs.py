@@ -6,6 +6,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -156,6 +157,8 @@ def measure_beside_a_busy_process(report: Report, lab: Lab) -> None:
 
 def measure(report: Report) -> None:
     with guests_with_echo() as lab:
+        niceness = os.getpriority(os.PRIO_PROCESS, lab.process("weft-fabric"))
+        report.add("the fabric's nice value", [niceness])
         measure_device(report, lab, WEFT)
         measure_beside_a_busy_process(report, lab)
         measure_long_path(report, lab)

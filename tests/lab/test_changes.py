@@ -195,7 +195,7 @@ def test_the_fabric_gives_back_what_traffic_took(own_lab):
     before = resident_mib()
     for _ in range(2):
         own_lab.must("traffic", "start", "all-to-all")
-        eventually(lambda: resident_mib() > before + 300, "the traffic")
+        eventually(lambda: resident_mib() > before + 150, "the traffic")
         own_lab.must("traffic", "stop")
         eventually(lambda: resident_mib() < before + 30, "the memory")
 

@@ -11,7 +11,7 @@ from labs import BUILT_TESTS, TIMEOUT, TOP, WEFT, decode, eventually
 from simulations import sim
 from splits import MPIRUN, part_of, split
 from websites import serving
-from workloads import last_words
+from workloads import TRANSFER, last_words
 
 SHAPE = "spine-leaf:8,leaves=4,spines=2,links=1,rate=100M"
 DIVISIONS = {"whole": (1, 1), "shards": (1, 3), "ranks": (2, 1), "both": (2, 2)}
@@ -69,6 +69,10 @@ def test_traffic_top_and_captures(own_lab, tmp_path):
                 moved(lab, "pairs", "node1", "node8", "--bytes", "100K")
             packets = decode(tmp_path / f"{port}.pcap", "infiniband.bth.opcode", "frame.len")
             answer[port] = [packet for packet in packets if int(packet[0]) < 17]
+        with lab.capturing(own_lab.route("node1", "node8")[2], tmp_path / "cut.pcap"):
+            moved(lab, "pairs", "node1", "node8", "--bytes", "100K")
+        packets = decode(tmp_path / "cut.pcap", "infiniband.bth.opcode", "frame.len")
+        assert [packet for packet in packets if int(packet[0]) < 17] == answer["node1:1"]
         lab.must("traffic", "start", "pairs", "node1", "node8")
         top = lab.json("top", "--rows", 4, "--interval", "300ms")
         return answer | {"top": ({each["name"] for each in top["busiest"]}, top["active_ports"])}
@@ -99,6 +103,51 @@ def test_a_scenario_and_its_diagnosis(own_lab, tmp_path):
     flows, findings, hits = same_answer(own_lab, ask, SHAPE, "--vm", "none")
     assert flows[0][2:] == ("done", 204800) and hits == 5
     assert {kind for kind, _ in findings} == {"degraded", "black-hole"}
+
+
+def test_a_routing_fallback(own_lab, tmp_path):
+    (tmp_path / "opensm.conf").write_text("routing_engine torus-2QoS\n")
+
+    def ask(lab):
+        assert "given up on the routing engine" in lab.weft("wait").stderr
+        return [each["kind"] for each in lab.json("diagnose", "--time", "100ms")["findings"]]
+
+    options = SHAPE, "--vm", "none", "--sm-config", tmp_path
+    assert same_answer(own_lab, ask, *options, divisions=["whole", "ranks"]) == ["routing-fallback"]
+
+
+def test_changes_of_nodes_and_cables(own_lab):
+    def ask(lab):
+        lab.must("link", "remove", "node8:1")
+        lab.must("node", "add", "late", "--cable", "switch4:2")
+        for width in "1x", "4x":
+            lab.must("link", "set", "switch4:3", "switch4:4", f"width={width}")
+        lab.must("link", "down", "switch3:3", "switch3:4")
+        lab.must("wait")
+        ports = {name: (p["state"], p["width"]) for name, p in lab.ports().items()}
+        return ports, moved(lab, "pairs", "node1", "late", "late", "node7", "--bytes", "4M")
+
+    _, flows = same_answer(own_lab, ask, SHAPE.removesuffix(",rate=100M"), "--vm", "none")
+    assert [flow[2:] for flow in flows] == [("done", 4 << 20)] * 2
+
+
+@pytest.mark.long
+def test_slowed_cables_excuse_an_incast_but_not_a_black_hole(own_lab):
+    def ask(lab):
+        incast = moved(lab, "incast", "node8", "--bytes", "2M")
+        assert not any(port["counters"]["transmit_discards"] for port in lab.ports().values())
+        with lab.fault("black-hole node7"):
+            return incast + moved(lab, "pairs", "node1", "node7")
+
+    flows = same_answer(own_lab, ask, SHAPE, "--vm", "none", divisions=["whole", "both"])
+    assert [flow[2] for flow in flows] == ["done"] * 7 + ["unreachable"]
+
+
+def test_guests_in_two_shards(own_lab):
+    own_lab.up("spine-leaf:2,leaves=2,spines=1", "--shards", 2, "--share", f"{TOP}:ro")
+    sent = int(own_lab.pair(f"{TRANSFER} bytes")[1].split()[0])
+    assert own_lab.counters("node1")["receive_bytes"] > sent > 2**26
+    own_lab.sh("node2", "ping -c 2 -i 0.2 -s 60000 node1-ib")
 
 
 def test_ethernet(own_lab):
@@ -138,9 +187,15 @@ def test_reductions(own_lab):
     [
         ("fat-tree:16,radix=4,levels=3", ["all-to-all", "--adaptive-routing", "0"]),
         ("spine-leaf:8,leaves=4,spines=2,link=ethernet", ["incast"]),
+        ("spine-leaf:8,leaves=4,spines=2", ["switch-allreduce"]),
+        ("spine-leaf:8,leaves=4,spines=2", ["ring-allreduce:steps=3", "--quick"]),
+        ("spine-leaf:8,leaves=4,spines=2", ["permutation", "--scenario", "faults.toml"]),
     ],
 )
-def test_simulations(shape, workload):
+def test_simulations(shape, workload, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    faults = ["loss switch4 rate=5%", "link-down switch3:3 at=1us"]
+    (tmp_path / "faults.toml").write_text(f"version = 1\nfaults = {json.dumps(faults)}\n")
     arguments = [shape, *workload, "--bytes", "64K"]
     whole = sim(*arguments, "--shards", 1)
     assert sim(*arguments, "--shards", 3) == whole

@@ -80,6 +80,10 @@ def test_perftest_on_other_transports(lab, operation, transport, kind):
 
 @pytest.mark.debug_kernel
 def test_ipoib(lab):
+    assert lab.sh("node1", "cat /sys/class/net/ib0/mtu") == "4092\n"
+    features = lab.sh("node1", "ethtool -k ib0")
+    for feature in "rx-checksumming", "tx-checksum-ipv4", "tx-tcp-segmentation":
+        assert f"{feature}: on" in features
     recipe(lab, "ipoib", 4 * 12 * MIB, 4 * 4 * MIB)
 
 

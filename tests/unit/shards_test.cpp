@@ -151,6 +151,34 @@ TEST_F(DividedFabric, ALinkChangesAtBothEndsAndGoesDownOnlyOnce) {
     }
 }
 
+TEST_F(DividedFabric, ALinkGetsAllItsRatesBackInOneTraining) {
+    const auto widths = [&] {
+        net.run(1us);
+        return std::pair{net.port("switch2:3").active().widths,
+                         net.port("switch3:2").active().widths};
+    };
+    const auto both =
+        read_faults(net, {"degrade switch2:3 width=1x", "degrade switch3:2 width=1x"});
+    std::vector<unsigned> numbers = faults.add(both);
+    EXPECT_EQ(widths(), std::pair(link::x1, link::x1));
+    faults.clear(numbers);
+    EXPECT_EQ(widths(), std::pair(link::x4, link::x4));
+    numbers = faults.add(both);
+    faults.clear({numbers[0]});
+    EXPECT_EQ(widths(), std::pair(link::x1, link::x1));
+    faults.clear({numbers[1]});
+    EXPECT_EQ(widths(), std::pair(link::x4, link::x4));
+
+    net.fabric.change_cable(net.end("switch3:2"),
+                            {.rates = link::Rates::up_to(link::x1, link::edr)});
+    EXPECT_EQ(widths(), std::pair(link::x1, link::x1));
+    const uint64_t downs = net.port("switch2:3").counters.link_downs;
+    net.fabric.change_cable(net.end("switch3:2"),
+                            {.rates = link::Rates::up_to(link::x4, link::edr)});
+    EXPECT_EQ(widths(), std::pair(link::x4, link::x4));
+    EXPECT_EQ(net.port("switch2:3").counters.link_downs, downs + 1);
+}
+
 /// However wide the window has opened, a stalled receiver stops the sender, and nothing is lost.
 TEST_F(DividedFabric, BackPressureCrossesAndAllCreditComesBack) {
     const unsigned job =

@@ -12,11 +12,14 @@ namespace {
 using hosts::Flow;
 using link::Counters;
 
-class SlowedFabric : public testing::TestWithParam<const char*>, public Network {
+class SlowedFabric : public testing::TestWithParam<std::tuple<const char*, uint32_t>>,
+                     public Network {
   protected:
     static constexpr int hosts = 32;
 
-    SlowedFabric() : Network(weft::format("spine-leaf:{},rate={}", hosts, GetParam())) {
+    SlowedFabric()
+        : Network(weft::format("spine-leaf:{},rate={}", hosts, std::get<0>(GetParam())),
+                  std::get<1>(GetParam())) {
         set_lifetimes({.in_switch = 18, .at_head = 16, .stall_count = 7}); // OpenSM's
     }
 
@@ -27,7 +30,10 @@ class SlowedFabric : public testing::TestWithParam<const char*>, public Network 
     faults::Faults faults{fabric};
 };
 
-INSTANTIATE_TEST_SUITE_P(Rates, SlowedFabric, testing::Values("line", "100M", "1M"));
+INSTANTIATE_TEST_SUITE_P(RatesAndShards, SlowedFabric,
+                         testing::Values(std::tuple{"line", 1}, std::tuple{"100M", 1},
+                                         std::tuple{"1M", 1}, std::tuple{"100M", 2},
+                                         std::tuple{"1M", 2}));
 
 TEST_P(SlowedFabric, AnIncastLosesNothingAndSendsNothingTwice) {
     std::vector<std::pair<std::string, std::string>> pairs;
@@ -65,8 +71,8 @@ TEST_P(SlowedFabric, AStalledVlStillTimesOutBesideOneThatIsBusy) {
 }
 
 TEST_P(SlowedFabric, APeerThatHasGoneIsStillGivenUp) {
-    inject("black-hole node2");
-    const unsigned job = send({{"node1", "node2"}}, {.bytes = 8});
+    inject("black-hole node32");
+    const unsigned job = send({{"node1", "node32"}}, {.bytes = 8});
     run(20s);
     EXPECT_THAT(traffic.results(job), flows_are(Flow::State::unreachable));
 }

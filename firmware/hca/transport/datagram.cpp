@@ -63,7 +63,11 @@ weft_wc_status check_large_send(const WorkRequest& request, uint32_t mtu) {
 
 bool passes_ip_checksums(const Payload& payload) {
     std::array<std::byte, Payload::capacity> copy;
-    if (payload.size() == 0 || payload.size() > copy.size()) {
+    if (payload.size() < Ipv4::size || payload.size() > copy.size()) {
+        return false;
+    }
+    payload.read(0, std::span{copy}.first(4));
+    if (!carries_ipv4(copy)) {
         return false;
     }
     const std::byte* whole = payload.contiguous(0, payload.size());

@@ -124,6 +124,7 @@ class Requester final : public Sender {
     uint8_t rnr_retries_ = 0;
     uint32_t responses_awaited_ = 0;
     uint32_t reprieves_ = 0; ///< consecutive timeouts that slow motion has extended
+    link::Time reprieved_at_{};
 
     // End-to-end flow control. Once the responder's credits are used up, a message is sent only up
     // to the packet that consumes a receive, and the ACK for that packet brings new credits.

@@ -271,8 +271,10 @@ bool Requester::is_only_slow() const {
     if (reprieves_ + 1 >= scheduler.slow_motion().factor) {
         return false;
     }
-    scheduler.slow_motion().survey(scheduler.running_time(), ack_timeout() / 4);
-    return scheduler.slow_motion().is_moving(*qp_.make_packet(Operation::send_only, sending_),
+    const link::Time now = scheduler.running_time();
+    return !scheduler.slow_motion().survey(now, ack_timeout() / 4,
+                                           reprieves_ != 0 ? reprieved_at_ : now) ||
+           scheduler.slow_motion().is_moving(*qp_.make_packet(Operation::send_only, sending_),
                                              Qpn{qp_.number()});
 }
 
@@ -285,6 +287,7 @@ void Requester::timer_expired() {
         return;
     } else if (is_only_slow()) {
         ++reprieves_;
+        reprieved_at_ = qp_.resources().scheduler.running_time();
         qp_.resources().scheduler.start(timer_, ack_timeout());
     } else {
         qp_.count(WEFT_COUNTER_ACK_TIMEOUTS);

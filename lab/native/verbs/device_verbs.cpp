@@ -14,7 +14,7 @@ constexpr uint64_t device_capabilities =
     IB_UVERBS_DEVICE_SRQ_RESIZE | IB_UVERBS_DEVICE_MEM_WINDOW |
     IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_XRC |
     IB_UVERBS_DEVICE_MEM_MGT_EXTENSIONS | IB_UVERBS_DEVICE_FLUSH_GLOBAL |
-    IB_UVERBS_DEVICE_ATOMIC_WRITE;
+    IB_UVERBS_DEVICE_ATOMIC_WRITE | IB_UVERBS_DEVICE_UD_IP_CSUM;
 
 ib_uverbs_query_device_resp limits_of(const kernel::Device& device) {
     const weft_device_info& info = device.info;

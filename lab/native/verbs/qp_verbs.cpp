@@ -106,6 +106,7 @@ void create_qp(Context& context, const Request& request) {
                     request.in<uint64_t>(UVERBS_ATTR_CREATE_QP_USER_HANDLE)});
     SharedQp& qp = *handle->shared;
     qp.created.type = type;
+    qp.created.flags |= type == WEFT_QP_UD ? WEFT_QP_CHECK_IP_CSUM : 0;
     qp.created.flags |= (flags & IB_UVERBS_QP_CREATE_SQ_SIG_ALL) != 0 ? WEFT_QP_SIGNAL_ALL : 0;
     qp.created.flags |= (flags & IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK) != 0
                             ? WEFT_QP_NO_MULTICAST_LOOPBACK
