@@ -102,6 +102,7 @@ TEST_F(VirtualFunctions, NewGuidsWaitForTheVfsDriverToGo) {
     tenant.function.reset();
     EXPECT_EQ(vf.identity().guid, Guid{0x10});
     EXPECT_EQ(vf.end_port(1).guids[0], Guid{0x11});
+    net.fabric.shards().spread_news();
     EXPECT_THAT(places, testing::Contains("node1-vswitch:3"));
     change.node_guid = 0;
     pf.command(WEFT_CMD_MODIFY_VF, 0, change);
