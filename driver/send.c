@@ -10,7 +10,8 @@ WEFT_ASSERT_SAME(WEFT_SEND_INLINE, IB_SEND_INLINE);
 
 /* The longest entry has room for a large send's headers, however many SGEs it has. */
 static_assert(sizeof(struct weft_send_wqe) + sizeof(struct weft_address) +
-	      WEFT_MAX_SGE * sizeof(struct weft_sge) + WEFT_LSO_HEADERS <= BIT(WEFT_MAX_LOG_STRIDE));
+	      WEFT_MAX_SGE * sizeof(struct weft_sge) + WEFT_LSO_HEADERS <=
+	      BIT(WEFT_MAX_LOG_STRIDE));
 
 int weft_sq_init(struct weft_dev *dev, struct weft_sq *sq, const struct ib_qp_init_attr *attr,
 		 const struct weft_user_ring *user)
