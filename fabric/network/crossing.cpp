@@ -60,8 +60,8 @@ void Crossing::state_changed(link::Port& port, link::PortState /*previous*/) {
 
 std::span<std::byte> Crossing::tell(Message message) {
     message.to = far_number_;
-    std::span<std::byte> room = mailbag_.extend(sizeof message + message.size,
-                                                message.is_exact ? message.due : scheduler_.now());
+    const std::span<std::byte> room = mailbag_.extend(
+        sizeof message + message.size, message.is_exact ? message.due : scheduler_.now());
     std::memcpy(room.data(), &message, sizeof message);
     return room.subspan(sizeof message);
 }
@@ -185,14 +185,17 @@ void Crossing::deliver(std::span<const std::byte> mail,
 void Crossing::hear(const Message& message, std::span<const std::byte> rest) {
     switch (message.kind) {
     case Message::offer:
-        return hear_offer(message);
+        hear_offer(message);
+        break;
     case Message::recovery:
         ++near_.counters.link_recoveries;
-        return;
+        break;
     case Message::packet:
-        return hear_packet(message, rest);
+        hear_packet(message, rest);
+        break;
     case Message::credit:
-        return hear_credit(message);
+        hear_credit(message);
+        break;
     }
 }
 

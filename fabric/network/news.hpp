@@ -26,7 +26,7 @@ class News {
                       hear(Item{bytes});
                   } else {
                       Item item;
-                      std::memcpy(&item, bytes.data(), sizeof item);
+                      bytes.copy(reinterpret_cast<char*>(&item), sizeof item);
                       hear(item);
                   }
               }) {}

@@ -76,8 +76,11 @@ Time Shards::own_next_due() {
 }
 
 Time Shards::next_due() {
+    if (is_virtual_ && ranks_ != nullptr) {
+        return agreed_due_;
+    }
     if (is_virtual_) {
-        return ranks_ != nullptr ? agreed_due_ : has_news() ? now() : own_next_due();
+        return has_news() ? now() : own_next_due();
     }
     const Time due = has_work() ? now() : own_next_due();
     for (Shard& shard : shards_) { // so that all of them discount the same stalls
@@ -130,15 +133,15 @@ void Shards::run_shards(Time now) {
     const auto is_loaded = [&](Shard& shard) {
         link::Scheduler& scheduler = shard.scheduler;
         constexpr size_t weight_of_an_event = 16; // a packet in real time is mostly in a train
-        size_t load = is_virtual_ ? weight_of_an_event * scheduler.calendar().count_at(now)
-                      : scheduler.has_work() ? scheduler.injected()
-                                             : 0;
+        const size_t recent = scheduler.has_work() ? scheduler.injected() : 0;
+        size_t load =
+            is_virtual_ ? weight_of_an_event * scheduler.calendar().count_at(now) : recent;
         for (const Mailbag& bag : shard.from_shards) {
             load += bag.bytes.size() / wire::Payload::capacity;
         }
         return load >= division.least_load;
     };
-    if (std::ranges::count_if(shards_, is_loaded) > 1) {
+    if (team_ && std::ranges::count_if(shards_, is_loaded) > 1) {
         team_->run();
         return;
     }

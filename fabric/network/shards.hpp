@@ -41,7 +41,7 @@ class Shards {
     void start_virtual_time();
     [[nodiscard]] bool is_virtual() const { return is_virtual_; }
 
-    template <class Item, class Hear> [[nodiscard]] Subscription listen(Hear hear) {
+    template <class Item, class Hear> [[nodiscard]] Subscription listen(const Hear& hear) {
         auto made = std::make_unique<News::Listener>(std::function<void(const Item&)>{hear});
         listeners_.push_back(*made);
         return made;

@@ -180,6 +180,7 @@ void Port::leave(PacketPtr&& packet) {
     }
 }
 
+// NOLINTBEGIN(misc-no-recursion): the taps are met once at each end of the cable
 /// A train stays whole unless something here must see its packets.
 [[gnu::noinline]] void Port::pass_taps(Taps::Direction direction, PacketPtr&& packet) {
     Taps& own = taps(direction);
@@ -243,6 +244,7 @@ void Port::arrive(PacketPtr&& packet) {
         accept(std::move(packet));
     }
 }
+// NOLINTEND(misc-no-recursion)
 
 void Port::accept(PacketPtr&& packet) {
     if (packet->damage != 0) [[unlikely]] {

@@ -18,7 +18,8 @@ class Wheel {
     static unsigned slot_of(Time time) { return static_cast<uint64_t>(time.count()) % slots; }
 
     [[nodiscard]] bool reaches(Time time) const {
-        return static_cast<uint64_t>((time - start).count()) < slots;
+        const auto ahead = static_cast<uint64_t>((time - start).count());
+        return ahead < slots;
     }
 
     void use(unsigned slot) {

@@ -105,7 +105,7 @@ api::Outcome add_node(Daemon& daemon, const api::AddNode& request) {
 }
 
 Done set_power(Daemon& daemon, const SetPower& request) {
-    fabric::Fabric& fabric = daemon.fabric;
+    const fabric::Fabric& fabric = daemon.fabric;
     for (const uint32_t index : request.nodes) {
         if (!request.ignores_faults) {
             daemon.faults.check_may_have_power(index);

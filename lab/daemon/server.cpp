@@ -258,6 +258,20 @@ bool Server::is_held(link::Time now) {
     return !daemon_->captures.are_idle() && daemon_->captures.flush(now);
 }
 
+/// Returns whether traffic must wait.
+bool Server::work_unless_held(link::Time now, bool dispatched) {
+    if (daemon_->ranks) {
+        fabric_.shards().advance_clock(now);
+        deadline_ = hear_ranks() ? now : deadline_;
+    }
+    if (is_held(now)) {
+        deadline_ = now;
+        return true;
+    }
+    work(now, dispatched);
+    return is_held(now);
+}
+
 void Server::run_in_real_time() {
     fabric::Shards& shards = fabric_.shards();
     link::Time next_socket_check{};
@@ -265,17 +279,7 @@ void Server::run_in_real_time() {
 
     while (!supervisor_.is_closed() && !daemon_->simulator) {
         const link::Time now = read_clock();
-        if (daemon_->ranks) {
-            shards.advance_clock(now);
-            deadline_ = hear_ranks() ? now : deadline_;
-        }
-        bool held = is_held(now);
-        if (held) {
-            deadline_ = now;
-        } else {
-            work(now, dispatched);
-            held = is_held(now);
-        }
+        const bool held = work_unless_held(now, dispatched);
         // Work before replying: a vCPU that is blocked on its reply leaves its core to us.
         const bool awake = !held && (shards.has_work() ||
                                      policy_.should_poll(now, dispatched ? blocked_vcpus() : 0) ||

@@ -37,6 +37,7 @@ class Server {
     void run_in_real_time();
     void await_request();
     bool hear_ranks();
+    bool work_unless_held(link::Time now, bool dispatched);
     [[nodiscard]] bool may_sleep() const { return !daemon_->ranks || daemon_->ranks->may_sleep(); }
     void read_requests();
     void send(const Message& message);

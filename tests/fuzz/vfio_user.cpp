@@ -52,7 +52,7 @@ std::vector<std::byte> make_message(Command command, Input& input) {
 } // namespace
 
 void fuzz(Input& input) {
-    fabric::Fabric fabric{fabric::generate("back-to-back")};
+    const fabric::Fabric fabric{fabric::generate("back-to-back")};
     posix::Reactor reactor;
     auto [ours, theirs] = posix::socket_pair();
     device::Session session{reactor, std::move(theirs), fabric.adapter(0)};

@@ -177,7 +177,7 @@ TEST(Switch, AStallEndsWithItsLinkOrItsLifetimes) {
 }
 
 TEST(Switch, AMulticastPacketThatCirclesDoesNotHoldUpTheTurn) {
-    Network net{"torus:4"};
+    const Network net{"torus:4"};
     Mad members = make_smp(Method::set, SmAttribute::multicast_forwarding_table);
     members.set_entry<uint16_t>(0, 0b1110);
     for (unsigned number = 1; number <= 4; ++number) {
