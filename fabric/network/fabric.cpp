@@ -333,6 +333,9 @@ void Fabric::change_cable(PortId end, const link::Cable& properties) {
             port(each).change_cable(properties);
         }
     }
+    if (has_new_rates) { // no new offer may leave before the far end has forgotten the old one
+        on_each_rank(*this, [] { return true; });
+    }
 }
 
 void Fabric::set_timing(PortId end, link::Time delay, uint64_t cuts_through_from) const {

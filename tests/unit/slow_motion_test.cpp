@@ -63,7 +63,7 @@ TEST_P(SlowedFabric, AStalledVlStillTimesOutBesideOneThatIsBusy) {
     const unsigned stuck = send({{"node1", "node2"}});
     const unsigned busy =
         send({{"node3", "node2"}, {"node4", "node2"}}, {.bytes = 2 << 20, .sls = {.usual = 1}});
-    run(20s);
+    run(20s * std::get<1>(GetParam())); // shards take twice as long to be sure
     EXPECT_GT(port("switch1:2").counters.transmit_discards, 0);
     EXPECT_THAT(traffic.results(stuck), flows_are(Flow::State::unreachable));
     run(30s);
