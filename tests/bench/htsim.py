@@ -42,8 +42,8 @@ def connection_matrix() -> Iterator[Path]:
         yield matrix
 
 
-def simulate(program: Path, matrix: Path) -> tuple[float, float]:
-    """Millions of packet-hops, and the seconds that they took, without the setting up."""
+def simulate(program: Path, matrix: Path) -> float:
+    """Millions of packet-hops a second, without the setting up."""
     options = {"nodes": HOSTS, "tiers": 3, "tm": matrix, "linkspeed": 400_000, "mtu": MTU,
                "strat": "ecmp_host", "paths": 1, "q": 1000, "end": 1_000_000, "o": "log"}
     command = [str(word) for key, value in options.items() for word in (f"-{key}", value)]
@@ -63,4 +63,4 @@ def simulate(program: Path, matrix: Path) -> tuple[float, float]:
     assert run.returncode == 0 and counts and text.count(" finished at ") == HOSTS, text[-2000:]
     packets_of_a_flow = BYTES / MTU + int(counts[1]) / HOSTS
     hops = 2 * packets_of_a_flow * sum(cables_between(*pair) for pair in permutation())
-    return hops / 1e6, times["end"] - times["start"]
+    return hops / 1e6 / (times["end"] - times["start"])

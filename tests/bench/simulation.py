@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 import os
 import re
 import subprocess
@@ -53,7 +52,7 @@ def compare_with_htsim(report: Report, program: Path) -> None:
     with htsim.connection_matrix() as matrix:
         report.measure_in_turn({
             ours: lambda: watch(htsim.TOPOLOGY, str(matrix)).speed,
-            theirs: lambda: operator.truediv(*htsim.simulate(program, matrix)),
+            theirs: lambda: htsim.simulate(program, matrix),
         }, 3)
     report.want(ours, ">=", 10, theirs)
 

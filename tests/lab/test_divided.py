@@ -62,17 +62,17 @@ def test_routes_and_the_dashboard(own_lab, tmp_path):
 
 
 def test_traffic_top_and_captures(own_lab, tmp_path):
+    def data_passing(lab, port):
+        with lab.capturing(port, tmp_path / f"{port}.pcap"):
+            moved(lab, "pairs", "node1", "node8", "--bytes", "100K")
+        packets = decode(tmp_path / f"{port}.pcap", "infiniband.bth.opcode", "frame.len")
+        return [packet for packet in packets if int(packet[0]) < 17]
+
     def ask(lab):
         answer = {"all-to-all": moved(lab, "all-to-all", "--bytes", "20K")}
         for port in "node1:1", "node8:1":
-            with lab.capturing(port, tmp_path / f"{port}.pcap"):
-                moved(lab, "pairs", "node1", "node8", "--bytes", "100K")
-            packets = decode(tmp_path / f"{port}.pcap", "infiniband.bth.opcode", "frame.len")
-            answer[port] = [packet for packet in packets if int(packet[0]) < 17]
-        with lab.capturing(own_lab.route("node1", "node8")[2], tmp_path / "cut.pcap"):
-            moved(lab, "pairs", "node1", "node8", "--bytes", "100K")
-        packets = decode(tmp_path / "cut.pcap", "infiniband.bth.opcode", "frame.len")
-        assert [packet for packet in packets if int(packet[0]) < 17] == answer["node1:1"]
+            answer[port] = data_passing(lab, port)
+        assert data_passing(lab, own_lab.route("node1", "node8")[2]) == answer["node1:1"]
         lab.must("traffic", "start", "pairs", "node1", "node8")
         top = lab.json("top", "--rows", 4, "--interval", "300ms")
         return answer | {"top": ({each["name"] for each in top["busiest"]}, top["active_ports"])}
