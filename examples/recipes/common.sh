@@ -123,3 +123,12 @@ on_all_with_nccl() {
 	done
 	weft exec --all "$@" </dev/null
 }
+
+# on_gpus COMMAND...: as a rank of PyTorch on every host. NCCL takes two ranks on one GPU only if their
+# hosts' IDs differ. Unless it is told GIN's type, NCCL 2.28 crashes on any HCA that is not an mlx5.
+on_gpus() {
+	export NCCL_GIN_TYPE=2 NCCL_SOCKET_IFNAME=eth0
+	# shellcheck disable=SC2016 # the hosts expand these
+	on_all_with_nccl sh -c 'RANK=$WEFT_RANK WORLD_SIZE=$WEFT_SIZE MASTER_ADDR=${WEFT_HOSTS%%[, ]*} \
+		MASTER_PORT=29500 USE_LIBUV=0 NCCL_HOSTID=$(hostname) exec "$@"' sh "$@"
+}

@@ -130,11 +130,19 @@ def test_the_gpu_recipe_starts_its_ranks(own_lab):
 @pytest.mark.long
 @pytest.mark.skipif("CUDA_PYTHON" not in os.environ, reason="set CUDA_PYTHON, which needs a GPU")
 @pytest.mark.parametrize("adds", [False, True], ids=["hosts", "switches"])
-def test_pytorch_with_nccl(own_lab, adds):
+@pytest.mark.parametrize(
+    "recipe, verdict",
+    [
+        ("nccl-gpu", "every collective is right on 4 ranks"),
+        ("pytorch-gpu", "on 4 ranks, the loss equals that of one process"),
+    ],
+    ids=["collectives", "training"],
+)
+def test_a_gpu_with_nccl(own_lab, recipe, verdict, adds):
     lab = own_lab.up("star:4", *NATIVE)
     plugin = {"NCCL_NET_PLUGIN": PLUGIN[1], "NCCL_COLLNET_ENABLE": "1"} if adds else {}
-    output = run_recipe(lab, "pytorch-gpu", os.environ["CUDA_PYTHON"], **plugin)
-    assert "NET/IB : Using [0]weft0" in output and "the loss equals that of one process" in output
+    output = run_recipe(lab, recipe, os.environ["CUDA_PYTHON"], **plugin)
+    assert "NET/IB : Using [0]weft0" in output and verdict in output
     assert min(received(lab)) > 10 * MIB
     assert any(each["reductions"] for each in lab.json("reductions")["switches"]) == adds
 
