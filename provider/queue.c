@@ -6,26 +6,61 @@
 #include "weft.h"
 
 #define WEFT_RESOURCE_QUEUE ((uint64_t)WEFT_DRIVER_ID << 32)
+#define WEFT_SPARE_SIZE (128 * 1024)
 
-static void *weft_queue_alloc(struct weft_queue *queue, size_t page_size)
+static void *weft_map(size_t size, int flags)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void weft_release_spare(struct weft_context *ctx)
+{
+	if (ctx->spare_size)
+		munmap(ctx->spare, ctx->spare_size);
+}
+
+/* A mapping and a page fault for each small queue would be a third of the cost of a QP. */
+static void *weft_take_spare(struct weft_context *ctx, size_t size)
+{
+	uint8_t *memory;
+
+	pthread_mutex_lock(&ctx->spare_lock);
+	if (ctx->spare_size < size) {
+		weft_release_spare(ctx);
+		ctx->spare = weft_map(WEFT_SPARE_SIZE, MAP_POPULATE);
+		ctx->spare_size = ctx->spare ? WEFT_SPARE_SIZE : 0;
+	}
+	memory = ctx->spare;
+	if (memory) {
+		ctx->spare += size;
+		ctx->spare_size -= size;
+	}
+	pthread_mutex_unlock(&ctx->spare_lock);
+	return memory;
+}
+
+static void *weft_queue_alloc(struct weft_queue *queue, struct weft_context *ctx)
 {
 	struct weft_pd *pd = queue->parent;
 	void *memory;
 
 	if (pd && pd->parent.alloc) {
-		memory = pd->parent.alloc(&pd->ibpd, pd->parent.pd_context, queue->size, page_size,
-					  WEFT_RESOURCE_QUEUE);
+		memory = pd->parent.alloc(&pd->ibpd, pd->parent.pd_context, queue->size,
+					  ctx->page_size, WEFT_RESOURCE_QUEUE);
 		if (memory != IBV_ALLOCATOR_USE_DEFAULT) {
 			queue->from_allocator = true;
 			return memory ? memset(memory, 0, queue->size) : NULL;
 		}
 	}
 
-	memory = mmap(NULL, queue->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-		      -1, 0);
-	if (memory == MAP_FAILED)
-		return NULL;
-	if (ibv_dontfork_range(memory, queue->size)) {
+	if (queue->size <= WEFT_SPARE_SIZE / 8)
+		memory = weft_take_spare(ctx, queue->size);
+	else
+		memory = weft_map(queue->size, 0);
+	if (memory && ibv_dontfork_range(memory, queue->size)) {
 		munmap(memory, queue->size);
 		return NULL;
 	}
@@ -36,7 +71,7 @@ static void *weft_queue_alloc(struct weft_queue *queue, size_t page_size)
 int weft_queue_init(struct weft_queue *queue, struct ibv_context *ibctx, struct ibv_pd *ibpd,
 		    uint32_t depth, uint8_t log_stride)
 {
-	size_t page_size = to_weft_context(ibctx)->page_size;
+	struct weft_context *ctx = to_weft_context(ibctx);
 	uint8_t log_depth = weft_log2(depth, 1);
 	size_t ring_size = (size_t)1 << (log_depth + log_stride);
 
@@ -44,10 +79,10 @@ int weft_queue_init(struct weft_queue *queue, struct ibv_context *ibctx, struct 
 		.mask = (1U << log_depth) - 1,
 		.log_depth = log_depth,
 		.log_stride = log_stride,
-		.size = align(ring_size + sizeof(*queue->record), page_size),
+		.size = align(ring_size + sizeof(*queue->record), ctx->page_size),
 		.parent = ibpd && to_weft_pd(ibpd)->parent.pd ? to_weft_pd(ibpd) : NULL,
 	};
-	queue->entries = weft_queue_alloc(queue, page_size);
+	queue->entries = weft_queue_alloc(queue, ctx);
 	if (!queue->entries)
 		return ENOMEM;
 

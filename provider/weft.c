@@ -82,6 +82,8 @@ static void weft_free_context(struct ibv_context *ibctx)
 {
 	struct weft_context *ctx = to_weft_context(ibctx);
 
+	weft_release_spare(ctx);
+	pthread_mutex_destroy(&ctx->spare_lock);
 	if (ctx->wake)
 		munmap(ctx->wake, ctx->page_size);
 	if (ctx->doorbells)
@@ -192,6 +194,7 @@ static struct verbs_context *weft_open(struct ibv_device *device, int cmd_fd, bo
 	if (!ctx)
 		return NULL;
 
+	pthread_mutex_init(&ctx->spare_lock, NULL);
 	err = weft_context_init(ctx, imported);
 	if (err) {
 		weft_free_context(&ctx->vctx.context);

@@ -32,6 +32,10 @@ struct weft_context {
 	size_t page_size;
 	uint32_t max_wr;
 	uint32_t max_cqe;
+	/* Mapped ahead for small queues, which unmap their own pages. */
+	pthread_mutex_t spare_lock;
+	uint8_t *spare;
+	size_t spare_size;
 };
 
 /* A protection domain, or a parent domain that wraps one. */
@@ -330,6 +334,7 @@ int weft_destroy_qp(struct ibv_qp *ibqp);
 int weft_queue_init(struct weft_queue *queue, struct ibv_context *ibctx, struct ibv_pd *ibpd,
 		    uint32_t depth, uint8_t log_stride);
 void weft_queue_cleanup(struct weft_queue *queue);
+void weft_release_spare(struct weft_context *ctx);
 struct weft_user_ring weft_queue_describe(const struct weft_queue *queue, void *cookie);
 
 /* recv.c */

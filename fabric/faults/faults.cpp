@@ -59,11 +59,17 @@ void Faults::clear(const std::vector<unsigned>& numbers) {
 }
 
 void Faults::check_unused(const fabric::Topology::Cable& cable) const {
+    std::vector<unsigned> numbers;
     for (const auto& [number, injection] : injections_) {
         const auto& ports = injection.fault.ports;
-        if (std::ranges::count(ports, cable.a) + std::ranges::count(ports, cable.b) != 0 &&
-            status_of({number}).front().state != Injection::State::over) {
-            refuse("fault {} is on the cable at {}; clear that first", number,
+        if (std::ranges::count(ports, cable.a) + std::ranges::count(ports, cable.b) != 0) {
+            numbers.push_back(number);
+        }
+    }
+    const std::vector<Status> statuses = status_of(numbers);
+    for (size_t index = 0; index < numbers.size(); ++index) {
+        if (statuses[index].state != Injection::State::over) {
+            refuse("fault {} is on the cable at {}; clear that first", numbers[index],
                    site_.fabric.topology().name_of(cable.a));
         }
     }

@@ -13,6 +13,12 @@ constexpr auto is_running = [](const auto* entry) {
     return entry->result.state == Flow::State::running;
 };
 
+std::vector<Traffic::Result> results_of(const auto& entries) {
+    std::vector<Traffic::Result> all(entries.size());
+    std::ranges::transform(entries, all.begin(), [](const auto* entry) { return entry->result; });
+    return all;
+}
+
 } // namespace
 
 Traffic::Traffic(fabric::Fabric& fabric)
@@ -200,9 +206,7 @@ void Traffic::halt(const Entries& entries) {
 std::vector<Traffic::Result> Traffic::results(std::optional<unsigned> job) {
     const Entries chosen = entries_of(job);
     bring_up_to_date(chosen);
-    std::vector<Result> all(chosen.size());
-    std::ranges::transform(chosen, all.begin(), &Entry::result);
-    return all;
+    return results_of(chosen);
 }
 
 size_t Traffic::count_running(std::optional<unsigned> job) {
@@ -212,17 +216,17 @@ size_t Traffic::count_running(std::optional<unsigned> job) {
 std::vector<Traffic::Result> Traffic::stop(std::optional<unsigned> job) {
     const Entries chosen = entries_of(job);
     halt(chosen);
-    std::vector<Result> all(chosen.size());
-    std::ranges::transform(chosen, all.begin(), &Entry::result);
+    std::vector<Result> all = results_of(chosen);
     std::erase_if(entries_,
                   [=](const auto& each) { return !job || each.second.result.job == job; });
     return all;
 }
 
-void Traffic::stop_using(uint32_t node) {
+void Traffic::stop_using(const std::set<uint32_t>& nodes) {
     Entries chosen = entries_of({});
-    std::erase_if(chosen, [=](const Entry* entry) {
-        return !is_running(entry) || (entry->result.from != node && entry->result.to != node);
+    std::erase_if(chosen, [&](const Entry* entry) {
+        return !is_running(entry) ||
+               (!nodes.contains(entry->result.from) && !nodes.contains(entry->result.to));
     });
     if (!chosen.empty()) {
         halt(chosen);

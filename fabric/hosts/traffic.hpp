@@ -9,6 +9,7 @@
 #include "hosts/path_sls.hpp"
 
 #include <map>
+#include <set>
 
 namespace weft::hosts {
 
@@ -42,8 +43,8 @@ class Traffic {
     unsigned start(const Request& request);
     /// Stops one job, or all jobs, and returns and forgets their results.
     std::vector<Result> stop(std::optional<unsigned> job);
-    /// Stops the flows that use the HCA. Call it before the HCA loses power.
-    void stop_using(uint32_t node);
+    /// Stops the flows that use those HCAs. Call it before they lose power.
+    void stop_using(const std::set<uint32_t>& nodes);
     [[nodiscard]] std::vector<Result> results(std::optional<unsigned> job);
     [[nodiscard]] size_t count_running(std::optional<unsigned> job);
 

@@ -134,12 +134,9 @@ std::vector<uint8_t> write_neighbor_message(const Discovery& message) {
     add_octets(packet, message.address);
 
     // The checksum covers the length, the protocol, the two IP addresses and the message.
-    uint32_t sum = NeighborMessage::size + option + icmpv6;
-    for (size_t at = 8; at < packet.size(); at += 2) {
-        sum += load_big_u16(&packet[at]);
-    }
-    sum = (sum & 0xffff) + (sum >> 16);
-    boost::endian::store_big_u16(&packet[Grh::size + 2], ~(sum + (sum >> 16)));
+    const uint16_t sum = wire::add_up(as_bytes(std::span{packet}).subspan(8),
+                                      NeighborMessage::size + option + icmpv6);
+    boost::endian::store_big_u16(&packet[Grh::size + 2], UINT16_MAX - sum);
     return packet;
 }
 

@@ -3,13 +3,12 @@
 
 #include "hca/addresses.hpp"
 #include "kernel/port.hpp"
+#include "wire/ip_offloads.hpp"
 
 namespace weft::kernel {
 namespace {
 
-struct IpoibHeader : wire::Layout<IpoibHeader, 4> {
-    static constexpr Field<wire::EtherType, 0, 16> type{};
-};
+using wire::IpoibHeader;
 
 constexpr size_t longest_queue = 64;
 constexpr size_t most_peers = 4096;

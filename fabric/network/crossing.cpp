@@ -37,7 +37,7 @@ struct Crossing::Envelope {
 /// A packet must stay on the VL that the real port chose. So the stand-in sends it with its VL as
 /// the input port's number, and the SL-to-VL table for input port N maps every SL to VL N.
 Crossing::Crossing(link::Scheduler& scheduler, link::Port& near, link::Rates far_rates,
-                   uint32_t far_number, Mailbag& mailbag)
+                   uint32_t far_number, Mailbag mailbag)
     : stand_in(scheduler, *this, far_rates), scheduler_(scheduler), near_(near),
       far_number_(far_number), mailbag_(mailbag) {
     far_offer_.rates = {0, 0};
@@ -60,8 +60,9 @@ void Crossing::state_changed(link::Port& port, link::PortState /*previous*/) {
 
 std::span<std::byte> Crossing::tell(Message message) {
     message.to = far_number_;
-    const std::span<std::byte> room = mailbag_.extend(
-        sizeof message + message.size, message.is_exact ? message.due : scheduler_.now());
+    const std::span<std::byte> room =
+        mailbag_.outbox.extend(mailbag_.to, sizeof message + message.size,
+                               message.is_exact ? message.due : scheduler_.now());
     std::memcpy(room.data(), &message, sizeof message);
     return room.subspan(sizeof message);
 }
@@ -70,13 +71,19 @@ link::Rates Crossing::near_offer() const {
     return stand_in.peer() != nullptr ? near_.offer() : link::Rates{0, 0};
 }
 
+void Crossing::tell_offer() {
+    last_offer_ = near_offer();
+    tell({.kind = Message::offer, .rates = last_offer_, .count = trainings_});
+}
+
 void Crossing::peer_changed(link::Port& /*port*/) {
-    tell({.kind = Message::offer, .rates = last_offer_ = near_offer(), .count = ++trainings_});
+    ++trainings_;
+    tell_offer();
 }
 
 void Crossing::offer_may_differ() {
     if (near_offer() != last_offer_) {
-        tell({.kind = Message::offer, .rates = last_offer_ = near_offer(), .count = trainings_});
+        tell_offer();
     }
 }
 
@@ -160,8 +167,8 @@ void Crossing::report_credit() {
         }
         (void)lenders_[vl].cover(UINT32_MAX, on_repayment_);
         uint32_t& uncredited = accounts_[vl].uncredited;
-        if (uncredited != 0 && uncredited != stand_in.queued_bytes(vl) / link::block_size) {
-            const uint32_t queued = stand_in.queued_bytes(vl) / link::block_size;
+        const uint32_t queued = stand_in.queued_bytes(vl) / link::block_size;
+        if (uncredited != 0 && uncredited != queued) {
             tell({.kind = Message::credit,
                   .vl = vl,
                   .is_clear = queued == 0,

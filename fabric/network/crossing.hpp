@@ -12,7 +12,7 @@
 #pragma once
 
 #include "link/port.hpp"
-#include "network/mailbag.hpp"
+#include "network/outbox.hpp"
 
 namespace weft::fabric {
 
@@ -20,7 +20,7 @@ class Crossing final : public link::FarEnd {
   public:
     /// `far_number` is that of the Crossing at the other end, which `mailbag` leads to.
     Crossing(link::Scheduler& scheduler, link::Port& near, link::Rates far_rates,
-             uint32_t far_number, Mailbag& mailbag);
+             uint32_t far_number, Mailbag mailbag);
 
     /// Gives each message to the Crossing of its number. Packets then refer to the mail, until
     /// their pool is settled.
@@ -72,6 +72,7 @@ class Crossing final : public link::FarEnd {
 
     std::span<std::byte> tell(Message message);
     [[nodiscard]] link::Rates near_offer() const;
+    void tell_offer();
     void send_away(const link::Packet& packet, Message message);
     void release_credit(unsigned vl);
     void report_credit();
@@ -83,7 +84,7 @@ class Crossing final : public link::FarEnd {
     link::Scheduler& scheduler_;
     link::Port& near_;
     uint32_t far_number_;
-    Mailbag& mailbag_;
+    Mailbag mailbag_;
     link::Restriction far_offer_;
     link::Rates last_offer_{0, 0};
     uint32_t trainings_ = 0;

@@ -138,9 +138,10 @@ void Fabric::lay(const Topology::Cable& cable) {
             std::unique_ptr<Crossing>& made = shards_.crossings.emplace_back();
             if (is_here(end.node)) {
                 Shard& shard = shards_[nodes[end.node].shard];
-                made = std::make_unique<Crossing>(shard.scheduler, port(end), far.rates, far_number,
-                                                  far.far_rank ? shard.to_ranks[*far.far_rank]
-                                                               : shard.to_shards[far.shard]);
+                made = std::make_unique<Crossing>(
+                    shard.scheduler, port(end), far.rates, far_number,
+                    Mailbag{far.far_rank ? shard.to_ranks : shard.to_shards,
+                            far.far_rank.value_or(far.shard)});
                 crossings_[topology_.index_of(end)] = made.get();
             }
         }
@@ -294,7 +295,7 @@ void Fabric::grow(const std::function<void(Topology&)>& add) {
     }
     topology_ = std::move(grown);
     catch_up();
-    on_each_rank(*this, [] { return true; }); // no mail may leave before all have the new cables
+    await_all_ranks(*this); // no mail may leave before all have the new cables
 }
 
 const Topology::Cable& Fabric::cable_at(PortId end) const {
@@ -334,7 +335,7 @@ void Fabric::change_cable(PortId end, const link::Cable& properties) {
         }
     }
     if (has_new_rates) { // no new offer may leave before the far end has forgotten the old one
-        on_each_rank(*this, [] { return true; });
+        await_all_ranks(*this);
     }
 }
 

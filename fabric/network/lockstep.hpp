@@ -35,6 +35,11 @@ template <std::invocable Work> auto on_each_rank(const Fabric& fabric, const Wor
     return results;
 }
 
+/// Returns once every rank has come this far.
+inline void await_all_ranks(const Fabric& fabric) {
+    on_each_rank(fabric, [] { return true; });
+}
+
 /// As at() for each item, at the node that `node_of` gives for it, but in one exchange.
 template <std::ranges::forward_range Items, class NodeOf, class Work>
 auto at_each(const Fabric& fabric, Items&& items, const NodeOf& node_of, const Work& work) {

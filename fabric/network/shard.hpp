@@ -4,9 +4,11 @@
 #pragma once
 
 #include "management/observer.hpp"
-#include "network/mailbag.hpp"
 #include "network/news.hpp"
+#include "network/outbox.hpp"
 #include "switch/ethernet_routes.hpp"
+
+#include <queue>
 
 namespace weft::fabric {
 
@@ -30,10 +32,13 @@ struct alignas(128) Shard final : management::NodeObserver {
 
     link::Scheduler scheduler;
     switching::EthernetRoutes ethernet_routes; ///< each shard has a copy
+    size_t load = 0; ///< the packets that its senders make in a turn, on a moving average
     News news;
-    std::vector<Mailbag> to_shards;
-    std::vector<Mailbag> from_shards;
-    std::vector<Mailbag> to_ranks;
+    /// In virtual time: when, besides at a timer, there may be news; and the first of both.
+    std::priority_queue<link::Time, std::vector<link::Time>, std::greater<>> foreseen_news;
+    link::Time quiet_until{};
+    Outbox to_shards;
+    Outbox to_ranks;
 };
 
 } // namespace weft::fabric

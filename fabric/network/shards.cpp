@@ -4,6 +4,8 @@
 #include "base/archive.hpp"
 #include "network/survey.hpp"
 
+#include <boost/scope/defer.hpp>
+
 namespace weft::fabric {
 
 using link::Time;
@@ -18,13 +20,17 @@ std::optional<Time> as_optional(Time due) {
     return due == Time::max() ? std::nullopt : std::optional{due};
 }
 
+void take_turn(Shard& shard, Time now) {
+    shard.scheduler.run_turn(now);
+    shard.load = ((3 * shard.load) + shard.scheduler.injected()) / 4;
+}
+
 } // namespace
 
 Shards::Shards(Division how) : division(how), shards_(how.shards) {
     for (Shard& shard : shards_) {
-        shard.to_shards.resize(how.shards);
-        shard.from_shards.resize(how.shards);
-        shard.to_ranks.resize(how.ranks);
+        shard.to_shards = Outbox{how.shards};
+        shard.to_ranks = Outbox{how.ranks};
         if (how.shards * how.ranks > 1) {
             shard.scheduler.slow_motion().ask_for_survey = [this, &shard] {
                 shard.news.add(0, SurveyWanted{surveys_});
@@ -38,7 +44,7 @@ Shards::Shards(Division how) : division(how), shards_(how.shards) {
         }
     });
     if (how.shards > 1) {
-        team_.emplace(how.shards, [this](unsigned index) { run_shard(shards_[index], true); });
+        team_.emplace(how.shards, [this](unsigned index) { run_in_team(index); });
     }
 }
 
@@ -53,24 +59,18 @@ bool Shards::has_news() const {
 }
 
 bool Shards::has_work() const {
-    const auto has_mail = [](const std::vector<Mailbag>& bags) {
-        return std::ranges::any_of(bags, [](const Mailbag& bag) { return !bag.bytes.empty(); });
-    };
     const bool is_joined = division.ranks == 1 || ranks_ != nullptr;
     return std::ranges::any_of(shards_, [&](const Shard& each) {
-        return each.scheduler.has_work() || has_mail(each.to_shards) ||
+        return each.scheduler.has_work() || !each.to_shards.empty() ||
                (is_joined &&
-                (has_mail(each.to_ranks) || (!each.news.bytes.empty() && !has_sent_bulletins_)));
+                (!each.to_ranks.empty() || (!each.news.bytes.empty() && !has_sent_bulletins_)));
     });
 }
 
 Time Shards::own_next_due() {
     Time due = Time::max();
     for (Shard& shard : shards_) {
-        due = std::min(due, shard.scheduler.next_due());
-        for (const Mailbag& bag : shard.to_shards) {
-            due = std::min(due, bag.earliest);
-        }
+        due = std::min({due, shard.scheduler.next_due(), shard.to_shards.earliest()});
     }
     return due;
 }
@@ -89,68 +89,114 @@ Time Shards::next_due() {
     return due;
 }
 
-void Shards::hand_over_mail() {
-    for (size_t from = 0; from < shards_.size(); ++from) {
-        for (size_t to = 0; to < shards_.size(); ++to) {
-            if (Mailbag& bag = shards_[from].to_shards[to]; !bag.bytes.empty()) {
-                std::swap(bag, shards_[to].from_shards[from]);
-            }
-        }
+void Shards::post_mail() {
+    for (Shard& shard : shards_) {
+        shard.to_shards.post();
     }
 }
 
-/// A bag that is cleared keeps its bytes until it is handed back, so packets may refer to them.
-void Shards::take_mail(Shard& shard) {
-    for (Mailbag& bag : shard.from_shards) {
-        if (!bag.bytes.empty()) {
-            hear(bag.contents());
-            bag.clear();
-        }
+void Shards::take_mail(uint32_t index) {
+    for (Shard& sender : shards_) {
+        hear(sender.to_shards.take(index));
     }
 }
 
-/// A thread that is busy and has nothing to tell takes a few more turns, so that it meets the
-/// others less often.
-void Shards::run_shard(Shard& shard, bool may_go_on) {
-    constexpr unsigned most_packets = 2048;
-    constexpr unsigned least_for_a_turn = 16;
-    const auto is_empty = [](const Mailbag& bag) { return bag.bytes.empty(); };
+void Shards::run_shard(uint32_t index) {
+    Shard& shard = shards_[index];
     link::Scheduler& scheduler = shard.scheduler;
-    take_mail(shard);
-    for (unsigned packets = 0; packets < most_packets;
-         packets += std::max(scheduler.injected(), least_for_a_turn)) {
-        scheduler.run_turn(scheduler.now());
-        if (!may_go_on || is_virtual_ || !scheduler.has_work() || !shard.news.bytes.empty() ||
-            !std::ranges::all_of(shard.to_shards, is_empty) ||
-            !std::ranges::all_of(shard.to_ranks, is_empty)) {
-            break;
+    take_mail(index);
+    take_turn(shard, scheduler.now());
+    if (!is_virtual_) {
+        return;
+    }
+    for (Time due{}; scheduler.now() < last_ && (due = scheduler.next_due()) <= last_;) {
+        if (!shard.news.bytes.empty())
+            abort(); // TEMP
+        take_turn(shard, due);
+    }
+    auto& foreseen = shard.foreseen_news;
+    while (!foreseen.empty() && foreseen.top() <= last_) {
+        foreseen.pop();
+    }
+    shard.quiet_until =
+        std::min(scheduler.next_timer(), foreseen.empty() ? Time::max() : foreseen.top());
+    if (!shard.news.bytes.empty() && scheduler.now() < last_)
+        abort(); // TEMP
+}
+
+/// A thread that is busy and has nothing to tell takes more turns, so that it meets the others less
+/// often. It does its share, and up to as much again rather than wait for one that is slower.
+void Shards::run_in_team(uint32_t index) {
+    constexpr unsigned share = 2048; // packets
+    constexpr unsigned least_for_a_turn = 16;
+    Shard& shard = shards_[index];
+    link::Scheduler& scheduler = shard.scheduler;
+    unsigned packets = 0;
+    const auto take_another = [&] {
+        take_turn(shard, scheduler.now());
+        packets += std::max(scheduler.injected(), least_for_a_turn);
+    };
+    const auto may_go_on = [&] {
+        return !is_virtual_ && scheduler.has_work() && shard.news.bytes.empty() &&
+               shard.to_shards.empty() && shard.to_ranks.empty();
+    };
+    run_shard(index);
+    if (!may_go_on()) {
+        return;
+    }
+    {
+        ++behind_;
+        const boost::scope::defer_guard done{[this] { --behind_; }};
+        while (packets < share && may_go_on()) {
+            take_another();
         }
     }
+    while (behind_ != 0 && packets < 2 * share && may_go_on()) {
+        take_another();
+    }
+}
+
+/// Whether the shard's next turn is worth a thread.
+bool Shards::is_loaded(uint32_t index, Time now) {
+    constexpr size_t weight_of_an_event = 16; // a packet in real time is mostly in a train
+    link::Scheduler& scheduler = shards_[index].scheduler;
+    if (is_virtual_) {
+        const size_t turns = (last_ - now).count() + 1;
+        return weight_of_an_event * turns * scheduler.calendar().count_at(now) >=
+               division.least_load;
+    }
+    size_t load = scheduler.has_work() ? shards_[index].load : 0;
+    for (const Shard& sender : shards_) {
+        load += sender.to_shards.size_for(index) / wire::Payload::capacity;
+    }
+    return load >= division.least_load;
 }
 
 void Shards::run_shards(Time now) {
-    hand_over_mail();
-    const auto is_loaded = [&](Shard& shard) {
-        link::Scheduler& scheduler = shard.scheduler;
-        constexpr size_t weight_of_an_event = 16; // a packet in real time is mostly in a train
-        const size_t recent = scheduler.has_work() ? scheduler.injected() : 0;
-        size_t load =
-            is_virtual_ ? weight_of_an_event * scheduler.calendar().count_at(now) : recent;
-        for (const Mailbag& bag : shard.from_shards) {
-            load += bag.bytes.size() / wire::Payload::capacity;
+    post_mail();
+    for (uint32_t index = 0, loaded = 0; team_ && index < division.shards; ++index) {
+        if (is_loaded(index, now) && ++loaded == 2) {
+            team_->run();
+            return;
         }
-        return load >= division.least_load;
-    };
-    if (team_ && std::ranges::count_if(shards_, is_loaded) > 1) {
-        team_->run();
-        return;
     }
-    for (Shard& shard : shards_) {
-        run_shard(shard, false);
+    for (uint32_t index = 0; index < division.shards; ++index) {
+        run_shard(index);
     }
 }
 
-std::optional<Time> Shards::run_turn(Time now) {
+/// Brings the shards to the time of the one that has gone furthest.
+void Shards::catch_up() {
+    Time latest = now();
+    quiet_until_ = Time::max();
+    for (const Shard& shard : shards_) {
+        latest = std::max(latest, shard.scheduler.now());
+        quiet_until_ = std::min(quiet_until_, shard.quiet_until);
+    }
+    advance_clock(latest);
+}
+
+std::optional<Time> Shards::run_turn(Time now, Time last) {
     if (Shard& only = shards_.front(); !team_ && division.ranks == 1 && only.news.bytes.empty()) {
         const std::optional<Time> due = only.scheduler.run_turn(now);
         if (only.news.bytes.empty()) {
@@ -163,7 +209,11 @@ std::optional<Time> Shards::run_turn(Time now) {
     if (ranks_ == nullptr) {
         spread_news();
     }
+    last_ = std::max(now, std::min(last, quiet_until_));
     run_shards(now);
+    if (is_virtual_) {
+        catch_up();
+    }
     if (is_virtual_ && ranks_ != nullptr) {
         send_bulletins();
         take_bulletins();
@@ -184,33 +234,40 @@ void Shards::settle() {
 void Shards::shrink() {
     for (Shard& shard : shards_) {
         shard.scheduler.packets().shrink();
-        for (auto* bags : {&shard.to_shards, &shard.from_shards, &shard.to_ranks}) {
-            for (Mailbag& bag : *bags) {
-                bag.bytes.shrink_to_fit();
+        shard.to_shards.shrink();
+        shard.to_ranks.shrink();
+    }
+}
+
+void Shards::send_mail() {
+    for (Shard& shard : shards_) {
+        if (ranks_ == nullptr || shard.to_ranks.empty()) {
+            continue;
+        }
+        shard.to_ranks.post();
+        for (uint32_t rank = 0; rank < division.ranks; ++rank) {
+            if (const auto mail = shard.to_ranks.take(rank); !mail.empty()) {
+                ranks_->send_mail(rank, mail);
             }
         }
     }
 }
 
-void Shards::send_mail() {
-    for (uint32_t rank = 0; ranks_ != nullptr && rank < division.ranks; ++rank) {
-        for (Shard& shard : shards_) {
-            if (Mailbag& bag = shard.to_ranks[rank]; !bag.bytes.empty()) {
-                ranks_->send_mail(rank, bag.contents());
-                bag.clear();
-            }
-        }
+void Shards::gather_news() {
+    for (Shard& shard : shards_) {
+        gathered_.bytes += shard.news.bytes;
+        shard.news.bytes.clear();
     }
 }
 
 /// In virtual time a bulletin carries the mail, so that it is read at the same point on every run.
 void Shards::send_bulletins() {
-    Bulletin bulletin{shards_.front().scheduler.running_time(), own_next_due(), 0};
+    Bulletin bulletin{shards_.front().scheduler.running_time(), own_next_due(), quiet_until_, 0};
+    gather_news();
     for (Shard& shard : shards_) {
-        gathered_.bytes += shard.news.bytes;
-        shard.news.bytes.clear();
-        for (const Mailbag& bag : shard.to_ranks) {
-            bulletin.due = std::min(bulletin.due, bag.earliest);
+        bulletin.due = std::min(bulletin.due, shard.to_ranks.earliest());
+        if (is_virtual_) {
+            shard.to_ranks.post();
         }
     }
     bulletin.news_size = gathered_.bytes.size();
@@ -220,10 +277,8 @@ void Shards::send_bulletins() {
         std::string text{reinterpret_cast<const char*>(&bulletin), sizeof bulletin};
         text += gathered_.bytes;
         for (Shard& shard : shards_) {
-            if (Mailbag& bag = shard.to_ranks[rank]; is_virtual_) {
-                text.append(reinterpret_cast<const char*>(bag.bytes.data()), bag.bytes.size());
-                bag.clear();
-            }
+            const auto mail = shard.to_ranks.take(rank);
+            text.append(reinterpret_cast<const char*>(mail.data()), mail.size());
         }
         if (rank != division.rank) {
             ranks_->send(rank, text);
@@ -245,7 +300,12 @@ void Shards::take_bulletins() {
         std::memcpy(&bulletin, text.data(), sizeof bulletin);
         gathered_.bytes.append(text, sizeof bulletin, bulletin.news_size);
         agreed_due_ = std::min(agreed_due_, bulletin.due);
-        time_of_news_ = rank == 0 ? bulletin.running_time : time_of_news_;
+        quiet_until_ = std::min(quiet_until_, bulletin.quiet_until);
+        if (is_virtual_ && bulletin.running_time > time_of_news_) {
+            advance_clock(time_of_news_ = bulletin.running_time);
+        } else if (!is_virtual_ && rank == 0) {
+            time_of_news_ = bulletin.running_time;
+        }
         hear(as_bytes(std::span{text}).subspan(sizeof bulletin + bulletin.news_size));
         settle();
     }
@@ -254,10 +314,7 @@ void Shards::take_bulletins() {
 }
 
 void Shards::tell_news() {
-    for (Shard& shard : shards_) {
-        gathered_.bytes += shard.news.bytes;
-        shard.news.bytes.clear();
-    }
+    gather_news();
     time_of_news_ = shards_.front().scheduler.running_time();
     gathered_.tell(listeners_, is_virtual_);
 }
@@ -289,8 +346,10 @@ void Shards::spread_news() {
 /// The first round carries the changes, and the second the news of their effects.
 void Shards::synchronize() {
     for (unsigned round = 0; round < 2; ++round) {
-        hand_over_mail();
-        std::ranges::for_each(shards_, std::bind_front(&Shards::take_mail, this));
+        post_mail();
+        for (uint32_t index = 0; index < division.shards; ++index) {
+            take_mail(index);
+        }
         settle();
         if (ranks_ != nullptr) {
             if (!is_virtual_) {

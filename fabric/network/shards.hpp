@@ -27,8 +27,10 @@ class Shards {
     [[nodiscard]] auto begin() { return shards_.begin(); }
     [[nodiscard]] auto end() { return shards_.end(); }
 
-    /// As Scheduler::run_turn().
-    std::optional<link::Time> run_turn(link::Time now);
+    /// As Scheduler::run_turn(). In virtual time, each shard goes on with its turns that are due by
+    /// `last`, or by the first time at which there may be news. now() is then that of the latest.
+    /// No mail that is sent meanwhile may be due by `last`.
+    std::optional<link::Time> run_turn(link::Time now, link::Time last = {});
     /// Time::max() if nothing is due.
     link::Time next_due();
     [[nodiscard]] bool has_work() const;
@@ -69,16 +71,21 @@ class Shards {
     struct Bulletin {
         link::Time running_time;
         link::Time due; ///< of its next turn
+        link::Time quiet_until;
         size_t news_size;
     };
 
     [[nodiscard]] bool has_news() const;
-    void hand_over_mail();
-    void take_mail(Shard& shard);
-    void run_shard(Shard& shard, bool may_go_on);
+    void post_mail();
+    void take_mail(uint32_t index);
+    void run_shard(uint32_t index);
+    void run_in_team(uint32_t index);
+    [[nodiscard]] bool is_loaded(uint32_t index, link::Time now);
     void run_shards(link::Time now);
     void send_mail();
     link::Time own_next_due();
+    void catch_up();
+    void gather_news();
     void send_bulletins();
     void take_bulletins();
     void tell_news();
@@ -90,10 +97,13 @@ class Shards {
     Subscription survey_requests_;
     News gathered_;
     link::Time time_of_news_{};
-    link::Time agreed_due_{}; ///< of all the ranks' next turn, in virtual time
+    link::Time agreed_due_{};  ///< of all the ranks' next turn, in virtual time
+    link::Time quiet_until_{}; ///< of all the shards
+    link::Time last_{};        ///< of the turns that are being taken
     bool has_sent_bulletins_ = false;
     bool is_virtual_ = false;
-    std::optional<Team> team_;
+    alignas(64) std::atomic<unsigned> behind_ = 0; ///< threads that have yet to do their share
+    alignas(64) std::optional<Team> team_;
 
   public:
     /// By number, which is the same on all ranks; null for those of other ranks.

@@ -70,16 +70,19 @@ Time Cluster::use_scale_up(uint32_t from, uint32_t to, Time time) {
 }
 
 bool Cluster::step(Time limit) {
+    Time last = clock_;
     if (!std::exchange(is_stirred_, false) && fabric_due_ > clock_) {
         if (!software_.empty() || next_appointment() <= clock_) {
             run_software();
         } else if (const Time due = next_due(); due != Time::max() && due - origin_ <= limit) {
             clock_ = due;
+            last = std::min(due + std::min(lookahead - Time{1}, limit - now()), next_appointment());
         } else {
             return false;
         }
     }
-    fabric_due_ = fabric_.shards().run_turn(clock_).value_or(Time::max());
+    fabric_due_ = fabric_.shards().run_turn(clock_, last).value_or(Time::max());
+    clock_ = fabric_.shards().now();
     return true;
 }
 

@@ -90,12 +90,14 @@ class Cluster {
 
     /// Call it after changing the fabric, other than from a task or an appointment.
     void stir() { is_stirred_ = true; }
-    /// Runs a turn or the software, at the time of the next event. Returns false if none is due by
-    /// `limit`.
+    /// Runs the fabric or the software, at the time of the next event. Returns false if none is due
+    /// by `limit`.
     bool step(Time limit);
     [[nodiscard]] bool has_more_to_do() const { return next_due() != Time::max(); }
     /// Moves the clock on, to before the next event.
     void stop_at(Time time) { fabric_.shards().advance_clock(clock_ = origin_ + time); }
+
+    Time lookahead{1}; ///< the most that one step may cover; see lookout.hpp
 
   private:
     struct Report {

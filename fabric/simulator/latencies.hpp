@@ -3,7 +3,6 @@
 #pragma once
 
 #include "link/scheduler.hpp"
-#include "link/taps.hpp"
 
 #include <bit>
 #include <numeric>
@@ -12,23 +11,7 @@ namespace weft::simulator {
 
 class Latencies {
   public:
-    /// Records the latencies of what arrives at a host's port.
-    class Probe final : public link::Monitor {
-      public:
-        Probe(Latencies& latencies, const link::Scheduler& scheduler)
-            : latencies_(latencies), scheduler_(scheduler) {}
-
-        void observe(link::Packet& packet) override {
-            if (packet.payload.is_blank() && packet.traits().defined() &&
-                packet.damage == 0) { // the workload's data
-                latencies_.add(scheduler_.now() - packet.born);
-            }
-        }
-
-      private:
-        Latencies& latencies_;
-        const link::Scheduler& scheduler_;
-    };
+    class Probe;
 
     void add(link::Time latency) {
         const auto value = static_cast<uint64_t>(latency.count());
@@ -57,6 +40,26 @@ class Latencies {
     static constexpr unsigned precision = 8; ///< mantissa bits kept after the leading 1
 
     std::vector<uint64_t> counts = std::vector<uint64_t>(64 << precision);
+};
+
+/// Records the latencies of what arrives at one shard's hosts.
+class alignas(64) Latencies::Probe final : public link::Monitor {
+  public:
+    explicit Probe(link::Scheduler& scheduler) : scheduler_(scheduler) {
+        scheduler.probes(link::Taps::inward).push_back(*this);
+    }
+
+    void observe(link::Packet& packet) override {
+        if (packet.payload.is_blank() && packet.traits().defined() &&
+            packet.damage == 0) { // the workload's data
+            seen.add(scheduler_.now() - packet.born);
+        }
+    }
+
+    Latencies seen;
+
+  private:
+    const link::Scheduler& scheduler_;
 };
 
 } // namespace weft::simulator

@@ -8,7 +8,7 @@ namespace weft::simulator {
 Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     : fabric_(fabric), settings_(std::move(settings)),
       cluster_(fabric, settings_.hcas, settings_.pkey, std::move(settings_.sls)),
-      latencies_(fabric.shards().division.shards), transfers_(cluster_, settings_.adding_delay) {
+      transfers_(cluster_, settings_.adding_delay) {
     // Let pending real-time timers expire first, so that a run repeats exactly.
     constexpr Time long_enough = std::chrono::minutes{1};
     stand_in_for_manager();
@@ -38,6 +38,7 @@ Simulator::Simulator(fabric::Fabric& fabric, Settings settings)
     while (!transfers_.are_trees_settled() && cluster_.step(2 * long_enough)) {
     }
     start_measuring();
+    look_ahead();
     if (settings_.is_quick) {
         become_quick();
     }
@@ -95,22 +96,53 @@ void Simulator::start_measuring() {
             fabric_.port(end).current_counters() = {};
         }
     }
+    for (fabric::Shard& shard : fabric_.shards()) {
+        probes_.emplace_back(shard.scheduler);
+    }
     for (uint32_t rank = 0; rank < cluster_.size(); ++rank) {
         if (const fabric::PortId end = cluster_[rank].end; fabric_.is_here(end.node)) {
-            fabric_.port(end)
-                .taps(link::Taps::inward)
-                .monitors.push_back(
-                    probes_.emplace_back(latencies_[fabric_.topology().nodes()[end.node].shard],
-                                         fabric_.node(end.node).scheduler()));
+            fabric_.port(end).probe(link::Taps::inward);
         }
     }
     cluster_.reset_clock();
 }
 
+bool Simulator::do_faults_watch_packets() const {
+    return std::ranges::any_of(settings_.faults, [](const faults::Fault& fault) {
+        return is_of_packets(fault.kind) || has_trigger(fault);
+    });
+}
+
+/// A Lookout cannot foresee what a fault does at a packet, nor the completion of a datagram that a
+/// tree's member sends. On Ethernet, credit returns within a nanosecond.
+void Simulator::look_ahead() {
+    const fabric::Topology& topology = fabric_.topology();
+    const fabric::Division& division = fabric_.shards().division;
+    if (division.shards * division.ranks == 1 || do_faults_watch_packets() ||
+        transfers_.has_trees() || topology.has_ethernet()) {
+        return;
+    }
+    for (fabric::Shard& shard : fabric_.shards()) {
+        lookouts_.emplace_back(shard, fabric_.adaptive_sls() != 0);
+    }
+    for (uint32_t rank = 0; rank < cluster_.size(); ++rank) {
+        const fabric::PortId end = cluster_[rank].end;
+        if (const fabric::PortId far = fabric_.cable_at(end).other(end);
+            fabric_.is_here(far.node)) {
+            fabric_.port(far).probe(link::Taps::outward);
+        }
+    }
+    Time shortest = Time::max();
+    for (const fabric::Topology::Cable& cable : topology.cables()) {
+        shortest = std::min(shortest, cable.delay());
+    }
+    cluster_.lookahead = std::max(shortest, Time{1});
+}
+
 Latencies Simulator::latencies() const {
     Latencies own;
-    for (const Latencies& each : latencies_) {
-        own.add(each.counts);
+    for (const Latencies::Probe& probe : probes_) {
+        own.add(probe.seen.counts);
     }
     Latencies all;
     for (const std::vector<uint64_t>& counts : on_each_rank(fabric_, [&] { return own.counts; })) {
@@ -122,9 +154,7 @@ Latencies Simulator::latencies() const {
 void Simulator::become_quick() {
     if (fabric_.topology().is_ethernet(cluster_[0].end)) {
         reason_to_be_exact_ = "on Ethernet, a connection's path is not known beforehand";
-    } else if (std::ranges::any_of(settings_.faults, [](const faults::Fault& fault) {
-                   return is_of_packets(fault.kind) || has_trigger(fault);
-               })) {
+    } else if (do_faults_watch_packets()) {
         reason_to_be_exact_ = "a fault hits packets, or counts them";
     } else {
         const std::vector<bool> controlled = on_each_rank(fabric_, [this] {

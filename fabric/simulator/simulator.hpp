@@ -6,6 +6,7 @@
 #include "faults/faults.hpp"
 #include "simulator/job_run.hpp"
 #include "simulator/latencies.hpp"
+#include "simulator/lookout.hpp"
 #include "simulator/outages.hpp"
 
 namespace weft::simulator {
@@ -52,6 +53,8 @@ class Simulator {
     void stand_in_for_manager() const;
     void give_times() const;
     void start_measuring();
+    [[nodiscard]] bool do_faults_watch_packets() const;
+    void look_ahead();
     void become_quick();
     void react_to_links();
     void reroute(Time time, const Outage& seen);
@@ -60,8 +63,8 @@ class Simulator {
     fabric::Fabric& fabric_;
     Settings settings_;
     Cluster cluster_;
-    std::vector<Latencies> latencies_; ///< by shard
     std::deque<Latencies::Probe> probes_;
+    std::deque<Lookout> lookouts_;
     Transfers transfers_;
     std::deque<JobRun> runs_;
     Outage avoided_; ///< by the latest routes

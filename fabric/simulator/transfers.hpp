@@ -14,6 +14,7 @@ class Transfers {
 
     /// Has those HCAs join a tree in the switches, and returns its number.
     uint32_t add_tree(const std::vector<uint32_t>& hcas);
+    [[nodiscard]] bool has_trees() const { return !trees_.empty(); }
     [[nodiscard]] bool are_trees_settled();
 
     /// The transfer lasts until `done` has been called for every member, or `failed` for one.

@@ -65,10 +65,6 @@ std::vector<PortId> Topology::cabled_ports() const {
     return ends;
 }
 
-bool Topology::is_split() const {
-    return std::ranges::any_of(nodes_, [](const Node& node) { return node.far_rank.has_value(); });
-}
-
 void Topology::check_room(size_t nodes, unsigned ports_of_each) const {
     if (ports_of_each < 1 || ports_of_each > most_ports_of_a_node) {
         refuse("a node has from 1 to {} ports, not {}", most_ports_of_a_node, ports_of_each);

@@ -99,7 +99,6 @@ class Topology {
         return nodes_[end.node].link.is_ethernet(end.port);
     }
     [[nodiscard]] bool has_ethernet() const;
-    [[nodiscard]] bool is_split() const;
     /// Numbers all the nodes' ports from 0, but for switches' port 0.
     [[nodiscard]] size_t index_of(PortId end) const { return first_port_[end.node] + end.port - 1; }
     [[nodiscard]] size_t port_count() const { return cable_of_port_.size(); }

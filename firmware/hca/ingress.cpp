@@ -131,11 +131,14 @@ void Adapter::prefetch(const link::Packet& packet, unsigned step) const {
         link::prefetch(enabled_.data());
         link::prefetch(egresses_.data());
     } else if (step == 2) {
-        link::prefetch(enabled_.front());
+        enabled_.front()->prefetch();
         link::prefetch(egresses_.front().get(), 64);
     } else if (step == 3) {
         enabled_.front()->qps.prefetch(number);
+        enabled_.front()->keys.prefetch(0);
+        link::prefetch(&egresses_.front()->end_port(), 64);
     } else {
+        enabled_.front()->keys.prefetch(1);
         link::prefetch(find_qp(number));
     }
 }
@@ -143,15 +146,21 @@ void Adapter::prefetch(const link::Packet& packet, unsigned step) const {
 void Adapter::prefetch_sender(unsigned port, unsigned step) const {
     if (step == 0) {
         link::prefetch(this);
+    } else if (enabled_.empty()) {
+        return;
     } else if (step == 1) {
+        link::prefetch(enabled_.data());
         link::prefetch(egresses_.data());
-    } else if (const Egress* way_out = egress(port); step == 2) {
-        link::prefetch(way_out);
-    } else if (way_out != nullptr && step == 3) {
-        link::prefetch(way_out->likely_next());
-        link::prefetch(enabled_.front());
-    } else if (way_out != nullptr && way_out->likely_next() != nullptr) {
-        way_out->likely_next()->prefetch();
+    } else if (const Egress& way_out = *egress(port); step == 2) {
+        link::prefetch(&way_out);
+        enabled_.front()->prefetch();
+    } else if (step == 3) {
+        link::prefetch(way_out.likely_next());
+        link::prefetch(&way_out.end_port(), 64);
+        enabled_.front()->keys.prefetch(0);
+    } else if (way_out.likely_next() != nullptr) {
+        way_out.likely_next()->prefetch();
+        enabled_.front()->keys.prefetch(1);
     }
 }
 

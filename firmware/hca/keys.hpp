@@ -6,6 +6,7 @@
 #include "hca/limits.hpp"
 #include "hca/pages.hpp"
 #include "hca/table.hpp"
+#include "link/prefetch.hpp"
 #include "wire/types.hpp"
 
 namespace weft::hca {
@@ -71,7 +72,8 @@ class Keys {
 
     /// The region of a valid key that grants `right`, whatever the addresses; or null.
     [[nodiscard]] Region* find(Key key, Right right) const {
-        Region* region = regions_.find(raw(key) >> WEFT_KEY_SHIFT);
+        recent_ = raw(key) >> WEFT_KEY_SHIFT;
+        Region* region = regions_.find(recent_);
         if (region == nullptr || region->key != key || !region->valid ||
             (region->pd != right.pd && !region->is_null()) ||
             (region->access & right.access) != right.access) {
@@ -87,6 +89,11 @@ class Keys {
     [[nodiscard]] Region* find(Key key, Right right, uint64_t address, uint64_t size) const {
         Region* region = find(key, right);
         return region != nullptr && region->covers(address, size) ? region : nullptr;
+    }
+
+    /// Loads the region that was last used into the cache, in steps 0 and 1.
+    void prefetch(unsigned step) const {
+        step == 0 ? regions_.prefetch(recent_) : link::prefetch(regions_.find(recent_), 64);
     }
 
     /// Whether any key has ever been paged on demand.
@@ -109,6 +116,7 @@ class Keys {
     HostMemory& memory_;
     HostMemory& own_memory_;
     bool may_fault_ = false;
+    mutable uint32_t recent_ = 0; ///< the index of the last key that was looked up
     Table<Region, limits::keys> regions_;
 };
 

@@ -58,6 +58,13 @@ struct Resources {
                                           : WEFT_WC_SUCCESS;
     }
 
+    /// Loads into the cache the parts that each packet needs.
+    void prefetch() const {
+        link::prefetch(this, 64);
+        link::prefetch(&keys);
+        link::prefetch(&qps);
+    }
+
     [[nodiscard]] Egress& egress(unsigned port) const { return *node.egress(port); }
 
     Adapter& node;

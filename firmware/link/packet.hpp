@@ -20,7 +20,8 @@ namespace weft::link {
 
 class PacketPool;
 
-constexpr uint32_t longest_train = 16;
+/// As many full packets as one VL's buffer has room for.
+constexpr uint32_t longest_train = 31;
 
 struct Packet;
 

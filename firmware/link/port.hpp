@@ -173,6 +173,9 @@ class alignas(64) Port {
     void send_at_once(PacketPtr packet);
 
     Taps& taps(Taps::Direction direction);
+    /// From now on, the scheduler's probes see each packet or train just before the taps would.
+    /// They are for watching many ports, whose own taps would never be in the cache.
+    void probe(Taps::Direction direction) { probed_ |= 1U << direction; }
     /// Lets a packet go on that a fault hook has held or made.
     void resume(Taps::Direction direction, PacketPtr packet);
 
@@ -255,6 +258,7 @@ class alignas(64) Port {
     void prefetch_arrival(const Packet& packet, unsigned step) const;
     void prefetch_sending(unsigned step) const;
     void leave(PacketPtr&& packet);
+    void show_to_probes(Taps::Direction direction, Packet& packet);
     void pass_taps(Taps::Direction direction, PacketPtr&& packet);
     void cross(PacketPtr&& packet);
     void arrive_in_time(PacketPtr&& packet);
@@ -280,6 +284,7 @@ class alignas(64) Port {
     bool is_stand_in_ = false;
     bool has_exact_peer_ = false; ///< a stand-in whose owner takes packets as they are sent
     bool has_taps_ = false;
+    uint8_t probed_ = 0;       ///< a mask of directions
     bool is_reaped_ = false;   ///< the Reaper will look again by itself
     bool has_stalled_ = false; ///< a VL has been stalled, and may be still
 

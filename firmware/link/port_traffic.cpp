@@ -167,12 +167,21 @@ void Port::note_backlog(bool out_of_credit) {
     reaper_->reap();
 }
 
+void Port::show_to_probes(Taps::Direction direction, Packet& packet) {
+    if ((probed_ >> direction & 1) != 0) {
+        for (Monitor& probe : scheduler_.probes(direction)) {
+            probe.observe(packet);
+        }
+    }
+}
+
 void Port::leave(PacketPtr&& packet) {
     count_sent(*packet);
     if (is_timed_) {
         const uint32_t gap = packet->framing() == wire::Framing::infiniband ? 0 : wire::frame_gap;
         packet->stamp = vls_->line.carry(packet->size_on_wire() + gap, scheduler_.running_time());
     }
+    show_to_probes(Taps::outward, *packet);
     if (has_taps_ || packet->is_traced) [[unlikely]] {
         pass_taps(Taps::outward, std::move(packet));
     } else {
@@ -235,6 +244,7 @@ void Port::arrive_in_time(PacketPtr&& packet) {
 }
 
 void Port::arrive(PacketPtr&& packet) {
+    show_to_probes(Taps::inward, *packet);
     if (is_stand_in_) [[unlikely]] {
         count_received(*packet);
         owner_.receive(*this, packet);
@@ -282,7 +292,6 @@ void Port::prefetch_arrival(const Packet& packet, unsigned step) const {
     if (step == 0) {
         __builtin_prefetch(packet.credit.buffer());
         __builtin_prefetch(&owner_);
-        __builtin_prefetch(has_taps_ ? &taps_ : nullptr);
     } else {
         owner_.prefetch(packet, step - 1);
     }

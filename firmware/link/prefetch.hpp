@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::link {
 
 /// Only the first `most` bytes of a larger one. It may be null.
 template <class T> void prefetch(const T* object, size_t most = sizeof(T)) {
-    for (size_t at = 0; object != nullptr && at < std::min(sizeof(T), most); at += 64) {
-        __builtin_prefetch(reinterpret_cast<const char*>(object) + at);
+    const auto start = reinterpret_cast<uintptr_t>(object);
+    const uintptr_t end = object != nullptr ? start + std::min(sizeof(T), most) : 0;
+    for (uintptr_t line = start & ~uintptr_t{63}; line < end; line += 64) {
+        __builtin_prefetch(reinterpret_cast<const void*>(line)); // NOLINT(*-no-int-to-ptr)
     }
 }
 

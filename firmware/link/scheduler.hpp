@@ -10,6 +10,7 @@
 #pragma once
 
 #include "link/slow_motion.hpp"
+#include "link/taps.hpp"
 #include "link/timer_wheel.hpp"
 
 #include <optional>
@@ -37,6 +38,8 @@ class Scheduler {
 
     /// When the next turn is due, even for what was begun since the last; Time::max() if none is.
     Time next_due();
+    /// No timer fires before this running time.
+    [[nodiscard]] Time next_timer() const { return timers_.earliest(); }
     /// For a scheduler that takes its turns with others: the time at which the first of them is
     /// due.
     void expect_turn_at(Time due) { due_ = due; }
@@ -61,6 +64,8 @@ class Scheduler {
             (*std::exchange(posted_write_, nullptr))();
         }
     }
+    /// They see the packets of all the ports that are probed; see Port::probe().
+    [[nodiscard]] List<Monitor>& probes(Taps::Direction direction) { return probes_[direction]; }
     [[nodiscard]] SlowMotion& slow_motion() { return slow_motion_; }
     [[nodiscard]] bool has_work() const {
         return !ready_.empty() || !next_turn_.empty() || !closing_.empty();
@@ -106,6 +111,7 @@ class Scheduler {
     List<Task> ready_;
     List<Task> next_turn_;
     List<Task> closing_;
+    std::array<List<Monitor>, 2> probes_;
     Time now_{};
     Time stalled_{};         ///< hidden from timers; see advance_clock()
     Time due_ = Time::max(); ///< what the last turn returned

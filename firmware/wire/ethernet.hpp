@@ -6,6 +6,7 @@
 // The IPv6 header has the same format as the GRH, so it has no layout of its own.
 #pragma once
 
+#include "wire/checksum.hpp"
 #include "wire/layout.hpp"
 #include "wire/types.hpp"
 
@@ -100,13 +101,7 @@ struct Ipv4 : Layout<Ipv4, 20> {
 
     /// What the checksum should be.
     [[nodiscard]] unsigned sum() const {
-        uint32_t total = 0;
-        for (size_t at = 0; at < size; at += 2) {
-            total += boost::endian::load_big_u16(reinterpret_cast<const uint8_t*>(&bytes()[at]));
-        }
-        total -= get(checksum);
-        total = (total & 0xffff) + (total >> 16);
-        return ~(total + (total >> 16)) & 0xffff;
+        return UINT16_MAX - add_up(bytes(), UINT16_MAX - get(checksum));
     }
 };
 

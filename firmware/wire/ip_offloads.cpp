@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "wire/ip_offloads.hpp"
 
-#include "wire/ethernet.hpp"
-
 #include <optional>
 
 namespace weft::wire {
 namespace {
-
-struct IpoibHeader : Layout<IpoibHeader, 4> {
-    static constexpr Field<EtherType, 0, 16> type{};
-};
 
 struct Tcp : Layout<Tcp, 20> {
     static constexpr Field<uint32_t, 32, 32> sequence{};
@@ -20,23 +14,6 @@ struct Tcp : Layout<Tcp, 20> {
     static constexpr Field<bool, 111, 1> finish{};
     static constexpr Field<unsigned, 128, 16> checksum{};
 };
-
-/// The one's complement sum of RFC 1071, which can be taken in either byte order.
-uint16_t add_up(std::span<const std::byte> bytes, uint16_t start = 0) {
-    uint64_t total = 0;
-    size_t at = 0;
-    for (uint32_t word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
-        std::memcpy(&word, &bytes[at], sizeof word);
-        total += word;
-    }
-    for (; at < bytes.size(); ++at) {
-        total += std::to_integer<uint64_t>(bytes[at]) << (at % 2 * 8);
-    }
-    for (total += boost::endian::endian_reverse(start); total > UINT16_MAX;) {
-        total = (total & UINT16_MAX) + (total >> 16);
-    }
-    return boost::endian::endian_reverse(static_cast<uint16_t>(total));
-}
 
 /// Where the parts of an IPv4 packet are, in a datagram.
 struct IpPacket {

@@ -4,10 +4,13 @@
 // function takes a datagram's payload, which starts with IPoIB's four bytes (RFC 4391).
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include "wire/ethernet.hpp"
 
 namespace weft::wire {
+
+struct IpoibHeader : Layout<IpoibHeader, 4> {
+    static constexpr Field<EtherType, 0, 16> type{};
+};
 
 /// It needs only the first four bytes.
 bool carries_ipv4(std::span<const std::byte> datagram);

@@ -58,7 +58,7 @@ unsigned Captures::start(fabric::PortId end, Capture::Limits limits, uint32_t or
     } else if (reader) {
         exits_.try_emplace(id, reactor_, std::move(reader), fabric_.rank_of(end.node));
     }
-    on_each_rank(fabric_, [] { return true; }); // so that both are ready before either goes on
+    await_all_ranks(fabric_); // so that both are ready before either goes on
     return id;
 }
 

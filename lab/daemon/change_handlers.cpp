@@ -111,10 +111,10 @@ Done set_power(Daemon& daemon, const SetPower& request) {
             daemon.faults.check_may_have_power(index);
         }
     }
+    if (!request.on) {
+        daemon.traffic.stop_using({request.nodes.begin(), request.nodes.end()});
+    }
     for (const uint32_t index : request.nodes) {
-        if (!request.on) {
-            daemon.traffic.stop_using(index);
-        }
         if (fabric.is_here(index) && fabric.node(index).has_power() != request.on) {
             fabric.node(index).set_power(request.on);
         }

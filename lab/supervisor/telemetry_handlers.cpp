@@ -71,17 +71,18 @@ Task<std::string> get_routes(Call& call, api::GetRoutes request) {
 
 /// The port to ask a manager from: its own, or if another rank has that, one of this rank's in the
 /// same subnet. There may be none.
-Task<std::optional<fabric::PortId>> find_asking_port(Supervisor& lab, fabric::PortId manager) {
-    if (manager.node >= lab.plan.rank_of.size() ||
-        lab.plan.rank_of[manager.node] == lab.plan.rank) {
-        co_return manager;
+std::optional<fabric::PortId> find_asking_port(const Plan& plan,
+                                               const std::vector<daemon::Subnet>& subnets,
+                                               fabric::PortId manager) {
+    if (manager.node >= plan.rank_of.size() || plan.rank_of[manager.node] == plan.rank) {
+        return manager;
     }
-    for (const daemon::Subnet& subnet : co_await lab.fabric.ask(daemon::GetSubnets{})) {
+    for (const daemon::Subnet& subnet : subnets) {
         if (std::ranges::count(subnet.members, manager) != 0) {
-            co_return subnet.asking_port;
+            return subnet.asking_port;
         }
     }
-    co_return std::nullopt;
+    return std::nullopt;
 }
 
 Task<telemetry::SubnetManager> examine_manager(Supervisor& lab, fabric::PortId port, Lid lid,
@@ -119,10 +120,14 @@ Task<api::Diagnosis> get_diagnosis(Call& call, api::GetDiagnosis request) {
         input.after = co_await read_fabric(lab);
     }
     input = co_await add_routes(lab, std::move(input));
+    std::vector<daemon::Subnet> subnets;
+    if (lab.plan.ranks > 1) {
+        subnets = co_await lab.fabric.ask(daemon::GetSubnets{});
+    }
     for (const fabric::PortId port : manager_ports(input.after)) {
         const telemetry::PortReading* own = input.after.find(port);
         const Lid lid = (own != nullptr ? *own : input.after.ports_of(port.node).front()).lid;
-        if (const std::optional<fabric::PortId> from = co_await find_asking_port(lab, port)) {
+        if (const std::optional<fabric::PortId> from = find_asking_port(lab.plan, subnets, port)) {
             input.managers.push_back(co_await examine_manager(lab, port, lid, *from));
         }
     }

@@ -278,7 +278,7 @@ TEST(Traffic, EndsWithAHostsPowerAndLeavesTheOthers) {
     Network net{"star:3,rate=line"};
     const unsigned job = net.send({{"node1", "node2"}, {"node1", "node3"}}, {.bytes = 4 << 20});
     net.run(50us);
-    net.traffic.stop_using(net.index("node2"));
+    net.traffic.stop_using({net.index("node2")});
     net.node("node2").set_power(false);
     net.run(1s);
     EXPECT_EQ(net.traffic.results(job).at(0).state, State::stopped);
