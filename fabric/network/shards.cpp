@@ -110,8 +110,6 @@ void Shards::run_shard(uint32_t index) {
         return;
     }
     for (Time due{}; scheduler.now() < last_ && (due = scheduler.next_due()) <= last_;) {
-        if (!shard.news.bytes.empty())
-            abort(); // TEMP
         take_turn(shard, due);
     }
     auto& foreseen = shard.foreseen_news;
@@ -120,8 +118,6 @@ void Shards::run_shard(uint32_t index) {
     }
     shard.quiet_until =
         std::min(scheduler.next_timer(), foreseen.empty() ? Time::max() : foreseen.top());
-    if (!shard.news.bytes.empty() && scheduler.now() < last_)
-        abort(); // TEMP
 }
 
 /// A thread that is busy and has nothing to tell takes more turns, so that it meets the others less

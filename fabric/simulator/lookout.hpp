@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Lets a divided fabric run several nanoseconds between two meetings of its shards.
 //
-// Nothing crosses a cable in less than its delay. So for as long as the shortest cable takes, no
-// shard can affect another by mail: that is the *lookahead*. But the hosts' software must hear of a
-// completion in its very nanosecond, while no shard has gone further. A completion comes only of a
-// timer or of a packet's arrival, and the arrival is known as the packet enters its last cable.
+// Nothing crosses a cable in less than its delay. So for as long as the shortest cable between
+// shards takes, none can affect another by mail: that is the *lookahead*. But the hosts' software
+// must hear of a completion in its very nanosecond, while no shard has gone further. A completion
+// comes only of a timer or of a packet's arrival, which is known as the packet enters its last
+// cable. So the lookahead is also no longer than the time from there.
 #pragma once
 
 #include "network/shard.hpp"

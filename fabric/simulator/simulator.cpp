@@ -132,11 +132,19 @@ void Simulator::look_ahead() {
             fabric_.port(far).probe(link::Taps::outward);
         }
     }
-    Time shortest = Time::max();
-    for (const fabric::Topology::Cable& cable : topology.cables()) {
-        shortest = std::min(shortest, cable.delay());
-    }
-    cluster_.lookahead = std::max(shortest, Time{1});
+    const auto find_shortest = [&] {
+        Time shortest = Time::max();
+        for (const fabric::PortId end : topology.cabled_ports()) {
+            const Time delay = fabric_.cable_at(end).delay();
+            if (fabric_.crossing_at(end) != nullptr) {
+                shortest = std::min(shortest, delay);
+            } else if (!topology.nodes()[end.node].is_switch()) {
+                shortest = std::min(shortest, delay + settings_.adapter_delay);
+            }
+        }
+        return shortest;
+    };
+    cluster_.lookahead = std::max(std::ranges::min(on_each_rank(fabric_, find_shortest)), Time{1});
 }
 
 Latencies Simulator::latencies() const {

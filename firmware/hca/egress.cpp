@@ -92,8 +92,8 @@ uint32_t Egress::admit_followers(const link::Packet& first, uint32_t wanted) {
     if (is_to_self(first) || first.is_multicast() || !port_.is_clear() || pacing_ != nullptr) {
         return 0;
     }
-    const uint32_t count = scheduler_.may_inject(std::min(wanted, link::longest_train - 1));
-    burst_left_ -= std::min(count, burst_left_);
+    const uint32_t count = scheduler_.may_inject(std::min(wanted, burst_left_));
+    burst_left_ -= count;
     return count;
 }
 
@@ -201,7 +201,7 @@ void Egress::serve() {
 }
 
 void Egress::serve_vl(unsigned vl) {
-    constexpr unsigned burst = 16; // packets, or as many more as its last train has
+    const unsigned burst = port_.is_clear() ? link::longest_train : queue_limit;
     link::List<Sender>& senders = waiting_[vl];
     serving_ = vl;
     while (!senders.empty() && has_room(vl)) {

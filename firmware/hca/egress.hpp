@@ -99,12 +99,12 @@ class Egress {
 
   private:
     static constexpr unsigned no_vl = 16;
+    static constexpr uint32_t queue_limit = 16; ///< packets in a VL
 
     [[nodiscard]] unsigned vl_for(unsigned sl) const {
         return sl == management_sl ? management_vl : port_.vl_for(0, sl);
     }
     [[nodiscard]] bool has_room(unsigned vl) const {
-        constexpr uint32_t queue_limit = 16;
         return vl >= link::data_vls || port_.queued(vl) < queue_limit;
     }
     [[nodiscard]] wire::Grh make_grh(const weft_address& to) const;

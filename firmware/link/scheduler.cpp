@@ -9,7 +9,7 @@ namespace {
 /// At most a megabyte of copying, so that a busy fabric still answers its hosts promptly.
 constexpr unsigned packets_per_turn = 256;
 
-/// About as many senders as one allowance serves, so thousands of waiting senders cost nothing.
+/// At least as many senders as one allowance serves, so thousands of waiting senders cost nothing.
 constexpr unsigned senders_per_turn = 16;
 
 /// Ends a turn even when a forwarding loop keeps packets circling.

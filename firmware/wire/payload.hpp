@@ -19,8 +19,8 @@ class Payload {
     /// The largest payload of any packet except an opaque Ethernet frame.
     static constexpr uint32_t capacity = bytes(Mtu::b4096);
 
-    /// Enough for sixteen scatter-gather entries that each cross a page.
-    static constexpr size_t most_fragments = 32;
+    /// Enough for a train's thirty pages, in sixteen scatter-gather entries that each cut two.
+    static constexpr size_t most_fragments = 30 + (2 * 16);
 
     Payload() = default;
     /// Holds the payloads of several consecutive packets, and only ever as references.

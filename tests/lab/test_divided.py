@@ -190,15 +190,17 @@ def test_reductions(own_lab):
         ("spine-leaf:8,leaves=4,spines=2", ["switch-allreduce"]),
         ("spine-leaf:8,leaves=4,spines=2", ["ring-allreduce:steps=3", "--quick"]),
         ("spine-leaf:8,leaves=4,spines=2", ["permutation", "--scenario", "faults.toml"]),
+        ("spine-leaf:8,leaves=4,spines=2", ["all-to-all", "--scenario", "link.toml"]),
     ],
 )
 def test_simulations(shape, workload, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     faults = ["loss switch4 rate=5%", "link-down switch3:3 at=1us"]
     (tmp_path / "faults.toml").write_text(f"version = 1\nfaults = {json.dumps(faults)}\n")
+    (tmp_path / "link.toml").write_text(f"version = 1\nfaults = {json.dumps(faults[1:])}\n")
     arguments = [shape, *workload, "--bytes", "64K"]
     whole = sim(*arguments, "--shards", 1)
     assert sim(*arguments, "--shards", 3) == whole
-    command = [*MPIRUN, "-n", "2", f"{WEFT}-rank", "sim", *arguments, "--json"]
+    command = [*MPIRUN, "-n", "2", f"{WEFT}-rank", "sim", *arguments, "--shards", "2", "--json"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, input="")
     assert result.returncode == 0 and json.loads(result.stdout) == whole, result.stderr

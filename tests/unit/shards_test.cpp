@@ -90,6 +90,8 @@ TEST(Shards, ASimulationGivesTheSameResultInAnyNumberOfThem) {
     for (const Case& each : std::initializer_list<Case>{
              {"fat-tree:16,levels=3", "permutation"},
              {"star:5", "incast"},
+             {tree + ",optical,length=100m", "all-to-all"},
+             {tree + ",optical,length=100m", "ring-allreduce", {}, Case::adaptive},
              {tree, "ring-allreduce"},
              {tree, "switch-allreduce"},
              {tree, "all-to-all", {}, Case::quick},

@@ -146,6 +146,53 @@ TEST(Trains, ChangeNoByteAndNoCounter) {
     EXPECT_GT(with_trains, 64);
 }
 
+TEST_F(Pair, ATrainIsReadOnceFromAnyListOfScatteredPages) {
+    constexpr uint32_t pages = 256;
+    constexpr uint32_t each = (2 << 12) + 2;
+    auto* table = reinterpret_cast<uint64_t*>(a.allocate(4096).data());
+    for (uint32_t page = 0; page < pages; ++page) {
+        table[page] = a.address_of(&from.region.bytes[(pages - 1 - page) << 12]);
+    }
+    const uint32_t key =
+        a.make_key({.pages = {.root = a.address_of(table), .levels = 1, .page_shift = 12},
+                    .length = pages << 12,
+                    .pd = Driver::pd});
+    settings.mtu = raw(Mtu::b4096);
+    connect();
+    Send send = request(WEFT_OP_WRITE, 0);
+    send.sges.clear();
+    for (uint64_t entry = 0; entry < WEFT_MAX_SGE; ++entry) {
+        send.sges.push_back({(entry << 14) + 4095, each, key});
+    }
+    EXPECT_THAT(perform(send), succeeded());
+    EXPECT_EQ(a.function.resources()->keys.record.counters[0], WEFT_MAX_SGE * each);
+}
+
+TEST_F(Pair, QpsShareAPortAlikeWhateverTheLengthOfTheirMessages) {
+    const Siding straight{a.adapter.port(1), hub().port(1), fabric.scheduler(), false};
+    settings.mtu = raw(Mtu::b4096);
+    connect();
+    End second{a, 1};
+    End its_peer{b, 2};
+    second.qp = a.make_qp(WEFT_QP_RC, second.cq);
+    its_peer.qp = b.make_qp(WEFT_QP_RC, its_peer.cq);
+    bring_up(second, its_peer);
+    bring_up(its_peer, second);
+    for (int message = 0; message < 64; ++message) {
+        post(request(WEFT_OP_WRITE, region_size));
+        a.post(second.qp, request(WEFT_OP_WRITE, region_size / 16));
+    }
+    for (int turn = 0; turn < 4; ++turn) {
+        a.function.poll(now);
+        fabric.shards().run_turn(now);
+    }
+    const auto received = [&](const End& end) {
+        return Psn{b.query(end.qp).recv_psn} - Psn{settings.recv_psn};
+    };
+    EXPECT_GT(received(to), 400);
+    EXPECT_NEAR(received(to), received(its_peer), 2 * link::longest_train);
+}
+
 TEST_F(Pair, ATrainThatEndsAtASwitchIsCountedOnce) {
     settings.mtu = raw(Mtu::b4096);
     to.lid = switch_lid;

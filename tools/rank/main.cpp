@@ -79,6 +79,7 @@ class Relay {
   public:
     Relay(std::span<char*> arguments, const sigset_t& signals) : signals_(signals) {
         part_ = start_part(liveness_, arguments, talk_ends_[1], cables_ends_[1]);
+        prctl(PR_SET_TIMERSLACK, 1000); // by default, each nap would be 50 µs longer
     }
 
     /// Returns the exit status.
