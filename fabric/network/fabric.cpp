@@ -190,6 +190,8 @@ void Fabric::forget_history() {
         for (const PortId end : {cable.a, cable.b}) {
             if (is_here(end.node)) {
                 port(end).counters = {};
+            }
+            if (is_here(end.node) && shards_.division.ranks > 1) { // the others have heard nothing
                 announce(end.node, PortChanged{end, port(end).state(), port(end).active(), true});
             }
         }
@@ -231,6 +233,9 @@ void Fabric::catch_up() {
     }
     for (; cables_laid_ < topology_.cables().size(); ++cables_laid_) {
         lay(topology_.cables()[cables_laid_]);
+        if (shards_.division.ranks == 1) { // all at once, a large fabric's would take megabytes
+            shards_.spread_news();
+        }
     }
     route_adaptively(adaptive_sls_);
     tell_routers();

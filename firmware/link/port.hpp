@@ -84,6 +84,15 @@ class alignas(64) Port {
     };
 
     Port(Scheduler& scheduler, PortOwner& owner, unsigned number, Rates supported);
+    /// Ports cannot move, so a vector of them is made from one of these.
+    struct Plan {
+        Scheduler& scheduler;
+        PortOwner& owner;
+        unsigned number;
+        Rates supported;
+    };
+    explicit Port(const Plan& plan)
+        : Port(plan.scheduler, plan.owner, plan.number, plan.supported) {}
     /// Makes a stand-in. It passes all that it receives to its owner, and takes no time to send.
     Port(Scheduler& scheduler, FarEnd& owner, Rates supported);
 
@@ -307,8 +316,8 @@ class alignas(64) Port {
     std::unique_ptr<Reaper> reaper_;
     std::unique_ptr<Pauses> pauses_; ///< on Ethernet, made by make_ethernet()
     Time delay_{};
-    uint64_t cuts_through_from_ = 0; ///< 0 until set_timing()
-    SlowMotion::Listing listing_{*this};
+    uint64_t cuts_through_from_ = 0;               ///< 0 until set_timing()
+    std::unique_ptr<SlowMotion::Listing> listing_; ///< made with vls_
     Mac mac_{};
     List<Restriction> restrictions_;
     uint64_t received_at_damage_ = 0; ///< counters.receive_packets, at the last damaged packet

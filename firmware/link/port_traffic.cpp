@@ -9,7 +9,8 @@ using wire::Lrh;
 Vls& Port::vls() {
     if (!vls_) {
         vls_ = std::make_unique<Vls>([this] { scheduler_.soon(transmitter_); }, all_credits());
-        scheduler_.slow_motion().ports.push_back(listing_);
+        listing_ = std::make_unique<SlowMotion::Listing>(*this);
+        scheduler_.slow_motion().ports.push_back(*listing_);
     }
     return *vls_;
 }

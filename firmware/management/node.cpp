@@ -20,10 +20,11 @@ Node::Node(link::Scheduler& scheduler, wire::NodeType type, Identity identity, u
            link::Rates rates)
     : scheduler_(scheduler), type_(type), identity_(std::move(identity)),
       end_ports_(is_switch() ? 1 : ports) {
-    ports_.resize(ports + 1);
-    for (unsigned number = is_switch() ? 0 : 1; number <= ports; ++number) {
-        ports_[number] = std::make_unique<link::Port>(scheduler, *this, number, rates);
+    std::vector<link::Port::Plan> plans;
+    for (unsigned number = first_port_; number <= ports; ++number) {
+        plans.push_back({scheduler, *this, number, rates});
     }
+    ports_ = std::vector<link::Port>(plans.begin(), plans.end());
     for (unsigned number = 1; number <= end_ports_.size(); ++number) {
         reset_end_port(number);
     }

@@ -62,11 +62,11 @@ class Node : public link::PortOwner {
     void set_guids(Guid of_node, Guid of_port);
 
     /// Physical ports are numbered from 1. A switch also has a port 0, with no cable, for itself.
-    [[nodiscard]] unsigned port_count() const { return static_cast<unsigned>(ports_.size()) - 1; }
+    [[nodiscard]] unsigned port_count() const { return first_port_ + ports_.size() - 1; }
     [[nodiscard]] bool has_port(unsigned number) const {
         return number >= 1 && number <= port_count();
     }
-    [[nodiscard]] link::Port& port(unsigned number) const { return *ports_[number]; }
+    [[nodiscard]] link::Port& port(unsigned number) const { return ports_[number - first_port_]; }
     /// The number of the first Active port, or 0 if there is none.
     [[nodiscard]] unsigned first_active_port() const;
     /// The end port that is reached through a physical port.
@@ -111,7 +111,8 @@ class Node : public link::PortOwner {
     link::Scheduler& scheduler_;
     wire::NodeType type_;
     Identity identity_;
-    std::vector<std::unique_ptr<link::Port>> ports_;
+    unsigned first_port_ = is_switch() ? 0 : 1;
+    mutable std::vector<link::Port> ports_;
     std::vector<EndPort> end_ports_;
     bool has_power_ = true;
     Traps traps_{*this};
