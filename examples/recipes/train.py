@@ -29,7 +29,7 @@ def take_step(model: torch.nn.Module, step: int, width: int, samples: int, own: 
     with torch.no_grad():
         for weights in model.parameters():
             weights.sub_(weights.grad, alpha=0.01)
-    return loss.item()
+    return float(loss.detach())
 
 
 def train_together(options: argparse.Namespace) -> list[float]:
