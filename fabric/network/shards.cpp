@@ -170,11 +170,13 @@ bool Shards::is_loaded(uint32_t index, Time now) {
 
 void Shards::run_shards(Time now) {
     post_mail();
-    for (uint32_t index = 0, loaded = 0; team_ && index < division.shards; ++index) {
-        if (is_loaded(index, now) && ++loaded == 2) {
-            team_->run();
-            return;
-        }
+    unsigned loaded = 0;
+    for (uint32_t index = 0; index < division.shards && loaded < 2; ++index) {
+        loaded += is_loaded(index, now) ? 1 : 0;
+    }
+    if (team_ && loaded == 2) {
+        team_->run();
+        return;
     }
     for (uint32_t index = 0; index < division.shards; ++index) {
         run_shard(index);

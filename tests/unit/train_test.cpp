@@ -173,11 +173,11 @@ TEST_F(Pair, QpsShareAPortAlikeWhateverTheLengthOfTheirMessages) {
     settings.mtu = raw(Mtu::b4096);
     connect();
     End second{a, 1};
-    End its_peer{b, 2};
+    End sink{b, 2};
     second.qp = a.make_qp(WEFT_QP_RC, second.cq);
-    its_peer.qp = b.make_qp(WEFT_QP_RC, its_peer.cq);
-    bring_up(second, its_peer);
-    bring_up(its_peer, second);
+    sink.qp = b.make_qp(WEFT_QP_RC, sink.cq);
+    bring_up(second, sink);
+    bring_up(sink, second);
     for (int message = 0; message < 64; ++message) {
         post(request(WEFT_OP_WRITE, region_size));
         a.post(second.qp, request(WEFT_OP_WRITE, region_size / 16));
@@ -190,7 +190,7 @@ TEST_F(Pair, QpsShareAPortAlikeWhateverTheLengthOfTheirMessages) {
         return Psn{b.query(end.qp).recv_psn} - Psn{settings.recv_psn};
     };
     EXPECT_GT(received(to), 400);
-    EXPECT_NEAR(received(to), received(its_peer), 2 * link::longest_train);
+    EXPECT_NEAR(received(to), received(sink), 2 * link::longest_train);
 }
 
 TEST_F(Pair, ATrainThatEndsAtASwitchIsCountedOnce) {
