@@ -6,8 +6,9 @@
 namespace weft::link {
 namespace {
 
-/// At most a megabyte of copying, so that a busy fabric still answers its hosts promptly.
-constexpr unsigned packets_per_turn = 256;
+/// At most a megabyte of copying, so that a busy fabric still answers its hosts promptly. It is a
+/// whole number of senders' bursts, or the last sender of each turn would get less than its share.
+constexpr unsigned packets_per_turn = 8 * longest_train;
 
 /// At least as many senders as one allowance serves, so thousands of waiting senders cost nothing.
 constexpr unsigned senders_per_turn = 16;
