@@ -201,6 +201,9 @@ def test_simulations(shape, workload, tmp_path, monkeypatch):
     arguments = [shape, *workload, "--bytes", "64K"]
     whole = sim(*arguments, "--shards", 1)
     assert sim(*arguments, "--shards", 3) == whole
-    command = [*MPIRUN, "-n", "2", f"{WEFT}-rank", "sim", *arguments, "--shards", "2", "--json"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, input="")
-    assert result.returncode == 0 and json.loads(result.stdout) == whole, result.stderr
+    for shards in "1", "2":
+        command = [*MPIRUN, "-n", "2", f"{WEFT}-rank", "sim", *arguments, "--shards", shards]
+        result = subprocess.run(
+            [*command, "--json"], capture_output=True, text=True, timeout=TIMEOUT, input=""
+        )
+        assert result.returncode == 0 and json.loads(result.stdout) == whole, result.stderr
