@@ -115,6 +115,7 @@ weft_layer(lab/native ${devices} hosts kernel telemetry device umad verbs)
 weft_layer(lab/daemon ${devices} hosts kernel routes telemetry faults workload simulator device machine umad verbs api native)
 weft_layer(lab/host base wire verbs native)
 weft_layer(lab/config ${nodes} hosts faults workload machine umad api native daemon host)
+target_link_libraries(config PRIVATE boost_url deflate)
 weft_layer(lab/http ${nodes} api)
 # GCC warns of each lambda in a coroutine whose file is compiled as a part of another.
 target_compile_options(http PUBLIC -Wno-subobject-linkage -Wno-unknown-warning-option)
@@ -139,7 +140,8 @@ else()
   weft_program(weft-host lib/weft lab/host/main.cpp base wire verbs native host)
   weft_program(weft-supervisor lib/weft lab/supervisor/main.cpp ${supervising} supervisor)
   weft_layer(tools/web ${nodes} api http)
-  weft_layer(tools/cli ${nodes} hosts routes faults workload machine api native host config daemon web)
+  weft_layer(tools/cli ${nodes} hosts routes telemetry diagnosis faults workload machine api native host config
+             daemon web)
   target_compile_definitions(cli PRIVATE CLI11_COMPILE)
   weft_program(weft bin tools/cli/main.cpp ${nodes} api cli)
   target_compile_definitions(weft PRIVATE CLI11_COMPILE WEFT_VERSION="${PROJECT_VERSION}")
@@ -180,10 +182,11 @@ else()
                         PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
   # The command and the supervisor use these, but no device. Compiled as one with their neighbours,
   # they would bring the firmware along, which takes most of a minute to link.
-  set_source_files_properties(fabric/faults/fault.cpp fabric/faults/vocabulary.cpp
+  set_source_files_properties(fabric/faults/drill.cpp fabric/faults/fault.cpp
+    fabric/faults/vocabulary.cpp
     fabric/hosts/patterns.cpp fabric/telemetry/partitions.cpp
     fabric/telemetry/reading.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  set_target_properties(supervisor PROPERTIES UNITY_BUILD_BATCH_SIZE 15) # two halves
+  set_target_properties(supervisor PROPERTIES UNITY_BUILD_BATCH_SIZE 16) # two halves
   # None of this is on a packet's way, and it is most of the compiler's time.
   foreach(target base workload topology network faults telemetry routes diagnosis kernel native daemon)
     target_compile_options(${target} PRIVATE -O2)

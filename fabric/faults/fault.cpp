@@ -12,7 +12,7 @@ namespace {
 using fabric::Options;
 using fabric::Topology;
 
-enum class Target : uint8_t { port_or_node, port, a_switch, driven_hca, none };
+enum class Target : uint8_t { port_or_node, port, hca_port, a_switch, driven_hca, none };
 
 struct KindInfo {
     std::string_view name;
@@ -34,6 +34,8 @@ constexpr auto kinds = std::to_array<KindInfo>({
     {"degrade", Target::port_or_node, "[speed=SDR] [width=1x]"},
     {"dead-switch", Target::a_switch, ""},
     {"dead-sm", Target::none, ""},
+    {"duplicate-lid", Target::hca_port, "of=NODE[:PORT]"},
+    {"duplicate-guid", Target::hca_port, "of=HOST[:PORT]"},
     {"counters", Target::port, "NAME=VALUE...", false},
     {"completion-error", Target::driven_hca, "status=RETRY_EXC_ERR [queue=receive] [count=N]"},
     {"cq-overrun", Target::driven_hca, "[count=N]"},
@@ -47,7 +49,8 @@ constexpr auto kinds = std::to_array<KindInfo>({
 static_assert(kinds.size() == raw(Kind::pcie_fatal) + 1);
 
 std::string usage_of(const KindInfo& kind) {
-    constexpr std::array targets{" NODE[:PORT]", " NODE:PORT", " SWITCH", " HOST", ""};
+    constexpr std::array targets{" NODE[:PORT]", " NODE:PORT", " HOST[:PORT]",
+                                 " SWITCH",      " HOST",      ""};
     return weft::format("{}{}{}{}", kind.name, targets.at(raw(kind.target)),
                         kind.words.empty() ? "" : " ", kind.words);
 }
@@ -72,7 +75,13 @@ class Reader {
     Reader(std::span<const std::string> words, const Setting& setting)
         : setting_(setting), topology_(setting.topology), info_(find_kind(words)),
           options_(words.subspan(read_target(words))) {
-        fault_.text = boost::join(std::vector(words.begin(), words.end()), " ");
+        std::vector<std::string> text{words.begin(), words.end()};
+        // The text must split into the same words, and a description may have spaces.
+        if (text.size() > 1 && text[1].find(' ') != std::string::npos) {
+            text[1] = fault_.names_a_port ? topology_.name_of(fault_.ports.front())
+                                          : topology_.name_of(fault_.nodes.front());
+        }
+        fault_.text = boost::join(text, " ");
     }
 
     Fault read() {
@@ -117,7 +126,11 @@ class Reader {
         } else {
             refuse("the lab has no subnet manager of its own");
         }
-        const bool names_a_port = !fault_.ports.empty();
+        if (info_.target == Target::hca_port) {
+            fault_.ports = {find_end_port(words[1], false)};
+            fault_.nodes = {fault_.ports.front().node};
+        }
+        const bool names_a_port = fault_.names_a_port = !fault_.ports.empty();
         for (const uint32_t node : fault_.nodes) {
             check_target(node, names_a_port);
             for (fabric::PortId end{node, 1};
@@ -139,6 +152,24 @@ class Reader {
         fault_.nodes = {fault_.ports.front().node};
     }
 
+    /// The port that is named, or else the node's first that has a cable.
+    [[nodiscard]] fabric::PortId find_end_port(const std::string& text, bool may_be_switch) const {
+        fabric::PortId end;
+        if (topology_.names_a_port(text)) {
+            end = topology_.find_port(text);
+        } else {
+            end.node = topology_.find(text).front();
+            end.port = topology_.first_cabled_port(end.node);
+        }
+        const Topology::Node& node = topology_.nodes()[end.node];
+        if (end.port == 0 || topology_.cable_at(end) == nullptr || topology_.is_ethernet(end) ||
+            node.physical_function || (node.is_switch() && !may_be_switch)) {
+            refuse_because(
+                weft::format("{} is not a physical HCA's cabled InfiniBand port", quote(text)));
+        }
+        return end;
+    }
+
     [[nodiscard]] bool is_driven(uint32_t node) const {
         return std::ranges::count(setting_.driven, node) != 0;
     }
@@ -150,7 +181,7 @@ class Reader {
     }
 
     void check_target(uint32_t node, bool names_a_port) const {
-        if (info_.target != Target::port_or_node &&
+        if (info_.target != Target::port_or_node && info_.target != Target::hca_port &&
             names_a_port != (info_.target == Target::port)) {
             refuse_because(names_a_port ? "it takes no port" : "it needs a port");
         }
@@ -205,6 +236,13 @@ class Reader {
             break;
         case Kind::degrade:
             fault_.rates = options_.take_rates(link::Rates::all());
+            break;
+        case Kind::duplicate_lid:
+        case Kind::duplicate_guid:
+            fault_.original = find_end_port(need("of"), fault_.kind == Kind::duplicate_lid);
+            if (fault_.original.node == fault_.nodes.front()) {
+                refuse_because("of= names the node that has the address by right, so another");
+            }
             break;
         case Kind::counters:
             fault_.counters = take_counters(options_);
@@ -338,6 +376,28 @@ class Reader {
 
 Fault read_fault(std::span<const std::string> words, const Setting& setting) {
     return Reader{words, setting}.read();
+}
+
+std::string rest_of(const Fault& fault, bool is_active, link::Time time, uint64_t hits) {
+    std::vector<std::string> keys{"at=", "count="};
+    if (is_active) { // its triggers have been met
+        keys.insert(keys.end(), {"for=", "after=", "send=", "call="});
+    }
+    if (is_active && !is_of_packets(fault.kind)) {
+        keys.insert(keys.end(), {"opcode=", "lane=", is_of_work(fault.kind) ? "lane=" : "qp="});
+    }
+    std::vector<std::string> words = split(fault.text, " ");
+    std::erase_if(words, [&](const std::string& word) {
+        return std::ranges::count(keys, word.substr(0, word.find('=') + 1)) != 0;
+    });
+    if (is_active ? fault.duration.has_value() : time > link::Time{}) {
+        words.push_back(weft::format("{}={}ms", is_active ? "for" : "at",
+                                     std::max<int64_t>(time / std::chrono::milliseconds{1}, 1)));
+    }
+    if (fault.count != UINT64_MAX) {
+        words.push_back(weft::format("count={}", fault.count - std::min(hits, fault.count - 1)));
+    }
+    return boost::join(words, " ");
 }
 
 std::string_view name_of(Kind kind) { return kinds.at(raw(kind)).name; }

@@ -31,6 +31,8 @@ enum class Kind : uint8_t {
     degrade,
     dead_switch,
     dead_manager,
+    duplicate_lid,
+    duplicate_guid,
     counters,
     // Faults of an HCA that a guest or a native host drives
     completion_error,
@@ -51,6 +53,11 @@ constexpr bool is_of_work(Kind kind) {
 
 /// Whether the fault is an error on the HCA's PCIe link, which the VM's root port reports.
 constexpr bool is_of_pcie(Kind kind) { return kind >= Kind::pcie_correctable; }
+
+/// Whether the fault gives its target another port's address.
+constexpr bool is_of_addresses(Kind kind) {
+    return kind == Kind::duplicate_lid || kind == Kind::duplicate_guid;
+}
 
 /// As seen from the fault's target.
 enum Direction : uint8_t { inward = 1, outward = 2, both_ways = 3 };
@@ -74,7 +81,9 @@ struct Fault {
     std::string text;
     std::vector<uint32_t> nodes;
     std::vector<fabric::PortId> ports; ///< the port that was named, or else all cabled ports
+    bool names_a_port = false;
     Match match;
+    bool is_hidden = false; ///< it is for someone to find, so nothing may tell of it
 
     link::Time at{};
     uint64_t after = 0; ///< packets that must pass first, counted from `at`
@@ -95,6 +104,8 @@ struct Fault {
     weft_verb verb{};
     int error = 0; ///< an errno value
     std::vector<CounterValue> counters;
+    fabric::PortId original; ///< the port whose address is duplicated
+    Lid lid{};               ///< that port's, when the fault was added
 };
 
 /// Whether the fault waits for packets or requests, and so starts at a time that is not known.
@@ -113,6 +124,10 @@ struct Setting {
 
 /// Throws std::invalid_argument.
 Fault read_fault(std::span<const std::string> words, const Setting& setting);
+
+/// What is left of a fault that has had `hits`, in words that start it from there. `time` is how
+/// long it has yet to last if it `is_active`, and otherwise to wait.
+std::string rest_of(const Fault& fault, bool is_active, link::Time time, uint64_t hits);
 
 std::string_view name_of(Kind kind);
 /// A usage line for each kind of fault, with its parameters.

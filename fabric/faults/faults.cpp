@@ -16,9 +16,18 @@ Faults::Faults(fabric::Fabric& fabric,
               changed(find(news.number), news.state);
           })) {}
 
-std::vector<unsigned> Faults::add(const std::vector<Fault>& faults, std::optional<uint64_t> seed) {
+std::vector<unsigned> Faults::add(std::vector<Fault> faults, std::optional<uint64_t> seed) {
     if (injections_.size() + faults.size() > most_faults) {
         refuse("that would be more than {} faults, the limit; clear some", most_faults);
+    }
+    for (Fault& fault : faults) {
+        if (const fabric::PortId end = fault.original; fault.kind == Kind::duplicate_lid) {
+            fault.lid = at(site_.fabric, end.node,
+                           [&] { return site_.fabric.node(end.node).end_port(end.port).lid; });
+            if (fault.lid == Lid::none) {
+                refuse("{} has no LID yet", site_.fabric.topology().name_of(end.node));
+            }
+        }
     }
     std::mt19937_64 seeds{seed.value_or(last_number_)};
     std::vector<unsigned> numbers;
@@ -45,7 +54,9 @@ std::vector<unsigned> Faults::numbers() const {
 std::vector<Faults::Status> Faults::status_of(const std::vector<unsigned>& numbers) const {
     return at_each(
         site_.fabric, numbers, [this](unsigned number) { return find(number).node(); },
-        [this](unsigned number) { return Status{find(number).state(), find(number).hits()}; });
+        [this](unsigned number) {
+            return Status{find(number).state(), find(number).hits(), find(number).time_left()};
+        });
 }
 
 void Faults::clear(const std::vector<unsigned>& numbers) {
@@ -75,10 +86,13 @@ void Faults::check_unused(const fabric::Topology::Cable& cable) const {
     }
 }
 
-void Faults::check_may_have_power(uint32_t node) const {
+bool Faults::has_cut_power(uint32_t node) const {
     const auto cut = site_.power_cuts.find(node);
-    if (at(site_.fabric, node,
-           [&] { return cut != site_.power_cuts.end() && !cut->second.expired(); })) {
+    return cut != site_.power_cuts.end() && !cut->second.expired();
+}
+
+void Faults::check_may_have_power(uint32_t node) const {
+    if (at(site_.fabric, node, [&] { return has_cut_power(node); })) {
         refuse("a fault has cut the power of {}; clear that first",
                site_.fabric.topology().name_of(node));
     }

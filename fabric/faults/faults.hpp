@@ -11,6 +11,7 @@ class Faults {
     struct Status {
         Injection::State state{};
         uint64_t hits = 0;
+        link::Time time_left{};
     };
 
     explicit Faults(fabric::Fabric& fabric) : site_{fabric} {}
@@ -19,7 +20,7 @@ class Faults {
 
     /// Adds faults, whose times count from now, and returns their numbers. Over most_faults, it
     /// throws and adds none. The same `seed` makes the same choices among the same packets.
-    std::vector<unsigned> add(const std::vector<Fault>& faults, std::optional<uint64_t> seed = {});
+    std::vector<unsigned> add(std::vector<Fault> faults, std::optional<uint64_t> seed = {});
 
     /// Throws std::invalid_argument if no fault has that number.
     [[nodiscard]] const Injection& find(unsigned number) const;
@@ -32,6 +33,7 @@ class Faults {
 
     /// Throws std::invalid_argument if a fault that is not over needs the cable.
     void check_unused(const fabric::Topology::Cable& cable) const;
+    [[nodiscard]] bool has_cut_power(uint32_t node) const; ///< right only on the node's rank
     /// Throws std::invalid_argument if a fault has cut the node's power.
     void check_may_have_power(uint32_t node) const;
 

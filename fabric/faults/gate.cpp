@@ -86,6 +86,14 @@ void Gate::cut() {
     }
 }
 
+link::Time Gate::latency() const {
+    link::Time sum{};
+    for (const Lookout& each : lookouts_) {
+        sum += each.latency();
+    }
+    return sum;
+}
+
 bool Gate::matches(const Match& match, const link::Packet& packet) const {
     return has_opcode(match, opcode_index(packet)) &&
            (match.vls >> packet.lrh.get(wire::Lrh::vl) & 1) != 0 &&

@@ -26,6 +26,7 @@ class Gate final : public link::LinkFaultHook, public std::enable_shared_from_th
         /// As LinkFaultHook::meet(), for a packet that matches.
         virtual void meet(link::PacketPtr& packet) = 0;
         virtual void cut() {}
+        [[nodiscard]] virtual link::Time latency() const { return {}; }
 
         /// Passes a packet that was held to the later faults, and then to the port.
         void let_go(link::PacketPtr packet);
@@ -48,6 +49,7 @@ class Gate final : public link::LinkFaultHook, public std::enable_shared_from_th
     [[nodiscard]] bool cares_for(const link::Packet& packet) override;
     void meet(link::PacketPtr& packet) override { pass(lookouts_.begin(), packet); }
     void cut() override;
+    [[nodiscard]] link::Time latency() const override;
 
   private:
     /// For each opcode, and last for frames that have none: the VLs that some fault matches.

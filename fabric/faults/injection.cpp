@@ -14,8 +14,13 @@ Injection::Injection(Site& where, Fault what, unsigned id, uint64_t seed)
     if (fault.at == link::Time{}) {
         arm();
     } else {
-        scheduler().start(timer_, fault.at);
+        wait_for(fault.at);
     }
+}
+
+void Injection::wait_for(link::Time time) {
+    due_ = scheduler().now() + time;
+    scheduler().start(timer_, time);
 }
 
 void Injection::announce() const {
@@ -51,7 +56,7 @@ void Injection::start() {
     seen_ = 0;
     triggers_.clear();
     if (fault.duration) {
-        scheduler().start(timer_, *fault.duration);
+        wait_for(*fault.duration);
     }
     if (!is_of_packets(fault.kind)) {
         at_lines_.clear();

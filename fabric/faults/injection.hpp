@@ -44,9 +44,11 @@ class Injection {
     Injection(Site& where, Fault what, unsigned id, uint64_t seed);
 
     [[nodiscard]] uint32_t node() const { return fault.nodes.front(); }
-    // Both are right only on the rank that has that node.
+    // These are right only on the rank that has that node.
     [[nodiscard]] State state() const { return state_; }
     [[nodiscard]] uint64_t hits() const { return hits_; }
+    /// Until its `at` or its `for` has passed.
+    [[nodiscard]] link::Time time_left() const { return due_ - scheduler().now(); }
     /// Call between scheduler turns.
     void end();
 
@@ -74,6 +76,7 @@ class Injection {
     std::mt19937_64 random;
 
   private:
+    void wait_for(link::Time time);
     void arm();
     void start();
     void take_step();
@@ -84,6 +87,7 @@ class Injection {
     bool is_armed_ = false;
     uint64_t seen_ = 0;
     uint64_t hits_ = 0;
+    link::Time due_{};
     link::Timer timer_{[this] { step_soon(); }};
     link::Timer last_timer_{[this] { step_soon(); }};
     link::Task stepper_{[this] { take_step(); }};

@@ -80,6 +80,30 @@ class PowerCut final : public Effect {
     bool had_power_;
 };
 
+/// A port that has another's LID or GUID while this exists.
+class Duplicate final : public Effect {
+  public:
+    explicit Duplicate(const Injection& injection)
+        : fabric_(injection.site.fabric), fault_(injection.fault) {
+        pose_as(fault_.original, fault_.lid);
+    }
+    ~Duplicate() override { pose_as(fault_.ports.front(), std::nullopt); }
+
+  private:
+    void pose_as(fabric::PortId other, std::optional<Lid> lid) const {
+        const fabric::PortId own = fault_.ports.front();
+        const fabric::Topology::Node& model = fabric_.topology().nodes()[other.node];
+        if (management::Node& node = fabric_.node(own.node); fault_.kind == Kind::duplicate_lid) {
+            node.stick_lid(own.port, lid);
+        } else {
+            node.burn_guids(own.port, model.identity.guid, model.address(other.port).guid);
+        }
+    }
+
+    const fabric::Fabric& fabric_;
+    const Fault& fault_;
+};
+
 void set_counters(const fabric::Fabric& fabric, const Fault& fault) {
     const fabric::PortId end = fault.ports.front();
     const auto* adapter = fabric.node_as<hca::Adapter>(end.node);
@@ -115,6 +139,9 @@ std::shared_ptr<Effect> strike_node(Injection& injection, uint32_t node) {
     case Kind::verb_error:
     case Kind::hang:
         return make_work_effect(injection, fabric.adapter(node));
+    case Kind::duplicate_lid:
+    case Kind::duplicate_guid:
+        return std::make_shared<Duplicate>(injection);
     case Kind::counters:
         set_counters(fabric, injection.fault);
         return nullptr;

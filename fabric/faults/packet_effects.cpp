@@ -122,6 +122,16 @@ class Hold final : public PacketEffect {
         Time until;
     };
 
+    /// A delay that picks out QPs or opcodes is no property of a cable.
+    [[nodiscard]] Time latency() const override {
+        const Fault& fault = injection.fault;
+        const bool is_of_cable =
+            !fault.match.qp && !fault.match.is_of_users && fault.match.opcodes.all();
+        return is_of_cable && injection.may_hit()
+                   ? std::chrono::duration_cast<Time>(fault.time * fault.chance)
+                   : Time{};
+    }
+
     void cut() override {
         kept_.clear();
         busy_until_ = {};

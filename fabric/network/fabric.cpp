@@ -242,12 +242,10 @@ void Fabric::catch_up() {
 }
 
 NodeInfo Fabric::info(uint32_t index) const {
-    const Topology::Node& planned = topology_.nodes()[index];
-    constexpr std::array kinds{NodeKind::hca, NodeKind::switch_, NodeKind::router};
-    return {topology_.name_of(index),
-            planned.link.is_plain_nic ? NodeKind::nic : kinds.at(raw(planned.type) - 1),
-            node(index).identity().guid, node(index).identity().description,
-            planned.is_aggregation_node()};
+    NodeInfo live = topology_.info_of(index);
+    live.guid = node(index).identity().guid;
+    live.description = node(index).identity().description;
+    return live;
 }
 
 management::Node& Fabric::node(size_t index) const {

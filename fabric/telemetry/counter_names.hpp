@@ -56,6 +56,7 @@ inline constexpr auto port_counters = std::to_array<PortCounter>({
     {"PortLocalPhysicalErrors", &Counters::damaged},
     {"PortMalformedPktErrors", &Counters::malformed},
     {"PortDLIDMappingErrors", &Counters::unrouted},
+    {"PortVLMappingErrors", &Counters::vl_discards},
     {"PortLoopingErrors", &Counters::looping},
 });
 

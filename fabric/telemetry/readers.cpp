@@ -11,6 +11,18 @@ namespace {
 using fabric::Fabric;
 using fabric::Routes;
 
+uint8_t find_unweighted_vls(const management::Node& node, const link::Port& port) {
+    const unsigned idle = ((1U << port.settings.operational_vls) - 1) & ~port.arbiter.served();
+    unsigned mapped = 0;
+    for (unsigned input = 0; idle != 0 && input <= (node.is_switch() ? node.port_count() : 0);
+         ++input) {
+        for (unsigned sl = 0; sl < fabric::sl_count; ++sl) {
+            mapped |= 1U << port.vl_for(input, sl);
+        }
+    }
+    return idle & mapped;
+}
+
 PortReading read_port(fabric::Fabric& fabric, PortId end, PortId peer) {
     management::Node& node = fabric.node(end.node);
     link::Port& port = node.port(end.port);
@@ -24,7 +36,11 @@ PortReading read_port(fabric::Fabric& fabric, PortId end, PortId peer) {
                         .is_ethernet = port.is_ethernet(),
                         .supported = port.supported(),
                         .active = port.active(),
+                        .round_trip = port.round_trip(),
+                        .unweighted_vls = find_unweighted_vls(node, port),
+                        .guid = behind.guids[0],
                         .lid = behind.lid,
+                        .lmc = behind.lmc,
                         .manager_lid = behind.sm_lid,
                         .has_manager = (behind.capabilities & wire::is_sm) != 0,
                         .pkey_violations = behind.pkey_violations,

@@ -20,15 +20,19 @@ struct PortReading {
     bool is_ethernet = false;
     link::Rates supported;
     link::Rates active;
+    link::Time round_trip{};
     uint32_t queued = 0;        ///< packets, on all VLs
     uint32_t blocks_in_use = 0; ///< credit blocks, on all VLs
+    uint8_t unweighted_vls = 0; ///< mask of VLs that an SL maps to, with no arbitration weight
     uint8_t starved_vls = 0;    ///< mask of VLs with packets queued but no arbitration weight
     /// The peer port's receive counters, read at the same moment.
     uint64_t packets_arrived = 0;
     uint64_t words_arrived = 0;
 
     // These describe the end port: the port itself on an HCA, or port 0 on a switch.
+    Guid guid{};
     Lid lid{};
+    uint8_t lmc = 0;
     Lid manager_lid{};
     bool has_manager = false; ///< IsSM
     uint16_t pkey_violations = 0;
@@ -39,6 +43,25 @@ struct PortReading {
     link::Counters counters;
 
     [[nodiscard]] bool is_up() const { return state != link::PortState::down; }
+};
+
+/// What a port has sent and the far port has not received. A counter that was cleared can make it
+/// negative.
+struct Shortfall {
+    int64_t packets = 0;
+    int64_t words = 0;
+
+    static Shortfall at(const PortReading& port) {
+        return {static_cast<int64_t>(port.counters.transmit_packets - port.packets_arrived),
+                static_cast<int64_t>(port.counters.transmit_words - port.words_arrived)};
+    }
+
+    /// Whether the shortfall exceeds what can be in flight: what holds credit, and 4 SMPs on VL15.
+    [[nodiscard]] bool is_lost(const PortReading& port) const {
+        constexpr int64_t smps_on_their_way = 4;
+        return packets > smps_on_their_way &&
+               4 * words > int64_t{port.blocks_in_use} * link::block_size;
+    }
 };
 
 struct Reading {

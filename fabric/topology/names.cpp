@@ -5,16 +5,15 @@
 #include "topology/topology.hpp"
 
 namespace weft::fabric {
-namespace {
 
 std::optional<Guid> parse_guid(std::string_view text) {
-    std::string digits{text.starts_with("0x") ? text.substr(2) : text};
+    constexpr std::array prefixes{"0x", "0X", "H-", "S-",
+                                  "R-"}; // the last three are ibnetdiscover's
+    std::string digits{text.substr(std::ranges::count(prefixes, text.substr(0, 2)) != 0 ? 2 : 0)};
     std::erase(digits, ':');
     const auto value = parse_number<uint64_t>(digits, 16);
     return value ? std::optional{Guid{*value}} : std::nullopt;
 }
-
-} // namespace
 
 std::string to_string(Guid guid) { return weft::format("{:#018x}", raw(guid)); }
 
@@ -61,6 +60,11 @@ std::vector<uint32_t> Topology::named(const std::string& name) const {
     return found == by_name_.end() ? std::vector<uint32_t>{} : found->second;
 }
 
+std::optional<uint32_t> Topology::owner_of(Guid guid) const {
+    const auto found = by_guid_.find(guid);
+    return found == by_guid_.end() ? std::nullopt : std::optional{found->second};
+}
+
 /// As find(), but returns an empty list if no node matches.
 std::vector<uint32_t> Topology::look_up(std::string_view text) const {
     std::vector<uint32_t> found = named(std::string{text});
@@ -74,9 +78,8 @@ std::vector<uint32_t> Topology::look_up(std::string_view text) const {
             return {adapters[number - 1]};
         }
     }
-    if (const auto owner = by_guid_.find(parse_guid(text).value_or(Guid{}));
-        owner != by_guid_.end()) {
-        return {owner->second};
+    if (const auto owner = owner_of(parse_guid(text).value_or(Guid{}))) {
+        return {*owner};
     }
     for (uint32_t index = 0; index < nodes_.size(); ++index) {
         if (nodes_[index].identity.description == text) {
@@ -130,6 +133,13 @@ PortId Topology::find_port(std::string_view text) const {
     }
     check_port({found.front(), *port});
     return {found.front(), *port};
+}
+
+NodeInfo Topology::info_of(uint32_t node) const {
+    const Node& own = nodes_[node];
+    constexpr std::array kinds{NodeKind::hca, NodeKind::switch_, NodeKind::router};
+    return {name_of(node), own.link.is_plain_nic ? NodeKind::nic : kinds.at(raw(own.type) - 1),
+            own.identity.guid, own.identity.description, own.is_aggregation_node()};
 }
 
 std::string Topology::name_of(uint32_t node) const {

@@ -33,6 +33,16 @@ Mtu parse_mtu(std::string_view text) {
     refuse("an MTU is 256, 512, 1024, 2048 or 4096, not {}", quote(text));
 }
 
+/// Of names with "+" between them.
+unsigned mask_of(const std::string& text, const auto& parse) {
+    const std::vector<std::string> names = split(text, "+");
+    unsigned mask = parse(names.empty() ? text : names.front());
+    for (const std::string& name : names) {
+        mask |= parse(name);
+    }
+    return mask;
+}
+
 } // namespace
 
 link::Width parse_width(std::string_view text) {
@@ -97,10 +107,15 @@ unsigned Options::take_count(std::string_view key, unsigned otherwise, unsigned 
 link::Rates Options::take_rates(link::Rates otherwise) {
     const auto speed = take("speed");
     const auto width = take("width");
-    const auto rates = link::Rates::up_to(width ? parse_width(*width) : otherwise.widest().width,
-                                          speed ? parse_speed(*speed) : otherwise.fastest().speed);
-    return {.widths = width ? rates.widths : otherwise.widths,
-            .speeds = speed ? rates.speeds : otherwise.speeds};
+    link::Rates listed = otherwise;
+    listed.widths = width ? mask_of(*width, parse_width) : listed.widths;
+    listed.speeds = speed ? mask_of(*speed, parse_speed) : listed.speeds;
+    const auto lower = link::Rates::up_to(listed.widest().width, listed.fastest().speed);
+    const auto is_highest = [](const auto& text) {
+        return text && text->find('+') == std::string::npos;
+    };
+    return {.widths = is_highest(width) ? lower.widths : listed.widths,
+            .speeds = is_highest(speed) ? lower.speeds : listed.speeds};
 }
 
 LinkLayer Options::take_link(LinkLayer otherwise) {

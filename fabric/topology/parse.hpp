@@ -30,7 +30,8 @@ class Options {
     unsigned take_count(std::string_view key, unsigned otherwise, unsigned most,
                         unsigned least = 1);
 
-    /// Takes speed= and width=, which give the maximum that a node or cable supports.
+    /// Takes speed= and width=, which give the maximum that a node or cable supports. A list such
+    /// as "SDR+QDR" gives all that it supports.
     link::Rates take_rates(link::Rates otherwise);
     /// Takes link=.
     LinkLayer take_link(LinkLayer otherwise);

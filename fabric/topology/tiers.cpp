@@ -31,7 +31,7 @@ bool Tiers::exist() const { return std::ranges::count(tiers_, 2) != 0; }
 
 uint16_t parse_adaptive_sls(std::string_view text, const Topology& topology) {
     uint16_t sls = 0;
-    for (const std::string& word : split(text, ", ")) {
+    for (const std::string& word : weft::split(text, ", ")) {
         if (same_letters(word, "none")) {
             continue;
         }

@@ -38,9 +38,29 @@ bool Topology::Node::is_aggregation_node() const {
             identity.description.ends_with(" Aggregation Node"));
 }
 
+Topology::Topology(std::vector<Node> nodes, const std::vector<Cable>& cables) {
+    nodes_.reserve(nodes.size());
+    for (Node& node : nodes) {
+        add_node(std::move(node));
+    }
+    for (const Cable& cable : cables) {
+        add_cable(cable.a, cable.b, cable);
+    }
+}
+
 const Topology::Cable* Topology::cable_at(PortId end) const {
     const uint32_t index = cable_of_port_[index_of(end)];
     return index == no_cable ? nullptr : &cables_[index];
+}
+
+std::vector<std::pair<PortId, PortId>> Topology::links_of(uint32_t node) const {
+    std::vector<std::pair<PortId, PortId>> links;
+    for (PortId end{node, 1}; end.port <= nodes_[node].ports; ++end.port) {
+        if (const Cable* cable = cable_at(end)) {
+            links.emplace_back(end, cable->other(end));
+        }
+    }
+    return links;
 }
 
 unsigned Topology::first_cabled_port(uint32_t node) const {

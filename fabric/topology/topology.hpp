@@ -36,6 +36,16 @@ struct NodeInfo {
     [[nodiscard]] bool is_switch() const { return type == NodeKind::switch_; }
 };
 
+/// Something that is wrong with a fabric, and where.
+struct Finding {
+    std::string kind;
+    std::string place; ///< a port's name, or a node's
+    std::string message;
+    std::vector<std::string> related;  ///< other ports or nodes that are involved
+    std::string advice;                ///< what to do about it
+    std::vector<std::string> commands; ///< stock ones, that show more of it
+};
+
 class Topology {
   public:
     /// One subnet has this many unicast LIDs, and each switch or HCA needs at least one.
@@ -85,6 +95,10 @@ class Topology {
         [[nodiscard]] PortId other(PortId end) const { return end == a ? b : a; }
     };
 
+    Topology() = default;
+    /// Makes a topology again from its nodes() and cables().
+    Topology(std::vector<Node> nodes, const std::vector<Cable>& cables);
+
     [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
     [[nodiscard]] const std::vector<Cable>& cables() const { return cables_; }
     /// Null if there is none.
@@ -93,6 +107,12 @@ class Topology {
     [[nodiscard]] link::Rates rate_of(const Cable& cable) const {
         return (nodes_[cable.a.node].rates & nodes_[cable.b.node].rates & cable.rates).best();
     }
+    [[nodiscard]] std::optional<PortId> peer_of(PortId end) const {
+        const Cable* cable = cable_at(end);
+        return cable != nullptr ? std::optional{cable->other(end)} : std::nullopt;
+    }
+    /// Each of the node's ports that has a cable, with its peer.
+    [[nodiscard]] std::vector<std::pair<PortId, PortId>> links_of(uint32_t node) const;
     /// The node's lowest port number that has a cable; 0 if none has.
     [[nodiscard]] unsigned first_cabled_port(uint32_t node) const;
     [[nodiscard]] bool is_ethernet(PortId end) const {
@@ -130,6 +150,10 @@ class Topology {
     /// The nodes that a name, description or GUID stands for: a host's HCAs, or else one node.
     /// "HOST/2" is the host's second HCA.
     [[nodiscard]] std::vector<uint32_t> find(std::string_view text) const;
+    /// The node that has this GUID, or has a port that does.
+    [[nodiscard]] std::optional<uint32_t> owner_of(Guid guid) const;
+    /// The switch of that name, or the HCAs of that host. Empty if there is neither.
+    [[nodiscard]] std::vector<uint32_t> named(const std::string& name) const;
     [[nodiscard]] bool has(std::string_view text) const { return !look_up(text).empty(); }
     /// As find(), but throws unless the text names a host or one of its HCAs.
     [[nodiscard]] std::vector<uint32_t> find_host(std::string_view text) const;
@@ -139,6 +163,7 @@ class Topology {
     /// colons.
     [[nodiscard]] bool names_a_port(std::string_view text) const;
 
+    [[nodiscard]] NodeInfo info_of(uint32_t node) const;
     /// Names in the forms that find() and find_port() accept.
     [[nodiscard]] std::string name_of(uint32_t node) const;
     [[nodiscard]] std::string name_of(PortId end) const;
@@ -146,7 +171,6 @@ class Topology {
   private:
     static constexpr uint32_t no_cable = UINT32_MAX;
 
-    [[nodiscard]] std::vector<uint32_t> named(const std::string& name) const;
     [[nodiscard]] std::vector<uint32_t> look_up(std::string_view text) const;
     void check_room(size_t nodes, unsigned ports_of_each) const;
     void check_new_name(const std::string& name) const;
@@ -170,6 +194,8 @@ bool is_plain_name(std::string_view text);
 /// weft's own GUIDs. `kind` keeps switches, hosts and others apart, and the low byte is for ports.
 Guid make_guid(unsigned kind, uint32_t number, unsigned adapter = 0);
 
+/// In hexadecimal, with or without colons, and after any of "0x", "H-", "S-" and "R-".
+std::optional<Guid> parse_guid(std::string_view text);
 std::string to_string(Guid guid);
 std::string to_string(Mac mac);
 

@@ -35,6 +35,7 @@ class Reaper {
     [[nodiscard]] bool is_stalled(unsigned vl) const {
         return scheduler_.running_time() < states_[vl].stalled_until;
     }
+    void end_stalls() { states_ = {}; }
 
   private:
     struct State {

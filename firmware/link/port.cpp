@@ -81,6 +81,20 @@ void Port::set_disabled(bool disabled) {
     retrain();
 }
 
+/// A stand-in has no taps, so a fault at a far end in another shard shows only at that end.
+Time Port::round_trip() const {
+    if (state_ == PortState::down || peer_ == nullptr) {
+        return {};
+    }
+    Time time = 2 * cable_.delay();
+    for (const Port* end : std::array<const Port*, 2>{this, peer_}) {
+        for (const Taps& each : end->taps_ ? std::span<Taps>{*end->taps_} : std::span<Taps>{}) {
+            time += each.fault_hook != nullptr ? each.fault_hook->latency() : Time{};
+        }
+    }
+    return time;
+}
+
 void Port::retrain() {
     drop_link();
     tell_peer();
@@ -263,6 +277,12 @@ void Port::set_sl_to_vl(unsigned input, SlToVl table) {
         sl_to_vl_.resize(input + 1, default_sl_to_vl());
     }
     sl_to_vl_[input] = table;
+}
+
+void Port::end_stalls() {
+    if (std::exchange(has_stalled_, false)) {
+        reaper_->end_stalls();
+    }
 }
 
 void Port::stop_reaping() {

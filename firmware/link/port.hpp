@@ -136,6 +136,8 @@ class alignas(64) Port {
     [[nodiscard]] bool has_exact_timing() const { return cuts_through_from_ != 0; }
     /// How long credit takes to come back to this port.
     [[nodiscard]] Time credit_delay() const;
+    /// How long a signal takes to the peer and back; zero if the link is down.
+    [[nodiscard]] Time round_trip() const;
     /// An HCA's port is powered off until its driver starts it.
     void set_powered(bool powered);
     void set_disabled(bool disabled);
@@ -144,6 +146,8 @@ class alignas(64) Port {
     void activate_by_itself() { activates_itself_ = true; }
     /// Takes the link down, then up again to Init if both ends are powered and enabled.
     void retrain();
+    /// Lets any VL that is discarding because it has stalled carry packets again at once.
+    void end_stalls();
     /// Adds a restriction, which lasts until it is unlinked. Call renegotiate() after each change.
     void restrict(Restriction& restriction) { restrictions_.push_back(restriction); }
     /// Trains again if the link would now get another width or speed.

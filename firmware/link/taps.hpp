@@ -4,6 +4,7 @@
 
 #include "link/list.hpp"
 #include "link/packet.hpp"
+#include "link/time.hpp"
 
 namespace weft::link {
 
@@ -24,6 +25,8 @@ class LinkFaultHook {
     virtual void meet(PacketPtr& packet) = 0;
     /// The link has gone down, so any packets that the hook holds are lost.
     virtual void cut() = 0;
+    /// How much longer it makes the cable seem, on average.
+    [[nodiscard]] virtual Time latency() const { return {}; }
 };
 
 /// For one direction. An outward packet has been counted, and has taken its time on the line. An

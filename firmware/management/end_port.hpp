@@ -26,6 +26,8 @@ struct EndPort {
     uint8_t sm_sl = 0;
     Lid sm_lid = Lid::none;
     uint8_t subnet_timeout = 0;
+    /// Set only while a fault has `lid` stuck: the one that the port should have.
+    std::optional<Lid> given_lid;
     uint32_t capabilities = 0;
     std::shared_ptr<Congestion> congestion; ///< made by the first congestion control MAD
     uint64_t gid_prefix = link_local_prefix;

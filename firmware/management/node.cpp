@@ -8,7 +8,8 @@ namespace {
 
 constexpr uint32_t common_capabilities =
     wire::is_trap_supported | wire::is_sl_mapping_supported | wire::is_system_image_guid_supported |
-    wire::is_extended_speeds_supported | wire::is_capability_mask2_supported;
+    wire::is_extended_speeds_supported | wire::is_capability_mask2_supported |
+    wire::is_link_round_trip_latency_supported;
 
 constexpr uint32_t adapter_capabilities =
     wire::is_automatic_migration_supported | wire::is_capability_mask_notice_supported |
@@ -37,11 +38,30 @@ void Node::set_guids(Guid of_node, Guid of_port) {
     port(1).retrain();
 }
 
+void Node::stick_lid(unsigned number, std::optional<Lid> lid) {
+    EndPort& end = end_port(number);
+    const Lid given = end.given_lid.value_or(end.lid);
+    end.lid = lid.value_or(given);
+    end.given_lid = lid ? std::optional{given} : std::nullopt;
+    changed(number, Change::lid);
+    port(number).retrain();
+}
+
+void Node::burn_guids(unsigned number, Guid of_node, Guid of_port) {
+    identity_.guid = of_node;
+    identity_.addresses[number - 1].guid = end_port(number).guids[0] = of_port;
+    changed(number, Change::gids);
+    port(number).retrain();
+}
+
 void Node::reset_end_port(unsigned number) {
     const Address& address = identity_.addresses[is_switch() ? 0 : number - 1];
     EndPort& end = end_port(number);
-    end = {
-        .lid = address.lid, .lmc = address.lmc, .guids = {address.guid}, .software = end.software};
+    end = {.lid = end.given_lid ? end.lid : address.lid,
+           .lmc = address.lmc,
+           .given_lid = end.given_lid ? std::optional{address.lid} : std::nullopt,
+           .guids = {address.guid},
+           .software = end.software};
     end.capabilities = common_capabilities |
                        (is_switch() ? wire::is_switch_pkey_trap_supported : adapter_capabilities) |
                        (end.software != nullptr ? end.software->capabilities() : 0);

@@ -61,6 +61,12 @@ class Node : public link::PortOwner {
     /// Makes an adapter of one port into another one, which the subnet manager then finds afresh.
     void set_guids(Guid of_node, Guid of_port);
 
+    // Faults of an HCA's port. Each makes its link train again, so that the subnet manager looks.
+    /// The port keeps this LID whatever a manager sets, until this is called with none.
+    void stick_lid(unsigned number, std::optional<Lid> lid);
+    /// As if the HCA's flash had been written with other GUIDs.
+    void burn_guids(unsigned number, Guid of_node, Guid of_port);
+
     /// Physical ports are numbered from 1. A switch also has a port 0, with no cable, for itself.
     [[nodiscard]] unsigned port_count() const { return first_port_ + ports_.size() - 1; }
     [[nodiscard]] bool has_port(unsigned number) const {

@@ -61,6 +61,8 @@ void describe_link(PortInfo& info, const link::Port& port) {
     info.set(PortInfo::checks_outbound, settings.checks_outbound);
     info.set(PortInfo::local_physical_errors, settings.local_physical_errors);
     info.set(PortInfo::overrun_errors, settings.overrun_errors);
+    info.set(PortInfo::link_round_trip_latency,
+             std::min<uint64_t>(port.round_trip().count() / 4, mask24));
 }
 
 /// A switch's port 0 has no cable. It is always up, and as fast as the switch's other ports.
@@ -165,7 +167,9 @@ void set_end_port(Node& node, unsigned number, const PortInfo& info) {
     end.mkey_lease = info.get(PortInfo::mkey_lease);
     end.mkey_protection = info.get(PortInfo::mkey_protection);
     end.gid_prefix = info.get(PortInfo::gid_prefix);
-    end.lid = info.get(PortInfo::lid);
+    if (const Lid lid = info.get(PortInfo::lid); lid != Lid::none) { // reserved, and no address
+        (end.given_lid ? *end.given_lid : end.lid) = lid;
+    }
     end.lmc = info.get(PortInfo::lmc);
     end.sm_lid = info.get(PortInfo::sm_lid);
     end.sm_sl = info.get(PortInfo::sm_sl);

@@ -56,6 +56,7 @@ enum Capability : uint32_t {
     is_vendor_class_supported = 1U << 20,
     is_capability_mask_notice_supported = 1U << 22,
     is_boot_management_supported = 1U << 23,
+    is_link_round_trip_latency_supported = 1U << 24,
     is_client_reregistration_supported = 1U << 25,
     is_other_local_changes_notice_supported = 1U << 26,
 };
@@ -111,6 +112,7 @@ struct PortInfo : Layout<PortInfo, 64> {
     static constexpr Field<unsigned, 449, 2> extended_speed2_active{};
     static constexpr Field<unsigned, 451, 2> extended_speed2_supported{};
     static constexpr Field<unsigned, 453, 3> extended_speed2_enabled{};
+    static constexpr Field<uint32_t, 456, 24> link_round_trip_latency{}; ///< in units of 4 ns
     static constexpr Field<uint16_t, 480, 16> capabilities2{};
     static constexpr Field<unsigned, 496, 4> extended_speed_active{};
     static constexpr Field<unsigned, 500, 4> extended_speed_supported{};

@@ -8,6 +8,7 @@ namespace weft::api {
 
 enum class FaultState : uint8_t { waiting, active, over };
 
+/// A hidden fault has "hidden" for its kind and its words, and is always active, with no hits.
 struct FaultStatus {
     unsigned id = 0;
     std::string kind;
@@ -28,11 +29,29 @@ struct ScenarioEntry {
 struct AddFaults {
     static constexpr Route route{
         "POST", "faults",
-        R"(Add a fault, such as "loss node1 rate=1%", or all those of a scenario)"};
+        R"(Add a fault, such as "loss node1 rate=1%" or "random count=3", or all those of a scenario)"};
     using Reply = Faults;
     std::optional<Texts> fault; ///< as one string, or split into words
     std::optional<std::vector<ScenarioEntry>> scenario;
     std::optional<uint64_t> seed;
+    bool hidden = false;
+};
+
+struct Mark {
+    std::string place;
+    Text fault; ///< the one that was there, if the answer is right
+};
+
+struct Marks {
+    std::vector<Mark> marks;
+    uint64_t still_hidden = 0;
+};
+
+struct AnswerDrill {
+    static constexpr Route route{"POST", "faults/answer",
+                                 "Say where hidden faults are; each that is found is cleared"};
+    using Reply = Marks;
+    Texts places;
 };
 
 struct GetFaults {

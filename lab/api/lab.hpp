@@ -69,6 +69,12 @@ struct Reset {
     using Reply = Outcome;
 };
 
+struct GetLabFile {
+    static constexpr Route route{"GET", "lab-file",
+                                 R"(The lab as it stands, as "weft save" writes it)", "text/plain"};
+    using Reply = std::string;
+};
+
 struct Down {
     static constexpr Route route{"POST", "down", "End the lab, and leave its logs"};
     using Reply = Outcome;

@@ -133,6 +133,31 @@ struct Links {
     Texts enabled;
 };
 
+struct GetPorts {
+    static constexpr Route route{"GET", "ports", "Those ports, with their counters"};
+    using Reply = Links;
+    Texts name;
+};
+
+struct Place {
+    Texts nodes; ///< a host's HCAs, or else one node
+    Text port;   ///< if the name is a port's, or its GUID
+};
+
+struct GetPlace {
+    static constexpr Route route{
+        "GET", "place", "What a name, description or GUID stands for, with or without :PORT"};
+    using Reply = Place;
+    std::string name;
+};
+
+struct ClearCounters {
+    static constexpr Route route{"DELETE", "counters",
+                                 "Clear the counters at both ends of those ports' cables, or all"};
+    using Reply = Outcome;
+    std::optional<Texts> ports;
+};
+
 struct PullCables {
     static constexpr Route route{"POST", "links/down", "Pull cables out"};
     using Reply = Links;
@@ -169,12 +194,15 @@ struct RemoveCables {
 };
 
 struct AddNode {
-    static constexpr Route route{"POST", "nodes", "Add a host, with no VM, or a switch"};
+    static constexpr Route route{
+        "POST", "nodes", "Add a host, with no VM, or a switch; or a leaf or pod like another"};
     using Reply = Outcome;
     std::string name;
     std::optional<Texts> settings;
     bool switch_ = false;
     std::optional<Texts> cables;
+    Text like;        ///< a switch, which is copied with its hosts and its cables
+    bool pod = false; ///< copy that switch's whole pod
 };
 
 struct StopNodes {

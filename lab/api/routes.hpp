@@ -57,6 +57,7 @@ struct PacketHeader {
 struct TracedHop {
     Hop base;
     int64_t time_ns = 0;
+    unsigned retransmission = 0; ///< 0 for the packet's first sending
     std::vector<PacketHeader> headers;
 };
 

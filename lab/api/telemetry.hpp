@@ -16,6 +16,7 @@ struct MapLink {
     std::pair<uint32_t, unsigned> a, b; ///< each a node's index and a port
     PortState state{};
     Text mode;
+    bool is_ethernet = false;
 };
 
 struct Map {
@@ -52,12 +53,7 @@ struct GetTop {
     unsigned rows = 10;
 };
 
-struct Finding {
-    std::string kind;
-    std::string place;
-    std::string message;
-    Texts related;
-};
+using fabric::Finding;
 
 enum class SmState : uint8_t { inactive, discovering, standby, master, silent };
 

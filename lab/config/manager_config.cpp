@@ -15,6 +15,7 @@ using Keys = std::set<std::string_view>;
 
 constexpr const char* options_file = "opensm.conf";
 constexpr const char* prefix_routes_file = "prefix-routes.conf";
+constexpr const char* saved_routes_file = "saved-routes";
 constexpr size_t longest_config_file = 256 << 20;
 
 /// The lab decides where OpenSM runs and logs, and has no plug-ins.
@@ -72,10 +73,38 @@ bool is_read_only_at_start(std::string_view key) {
                .contains(key);
 }
 
+/// Where the originals of the files that the lab adapts are kept.
+Path originals_folder(const LabFolder& lab) { return lab.path() / "opensm-originals"; }
+
 } // namespace
 
 Path staged_manager_config(const LabFolder& lab, const std::string& suffix) {
     return lab.path() / qemu::settings_folder / ("opensm" + suffix);
+}
+
+std::map<std::string, std::string> applied_manager_files(const LabFolder& lab) {
+    std::map<std::string, std::string> texts;
+    for (const Path& folder : {staged_manager_config(lab), originals_folder(lab)}) {
+        for (const std::filesystem::directory_entry& entry :
+             std::filesystem::directory_iterator{folder}) {
+            texts[entry.path().filename()] = read_file(entry);
+        }
+    }
+    if (texts[prefix_routes_file].empty()) {
+        texts.erase(prefix_routes_file);
+    }
+    return texts;
+}
+
+std::string partitions_in_use(const LabFolder& lab) {
+    const Path folder = staged_manager_config(lab);
+    const std::string options = read_file(folder / options_file);
+    for (std::string_view rest = options; !rest.empty();) {
+        if (fabric::Cursor line = fabric::take_line(rest); line.word() == "partition_config_file") {
+            return read_file(folder / Path{line.rest()}.filename());
+        }
+    }
+    return {};
 }
 
 ManagerConfig::ManagerConfig(const ManagerPlan& plan)
@@ -117,7 +146,8 @@ void ManagerConfig::read_folder() {
         options_["qos"] = "TRUE";
     }
     if (const auto found = files_.extract(options_file)) {
-        read_options(read_users_file(found.mapped(), longest_config_file));
+        users_options_ = read_users_file(found.mapped(), longest_config_file);
+        read_options(users_options_);
     } else if (std::ranges::none_of(files_, [](const auto& file) {
                    return may_be_missing(file.first) || file.first == "guid2lid" ||
                           file.first.ends_with("lfts.dump");
@@ -179,10 +209,32 @@ std::string ManagerConfig::option(const std::string& key) const {
     return options_.contains(key) ? options_.at(key) : "";
 }
 
+/// These engines keep each route that is still among the shortest. The others work theirs out
+/// afresh from the cabling, and some also choose SLs, which no dump holds.
+bool ManagerConfig::start_from_tables(std::string dump) {
+    const std::string engine = option("routing_engine");
+    if (!Keys{"", "minhop", "updn", "dnup", "dor"}.contains(engine)) {
+        return false;
+    }
+    first_tables_ = std::move(dump);
+    options_["routing_engine"] = "file," + (engine.empty() ? "minhop" : engine);
+    options_["lfts_file"] = weft::format("/etc/opensm/{}", saved_routes_file);
+    return true;
+}
+
 void ManagerConfig::stage(const LabFolder& lab) const {
     std::map<std::string, std::string> texts;
     for (const auto& [name, path] : files_) {
         texts[name] = read_users_file(path, longest_config_file);
+    }
+    if (!folder_.empty()) {
+        std::filesystem::create_directories(originals_folder(lab));
+        write_file(originals_folder(lab) / options_file, users_options_);
+        write_file(originals_folder(lab) / prefix_routes_file,
+                   texts.contains(prefix_routes_file) ? texts[prefix_routes_file] : "");
+    }
+    if (!first_tables_.empty()) {
+        texts[saved_routes_file] = first_tables_;
     }
     if (folder_.empty() && has_full_mtu_) { // OpenSM's default, but for IPoIB's MTU of 2 KiB
         texts["partitions.conf"] = "Default=0x7fff, ipoib, mtu=5 : ALL=full;\n";

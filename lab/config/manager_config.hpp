@@ -12,6 +12,12 @@ namespace weft::lab {
 
 Path staged_manager_config(const LabFolder& lab, const std::string& suffix = {});
 
+/// The user's files as they were when the lab last took them, by name.
+std::map<std::string, std::string> applied_manager_files(const LabFolder& lab);
+
+/// The text of the partitions file that the lab's OpenSM reads; empty if there is none.
+std::string partitions_in_use(const LabFolder& lab);
+
 class ManagerConfig {
   public:
     /// Reads the user's folder, if there is one. Throws std::invalid_argument.
@@ -24,6 +30,10 @@ class ManagerConfig {
     [[nodiscard]] std::string option(const std::string& key) const;
     /// The settings that OpenSM reads only at startup. If they change, it must be restarted.
     [[nodiscard]] const std::string& read_only_at_start() const { return read_only_at_start_; }
+
+    /// Has OpenSM load these forwarding tables for as long as the copy has them, and then go on
+    /// from them with its own engine. Returns false if that engine would not keep them.
+    bool start_from_tables(std::string dump);
 
     /// Writes the copy.
     void stage(const LabFolder& lab) const;
@@ -40,6 +50,8 @@ class ManagerConfig {
     bool has_full_mtu_;
     std::map<std::string, Path> files_; ///< by name
     std::map<std::string, std::string> options_;
+    std::string users_options_;
+    std::string first_tables_;
     Arguments notes_;
     std::string read_only_at_start_;
 };

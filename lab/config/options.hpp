@@ -56,6 +56,9 @@ struct LabOptions {
         one, "DIR",
         "A folder with OpenSM's options, partitions, QoS policy, guid2lid or forwarding dump",
         simulation, local_path};
+    Option node_name_map{one, "FILE",
+                         "Names for a real fabric's nodes, by GUID, as ibnetdiscover takes them",
+                         simulation, local_path};
     Option opensm{one, "PATH", "An OpenSM of your own, to run in place of Debian's", simulation,
                   local_path};
     Option adaptive_routing{

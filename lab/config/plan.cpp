@@ -168,8 +168,13 @@ uint32_t shards_for_simulating(const Topology& topology) {
 Plan Plan::from(const std::string& argument, const Source& source, LabOptions options,
                 Purpose purpose) {
     using enum fabric::Host::Runtime;
+    const bool has_other_config = !options.sm_config.values.empty();
     options.fill_from(source.options, purpose);
     Plan plan{.topology = argument, .purpose = purpose, .nodes = source.topology.nodes().size()};
+    plan.state = source.state;
+    if (has_other_config) { // which is there to change them
+        plan.state.routes.clear();
+    }
     if (purpose != Purpose::simulation) {
         plan.hosts = place_hosts(source, options, purpose);
     }
@@ -195,6 +200,14 @@ Plan Plan::from(const std::string& argument, const Source& source, LabOptions op
     choose_native_root(plan, options);
     plan.keeps_cores = parse_boolean(options.cores.text("off"), "cores");
     choose_stack(plan, source.topology, options);
+    for (const auto& [name, option] : options.all()) {
+        for (const std::string& value : option->values) {
+            plan.options[name].push_back(
+                option->in_lab_file != nullptr
+                    ? option->in_lab_file(value, std::filesystem::current_path(), source.topology)
+                    : value);
+        }
+    }
     std::ranges::stable_sort(plan.hardware.shares, {}, &qemu::Share::folder);
     return plan;
 }

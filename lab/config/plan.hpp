@@ -48,6 +48,9 @@ struct Plan {
 
     std::string topology; ///< the TOPOLOGY argument, as the user gave it
     Purpose purpose{};
+    /// By name: those that were given, on the command line or in a lab file, with absolute paths.
+    std::map<std::string, Arguments> options;
+    daemon::SavedState state; ///< to bring about once the lab is ready
     size_t nodes = 0;
 
     std::vector<fabric::Host> hosts; ///< those that have a runtime, whichever rank runs them

@@ -6,6 +6,8 @@
 #include "topology/parse.hpp"
 
 #include <boost/algorithm/string/join.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <sstream>
 
 // Some invalid TOML, such as "[[=", violates the library's assertions, which NDEBUG turns into
 // assumptions. With both disabled, the library reports a parse error.
@@ -28,8 +30,6 @@ struct SettingsFile::Table : toml::table {
 };
 
 namespace {
-
-constexpr size_t longest_settings_file = 8 << 20;
 
 /// Checks text before parsing. The TOML library recurses once for each dot in a key, so this allows
 /// only 1,000 dots. It also explains a common mistake: the curly quotes of a word processor.
@@ -101,6 +101,16 @@ std::string text_of_value(const std::string& key, const toml::node& value) {
 
 } // namespace
 
+/// A reader drops the line break that starts a string of several lines.
+std::string as_toml_string(const std::string& text) {
+    const bool has_lines = text.find('\n') != std::string::npos;
+    const toml::value value{(has_lines ? "\n" : "") + boost::locale::conv::utf_to_utf<char>(text)};
+    std::ostringstream out;
+    out << toml::toml_formatter{value, toml::format_flags::allow_multi_line_strings |
+                                           toml::format_flags::allow_real_tabs_in_strings};
+    return std::move(out).str();
+}
+
 void SettingsFile::parse(const std::string& name, std::string_view text, std::string_view kind,
                          unsigned version, const std::function<void(SettingsFile&)>& read) {
     const Table table{parse_toml(name, text, kind)};
@@ -129,7 +139,9 @@ void SettingsFile::check_version(std::string_view kind, unsigned version) {
 }
 
 void SettingsFile::with_one(const std::string& key, const Use& use) {
-    known_.push_back(key);
+    if (std::ranges::count(known_, key) == 0) {
+        known_.push_back(key);
+    }
     if (const toml::node* value = table_.get(key); value != nullptr && gives_values_) {
         line_ = value->source().begin.line;
         use(text_of_value(key, *value));
@@ -145,6 +157,23 @@ void SettingsFile::with_each(const std::string& key, const Use& use) {
     for (const toml::node& value : *table_[key].as_array()) {
         line_ = value.source().begin.line;
         use(text_of_value(key, value));
+    }
+}
+
+void SettingsFile::with_table(
+    const std::string& key,
+    const std::function<void(const std::string& name, const std::string& value)>& use) {
+    known_.push_back(key);
+    const toml::node* table = table_.get(key);
+    if (table == nullptr || !gives_values_) {
+        return;
+    }
+    if (line_ = table->source().begin.line; !table->is_table()) {
+        refuse("{0} is a table, which starts with [{0}]", key);
+    }
+    for (const auto& [name, value] : *table->as_table()) {
+        line_ = value.source().begin.line;
+        use(std::string{name.str()}, text_of_value(key, value));
     }
 }
 

@@ -9,6 +9,12 @@
 
 namespace weft::lab {
 
+/// In bytes. That of the largest subnet, saved, takes about a third of this.
+constexpr size_t longest_settings_file = 128 << 20;
+
+/// Any text as a TOML string. Bytes that are not UTF-8 are left out.
+std::string as_toml_string(const std::string& text);
+
 class SettingsFile {
   public:
     using Use = std::function<void(const std::string&)>;
@@ -23,6 +29,10 @@ class SettingsFile {
     void with_one(const std::string& key, const Use& use);
     /// A list, or one value by itself.
     void with_each(const std::string& key, const Use& use);
+    /// A table, whose keys are the user's own.
+    void
+    with_table(const std::string& key,
+               const std::function<void(const std::string& name, const std::string& value)>& use);
     [[nodiscard]] bool is_list(const std::string& key) const;
     /// Runs a check that needs the values read so far. Its errors are reported at line 1.
     void finally(const std::function<void()>& check);

@@ -14,8 +14,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+fabric::NameMap load_names(const std::string& file) {
+    return file.empty() ? fabric::NameMap{}
+                        : fabric::read_name_map(printable(file),
+                                                read_users_file(file, longest_topology_file));
+}
+
 /// `folder` is where a relative path starts.
-Source load_from(const std::string& argument, const fs::path& folder, bool may_be_lab_file) {
+Source load_from(const std::string& argument, const fs::path& folder, bool may_be_lab_file,
+                 const std::string& name_map, Source::Use use) {
     const fs::path path = argument == "-" ? "/dev/stdin" : folder / argument;
     std::error_code unreachable;
     const bool is_file = fs::exists(path, unreachable) && !fs::is_directory(path);
@@ -38,20 +45,24 @@ Source load_from(const std::string& argument, const fs::path& folder, bool may_b
     const std::string text = read(path);
     if (!is_lab_file(path, text)) {
         auto [topology, warnings] = fabric::read_topology(
-            name, text, [&](const std::string& included) { return read(beside / included); });
+            name, text, [&](const std::string& included) { return read(beside / included); },
+            {load_names(name_map), use == Source::to_examine});
         return {.topology = std::move(topology), .warnings = std::move(warnings)};
     }
     if (!may_be_lab_file) {
         refuse("{} is a lab file too, and one cannot build on another", name);
     }
-    return read_lab_file(name, text, beside,
-                         [&](const std::string& inner) { return load_from(inner, beside, false); });
+    return read_lab_file(
+        name, text, beside, [&](const std::string& inner, const std::string& own_map) {
+            return load_from(inner, beside, false, name_map.empty() ? own_map : name_map, use);
+        });
 }
 
 } // namespace
 
-Source Source::load(const std::string& argument, const Arguments& vfs) {
-    Source source = load_from(argument, {}, true);
+Source Source::load(const std::string& argument, const LabOptions& given, Use use) {
+    Source source = load_from(argument, {}, true, given.node_name_map.text(), use);
+    const Arguments& vfs = given.vfs.values;
     for (const std::string& each : vfs.empty() ? source.options.vfs.values : vfs) {
         add_virtual_functions(source.topology, each);
     }

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "config/options.hpp"
+#include "daemon/saved_state.hpp"
 #include "topology/subnets.hpp"
+
+#include <map>
 
 namespace weft::lab {
 
@@ -13,12 +16,20 @@ constexpr size_t longest_topology_file = 128 << 20;
 struct Source {
     fabric::Topology topology;
     LabOptions options; ///< from the lab file, if the source is one
+    // These are from a lab file too.
+    daemon::SavedState state;
+    std::map<std::string, std::string> sm_files; ///< in place of --sm-config's, by name
+
     std::vector<fabric::Island> islands;
     std::vector<fabric::Subnet> subnets; ///< the islands that routers join
     Arguments warnings;
 
-    /// "-" is standard input. `vfs`, if any, replace a lab file's. Throws std::invalid_argument.
-    static Source load(const std::string& argument, const Arguments& vfs = {});
+    /// A fabric that is only examined may have two ports with one LID.
+    enum Use : uint8_t { to_run, to_examine };
+
+    /// "-" is standard input. The `vfs` and the node-name map that are `given` replace a lab
+    /// file's. Throws std::invalid_argument.
+    static Source load(const std::string& argument, const LabOptions& given = {}, Use use = to_run);
 };
 
 } // namespace weft::lab

@@ -4,6 +4,8 @@
 #include "daemon/status.hpp"
 #include "network/lockstep.hpp"
 #include "topology/additions.hpp"
+#include "topology/growth.hpp"
+#include "topology/parse.hpp"
 
 namespace weft::daemon {
 namespace {
@@ -92,11 +94,37 @@ api::Links remove_cables(Daemon& daemon, const api::RemoveCables& request) {
     return {};
 }
 
+api::Outcome add_copy(Daemon& daemon, const api::AddNode& request) {
+    if (!request.like || request.settings || request.cables) {
+        refuse(
+            "a copy needs the switch that it is like, and takes its settings and cables from that");
+    }
+    const fabric::Topology& now = daemon.topology();
+    const size_t nodes = now.nodes().size();
+    const size_t cables = now.cables().size();
+    daemon.fabric.grow([&](fabric::Topology& topology) {
+        (request.pod ? fabric::add_pod_like : fabric::add_leaf_like)(
+            topology, request.name, topology.find(*request.like).front());
+    });
+    const auto added = std::span{now.nodes()}.subspan(nodes);
+    const auto switches = std::ranges::count_if(added, &fabric::Topology::Node::is_switch);
+    return {true,
+            {weft::format("weft: added switches: {}, HCAs: {}, cables: {}, at {}", switches,
+                          std::ssize(added) - switches, now.cables().size() - cables,
+                          fabric::to_string(now.cables().size() > cables
+                                                ? now.rate_of(now.cables().back())
+                                                : added.front().rates))}};
+}
+
 api::Outcome add_node(Daemon& daemon, const api::AddNode& request) {
+    if (request.like || request.pod) {
+        return add_copy(daemon, request);
+    }
     const api::Texts words = joined({request.name}, request.settings);
     daemon.fabric.grow([&](fabric::Topology& topology) {
-        const uint32_t node = request.switch_ ? fabric::add_switch(topology, words)
-                                              : fabric::add_host(topology, words);
+        const link::Rates usual = usual_rates_of(topology);
+        const uint32_t node = request.switch_ ? fabric::add_switch(topology, words, usual)
+                                              : fabric::add_host(topology, words, usual);
         for (const std::string& peer : request.cables.value_or(api::Texts{})) {
             fabric::attach(topology, node, topology.find_port(peer));
         }
@@ -126,6 +154,7 @@ Done set_power(Daemon& daemon, const SetPower& request) {
 Done restore(Daemon& daemon, const Restore& /*request*/) {
     daemon.faults.clear(daemon.faults.numbers());
     daemon.traffic.stop({});
+    daemon.endless_jobs.clear();
     SetPower power{.on = true, .ignores_faults = true};
     for (uint32_t index = 0; index < daemon.topology().nodes().size(); ++index) {
         power.nodes.push_back(index);
@@ -138,16 +167,23 @@ Done restore(Daemon& daemon, const Restore& /*request*/) {
         }
     }
     plug_in(daemon.fabric, daemon.topology().cabled_ports());
+    for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
+        for (const PortId end : {cable.a, cable.b}) {
+            if (daemon.fabric.is_here(end.node)) {
+                daemon.fabric.port(end).end_stalls();
+            }
+        }
+    }
     daemon.fabric.shards().synchronize();
     return {};
 }
 
-Done clear_counters(Daemon& daemon, const ClearCounters& /*request*/) {
-    for (const PortId end : daemon.topology().cabled_ports()) {
-        if (daemon.fabric.is_here(end.node)) {
-            daemon.fabric.port(end).current_counters() = {};
-        }
+api::Outcome clear_counters(Daemon& daemon, const api::ClearCounters& request) {
+    if (request.ports) {
+        clear_counters_at(daemon, cabled_ports(daemon.fabric, *request.ports));
+        return {};
     }
+    clear_counters_at(daemon, daemon.topology().cabled_ports());
     for (const uint32_t index : daemon.plan.driven) {
         const auto* adapter = daemon.fabric.node_as<hca::Adapter>(index);
         for (hca::Resources* each :
@@ -172,6 +208,16 @@ api::Outcome join_ranks(Daemon& daemon, const api::JoinRanks& /*request*/) {
 
 } // namespace
 
+void clear_counters_at(Daemon& daemon, const std::vector<PortId>& cables) {
+    for (const PortId one : cables) {
+        for (const PortId end : {one, daemon.topology().peer_of(one).value_or(one)}) {
+            if (daemon.fabric.is_here(end.node)) {
+                daemon.fabric.port(end).current_counters() = {};
+            }
+        }
+    }
+}
+
 void add_change_handlers(Daemon& daemon) {
     daemon.publish(pull_cables);
     daemon.publish(plug_cables);
@@ -182,6 +228,7 @@ void add_change_handlers(Daemon& daemon) {
     daemon.publish(join_ranks, Daemon::own_rank);
     daemon.add(set_power);
     daemon.add(restore);
+    daemon.publish(clear_counters);
     daemon.add(clear_counters);
 }
 

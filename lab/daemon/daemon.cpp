@@ -14,8 +14,8 @@ Daemon::Daemon(posix::Reactor& loop, fabric::Fabric& whole, native::Hosts& hosts
                [this](const telemetry::Timeline::Event& event) { report(event); }) {
     for (const auto add_handlers :
          {add_capture_handlers, add_change_handlers, add_fault_handlers, add_native_handlers,
-          add_node_handlers, add_route_handlers, add_simulation_handlers, add_subnet_handlers,
-          add_traffic_handlers}) {
+          add_node_handlers, add_route_handlers, add_saving_handlers, add_simulation_handlers,
+          add_subnet_handlers, add_traffic_handlers}) {
         add_handlers(*this);
     }
     fabric.shards().after_news = [this] { run_forwarded(); };
@@ -78,8 +78,11 @@ void Daemon::report(const telemetry::Timeline::Event& event) {
 
 void Daemon::report(const faults::Injection& injection, faults::Injection::State state) {
     const faults::Fault& fault = injection.fault;
-    report({fabric.scheduler().now(), "fault", topology().name_of(injection.node()),
-            weft::format("fault {} is {}: {}", injection.number, api::name_of(state), fault.text)});
+    if (!fault.is_hidden) {
+        report({fabric.scheduler().now(), "fault", topology().name_of(injection.node()),
+                weft::format("fault {} is {}: {}", injection.number, api::name_of(state),
+                             fault.text)});
+    }
     push(FaultChanged{fault.kind, fault.nodes, state == faults::Injection::State::active});
 }
 

@@ -101,6 +101,7 @@ class Daemon {
     std::map<unsigned, telemetry::MessageTrace> traces;
     unsigned last_trace = 0;
     hosts::Traffic traffic{fabric};
+    std::map<unsigned, std::string> endless_jobs; ///< as SavedState::traffic has them
     faults::Faults faults{
         fabric, [this](const faults::Injection& each, auto state) { report(each, state); }};
     std::optional<simulator::Outages> outages;
@@ -119,9 +120,13 @@ void add_fault_handlers(Daemon& daemon);
 void add_native_handlers(Daemon& daemon);
 void add_node_handlers(Daemon& daemon);
 void add_route_handlers(Daemon& daemon);
+void add_saving_handlers(Daemon& daemon);
 void add_simulation_handlers(Daemon& daemon);
 void add_subnet_handlers(Daemon& daemon);
 void add_traffic_handlers(Daemon& daemon);
+
+/// In change_handlers.cpp. Both ends of each cable are cleared.
+void clear_counters_at(Daemon& daemon, const std::vector<PortId>& cables);
 
 /// In fault_handlers.cpp.
 std::vector<faults::Fault> read_faults(const Daemon& daemon,

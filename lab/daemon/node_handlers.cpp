@@ -86,6 +86,39 @@ api::PortDetails get_port(Daemon& daemon, const api::GetPort& request) {
     });
 }
 
+api::Links get_ports(Daemon& daemon, const api::GetPorts& request) {
+    std::vector<PortId> ends;
+    for (const std::string& name : request.name) {
+        ends.push_back(daemon.topology().find_port(name));
+    }
+    return {describe_ports(daemon.fabric, ends)};
+}
+
+api::Place get_place(Daemon& daemon, const api::GetPlace& request) {
+    const fabric::Topology& topology = daemon.topology();
+    if (topology.names_a_port(request.name)) {
+        const PortId end = topology.find_port(request.name);
+        return {{topology.name_of(end.node)}, topology.name_of(end)};
+    }
+    api::Place place;
+    for (const uint32_t index : topology.find(request.name)) {
+        const fabric::Topology::Node& node = topology.nodes()[index];
+        place.nodes.push_back(topology.name_of(index));
+        for (const auto& [end, peer] : topology.links_of(index)) {
+            const Guid guid = node.address(end.port).guid;
+            if (!node.is_switch() && guid != node.identity.guid &&
+                guid == fabric::parse_guid(request.name)) {
+                place.port = topology.name_of(end);
+            }
+        }
+    }
+    return place;
+}
+
+Cabling read_topology(Daemon& daemon, const ReadTopology& /*request*/) {
+    return {daemon.topology().nodes(), daemon.topology().cables()};
+}
+
 Found find_node(Daemon& daemon, const FindNode& request) {
     const fabric::Topology& topology = daemon.topology();
     const std::vector<uint32_t> found =
@@ -115,7 +148,10 @@ std::map<std::string, std::string> read_sysfs(Daemon& daemon, const ReadSysfs& r
 void add_node_handlers(Daemon& daemon) {
     daemon.publish(get_nodes);
     daemon.publish(get_node);
+    daemon.publish(get_ports);
+    daemon.publish(get_place, Daemon::own_rank);
     daemon.add(get_port);
+    daemon.add(read_topology, Daemon::own_rank);
     daemon.add(find_node, Daemon::own_rank);
     daemon.add(read_ports);
     daemon.add(read_tiers, Daemon::own_rank);

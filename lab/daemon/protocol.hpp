@@ -14,6 +14,7 @@
 #include "base/archive.hpp"
 #include "base/failure.hpp"
 #include "daemon/fabric_plan.hpp"
+#include "daemon/saved_state.hpp"
 #include "faults/fault.hpp"
 #include "hosts/path_sls.hpp"
 #include "native/tree.hpp"
@@ -146,8 +147,29 @@ struct Restore {
     using Reply = Done;
 };
 
-struct ClearCounters {
+struct Cabling {
+    std::vector<fabric::Topology::Node> nodes;
+    std::vector<fabric::Topology::Cable> cables;
+};
+
+struct ReadTopology {
+    using Reply = Cabling;
+};
+
+struct Standing {
+    Cabling cabling;  ///< with the LIDs that the ports have now, and the rates that they allow
+    SavedState state; ///< of cables, faults and traffic; hidden faults are in plain words
+    std::vector<uint32_t> powerless; ///< the nodes that have no power, and no fault to explain it
+};
+
+struct ReadStanding {
+    using Reply = Standing;
+};
+
+/// Brings about the state's `pulled`, `disabled`, `untrained` and `counters`.
+struct RestoreLinks {
     using Reply = Done;
+    SavedState state;
 };
 
 struct SubnetState {

@@ -148,8 +148,8 @@ std::optional<api::TracedMessage> report_trace(Daemon& daemon, const ReportTrace
         link::Time time{}; // which never falls, even if the ranks' clocks disagree
         for (const fabric::TracedHop& each : hops) {
             time = std::max(time, time_of(each) - time_of(journeys[0].hops[0]));
-            api::TracedHop& hop =
-                packet.hops.emplace_back(hop_from(daemon.topology(), each.port), time.count());
+            api::TracedHop& hop = packet.hops.emplace_back(hop_from(daemon.topology(), each.port),
+                                                           time.count(), each.mark.attempt);
             for (const auto& [name, fields] : telemetry::decode(each.headers)) {
                 hop.headers.push_back({std::string{name}, {fields.begin(), fields.end()}});
             }
@@ -198,6 +198,8 @@ void add_route_handlers(Daemon& daemon) {
     daemon.publish(get_route);
     daemon.publish(set_adaptive_routing);
     daemon.publish(get_reductions);
+    daemon.add(get_route);
+    daemon.add(set_adaptive_routing);
     daemon.add(read_routes);
     daemon.add(start_trace);
     daemon.add(report_trace);

@@ -20,14 +20,7 @@ constexpr link::Time nap = std::chrono::microseconds{50};
 constexpr link::Time release_delay = std::chrono::seconds{1};
 
 fabric::Topology take_topology(FabricPlan& plan) {
-    fabric::Topology topology;
-    for (fabric::Topology::Node& node : std::exchange(plan.nodes, {})) {
-        topology.add_node(std::move(node));
-    }
-    for (const fabric::Topology::Cable& cable : std::exchange(plan.cables, {})) {
-        topology.add_cable(cable.a, cable.b, cable);
-    }
-    return topology;
+    return {std::exchange(plan.nodes, {}), std::exchange(plan.cables, {})};
 }
 
 link::Time read_clock() { return std::chrono::steady_clock::now().time_since_epoch(); }

@@ -13,6 +13,18 @@
 namespace weft::daemon {
 namespace {
 
+std::vector<faults::Fault> read_simulated_faults(const Daemon& daemon,
+                                                 const std::vector<api::ScenarioEntry>& entries) {
+    std::vector<faults::Fault> all = read_faults(daemon, entries);
+    for (size_t index = 0; index < all.size(); ++index) {
+        if (is_of_addresses(all[index].kind)) {
+            refuse("{}{} concerns the subnet manager, which does not run in a simulation",
+                   entries[index].place.value_or(""), name_of(all[index].kind));
+        }
+    }
+    return all;
+}
+
 using simulator::JobRun;
 using simulator::Simulator;
 
@@ -108,7 +120,8 @@ Simulator& simulator_of(Daemon& daemon) {
 }
 
 uint64_t foresee_outages(Daemon& daemon, const ForeseeOutages& request) {
-    return daemon.outages.emplace(daemon.fabric, read_faults(daemon, request.scenario)).size();
+    return daemon.outages.emplace(daemon.fabric, read_simulated_faults(daemon, request.scenario))
+        .size();
 }
 
 Done show_outage(Daemon& daemon, const ShowOutage& request) {
@@ -133,8 +146,8 @@ std::string start_simulation(Daemon& daemon, const StartSimulation& request) {
             .pkey = PKey{wanted.pkey},
             .sls = request.sls,
             .jobs = request.jobs,
-            .faults =
-                read_faults(daemon, wanted.scenario.value_or(std::vector<api::ScenarioEntry>{})),
+            .faults = read_simulated_faults(
+                daemon, wanted.scenario.value_or(std::vector<api::ScenarioEntry>{})),
             .fault_seed = wanted.seed,
             .outages = daemon.outages ? &*daemon.outages : nullptr,
             .reroute_delay = daemon.outages

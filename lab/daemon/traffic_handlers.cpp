@@ -67,6 +67,20 @@ std::vector<ChosenHca> choose_hcas(Daemon& daemon, const ChooseHcas& request) {
     });
 }
 
+std::string words_of_job(const fabric::Topology& topology, const StartFlows& request) {
+    const api::StartTraffic& wanted = request.wanted;
+    std::string words =
+        weft::format("{} seed={} pkey={:#x}", wanted.pattern, wanted.seed, wanted.pkey);
+    words += wanted.sl ? weft::format(" sl={}", *wanted.sl) : "";
+    if (wanted.message_size) {
+        words += weft::format(" message-size={}", parse_size(*wanted.message_size, "", 1 << 20));
+    }
+    for (const uint32_t index : request.hcas) {
+        words += ' ' + topology.name_of(index);
+    }
+    return words;
+}
+
 api::Job start_flows(Daemon& daemon, const StartFlows& request) {
     const api::StartTraffic& wanted = request.wanted;
     Traffic::Request job{.sls = request.sls, .pkey = PKey{wanted.pkey}};
@@ -84,7 +98,11 @@ api::Job start_flows(Daemon& daemon, const StartFlows& request) {
     for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
         job.mtu = std::min(job.mtu, cable.mtu);
     }
-    return {daemon.traffic.start(job), job.pairs.size()};
+    const unsigned number = daemon.traffic.start(job);
+    if (!wanted.bytes) {
+        daemon.endless_jobs[number] = words_of_job(daemon.topology(), request);
+    }
+    return {number, job.pairs.size()};
 }
 
 api::Flows describe_flows(const Daemon& daemon, const std::vector<Traffic::Result>& results) {
@@ -103,6 +121,8 @@ api::Flows get_traffic(Daemon& daemon, const api::GetTraffic& request) {
 }
 
 api::Flows stop_traffic(Daemon& daemon, const api::StopTraffic& request) {
+    std::erase_if(daemon.endless_jobs,
+                  [&](const auto& each) { return request.job.value_or(each.first) == each.first; });
     return describe_flows(daemon, daemon.traffic.stop(request.job));
 }
 

@@ -19,14 +19,15 @@ Task<std::shared_ptr<void>> PortActivity::subscribe() {
 }
 
 /// Samples every second, or after 300 ms if the timeline has a new event. A very large fabric is
-/// sampled less often, so that sampling takes at most a tenth of the time.
+/// sampled less often, so that sampling takes at most a tenth of the time. One slow sample alone
+/// means only that the fabric was held up.
 Task<> PortActivity::keep_sampling(std::shared_ptr<const telemetry::Reading> before) {
     using namespace std::chrono_literals;
     constexpr double seconds_of_history = 120;
     const auto last_event = [this] { return lab_.timeline.empty() ? 0 : lab_.timeline.back().id; };
-    for (Duration cost{}; !subscription_.expired();) {
+    for (Duration cost{}, earlier_cost{}; !subscription_.expired();) {
         const uint64_t seen = last_event();
-        co_await sleep_for(std::max<Duration>(300ms, 9 * cost));
+        co_await sleep_for(std::max<Duration>(300ms, 9 * std::min(cost, earlier_cost)));
         co_await lab_.loop.until([&] { return last_event() != seen; }, 700ms);
         const auto start = std::chrono::steady_clock::now();
         try {
@@ -45,7 +46,7 @@ Task<> PortActivity::keep_sampling(std::shared_ptr<const telemetry::Reading> bef
             samples_.pop_front();
         }
         ++samples_taken_;
-        cost = std::chrono::steady_clock::now() - start;
+        earlier_cost = std::exchange(cost, std::chrono::steady_clock::now() - start);
         lab_.loop.notify();
     }
     samples_.clear();

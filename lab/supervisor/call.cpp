@@ -21,8 +21,9 @@ std::vector<posix::Fd> Call::take_attachments(size_t count) {
 
 Router::Router(Supervisor& lab) : lab_(lab) {
     for (const auto add_handlers :
-         {add_guest_handlers, add_lab_handlers, add_node_handlers, add_simulation_handlers,
-          add_sm_handlers, add_telemetry_handlers, add_traffic_handlers}) {
+         {add_fault_handlers, add_guest_handlers, add_lab_handlers, add_node_handlers,
+          add_saving_handlers, add_simulation_handlers, add_sm_handlers, add_telemetry_handlers,
+          add_traffic_handlers}) {
         add_handlers(*this);
     }
     [&]<class... Events>(const Events&...) {

@@ -85,9 +85,11 @@ class Router {
 };
 
 // Each is defined in the file that it is named after, such as guest_handlers.cpp.
+void add_fault_handlers(Router& router);
 void add_guest_handlers(Router& router);
 void add_lab_handlers(Router& router);
 void add_node_handlers(Router& router);
+void add_saving_handlers(Router& router);
 void add_simulation_handlers(Router& router);
 void add_sm_handlers(Router& router);
 void add_telemetry_handlers(Router& router);

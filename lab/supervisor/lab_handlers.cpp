@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The lab as a whole: its state, waiting for it, its faults, and resetting and ending it.
+// The lab as a whole: its state, waiting for it, and resetting and ending it.
 #include "host/plan.hpp"
 #include "supervisor/execution.hpp"
+#include "supervisor/operations.hpp"
 #include "supervisor/readiness.hpp"
 
 namespace weft::lab {
@@ -76,6 +77,9 @@ Task<api::Outcome> wait_for_lab(Call& call, api::Wait request) {
         if (request.starting) {
             std::ranges::for_each(manager.complaints.all(), std::bind_front(&Call::warn, &call));
         }
+    }
+    if (request.starting && !std::exchange(call.lab.has_restored_state, true)) {
+        co_await restore_state(call);
     }
     if (!request.starting) {
         for (const auto& [manager, warning] :
@@ -164,7 +168,7 @@ Task<api::Outcome> reset_lab(Call& call, api::Reset /*request*/) {
         call.warn("some ports that were Active have not come back");
     }
     lab.baseline = {state.inactive_ports, state.sweep_steps};
-    co_await lab.fabric.ask(daemon::ClearCounters{});
+    co_await lab.fabric.ask(api::ClearCounters{});
     co_return call.outcome();
 }
 
@@ -174,13 +178,6 @@ Task<api::Outcome> end_lab(Call& call, api::Down /*request*/) {
         call.warn(unsaved_warning(guest));
     }
     co_return call.outcome();
-}
-
-/// Replies only after the guests and the OpenSMs have acted on the change.
-template <class Request> Task<api::Faults> change_faults(Call& call, Request request) {
-    api::Faults faults = co_await call.lab.fabric.ask(std::move(request));
-    co_await call.lab.settle();
-    co_return faults;
 }
 
 } // namespace
@@ -193,8 +190,6 @@ void add_lab_handlers(Router& router) {
     router.add(check_lab);
     router.add(reset_lab);
     router.add(end_lab);
-    router.add(change_faults<api::AddFaults>);
-    router.add(change_faults<api::ClearFaults>);
 }
 
 } // namespace weft::lab

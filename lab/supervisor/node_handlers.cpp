@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Stopping and starting nodes, and unplugging HCAs.
-#include "supervisor/call.hpp"
+#include "supervisor/operations.hpp"
 
 namespace weft::lab {
 namespace {
@@ -90,11 +90,19 @@ template <class Request, auto change> Task<api::Outcome> change_nodes(Call& call
 
 } // namespace
 
+Task<api::Outcome> stop_nodes(Call& call, api::StopNodes request) {
+    return change_nodes<api::StopNodes, stop_node>(call, std::move(request));
+}
+
+Task<api::Outcome> unplug_hcas(Call& call, api::UnplugHcas request) {
+    return change_nodes<api::UnplugHcas, plug_hcas<false>>(call, std::move(request));
+}
+
 void add_node_handlers(Router& router) {
-    router.add(change_nodes<api::StopNodes, stop_node>);
+    router.add(stop_nodes);
     router.add(change_nodes<api::StartNodes, start_node>);
     router.add(change_nodes<api::ResetNodes, reset_node>);
-    router.add(change_nodes<api::UnplugHcas, plug_hcas<false>>);
+    router.add(unplug_hcas);
     router.add(change_nodes<api::PlugHcas, plug_hcas<true>>);
 }
 

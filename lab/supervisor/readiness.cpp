@@ -197,6 +197,13 @@ Task<> wait_for_routes(Call& call) {
     co_await subnet.until([&] { return subnet.are_routes_set(true); });
 }
 
+Task<> wait_for_routes(Call& call, Duration timeout) {
+    SubnetWatch subnet{call.lab, [&] { call.lab.check(); }};
+    co_await subnet.look(true);
+    co_await EventLoop::poll([&] { return subnet.are_routes_set(true); },
+                             timeout + std::chrono::milliseconds{10 * call.lab.plan.nodes});
+}
+
 Task<> wait_for_sweep(Call& call, const OpenSm& manager, uint64_t steps_before) {
     SubnetWatch subnet{call.lab, [&] { manager.check(); }};
     co_await subnet.until([&] { return subnet.has_swept(manager, steps_before); });

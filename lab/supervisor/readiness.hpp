@@ -13,6 +13,8 @@ Task<> wait_until_ready(Call& call, api::Wait request);
 
 /// Waits until the subnet managers have seen to every change of a link that they can reach.
 Task<> wait_for_routes(Call& call);
+/// The same, but returns once `timeout` has passed.
+Task<> wait_for_routes(Call& call, Duration timeout);
 
 /// Waits until the count of sweep steps exceeds `steps_before`, and that sweep has ended.
 Task<> wait_for_sweep(Call& call, const OpenSm& manager, uint64_t steps_before);

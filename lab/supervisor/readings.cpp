@@ -67,12 +67,25 @@ Task<telemetry::Reading> read_fabric(Supervisor& lab) {
     co_return reading;
 }
 
-Task<telemetry::DiagnosisInput> add_routes(Supervisor& lab, telemetry::DiagnosisInput input) {
+Task<fabric::Topology> read_topology(Supervisor& lab) {
+    auto make = [cabling = co_await lab.fabric.ask(daemon::ReadTopology{})]() mutable {
+        return fabric::Topology{std::move(cabling.nodes), cabling.cables};
+    };
+    co_return co_await lab.loop.offload(std::move(make));
+}
+
+Task<Routes> read_routes(Supervisor& lab) {
+    Routes routes;
     for (std::optional<uint32_t> next = 0; next;) {
         auto page = co_await lab.fabric.ask(daemon::ReadRoutes{*next});
-        move_to_end(input.routes.nodes, page.content);
+        move_to_end(routes.nodes, page.content);
         next = page.next;
     }
+    co_return routes;
+}
+
+Task<telemetry::DiagnosisInput> add_routes(Supervisor& lab, telemetry::DiagnosisInput input) {
+    input.routes = co_await read_routes(lab);
     auto work = [folder = lab.folder, subnets = co_await lab.fabric.ask(daemon::GetSubnets{}),
                  input = std::move(input)]() mutable {
         input.credit_loop = assess(input.routes).credit_loop;

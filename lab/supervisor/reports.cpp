@@ -45,10 +45,11 @@ std::vector<api::RankedPort> rank_ports(const Reading& reading, const std::vecto
 std::string revision_of(const Reading& reading) {
     size_t hash = 0;
     for (const fabric::NodeInfo& node : reading.nodes) {
-        boost::hash_combine(hash, node.description);
+        boost::hash_combine(hash, std::tie(node.description, node.guid));
     }
     for (const PortReading& port : reading.ports) {
-        boost::hash_combine(hash, std::tuple{port.peer.node, port.peer.port, port.state, port.lid,
+        boost::hash_combine(hash, std::tuple{port.end.port, port.pkeys, port.peer.node,
+                                             port.peer.port, port.state, port.lid,
                                              port.active.speeds, port.active.widths});
     }
     return weft::format("{:016x}", hash);
@@ -68,7 +69,8 @@ api::Map map_of(const Reading& reading, const std::vector<unsigned>& tiers) {
             map.links.push_back({{port.end.node, port.end.port},
                                  {port.peer.node, port.peer.port},
                                  api::PortState{raw(port.state)},
-                                 port.is_up() ? fabric::to_string(port.active) : api::Text{}});
+                                 port.is_up() ? fabric::to_string(port.active) : api::Text{},
+                                 port.is_ethernet});
         }
     }
     return map;
@@ -105,10 +107,7 @@ api::Top top_between(const Reading& before, const Reading& after, size_t rows) {
 }
 
 api::Diagnosis diagnosis_of(const telemetry::DiagnosisInput& input) {
-    api::Diagnosis diagnosis{.unchecked = find_unchecked(input)};
-    for (const auto& [kind, place, message, related] : diagnose(input)) {
-        diagnosis.findings.push_back({std::string{kind}, place, message, related});
-    }
+    api::Diagnosis diagnosis{.findings = diagnose(input), .unchecked = find_unchecked(input)};
     for (const telemetry::SubnetManager& manager : input.managers) {
         diagnosis.subnet_managers.push_back({name_of_manager(input.after, manager.port),
                                              api::SmState{manager.state}, manager.priority});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Reloading, restarting and stopping the lab's OpenSMs.
 #include "config/own_opensm.hpp"
+#include "supervisor/operations.hpp"
 #include "supervisor/readiness.hpp"
 #include "supervisor/sa_client.hpp"
 
@@ -91,6 +92,22 @@ Task<api::Outcome> stop_managers(Call& call, api::StopSm /*request*/) {
 }
 
 } // namespace
+
+Task<> hold_tables(Call& call, std::string dump) {
+    for (OpenSm& manager : call.lab.managers) {
+        if (ManagerConfig config{manager.plan}; config.start_from_tables(dump)) {
+            config.stage(call.lab.folder);
+            co_await restart_manager(call, manager);
+        }
+    }
+}
+
+Task<> release_tables(Call& call) {
+    for (OpenSm& manager : call.lab.managers) {
+        ManagerConfig{manager.plan}.stage(call.lab.folder);
+        co_await reload_manager(call, manager);
+    }
+}
 
 void add_sm_handlers(Router& router) {
     router.add(apply_config<api::ReloadSm>);

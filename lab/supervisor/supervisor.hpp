@@ -74,7 +74,8 @@ class Supervisor {
     /// Describes every operation. The fabric's own are added when its Hello arrives.
     api::OpenApi openapi;
     bool has_fabric = false;
-    unsigned diagnoses = 0; ///< how many diagnoses are running
+    bool has_restored_state = false; ///< or has begun to
+    unsigned diagnoses = 0;          ///< how many diagnoses are running
 
     /// How the subnet was when the lab was first ready, or last reset.
     struct Baseline {

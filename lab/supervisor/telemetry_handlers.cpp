@@ -120,6 +120,8 @@ Task<api::Diagnosis> get_diagnosis(Call& call, api::GetDiagnosis request) {
         input.after = co_await read_fabric(lab);
     }
     input = co_await add_routes(lab, std::move(input));
+    input.topology = co_await read_topology(lab);
+    input.partitions = partitions_in_use(lab.folder);
     std::vector<daemon::Subnet> subnets;
     if (lab.plan.ranks > 1) {
         subnets = co_await lab.fabric.ask(daemon::GetSubnets{});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Traffic among hosts that have no VM: live or traced.
 #include "hosts/patterns.hpp"
+#include "supervisor/operations.hpp"
 #include "supervisor/participants.hpp"
 
 #include <boost/scope/defer.hpp>
@@ -9,24 +10,6 @@ namespace weft::lab {
 namespace {
 
 using namespace std::chrono_literals;
-
-Task<api::Job> start_traffic(Call& call, api::StartTraffic request) {
-    daemon::ChooseHcas choice{request.pattern, request.nodes.value_or(api::Texts{})};
-    // An incast that names only its receiver has all other HCAs as senders.
-    choice.least_named = request.pattern == "incast" ? 2 : 1;
-    const Participants chosen = co_await Participants::choose(call, std::move(choice));
-    const size_t count = chosen.hcas.size();
-    hosts::Peers peers =
-        hosts::peers_in(hosts::make_pairs(request.pattern, count, request.seed), count);
-    Participants::Sls sls =
-        co_await chosen.find_sls(call.lab, request.sl, std::move(peers), PKey{request.pkey});
-    daemon::StartFlows start{request, chosen.indexes(), std::move(sls.of_paths)};
-    const api::Job job = co_await call.lab.fabric.ask(std::move(start));
-    if (!sls.are_known) {
-        call.warn("no subnet manager tells some paths' service levels, so their flows use SL 0");
-    }
-    co_return job;
-}
 
 Task<api::Outcome> wait_for_traffic(Call& call, api::WaitForTraffic request) {
     while (co_await call.lab.fabric.ask(daemon::CountRunningFlows{request.job}) != 0) {
@@ -66,6 +49,24 @@ Task<api::TracedMessage> trace_message(Call& call, api::Trace request) {
 }
 
 } // namespace
+
+Task<api::Job> start_traffic(Call& call, api::StartTraffic request) {
+    daemon::ChooseHcas choice{request.pattern, request.nodes.value_or(api::Texts{})};
+    // An incast that names only its receiver has all other HCAs as senders.
+    choice.least_named = request.pattern == "incast" ? 2 : 1;
+    const Participants chosen = co_await Participants::choose(call, std::move(choice));
+    const size_t count = chosen.hcas.size();
+    hosts::Peers peers =
+        hosts::peers_in(hosts::make_pairs(request.pattern, count, request.seed), count);
+    Participants::Sls sls =
+        co_await chosen.find_sls(call.lab, request.sl, std::move(peers), PKey{request.pkey});
+    daemon::StartFlows start{request, chosen.indexes(), std::move(sls.of_paths)};
+    const api::Job job = co_await call.lab.fabric.ask(std::move(start));
+    if (!sls.are_known) {
+        call.warn("no subnet manager tells some paths' service levels, so their flows use SL 0");
+    }
+    co_return job;
+}
 
 void add_traffic_handlers(Router& router) {
     router.add(start_traffic);

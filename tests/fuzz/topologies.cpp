@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Any text, as a generator, a real fabric's file, a lab file or a file of routes. It is read, or
-// refused with a message. A fabric that is read can be written, and reads back the same.
+// Any text, as a generator, a real fabric's file, a lab file, a sweep or a file of routes. It is
+// read, or refused with a message. A fabric that is read can be written, and reads back the same.
 #include "config/lab_file.hpp"
+#include "diagnosis/saved_sweep.hpp"
 #include "input.hpp"
 #include "routes/analysis.hpp"
 #include "routes/files.hpp"
 #include "support/network.hpp"
 #include "telemetry/readers.hpp"
+#include "topology/difference.hpp"
 #include "topology/formats/read.hpp"
 #include "topology/formats/write.hpp"
 #include "topology/generators.hpp"
@@ -30,6 +32,9 @@ void check_topology(const Topology& topology) {
     write_json(others, topology);
     write_dot(others, topology);
     write_slurm(others, topology);
+    write_csv(others, topology);
+    insist(differences_between(topology, topology).empty(), "a fabric differs from itself");
+    diagnose(telemetry::read_saved_sweeps(topology, {}));
     write_port_lines(others, topology);
     fabric::describe_islands(topology, find_islands(topology));
     std::ostringstream records;
@@ -42,6 +47,7 @@ void check_topology(const Topology& topology) {
     } catch (const std::invalid_argument& refusal) {
         insist(false, refusal.what());
     }
+    differences_between(fabric::generate("star:2"), topology);
 }
 
 void check_routes(const std::string& text) {
@@ -66,11 +72,16 @@ void fuzz(Input& input) try {
             check_topology(fabric::generate(text));
         }
     } else if (lab::is_lab_file("input", text)) {
-        check_topology(lab::read_lab_file("input", text, "/", [](const std::string&) {
-                           return lab::Source{fabric::generate("star:2")};
-                       }).topology);
+        check_topology(
+            lab::read_lab_file("input", text, "/", [](const std::string&, const std::string&) {
+                return lab::Source{fabric::generate("star:2")};
+            }).topology);
     } else if (text.starts_with('{') || text.starts_with("Unicast")) {
         check_routes(text);
+    } else if (text.starts_with("Errors") || text.starts_with("# Port")) {
+        const std::array<telemetry::SavedSweep, 2> sweeps{
+            {{"first", text.substr(0, text.size() / 2)}, {"second", text}}};
+        diagnose(read_saved_sweeps(fabric::generate("star:2"), sweeps));
     } else {
         check_topology(read_text(text));
     }

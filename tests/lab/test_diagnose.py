@@ -111,7 +111,7 @@ def test_a_degraded_link(own_lab, dice):
         assert glance(own_lab) == [("degraded", port)]
         result = own_lab.weft("diagnose", "--time", "1ms")
     assert result.returncode == 1
-    assert re.fullmatch(f"degraded at {port}: .* 1xHDR, .* 4xHDR\n", result.stdout)
+    assert re.fullmatch(f"degraded at {port}: .* 1xHDR, .* 4xHDR. Next, .*\n", result.stdout)
 
 
 def test_a_flapping_link(own_lab, dice):
@@ -202,6 +202,72 @@ def test_a_partition_mismatch(own_lab, dice, tmp_path):
     configure([sender, third])
     own_lab.must("sm", "reload")
     assert diagnose(own_lab) == [("partition-mismatch", f"node{receiver}:1")]
+
+
+@pytest.mark.parametrize("topology, options", [
+    ("star:5", ""), ("back-to-back", ""), ("spine-leaf:30", ""), ("fat-tree:50", ""),
+    ("fat-tree:54,levels=3", "routing_engine ftree"), ("rail:12,unit=4", ""),
+    ("rail:12,unit=4,levels=3", "routing_engine updn"),
+    ("dragonfly:72", "routing_engine dfsssp\nqos TRUE"),
+    ("torus:4x5", "routing_engine dfsssp\nqos TRUE"),
+])
+def test_it_is_silent_on_each_generator(own_lab, tmp_path, topology, options):
+    (tmp_path / "opensm.conf").write_text(options + "\n")
+    own_lab.up_without_guests(topology, "--sm-config", tmp_path)
+    assert diagnose(own_lab, "--time", "1ms") == []
+
+
+def test_duplicates_a_slow_cable_and_what_to_do_next(own_lab, dice):
+    own_lab.up_without_guests(FABRIC)
+    copy, original = (f"node{number}" for number in dice.sample(range(1, 17), 2))
+    port, lid = any_uplink(dice), own_lab.port(original)["lid"]
+    for fault, kind, place, evidence in [
+        (f"delay {port} time=2ms", "slow-cable", port, r"RoundTrip:\.+10000\d\d\b"),
+        (f"duplicate-lid {copy} of={original}", "duplicate-lid", f"{copy}:1",
+         rf"(?ms)^CA +{lid} .*^CA +{lid} "),
+        (f"duplicate-guid {copy} of={original}", "duplicate-guid", f"{copy}:1", "Disabled"),
+        (f"degrade {port} width=1x", "degraded", port, r"LinkWidthActive:\.+1X"),
+    ]:
+        with own_lab.fault(fault):
+            if kind != "duplicate-guid":
+                own_lab.must("wait")
+            finding = own_lab.json("diagnose", "--time", "300ms")["findings"][0]
+            assert (finding["kind"], finding["place"]) == (kind, place) and finding["advice"]
+            assert re.search(evidence, own_lab.mad("; ".join(finding["commands"])))
+        own_lab.must("reset")
+        assert glance(own_lab) == []
+    own_lab.must("traffic", "run", "pairs", copy, original, "--bytes", "64K")
+
+
+def test_a_member_that_does_not_exist_and_a_lane_with_no_weight(own_lab, tmp_path):
+    (tmp_path / "partitions.conf").write_text(
+        "Default=0x7fff, ipoib, mtu=5 : ALL=full; # 0x99\n"
+        "job = 0x10, defmember=full :\n  mgid=ff12:401b::1,sl=0\n"
+        "  0x0600010000010001=limited, 0x0600010000020000,\n  0x123 = full, SELF ;\n"
+    )
+    (tmp_path / "opensm.conf").write_text(
+        "qos TRUE\nqos_sl2vl 0,1,2,0,0,0,0,0,0,0,0,0,0,0,0,15\n"
+        "qos_vlarb_high 0:0\nqos_vlarb_low 0:64,1:64\n"
+    )
+    own_lab.up_without_guests("star:2", "--sm-config", tmp_path)
+    findings = own_lab.json("diagnose", "--time", "1ms")["findings"]
+    assert [(each["kind"], each["place"], each["related"]) for each in findings] == [
+        ("unknown-member", "partitions.conf:4", ["node2:1"]),
+        ("unknown-member", "partitions.conf:5", []),
+        ("unweighted-lane", "switch1:1", ["node1:1"]),
+    ]
+    assert "map to VL2, with no weight" in findings[2]["message"]
+    assert "WEIGHT" in own_lab.mad("; ".join(findings[2]["commands"]))
+
+
+def test_a_cable_in_the_wrong_spine(own_lab):
+    own_lab.up_without_guests(FABRIC)
+    own_lab.must("link", "remove", "switch2:6")
+    own_lab.must("link", "add", "switch2:6", "switch8:5")
+    own_lab.must("wait")
+    (finding,) = own_lab.json("diagnose", "--time", "1ms")["findings"]
+    assert (finding["kind"], finding["place"]) == ("miscabled", "switch2:6")
+    assert finding["message"].endswith("one more than it has to switch6")
 
 
 def test_top_ranks_the_busiest_and_the_sickest(own_lab):

@@ -95,7 +95,7 @@ TEST_P(Diagnosis, NamesAFlappingLinkAtAnyPhase) {
     EXPECT_THAT(diagnose(7s), ElementsAre("flapping at " + port));
 }
 
-TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilTrafficClearsIt) {
+TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilItsCountersAreCleared) {
     const std::string host = any_host();
     inject("bit-errors " + host + " rate=1e-5 direction=in opcode=write");
     load();
@@ -105,7 +105,9 @@ TEST_P(Diagnosis, NamesThePortThatReceivesBitErrorsUntilTrafficClearsIt) {
     faults.clear({1});
     EXPECT_THAT(diagnose(), named);
     load();
-    EXPECT_THAT(diagnose(500ms), IsEmpty());
+    EXPECT_THAT(diagnose(500ms), ElementsAre("error-history at " + host + ":1"));
+    net.port(host + ":1").counters = net.port(peer_of(host + ":1")).counters = {};
+    EXPECT_THAT(diagnose(), IsEmpty());
 }
 
 TEST_P(Diagnosis, NamesBitErrorsBetweenSwitches) {

@@ -109,7 +109,7 @@ std::pair<CLI::App&, Request&> add_request(CLI::App& app, Invocation& invocation
 using AddCommand = void(CLI::App& app, Invocation& invocation);
 AddCommand add_capture, add_complete, add_console, add_cp, add_diagnose, add_doctor, add_down,
     add_exec, add_fault, add_forward, add_gdb, add_image, add_link, add_list_labs, add_logs,
-    add_mad, add_node, add_part, add_plot, add_reductions, add_reset, add_routes, add_run,
+    add_mad, add_node, add_part, add_plot, add_reductions, add_reset, add_routes, add_run, add_save,
     add_serve, add_shell, add_sim, add_sm, add_status, add_sweep, add_top, add_topology,
     add_traffic, add_up, add_wait, add_web;
 

@@ -5,8 +5,9 @@
 namespace weft::cli {
 namespace {
 
-constexpr const char* shared_words = R"(
-Each also takes:
+constexpr const char* shared_words = R"(  random [count=N] [seed=N]
+
+Each but the last also takes:
   at=2s  after=PACKETS  send=N  for=500ms (but not counters or fatal)
   qp=N|user  lane=0..7|15|data  direction=in|out|both
   opcode=send|write|read|read-response|atomic|atomic-ack|ack|NUMBER)";
@@ -26,7 +27,9 @@ int add_given_faults(const Invocation& invocation, api::AddFaults request,
     }
     if (!request.fault) {
         const lab::Scenario scenario = lab::Scenario::load(scenario_file);
-        request = {.scenario = unless_empty(scenario.entries), .seed = scenario.seed};
+        request = {.scenario = unless_empty(scenario.entries),
+                   .seed = scenario.seed,
+                   .hidden = request.hidden};
     }
     const Json reply = request.fault || request.scenario ? ask(invocation.lab(), request)
                                                          : api::encode(api::Faults{});
@@ -38,6 +41,27 @@ int add_given_faults(const Invocation& invocation, api::AddFaults request,
         }
     }
     return 0;
+}
+
+int report_marks(const Json& reply, bool as_json) {
+    bool is_right = reply["still_hidden"] == 0;
+    for (const Json& mark : reply["marks"]) {
+        is_right &= !mark["fault"].is_null();
+        if (!as_json) {
+            std::cout << printable(text_of(mark["place"]) +
+                                   (mark["fault"].is_null()
+                                        ? ": wrong"
+                                        : ": right, it was " + text_of(mark["fault"])))
+                      << '\n';
+        }
+    }
+    if (as_json) {
+        print_json(reply);
+    } else if (reply["still_hidden"] != 0) {
+        say(weft::format(R"(faults still hidden: {}; "weft fault clear" gives up, and shows them)",
+                         text_of(reply["still_hidden"])));
+    }
+    return is_right ? 0 : 1;
 }
 
 } // namespace
@@ -52,6 +76,8 @@ void add_fault(CLI::App& app, Invocation& invocation) {
         [=, &invocation] { return add_given_faults(invocation, *request, *scenario_file); });
     add_operand(add, "fault", request->fault, "Its kind, its target, and words");
     add_value(add, "--scenario", *scenario_file, "FILE", "Add all of this file's instead");
+    add.add_flag("--hidden", request->hidden,
+                 R"(For a drill: nothing tells of it until "weft fault answer")");
     add.footer("Faults:\n" + faults::describe_kinds() + shared_words);
     add_json_flag(add, invocation);
 
@@ -59,6 +85,13 @@ void add_fault(CLI::App& app, Invocation& invocation) {
         group, invocation, "list", "Show each fault's state, and how often it has hit",
         report_faults);
     add_operand(list, "id", listed.id, "Only these");
+    const auto [answer, answered] = add_request<api::AnswerDrill>(
+        group, invocation, "answer",
+        "Say where the hidden faults are, and be marked; exits with 1 unless that finds just those",
+        report_marks);
+    add_operand(answer, "place", answered.places, R"(NODE:PORT, a host, a switch, or "sm")")
+        ->required();
+
     const auto [clear, cleared] = add_request<api::ClearFaults>(
         group, invocation, "clear", "End faults, report them, and forget them", report_faults);
     add_operand(clear, "id", cleared.id, "Only these");

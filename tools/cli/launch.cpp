@@ -30,6 +30,21 @@ std::string count_hosts(const Plan& plan) {
     return plan.guests.empty() ? natives : guests + " and " + natives;
 }
 
+/// The folder then serves as --sm-config's.
+void unpack_sm_files(const LabFolder& lab, const Source& source, Plan& plan) {
+    const Path folder = lab.path() / "sm-config";
+    std::filesystem::create_directory(folder);
+    for (const auto& [name, text] : source.sm_files) {
+        write_file(folder / name, text);
+    }
+    plan.manager.config = folder;
+    for (ManagerPlan& other : plan.other_managers) {
+        other.config = folder;
+    }
+    say(weft::format("OpenSM's files are in {}, for {}", folder.string(),
+                     lab.command("sm reload")));
+}
+
 } // namespace
 
 void add_table_option(CLI::App& command, const std::string& name, Option& option) {
@@ -65,8 +80,8 @@ void TimeLimit::check() const {
 void Launch::add_to(CLI::App& command, Purpose purpose) {
     purpose_ = purpose;
     CLI::Option* topology = add_operand(command, "topology", topology_,
-                                        "A generator, such as fat-tree:648; what ibnetdiscover "
-                                        "printed; an ibsim net file; or a lab file");
+                                        "A generator, such as fat-tree:648; a real fabric, as "
+                                        "ibnetdiscover or the like has it; or a lab file");
     purpose == Purpose::simulation ? topology->required() : topology->capture_default_str();
     for (const auto& [name, option] : options_.all()) {
         if (option->purpose <= purpose) {
@@ -94,7 +109,7 @@ void Launch::check() const {
 
 /// Does the checks and the builds that can fail, before the lab's folder is touched.
 Source Launch::prepare() {
-    Source source = Source::load(topology_, options_.vfs.values);
+    Source source = Source::load(topology_, options_);
     plan = Plan::from(topology_, source, options_, purpose_);
     vet(source.topology);
     if (ranks) {
@@ -118,6 +133,9 @@ void Launch::start(const LabFolder& lab, const Source& source) {
     signals_ = posix::catch_signals({SIGINT, SIGTERM, SIGHUP});
     const posix::Fd lock = lab.claim();
     const posix::Fd listener = posix::listen_at(lab.api_socket());
+    if (plan.manager.config.empty() && !source.sm_files.empty()) {
+        unpack_sm_files(lab, source, plan);
+    }
     write_file(lab.plan(), pack(plan));
     write_file(lab.fabric_plan(), pack(plan.for_fabric(source.topology)));
     std::filesystem::create_directory_symlink(plan.hardware.layer.folder, lab.layer());
@@ -171,7 +189,7 @@ int Launch::with_lab(const LabFolder& lab, const std::function<int()>& use) {
             ranks->each_look = [this] { check(); };
             ranks->join(lab);
         }
-        if (!no_wait_) {
+        if (!no_wait_ || plan.state != daemon::SavedState{}) { // which needs a lab that is ready
             wait(lab);
         }
         return use();

@@ -52,15 +52,15 @@ int run(std::span<char*> arguments) {
     app.set_version_flag("--version", "weft " WEFT_VERSION);
     cli::add_lab_option(app, invocation);
     for (const auto add :
-         {cli::add_up,       cli::add_run,        cli::add_serve,   cli::add_exec,
-          cli::add_shell,    cli::add_cp,         cli::add_gdb,     cli::add_console,
-          cli::add_forward,  cli::add_logs,       cli::add_wait,    cli::add_reset,
-          cli::add_status,   cli::add_topology,   cli::add_mad,     cli::add_sm,
-          cli::add_routes,   cli::add_link,       cli::add_node,    cli::add_traffic,
-          cli::add_fault,    cli::add_capture,    cli::add_web,     cli::add_top,
-          cli::add_diagnose, cli::add_reductions, cli::add_sim,     cli::add_sweep,
-          cli::add_plot,     cli::add_list_labs,  cli::add_down,    cli::add_doctor,
-          cli::add_image,    cli::add_part,       cli::add_complete}) {
+         {cli::add_up,      cli::add_run,      cli::add_serve,      cli::add_exec,
+          cli::add_shell,   cli::add_cp,       cli::add_gdb,        cli::add_console,
+          cli::add_forward, cli::add_logs,     cli::add_wait,       cli::add_reset,
+          cli::add_save,    cli::add_status,   cli::add_topology,   cli::add_mad,
+          cli::add_sm,      cli::add_routes,   cli::add_link,       cli::add_node,
+          cli::add_traffic, cli::add_fault,    cli::add_capture,    cli::add_web,
+          cli::add_top,     cli::add_diagnose, cli::add_reductions, cli::add_sim,
+          cli::add_sweep,   cli::add_plot,     cli::add_list_labs,  cli::add_down,
+          cli::add_doctor,  cli::add_image,    cli::add_part,       cli::add_complete}) {
         add(app, invocation);
     }
     try {

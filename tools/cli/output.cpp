@@ -50,6 +50,18 @@ void print_ports(const Json& ports) {
     print_table(rows);
 }
 
+void print_findings(const Json& findings) {
+    for (const Json& each : findings) {
+        std::string line = weft::format("{} at {}: {}", text_of(each["kind"]),
+                                        text_of(each["place"]), text_of(each["message"]));
+        line += text_of(each["advice"]).empty() ? "" : ". Next, " + text_of(each["advice"]);
+        for (const char* separator = ": "; const Json& command : each["commands"]) {
+            line += std::exchange(separator, "; ") + text_of(command);
+        }
+        std::cout << printable(line) << '\n';
+    }
+}
+
 void say(const std::string& progress) { std::cerr << "weft: " + progress + '\n'; }
 
 void warn(const std::string& warning) { say("warning: " + warning); }

@@ -24,6 +24,9 @@ std::string text_of(const Json& value);
 void add_rows(Table& rows, const Json& objects, std::initializer_list<const char*> keys);
 /// Prints a list of api::PortStatus, as "weft status" shows it.
 void print_ports(const Json& ports);
+/// Prints a line for each fabric::Finding.
+void print_findings(const Json& findings);
+
 /// Prints an api::Logs, with a heading for each log.
 void print_logs(std::ostream& out, const Json& logs);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cli/launch.hpp"
 #include "topology/capacity.hpp"
+#include "topology/difference.hpp"
 #include "topology/formats/write.hpp"
 
 namespace weft::cli {
@@ -8,6 +9,9 @@ namespace {
 
 struct TopologyOptions {
     std::string topology;
+    std::string found; ///< for "diff", where `topology` is the plan
+    lab::LabOptions given;
+    bool csv = false;
     bool dot = false;
     bool slurm = false;
     bool ports = false;
@@ -25,7 +29,10 @@ void print_capacity(const fabric::Topology& topology) {
 }
 
 int convert(const TopologyOptions& options, bool as_json) {
-    const lab::Source source = lab::Source::load(options.topology);
+    if (options.topology.empty()) {
+        refuse(R"(topology is required; see "weft topology --help")");
+    }
+    const lab::Source source = lab::Source::load(options.topology, options.given);
     (void)lab::Plan::from(options.topology, source, {}); // checks a lab file's options
     std::ranges::for_each(source.warnings, warn);
     const fabric::Topology& topology = source.topology;
@@ -41,6 +48,8 @@ int convert(const TopologyOptions& options, bool as_json) {
         write_json(std::cout, topology);
     } else if (options.dot) {
         write_dot(std::cout, topology);
+    } else if (options.csv) {
+        write_csv(std::cout, topology);
     } else if (options.slurm) {
         write_slurm(std::cout, topology);
     } else {
@@ -49,18 +58,53 @@ int convert(const TopologyOptions& options, bool as_json) {
     return 0;
 }
 
+int compare_with_plan(const TopologyOptions& options, bool as_json) {
+    const auto load = [&](const std::string& argument) {
+        lab::Source source = lab::Source::load(argument, options.given, lab::Source::to_examine);
+        std::ranges::for_each(source.warnings, warn);
+        if (source.state != daemon::SavedState{}) {
+            warn(printable(argument) + " is compared as it is cabled, with no fault and nothing "
+                                       "pulled or stopped");
+        }
+        return std::move(source.topology);
+    };
+    const fabric::Topology plan = load(options.topology);
+    const Json differences = api::encode(differences_between(plan, load(options.found)));
+    as_json ? print_json({{"differences", differences}}) : print_findings(differences);
+    return differences.empty() ? 0 : 1;
+}
+
+void add_topology_diff(CLI::App& parent, Invocation& invocation) {
+    const auto options = std::make_shared<TopologyOptions>();
+    CLI::App& command =
+        add_command(parent, invocation, "diff",
+                    "Name swapped hosts, wrong ports, missing cables and slow links; exits with 1 "
+                    "if there are any",
+                    [=, &invocation] { return compare_with_plan(*options, invocation.json); });
+    add_operand(command, "plan", options->topology, "The topology as it should be")->required();
+    add_operand(command, "found", options->found, "The topology as it is")->required();
+    add_table_option(command, "node-name-map", options->given.node_name_map);
+    add_json_flag(command, invocation);
+}
+
 } // namespace
 
 void add_topology(CLI::App& app, Invocation& invocation) {
     const auto options = std::make_shared<TopologyOptions>();
     CLI::App& command = add_command(
         app, invocation, "topology", "Check a topology, and print it as ibnetdiscover would",
-        [=, &invocation] { return convert(*options, invocation.json); });
+        [=, &invocation, &app] {
+            return app.get_subcommand("topology")->got_subcommand("diff")
+                       ? invocation.status
+                       : convert(*options, invocation.json);
+        });
+    add_topology_diff(*command.require_subcommand(0, 1), invocation);
     add_operand(command, "topology", options->topology,
-                R"(As for "weft up"; "-" is standard input)")
-        ->required();
+                R"(As for "weft up"; "-" is standard input)");
+    add_table_option(command, "node-name-map", options->given.node_name_map);
     CLI::App& format = *command.add_option_group("Other formats")->require_option(0, 1);
     add_json_flag(format, invocation);
+    format.add_flag("--csv", options->csv, "Print a row for each cable, for a spreadsheet");
     format.add_flag("--dot", options->dot, "Print a drawing for Graphviz");
     format.add_flag("--slurm", options->slurm, "Print a topology.conf for Slurm");
     format.add_flag("-p,--ports", options->ports,

@@ -72,14 +72,22 @@ uint64_t transitions(const Change& change) {
 Findings diagnose(const DiagnosisInput& input) {
     Examination examination{input};
     for (const auto examine :
-         {examine_links, examine_managers, examine_partitions, examine_credit_loop, examine_reach,
-          examine_losses, examine_congestion, examine_other_discards}) {
+         {examine_links, examine_addresses, examine_cabling, examine_managers, examine_partitions,
+          examine_members, examine_credit_loop, examine_reach, examine_losses, examine_weights,
+          examine_congestion, examine_other_discards, examine_history, advise}) {
         examine(examination);
     }
     return std::move(examination.findings);
 }
 
 std::vector<std::string> find_unchecked(const DiagnosisInput& input) {
+    if (input.is_saved) {
+        std::vector<std::string> unchecked = input.gaps;
+        unchecked.emplace_back(
+            "subnet managers, routes, partitions, lanes, delays, duplicate GUIDs, "
+            "black holes and congestion, which saved counters do not show");
+        return unchecked;
+    }
     // The SMPs of sweeps and of the diagnosis itself prove little, so a link must carry 16 KiB.
     constexpr uint64_t least_words = 4096;
     std::set<PortId> cables;

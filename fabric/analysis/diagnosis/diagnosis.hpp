@@ -24,18 +24,19 @@ struct DiagnosisInput {
     fabric::Routes routes;
     std::vector<std::string> credit_loop; ///< as fabric::assess() finds it in `routes`
     std::vector<SubnetManager> managers;
+    fabric::Topology topology;
+    std::string partitions; ///< the text of OpenSM's partitions.conf
+    /// The readings are from saved sweeps, which have only links, LIDs and counters, and no times.
+    bool is_saved = false;
+    std::vector<fabric::Finding> recabled; ///< where a sweep shows other cables than `topology`
+    std::vector<std::string> gaps;         ///< phrases for what else the input lacks
 };
 
-struct Finding {
-    std::string_view kind;
-    std::string place; ///< a port's name, or a node's
-    std::string message;
-    std::vector<std::string> related; ///< other ports or nodes that are involved
-};
+using fabric::Finding;
 
 using Findings = std::vector<Finding>;
 
-/// Returns the findings, with causes ahead of their possible effects.
+/// Returns the findings, with causes ahead of their possible effects. Each says what to do next.
 Findings diagnose(const DiagnosisInput& input);
 
 /// Describes, in a phrase each, what the diagnosis could not check from this input.

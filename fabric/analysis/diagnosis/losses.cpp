@@ -4,36 +4,19 @@
 #include "diagnosis/examination.hpp"
 
 #include <bit>
+#include <map>
 
 namespace weft::telemetry {
 namespace {
 
 using link::Counters;
 
-/// What a port has sent and the far port has not received. A counter that was cleared can make it
-/// negative.
-struct Shortfall {
-    int64_t packets = 0;
-    int64_t words = 0;
-
-    static Shortfall at(const PortReading& port) {
-        return {static_cast<int64_t>(port.counters.transmit_packets - port.packets_arrived),
-                static_cast<int64_t>(port.counters.transmit_words - port.words_arrived)};
-    }
-
-    /// Whether the shortfall exceeds what can be in flight: what holds credit, and 4 SMPs on VL15.
-    [[nodiscard]] bool is_lost(const PortReading& port) const {
-        constexpr int64_t smps_on_their_way = 4;
-        return packets > smps_on_their_way &&
-               4 * words > int64_t{port.blocks_in_use} * link::block_size;
-    }
-};
-
 /// Senders soon give up, so a link that now carries little is judged by its counters' totals. That
 /// is skipped if the reverse direction received more than was sent, which shows that the two ports
 /// were cleared or reset at different times.
 std::string describe_black_hole(const Change& sender, const Change& receiver) {
-    constexpr uint64_t enough_words = 4096;
+    constexpr uint64_t mad_words = 72; // a manager's sweeps show nothing of the data lanes
+    const uint64_t enough_words = 4096 + (mad_words * sender.growth(&Counters::transmit_packets));
     const Shortfall before = Shortfall::at(sender.before);
     const Shortfall now = Shortfall::at(sender.after);
     const Shortfall lately{now.packets - before.packets, now.words - before.words};
@@ -93,6 +76,7 @@ void examine_losses(Examination& examination) {
                                weft::format("from {}: {}", now.name_of(port.peer), loss));
         }
         if (const unsigned vls = starved_vls(change); vls != 0) {
+            examination.has_found_starved_vl = true;
             examination.report(
                 "starved-lane", port,
                 weft::format(
@@ -110,6 +94,31 @@ void examine_losses(Examination& examination) {
     }
 }
 
+/// One setting of OpenSM's is the cause at every port, so there is one finding for each set of VLs.
+void examine_weights(Examination& examination) {
+    std::map<unsigned, std::vector<const PortReading*>> by_vls;
+    for (const PortReading& port : examination.now.ports) {
+        if (port.unweighted_vls != 0 && port.state == link::PortState::active &&
+            !examination.has_found_starved_vl) {
+            by_vls[port.unweighted_vls].push_back(&port);
+        }
+    }
+    for (const auto& [vls, ports] : by_vls) {
+        std::string names;
+        for (unsigned rest = vls; rest != 0; rest &= rest - 1) {
+            names += weft::format("{}VL{}", names.empty() ? "" : ", ", std::countr_zero(rest));
+        }
+        examination.report(
+            "unweighted-lane", *ports.front(),
+            weft::format("service levels map to {}, with no weight in either arbitration table{}, "
+                         "so a program that used one would hang",
+                         names,
+                         ports.size() == 1
+                             ? ""
+                             : weft::format(", here and at {} more ports", ports.size() - 1)));
+    }
+}
+
 void examine_other_discards(Examination& examination) {
     if (!examination.findings.empty()) {
         return;
@@ -119,8 +128,8 @@ void examine_other_discards(Examination& examination) {
             if (const uint64_t count = change.growth(counter); count != 0) {
                 examination.findings.push_back(
                     {"discards", examination.now.name_of(change.after.end),
-                     weft::format("{} packets were discarded in {:.1f} s: {}", count,
-                                  change.seconds(), reason)});
+                     weft::format("{} packets were discarded {}: {}", count,
+                                  examination.period_of(change), reason)});
             }
         }
     }

@@ -87,6 +87,9 @@ std::string name_of_manager(const Reading& reading, PortId port) {
 }
 
 void examine_managers(Examination& examination) {
+    if (examination.input.is_saved) {
+        return;
+    }
     const Reading& now = examination.now;
     std::map<uint32_t, ManagedPart> subnets;
     std::map<PortId, uint32_t> subnet_of_manager;

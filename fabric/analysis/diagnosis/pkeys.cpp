@@ -31,19 +31,20 @@ std::string check_refusals(const Examination& examination, const PortReading& ho
     const uint64_t to_it = host.pkey_violations - std::min(earlier, host.pkey_violations) +
                            at_guard.growth(&link::Counters::transmit_constraint_errors);
     const uint64_t from_it = at_guard.growth(&link::Counters::receive_constraint_errors);
+    const std::string its_keys = examination.input.is_saved ? "" : "; it has " + list_pkeys(host);
     if (to_it != 0 || from_it != 0) {
-        return weft::format("{} packets {} it were refused for their P_Keys in {:.1f} s; it has {}",
+        return weft::format("{} packets {} it were refused for their P_Keys {}{}",
                             to_it != 0 ? to_it : from_it, to_it != 0 ? "to" : "from",
-                            at_guard.seconds(), list_pkeys(host));
+                            examination.period_of(at_guard), its_keys);
     }
     // A sender soon gives up, so the violations may have ended before the first reading.
     if (const uint64_t so_far =
             guard.counters.transmit_constraint_errors + guard.counters.receive_constraint_errors;
         so_far != 0) {
         return weft::format("{} packets {} it were refused for their P_Keys since its switch's "
-                            "counters were cleared; it has {}",
+                            "counters were cleared{}",
                             so_far, guard.counters.transmit_constraint_errors != 0 ? "to" : "from",
-                            list_pkeys(host));
+                            its_keys);
     }
     if (examination.now.is_on_switch(guard.end) && guard.checks_pkeys &&
         pkeys_of(guard) != pkeys_of(host)) {
@@ -80,7 +81,8 @@ void examine_partitions(Examination& examination) {
             continue;
         }
         std::string message = check_refusals(examination, port);
-        if (message.empty() && hosts > 1 && !in_company.contains(port.end)) {
+        if (message.empty() && hosts > 1 && !examination.input.is_saved &&
+            !in_company.contains(port.end)) {
             message =
                 weft::format("its P_Keys, {}, let it talk to no other host", list_pkeys(port));
         }

@@ -145,6 +145,7 @@ void examine_reach(Examination& examination) {
         report(examination, routes.nodes[node].name, dead_end, "");
     }
     for (const auto& [port, dead_end] : find_missing_vls(routes)) {
+        examination.has_found_starved_vl = true;
         report(examination, routes.name_of(port), dead_end, " for want of a lane with any weight");
     }
 }

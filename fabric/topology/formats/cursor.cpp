@@ -69,4 +69,11 @@ void Cursor::fail(std::string_view expected) {
     refuse("expected {} at {}", expected, at_end() ? "the end of the line" : quote(rest_));
 }
 
+Cursor take_line(std::string_view& text) {
+    const size_t end = std::min(text.find('\n'), text.size());
+    const Cursor line{text.substr(0, end)};
+    text.remove_prefix(std::min(end + 1, text.size()));
+    return line;
+}
+
 } // namespace weft::fabric

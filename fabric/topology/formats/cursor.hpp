@@ -35,4 +35,7 @@ class Cursor {
     std::string_view rest_;
 };
 
+/// Takes the first line off the text.
+Cursor take_line(std::string_view& text);
+
 } // namespace weft::fabric

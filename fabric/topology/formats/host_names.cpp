@@ -4,6 +4,7 @@
 #include "base/format.hpp"
 #include "topology/parse.hpp"
 
+#include <boost/algorithm/string/join.hpp>
 #include <set>
 
 namespace weft::fabric {
@@ -38,6 +39,13 @@ std::string switch_name_in(std::string_view description) {
     return std::string{description};
 }
 
+/// "Rack 3 (top)" becomes "Rack-3-top".
+std::string plain_name_from(std::string text) {
+    std::ranges::replace_if(
+        text, [](char each) { return !is_plain_name(std::string{'a', each}); }, ' ');
+    return boost::join(split(text, " "), "-");
+}
+
 } // namespace
 
 void choose_names(std::vector<Topology::Node>& nodes) {
@@ -49,7 +57,11 @@ void choose_names(std::vector<Topology::Node>& nodes) {
     std::unordered_map<std::string, Claims> claims;
     for (Topology::Node& node : nodes) {
         const std::string& description = node.identity.description;
+        const bool is_mapped = !node.name.empty();
         node.name = node.is_switch() ? switch_name_in(description) : host_name_in(description);
+        if (is_mapped && !is_plain_name(node.name)) {
+            node.name = plain_name_from(description);
+        }
         Claims& claim = claims[node.name];
         claim.by_others |= !node.is_adapter();
         // A host's HCAs have distinct descriptions, so a repeat means two hosts with one name.

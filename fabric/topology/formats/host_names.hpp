@@ -8,7 +8,8 @@
 namespace weft::fabric {
 
 /// Names hosts and switches after their descriptions, or after their GUIDs where a description
-/// gives no usable name or clashes with another.
+/// gives no usable name or clashes with another. A node that has a name already, from a node-name
+/// map, keeps as much of that as a name can hold.
 void choose_names(std::vector<Topology::Node>& nodes);
 
 } // namespace weft::fabric

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "topology/formats/cursor.hpp"
-#include "topology/formats/survey.hpp"
+#include "topology/formats/port_owners.hpp"
 
 namespace weft::fabric {
 
@@ -18,23 +18,12 @@ class PortLines {
     bool read(Cursor line);
 
   private:
-    struct Side {
-        wire::NodeType type;
-        Lid lid;
-        unsigned port;
-        Guid guid;
-    };
+    using Side = PortOwners::Side;
 
     static std::optional<Side> read_side(Cursor& line);
-    Survey::Node& owner_of(const Side& side, std::string_view description);
-    Survey::End place(const Side& side, std::string_view description);
 
     Survey& survey_;
-    std::unordered_map<Guid, Survey::Node*> by_port_guid_;
-    std::map<std::pair<uint64_t, std::string>, Survey::Node*> by_first_guid_;
+    PortOwners owners_{survey_};
 };
-
-/// ibnetdiscover prints "?" for an unknown width or speed. If only one is unknown, use its default.
-Survey::LinkFacts parse_seen_rate(std::string_view width, std::string_view speed);
 
 } // namespace weft::fabric

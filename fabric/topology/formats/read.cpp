@@ -1,23 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "topology/formats/read.hpp"
 
+#include "topology/formats/link_info.hpp"
+#include "topology/formats/link_list.hpp"
+#include "topology/formats/net_dump.hpp"
 #include "topology/formats/port_lines.hpp"
 #include "topology/formats/records.hpp"
 
 namespace weft::fabric {
 namespace {
 
+/// For ibnetdiscover's formats and ibsim's, in which one file may include another.
 class Reader {
   public:
     explicit Reader(const Includer& include) : include_(include) {}
 
-    ParsedTopology read(const std::string& name, std::string_view text) try {
+    ParsedTopology read(const std::string& name, std::string_view text,
+                        const ReadOptions& options) try {
         open(name, std::string{}, text);
         while (!files_.empty()) {
             read_line();
         }
         records_.finish();
-        return survey_.finish();
+        return survey_.finish(options);
     } catch (const std::invalid_argument& error) {
         refuse("{}: {}", survey_.here.text(), error.what());
     }
@@ -49,9 +54,7 @@ class Reader {
             files_.pop_back();
             return;
         }
-        const size_t end = std::min(file.rest.find('\n'), file.rest.size());
-        Cursor line{file.rest.substr(0, end)};
-        file.rest.remove_prefix(std::min(end + 1, file.rest.size()));
+        Cursor line = take_line(file.rest);
         ++file.place.line;
         survey_.here = file.place;
         if (!records_.read(line) && !port_lines_.read(line) && line.skip("include") &&
@@ -69,11 +72,41 @@ class Reader {
     PortLines port_lines_{survey_};
 };
 
+template <class Format>
+ParsedTopology read_lines_as(const std::string& name, std::string_view text,
+                             const ReadOptions& options) {
+    Survey survey;
+    try {
+        Format format{survey};
+        for (unsigned number = 1; !text.empty(); ++number) {
+            survey.here = {&name, number};
+            format.read(take_line(text));
+        }
+        format.finish();
+        return survey.finish(options);
+    } catch (const std::invalid_argument& error) {
+        refuse("{}: {}", survey.here.text(), error.what());
+    }
+}
+
 } // namespace
 
+/// A terminal's log may hold several tools' output. The format that says most is then read.
 ParsedTopology read_topology(const std::string& name, std::string_view text,
-                             const Includer& include) {
-    return Reader{include}.read(name, text);
+                             const Includer& include, const ReadOptions& options) {
+    const auto has = [=](std::string_view mark) { return text.find(mark) != std::string::npos; };
+    if (!has("switchguid=") && !has("caguid=") && !has("' - '")) {
+        if (has("NodeGUID:") && has("PHY=")) {
+            return read_lines_as<LinkList>(name, text, options);
+        }
+        if (has("==(") && has(")==>")) {
+            return read_lines_as<LinkInfo>(name, text, options);
+        }
+        if (has("IB#") && has("NLID")) {
+            return read_lines_as<NetDump>(name, text, options);
+        }
+    }
+    return Reader{include}.read(name, text, options);
 }
 
 } // namespace weft::fabric

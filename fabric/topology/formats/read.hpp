@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Reads a real fabric from what ibnetdiscover printed, by default or with -p, or an ibsim net file.
+// Reads a real fabric from what ibnetdiscover or iblinkinfo printed, OpenSM's subnet.lst,
+// ibdiagnet's .lst or .net_dump, or an ibsim net file.
 #pragma once
 
-#include "topology/topology.hpp"
+#include "topology/formats/name_map.hpp"
 
 namespace weft::fabric {
 
@@ -14,9 +15,16 @@ struct ParsedTopology {
 /// Gets the text of a file that a net file includes. Throws std::invalid_argument if it cannot.
 using Includer = std::function<std::string(const std::string& name)>;
 
-/// Skips lines that belong to none of the formats. A line that starts like one of them but cannot
-/// be parsed, or that contradicts another, throws std::invalid_argument with its file and line.
+struct ReadOptions {
+    NameMap names; ///< which replace those nodes' descriptions
+    /// For a fabric that is only examined. One that is to run must not give two ports one LID.
+    bool allows_duplicate_lids = false;
+    bool may_be_empty = false;
+};
+
+/// Skips lines that are not of the text's format. A line that starts like one that is, but cannot
+/// be parsed or contradicts another, throws std::invalid_argument with its file and line.
 ParsedTopology read_topology(const std::string& name, std::string_view text,
-                             const Includer& include);
+                             const Includer& include, const ReadOptions& options = {});
 
 } // namespace weft::fabric

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "topology/formats/records.hpp"
 
-#include "topology/formats/port_lines.hpp"
+#include "topology/formats/seen_rates.hpp"
 
 namespace weft::fabric {
 namespace {
@@ -93,7 +93,7 @@ bool hides_a_heading(std::string_view text) {
 /// but unrelated text may start with such a word too.
 bool is_rest_of_heading(Cursor line) {
     const bool is_joined = !Cursor{Cursor{line}.take(1)}.at_end();
-    if (!line.at_digit()) {
+    if (!line.at_digit() || line.rest().starts_with("0x")) { // the second is iblinkinfo's
         return false;
     }
     line.take(line.rest().find_first_not_of("0123456789"));

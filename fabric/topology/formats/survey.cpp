@@ -149,6 +149,7 @@ void Survey::merge(Link& known, const LinkFacts& facts) {
     }
     known.seen = known.seen ? known.seen : facts.seen;
     known.enabled = known.enabled & facts.enabled;
+    known.could_be = known.could_be ? known.could_be : facts.could_be;
     known.medium = known.medium ? known.medium : facts.medium;
     known.centimetres = known.centimetres ? known.centimetres : facts.centimetres;
     if (!known.enabled.any()) {
@@ -187,7 +188,8 @@ Topology::Node Survey::complete(Node& node) {
     result.identity.addresses.resize(result.is_switch() ? 1 : result.ports);
     for (const auto& [port, facts] : node.facts) {
         if (facts.link && links_[*facts.link].allowed() != link::Rates::all()) {
-            const link::Rates allowed = links_[*facts.link].allowed();
+            const Link& own = links_[*facts.link];
+            const link::Rates allowed = own.allowed() | own.could_be.value_or(own.allowed());
             result.rates =
                 result.rates | link::Rates::up_to(allowed.widest().width, allowed.fastest().speed);
         }
@@ -197,11 +199,37 @@ Topology::Node Survey::complete(Node& node) {
         }
     }
     result.rates = result.rates.any() ? result.rates : link::Rates{};
+    if (!result.is_switch() && result.rates.widths == link::x1) { // no HCA is built so narrow
+        result.rates = link::Rates::up_to(link::x4, result.rates.fastest().speed);
+    }
     return result;
 }
 
+/// A map has nodes' GUIDs. Where the file has only ports', an older HCA's is its port's less the
+/// port's number.
+void Survey::apply_names(std::vector<Topology::Node>& nodes, const NameMap& names) {
+    bool is_used = names.empty();
+    for (Topology::Node& node : nodes) {
+        auto found = names.find(node.identity.guid);
+        for (unsigned port = 1; found == names.end() && port <= node.ports; ++port) {
+            const Guid guid = node.address(port).guid;
+            const Guid of_node{raw(guid) - port};
+            const bool may_guess =
+                lacks_node_guids && !node.is_switch() && !by_id_.contains(to_string(of_node));
+            found = names.find(names.contains(guid) || !may_guess ? guid : of_node);
+        }
+        if (found != names.end() && !node.is_aggregation_node()) {
+            node.name = node.identity.description = found->second;
+            is_used = true;
+        }
+    }
+    if (here.line = 0; !is_used) {
+        warn("the node-name map has none of its GUIDs");
+    }
+}
+
 /// Orders nodes as their records are, but with each host's HCAs together, sorted by description.
-std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order) {
+std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order, const NameMap& names) {
     std::ranges::transform(nodes_, std::back_inserter(order), [](Node& node) { return &node; });
     std::ranges::stable_sort(order, {},
                              [](const Node* node) { return node->record.value_or(SIZE_MAX); });
@@ -213,6 +241,7 @@ std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order) {
         }
     }
     fill_in_port_guids(nodes);
+    apply_names(nodes, names);
     choose_names(nodes);
 
     std::unordered_map<std::string_view, size_t> firsts;
@@ -234,14 +263,14 @@ std::vector<Topology::Node> Survey::complete_all(std::vector<Node*>& order) {
     return sorted;
 }
 
-ParsedTopology Survey::finish() {
-    if (nodes_.empty()) {
+ParsedTopology Survey::finish(const ReadOptions& options) {
+    if (nodes_.empty() && !options.may_be_empty) {
         here.line = 0;
         refuse(
-            R"(there is no switch or HCA in it; weft reads what "ibnetdiscover" and "ibnetdiscover -p" print, ibsim's net files, and lab files)");
+            R"(there is no switch or HCA in it; weft reads what "ibnetdiscover" and "iblinkinfo" print, OpenSM's subnet.lst, ibdiagnet's .lst and .net_dump, ibsim's net files, and lab files)");
     }
     std::vector<Node*> order;
-    std::vector<Topology::Node> nodes = complete_all(order);
+    std::vector<Topology::Node> nodes = complete_all(order, options.names);
     Topology topology;
     std::unordered_map<const Node*, uint32_t> indexes;
     for (size_t index = 0; index < nodes.size(); ++index) {
@@ -258,7 +287,9 @@ ParsedTopology Survey::finish() {
         cable.centimetres = each.centimetres.value_or(cable.centimetres);
         topology.add_cable(a, b, cable);
     }
-    check_lids(topology, order);
+    if (!options.allows_duplicate_lids) {
+        check_lids(topology, order);
+    }
     return {std::move(topology), std::move(warnings_)};
 }
 

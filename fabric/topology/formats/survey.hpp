@@ -48,9 +48,11 @@ class Survey {
         link::Rates enabled = link::Rates::all(); ///< what this end allows
         std::optional<link::Medium> medium;
         std::optional<uint32_t> centimetres;
+        std::optional<link::Rates> could_be; ///< the best that both ends support
     };
 
     Place here; ///< the line that is being read
+    bool lacks_node_guids = false;
 
     /// Makes the node at its first mention.
     Node& node(const std::string& id);
@@ -62,7 +64,7 @@ class Survey {
     void warn(const std::string& text);
 
     /// If it throws, `here` is left at the offending line.
-    ParsedTopology finish();
+    ParsedTopology finish(const ReadOptions& options);
 
   private:
     struct Link : LinkFacts {
@@ -75,7 +77,9 @@ class Survey {
 
     void merge(Link& known, const LinkFacts& facts);
     [[nodiscard]] Topology::Node complete(Node& node);
-    [[nodiscard]] std::vector<Topology::Node> complete_all(std::vector<Node*>& order);
+    [[nodiscard]] std::vector<Topology::Node> complete_all(std::vector<Node*>& order,
+                                                           const NameMap& names);
+    void apply_names(std::vector<Topology::Node>& nodes, const NameMap& names);
     void check_lids(const Topology& topology, const std::vector<Node*>& order);
 
     std::deque<Node> nodes_;

@@ -17,6 +17,8 @@ void write_port_lines(std::ostream& out, const Topology& topology);
 void write_dot(std::ostream& out, const Topology& topology);
 /// Slurm's topology.conf, with each host under one leaf.
 void write_slurm(std::ostream& out, const Topology& topology);
+/// A row for each cable, for a spreadsheet.
+void write_csv(std::ostream& out, const Topology& topology);
 void write_json(std::ostream& out, const Topology& topology);
 
 } // namespace weft::fabric
