@@ -38,7 +38,7 @@ def measure_cost(report: Report, browser: Any, topology: str) -> None:
         with serving(lab) as site:
             open_map(browser, site)
             browser.find_element("css selector", "#search input").send_keys("node1:1\n")
-            eventually(lambda: texts(browser, "#details canvas"), "the port's plots")
+            eventually(lambda: texts(browser, "#panels canvas"), "the port's plots")
             time.sleep(1)
             figure = WEFT.bandwidth(lab, seconds=4)
             browser.get("about:blank")

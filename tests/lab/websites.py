@@ -70,14 +70,14 @@ def serving(lab: Lab) -> Iterator[Site]:
 
 @contextlib.contextmanager
 def chromium() -> Iterator[Any]:
-    """Headless, and unable to resolve any name."""
+    """Headless, with a laptop's screen, and unable to resolve any name."""
     from selenium import webdriver  # type: ignore[import-not-found]
 
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     for flag in [
         "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-        "--disable-background-networking", "--disable-component-update", "--window-size=1500,990",
+        "--disable-background-networking", "--disable-component-update",
         "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         *["--no-sandbox"] * (os.geteuid() == 0),
     ]:
@@ -85,6 +85,8 @@ def chromium() -> Iterator[Any]:
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     with webdriver.Chrome(options=options, service=service) as browser:
+        screen = {"width": 1366, "height": 768, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         yield browser
 
 

@@ -6,6 +6,7 @@ export interface Node {
   type: "hca" | "nic" | "switch" | "router";
   guid: string;
   description: string;
+  is_aggregation_node: boolean;
   tier: number;
   lids: number[];
 }
@@ -16,6 +17,7 @@ export interface Link {
   b: End;
   state: string;
   mode: string | null;
+  is_ethernet: boolean;
 }
 export interface Activity {
   time: number;
@@ -37,6 +39,15 @@ export interface Port {
   width: string | null;
   speed: string | null;
   peer: { name: string };
+  ethernet: {
+    mac: string;
+    pauses_sent: number;
+    pauses_received: number;
+    paused_ns: number;
+    ecn_marks: number;
+    buffer_overruns: number;
+  } | null;
+  counters: Record<string, number>;
   cable: { plugged: boolean; medium: string; length_m: number; mtu: number; rate: number | null };
 }
 export interface Sample {
@@ -61,7 +72,7 @@ export interface QueuePair {
 }
 export interface Hop {
   from: string;
-  to: string;
+  to: string | null;
 }
 export interface Route {
   from: string;
@@ -73,6 +84,7 @@ export interface Route {
 }
 export interface TracedHop extends Hop {
   time_ns: number;
+  retransmission: number;
   headers: { name: string; fields: [string, string][] }[];
 }
 export interface Packet {
@@ -102,18 +114,41 @@ export interface Finding {
   place: string;
   message: string;
   related: string[];
+  advice: string;
+  commands: string[];
 }
 
-interface Answers {
+export interface Diagnosis {
+  findings: Finding[];
+  unchecked: string[];
+}
+
+export interface Flow {
+  job: number;
+  state: string;
+  bytes: number;
+}
+
+export interface Marks {
+  marks: { place: string; fault: string | null }[];
+  still_hidden: number;
+}
+
+export interface Answers {
   lab: { name: string; topology: string };
   fabric: { revision: string; nodes: Node[]; links: Link[] };
-  node: { name: string; ports: Port[]; queue_pairs: QueuePair[]; queue_pair_count: number };
+  place: { nodes: string[]; port: string | null };
+  ports: { ports: Port[] };
+  node: { ports: Port[]; queue_pairs: QueuePair[]; queue_pair_count: number };
   port: PortInFull;
   route: Route;
   trace: Trace;
   partitions: { partitions: Partition[] };
   faults: { faults: { id: number; fault: string; state: string; hits: number }[] };
-  diagnosis: { findings: Finding[]; unchecked: string[] };
+  "faults/answer": Marks;
+  diagnosis: Diagnosis;
+  traffic: { flows: Flow[] };
+  counters: unknown;
   "links/down": unknown;
   "links/up": unknown;
 }
@@ -134,22 +169,34 @@ export function openEvents(): EventSource {
   return new EventSource(`api/v1/events?${query.toString()}`);
 }
 
+/** The lab has answered, and said no. */
+export class Refusal extends Error {}
+
+export type Parameters = Record<string, string | string[]>;
+
+export function queryOf(parameters: Parameters): string {
+  const pairs = Object.entries(parameters).flatMap(([key, values]) =>
+    [values].flat().map((value) => [key, value]),
+  );
+  return new URLSearchParams(pairs).toString();
+}
+
 export async function ask<Path extends keyof Answers>(
   path: Path,
-  parameters: Record<string, string> = {},
+  parameters: Parameters = {},
   method: "GET" | "POST" | "DELETE" = "GET",
 ): Promise<Answers[Path]> {
-  const response = await fetch(`api/v1/${path}?${new URLSearchParams(parameters).toString()}`, {
+  const response = await fetch(`api/v1/${path}?${queryOf(parameters)}`, {
     method,
     headers: { Authorization: `Bearer ${token()}` },
   });
   if (response.status === 401) {
     const deed = method === "GET" ? "see" : "change";
-    throw new Error(`To ${deed} the lab, open the whole address that "weft web" printed.`);
+    throw new Refusal(`To ${deed} the lab, open the whole address that "weft web" printed.`);
   }
   const answer: unknown = await response.json();
   if (!response.ok) {
-    throw new Error((answer as { error: string }).error);
+    throw new Refusal((answer as { error: string }).error);
   }
   return answer as Answers[Path];
 }

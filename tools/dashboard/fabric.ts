@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the page knows of the fabric: its nodes and links, and what each port is doing.
+// The fabric as the page has it: its nodes and links, the things that the map shows, and what each
+// port is doing.
 import type { Activity, End, Link, Node } from "./api";
 
 export interface Doing {
@@ -7,33 +8,83 @@ export interface Doing {
   waiting: number;
   errors: number;
 }
+export type Measure = keyof Doing;
+/** By keyOf() a port. One that is idle is left out. */
+export type Doings = ReadonlyMap<number, Doing>;
 
 const idle: Doing = { load: 0, waiting: 0, errors: 0 };
 
-function keyOf(node: number, port: number): number {
+export function keyOf([node, port]: End): number {
   return node * 256 + port;
 }
 
+export function doingAt(doings: Doings, end: End): Doing {
+  return doings.get(keyOf(end)) ?? idle;
+}
+
+/** An idle fabric keeps the `earlier` object, so that its map is not drawn again. */
+export function doingsOf({ ports }: Activity, earlier: Doings): Doings {
+  return ports.length + earlier.size === 0
+    ? earlier
+    : new Map(
+        ports.map(([node, port, load, , waiting, errors]) => [
+          keyOf([node, port]),
+          { load, waiting, errors },
+        ]),
+      );
+}
+
+/** A switch, a router, or a host with all its adapters. */
+export interface Thing {
+  name: string;
+  kind: "host" | "switch" | "router";
+  tier: number;
+  nodes: number[];
+  neighbours: Set<Thing>;
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+export function byName(one: Thing, other: Thing): number {
+  return collator.compare(one.name, other.name);
+}
+
 export class Fabric {
-  /** For each node, the indexes of the nodes that it is cabled to. */
-  readonly neighbours: number[][];
+  readonly things: Thing[];
+  /** By node. An aggregation node is inside its switch, and is no thing. */
+  readonly thingOf: (Thing | undefined)[];
+  /** Those that join two things. */
+  readonly cables: Link[];
   private readonly indexes: Map<string, number>;
   private readonly linksByEnd = new Map<number, Link>();
-  private doings = new Map<number, Doing>();
 
   constructor(
     readonly nodes: Node[],
     readonly links: Link[],
-    earlier?: Fabric,
   ) {
     this.indexes = new Map(nodes.map((node, index) => [node.name, index]));
-    this.neighbours = nodes.map(() => []);
-    for (const link of links) {
-      this.neighbours[link.a[0]]?.push(link.b[0]);
-      this.neighbours[link.b[0]]?.push(link.a[0]);
-      this.linksByEnd.set(keyOf(...link.a), link).set(keyOf(...link.b), link);
-    }
-    this.doings = earlier?.doings ?? this.doings;
+    const things = new Map<string, Thing>();
+    this.thingOf = nodes.map(({ name: whole, type, tier, is_aggregation_node }, index) => {
+      if (is_aggregation_node) {
+        return undefined;
+      }
+      const name = whole.replace(/\/\d+$/, "");
+      const kind = type === "switch" || type === "router" ? type : "host";
+      const thing = things.get(name) ?? { name, kind, tier, nodes: [], neighbours: new Set() };
+      thing.nodes.push(index);
+      things.set(name, thing);
+      return thing;
+    });
+    this.things = [...things.values()];
+
+    this.cables = links.filter((link) => {
+      this.linksByEnd.set(keyOf(link.a), link).set(keyOf(link.b), link);
+      const [a, b] = [this.thingOf[link.a[0]], this.thingOf[link.b[0]]];
+      if (a && b && a !== b) {
+        a.neighbours.add(b);
+        b.neighbours.add(a);
+      }
+      return a && b;
+    });
   }
 
   /** The node's index, for a name of the form "NODE" or "NODE:PORT". */
@@ -41,32 +92,33 @@ export class Fabric {
     return this.indexes.get(place.replace(/:\d+$/, ""));
   }
 
+  nodeAt(place: string): Node | undefined {
+    return this.nodes[this.indexOf(place) ?? -1];
+  }
+
+  thingAt(place: string): Thing | undefined {
+    return this.thingOf[this.indexOf(place) ?? -1];
+  }
+
   endOf(port: string): End {
     return [this.indexOf(port) ?? -1, Number(port.split(":")[1])];
   }
 
   linkAt(port: string): Link | undefined {
-    return this.linksByEnd.get(keyOf(...this.endOf(port)));
+    return this.linksByEnd.get(keyOf(this.endOf(port)));
   }
 
   nameOf([node, port]: End): string {
     return `${this.nodes[node]?.name ?? "?"}:${String(port)}`;
   }
 
-  tierOf(node: number): number {
-    return this.nodes[node]?.tier ?? 0;
-  }
-
-  doing(end: End): Doing {
-    return this.doings.get(keyOf(...end)) ?? idle;
-  }
-
-  take(activity: Activity): void {
-    this.doings = new Map(
-      activity.ports.map(([node, port, load, , waiting, errors]) => [
-        keyOf(node, port),
-        { load, waiting, errors },
-      ]),
-    );
+  /** The links from these nodes to those, or to any, each with its end at these first. */
+  linksBetween(from: number[], to?: number[]): [End, End, Link][] {
+    const [near, far] = [new Set(from), new Set(to)];
+    const joins = (a: End, b: End) => near.has(a[0]) && (to === undefined || far.has(b[0]));
+    return this.links.flatMap((link): [End, End, Link][] => {
+      const { a, b } = link;
+      return joins(a, b) ? [[a, b, link]] : joins(b, a) ? [[b, a, link]] : [];
+    });
   }
 }

@@ -16,3 +16,20 @@ export function counted(count: number, one: string, several = `${one}s`): string
 export function pkey(key: number): string {
   return `0x${key.toString(16).padStart(4, "0")}`;
 }
+
+export function byteCount(bytes: number): string {
+  return format(".3~s")(bytes).replace(/[kMGT]?$/, " $&B");
+}
+
+export function microseconds(time: number): string {
+  return format(".3~s")(time / 1e6).replace(/[nµm]?$/, " $&s");
+}
+
+/** The time of day, from milliseconds since 1970. */
+export function clock(time: number): string {
+  return new Date(time).toLocaleTimeString("en-GB");
+}
+
+export function exactClock(time: number): string {
+  return `${clock(time)}.${format("03")(Math.floor(time % 1000))}`;
+}

@@ -9,44 +9,33 @@ import {
   PointElement,
   Tooltip,
 } from "chart.js";
+import { Component, h } from "preact";
 import type { Sample } from "./api";
 import { colourOf } from "./colours";
-import { make } from "./dom";
 
 Chart.register(Legend, LinearScale, LineController, LineElement, PointElement, Tooltip);
 // These colours are legible in both the light and the dark theme.
 Chart.defaults.color = "#7b869b";
 Chart.defaults.borderColor = "#7b869b33";
 
-export class Plot {
-  private readonly canvas = make("canvas");
-  readonly element = make("div", { className: "plot" }, this.canvas);
-  private readonly chart: Chart<"line", { x: number; y: number }[]>;
+interface Properties {
+  series: [label: string, key: keyof Sample][];
+  words: (value: number) => string;
+  /** The scale goes up to this even if the values do not. */
+  least: number;
+  history: Sample[];
+}
+
+export class Plot extends Component<Properties, object> {
+  private chart?: Chart<"line", { x: number; y: number }[]>;
   /** When the plot was last drawn, if it had only zeros then. */
   private flatSince?: number;
 
-  /** The scale goes up to `least` even if the values do not. */
-  constructor(
-    private readonly series: [string, keyof Sample][],
-    words: (value: number) => string,
-    least: number,
-  ) {
-    this.canvas.setAttribute("role", "img");
-    this.canvas.setAttribute(
-      "aria-label",
-      `A plot of ${series.map(([label]) => label).join(" and ")}`,
-    );
-    this.chart = new Chart(this.canvas, {
+  override componentDidMount(): void {
+    const { words, least } = this.props;
+    this.chart = new Chart(this.base.firstChild as HTMLCanvasElement, {
       type: "line",
-      data: {
-        datasets: series.map(([label], index) => ({
-          label,
-          data: [],
-          borderColor: colourOf(index),
-          borderWidth: 1.5,
-          pointRadius: 0,
-        })),
-      },
+      data: { datasets: [] },
       options: {
         animation: false,
         maintainAspectRatio: false,
@@ -73,21 +62,46 @@ export class Plot {
         },
       },
     });
+    this.show();
   }
 
-  show(history: Sample[]): void {
+  override shouldComponentUpdate({ history }: Properties): boolean {
+    return history !== this.props.history;
+  }
+
+  override componentDidUpdate(): void {
+    this.show();
+  }
+
+  override componentWillUnmount(): void {
+    this.chart?.destroy();
+  }
+
+  render(): JSX.Element {
+    const labels = this.props.series.map(([label]) => label);
+    return (
+      <div class="plot">
+        <canvas role="img" aria-label={`A plot of ${labels.join(" and ")}`} />
+      </div>
+    );
+  }
+
+  private show(): void {
+    const { series, history } = this.props;
     const now = history.at(-1)?.time ?? 0;
     // Redraw an all-zero plot only every 10 s: most are, and drawing takes CPU from the guests.
-    const flat = history.every((sample) => this.series.every(([, key]) => sample[key] === 0));
-    if (flat && this.flatSince !== undefined && now - this.flatSince < 10) {
+    const flat = history.every((sample) => series.every(([, key]) => sample[key] === 0));
+    if (!this.chart || (flat && this.flatSince !== undefined && now - this.flatSince < 10)) {
       return;
     }
     this.flatSince = flat ? now : undefined;
-    this.series.forEach(([, key], index) => {
-      Object.assign(this.chart.data.datasets[index] ?? {}, {
-        data: history.map((sample) => ({ x: sample.time - now, y: sample[key] })),
-      });
-    });
+    this.chart.data.datasets = series.map(([label, key], index) => ({
+      label,
+      data: history.map((sample) => ({ x: sample.time - now, y: sample[key] })),
+      borderColor: colourOf(index),
+      borderWidth: 1.5,
+      pointRadius: 0,
+    }));
     this.chart.update();
   }
 }
