@@ -92,6 +92,7 @@ void fill(ReceiveErrorDetails& out, const ReceiveErrorDetails& asked, Counters& 
     report(0, A::damaged, &Counters::damaged);
     report(1, A::malformed, &Counters::malformed);
     report(3, A::unrouted, &Counters::unrouted);
+    report(4, A::no_vl, &Counters::vl_discards);
     report(5, A::looping, &Counters::looping);
 }
 

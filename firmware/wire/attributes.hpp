@@ -272,6 +272,7 @@ struct ReceiveErrorDetails : Layout<ReceiveErrorDetails, 192> {
     static constexpr Field<uint64_t, 32, 16> damaged{};
     static constexpr Field<uint64_t, 48, 16> malformed{};
     static constexpr Field<uint64_t, 80, 16> unrouted{};
+    static constexpr Field<uint64_t, 96, 16> no_vl{};
     static constexpr Field<uint64_t, 112, 16> looping{};
 };
 

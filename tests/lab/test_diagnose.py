@@ -267,7 +267,7 @@ def test_a_cable_in_the_wrong_spine(own_lab):
     own_lab.must("wait")
     (finding,) = own_lab.json("diagnose", "--time", "1ms")["findings"]
     assert (finding["kind"], finding["place"]) == ("miscabled", "switch2:6")
-    assert finding["message"].endswith("one more than it has to switch6")
+    assert finding["message"].endswith("it should go to switch6")
 
 
 def test_top_ranks_the_busiest_and_the_sickest(own_lab):

@@ -37,7 +37,9 @@ def comes_back(lab, tmp_path):
         lab.must("down")
         result = lab.weft("up", tmp_path / "saved.toml")
         assert result.returncode == 0 and "warning" not in result.stderr, result.stderr
-        assert standing_of(lab) == before
+        after = standing_of(lab)
+        assert after["findings"] == before["findings"]
+        assert after == before
     return before
 
 
@@ -61,7 +63,7 @@ def test_a_lab_comes_back_with_all_that_was_done_to_it(own_lab, tmp_path):
         "node add late --like switch4", "link set switch2:5 width=2x length=40m",
         "fault add degrade node3 speed=EDR for=1h", "fault add duplicate-lid node5 of=node6",
         "fault add delay switch3:5 time=100us --hidden", "fault add link-down switch1:5 at=1h",
-        "fault add counters node7:1 SymbolErrorCounter=900", "traffic start pairs node1 node2",
+        "fault add counters node7:1 LinkDownedCounter=90", "traffic start pairs node1 node2",
         # OpenSM keeps the routes that still work, so these leave some that no fresh start gives.
         "link down switch2:6", "link down switch4:7", "link down switch3:8", "node stop node16",
     ]:
@@ -71,7 +73,7 @@ def test_a_lab_comes_back_with_all_that_was_done_to_it(own_lab, tmp_path):
     own_lab.must("wait")
 
     found = {kind for kind, _ in comes_back(own_lab, tmp_path)["findings"]}
-    assert found == {"link-down", "degraded", "duplicate-lid", "slow-cable", "bit-errors",
+    assert found == {"link-down", "degraded", "duplicate-lid", "slow-cable", "error-history",
                      "unknown-member", "unreachable"}
     saved = (tmp_path / "saved.toml").read_text()
     assert "100us" not in saved and "not yet" not in saved

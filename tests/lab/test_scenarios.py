@@ -58,7 +58,7 @@ def test_stock_tools_find_a_noisy_link_and_counters_that_are_set(own_lab):
         name for name, value in values.items()
         if not 0 <= read[name] - value <= 10**6 * (name in of_traffic)
     ]
-    assert len(names) == 29 and wrong == []
+    assert len(names) == 30 and wrong == []
 
 
 def test_a_dead_manager_leaves_a_link_waiting(own_lab):

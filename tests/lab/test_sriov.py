@@ -17,6 +17,7 @@ RED, BLUE = "ip netns exec red", "ip netns exec blue"
 def containers(module_lab):
     assert module_lab.json("diagnose")["findings"] == []  # two VFs' links are rightly down
     recipe(module_lab, "sriov", 1000 * 4096, 1000 * 4096)
+    assert "unknown-member" not in str(module_lab.json("diagnose", "--time", "1ms"))
 
 
 @pytest.fixture

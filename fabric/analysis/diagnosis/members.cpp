@@ -52,13 +52,18 @@ void examine_members(Examination& examination) {
     for (const PortReading& port : examination.now.ports) {
         ports.insert(port.guid);
     }
-    for (const fabric::Topology::Node& node : topology.nodes()) {
+    bool has_spare_vf = false; // which has no port in the reading, and may yet be given any GUID
+    for (uint32_t index = 0; const fabric::Topology::Node& node : topology.nodes()) {
+        const bool is_unused = examination.now.ports_of(index++).empty();
+        has_spare_vf |= is_unused && node.physical_function.has_value();
         for (const management::Address& address : node.identity.addresses) {
             ports.insert(address.guid);
         }
     }
     std::vector<Member> unknown = read_members(examination.input.partitions);
-    std::erase_if(unknown, [&](const Member& each) { return ports.contains(each.guid); });
+    std::erase_if(unknown, [&](const Member& each) {
+        return ports.contains(each.guid) || (has_spare_vf && !topology.owner_of(each.guid));
+    });
     for (size_t count = 0; const auto& [partition, guid, line] : unknown) {
         Finding& finding = examination.findings.emplace_back(
             "unknown-member", weft::format("partitions.conf:{}", line),
