@@ -22,7 +22,7 @@ def count_missed(lab, seeds):
     missed = {}
     for seed in seeds:
         lab.must("fault", "add", "random", f"count={1 + seed % 3}", f"seed={seed}", "--hidden")
-        found = [each for each in findings_of(lab, "--time", "3s") if each not in usual]
+        found = [each for each in findings_of(lab) if each not in usual]
         places = [place for kind, place in found if kind != "unreachable"]
         marks = lab.json("fault", "answer", *places or ["sm"])
         wrong = [mark["place"] for mark in marks["marks"] if mark["fault"] is None]
