@@ -166,12 +166,11 @@ Done restore(Daemon& daemon, const Restore& /*request*/) {
             adapter->sriov->forget_settings();
         }
     }
-    plug_in(daemon.fabric, daemon.topology().cabled_ports());
-    for (const fabric::Topology::Cable& cable : daemon.topology().cables()) {
-        for (const PortId end : {cable.a, cable.b}) {
-            if (daemon.fabric.is_here(end.node)) {
-                daemon.fabric.port(end).end_stalls();
-            }
+    const std::vector<PortId> ends = daemon.topology().cabled_ports();
+    plug_in(daemon.fabric, ends);
+    for (const PortId end : ends) {
+        if (daemon.fabric.is_here(end.node)) {
+            daemon.fabric.port(end).end_stalls();
         }
     }
     daemon.fabric.shards().synchronize();
